@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.18)
+project(memsnap VERSION 0.1.0 DESCRIPTION "git diff for a running program's memory" LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+set(MEMSNAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(MEMSNAP_WERROR "Treat compiler warnings as errors" OFF)
+option(MEMSNAP_TESTS "Build the unit tests if cmocka is installed" ON)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(GNUInstallDirs)
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${MEMSNAP_WERROR}>:-Werror>
+                    $<$<COMPILE_LANGUAGE:C>:-Werror=implicit-function-declaration>)
+if(MEMSNAP_SANITIZE)
+  add_compile_options(-g -fsanitize=${MEMSNAP_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${MEMSNAP_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+if(NOT PKG_CONFIG_FOUND)
+  message(FATAL_ERROR "pkg-config was not found. On Debian: apt-get install pkgconf")
+endif()
+
+# Defines PkgConfig::NAME, or says which Debian package has it.
+function(memsnap_require name package)
+  pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${name})
+  if(NOT ${name}_FOUND)
+    message(FATAL_ERROR "${name} was not found. On Debian: apt-get install ${package}")
+  endif()
+endfunction()
+
+add_subdirectory(core)
+add_subdirectory(commands)
+
+enable_testing()
+file(GLOB parts CONFIGURE_DEPENDS plugin/*/CMakeLists.txt tests/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  get_filename_component(folder ${part} DIRECTORY)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+  if(MEMSNAP_TESTS OR NOT folder MATCHES "^tests/")
+    add_subdirectory(${folder})
+  endif()
+endforeach()

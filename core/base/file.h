@@ -1,0 +1,36 @@
+/*
+ * Files that we write. Memory holds secrets, so they are created 0600. A regular file is written
+ * under a temporary name and renamed on commit, so a kill or a full disk leaves the old one whole.
+ */
+#pragma once
+
+#include "core/base/scope.h"
+#include "core/base/sink.h"
+
+typedef struct ms_file {
+    ms_sink sink;
+    int fd;
+    char *path;
+    char *temporary; /* null when writing in place */
+} ms_file;
+
+typedef enum {
+    MS_FILE_ATOMIC,
+    MS_FILE_IN_PLACE, /* truncated at once, and readable while it grows */
+} ms_file_mode;
+
+ms_error *ms_file_create(const char *path, ms_file_mode mode, ms_file **out);
+ms_error *ms_file_commit(ms_file *file);
+/* Without a commit, an atomic file leaves nothing behind. */
+void ms_file_close(ms_file *file);
+MS_DEFINE_DROP(ms_file, ms_file_close)
+
+/* Debuggers do not expand "~/" in a plugin's arguments. The caller frees the result. */
+char *ms_expand_home(const char *path);
+
+/* Both loop over short transfers and set errno. Reading past the end sets ENODATA. */
+bool ms_pread_all(int fd, void *bytes, size_t size, uint64_t offset);
+bool ms_pwrite_all(int fd, const void *bytes, size_t size, uint64_t offset);
+
+/* Appends a whole file, including one in /proc that claims no size. */
+ms_error *ms_read_file(const char *path, ms_text *out);

@@ -1,0 +1,65 @@
+/*
+ * Address ranges, end excluded, and sets of them. A set is always sorted, with no two ranges that
+ * overlap or touch. Start one from `{0}` and free it with ms_array_free.
+ */
+#pragma once
+
+#include "core/base/array.h"
+#include "core/base/number.h"
+
+typedef struct ms_range {
+    uint64_t start, end;
+} ms_range;
+
+typedef MS_ARRAY(ms_range) ms_ranges;
+
+#define MS_ALL_ADDRESSES ((ms_range){0, UINT64_MAX})
+
+static inline uint64_t ms_range_size(ms_range range)
+{
+    return range.end - range.start;
+}
+
+static inline bool ms_range_has(ms_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+static inline bool ms_range_overlaps(ms_range a, ms_range b)
+{
+    return ms_max(a.start, b.start) < ms_min(a.end, b.end);
+}
+
+/* The common part; of size 0 if there is none. */
+static inline ms_range ms_range_clip(ms_range a, ms_range b)
+{
+    uint64_t start = ms_max(a.start, b.start);
+    return (ms_range){start, ms_max(start, ms_min(a.end, b.end))};
+}
+
+/* Fast when ranges arrive in order. */
+ms_error *ms_ranges_add(ms_ranges *set, ms_range range);
+
+/* Each changes `set` in place, in linear time. */
+ms_error *ms_ranges_unite(ms_ranges *set, const ms_ranges *other);
+ms_error *ms_ranges_intersect(ms_ranges *set, const ms_ranges *other);
+ms_error *ms_ranges_subtract(ms_ranges *set, const ms_ranges *other);
+
+uint64_t ms_ranges_size(const ms_ranges *set);
+bool ms_ranges_overlap(const ms_ranges *set, ms_range range);
+
+/*
+ * In any MS_ARRAY of sorted, disjoint records that begin with an ms_range: the index of the first
+ * that ends after `address`, or the count; and the record that holds `address`, or null.
+ */
+#define MS_SEEK(array, address)                                                                    \
+    ms_range_seek((array)->items, (array)->count, sizeof *(array)->items, (address))
+#define MS_FIND(array, address)                                                                    \
+    ((__typeof__(*(array)->items) *)ms_range_find((array)->items, (array)->count,                  \
+                                                  sizeof *(array)->items, (address)))
+
+size_t ms_range_seek(const void *records, size_t count, size_t stride, uint64_t address);
+const void *ms_range_find(const void *records, size_t count, size_t stride, uint64_t address);
+
+/* For MS_SORT on such records: by start, and the longer one first. */
+int ms_range_compare(const void *a, const void *b);
