@@ -1,0 +1,142 @@
+/*
+ * What the bytes of an object mean. Types are immutable records in one table, which owns them and
+ * lives as long as the debugger, so everything else holds plain pointers. Qualifiers are dropped.
+ * A typedef is a copy of its type under another name, so no reader has to look through one.
+ *
+ * Builders guarantee that members and elements lie inside their parent and that no type contains
+ * itself; readers rely on both. What would break either becomes MS_TYPE_BYTES.
+ */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/platform.h"
+#include "core/base/scope.h"
+#include "core/base/text.h"
+
+typedef struct ms_types ms_types;
+typedef struct ms_type ms_type;
+
+enum {
+    MS_TYPE_DEPTH_LIMIT = 128, /* of members and elements within each other */
+};
+
+typedef enum {
+    MS_TYPE_VOID,
+    MS_TYPE_BOOL,
+    MS_TYPE_INT, /* 1 to 16 bytes */
+    MS_TYPE_FLOAT,
+    MS_TYPE_ENUM,
+    MS_TYPE_POINTER, /* references too */
+    MS_TYPE_ARRAY,   /* vectors and complex numbers too */
+    MS_TYPE_STRUCT,  /* classes too */
+    MS_TYPE_UNION,
+    MS_TYPE_FUNCTION,
+    MS_TYPE_BYTES, /* a size and a name, but no layout that we can vouch for */
+} ms_type_kind;
+
+typedef struct ms_member {
+    const char *name; /* null for a base class or an anonymous struct or union */
+    const ms_type *type;
+    uint64_t offset;
+    uint8_t bit_offset; /* 0 to 7 within the byte at `offset`, as ms_decode_bits counts */
+    uint8_t bit_size;   /* 0 unless a bitfield */
+    bool is_base;
+} ms_member;
+
+typedef struct ms_enumerator {
+    const char *name;
+    uint64_t value; /* sign-extended if the enum is signed */
+} ms_enumerator;
+
+/* Finds a type only when it is asked for. Returns null if it cannot. */
+typedef struct ms_type_link {
+    const ms_type *(*resolve)(void *context, uint64_t key);
+    void *context;
+    uint64_t key;
+    const ms_type *type; /* the answer, once known; may be set from the start */
+} ms_type_link;
+
+struct ms_type {
+    ms_type_kind kind;
+    uint32_t id;              /* its place in the table; set by ms_types_add */
+    const char *name;         /* as the source spells it: "size_t", "struct pager *", "int[2][3]" */
+    const ms_type *canonical; /* behind all typedefs; itself if it is none */
+    uint64_t size;
+
+    bool is_signed;
+    bool is_char;      /* plain `char`, whose arrays are text; not signed or unsigned char */
+    bool is_reference; /* a C++ reference */
+    bool is_opaque;    /* only declared here: no size and no members */
+    /* It has virtual bases, which are left out of `members`: gaps are not known to be padding. */
+    bool has_unplaced_bases;
+    ms_float_format float_format;
+
+    const ms_type *element;
+    uint64_t count; /* 0 for a flexible array member */
+    ms_type_link pointee;
+
+    const ms_member *members; /* by offset; a union's in source order */
+    uint32_t member_count;
+    const ms_enumerator *enumerators;
+    uint32_t enumerator_count;
+    ms_type_link *arguments; /* a C++ class's template type arguments */
+    uint32_t argument_count;
+};
+
+ms_error *ms_types_create(ms_types **out);
+void ms_types_free(ms_types *types);
+MS_DEFINE_DROP(ms_types, ms_types_free)
+
+/* For the names, members, enumerators and arguments of a type about to be added. */
+ms_arena *ms_types_arena(ms_types *types);
+/* Copies the record but not what it points to. A null `canonical` means itself;
+ * a null `name` is taken for a failed allocation. */
+ms_error *ms_types_add(ms_types *types, const ms_type *record, const ms_type **out);
+
+/* The name of a pointer ("*") or reference ("&") to `pointee`, in the table's arena. */
+const char *ms_types_spell_pointer(ms_types *types, const ms_type *pointee, const char *sign);
+
+/* A memo for types derived from something else, keyed by `from`, the kind and `count`. */
+const ms_type *ms_types_recall(ms_types *types, const void *from, uint64_t kind, uint64_t count);
+ms_error *ms_types_remember(ms_types *types, const void *from, uint64_t count,
+                            const ms_type *record, const ms_type **out);
+
+/* These three return the same record when asked again. */
+ms_error *ms_types_array_of(ms_types *types, const ms_type *element, uint64_t count,
+                            const ms_type **out);
+ms_error *ms_types_pointer_to(ms_types *types, const ms_type *pointee, ms_platform platform,
+                              const ms_type **out);
+/* C's own types, <stdint.h>'s, and u8 to i64, f16, bf16, f32, f64. Else MS_ERROR_NOT_FOUND. */
+ms_error *ms_types_builtin(ms_types *types, const char *name, ms_platform platform,
+                           const ms_type **out);
+
+/* Null when the debug info does not say. `void *` points at an MS_TYPE_VOID. */
+const ms_type *ms_type_pointee(const ms_type *pointer);
+const ms_type *ms_type_argument(const ms_type *type, uint32_t index);
+
+static inline bool ms_type_is_record(const ms_type *type)
+{
+    return type->kind == MS_TYPE_STRUCT || type->kind == MS_TYPE_UNION;
+}
+
+static inline bool ms_type_is_text(const ms_type *type)
+{
+    return type->kind == MS_TYPE_ARRAY && type->element->is_char;
+}
+
+/* The innermost element of an array of any rank; any other type itself. */
+const ms_type *ms_type_innermost(const ms_type *type);
+/* Whether it is an array, of any rank, of floats or of integers up to 64 bits, and not text. */
+bool ms_type_is_numeric_array(const ms_type *type);
+
+/* The bytes that a member touches, from its offset. */
+static inline uint64_t ms_member_size(const ms_member *member)
+{
+    return member->bit_size ? (member->bit_offset + member->bit_size + 7U) / 8 : member->type->size;
+}
+
+/*
+ * Looks through anonymous members and bases, as the language does. `name` may be `Base::field`.
+ * `out` gets a copy whose offset counts from `record`. False if there is none, or several tie.
+ */
+bool ms_type_find_member(const ms_type *record, const char *name, ms_member *out);
