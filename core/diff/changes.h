@@ -1,0 +1,44 @@
+/* The changed fields of a group, one at a time. Nothing is made that the visitor does not take. */
+#pragma once
+
+#include "core/diff/diff.h"
+
+/* Borrowed for the length of the visit. Read its bytes from the group's space. */
+typedef struct ms_change {
+    const ms_group *group;
+    ms_class class;
+    ms_range range;
+    uint8_t bit_offset, bit_size; /* as in ms_member */
+    uint64_t changed;    /* its differing bytes, less any that an earlier change accounted for */
+    const ms_type *type; /* a scalar, text or a union; null for plain bytes */
+    const char *path;    /* null if it has no name */
+    const char *suffix;  /* the path within the group's object: ".slots[2].id", "+12" or "" */
+    bool is_padding;
+    const char *padding_after; /* the member before it, if there is one */
+} ms_change;
+
+/* An array of numbers with a change in it, offered before its elements. */
+typedef struct ms_changed_array {
+    const ms_group *group;
+    const ms_type *type;
+    const char *path, *suffix;
+    ms_numbers numbers;
+} ms_changed_array;
+
+/* Either callback may return ms_stop, which the walk passes on. */
+typedef struct ms_visitor {
+    ms_error *(*change)(void *context, const ms_change *change); /* null to visit only arrays */
+    /* May be null. Clears `enter` to skip the elements. */
+    ms_error *(*array)(void *context, const ms_changed_array *array, bool *enter);
+    void *context;
+} ms_visitor;
+
+/* In address order. An added or removed group is one change. */
+ms_error *ms_group_walk(ms_diff *diff, const ms_group *group, const ms_visitor *visitor);
+/* The changed fields of each member of a union that a walk gave as one change. */
+ms_error *ms_union_walk(ms_diff *diff, const ms_change *change, const ms_visitor *visitor);
+/* Every group in order, or with `raw` every maximal run. ms_stop ends it without an error. */
+ms_error *ms_diff_walk(ms_diff *diff, const ms_visitor *visitor);
+
+/* Adds up the summaries of every changed array of numbers. */
+ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities);

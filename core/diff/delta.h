@@ -1,0 +1,37 @@
+/*
+ * Which bytes differ between two memories. There may be half a billion runs, so they are never
+ * listed: a delta keeps one count for each changed page, and finds the bytes again when asked.
+ */
+#pragma once
+
+#include "core/base/work.h"
+#include "core/snapshot/memory.h"
+
+typedef struct ms_delta_page {
+    ms_range range; /* within one page */
+    uint32_t changed;
+} ms_delta_page;
+
+typedef struct ms_delta {
+    ms_memory *old, *new;
+    MS_ARRAY(ms_delta_page) pages; /* those with a change, in order */
+    uint64_t changed, runs;
+    ms_ranges unreadable; /* deferred memory that turned out to be */
+    /* Set once a page cannot be read a second time. Answers after that are not to be trusted. */
+    bool failed;
+    struct {
+        const ms_delta_page *page;
+        uint64_t bits[MS_PAGE_SIZE / 64];
+    } last_mask;
+} ms_delta;
+
+/* Compares `ranges`, which both memories must hold. Start from `{0}`. */
+ms_error *ms_delta_scan(ms_delta *delta, ms_memory *old, ms_memory *new, const ms_ranges *ranges,
+                        ms_work *work);
+void ms_delta_free(ms_delta *delta);
+
+/* The first byte of `range` that differs, or its end. */
+uint64_t ms_delta_next(ms_delta *delta, ms_range range);
+/* The first maximal run in `range`, cut at its end; of size 0 if there is none. */
+ms_range ms_delta_next_run(ms_delta *delta, ms_range range);
+uint64_t ms_delta_count(ms_delta *delta, ms_range range);

@@ -1,0 +1,125 @@
+/*
+ * The difference between two snapshots, in stages:
+ *
+ *     coverage    what both hold, and what appeared, vanished or could not be read
+ *     scan        which bytes differ (delta.h)
+ *     attribute   whose they are: groups, each a stretch of one object or one unnamed area
+ *     walk        on demand, the changed fields of one group (changes.h)
+ *
+ * Every differing byte is in exactly one group, so totals add up whatever is listed.
+ */
+#pragma once
+
+#include "core/capture/selection.h"
+#include "core/diff/numbers.h"
+#include "core/snapshot/atlas.h"
+
+typedef enum {
+    MS_CLASS_LOCAL,
+    MS_CLASS_GLOBAL,
+    MS_CLASS_TLS,
+    MS_CLASS_DEVICE,
+    MS_CLASS_HEAP,
+    MS_CLASS_OTHER,
+    /* Hidden unless asked for. */
+    MS_CLASS_DEAD_STACK,
+    MS_CLASS_ALLOCATOR,
+    MS_CLASS_FREED,
+    MS_CLASS_LOADER,
+    MS_CLASS_DEBUGGER,
+    MS_CLASS_PER_PROCESS,
+    MS_CLASS_RELOCATED,
+    MS_CLASS_IGNORED,
+    MS_CLASS_TOLERANCE,
+    MS_CLASS_COUNT,
+    MS_FIRST_HIDDEN_CLASS = MS_CLASS_DEAD_STACK,
+} ms_class;
+
+/* As in JSON and --show: "dead-stack". */
+const char *ms_class_name(ms_class class);
+
+typedef enum {
+    MS_MODIFIED,
+    MS_ADDED,
+    MS_REMOVED,
+} ms_change_kind;
+
+typedef enum {
+    MS_ANY_DIRECTION,
+    MS_INCREASED,
+    MS_DECREASED,
+} ms_direction;
+
+typedef struct ms_diff_options {
+    const ms_selection *only;    /* null for all that the snapshots hold */
+    const ms_selection *ignored; /* may be null */
+    const ms_type *element;      /* read untyped ranges and buffers as arrays of it; may be null */
+    unsigned shown;              /* hidden classes to list all the same, as `1 << class` */
+    bool raw;                    /* maximal byte runs, and nothing hidden */
+    ms_tolerance tolerance;
+    ms_shape shape;         /* for flat arrays of that many elements */
+    ms_direction direction; /* values that moved otherwise count as ignored */
+} ms_diff_options;
+
+/* One address space that either snapshot holds. */
+typedef struct ms_diff_space {
+    const char *name;
+    ms_memory *old, *new; /* one may be null */
+    ms_ranges compared;
+    ms_ranges unreadable, not_captured;
+    ms_delta delta;
+} ms_diff_space;
+
+typedef struct ms_group {
+    ms_range range; /* may be only part of the object */
+    ms_diff_space *space;
+    ms_change_kind kind;
+    ms_class class;
+    uint64_t changed;   /* differing bytes; 0 unless modified */
+    ms_place place;     /* in the new snapshot; in the old one if removed */
+    bool is_selected;   /* place.object is one of the user's WHATs */
+    bool is_new_frame;  /* its frame did not exist before, so the old bytes were never its own */
+    const char *detail; /* for what was added or removed: "grew", "mapped", "unmapped" */
+} ms_group;
+
+typedef struct ms_warning {
+    const char *code; /* stable, for scripts: "write-after-free" */
+    const char *text;
+} ms_warning;
+
+/* Bytes, except `runs`. */
+typedef struct ms_totals {
+    uint64_t compared, changed, runs;
+    uint64_t hidden[MS_CLASS_COUNT]; /* of `changed`; 0 for a class that is listed */
+    uint64_t added, removed;         /* listed mappings and buffers; not part of `changed` */
+    uint64_t unreadable;             /* on either side, counted once */
+    uint64_t one_sided;              /* of those, readable on the other side */
+    uint64_t not_captured;
+} ms_totals;
+
+typedef struct ms_diff {
+    ms_snapshot *old, *new;  /* retained */
+    ms_diff_options options; /* its selections are borrowed */
+    ms_work *work;
+    ms_arena arena;
+    ms_atlas *old_atlas, *new_atlas;
+    MS_ARRAY(ms_diff_space) spaces; /* the host first */
+    MS_ARRAY(ms_group) groups;      /* those to list, in the order to list them */
+    MS_ARRAY(ms_warning) warnings;
+    ms_totals totals;
+    bool differs; /* some change is not of a hidden class, whatever is shown */
+} ms_diff;
+
+ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
+                         ms_work *work, ms_diff **out);
+void ms_diff_free(ms_diff *diff);
+MS_DEFINE_DROP(ms_diff, ms_diff_free)
+
+ms_error *ms_diff_warn(ms_diff *diff, const char *code, const char *format, ...) MS_PRINTF(3, 4);
+bool ms_diff_lists(const ms_diff *diff, ms_class class);
+/* The changed bytes that are not hidden: those listed and those that a limit left out. */
+uint64_t ms_diff_visible(const ms_diff *diff);
+
+/* Names what a pointer to `address` points at ("&pool[3]", "main"). Adds nothing if it cannot. */
+ms_error *ms_diff_name_pointer(ms_diff *diff, bool old_side, uint64_t address,
+                               const ms_type *pointee, ms_text *out);

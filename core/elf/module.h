@@ -1,0 +1,112 @@
+/*
+ * An executable or a library: its sections, symbols, variables and types. Addresses here are the
+ * file's own; a snapshot adds the load bias. Modules belong to a library, which lives as long as
+ * the debugger and keeps their files open, so a snapshot still has its names after a rebuild.
+ *
+ * Opening reads only the headers. Symbols and DWARF are parsed when first needed. Missing or
+ * damaged debug info is never an error: it means fewer names. Not thread-safe.
+ */
+#pragma once
+
+#include "core/base/ranges.h"
+#include "core/types/types.h"
+
+typedef struct ms_library ms_library;
+
+/* An allocated section. Thread-local templates without contents (.tbss) are left out. */
+typedef struct ms_section {
+    ms_range range;
+    const char *name;
+    bool writable, executable;
+    bool has_contents; /* false for .bss */
+} ms_section;
+
+typedef enum {
+    MS_SYMBOL_DATA,
+    MS_SYMBOL_FUNCTION,
+    MS_SYMBOL_TLS, /* its range is an offset into the module's thread-local block */
+} ms_symbol_kind;
+
+/* An ELF symbol merged with what DWARF knows of it. Aliases are one symbol, by its best name. */
+typedef struct ms_symbol {
+    ms_range range;   /* its real size; never stretched to the next symbol */
+    const char *name; /* as the source has it: "config", "ns::counter", "tick::calls" */
+    const char *file; /* the base name of the source file that a static belongs to, or null */
+    ms_symbol_kind kind;
+    bool is_exported;
+} ms_symbol;
+
+typedef struct ms_module {
+    const char *name; /* the file's base name */
+    const char *path;
+    const char *build_id; /* lower-case hex, or "" */
+    ms_platform platform;
+    ms_range span;                 /* from the first loaded segment to the end of the last */
+    MS_ARRAY(ms_section) sections; /* sorted; from the segments if the file has no section table */
+    uint64_t dynamic;              /* the address of the dynamic section, or 0 */
+    uint64_t tls_size, tls_align;
+    bool is_loader; /* the dynamic linker */
+    struct ms_module_contents *contents;
+} ms_module;
+
+ms_error *ms_library_create(ms_library **out);
+void ms_library_free(ms_library *library);
+MS_DEFINE_DROP(ms_library, ms_library_free)
+ms_types *ms_library_types(ms_library *library);
+
+/*
+ * The same file gives the same module. If `build_id` is given and the file has another, it is not
+ * what the process loaded: a module opened earlier with that id is returned, or else an error.
+ */
+ms_error *ms_library_open(ms_library *library, const char *path, const char *build_id,
+                          ms_module **out);
+/* An object that a JIT compiler has loaded, its sections at their final addresses. Copies it. */
+ms_error *ms_library_open_image(ms_library *library, const char *name, const void *bytes,
+                                size_t size, ms_module **out);
+
+/* A module with no file behind it, as a snapshot file describes it. Everything is copied. */
+typedef struct ms_module_tables {
+    const ms_module *header; /* all but `contents` */
+    const ms_symbol *symbols;
+    const ms_type *const *symbol_types; /* one for each symbol; null where there is none */
+    size_t symbol_count;
+    const ms_type *const *named_types; /* what ms_module_find_type can find */
+    size_t named_type_count;
+} ms_module_tables;
+ms_error *ms_library_add_tables(ms_library *library, const ms_module_tables *tables,
+                                ms_module **out);
+
+/*
+ * The innermost symbol that holds `address`, or null. `holds` gets the range around `address` for
+ * which that answer is the same. With `tls`, `address` is an offset into the thread-local block.
+ * A data symbol costs the module's variable index; a function does not.
+ */
+ms_error *ms_module_symbol_at(ms_module *module, uint64_t address, bool tls, const ms_symbol **out,
+                              ms_range *holds);
+
+typedef MS_ARRAY(const ms_symbol *) ms_symbol_list;
+
+/*
+ * Appends the symbols that the module defines under this source name, alias or linkage name.
+ * DWARF is parsed only if the symbol table has a candidate, so a miss is cheap.
+ */
+ms_error *ms_module_lookup(ms_module *module, const char *name, ms_symbol_list *out);
+/* From the ELF symbol tables alone, by linkage name, without parsing DWARF. */
+bool ms_module_linkage_symbol(ms_module *module, const char *name, ms_range *out);
+/* Whether it refers to this name without defining it. */
+bool ms_module_imports(ms_module *module, const char *name);
+/* Appends every symbol. */
+ms_error *ms_module_symbols(ms_module *module, ms_symbol_list *out);
+
+/* Null without debug info, or when the type's size disagrees with the symbol's. */
+ms_error *ms_module_symbol_type(ms_module *module, const ms_symbol *symbol, const ms_type **out);
+
+/*
+ * A complete type by name: "struct pager", "pager", "Table", "ns::Widget<int>". Null if there is
+ * none. If compilation units define it with different layouts, `ambiguous` is set and `out` is one
+ * of them.
+ */
+ms_error *ms_module_find_type(ms_module *module, const char *name, const ms_type **out,
+                              bool *ambiguous);
+
+bool ms_module_has_debug_info(ms_module *module);

@@ -1,0 +1,29 @@
+/* A diff in each format. Output streams, so its size costs no memory. */
+#pragma once
+
+#include "core/base/sink.h"
+#include "core/diff/changes.h"
+
+#define MS_NO_LIMIT UINT64_MAX
+
+/* The traced call that a diff is around. */
+typedef struct ms_traced_call {
+    const char *kind; /* "kernel" or "function" */
+    const char *name;
+    uint64_t index;
+} ms_traced_call;
+
+typedef struct ms_report {
+    ms_diff *diff;
+    ms_sink *out;
+    uint64_t limit;             /* of changes listed */
+    unsigned line_budget;       /* if not 0, text shares this many lines fairly among the groups */
+    unsigned depth;             /* of --stat and --html; 0 for the default */
+    const ms_traced_call *call; /* may be null */
+    bool continues;             /* it follows another in the same output, so CSV needs no header */
+} ms_report;
+
+/* After Ctrl-C, JSON is closed properly with `complete` false, and the error is still returned. */
+typedef ms_error *ms_reporter(const ms_report *report);
+
+ms_reporter ms_report_text, ms_report_json, ms_report_csv, ms_report_replay;

@@ -1,0 +1,35 @@
+/* From names to things, in a snapshot or a layout. */
+#pragma once
+
+#include "core/snapshot/snapshot.h"
+
+typedef struct ms_variable {
+    const ms_type *type; /* null if it has only a symbol */
+    ms_range range;
+    bool has_address; /* if not, it lives in a register */
+    uint64_t value;   /* and this is its value */
+} ms_variable;
+
+/*
+ * Looks in the selected frame, then in the executable and JIT modules, then in libraries, and last
+ * in the thread's other frames. `name` may be qualified: `function::name`, `file.c::name` or
+ * `libfoo.so::name`. A tie is an error that lists the ways to choose; a miss is MS_ERROR_NOT_FOUND.
+ */
+ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out);
+
+/* The name by which ms_find_variable finds this very symbol: qualified only where it has to be. */
+ms_error *ms_spell_symbol(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                          const ms_symbol *symbol, ms_text *out);
+
+/* A built-in type, or one from the debug info. A miss is MS_ERROR_NOT_FOUND. */
+ms_error *ms_find_type(const ms_snapshot *snapshot, const char *name, const ms_type **out);
+
+/* The definition of an opaque type, if the modules agree on one; otherwise `type` itself. */
+ms_error *ms_complete_type(const ms_snapshot *snapshot, const ms_type *type, const ms_type **out);
+
+/* Whether `wanted` is the module's name or path, or its name without a version: "libc.so". */
+bool ms_module_is_called(const ms_module *module, const char *wanted);
+
+/* The modules in the order of lookup. The caller frees the array. */
+typedef MS_ARRAY(const ms_loaded_module *) ms_module_order;
+ms_error *ms_modules_in_order(const ms_snapshot *snapshot, ms_module_order *out);

@@ -1,0 +1,112 @@
+/*
+ * A snapshot: bytes, and all that is needed to name them once the process has moved on. It holds
+ * no debugger handle, and does not change after its maker has filled it in. Strings live in its
+ * arena; modules and types belong to the library, and pages to the store, which both outlive it.
+ *
+ * A snapshot with no extents is a "layout": enough to resolve names against live memory.
+ */
+#pragma once
+
+#include "core/elf/locals.h"
+#include "core/snapshot/memory.h"
+#include "core/snapshot/object.h"
+#include "core/target/target.h"
+
+/* The parts of a process that --region selects. */
+enum {
+    MS_PART_GLOBALS = 1,
+    MS_PART_HEAP = 2, /* [heap] and anonymous mappings that are nothing else */
+    MS_PART_STACK = 4,
+    MS_PART_TLS = 8,
+    MS_PART_OTHER = 16, /* mapped files and shared memory */
+    MS_PART_DEVICE = 32,
+    MS_PART_PROCESS = MS_PART_DEVICE - 1,
+};
+
+typedef struct ms_loaded_module {
+    ms_range range;
+    ms_module *module;
+    uint64_t bias;
+    uint32_t order; /* in name lookup: 0 is the executable */
+    bool is_jit;    /* searched with the executable */
+} ms_loaded_module;
+
+typedef struct ms_frame {
+    ms_range range;  /* its part of the stack; the same for a function and those inlined in it */
+    uint32_t number; /* the debugger's */
+    uint64_t pc;
+    const char *function;   /* null if unknown */
+    const char *file;       /* of its compilation unit; null without debug info */
+    const ms_local *locals; /* innermost block first */
+    size_t local_count;
+} ms_frame;
+
+/* One thread's copy of one module's thread-local variables. */
+typedef struct ms_tls_block {
+    ms_range range;
+    ms_module *module;
+} ms_tls_block;
+
+typedef struct ms_thread {
+    ms_thread_id id;
+    uint64_t sp;
+    ms_range stack;            /* all of it, dead and live; empty if its extent is unknown */
+    ms_range red_zone;         /* below sp, but a leaf function may use it */
+    ms_range control;          /* the C library's thread descriptor; empty if unknown */
+    ms_range rseq;             /* what the kernel rewrites whenever the thread is scheduled */
+    MS_ARRAY(ms_frame) frames; /* innermost first; none if the snapshot did not need them */
+    MS_ARRAY(ms_tls_block) tls;
+} ms_thread;
+
+typedef struct ms_snapshot {
+    unsigned shares; /* holders besides the creator */
+    ms_arena arena;
+    ms_library *library;
+
+    const char *name;
+    const char *location; /* "server.c:41", a function, or an address */
+    int64_t time;         /* seconds since 1970 */
+    uint64_t pid;
+    uint64_t
+        run; /* random; equal for snapshots of one process image, across debuggers' files too */
+    uint32_t thread, frame; /* selected */
+
+    /* What was asked for. A live diff asks for the same again. */
+    const char *what;   /* the user's words; "" for the whole process */
+    unsigned parts;     /* taken whole, so a mapping that is missing here did not exist */
+    ms_ranges asked;    /* host ranges given outright, mapped or not */
+    ms_ranges skipped;  /* in `parts`, but left alone: devices, never-read, too large */
+    ms_objects objects; /* the WHATs and device buffers, with their names and types */
+
+    ms_memory host;
+    MS_ARRAY(ms_memory) devices;
+
+    ms_mappings mappings;               /* all that the process had, captured or not */
+    MS_ARRAY(ms_loaded_module) modules; /* by address */
+    MS_ARRAY(ms_thread) threads;
+    ms_ranges debugger_pages;
+    MS_ARRAY(const char *) notes; /* what the user should know about it */
+} ms_snapshot;
+
+ms_error *ms_snapshot_create(ms_library *library, ms_store *store, ms_platform platform,
+                             ms_snapshot **out);
+ms_snapshot *ms_snapshot_retain(ms_snapshot *snapshot);
+void ms_snapshot_release(ms_snapshot *snapshot);
+MS_DEFINE_DROP(ms_snapshot, ms_snapshot_release)
+
+/* Sets one of the snapshot's strings to a copy of `value`. */
+ms_error *ms_snapshot_set(ms_snapshot *snapshot, const char **field, const char *value);
+ms_error *ms_snapshot_note(ms_snapshot *snapshot, const char *format, ...) MS_PRINTF(2, 3);
+/* Adds an empty device memory. The pointer holds until the next one is added. */
+ms_error *ms_snapshot_add_device(ms_snapshot *snapshot, const char *space, ms_platform platform,
+                                 ms_memory **out);
+
+/* Each is null if there is none. A null `space` is the host. */
+ms_memory *ms_snapshot_memory(ms_snapshot *snapshot, const char *space);
+const ms_thread *ms_snapshot_thread(const ms_snapshot *snapshot, uint32_t number);
+const ms_loaded_module *ms_snapshot_executable(const ms_snapshot *snapshot);
+
+/* The bytes that it holds, zeros included, in all spaces. */
+uint64_t ms_snapshot_size(const ms_snapshot *snapshot);
+/* Adds the host ranges that make up `parts`, from the mappings, modules and threads. */
+ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out);

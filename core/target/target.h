@@ -1,0 +1,107 @@
+/*
+ * A debuggee as its debugger sees it. The debugger says where things are; core/elf says what they
+ * are. An adapter embeds ms_target as its first member, fills it in afresh for each command, and
+ * decides nothing. Strings that it hands out go into the arena that it is given.
+ */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/target/space.h"
+
+typedef struct ms_target ms_target;
+
+typedef enum {
+    MS_PROCESS_NONE, /* not started */
+    MS_PROCESS_STOPPED,
+    MS_PROCESS_RUNNING,
+    MS_PROCESS_EXITED,
+} ms_process_state;
+
+typedef enum {
+    MS_LINK_NATIVE, /* claims to run on this machine, which core/linux still has to prove */
+    MS_LINK_REMOTE,
+    MS_LINK_CORE,
+} ms_link;
+
+enum {
+    MS_READABLE = 1,
+    MS_WRITABLE = 2,
+    MS_EXECUTABLE = 4,
+    MS_SHARED = 8,
+    MS_PRIVATE = 16, /* with neither this nor MS_SHARED, the debugger did not say */
+};
+
+typedef struct ms_mapping {
+    ms_range range;
+    unsigned flags;
+    const char *name; /* a path, "[heap]" and the like, or "" */
+} ms_mapping;
+typedef MS_ARRAY(ms_mapping) ms_mappings;
+
+/* A loaded ELF file. One address in both terms gives the load bias. */
+typedef struct ms_image {
+    const char *path;
+    const char *build_id; /* lower-case hex; null if unknown */
+    const char *section;  /* the name of a loaded section; if null, `address` is the bias itself */
+    uint64_t address;     /* where that section is now */
+    bool is_executable;
+} ms_image;
+typedef MS_ARRAY(ms_image) ms_images;
+
+typedef struct ms_thread_id {
+    uint32_t number; /* as the debugger shows it, from 1 */
+    uint64_t tid;
+} ms_thread_id;
+typedef MS_ARRAY(ms_thread_id) ms_thread_ids;
+
+/* Numbered as the debugger numbers them, from the innermost. */
+typedef struct ms_raw_frame {
+    uint64_t pc, sp;
+    uint64_t cfa;    /* the canonical frame address; 0 if unknown */
+    bool is_inlined; /* into the next frame, with which it shares its registers */
+    bool is_virtual; /* a tail call that the debugger reconstructed: it has no stack */
+} ms_raw_frame;
+typedef MS_ARRAY(ms_raw_frame) ms_raw_frames;
+
+typedef struct ms_evaluation {
+    const char *type; /* the debugger's name for it */
+    uint64_t size;
+    bool in_memory;
+    uint64_t address; /* if in_memory */
+    uint64_t value;   /* of a pointer or an integer */
+    bool is_pointer;
+} ms_evaluation;
+
+/* Called only while the process is stopped. None but `evaluate` may change it. */
+typedef struct ms_inspector {
+    /* Sorted. None at all if the debugger has no memory map. */
+    ms_error *(*mappings)(ms_target *target, ms_arena *arena, ms_mappings *out);
+    ms_error *(*images)(ms_target *target, ms_arena *arena, ms_images *out);
+    ms_error *(*threads)(ms_target *target, ms_thread_ids *out);
+    ms_error *(*frames)(ms_target *target, uint32_t thread, size_t limit, ms_raw_frames *out);
+    /* False if the register is unknown, or was not preserved for that frame. */
+    bool (*read_register)(ms_target *target, uint32_t thread, uint32_t frame, const char *name,
+                          uint64_t *out);
+    /* "server.c:41" for the selected frame, or null. */
+    const char *(*source_line)(ms_target *target, ms_arena *arena);
+    /* The rest may be null. */
+    ms_error *(*evaluate)(ms_target *target, const char *expression, ms_arena *arena,
+                          ms_evaluation *out);
+    /* Adds memory that the debugger is known to have mapped into this process for itself. */
+    ms_error *(*own_pages)(ms_target *target, ms_ranges *out);
+} ms_inspector;
+
+struct ms_target {
+    const ms_inspector *inspector;
+    ms_space *memory; /* through the debugger: always right, and with breakpoints hidden */
+    struct ms_control *control; /* breakpoints and calls; null if there are none to be had */
+    struct ms_stepper *stepper; /* stepping, stops and watchpoints; likewise */
+
+    uint64_t id;  /* tells the targets of one debugger apart */
+    uint64_t run; /* differs for each process that the debugger has had */
+    uint64_t pid;
+    ms_process_state state;
+    ms_link link;
+    const char *core_path;  /* if known */
+    uint32_t thread, frame; /* selected */
+};
