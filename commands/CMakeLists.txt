@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+
+foreach(source IN LISTS sources)
+  if(source MATCHES "/cmd_([a-z_]+)\\.c$")
+    string(APPEND MEMSNAP_DECLARATIONS "extern const ms_command ms_command_${CMAKE_MATCH_1};\n")
+    string(APPEND MEMSNAP_ADDRESSES "&ms_command_${CMAKE_MATCH_1}, ")
+  endif()
+endforeach()
+configure_file(table.c.in table.c @ONLY)
+
+add_library(memsnap_commands STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/table.c)
+target_link_libraries(memsnap_commands PUBLIC memsnap_core)

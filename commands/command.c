@@ -1,0 +1,95 @@
+#include "commands/command.h"
+
+ms_error *ms_command_find(const char *name, ms_front_end front_end, const ms_command **out)
+{
+    bool exists = false;
+    for (const ms_command *const *command = ms_commands; *command; command++) {
+        if (strcmp((*command)->name, name) != 0)
+            continue;
+        exists = true;
+        if ((*command)->front_ends & front_end) {
+            *out = *command;
+            return NULL;
+        }
+    }
+    if (!exists)
+        return ms_fail_as(MS_ERROR_NOT_FOUND, "unknown command '%s'; 'help' lists them", name);
+    return ms_fail("'%s' is not available here; 'help' lists the commands that are", name);
+}
+
+void ms_command_syntax(const ms_command *command, ms_text *out)
+{
+    ms_text_format(out, "%s%s%s%s", command->stands_alone ? "" : "memsnap ", command->name,
+                   *command->usage ? " " : "", command->usage);
+}
+
+void ms_command_manual(const ms_command *command, ms_text *out)
+{
+    if (command->options[0]) {
+        ms_text_add(out, "Options:\n");
+        ms_options_help(command->options, out);
+        ms_text_add(out, "\n");
+    }
+    ms_text_add(out, command->details);
+}
+
+void ms_commands_overview(ms_front_end front_end, ms_text *out)
+{
+    for (const ms_command *const *command = ms_commands; *command; command++)
+        if ((*command)->front_ends & front_end)
+            ms_text_format(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+}
+
+ms_error *ms_usage_error(const ms_command *command, const char *problem)
+{
+    MS_AUTO(ms_text_free) ms_text syntax = {0};
+    ms_command_syntax(command, &syntax);
+    return ms_fail("%s; usage: %s", problem, ms_text_string(&syntax));
+}
+
+static ms_error *parse_and_run(const ms_command *command, ms_call *call, size_t argc,
+                               const char *const *argv)
+{
+    MS_AUTO(ms_args_free) ms_args args = {0};
+    MS_TRY(ms_args_parse(command->options, argc, argv, &args));
+    if (!args.wants_help)
+        return command->run(call, &args);
+    ms_text *out = &call->host.out->pending;
+    ms_text_format(out, "%s\n\nUsage: ", command->summary);
+    ms_command_syntax(command, out);
+    ms_text_add(out, "\n\n");
+    ms_command_manual(command, out);
+    return NULL;
+}
+
+/* Messages quote names from the target, which must not reach a terminal raw. */
+static ms_error *escape_message(ms_error *error)
+{
+    MS_AUTO(ms_text_free) ms_text safe = {0};
+    for (const char *line = error->message; *line;) {
+        size_t length = strcspn(line, "\n");
+        ms_text_add_escaped(&safe, line, length, false);
+        line += length;
+        if (*line)
+            ms_text_add_bytes(&safe, line++, 1);
+    }
+    if (strcmp(ms_text_string(&safe), error->message) == 0)
+        return error;
+    ms_error_code code = error->code;
+    ms_error_free(error);
+    return safe.failed ? &ms_no_memory : ms_fail_as(code, "%s", ms_text_string(&safe));
+}
+
+ms_error *ms_command_run(const ms_command *command, ms_session *session, const ms_host *host,
+                         size_t argc, const char *const *argv)
+{
+    MS_AUTO(ms_call_end) ms_call call = {0};
+    ms_error *error = ms_call_begin(&call, session, host);
+    if (!error)
+        error = parse_and_run(command, &call, argc, argv);
+    ms_error *output_error = ms_sink_flush(ms_call_out(&call));
+    if (!error)
+        return output_error;
+    ms_error_free(output_error);
+    return escape_message(error);
+}

@@ -1,0 +1,166 @@
+#include "commands/session.h"
+
+#include <ctype.h>
+
+enum {
+    NAME_LIMIT = 200,
+    NAMES_IN_AN_ERROR = 12,
+};
+
+ms_error *ms_session_create(ms_session **out)
+{
+    MS_AUTO(ms_session_drop) ms_session *session = calloc(1, sizeof *session);
+    if (!session)
+        return &ms_no_memory;
+    session->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    session->settings.threads = ms_default_threads();
+    MS_TRY(ms_store_create(&session->store));
+    MS_TRY(ms_library_create(&session->library));
+    *out = MS_TAKE(session);
+    return NULL;
+}
+
+static void free_workspace(ms_workspace *workspace)
+{
+    MS_EACH (entry, &workspace->features) {
+        if (entry->feature->destroy)
+            entry->feature->destroy(entry->state);
+        free(entry->state);
+    }
+    MS_EACH (snapshot, &workspace->snapshots)
+        ms_snapshot_release(*snapshot);
+    ms_array_free(&workspace->features);
+    ms_array_free(&workspace->snapshots);
+    ms_process_memo_free(&workspace->memo);
+    free(workspace);
+}
+
+void ms_session_free(ms_session *session)
+{
+    MS_EACH (workspace, &session->workspaces)
+        free_workspace(*workspace);
+    ms_array_free(&session->workspaces);
+    ms_array_free(&session->settings.never_read);
+    ms_library_drop(&session->library);
+    ms_store_drop(&session->store);
+    free(session);
+}
+
+ms_error *ms_call_begin(ms_call *call, ms_session *session, const ms_host *host)
+{
+    pthread_mutex_lock(&session->lock);
+    *call = (ms_call){.session = session, .host = *host};
+    host->work->threads = session->settings.threads;
+
+    uint64_t id = host->target ? host->target->id : 0;
+    MS_EACH (workspace, &session->workspaces)
+        if ((*workspace)->target_id == id)
+            call->workspace = *workspace;
+    if (call->workspace)
+        return NULL;
+    /* What was imported before there was any target belongs to the first one. */
+    if (session->workspaces.count == 1 && session->workspaces.items[0]->target_id == 0) {
+        call->workspace = session->workspaces.items[0];
+    } else {
+        MS_TRY(MS_RESERVE(&session->workspaces, session->workspaces.count + 1));
+        call->workspace = calloc(1, sizeof *call->workspace);
+        if (!call->workspace)
+            return &ms_no_memory;
+        session->workspaces.items[session->workspaces.count++] = call->workspace;
+    }
+    call->workspace->target_id = id;
+    return NULL;
+}
+
+void ms_call_end(ms_call *call)
+{
+    if (!call->session)
+        return;
+    ms_work_finish(call->host.work);
+    pthread_mutex_unlock(&MS_TAKE(call->session)->lock);
+}
+
+ms_sink *ms_call_out(ms_call *call)
+{
+    ms_work_finish(call->host.work);
+    return call->host.out;
+}
+
+ms_error *ms_workspace_feature(ms_workspace *workspace, const ms_feature *feature, void **out)
+{
+    MS_EACH (entry, &workspace->features) {
+        if (entry->feature == feature) {
+            *out = entry->state;
+            return NULL;
+        }
+    }
+    MS_TRY(MS_RESERVE(&workspace->features, workspace->features.count + 1));
+    *out = calloc(1, feature->size);
+    if (!*out)
+        return &ms_no_memory;
+    workspace->features.items[workspace->features.count++] = (ms_feature_state){feature, *out};
+    return NULL;
+}
+
+ms_error *ms_check_snapshot_name(const char *name)
+{
+    if (strcmp(name, "now") == 0)
+        return ms_fail("'now' is reserved for live memory; choose another snapshot name");
+    bool valid = name[0] && name[0] != '-' && strlen(name) <= NAME_LIMIT;
+    for (const unsigned char *c = (const void *)name; *c; c++)
+        valid &= *c < 0x80 && (isalnum(*c) || *c == '_' || *c == '-');
+    if (!valid)
+        return ms_fail("'%s' cannot name a snapshot: use up to %d letters, digits, _ and -, not "
+                       "starting with -",
+                       name, NAME_LIMIT);
+    return NULL;
+}
+
+ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name, ms_snapshot **out)
+{
+    size_t count = workspace->snapshots.count;
+    MS_AUTO(ms_text_free) ms_text known = {0};
+    for (size_t age = 0; age < count; age++) {
+        ms_snapshot *snapshot = workspace->snapshots.items[count - 1 - age];
+        if (!name || strcmp(snapshot->name, name) == 0) {
+            *out = snapshot;
+            return NULL;
+        }
+        if (age <= NAMES_IN_AN_ERROR)
+            ms_text_format(&known, "%s%s", age ? ", " : "",
+                           age < NAMES_IN_AN_ERROR ? snapshot->name : "...");
+    }
+    if (!name)
+        return ms_fail_as(MS_ERROR_NOT_FOUND,
+                          "there is no snapshot yet; take one with 'memsnap save NAME'");
+    if (!count)
+        return ms_fail_as(MS_ERROR_NOT_FOUND,
+                          "no snapshot is named '%s'; take one with 'memsnap save NAME'", name);
+    return ms_fail_as(MS_ERROR_NOT_FOUND, "no snapshot is named '%s'; 'memsnap list' has: %s", name,
+                      ms_text_string(&known));
+}
+
+ms_error *ms_workspace_keep(ms_workspace *workspace, ms_snapshot *snapshot)
+{
+    MS_TRY(MS_APPEND(&workspace->snapshots, ms_snapshot_retain(snapshot)));
+    for (size_t i = 0; i + 1 < workspace->snapshots.count; i++) {
+        if (strcmp(workspace->snapshots.items[i]->name, snapshot->name) == 0) {
+            ms_workspace_forget(workspace, workspace->snapshots.items[i]);
+            break;
+        }
+    }
+    return NULL;
+}
+
+void ms_workspace_forget(ms_workspace *workspace, const ms_snapshot *snapshot)
+{
+    ms_snapshot **items = workspace->snapshots.items;
+    for (size_t i = 0; i < workspace->snapshots.count; i++) {
+        if (items[i] == snapshot) {
+            ms_snapshot_release(items[i]);
+            workspace->snapshots.count--;
+            memmove(items + i, items + i + 1, (workspace->snapshots.count - i) * sizeof(void *));
+            return;
+        }
+    }
+}

@@ -1,0 +1,41 @@
+/* Taking snapshots on a command's behalf: the session's settings, applied to core/capture. */
+#pragma once
+
+#include "commands/options.h"
+#include "commands/session.h"
+
+/* --section, --module, --region, --device and -t. */
+extern const ms_option ms_what_options[];
+/* For the help of every command that takes a WHAT. */
+#define MS_WHAT_HELP                                                                               \
+    "WHAT is one word; quote one that holds spaces:\n"                                             \
+    "  config  db->pager  table[3]  *p  ns::count  an object, with its type\n"                     \
+    "  y@1024  y@n  table[3]@4                     that many elements\n"                           \
+    "  \"*(struct table *)p->gc\"                    a cast\n"                                     \
+    "  0x1000..0x2000  0x1000+4K                   raw addresses, end excluded\n"
+
+/* Reads those options, and takes the words from `first_word` on as expressions. */
+ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out);
+/* The words again, as a snapshot remembers them. */
+void ms_what_spell(const ms_what *what, ms_text *out);
+
+/* Start `capture` from `{0}`, and call ms_capture_end whatever happens. */
+ms_error *ms_take_begin(ms_call *call, ms_capture *capture);
+/* Resolves `what` in the live process, device memory included. */
+ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what,
+                         ms_selection *out);
+/* Reads the selection into capture->snapshot. */
+ms_error *ms_take_read(ms_call *call, ms_capture *capture, const ms_selection *selection,
+                       const ms_capture_options *options);
+/* Reads what `old` was asked for, or only the part of it in `only`, which may be null. */
+ms_error *ms_take_reread(ms_call *call, ms_capture *capture, const ms_snapshot *old,
+                         const ms_selection *only, bool transient);
+
+/*
+ * All the steps: a new snapshot of `what`, or of the whole process if that is empty. It shares
+ * pages with `base` or, if that is null, with the latest snapshot. It is not put in the workspace.
+ */
+ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms_snapshot *base,
+                  ms_snapshot **out);
+/* A new snapshot, named "now", of what `old` was asked for. */
+ms_error *ms_take_again(ms_call *call, const ms_snapshot *old, bool transient, ms_snapshot **out);
