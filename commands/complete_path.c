@@ -1,0 +1,127 @@
+#include "commands/complete_path.h"
+
+#include <ctype.h>
+
+#include "core/snapshot/names.h"
+
+static bool leads_on(const ms_type *type)
+{
+    return type && (ms_type_is_record(type) || type->kind == MS_TYPE_POINTER ||
+                    type->kind == MS_TYPE_ARRAY);
+}
+
+static ms_error *offer_typed(ms_completions *out, const char *head, const char *name,
+                             const ms_type *type)
+{
+    size_t before = out->matches.count;
+    MS_TRY(ms_completions_offer(out, head, name));
+    out->continues |= out->matches.count > before && leads_on(type);
+    return NULL;
+}
+
+static ms_error *offer_members(ms_completions *out, const char *head, const ms_type *record)
+{
+    for (uint32_t i = 0; i < record->member_count; i++) {
+        const ms_member *member = &record->members[i];
+        if (member->name)
+            MS_TRY(offer_typed(out, head, member->name, member->type));
+        else
+            MS_TRY(offer_members(out, head, member->type));
+    }
+    return NULL;
+}
+
+/* `head` ends with `.` or `->`. */
+static ms_error *complete_member(const ms_scope *scope, const char *head, ms_completions *out)
+{
+    const char *start = head + strspn(head, "*&");
+    size_t length = strlen(start);
+    bool arrow = start[length - 1] == '>';
+    char *parent = ms_arena_format(&out->arena, "%.*s", (int)length - 1 - arrow, start);
+    if (!parent)
+        return &ms_no_memory;
+    MS_AUTO(ms_selection_free) ms_selection selection = {0};
+    ms_resolved resolved = {0};
+    MS_TRY(ms_resolve(scope, parent, &selection, &resolved));
+    const ms_type *type = resolved.object.type;
+    if (type && type->kind == MS_TYPE_POINTER && arrow != type->is_reference)
+        type = ms_type_pointee(type);
+    else if (arrow)
+        return NULL;
+    if (!type)
+        return NULL;
+    MS_TRY(ms_complete_type(scope->layout, type, &type));
+    return offer_members(out, head, type);
+}
+
+static ms_error *offer_symbols(ms_module *module, const char *head, bool functions,
+                               ms_completions *out)
+{
+    MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};
+    MS_TRY(ms_module_symbols(module, &symbols));
+    const char *typed = out->word + strlen(head);
+    MS_EACH (entry, &symbols) {
+        const ms_symbol *symbol = *entry;
+        /* The toolchain's own names would bury the program's. */
+        if ((symbol->kind == MS_SYMBOL_FUNCTION) != functions ||
+            !ms_starts_with(symbol->name, typed) || (!*typed && symbol->name[0] == '_'))
+            continue;
+        const ms_type *type = NULL;
+        if (!functions && !out->continues)
+            MS_TRY(ms_module_symbol_type(module, symbol, &type));
+        MS_TRY(offer_typed(out, head, symbol->name, type));
+    }
+    return NULL;
+}
+
+/* Libraries have thousands of names, so they are asked only when the program has no match. */
+static ms_error *offer_globals(const ms_snapshot *layout, const char *head, bool functions,
+                               ms_completions *out)
+{
+    MS_AUTO(ms_array_free) ms_module_order order = {0};
+    MS_TRY(ms_modules_in_order(layout, &order));
+    bool is_settled = false;
+    MS_EACH (loaded, &order) {
+        bool is_program = (*loaded)->order == 0 || (*loaded)->is_jit;
+        if (is_program || !is_settled)
+            MS_TRY(offer_symbols((*loaded)->module, head, functions, out));
+        if (is_program)
+            is_settled = out->matches.count || !out->word[strlen(head)];
+    }
+    return NULL;
+}
+
+static ms_error *complete_root(const ms_snapshot *layout, const char *head, ms_completions *out)
+{
+    MS_EACH (object, &layout->objects)
+        if (object->name)
+            MS_TRY(offer_typed(out, head, object->name, object->type));
+    const ms_thread *thread = ms_snapshot_thread(layout, layout->thread);
+    for (size_t f = 0; thread && f < thread->frames.count; f++) {
+        const ms_frame *frame = &thread->frames.items[f];
+        for (size_t i = 0; frame->number == layout->frame && i < frame->local_count; i++)
+            MS_TRY(offer_typed(out, head, frame->locals[i].name, frame->locals[i].type));
+    }
+    return offer_globals(layout, head, false, out);
+}
+
+ms_error *ms_complete_variable(const ms_scope *scope, ms_completions *out)
+{
+    size_t length = strlen(out->word);
+    while (length &&
+           (isalnum((unsigned char)out->word[length - 1]) || strchr("_:$", out->word[length - 1])))
+        length--;
+    const char *head = ms_arena_format(&out->arena, "%.*s", (int)length, out->word);
+    if (!head)
+        return &ms_no_memory;
+    if (length >= 2 && (head[length - 1] == '.' || strcmp(head + length - 2, "->") == 0))
+        return complete_member(scope, head, out);
+    if (length && !strchr("*&@([)", head[length - 1]))
+        return NULL;
+    return complete_root(scope->layout, head, out);
+}
+
+ms_error *ms_complete_function(const ms_scope *scope, ms_completions *out)
+{
+    return offer_globals(scope->layout, "", true, out);
+}
