@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 char *ms_expand_home(const char *path)
@@ -15,9 +16,21 @@ char *ms_expand_home(const char *path)
     return asprintf(&expanded, "%s%s", home, path + 1) < 0 ? NULL : expanded;
 }
 
+uint64_t ms_file_size_limit(void)
+{
+    struct rlimit limit;
+    bool limited = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    return limited ? limit.rlim_cur : UINT64_MAX;
+}
+
 static ms_error *write_bytes(void *context, const char *bytes, size_t size)
 {
-    const ms_file *file = context;
+    ms_file *file = context;
+    if (size > file->room) {
+        errno = EFBIG;
+        return ms_fail_errno("cannot write '%s'", file->path);
+    }
+    file->room -= size;
     while (size) {
         ssize_t written = write(file->fd, bytes, size);
         if (written < 0 && errno == EINTR)
@@ -54,13 +67,15 @@ ms_error *ms_file_create(const char *path, ms_file_mode mode, ms_file **out)
     MS_AUTO(ms_file_drop) ms_file *file = calloc(1, sizeof *file);
     if (!file)
         return &ms_no_memory;
-    *file = (ms_file){{.write = write_bytes, .context = file}, -1, ms_expand_home(path), NULL};
+    *file = (ms_file){
+        .sink = {.write = write_bytes, .context = file}, .fd = -1, .path = ms_expand_home(path)};
     if (!file->path)
         return &ms_no_memory;
 
     struct stat status;
     bool stream = strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
                   (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode));
+    file->room = stream ? UINT64_MAX : ms_file_size_limit();
     if (stream)
         file->fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC);
     else if (mode == MS_FILE_IN_PLACE)
@@ -115,6 +130,10 @@ bool ms_pread_all(int fd, void *bytes, size_t size, uint64_t offset)
 
 bool ms_pwrite_all(int fd, const void *bytes, size_t size, uint64_t offset)
 {
+    if (offset + size > ms_file_size_limit()) {
+        errno = EFBIG;
+        return false;
+    }
     const char *from = bytes;
     for (size_t done = 0; done < size;)
         if (!advance(pwrite(fd, from + done, size - done, (off_t)(offset + done)), &done))

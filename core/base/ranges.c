@@ -27,6 +27,25 @@ const void *ms_range_find(const void *records, size_t count, size_t stride, uint
     return range->start <= address ? range : NULL;
 }
 
+const void *ms_range_narrow(const void *records, size_t count, size_t stride, uint64_t address,
+                            ms_range *holds)
+{
+    size_t index = ms_range_seek(records, count, stride, address);
+    if (index < count) {
+        const ms_range *next = (const void *)((const char *)records + index * stride);
+        if (next->start <= address) {
+            *holds = ms_range_clip(*holds, *next);
+            return next;
+        }
+        holds->end = ms_min(holds->end, next->start);
+    }
+    if (index) {
+        const ms_range *previous = (const void *)((const char *)records + (index - 1) * stride);
+        holds->start = ms_max(holds->start, previous->end);
+    }
+    return NULL;
+}
+
 int ms_range_compare(const void *a, const void *b)
 {
     const ms_range *x = a, *y = b;
@@ -95,6 +114,22 @@ ms_error *ms_ranges_intersect(ms_ranges *set, const ms_ranges *other)
 ms_error *ms_ranges_subtract(ms_ranges *set, const ms_ranges *other)
 {
     return combine(set, other, (const bool[2][2]){{false, false}, {true, false}});
+}
+
+ms_error *ms_ranges_add_difference(ms_ranges *out, const ms_ranges *a, const ms_ranges *b)
+{
+    MS_AUTO(ms_array_free) ms_ranges part = {0};
+    MS_TRY(ms_ranges_unite(&part, a));
+    MS_TRY(ms_ranges_subtract(&part, b));
+    return ms_ranges_unite(out, &part);
+}
+
+ms_error *ms_ranges_add_common(ms_ranges *out, const ms_ranges *a, const ms_ranges *b)
+{
+    MS_AUTO(ms_array_free) ms_ranges part = {0};
+    MS_TRY(ms_ranges_unite(&part, a));
+    MS_TRY(ms_ranges_intersect(&part, b));
+    return ms_ranges_unite(out, &part);
 }
 
 uint64_t ms_ranges_size(const ms_ranges *set)

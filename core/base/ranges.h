@@ -30,6 +30,11 @@ static inline bool ms_range_overlaps(ms_range a, ms_range b)
     return ms_max(a.start, b.start) < ms_min(a.end, b.end);
 }
 
+static inline ms_range ms_range_shift(ms_range range, uint64_t by)
+{
+    return (ms_range){range.start + by, range.end + by};
+}
+
 /* The common part; of size 0 if there is none. */
 static inline ms_range ms_range_clip(ms_range a, ms_range b)
 {
@@ -44,6 +49,10 @@ ms_error *ms_ranges_add(ms_ranges *set, ms_range range);
 ms_error *ms_ranges_unite(ms_ranges *set, const ms_ranges *other);
 ms_error *ms_ranges_intersect(ms_ranges *set, const ms_ranges *other);
 ms_error *ms_ranges_subtract(ms_ranges *set, const ms_ranges *other);
+
+/* Adds `a` less `b` to `out`; and likewise their common part. */
+ms_error *ms_ranges_add_difference(ms_ranges *out, const ms_ranges *a, const ms_ranges *b);
+ms_error *ms_ranges_add_common(ms_ranges *out, const ms_ranges *a, const ms_ranges *b);
 
 uint64_t ms_ranges_size(const ms_ranges *set);
 bool ms_ranges_overlap(const ms_ranges *set, ms_range range);
@@ -60,6 +69,13 @@ bool ms_ranges_overlap(const ms_ranges *set, ms_range range);
 
 size_t ms_range_seek(const void *records, size_t count, size_t stride, uint64_t address);
 const void *ms_range_find(const void *records, size_t count, size_t stride, uint64_t address);
+
+/* As MS_FIND, and narrows `*holds` to the range around `address` that has the same answer. */
+#define MS_FIND_NARROWING(array, address, holds)                                                   \
+    ((__typeof__(*(array)->items) *)ms_range_narrow((array)->items, (array)->count,                \
+                                                    sizeof *(array)->items, (address), (holds)))
+const void *ms_range_narrow(const void *records, size_t count, size_t stride, uint64_t address,
+                            ms_range *holds);
 
 /* For MS_SORT on such records: by start, and the longer one first. */
 int ms_range_compare(const void *a, const void *b);

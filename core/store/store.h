@@ -36,11 +36,16 @@ ms_store_usage ms_store_get_usage(ms_store *store);
 /* Refuses, with the sizes, if `bytes` more would fit neither in the budget nor on the disk. */
 ms_error *ms_store_check_room(ms_store *store, uint64_t bytes);
 
-/* Copies `count` pages in. On success the caller holds one reference to each of `out`. */
+/*
+ * Copies `count` pages in. The caller holds one reference to each of `out`, even after a failure:
+ * what was not added is then MS_ZERO_PAGE.
+ */
 ms_error *ms_store_add(ms_store *store, const uint8_t *const *pages, size_t count, ms_page *out);
 void ms_store_retain(ms_store *store, const ms_page *pages, size_t count);
 void ms_store_release(ms_store *store, const ms_page *pages, size_t count);
 
+/* The page's bytes, or null if it was spilled. */
+const uint8_t *ms_store_peek(const ms_store *store, ms_page page);
 /* Points `out` at the page's bytes: in the store or, if it was spilled, in `spare`. */
 ms_error *ms_store_view(ms_store *store, ms_page page, uint8_t spare[MS_PAGE_SIZE],
                         const uint8_t **out);
