@@ -8,6 +8,7 @@ typedef struct ms_fill {
     ms_space *space;
     const ms_ranges *ranges;
     /* The rest may be null or 0. */
+    const ms_ranges *holes;     /* known to be unreadable, so not tried */
     const ms_memory *base;      /* a page equal to this one's, at the same address, is shared */
     const ms_ranges *unchanged; /* known to be as in `base`, so not read where `base` has them */
     ms_space *careful_space;    /* reads `careful` instead of `space` */

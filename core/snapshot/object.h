@@ -20,6 +20,7 @@ typedef struct ms_object {
     const ms_type *type; /* null if untyped; otherwise exactly as large as `range` */
     ms_name_form form;
     uint64_t first_index;
+    bool is_slice;     /* `name` is an array and not a pointer, so the whole is spelled name[i]@n */
     uint64_t identity; /* if not 0, what tells it from a later object at the same address */
 } ms_object;
 typedef MS_ARRAY(ms_object) ms_objects;
@@ -38,8 +39,13 @@ ms_error *ms_objects_add(ms_objects *objects, ms_arena *arena, const ms_object *
  */
 void ms_object_spell(ms_text *out, const ms_object *object, const char *suffix);
 
-/* Appends the step to one of `record`'s members: ".id", or nothing for an anonymous one. */
-void ms_path_add_member(ms_text *suffix, const ms_member *member);
+/*
+ * Appends the step to a member: ".id", or nothing for an anonymous one. It lies `offset` into
+ * `owner`, the record that `suffix` leads to. If it is inherited, `base` is the innermost base that
+ * holds it, and a name that something else hides becomes ".Base::id".
+ */
+void ms_path_add_member(ms_text *suffix, const ms_type *owner, uint64_t offset,
+                        const ms_member *member, const ms_member *base);
 /*
  * Appends the steps to what starts at `offset`, going no deeper than needed to reach a `wanted`
  * type (which may be null), and never into a union. Returns the bytes left over.

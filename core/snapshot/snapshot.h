@@ -104,9 +104,17 @@ ms_error *ms_snapshot_add_device(ms_snapshot *snapshot, const char *space, ms_pl
 /* Each is null if there is none. A null `space` is the host. */
 ms_memory *ms_snapshot_memory(ms_snapshot *snapshot, const char *space);
 const ms_thread *ms_snapshot_thread(const ms_snapshot *snapshot, uint32_t number);
+const ms_frame *ms_snapshot_selected_frame(const ms_snapshot *snapshot);
 const ms_loaded_module *ms_snapshot_executable(const ms_snapshot *snapshot);
+const ms_loaded_module *ms_snapshot_module_at(const ms_snapshot *snapshot, uint64_t address);
 
 /* The bytes that it holds, zeros included, in all spaces. */
 uint64_t ms_snapshot_size(const ms_snapshot *snapshot);
 /* Adds the host ranges that make up `parts`, from the mappings, modules and threads. */
 ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out);
+/* Memory that the kernel or a device provides: reading it may fail, or have effects. */
+bool ms_mapping_is_device(const ms_mapping *mapping);
+/* Private memory with no file behind it. */
+bool ms_mapping_is_anonymous(const ms_mapping *mapping);
+/* From the red zone to the outermost frame, or to the end of the stack if that is known. */
+ms_range ms_thread_live_stack(const ms_thread *thread);

@@ -1,0 +1,190 @@
+#include "core/snapshot/memory.h"
+
+#include <inttypes.h>
+
+enum {
+    CACHED_PAGES = 256,
+};
+
+struct ms_page_cache {
+    ms_range held[CACHED_PAGES];
+    uint8_t bytes[CACHED_PAGES][MS_PAGE_SIZE];
+};
+
+static void free_extent(const ms_memory *memory, const ms_extent *extent)
+{
+    if (extent->pages)
+        ms_store_release(memory->store, extent->pages, ms_pages_touched(extent->range));
+    free(extent->pages);
+}
+
+ms_error *ms_memory_append(ms_memory *memory, ms_extent extent)
+{
+    ms_extent *last =
+        memory->extents.count ? &memory->extents.items[memory->extents.count - 1] : NULL;
+    if (last && last->state == extent.state && extent.state != MS_EXTENT_STORED &&
+        last->range.end == extent.range.start) {
+        last->range.end = extent.range.end;
+        return NULL;
+    }
+    ms_error *error = MS_APPEND(&memory->extents, extent);
+    if (error)
+        free_extent(memory, &extent);
+    return error;
+}
+
+void ms_memory_free(ms_memory *memory)
+{
+    MS_EACH (extent, &memory->extents)
+        free_extent(memory, extent);
+    ms_array_free(&memory->extents);
+    ms_space_drop(&memory->source);
+    memory->source = NULL;
+    free(MS_TAKE(memory->cache));
+}
+
+ms_error *ms_memory_ranges(const ms_memory *memory, unsigned states, ms_ranges *out)
+{
+    MS_EACH (extent, &memory->extents)
+        if (states & (1U << extent->state))
+            MS_TRY(ms_ranges_add(out, extent->range));
+    return NULL;
+}
+
+static ms_error *missing(const ms_memory *memory, uint64_t address)
+{
+    return ms_fail("cannot read %s memory at 0x%" PRIx64, memory->name, address);
+}
+
+static ms_error *copy_stored(const ms_memory *memory, const ms_extent *extent, ms_range range,
+                             uint8_t *bytes)
+{
+    for (uint64_t at = range.start, end; at < range.end; at = end) {
+        end = ms_next_boundary(at, MS_PAGE_SIZE, range.end);
+        uint8_t spare[MS_PAGE_SIZE];
+        const uint8_t *page;
+        MS_TRY(ms_store_view(memory->store, *ms_extent_page(extent, at), spare, &page));
+        memcpy(bytes + (at - range.start), page + at % MS_PAGE_SIZE, end - at);
+    }
+    return NULL;
+}
+
+static ms_error *copy_extent(const ms_memory *memory, const ms_extent *extent, ms_range range,
+                             uint8_t *bytes)
+{
+    size_t size = ms_range_size(range), got = 0;
+    switch (extent->state) {
+    case MS_EXTENT_STORED:
+        return copy_stored(memory, extent, range, bytes);
+    case MS_EXTENT_ZERO:
+        memset(bytes, 0, size);
+        return NULL;
+    case MS_EXTENT_DEFERRED:
+        MS_TRY(memory->source->ops->read(memory->source, range.start, bytes, size, &got));
+        break;
+    case MS_EXTENT_UNREADABLE:
+        break;
+    }
+    return got == size ? NULL : missing(memory, range.start + got);
+}
+
+ms_error *ms_memory_copy(const ms_memory *memory, ms_range range, uint8_t *bytes)
+{
+    for (uint64_t at = range.start; at < range.end;) {
+        const ms_extent *extent = MS_FIND(&memory->extents, at);
+        if (!extent)
+            return missing(memory, at);
+        ms_range part = {at, ms_min(range.end, extent->range.end)};
+        MS_TRY(copy_extent(memory, extent, part, bytes + (at - range.start)));
+        at = part.end;
+    }
+    return NULL;
+}
+
+bool ms_memory_is_concurrent(const ms_memory *memory)
+{
+    return !memory->source || memory->source->concurrent;
+}
+
+/* The start of the page, of which only `part` is valid. */
+static const uint8_t *cached_page(ms_memory *memory, const ms_extent *extent, ms_range part)
+{
+    if (!memory->cache && !(memory->cache = calloc(1, sizeof *memory->cache)))
+        return NULL;
+    size_t slot = part.start / MS_PAGE_SIZE % CACHED_PAGES;
+    ms_range *held = &memory->cache->held[slot];
+    uint8_t *page = memory->cache->bytes[slot];
+    if (held->start == part.start && held->end == part.end)
+        return page;
+    ms_error *error = copy_extent(memory, extent, part, page + part.start % MS_PAGE_SIZE);
+    *held = error ? (ms_range){0} : part;
+    ms_error_free(error);
+    return held->end ? page : NULL;
+}
+
+const uint8_t *ms_memory_peek(ms_memory *memory, uint64_t address, size_t *size)
+{
+    const ms_extent *extent = MS_FIND(&memory->extents, address);
+    if (!extent || extent->state == MS_EXTENT_UNREADABLE)
+        return NULL;
+    ms_range part = {ms_max(ms_align_down(address, MS_PAGE_SIZE), extent->range.start),
+                     ms_next_boundary(address, MS_PAGE_SIZE, extent->range.end)};
+    const uint8_t *page = NULL;
+    if (extent->state == MS_EXTENT_STORED)
+        page = ms_store_peek(memory->store, *ms_extent_page(extent, address));
+    else if (extent->state == MS_EXTENT_ZERO)
+        page = ms_zeros;
+    if (!page && !(page = cached_page(memory, extent, part)))
+        return NULL;
+    *size = part.end - address;
+    return page + address % MS_PAGE_SIZE;
+}
+
+static size_t read_leading(ms_memory *memory, uint64_t address, uint8_t *bytes, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        size_t available;
+        const uint8_t *from = ms_memory_peek(memory, address + done, &available);
+        if (!from)
+            break;
+        available = ms_min(available, size - done);
+        memcpy(bytes + done, from, available);
+        done += available;
+    }
+    return done;
+}
+
+bool ms_memory_read(ms_memory *memory, uint64_t address, void *bytes, size_t size)
+{
+    return read_leading(memory, address, bytes, size) == size;
+}
+
+bool ms_memory_read_unsigned(ms_memory *memory, uint64_t address, size_t size, uint64_t *out)
+{
+    size_t available;
+    uint8_t joined[8];
+    const uint8_t *bytes = ms_memory_peek(memory, address, &available);
+    if (!bytes || (available < size && !ms_memory_read(memory, address, joined, size)))
+        return false;
+    *out = ms_decode_unsigned(memory->platform, available < size ? joined : bytes, size);
+    return true;
+}
+
+bool ms_memory_read_pointer(ms_memory *memory, uint64_t address, uint64_t *out)
+{
+    return ms_memory_read_unsigned(memory, address, memory->platform.pointer_size, out);
+}
+
+static ms_error *space_read(ms_space *space, uint64_t address, void *bytes, size_t size,
+                            size_t *got)
+{
+    *got = read_leading(((ms_memory_space *)space)->memory, address, bytes, size);
+    return NULL;
+}
+
+ms_memory_space ms_memory_as_space(ms_memory *memory)
+{
+    static const ms_space_ops ops = {.read = space_read};
+    return (ms_memory_space){{.ops = &ops, .platform = memory->platform}, memory};
+}

@@ -1,0 +1,119 @@
+/* Which addresses make up each part of a process. */
+#include "core/snapshot/snapshot.h"
+
+bool ms_mapping_is_device(const ms_mapping *mapping)
+{
+    static const char *const ordinary[] = {"/dev/zero", "/dev/shm/", "/dev/hugepages/"};
+    static const char *const special[] = {"/dev/", "/sys/",     "/proc/",      "/dmabuf", "/[aio]",
+                                          "[vvar", "[vsyscall", "anon_inode:", "socket:"};
+    for (size_t i = 0; i < MS_COUNT(ordinary); i++)
+        if (ms_starts_with(mapping->name, ordinary[i]))
+            return false;
+    for (size_t i = 0; i < MS_COUNT(special); i++)
+        if (ms_starts_with(mapping->name, special[i]))
+            return true;
+    return false;
+}
+
+bool ms_mapping_is_anonymous(const ms_mapping *mapping)
+{
+    const char *name = mapping->name;
+    return !(mapping->flags & MS_SHARED) &&
+           (!*name || strcmp(name, "[heap]") == 0 || ms_starts_with(name, "[stack") ||
+            ms_starts_with(name, "[anon:"));
+}
+
+ms_range ms_thread_live_stack(const ms_thread *thread)
+{
+    ms_range live = {ms_range_size(thread->red_zone) ? thread->red_zone.start : thread->sp,
+                     thread->sp};
+    if (ms_range_has(thread->stack, thread->sp))
+        return (ms_range){ms_max(live.start, thread->stack.start), thread->stack.end};
+    MS_EACH (frame, &thread->frames)
+        if (frame->range.start <= live.end)
+            live.end = ms_max(live.end, frame->range.end);
+    return live;
+}
+
+static ms_error *add_globals(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_EACH (loaded, &snapshot->modules) {
+        /* The rest of a module's last page is its own too: the loader allocates from it. */
+        if (snapshot->mappings.count && !loaded->is_jit) {
+            MS_TRY(ms_ranges_add(out, loaded->range));
+            continue;
+        }
+        MS_EACH (section, &loaded->module->sections)
+            if (section->writable)
+                MS_TRY(ms_ranges_add(out, ms_range_shift(section->range, loaded->bias)));
+    }
+    return NULL;
+}
+
+static ms_error *add_stacks(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_EACH (thread, &snapshot->threads) {
+        MS_TRY(ms_ranges_add(out, thread->stack));
+        MS_TRY(ms_ranges_add(out, ms_thread_live_stack(thread)));
+    }
+    MS_EACH (mapping, &snapshot->mappings)
+        if (ms_starts_with(mapping->name, "[stack"))
+            MS_TRY(ms_ranges_add(out, mapping->range));
+    return NULL;
+}
+
+static ms_error *add_thread_locals(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_EACH (thread, &snapshot->threads) {
+        MS_TRY(ms_ranges_add(out, thread->control));
+        MS_EACH (block, &thread->tls)
+            MS_TRY(ms_ranges_add(out, block->range));
+    }
+    return NULL;
+}
+
+static ms_error *add_anonymous(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_EACH (mapping, &snapshot->mappings)
+        if (ms_mapping_is_anonymous(mapping))
+            MS_TRY(ms_ranges_add(out, mapping->range));
+    return NULL;
+}
+
+static ms_error *add_writable(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_EACH (mapping, &snapshot->mappings)
+        if (mapping->flags & MS_WRITABLE)
+            MS_TRY(ms_ranges_add(out, mapping->range));
+    return NULL;
+}
+
+ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out)
+{
+    /* Each takes what those before it left. */
+    static const struct {
+        unsigned part;
+        ms_error *(*add)(const ms_snapshot *snapshot, ms_ranges *out);
+    } claims[] = {{MS_PART_TLS, add_thread_locals},
+                  {MS_PART_STACK, add_stacks},
+                  {MS_PART_GLOBALS, add_globals},
+                  {MS_PART_HEAP, add_anonymous},
+                  {MS_PART_OTHER, add_writable}};
+    if (!(parts & MS_PART_PROCESS))
+        return NULL;
+    MS_AUTO(ms_array_free) ms_ranges unclaimed = {0};
+    if (snapshot->mappings.count)
+        MS_TRY(add_writable(snapshot, &unclaimed));
+    else
+        MS_TRY(ms_ranges_add(&unclaimed, MS_ALL_ADDRESSES));
+
+    for (size_t i = 0; i < MS_COUNT(claims); i++) {
+        MS_AUTO(ms_array_free) ms_ranges claim = {0};
+        MS_TRY(claims[i].add(snapshot, &claim));
+        MS_TRY(ms_ranges_intersect(&claim, &unclaimed));
+        MS_TRY(ms_ranges_subtract(&unclaimed, &claim));
+        if (parts & claims[i].part)
+            MS_TRY(ms_ranges_unite(out, &claim));
+    }
+    return NULL;
+}
