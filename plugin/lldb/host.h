@@ -1,0 +1,39 @@
+/* What LLDB lends to one command or one breakpoint callback: a target, output, and Ctrl-C. */
+#pragma once
+
+#include <optional>
+
+#include "plugin/lldb/target.h"
+
+namespace memsnap
+{
+
+/* Each debugger in the process has a session of its own. */
+ms_error *session_of(lldb::SBDebugger debugger, ms_session **out);
+
+class Host : public ms_host
+{
+public:
+    /* For a command: output goes to its result. */
+    Host(lldb::SBDebugger debugger, lldb::SBCommandReturnObject &result);
+    /* For a callback on `thread`: output goes straight to the debugger's console. */
+    explicit Host(lldb::SBThread thread);
+    Host(const Host &) = delete;
+    Host &operator=(const Host &) = delete;
+    ~Host();
+
+    lldb::SBDebugger sb_debugger;
+
+private:
+    lldb::SBCommandReturnObject *sb_result = nullptr;
+    std::optional<Target> debuggee;
+    ms_sink sink{};
+    ms_work progress{};
+
+    void lend();
+    static ms_error *write(void *self, const char *bytes, size_t size);
+    static bool interrupted(void *self);
+    static void show_progress(void *self, const char *label, uint64_t done, uint64_t total);
+};
+
+} // namespace memsnap

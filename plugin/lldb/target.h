@@ -1,0 +1,48 @@
+/* An LLDB target as an ms_target. */
+#pragma once
+
+#include <lldb/API/LLDB.h>
+
+#include "plugin/lldb/c_api.h"
+
+namespace memsnap
+{
+
+class Target : public ms_target
+{
+public:
+    /* `thread` is the one to treat as selected: in a callback, LLDB's own choice is wrong. */
+    Target(lldb::SBTarget target, lldb::SBThread selected_thread, bool in_callback);
+    Target(const Target &) = delete;
+    Target &operator=(const Target &) = delete;
+
+    static Target &of(ms_target *target)
+    {
+        return *static_cast<Target *>(target);
+    }
+
+    /* SB objects are handles, whose methods are not const. */
+    lldb::SBTarget sb_target;
+    lldb::SBProcess sb_process;
+    lldb::SBThread sb_thread;
+    const bool is_in_callback;
+
+private:
+    struct Space : ms_space {
+        Target *owner;
+    } space{};
+    std::string core_file;
+
+    static ms_error *read(ms_space *space, uint64_t address, void *bytes, size_t size, size_t *got);
+    static ms_error *write(ms_space *space, uint64_t address, const void *bytes, size_t size);
+};
+
+/* The target of the running command, which in a breakpoint command need not be the selected one. */
+lldb::SBTarget current_target(lldb::SBDebugger debugger);
+
+/* Runs an LLDB command without echo or history, and returns its output; "" if it fails. */
+std::string command_output(lldb::SBDebugger debugger, const char *command);
+
+extern const ms_inspector inspector;
+
+} // namespace memsnap
