@@ -13,7 +13,7 @@ if [[ ! -f $build/compile_commands.json ]]; then
     echo "configure first: cmake -S . -B $build" >&2
     exit 2
 fi
-((${#files[@]})) || mapfile -t files < <(find .ci commands core plugin scripts tests -type f)
+((${#files[@]})) || mapfile -t files < <(find .ci commands core plugin scripts tests -type f 2>/dev/null)
 
 formatted=() compiled=() python=() typed=() shell=()
 for file in "${files[@]}"; do
