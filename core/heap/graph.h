@@ -1,0 +1,73 @@
+/*
+ * Names for the heap of one snapshot. Typed pointers are followed breadth first from the WHATs,
+ * locals, globals and thread-locals, so each object is found by its shortest path. An object is
+ * a small record of the step that led to it, and its path is spelled only when it is asked for.
+ *
+ * A name is right or absent: nothing is followed into a free block, the stack or a union, and a
+ * pointer stands for an array only on evidence.
+ */
+#pragma once
+
+#include "core/heap/blocks.h"
+
+typedef struct ms_graph ms_graph;
+
+/* Objects count from 1, in the order in which they were found. */
+typedef uint32_t ms_node_id;
+
+/* `blocks` and `atlas` are of one snapshot. They and `roots`, which may be null, are borrowed. */
+ms_error *ms_graph_create(const ms_blocks *blocks, ms_atlas *atlas, const ms_objects *roots,
+                          ms_work *work, ms_graph **out);
+void ms_graph_free(ms_graph *graph);
+MS_DEFINE_DROP(ms_graph, ms_graph_free)
+
+typedef enum {
+    MS_NODE_ROOT,     /* a variable or a WHAT, where paths start */
+    MS_NODE_OBJECT,   /* what a typed pointer points at, or what a container holds */
+    MS_NODE_STORAGE,  /* a container's own: buckets, spare capacity, a string's characters */
+    MS_NODE_VIA,      /* an untyped pointer's target: its range is empty */
+    MS_NODE_DANGLING, /* what a pointer into a free block would point at */
+} ms_node_kind;
+
+typedef struct ms_node {
+    ms_node_kind kind;
+    ms_range range;
+    const ms_type *type; /* exactly as large as `range`; null if untyped */
+    uint64_t start;      /* before `range`, where a container keeps links and a key in front */
+    uint64_t source;     /* the address of the pointer or container that leads here, or 0 */
+    bool in_container;   /* `source` is a container, and this is part of its value */
+    bool is_guess;       /* an array whose length is that of its block */
+    bool is_certain;     /* no larger object can be hiding behind its type */
+} ms_node;
+
+ms_node_id ms_graph_count(const ms_graph *graph);
+ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out);
+/* A hash of its path, the same in every run whatever the addresses. */
+ms_error *ms_graph_key(ms_graph *graph, ms_node_id id, uint64_t *out);
+
+/* What is at an address. Each id is 0 where there is none. */
+typedef struct ms_claim {
+    ms_range holds;   /* the range around the address for which this is the same */
+    ms_node_id node;  /* the object or storage there, counted from its `start` */
+    ms_node_id rival; /* another one, whose type disagrees: one of the two pointers is stale */
+    ms_node_id via;   /* the best pointer into the same block */
+} ms_claim;
+
+ms_claim ms_graph_find(const ms_graph *graph, uint64_t address);
+/* The best pointer that dangles at an object around `address`, or 0. */
+ms_node_id ms_graph_find_dangling(const ms_graph *graph, uint64_t address);
+
+typedef enum {
+    MS_SPELL_EXACT, /* a valid WHAT, and plain C wherever the objects are */
+    MS_SPELL_SHORT, /* for reading: `head->next{500}` */
+} ms_spelling;
+
+/*
+ * The node as a named object, for ms_object_spell, with its name in `name`. Storage has the name of
+ * its container, and an untyped target that of its pointer.
+ */
+ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
+                          ms_object *out);
+
+/* Lists, a line each and the shortest first, up to `limit` pointers into `range`. */
+ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out);
