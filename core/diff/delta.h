@@ -10,7 +10,13 @@
 typedef struct ms_delta_page {
     ms_range range; /* within one page */
     uint32_t changed;
+    bool starts_changed, ends_changed; /* whether its first and last bytes differ */
 } ms_delta_page;
+
+typedef struct ms_delta_mask {
+    const ms_delta_page *page;
+    uint64_t bits[MS_PAGE_SIZE / 64];
+} ms_delta_mask;
 
 typedef struct ms_delta {
     ms_memory *old, *new;
@@ -19,16 +25,19 @@ typedef struct ms_delta {
     ms_ranges unreadable; /* deferred memory that turned out to be */
     /* Set once a page cannot be read a second time. Answers after that are not to be trusted. */
     bool failed;
-    struct {
-        const ms_delta_page *page;
-        uint64_t bits[MS_PAGE_SIZE / 64];
-    } last_mask;
+    /* Set once a page reads differently the second time: something else is writing to it. */
+    bool unsteady;
+
+    size_t last_page;       /* where the last question was answered */
+    ms_delta_mask masks[2]; /* two, so that a field across a page border evicts neither */
 } ms_delta;
 
 /* Compares `ranges`, which both memories must hold. Start from `{0}`. */
 ms_error *ms_delta_scan(ms_delta *delta, ms_memory *old, ms_memory *new, const ms_ranges *ranges,
                         ms_work *work);
 void ms_delta_free(ms_delta *delta);
+
+/* These make small reads of both memories, which ends the life of an ms_memory_peek. */
 
 /* The first byte of `range` that differs, or its end. */
 uint64_t ms_delta_next(ms_delta *delta, ms_range range);
