@@ -1,0 +1,72 @@
+/*
+ * Breakpoints that call back, and running code in the debuggee. An adapter points
+ * `ms_target.control` at one table of these. Registers are read through the inspector, and memory
+ * is written through `ms_target.memory`; abi.h says which of them hold a call's arguments.
+ *
+ * GDB hangs if a function is called from inside Breakpoint.stop(), so a callback may call none,
+ * unless its breakpoint asked for that with `makes_calls`. Any callback may read and write memory
+ * and registers, the program counter included, and add, enable and remove breakpoints, its own
+ * included.
+ */
+#pragma once
+
+#include "core/base/sink.h"
+#include "core/base/work.h"
+#include "core/target/target.h"
+
+/* Never 0, and never reused. */
+typedef uint32_t ms_breakpoint;
+
+/* Lent for the length of a callback, with the whole process stopped. */
+typedef struct ms_hit {
+    ms_target *target; /* its state is "stopped", and its selected frame is frame 0 of the thread */
+    ms_sink *out;      /* the console; the adapter flushes it */
+    ms_work *work;
+    uint64_t pc;
+    bool is_inlined; /* a copy of the named function inside another one, so there is no call */
+    bool is_shared;  /* a breakpoint of the user's is at this very address too */
+    bool may_call;   /* `call` works here; always so with `makes_calls` */
+} ms_hit;
+
+/* True stops the program there, as a user's breakpoint would. False leaves any stepping alone. */
+typedef bool ms_hit_handler(void *context, const ms_hit *hit);
+
+typedef struct ms_breakpoint_request {
+    /*
+     * The very first instruction, before the prologue, of every function of this name: in modules
+     * loaded later, and in later runs, too. Asked for only by commands, never by callbacks.
+     */
+    const char *function;
+    uint64_t address; /* if `function` is null; it is never hit in a later run */
+    bool makes_calls; /* GDB then has to stop, run the handler, and resume */
+    ms_hit_handler *handler;
+    void *context;
+} ms_breakpoint_request;
+
+enum {
+    MS_CALL_ARGUMENT_LIMIT = 4,
+};
+
+typedef struct ms_control {
+    /* It starts enabled, and is kept out of the user's lists and bulk deletions where possible. */
+    ms_error *(*add_breakpoint)(ms_target *target, const ms_breakpoint_request *request,
+                                ms_breakpoint *out);
+    /* Once disabled or removed, its handler is not called again, even for the present stop. */
+    void (*enable_breakpoint)(ms_target *target, ms_breakpoint breakpoint, bool enabled);
+    void (*remove_breakpoint)(ms_target *target, ms_breakpoint breakpoint);
+    /* In how many places its function has been found so far. */
+    size_t (*count_locations)(ms_target *target, ms_breakpoint breakpoint);
+
+    /* In frame 0 of the selected thread. "pc" and "sp" are understood on every processor. */
+    ms_error *(*write_register)(ms_target *target, const char *name, uint64_t value);
+    /* Where a loaded module defines this linkage name (not a PLT stub); 0 if none does. */
+    uint64_t (*find_function)(ms_target *target, const char *name);
+
+    /*
+     * Calls `uint64_t function(uint64_t, ...)` on the selected thread, while the other threads run
+     * too. No breakpoint stops it and no handler runs meanwhile. A call that blocks is never
+     * unwound, since it may hold locks: call only what returns by itself.
+     */
+    ms_error *(*call)(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
+                      uint64_t *result);
+} ms_control;
