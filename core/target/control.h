@@ -6,7 +6,7 @@
  * GDB hangs if a function is called from inside Breakpoint.stop(), so a callback may call none,
  * unless its breakpoint asked for that with `makes_calls`. Any callback may read and write memory
  * and registers, the program counter included, and add, enable and remove breakpoints, its own
- * included.
+ * included. The adapter holds the session's lock around each callback.
  */
 #pragma once
 
@@ -23,6 +23,7 @@ typedef struct ms_hit {
     ms_sink *out;      /* the console; the adapter flushes it */
     ms_work *work;
     uint64_t pc;
+    const char *function; /* for a breakpoint by name, the full one: "ns::f(int)"; else null */
     bool is_inlined; /* a copy of the named function inside another one, so there is no call */
     bool is_shared;  /* a breakpoint of the user's is at this very address too */
     bool may_call;   /* `call` works here; always so with `makes_calls` */

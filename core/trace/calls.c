@@ -1,0 +1,282 @@
+#include "core/trace/calls.h"
+
+#include <elf.h>
+
+#include "core/target/sites.h"
+
+/* The functions through which a call can end without returning. */
+typedef enum {
+    BY_JUMP,
+    BY_CATCH,
+    BY_THREAD_EXIT,
+    BY_PROCESS_EXIT,
+} exit_kind;
+
+static const struct {
+    const char *function;
+    exit_kind kind;
+} exits[] = {
+    {"longjmp", BY_JUMP},
+    {"_longjmp", BY_JUMP},
+    {"siglongjmp", BY_JUMP},
+    {"__longjmp_chk", BY_JUMP},
+    {"__cxa_begin_catch", BY_CATCH},
+    {"pthread_exit", BY_THREAD_EXIT},
+    {"exit", BY_THREAD_EXIT}, /* other threads run on while its handlers do */
+    {"_exit", BY_PROCESS_EXIT},
+};
+
+typedef struct exit_watch {
+    ms_calls *calls;
+    exit_kind kind;
+    ms_breakpoint breakpoint;
+    bool enabled;
+} exit_watch;
+
+struct ms_calls {
+    ms_call_watcher watcher;
+    uint64_t run;
+    ms_breakpoint entry;
+    ms_sites sites; /* return addresses and bodies */
+    exit_watch watches[MS_COUNT(exits)];
+    MS_ARRAY(ms_open_call) open; /* oldest first */
+};
+
+static bool end_call(ms_calls *calls, ms_target *target, const ms_hit *hit, size_t index,
+                     ms_call_ending ending)
+{
+    ms_open_call *items = calls->open.items;
+    ms_open_call call = items[index];
+    memmove(items + index, items + index + 1, (--calls->open.count - index) * sizeof *items);
+    ms_sites_release(&calls->sites, target, call.entry.return_address);
+    if (call.body)
+        ms_sites_release(&calls->sites, target, call.body);
+    return calls->watcher.end(calls->watcher.context, hit, &call, ending);
+}
+
+static void end_all(ms_calls *calls, ms_target *target, ms_call_ending ending)
+{
+    while (calls->open.count)
+        end_call(calls, target, NULL, calls->open.count - 1, ending);
+    ms_sites_clear(&calls->sites, target);
+}
+
+void ms_calls_review(ms_calls *calls, ms_target *target)
+{
+    if (calls->run != target->run || target->state == MS_PROCESS_EXITED ||
+        target->state == MS_PROCESS_NONE)
+        end_all(calls, target, MS_END_LOST);
+    calls->run = target->run;
+}
+
+/* Whether a thread that is back at `sp` has left the call. A fiber's stack is another matter. */
+static bool has_left(const ms_open_call *call, uint32_t thread, uint64_t sp)
+{
+    bool other_stack = ms_range_size(call->stack) && ms_range_has(call->stack, call->entry.sp) !=
+                                                         ms_range_has(call->stack, sp);
+    return call->thread == thread && sp >= call->entry.return_sp && !other_stack;
+}
+
+static void end_overtaken(ms_calls *calls, ms_target *target, uint64_t sp)
+{
+    for (size_t i = calls->open.count; i-- > 0;) {
+        const ms_open_call *call = &calls->open.items[i];
+        if (ms_range_has(call->stack, sp) && has_left(call, target->thread, sp))
+            end_call(calls, target, NULL, i, MS_END_LOST);
+    }
+}
+
+/* They are switched off only when hit in vain, since most programs never reach them. */
+static void watch_exits(ms_calls *calls, ms_target *target)
+{
+    for (exit_watch *watch = calls->watches; watch < calls->watches + MS_COUNT(exits); watch++) {
+        if (!watch->enabled)
+            target->control->enable_breakpoint(target, watch->breakpoint, true);
+        watch->enabled = true;
+    }
+}
+
+static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
+{
+    ms_target *target = hit->target;
+    if (hit->is_inlined)
+        return ms_fail("this copy was inlined into %s, so there is no call; build with "
+                       "-fno-inline, or trace that function",
+                       hit->function);
+    ms_open_call call = {.thread = target->thread};
+    MS_TRY(ms_entry_read(target, &call.entry));
+    /* A loop back to the first instruction, or a jump from a stub, is still the same call. */
+    MS_EACH (other, &calls->open)
+        if (other->entry.sp == call.entry.sp &&
+            other->entry.return_address == call.entry.return_address)
+            return NULL;
+    end_overtaken(calls, target, call.entry.return_sp);
+
+    MS_TRY(MS_RESERVE(&calls->open, calls->open.count + 1));
+    if (!calls->watcher.begin(calls->watcher.context, hit, &call))
+        return NULL;
+    watch_exits(calls, target);
+    ms_error *error = ms_sites_hold(&calls->sites, target, call.entry.return_address);
+    if (error) {
+        ms_error_free(error);
+        calls->watcher.end(calls->watcher.context, NULL, &call, MS_END_LOST);
+        return NULL;
+    }
+    if (call.body && (error = ms_sites_hold(&calls->sites, target, call.body)))
+        call.body = 0; /* the watcher will find at the end that it was never reached */
+    ms_error_free(error);
+    calls->open.items[calls->open.count++] = call;
+    return NULL;
+}
+
+static bool on_entry(void *context, const ms_hit *hit)
+{
+    ms_calls *calls = context;
+    ms_calls_review(calls, hit->target);
+    ms_error *error = open_call(calls, hit);
+    if (error)
+        calls->watcher.miss(calls->watcher.context, hit, error);
+    return false;
+}
+
+static bool on_site(void *context, const ms_hit *hit)
+{
+    ms_calls *calls = context;
+    ms_target *target = hit->target;
+    uint64_t sp;
+    if (!target->inspector->read_register(target, target->thread, 0, "sp", &sp))
+        return false;
+    for (size_t i = calls->open.count; i-- > 0;) {
+        ms_open_call *call = &calls->open.items[i];
+        if (call->entry.return_address == hit->pc && call->entry.return_sp == sp) {
+            bool stop = end_call(calls, target, hit, i, MS_END_RETURNED);
+            end_overtaken(calls, target, sp);
+            return stop;
+        }
+        if (call->body == hit->pc && call->thread == target->thread) {
+            ms_sites_release(&calls->sites, target, call->body);
+            call->body = 0;
+            calls->watcher.at_body(calls->watcher.context, hit, call);
+            break;
+        }
+    }
+    return false;
+}
+
+/* Where a longjmp will put the stack pointer, which glibc keeps scrambled; 0 if unknown. */
+static uint64_t jump_destination(ms_target *target, const ms_open_call *call)
+{
+    enum {
+        SAVED_SP = 48,
+        POINTER_GUARD = 0x30,
+        ROTATION = 17,
+    };
+    uint64_t buffer = 0;
+    uint64_t saved;
+    uint64_t guard;
+    ms_error_free(ms_first_argument(target, &buffer));
+    if (target->memory->platform.machine != EM_X86_64 ||
+        !ms_space_read_pointer(target->memory, buffer + SAVED_SP, &saved))
+        return 0;
+    if (ms_range_has(call->stack, saved))
+        return saved;
+    if (!ms_space_read_pointer(target->memory, call->descriptor + POINTER_GUARD, &guard))
+        return 0;
+    uint64_t sp = (saved >> ROTATION | saved << (64 - ROTATION)) ^ guard;
+    return ms_range_has(call->stack, sp) ? sp : 0;
+}
+
+/* Whether the call ends by this exit; if so, `ending` says how. */
+static bool ends_here(const exit_watch *watch, ms_target *target, const ms_open_call *call,
+                      ms_call_ending *ending)
+{
+    *ending = MS_END_EXITED;
+    if (call->thread != target->thread)
+        return watch->kind == BY_PROCESS_EXIT;
+    if (watch->kind == BY_JUMP) {
+        *ending = MS_END_JUMPED;
+        return has_left(call, target->thread, jump_destination(target, call));
+    }
+    if (watch->kind == BY_CATCH) {
+        ms_entry catcher = {0};
+        ms_error_free(ms_entry_read(target, &catcher));
+        *ending = MS_END_THREW;
+        return has_left(call, target->thread, catcher.return_sp);
+    }
+    return true;
+}
+
+static bool on_exit_function(void *context, const ms_hit *hit)
+{
+    exit_watch *watch = context;
+    ms_calls *calls = watch->calls;
+    ms_calls_review(calls, hit->target);
+    if (!calls->open.count) {
+        hit->target->control->enable_breakpoint(hit->target, watch->breakpoint, false);
+        watch->enabled = false;
+    }
+    bool stop = false;
+    for (size_t i = calls->open.count; i-- > 0;) {
+        ms_call_ending ending;
+        if (ends_here(watch, hit->target, &calls->open.items[i], &ending))
+            stop |= end_call(calls, hit->target, hit, i, ending);
+    }
+    return stop;
+}
+
+static ms_error *set_breakpoints(ms_calls *calls, ms_target *target, const char *function)
+{
+    ms_breakpoint_request request = {.function = function,
+                                     .makes_calls = calls->watcher.makes_calls,
+                                     .handler = on_entry,
+                                     .context = calls};
+    MS_TRY(target->control->add_breakpoint(target, &request, &calls->entry));
+    request.handler = on_exit_function;
+    for (size_t i = 0; i < MS_COUNT(exits); i++) {
+        exit_watch *watch = &calls->watches[i];
+        *watch = (exit_watch){.calls = calls, .kind = exits[i].kind, .enabled = true};
+        request.function = exits[i].function;
+        request.context = watch;
+        MS_TRY(target->control->add_breakpoint(target, &request, &watch->breakpoint));
+    }
+    return NULL;
+}
+
+ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call_watcher *watcher,
+                          ms_calls **out)
+{
+    ms_calls *calls = calloc(1, sizeof *calls);
+    if (!calls)
+        return &ms_no_memory;
+    calls->watcher = *watcher;
+    calls->run = target->run;
+    calls->sites = (ms_sites){on_site, calls, watcher->makes_calls};
+    ms_error *error = set_breakpoints(calls, target, function);
+    if (error)
+        ms_calls_free(calls, target);
+    else
+        *out = calls;
+    return error;
+}
+
+void ms_calls_close(ms_calls *calls, ms_target *target)
+{
+    target->control->enable_breakpoint(target, calls->entry, false);
+}
+
+bool ms_calls_are_located(const ms_calls *calls, ms_target *target)
+{
+    return target->control->count_locations(target, calls->entry) > 0;
+}
+
+void ms_calls_free(ms_calls *calls, ms_target *target)
+{
+    end_all(calls, target, MS_END_DROPPED);
+    if (target && calls->entry)
+        target->control->remove_breakpoint(target, calls->entry);
+    for (size_t i = 0; i < MS_COUNT(exits); i++)
+        if (target && calls->watches[i].breakpoint)
+            target->control->remove_breakpoint(target, calls->watches[i].breakpoint);
+    ms_array_free(&calls->open);
+    free(calls);
+}

@@ -1,0 +1,295 @@
+#include "plugin/lldb/control.h"
+
+#include <cinttypes>
+#include <map>
+#include <mutex>
+
+#include "plugin/lldb/host.h"
+
+namespace memsnap
+{
+namespace
+{
+
+/* Breakpoints with this name are hidden from `breakpoint list`, `delete` and `disable`. */
+constexpr const char *GROUP = "memsnap";
+constexpr const char *SKIP_PROLOGUE = "target.skip-prologue";
+
+struct Record {
+    lldb::SBBreakpoint breakpoint;
+    ms_hit_handler *handler = nullptr;
+    void *context = nullptr;
+    std::string function; /* empty for an address */
+    uint64_t run = 0;
+    bool enabled = true;
+};
+
+/* Callbacks carry a number and not a pointer, since one may be under way as its record goes. */
+class Registry
+{
+public:
+    ms_breakpoint add(const Record &record)
+    {
+        std::lock_guard<std::mutex> hold(mutex);
+        records[++last] = record;
+        return last;
+    }
+
+    /* The record stays valid while its session's lock is held. */
+    Record *find(ms_breakpoint id)
+    {
+        std::lock_guard<std::mutex> hold(mutex);
+        auto found = records.find(id);
+        return found == records.end() ? nullptr : &found->second;
+    }
+
+    void erase(ms_breakpoint id)
+    {
+        std::lock_guard<std::mutex> hold(mutex);
+        records.erase(id);
+    }
+
+private:
+    std::mutex mutex;
+    std::map<ms_breakpoint, Record> records;
+    ms_breakpoint last = 0;
+};
+
+/* Never destroyed: at exit, LLDB may be gone before the handles in it. */
+Registry &registry()
+{
+    static auto *instance = new Registry;
+    return *instance;
+}
+
+class SessionLock
+{
+public:
+    explicit SessionLock(ms_session *session) : mutex(&session->lock)
+    {
+        pthread_mutex_lock(mutex);
+    }
+    SessionLock(const SessionLock &) = delete;
+    SessionLock &operator=(const SessionLock &) = delete;
+    ~SessionLock()
+    {
+        pthread_mutex_unlock(mutex);
+    }
+
+private:
+    pthread_mutex_t *mutex;
+};
+
+bool user_breaks_at(lldb::SBTarget &target, uint64_t pc)
+{
+    for (uint32_t i = 0; i < target.GetNumBreakpoints(); i++) {
+        lldb::SBBreakpoint other = target.GetBreakpointAtIndex(i);
+        if (!other.MatchesName(GROUP) && other.IsEnabled() &&
+            other.FindLocationByAddress(pc).IsEnabled())
+            return true;
+    }
+    return false;
+}
+
+/* LLDB also resolves a name to its inlined copies, and one may begin the function around it. */
+bool is_inlined_copy(lldb::SBAddress address, const std::string &wanted)
+{
+    lldb::SBBlock inlined = address.GetBlock().GetContainingInlinedBlock();
+    std::string base = wanted.substr(0, wanted.find_first_of("(<"));
+    base.erase(0, base.find_last_of(':') + 1);
+    for (; inlined.IsValid(); inlined = inlined.GetParent().GetContainingInlinedBlock()) {
+        std::string name = inlined.GetInlinedName() ? inlined.GetInlinedName() : "";
+        name = name.substr(0, name.find_first_of("(<"));
+        if (name.substr(name.find_last_of(": ") + 1) == base)
+            return true;
+    }
+    return false;
+}
+
+bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocation &location)
+{
+    Host host(thread);
+    Record *record = registry().find(id);
+    if (!record || !record->enabled || !host.target)
+        return false;
+    if (record->function.empty() && record->run != host.target->run) {
+        record->breakpoint.SetEnabled(false);
+        return false;
+    }
+    ms_hit hit{};
+    hit.target = host.target;
+    hit.out = host.out;
+    hit.work = host.work;
+    hit.pc = location.GetLoadAddress();
+    hit.may_call = true;
+    if (!record->function.empty()) {
+        const char *name = location.GetAddress().GetSymbol().GetName();
+        hit.function = name ? name : "";
+        hit.is_inlined = is_inlined_copy(location.GetAddress(), record->function);
+        hit.is_shared = user_breaks_at(Target::of(host.target).sb_target, hit.pc);
+    }
+    bool stop = record->handler(record->context, &hit);
+    ms_error_free(ms_sink_flush(host.out));
+    return stop;
+}
+
+bool on_hit(void *baton, lldb::SBProcess &process, lldb::SBThread &thread,
+            lldb::SBBreakpointLocation &location)
+{
+    bool stop = false;
+    ms_error_free(guarded([&]() -> ms_error * {
+        ms_session *session = nullptr;
+        MS_TRY(session_of(process.GetTarget().GetDebugger(), &session));
+        SessionLock hold(session);
+        stop = dispatch(static_cast<ms_breakpoint>(reinterpret_cast<uintptr_t>(baton)), thread,
+                        location);
+        return nullptr;
+    }));
+    return stop;
+}
+
+/* The API takes the choice of skipping the prologue only from a setting. */
+lldb::SBBreakpoint break_at_entry(lldb::SBTarget &target, const char *function)
+{
+    lldb::SBDebugger debugger = target.GetDebugger();
+    const char *instance = debugger.GetInstanceName();
+    lldb::SBStringList was = lldb::SBDebugger::GetInternalVariableValue(SKIP_PROLOGUE, instance);
+    bool skips = !was.GetSize() || !strstr(was.GetStringAtIndex(0), "false");
+    lldb::SBDebugger::SetInternalVariable(SKIP_PROLOGUE, "false", instance);
+    lldb::SBBreakpoint breakpoint = target.BreakpointCreateByName(function);
+    lldb::SBDebugger::SetInternalVariable(SKIP_PROLOGUE, skips ? "true" : "false", instance);
+    return breakpoint;
+}
+
+void hide(lldb::SBTarget &target, lldb::SBBreakpoint &breakpoint)
+{
+    lldb::SBBreakpointName group(target, GROUP);
+    if (group.GetAllowList()) {
+        group.SetAllowList(false);
+        group.SetAllowDelete(false);
+        group.SetAllowDisable(false);
+    }
+    breakpoint.AddName(GROUP);
+}
+
+ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *request,
+                         ms_breakpoint *out)
+{
+    return guarded([&]() -> ms_error * {
+        lldb::SBTarget &sb_target = Target::of(target).sb_target;
+        Record record;
+        record.breakpoint = request->function
+                                ? break_at_entry(sb_target, request->function)
+                                : sb_target.BreakpointCreateByAddress(request->address);
+        if (!record.breakpoint.IsValid())
+            return ms_fail("LLDB could not set a breakpoint");
+        if (!request->function && !record.breakpoint.GetNumResolvedLocations()) {
+            sb_target.BreakpointDelete(record.breakpoint.GetID());
+            return ms_fail("LLDB could not set a breakpoint at 0x%" PRIx64, request->address);
+        }
+        record.handler = request->handler;
+        record.context = request->context;
+        record.function = request->function ? request->function : "";
+        record.run = target->run;
+        hide(sb_target, record.breakpoint);
+        *out = registry().add(record);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        record.breakpoint.SetCallback(on_hit, reinterpret_cast<void *>(uintptr_t{*out}));
+        return nullptr;
+    });
+}
+
+void enable_breakpoint(ms_target *, ms_breakpoint id, bool enabled)
+{
+    if (Record *record = registry().find(id)) {
+        record->enabled = enabled;
+        record->breakpoint.SetEnabled(enabled);
+    }
+}
+
+void remove_breakpoint(ms_target *target, ms_breakpoint id)
+{
+    if (Record *record = registry().find(id)) {
+        /* Disabled first, or LLDB takes a hit that is already queued for a reason to stop. */
+        record->breakpoint.SetEnabled(false);
+        Target::of(target).sb_target.BreakpointDelete(record->breakpoint.GetID());
+        registry().erase(id);
+    }
+}
+
+size_t count_locations(ms_target *, ms_breakpoint id)
+{
+    Record *record = registry().find(id);
+    return record ? record->breakpoint.GetNumLocations() : 0;
+}
+
+ms_error *write_register(ms_target *target, const char *name, uint64_t value)
+{
+    return guarded([&]() -> ms_error * {
+        lldb::SBFrame frame = Target::of(target).sb_thread.GetFrameAtIndex(0);
+        bool done = strcmp(name, "pc") == 0
+                        ? frame.SetPC(value)
+                        : frame.FindRegister(name).SetValueFromCString(
+                              std::to_string(value).c_str());
+        return done ? nullptr : ms_fail("LLDB cannot write register %s", name);
+    });
+}
+
+uint64_t find_function(ms_target *target, const char *name)
+{
+    lldb::SBTarget &sb_target = Target::of(target).sb_target;
+    lldb::SBSymbolContextList found = sb_target.FindSymbols(name, lldb::eSymbolTypeCode);
+    uint64_t best = 0;
+    for (uint32_t i = 0; i < found.GetSize(); i++) {
+        lldb::SBSymbol symbol = found.GetContextAtIndex(i).GetSymbol();
+        uint64_t address = symbol.GetStartAddress().GetLoadAddress(sb_target);
+        if (address == LLDB_INVALID_ADDRESS)
+            continue;
+        if (symbol.IsExternal())
+            return address;
+        best = best ? best : address;
+    }
+    return best;
+}
+
+std::string spell_call(uint64_t function, const uint64_t *arguments, size_t count)
+{
+    std::string types;
+    std::string values;
+    for (size_t i = 0; i < count; i++) {
+        types += i ? ", unsigned long long" : "unsigned long long";
+        values += (i ? ", " : "") + std::to_string(arguments[i]) + "ULL";
+    }
+    return "((unsigned long long (*)(" + types + "))" + std::to_string(function) + "ULL)(" +
+           values + ")";
+}
+
+ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
+               uint64_t *result)
+{
+    return guarded([&]() -> ms_error * {
+        lldb::SBExpressionOptions options;
+        options.SetLanguage(lldb::eLanguageTypeC_plus_plus);
+        options.SetIgnoreBreakpoints(true);
+        options.SetStopOthers(false);
+        options.SetTryAllThreads(false);
+        options.SetTimeoutInMicroSeconds(0);
+        options.SetTrapExceptions(false);
+        options.SetSuppressPersistentResult(true);
+        lldb::SBValue value = Target::of(target).sb_thread.GetFrameAtIndex(0).EvaluateExpression(
+            spell_call(function, arguments, count).c_str(), options);
+        lldb::SBError error = value.GetError();
+        if (error.Fail())
+            return ms_fail("a call in the program failed: %s",
+                           error.GetCString() ? error.GetCString() : "LLDB gave no reason");
+        *result = value.GetValueAsUnsigned();
+        return nullptr;
+    });
+}
+
+} // namespace
+
+ms_control control_table = {add_breakpoint, enable_breakpoint, remove_breakpoint, count_locations,
+                            write_register, find_function,     call};
+
+} // namespace memsnap
