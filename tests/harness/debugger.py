@@ -82,7 +82,8 @@ class Debugger(abc.ABC):
             print(f"({self.driver.name}) {command}")
         result = self._execute(command)
         if self.echo:
-            print((result.output[:6000] + result.error[:2000]).rstrip("\n"))
+            shown = (result.output[:6000] + result.error[:2000]).rstrip("\n")
+            print(shown.encode(errors="backslashreplace").decode())
         return result
 
     def run(self, command):
@@ -232,7 +233,7 @@ class Debugger(abc.ABC):
             wait = 0 if done else max(0, deadline - time.monotonic())
             ready = select.select([out, err], [], [], wait)[0]
             if not ready and done:
-                return tuple(received[p].decode(errors="backslashreplace") for p in (out, err))
+                return tuple(received[p].decode(errors="surrogateescape") for p in (out, err))
             chunks = {pipe: os.read(pipe.fileno(), 1 << 16) for pipe in ready}
             for pipe, chunk in chunks.items():
                 received[pipe] += chunk
