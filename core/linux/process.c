@@ -1,0 +1,145 @@
+#include "core/linux/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "core/base/file.h"
+#include "core/linux/pagemap.h"
+
+typedef struct {
+    char text[48];
+} proc_path;
+
+static proc_path path_of(uint64_t tid, const char *file)
+{
+    proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%" PRIu64 "/%s", tid, file);
+    return path;
+}
+
+static uint64_t status_field(const ms_text *status, const char *label)
+{
+    const char *found = strstr(ms_text_string(status), label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+const char *ms_process_doubt(uint64_t tid)
+{
+    MS_AUTO(ms_text_free) ms_text status = {0}, tracer = {0};
+    ms_error_free(ms_read_file(path_of(tid, "status").text, &status));
+    uint64_t tracer_id = status_field(&status, "\nTracerPid:"), self = (uint64_t)getpid();
+    if (tracer_id)
+        ms_error_free(ms_read_file(path_of(tracer_id, "status").text, &tracer));
+    /* GDB traces by itself, and LLDB through an lldb-server that it starts. */
+    if (status_field(&tracer, "\nTgid:") != self && status_field(&tracer, "\nPPid:") != self)
+        return "the process is not one that this debugger traces on this machine";
+    if (!strstr(ms_text_string(&status), "\nState:\tt"))
+        return "the kernel does not show the process as stopped";
+    return NULL;
+}
+
+ms_error *ms_parse_mappings(const char *text, ms_arena *arena, ms_mappings *out)
+{
+    for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
+        char *at;
+        ms_mapping mapping = {.range.start = strtoull(line, &at, 16), .name = ""};
+        if (*at == '-')
+            mapping.range.end = strtoull(at + 1, &at, 16);
+        if (mapping.range.end <= mapping.range.start || end - at < 5)
+            return ms_fail("cannot understand the memory map's line '%.*s'", (int)(end - line),
+                           line);
+        mapping.flags = (at[1] == 'r' ? MS_READABLE : 0) | (at[2] == 'w' ? MS_WRITABLE : 0) |
+                        (at[3] == 'x' ? MS_EXECUTABLE : 0) |
+                        (at[4] == 's' ? MS_SHARED : MS_PRIVATE);
+        /* Past the permissions, offset, device and inode. */
+        for (int field = 0; field < 4; field++) {
+            at += strspn(at, " ");
+            at += strcspn(at, " \n");
+        }
+        at += strspn(at, " ");
+        if (at < end && !(mapping.name = ms_arena_format(arena, "%.*s", (int)(end - at), at)))
+            return &ms_no_memory;
+        MS_TRY(MS_APPEND(out, mapping));
+    }
+    return NULL;
+}
+
+ms_error *ms_process_mappings(uint64_t tid, ms_arena *arena, ms_mappings *out)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    MS_TRY(ms_read_file(path_of(tid, "maps").text, &text));
+    return ms_parse_mappings(ms_text_string(&text), arena, out);
+}
+
+typedef struct {
+    ms_space space;
+    pid_t tid;
+    int memory_fd;
+    ms_ranges anonymous;
+    ms_work *work;
+} process;
+
+static ms_error *read_process(ms_space *space, uint64_t address, void *bytes, size_t size,
+                              size_t *got)
+{
+    const process *p = (process *)space;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the other process's */
+    struct iovec local = {bytes, size}, remote = {(void *)(uintptr_t)address, size};
+    ssize_t count = process_vm_readv(p->tid, &local, 1, &remote, 1, 0);
+    if (count < 0 && errno == ESRCH)
+        return ms_fail("the process ended while its memory was being read");
+    *got = count < 0 ? 0 : (size_t)count;
+    /* This slower way reads what the program itself may not, such as PROT_NONE pages. */
+    if (*got < size) {
+        count = pread(p->memory_fd, (char *)bytes + *got, size - *got, (off_t)(address + *got));
+        *got += count < 0 ? 0 : (size_t)count;
+    }
+    return NULL;
+}
+
+static ms_error *find_zeros(ms_space *space, const ms_ranges *within, ms_ranges *out)
+{
+    const process *p = (process *)space;
+    /* An absent page of a file or of shared memory is not zero, only not loaded. */
+    MS_AUTO(ms_array_free) ms_ranges candidates = {0}, touched = {0};
+    MS_TRY(ms_ranges_add_common(&candidates, within, &p->anonymous));
+    if (ms_ranges_size(&candidates) < MS_PAGEMAP_WORTH_ASKING)
+        return NULL;
+    MS_AUTO(ms_close_fd)
+    int fd = open(path_of((uint64_t)p->tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    MS_TRY(ms_pagemap_touched(fd, &candidates, p->work, &touched));
+    return ms_ranges_add_difference(out, &candidates, &touched);
+}
+
+static void destroy(ms_space *space)
+{
+    process *p = (process *)space;
+    ms_close_fd(&p->memory_fd);
+    ms_array_free(&p->anonymous);
+    free(p);
+}
+
+ms_error *ms_process_open(uint64_t tid, ms_platform platform, const ms_ranges *anonymous,
+                          ms_work *work, ms_space **out)
+{
+    static const ms_space_ops ops = {
+        .read = read_process, .find_zeros = find_zeros, .destroy = destroy};
+    process *p = malloc(sizeof *p);
+    if (!p)
+        return &ms_no_memory;
+    *p = (process){.space = {.ops = &ops, .platform = platform, .concurrent = true},
+                   .tid = (pid_t)tid,
+                   .memory_fd = open(path_of(tid, "mem").text, O_RDONLY | O_CLOEXEC),
+                   .work = work};
+    MS_AUTO(ms_space_drop) ms_space *space = &p->space;
+    if (p->memory_fd < 0)
+        return ms_fail_errno("cannot open %s", path_of(tid, "mem").text);
+    MS_TRY(ms_ranges_unite(&p->anonymous, anonymous));
+    *out = MS_TAKE(space);
+    return NULL;
+}

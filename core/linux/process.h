@@ -1,0 +1,23 @@
+/*
+ * A stopped process on this machine, read through the kernel: a hundred times faster than through
+ * LLDB. It shows the debugger's breakpoint instructions, so code must not be read this way.
+ */
+#pragma once
+
+#include "core/base/work.h"
+#include "core/target/target.h"
+
+/*
+ * Null if `tid` is a stopped thread that this debugger traces; otherwise why that is in doubt. A
+ * pid alone proves nothing: a stub in a container or an emulator reports 1 or 2.
+ */
+const char *ms_process_doubt(uint64_t tid);
+
+/* These take any of its threads, since the first may have exited. */
+ms_error *ms_process_mappings(uint64_t tid, ms_arena *arena, ms_mappings *out);
+/* Pages of `anonymous` that were never touched are known to be zero. `work` is for that search. */
+ms_error *ms_process_open(uint64_t tid, ms_platform platform, const ms_ranges *anonymous,
+                          ms_work *work, ms_space **out);
+
+/* The text of /proc/PID/maps. */
+ms_error *ms_parse_mappings(const char *text, ms_arena *arena, ms_mappings *out);
