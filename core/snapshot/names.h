@@ -17,6 +17,9 @@ typedef struct ms_variable {
  */
 ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out);
 
+/* Only among a frame's own variables. */
+ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out);
+
 /* The name by which ms_find_variable finds this very symbol: qualified only where it has to be. */
 ms_error *ms_spell_symbol(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
                           const ms_symbol *symbol, ms_text *out);

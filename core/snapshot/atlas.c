@@ -1,0 +1,236 @@
+#include "core/snapshot/atlas.h"
+
+#include "core/base/hash.h"
+#include "core/snapshot/names.h"
+
+typedef struct {
+    ms_range range;
+    size_t rank; /* among equals, the lowest wins */
+    ms_area area;
+    const ms_thread *thread;
+    const ms_frame *frame;
+    const ms_local *local;
+    const ms_tls_block *block;
+    const ms_loaded_module *module;
+} zone;
+
+/* Each layer is sorted and disjoint, and covers those after it. */
+enum {
+    LAYER_RSEQ,
+    LAYER_LOCALS,
+    LAYER_TLS,
+    LAYER_FRAMES,
+    LAYER_LIVE_STACKS,
+    LAYER_STACKS,
+    LAYER_JIT,
+    LAYER_MODULES,
+    LAYER_COUNT,
+};
+
+typedef struct {
+    const ms_symbol *symbol;
+    const char *name;
+    UT_hash_handle hh;
+} spelling;
+
+struct ms_atlas {
+    const ms_snapshot *snapshot;
+    MS_ARRAY(zone) layers[LAYER_COUNT];
+    ms_arena arena;
+    spelling *spellings;
+};
+
+static ms_error *add(ms_atlas *atlas, int layer, zone added)
+{
+    added.rank = atlas->layers[layer].count;
+    return added.range.start < added.range.end ? MS_APPEND(&atlas->layers[layer], added) : NULL;
+}
+
+static ms_error *add_frame(ms_atlas *atlas, const ms_thread *thread, const ms_frame *frame)
+{
+    zone base = {frame->range, .area = MS_AREA_STACK, .thread = thread, .frame = frame};
+    /* Inlined functions share their caller's range, and it is the caller's. */
+    bool is_last = frame + 1 == thread->frames.items + thread->frames.count;
+    if (is_last || ms_range_compare(frame, frame + 1) != 0)
+        MS_TRY(add(atlas, LAYER_FRAMES, base));
+    for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
+         local++) {
+        if (local->place != MS_LOCAL_IN_MEMORY || local->is_static || !local->type)
+            continue;
+        base.range = (ms_range){local->where, local->where + local->type->size};
+        base.local = local;
+        /* The optimiser may say that a local "is" some global or field that holds its value. */
+        bool on_stack = ms_range_has(ms_thread_live_stack(thread), local->where) ||
+                        ms_range_has(frame->range, local->where);
+        if (on_stack || !ms_snapshot_module_at(atlas->snapshot, local->where))
+            MS_TRY(add(atlas, LAYER_LOCALS, base));
+    }
+    return NULL;
+}
+
+static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
+{
+    MS_TRY(add(atlas, LAYER_RSEQ, (zone){thread->rseq, .area = MS_AREA_RSEQ, .thread = thread}));
+    MS_TRY(add(atlas, LAYER_TLS,
+               (zone){thread->control, .area = MS_AREA_THREAD_CONTROL, .thread = thread}));
+    MS_EACH (block, &thread->tls)
+        MS_TRY(add(atlas, LAYER_TLS,
+                   (zone){block->range, .area = MS_AREA_TLS, .thread = thread, .block = block}));
+
+    zone live = {ms_thread_live_stack(thread), .area = MS_AREA_STACK, .thread = thread};
+    /* Debug info lists what a leaf function keeps in the red zone. Without it, anything may be. */
+    if (thread->frames.count && thread->frames.items[0].file)
+        live.range.start = thread->sp;
+    MS_EACH (frame, &thread->frames) {
+        MS_TRY(add_frame(atlas, thread, frame));
+        /* A signal handler may be running on a buffer in one of the frames that it interrupted. */
+        if (frame->range.start < thread->sp && ms_range_has(thread->stack, frame->range.start))
+            live.range.start =
+                ms_min(live.range.start, frame->range.start - ms_range_size(thread->red_zone));
+    }
+    MS_TRY(add(atlas, LAYER_LIVE_STACKS, live));
+    return add(atlas, LAYER_STACKS,
+               (zone){thread->stack, .area = MS_AREA_DEAD_STACK, .thread = thread});
+}
+
+static ms_error *add_module(ms_atlas *atlas, const ms_loaded_module *loaded)
+{
+    zone whole = {loaded->range, .area = MS_AREA_MODULE, .module = loaded};
+    if (!loaded->is_jit)
+        return add(atlas, LAYER_MODULES, whole);
+    MS_EACH (section, &loaded->module->sections) {
+        whole.range = ms_range_shift(section->range, loaded->bias);
+        MS_TRY(add(atlas, LAYER_JIT, whole));
+    }
+    return NULL;
+}
+
+static int compare_zones(const void *a, const void *b)
+{
+    int order = ms_range_compare(a, b);
+    return order ? order : MS_ORDER(((const zone *)a)->rank, ((const zone *)b)->rank);
+}
+
+ms_error *ms_atlas_create(const ms_snapshot *snapshot, ms_atlas **out)
+{
+    MS_AUTO(ms_atlas_drop) ms_atlas *atlas = calloc(1, sizeof *atlas);
+    if (!atlas)
+        return &ms_no_memory;
+    atlas->snapshot = snapshot;
+    MS_EACH (thread, &snapshot->threads)
+        MS_TRY(add_thread(atlas, thread));
+    MS_EACH (loaded, &snapshot->modules)
+        MS_TRY(add_module(atlas, loaded));
+    for (int i = 0; i < LAYER_COUNT; i++) {
+        MS_SORT(&atlas->layers[i], compare_zones);
+        size_t kept = 0;
+        zone *zones = atlas->layers[i].items;
+        MS_EACH (next, &atlas->layers[i])
+            if (!kept || zones[kept - 1].range.end <= next->range.start)
+                zones[kept++] = *next;
+        atlas->layers[i].count = kept;
+    }
+    *out = MS_TAKE(atlas);
+    return NULL;
+}
+
+void ms_atlas_free(ms_atlas *atlas)
+{
+    for (int i = 0; i < LAYER_COUNT; i++)
+        ms_array_free(&atlas->layers[i]);
+    HASH_CLEAR(hh, atlas->spellings);
+    ms_arena_free(&atlas->arena);
+    free(atlas);
+}
+
+/* Narrows `holds` by a range in a module's own terms, which may reach the ends of the space. */
+static void narrow_by_offsets(ms_place *place, uint64_t address, uint64_t offset, ms_range offsets)
+{
+    place->holds.start = address - ms_min(address - place->holds.start, offset - offsets.start);
+    place->holds.end = address + ms_min(place->holds.end - address, offsets.end - offset);
+}
+
+static const zone *find_zone(const ms_atlas *atlas, uint64_t address, ms_place *out)
+{
+    const ms_snapshot *snapshot = atlas->snapshot;
+    *out = (ms_place){.holds = MS_ALL_ADDRESSES};
+    ms_range in_mapping = MS_ALL_ADDRESSES;
+    out->mapping = MS_FIND_NARROWING(&snapshot->mappings, address, &in_mapping);
+    const zone *found = NULL;
+    for (int i = 0; i < LAYER_COUNT && !found; i++)
+        found = MS_FIND_NARROWING(&atlas->layers[i], address, &out->holds);
+    if (!found) {
+        out->holds = ms_range_clip(out->holds, in_mapping);
+        if (MS_FIND_NARROWING(&snapshot->debugger_pages, address, &out->holds))
+            out->area = MS_AREA_DEBUGGER;
+        else if (out->mapping && !ms_starts_with(out->mapping->name, "[stack"))
+            out->area = ms_mapping_is_anonymous(out->mapping) ? MS_AREA_HEAP : MS_AREA_MAPPED;
+        else if (out->mapping)
+            out->area = MS_AREA_STACK;
+        return NULL;
+    }
+    out->area = found->area;
+    out->thread = found->thread;
+    out->frame = found->frame;
+    out->module = found->module;
+    if (found->module) {
+        ms_range in_section = MS_ALL_ADDRESSES;
+        uint64_t offset = address - found->module->bias;
+        out->section = MS_FIND_NARROWING(&found->module->module->sections, offset, &in_section);
+        narrow_by_offsets(out, address, offset, in_section);
+    }
+    if (found->block)
+        MS_EACH (loaded, &snapshot->modules)
+            if (loaded->module == found->block->module)
+                out->module = loaded;
+    return found;
+}
+
+void ms_atlas_find_area(const ms_atlas *atlas, uint64_t address, ms_place *out)
+{
+    find_zone(atlas, address, out);
+}
+
+static ms_error *spell(ms_atlas *atlas, const ms_place *place, const char **out)
+{
+    spelling *known;
+    HASH_FIND_PTR(atlas->spellings, &place->symbol, known);
+    if (!known) {
+        MS_AUTO(ms_text_free) ms_text name = {0};
+        MS_TRY(ms_spell_symbol(atlas->snapshot, place->module, place->symbol, &name));
+        known = ms_arena_alloc(&atlas->arena, sizeof *known);
+        if (!known || !(known->name = ms_arena_string(&atlas->arena, ms_text_string(&name))))
+            return &ms_no_memory;
+        known->symbol = place->symbol;
+        HASH_ADD_PTR(atlas->spellings, symbol, known);
+        MS_TRY(ms_hash_check(&known->hh));
+    }
+    *out = known->name;
+    return NULL;
+}
+
+static ms_error *find_symbol(ms_atlas *atlas, uint64_t address, const ms_tls_block *block,
+                             ms_place *place)
+{
+    ms_module *module = place->module->module;
+    uint64_t base = block ? block->range.start : place->module->bias;
+    ms_range offsets;
+    MS_TRY(ms_module_symbol_at(module, address - base, block != NULL, &place->symbol, &offsets));
+    narrow_by_offsets(place, address, address - base, offsets);
+    if (!place->symbol)
+        return NULL;
+    place->object.range = ms_range_shift(place->symbol->range, base);
+    MS_TRY(spell(atlas, place, &place->object.name));
+    if (place->symbol->kind == MS_SYMBOL_FUNCTION)
+        return NULL;
+    return ms_module_symbol_type(module, place->symbol, &place->object.type);
+}
+
+ms_error *ms_atlas_find(ms_atlas *atlas, uint64_t address, ms_place *out)
+{
+    const zone *found = find_zone(atlas, address, out);
+    if (found && found->local)
+        out->object = (ms_object){
+            .range = found->range, .name = found->local->name, .type = found->local->type};
+    return found && out->module ? find_symbol(atlas, address, found->block, out) : NULL;
+}

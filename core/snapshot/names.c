@@ -1,0 +1,276 @@
+#include "core/snapshot/names.h"
+
+#include <inttypes.h>
+
+enum {
+    CHOICES_SHOWN = 6,
+};
+
+typedef struct {
+    const ms_loaded_module *loaded;
+    const ms_symbol *symbol;
+} definition;
+typedef MS_ARRAY(definition) definitions;
+
+bool ms_module_is_called(const ms_module *module, const char *wanted)
+{
+    return strcmp(module->path, wanted) == 0 || strcmp(module->name, wanted) == 0 ||
+           (ms_starts_with(module->name, wanted) && module->name[strlen(wanted)] == '.');
+}
+
+static int tier_of(const ms_loaded_module *loaded)
+{
+    return loaded->order == 0 || loaded->is_jit ? 0 : 1;
+}
+
+static int compare_order(const void *a, const void *b)
+{
+    const ms_loaded_module *x = *(const ms_loaded_module *const *)a;
+    const ms_loaded_module *y = *(const ms_loaded_module *const *)b;
+    return tier_of(x) != tier_of(y) ? tier_of(x) - tier_of(y) : MS_ORDER(x->order, y->order);
+}
+
+ms_error *ms_modules_in_order(const ms_snapshot *snapshot, ms_module_order *out)
+{
+    MS_EACH (loaded, &snapshot->modules)
+        MS_TRY(MS_APPEND(out, loaded));
+    MS_SORT(out, compare_order);
+    return NULL;
+}
+
+static bool is_in_file(const ms_symbol *symbol, const char *file)
+{
+    return file && symbol->file && strcmp(symbol->file, file) == 0;
+}
+
+/* The definitions in the first tier of modules that has any. `module` and `file` may be null. */
+static ms_error *collect(const ms_snapshot *snapshot, const char *module, const char *file,
+                         const char *name, definitions *out)
+{
+    MS_AUTO(ms_array_free) ms_module_order order = {0};
+    MS_TRY(ms_modules_in_order(snapshot, &order));
+    MS_EACH (loaded, &order) {
+        if (out->count && tier_of(*loaded) != tier_of(out->items[0].loaded))
+            break;
+        if (module && !ms_module_is_called((*loaded)->module, module))
+            continue;
+        MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};
+        MS_TRY(ms_module_lookup((*loaded)->module, name, &symbols));
+        MS_EACH (symbol, &symbols)
+            if (!file || is_in_file(*symbol, file))
+                MS_TRY(MS_APPEND(out, (definition){*loaded, *symbol}));
+    }
+    return NULL;
+}
+
+/* As the language would choose: this file's static, or else the one that is not a static. */
+static const definition *choose(const definitions *found, const char *file)
+{
+    if (found->count == 1)
+        return found->items;
+    const definition *own = NULL, *external = NULL;
+    size_t own_count = 0, external_count = 0;
+    MS_EACH (candidate, found) {
+        if (is_in_file(candidate->symbol, file)) {
+            own = candidate;
+            own_count++;
+        } else if (!candidate->symbol->file) {
+            external = candidate;
+            external_count++;
+        }
+    }
+    return own_count == 1 ? own : !own_count && external_count == 1 ? external : NULL;
+}
+
+static void spell_qualified(ms_text *out, const definition *wanted, const definitions *rivals)
+{
+    bool needs_module = true, needs_file = false;
+    MS_EACH (rival, rivals)
+        needs_module &= rival->loaded != wanted->loaded;
+    MS_EACH (rival, rivals) {
+        needs_module |= rival->loaded != wanted->loaded;
+        needs_file |= rival->loaded == wanted->loaded && rival->symbol != wanted->symbol;
+    }
+    if (needs_module || !wanted->symbol->file)
+        ms_text_format(out, "%s::", wanted->loaded->module->name);
+    if (needs_file && wanted->symbol->file)
+        ms_text_format(out, "%s::", wanted->symbol->file);
+    ms_text_add(out, wanted->symbol->name);
+}
+
+static ms_error *report_tie(const char *name, const definitions *found)
+{
+    MS_AUTO(ms_text_free) ms_text choices = {0};
+    for (size_t i = 0; i < found->count && i < CHOICES_SHOWN; i++) {
+        const definition *choice = &found->items[i];
+        ms_range range = ms_range_shift(choice->symbol->range, choice->loaded->bias);
+        ms_text_add(&choices, "\n  ");
+        spell_qualified(&choices, choice, found);
+        if (choice->symbol->kind != MS_SYMBOL_TLS)
+            ms_text_format(&choices, "  (0x%" PRIx64 "+%" PRIu64 ")", range.start,
+                           ms_range_size(range));
+    }
+    return ms_fail("'%s' is ambiguous, with %zu definitions; choose one by name or by range:%s%s",
+                   name, found->count, ms_text_string(&choices),
+                   found->count > CHOICES_SHOWN ? "\n  ..." : "");
+}
+
+static ms_error *place_definition(const ms_snapshot *snapshot, const definition *found,
+                                  ms_variable *out)
+{
+    uint64_t base = found->loaded->bias;
+    if (found->symbol->kind == MS_SYMBOL_TLS) {
+        const ms_thread *thread = ms_snapshot_thread(snapshot, snapshot->thread);
+        base = 0;
+        if (thread)
+            MS_EACH (block, &thread->tls)
+                if (block->module == found->loaded->module)
+                    base = block->range.start;
+        if (!base)
+            return ms_fail("'%s' is thread-local, and this thread has no copy of it that can be "
+                           "found; it gets one when it first uses it",
+                           found->symbol->name);
+    }
+    *out = (ms_variable){.range = ms_range_shift(found->symbol->range, base), .has_address = true};
+    return ms_module_symbol_type(found->loaded->module, found->symbol, &out->type);
+}
+
+static ms_error *not_found(const char *name)
+{
+    return ms_fail_as(MS_ERROR_NOT_FOUND,
+                      "no variable or symbol is named '%s' here; check the selected frame, or "
+                      "qualify it as function::name, file.c::name or libfoo.so::name",
+                      name);
+}
+
+/* Splits "head::rest" in place. Null if there is no "::". */
+static char *split_qualifier(char *name)
+{
+    char *colons = strstr(name, "::");
+    if (!colons)
+        return NULL;
+    *colons = '\0';
+    return colons + 2;
+}
+
+/* Tries each reading of `name`: as it stands, then with a module, a file, or both before it. */
+static ms_error *collect_qualified(const ms_snapshot *snapshot, const char *name, definitions *out)
+{
+    MS_TRY(collect(snapshot, NULL, NULL, name, out));
+    MS_AUTO_FREE char *head = strdup(name);
+    if (!head)
+        return &ms_no_memory;
+    char *rest = split_qualifier(head);
+    if (rest && !out->count)
+        MS_TRY(collect(snapshot, head, NULL, rest, out));
+    if (rest && !out->count)
+        MS_TRY(collect(snapshot, NULL, head, rest, out));
+    const char *last = rest && !out->count ? split_qualifier(rest) : NULL;
+    return last ? collect(snapshot, head, rest, last, out) : NULL;
+}
+
+/* Inside `ns::Widget::draw`, `count` may be `ns::Widget::count` or `ns::count`. */
+static ms_error *collect_in_scopes(const ms_snapshot *snapshot, const char *function,
+                                   const char *name, definitions *out)
+{
+    for (size_t length = strlen(function); length >= 2 && !out->count; length--) {
+        if (strncmp(function + length - 2, "::", 2) != 0)
+            continue;
+        MS_AUTO(ms_text_free) ms_text full = {0};
+        ms_text_format(&full, "%.*s%s", (int)length, function, name);
+        MS_TRY(ms_text_check(&full));
+        MS_TRY(collect(snapshot, NULL, NULL, full.data, out));
+    }
+    return NULL;
+}
+
+static ms_error *find_global(const ms_snapshot *snapshot, const ms_frame *frame, const char *name,
+                             ms_variable *out)
+{
+    MS_AUTO(ms_array_free) definitions found = {0};
+    bool is_rooted = ms_starts_with(name, "::");
+    if (frame && frame->function && !is_rooted)
+        MS_TRY(collect_in_scopes(snapshot, frame->function, name, &found));
+    /* Stopped in a library, its own file's static comes before the executable's global. */
+    const ms_loaded_module *here = frame ? ms_snapshot_module_at(snapshot, frame->pc) : NULL;
+    if (!found.count && here && frame->file && !is_rooted)
+        MS_TRY(collect(snapshot, here->module->path, frame->file, name, &found));
+    if (!found.count)
+        MS_TRY(collect_qualified(snapshot, is_rooted ? name + 2 : name, &found));
+    if (!found.count)
+        return not_found(name);
+    const definition *chosen = choose(&found, frame && !strstr(name, "::") ? frame->file : NULL);
+    return chosen ? place_definition(snapshot, chosen, out) : report_tie(name, &found);
+}
+
+static const ms_local *local_named(const ms_frame *frame, const char *name)
+{
+    for (size_t i = 0; frame && i < frame->local_count; i++)
+        if (strcmp(frame->locals[i].name, name) == 0)
+            return &frame->locals[i];
+    return NULL;
+}
+
+ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out)
+{
+    const ms_local *local = local_named(frame, name);
+    if (!local)
+        return not_found(name);
+    if (local->place == MS_LOCAL_UNAVAILABLE || !local->type)
+        return ms_fail("'%s' is optimised out at this point, so it has no memory", name);
+    *out = (ms_variable){.type = local->type, .has_address = local->place == MS_LOCAL_IN_MEMORY};
+    if (out->has_address)
+        out->range = (ms_range){local->where, local->where + local->type->size};
+    else
+        out->value = local->where;
+    return NULL;
+}
+
+/* `name` or `function::name`, in the innermost of the thread's frames that has it. */
+static ms_error *find_in_callers(const ms_snapshot *snapshot, const char *name, ms_variable *out)
+{
+    const ms_thread *thread = ms_snapshot_thread(snapshot, snapshot->thread);
+    if (!thread)
+        return not_found(name);
+    MS_EACH (frame, &thread->frames) {
+        const char *local = name;
+        if (frame->function && ms_starts_with(name, frame->function) &&
+            ms_starts_with(name + strlen(frame->function), "::"))
+            local += strlen(frame->function) + 2;
+        /* A bare name means the user's own code, not the start-up code in libc that called it. */
+        bool is_own = local != name || ms_snapshot_module_at(snapshot, frame->pc) ==
+                                           ms_snapshot_executable(snapshot);
+        if (is_own && local_named(frame, local))
+            return ms_find_local(frame, local, out);
+    }
+    return not_found(name);
+}
+
+ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out)
+{
+    const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
+    if (local_named(frame, name))
+        return ms_find_local(frame, name, out);
+    ms_error *error = find_global(snapshot, frame, name, out);
+    if (!error || error->code != MS_ERROR_NOT_FOUND)
+        return error;
+    ms_error_free(error);
+    return find_in_callers(snapshot, name, out);
+}
+
+ms_error *ms_spell_symbol(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                          const ms_symbol *symbol, ms_text *out)
+{
+    MS_AUTO(ms_array_free) definitions found = {0};
+    MS_TRY(collect(snapshot, NULL, NULL, symbol->name, &found));
+    const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
+    const definition *anywhere = choose(&found, NULL);
+    const definition *here = choose(&found, frame ? frame->file : NULL);
+    if (found.count && !(anywhere && anywhere->symbol == symbol)) {
+        spell_qualified(out, &(definition){loaded, symbol}, &found);
+    } else {
+        bool is_hidden = here != anywhere || local_named(frame, symbol->name);
+        ms_text_format(out, "%s%s", is_hidden ? "::" : "", symbol->name);
+    }
+    return ms_text_check(out);
+}
