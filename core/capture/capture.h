@@ -61,5 +61,8 @@ typedef struct ms_capture_options {
 ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
                           const ms_capture_options *options);
 
+/* The frames of every thread whose stack `ranges` touch, for a caller that fills in the bytes. */
+ms_error *ms_capture_frames(ms_capture *capture, const ms_ranges *ranges);
+
 /* Adds to `out` what `snapshot` was asked for, so that it can be taken again. */
 ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out);

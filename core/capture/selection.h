@@ -46,6 +46,7 @@ ms_error *ms_select(const ms_scope *scope, const ms_what *what, ms_selection *ou
 /* What one WHAT stands for. Strings go into the selection's arena, and notes into its notes. */
 typedef struct ms_resolved {
     ms_object object;
+    ms_range range;    /* the part of the object that is meant */
     bool has_address;  /* false for a variable in a register, a number or a cast */
     uint64_t value;    /* of a pointer or an integer */
     ms_bit_range bits; /* size 0 unless a bitfield; `object` is then the struct around it */

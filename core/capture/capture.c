@@ -1,0 +1,180 @@
+#include "core/capture/capture.h"
+
+#include <inttypes.h>
+
+#include "core/capture/fill.h"
+#include "core/capture/steps.h"
+
+#define TRANSIENT_ALLOWANCE (UINT64_C(32) << 20)
+/* Without the kernel's list of touched pages, a larger anonymous mapping is taken to be sparse. */
+#define BLIND_MAPPING_LIMIT (UINT64_C(16) << 30)
+
+ms_error *ms_require_stopped(const ms_target *target)
+{
+    if (!target || target->state == MS_PROCESS_NONE)
+        return ms_fail("there is no process to read; run or attach to one, or open a core, first");
+    if (target->state == MS_PROCESS_RUNNING)
+        return ms_fail("the process is running; interrupt it or wait for a breakpoint first");
+    if (target->state == MS_PROCESS_EXITED)
+        return ms_fail("the process has exited; run it again, or compare two snapshots with "
+                       "'memdiff OLD NEW'");
+    return NULL;
+}
+
+ms_error *ms_capture_begin(ms_capture *capture, const ms_capture_setup *setup)
+{
+    ms_target *target = setup->target;
+    MS_TRY(ms_require_stopped(target));
+    capture->setup = *setup;
+    MS_TRY(ms_snapshot_create(setup->library, setup->store, target->memory->platform,
+                              &capture->snapshot));
+    capture->snapshot->thread = target->thread;
+    capture->snapshot->frame = target->frame;
+
+    MS_AUTO(ms_array_free) ms_thread_ids threads = {0};
+    MS_TRY(target->inspector->threads(target, &threads));
+    MS_TRY(ms_capture_choose_reader(capture, &threads));
+    MS_TRY(ms_capture_modules(capture));
+    MS_TRY(ms_capture_threads(capture, &threads));
+    MS_EACH (thread, &capture->snapshot->threads)
+        if (thread->id.number == target->thread)
+            MS_TRY(ms_capture_thread_frames(capture, thread));
+    ms_capture_identity(capture);
+    return NULL;
+}
+
+ms_scope ms_capture_scope(const ms_capture *capture)
+{
+    return (ms_scope){capture->snapshot, capture->reader, capture->setup.target};
+}
+
+void ms_capture_end(ms_capture *capture)
+{
+    ms_snapshot_drop(&capture->snapshot);
+    ms_space_drop(&capture->reader);
+    ms_space_drop(&capture->careful);
+    *capture = (ms_capture){0};
+}
+
+ms_error *ms_capture_frames(ms_capture *capture, const ms_ranges *ranges)
+{
+    MS_EACH (thread, &capture->snapshot->threads)
+        if (!ms_range_size(thread->stack) || ms_ranges_overlap(ranges, thread->stack))
+            MS_TRY(ms_capture_thread_frames(capture, thread));
+    return NULL;
+}
+
+/* Mappings with all of `flags`. */
+static ms_error *add_mapped(const ms_snapshot *snapshot, unsigned flags, ms_ranges *out)
+{
+    MS_EACH (mapping, &snapshot->mappings)
+        if ((mapping->flags & flags) == flags)
+            MS_TRY(ms_ranges_add(out, mapping->range));
+    return NULL;
+}
+
+/* Moves what must not be read unasked from `ranges` to the snapshot's `skipped`. */
+static ms_error *skip_unsafe(ms_capture *capture, ms_ranges *ranges)
+{
+    ms_snapshot *snapshot = capture->snapshot;
+    bool is_blind = !capture->is_local && !capture->setup.target->memory->ops->find_zeros;
+    MS_EACH (mapping, &snapshot->mappings) {
+        uint64_t size = ms_range_size(mapping->range);
+        bool is_huge = is_blind && ms_mapping_is_anonymous(mapping) && size > BLIND_MAPPING_LIMIT;
+        if ((!is_huge && !ms_mapping_is_device(mapping)) ||
+            !ms_ranges_overlap(ranges, mapping->range))
+            continue;
+        MS_TRY(ms_ranges_add(&snapshot->skipped, mapping->range));
+        if (is_huge)
+            MS_TRY(ms_snapshot_note(snapshot,
+                                    "skipped the %s mapping at 0x%" PRIx64 ": its touched pages "
+                                    "cannot be listed here; give a part of it as a range",
+                                    ms_size(size).text, mapping->range.start));
+    }
+    return ms_ranges_subtract(ranges, &snapshot->skipped);
+}
+
+static ms_error *skip_never_read(ms_capture *capture, ms_ranges *ranges)
+{
+    const ms_ranges *never = capture->setup.never_read;
+    MS_AUTO(ms_array_free) ms_ranges refused = {0};
+    if (never)
+        MS_TRY(ms_ranges_add_common(&refused, ranges, never));
+    if (!refused.count)
+        return NULL;
+    MS_TRY(ms_ranges_unite(&capture->snapshot->skipped, &refused));
+    MS_TRY(ms_ranges_subtract(ranges, &refused));
+    if (!ranges->count)
+        return ms_fail("all of that memory is on the never-read list; 'memsnap set' shows it");
+    return NULL;
+}
+
+static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *options,
+                               const ms_ranges *mapped, ms_ranges *out)
+{
+    ms_snapshot *snapshot = capture->snapshot;
+    if (snapshot->parts & MS_PART_PROCESS) {
+        /* Locals anywhere may point into the heap, and so give it names. */
+        MS_EACH (thread, &snapshot->threads)
+            if (snapshot->parts & (MS_PART_STACK | MS_PART_HEAP))
+                MS_TRY(ms_capture_thread_frames(capture, thread));
+        MS_TRY(ms_snapshot_part_ranges(snapshot, snapshot->parts, out));
+    }
+    if (options->also)
+        MS_TRY(mapped->count ? ms_ranges_add_common(out, options->also, mapped)
+                             : ms_ranges_unite(out, options->also));
+    MS_TRY(skip_unsafe(capture, out));
+    MS_TRY(ms_ranges_unite(out, &snapshot->asked));
+    MS_TRY(ms_ranges_subtract(&snapshot->skipped, &snapshot->asked));
+    if (options->within) {
+        MS_TRY(ms_ranges_add_difference(&snapshot->skipped, out, options->within));
+        MS_TRY(ms_ranges_intersect(out, options->within));
+    }
+    return skip_never_read(capture, out);
+}
+
+static ms_error *record_selection(ms_snapshot *snapshot, const ms_selection *selection)
+{
+    snapshot->parts |= selection->parts;
+    MS_TRY(ms_ranges_unite(&snapshot->asked, &selection->ranges));
+    MS_EACH (object, &selection->objects)
+        if (!object->space)
+            MS_TRY(ms_objects_add(&snapshot->objects, &snapshot->arena, object));
+    return NULL;
+}
+
+ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
+                          const ms_capture_options *options)
+{
+    ms_snapshot *snapshot = capture->snapshot;
+    MS_AUTO(ms_array_free) ms_ranges mapped = {0}, ranges = {0}, holes = {0}, code = {0};
+    MS_TRY(record_selection(snapshot, selection));
+    MS_TRY(add_mapped(snapshot, 0, &mapped));
+    MS_TRY(choose_ranges(capture, options, &mapped, &ranges));
+    MS_TRY(ms_capture_frames(capture, &ranges));
+    if (ranges.count)
+        MS_TRY(ms_capture_debugger_pages(capture));
+
+    /* Only the kernel's map is sure to be whole: a stub's may leave out device registers. */
+    if (capture->is_local)
+        MS_TRY(ms_ranges_add_difference(&holes, &ranges, &mapped));
+    MS_TRY(add_mapped(snapshot, MS_EXECUTABLE, &code));
+    ms_fill fill = {.space = capture->reader,
+                    .ranges = &ranges,
+                    .holes = &holes,
+                    .base = options->base ? &options->base->host : NULL,
+                    .unchanged = options->unchanged,
+                    .careful_space = capture->careful,
+                    .careful = capture->is_direct ? &code : NULL,
+                    .defer_after = options->transient ? TRANSIENT_ALLOWANCE : 0};
+    return ms_memory_fill(&snapshot->host, &fill, capture->setup.work);
+}
+
+ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out)
+{
+    out->parts |= snapshot->parts;
+    MS_TRY(ms_ranges_unite(&out->ranges, &snapshot->asked));
+    MS_EACH (object, &snapshot->objects)
+        MS_TRY(ms_objects_add(&out->objects, &out->arena, object));
+    return NULL;
+}

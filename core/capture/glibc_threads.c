@@ -1,0 +1,216 @@
+/*
+ * glibc's own record of its threads. Since 2.34 libc exports the offsets of the fields that
+ * debuggers need, as `_thread_db_*` symbols. Following them needs no register, no debug info and no
+ * call, so thread-locals get their addresses even under an LLDB that cannot find them.
+ */
+#include <elf.h>
+
+#include "core/capture/steps.h"
+
+enum {
+    LIST_LIMIT = 1 << 20, /* a damaged list may have a cycle */
+    RSEQ_SIZE = 32,
+    DESCRIPTOR_LIMIT = 8192,
+    STACK_TOP_SLACK = 64 * 1024, /* alignment between a descriptor and the end of its stack */
+};
+
+typedef struct {
+    ms_capture *capture;
+    ms_space *memory;
+    uint64_t word;
+    uint64_t globals;              /* the loader's; 0 in a static program */
+    uint64_t size, list, tid, dtv; /* of struct pthread, and offsets in it */
+} glibc;
+
+static bool read_word(const glibc *libc, uint64_t address, uint64_t *out)
+{
+    return ms_space_read_pointer(libc->memory, address, out);
+}
+
+static bool read_constant(const glibc *libc, const char *symbol, uint64_t skip, uint64_t *out)
+{
+    uint64_t address;
+    return ms_capture_find_symbol(libc->capture, symbol, &address) &&
+           ms_space_read_unsigned(libc->memory, address + skip, 4, out);
+}
+
+/* A field is described by three 32-bit words: its bits, its count and its offset. */
+static bool field_offset(const glibc *libc, const char *symbol, uint64_t *out)
+{
+    return read_constant(libc, symbol, 8, out);
+}
+
+static bool loader_variable(const glibc *libc, const char *field, const char *if_static,
+                            uint64_t *out)
+{
+    if (!libc->globals)
+        return ms_capture_find_symbol(libc->capture, if_static, out);
+    bool found = field_offset(libc, field, out);
+    *out += libc->globals;
+    return found;
+}
+
+static bool is_x86(const glibc *libc)
+{
+    return libc->memory->platform.machine == EM_X86_64 || libc->memory->platform.machine == EM_386;
+}
+
+/* The descriptor holds its stack's start and size side by side, though it exports neither. */
+static ms_range find_stack(const glibc *libc, const ms_thread *thread)
+{
+    uint8_t bytes[DESCRIPTOR_LIMIT];
+    if (!ms_space_read(libc->memory, thread->control.start, bytes, libc->size))
+        return (ms_range){0};
+    for (uint64_t at = 0; at + 2 * libc->word <= libc->size; at += libc->word) {
+        ms_platform platform = libc->memory->platform;
+        uint64_t start = ms_decode_unsigned(platform, bytes + at, libc->word);
+        uint64_t end = start + ms_decode_unsigned(platform, bytes + at + libc->word, libc->word);
+        if (start && start <= thread->sp && thread->sp < thread->control.start &&
+            end >= thread->control.end && end - thread->control.end < STACK_TOP_SLACK &&
+            end - start < start && MS_FIND(&libc->capture->snapshot->mappings, start))
+            return (ms_range){start, end};
+    }
+    return (ms_range){0};
+}
+
+static void describe_thread(const glibc *libc, ms_thread *thread, uint64_t descriptor)
+{
+    thread->control = (ms_range){descriptor, descriptor + libc->size};
+    if (!ms_range_size(thread->stack))
+        thread->stack = find_stack(libc, thread);
+    uint64_t symbol, offset;
+    if (ms_capture_find_symbol(libc->capture, "__rseq_offset", &symbol) &&
+        read_word(libc, symbol, &offset)) {
+        uint64_t thread_pointer = is_x86(libc) ? thread->control.start : thread->control.end;
+        uint64_t rseq = thread_pointer + (uint64_t)ms_sign_extend(offset, (unsigned)libc->word * 8);
+        if (rseq - descriptor + DESCRIPTOR_LIMIT < 2 * (uint64_t)DESCRIPTOR_LIMIT)
+            thread->rseq = (ms_range){rseq, rseq + RSEQ_SIZE};
+    }
+}
+
+static void walk_threads(const glibc *libc, const char *field, const char *if_static)
+{
+    uint64_t head = 0, link, tid;
+    if (!loader_variable(libc, field, if_static, &head))
+        return;
+    link = head;
+    for (int i = 0; i < LIST_LIMIT && read_word(libc, link, &link) && link && link != head; i++) {
+        uint64_t descriptor = link - libc->list;
+        if (!ms_space_read_unsigned(libc->memory, descriptor + libc->tid, 4, &tid))
+            return;
+        MS_EACH (thread, &libc->capture->snapshot->threads) {
+            if (thread->id.tid != tid)
+                continue;
+            if (thread->control.start == descriptor)
+                return;
+            describe_thread(libc, thread, descriptor);
+        }
+    }
+}
+
+typedef struct {
+    ms_module *module;
+    uint64_t id, generation;
+    uint64_t static_offset; /* from the thread pointer; 0 if it is allocated on first use */
+} tls_module;
+
+/* A thread's vector is brought up to date lazily, so an entry may be stale or missing. */
+static uint64_t find_block(const glibc *libc, const ms_thread *thread, const tls_module *tls)
+{
+    uint64_t entry = 2 * libc->word, vector, length, generation, block;
+    if (read_word(libc, thread->control.start + libc->dtv, &vector) &&
+        read_word(libc, vector - entry, &length) && tls->id <= length &&
+        read_word(libc, vector, &generation) && generation >= tls->generation &&
+        read_word(libc, vector + tls->id * entry, &block) && block &&
+        ms_sign_extend(block, (unsigned)libc->word * 8) != -1)
+        return block;
+    return tls->static_offset && is_x86(libc) ? thread->control.start - tls->static_offset : 0;
+}
+
+static ms_error *add_blocks(const glibc *libc, const tls_module *tls)
+{
+    MS_EACH (thread, &libc->capture->snapshot->threads) {
+        uint64_t block = thread->control.start ? find_block(libc, thread, tls) : 0;
+        if (block)
+            MS_TRY(MS_APPEND(&thread->tls,
+                             (ms_tls_block){{block, block + tls->module->tls_size}, tls->module}));
+    }
+    return NULL;
+}
+
+static ms_error *add_link_map(const glibc *libc, uint64_t map, tls_module *tls)
+{
+    uint64_t dynamic, field, offset;
+    if (!read_word(libc, map + 2 * libc->word, &dynamic))
+        return NULL;
+    const ms_loaded_module *loaded = ms_snapshot_module_at(libc->capture->snapshot, dynamic);
+    if (!loaded || !loaded->module->tls_size)
+        return NULL;
+    tls->module = loaded->module;
+    if (field_offset(libc, "_thread_db_link_map_l_tls_offset", &field) &&
+        read_word(libc, map + field, &offset) &&
+        ms_sign_extend(offset, (unsigned)libc->word * 8) > 0)
+        tls->static_offset = offset;
+    return add_blocks(libc, tls);
+}
+
+/* The loader lists modules by their id, in chunks: a length, a link, and (generation, map) pairs.
+ */
+static ms_error *walk_tls_modules(const glibc *libc)
+{
+    uint64_t chunk = 0, length, id = 0, word = libc->word;
+    if (!loader_variable(libc, "_thread_db_rtld_global__dl_tls_dtv_slotinfo_list", "", &chunk) ||
+        !read_word(libc, chunk, &chunk))
+        return NULL;
+    while (chunk && read_word(libc, chunk, &length) && length && id + length < LIST_LIMIT) {
+        for (uint64_t i = 0; i < length; i++, id++) {
+            uint64_t slot = chunk + 2 * word * (i + 1), map;
+            tls_module tls = {.id = id};
+            if (id && read_word(libc, slot + word, &map) && map &&
+                read_word(libc, slot, &tls.generation))
+                MS_TRY(add_link_map(libc, map, &tls));
+        }
+        if (!read_word(libc, chunk + word, &chunk))
+            break;
+    }
+    return NULL;
+}
+
+/* On x86-64, under any C library, the executable's block ends at the thread pointer. */
+static ms_error *add_executable_blocks(ms_capture *capture)
+{
+    const ms_loaded_module *executable = ms_snapshot_executable(capture->snapshot);
+    if (!executable || !executable->module->tls_size)
+        return NULL;
+    ms_target *target = capture->setup.target;
+    ms_module *module = executable->module;
+    uint64_t align = ms_max(module->tls_align, 1), pointer;
+    uint64_t size = ms_align_down(module->tls_size + align - 1, align);
+    MS_EACH (thread, &capture->snapshot->threads)
+        if (target->inspector->read_register(target, thread->id.number, 0, "fs_base", &pointer) &&
+            pointer > size)
+            MS_TRY(MS_APPEND(
+                &thread->tls,
+                (ms_tls_block){{pointer - size, pointer - size + module->tls_size}, module}));
+    return NULL;
+}
+
+ms_error *ms_capture_glibc_threads(ms_capture *capture)
+{
+    glibc libc = {capture, capture->reader, capture->reader->platform.pointer_size};
+    if (!read_constant(&libc, "_thread_db_sizeof_pthread", 0, &libc.size) || !libc.size ||
+        libc.size > DESCRIPTOR_LIMIT ||
+        !field_offset(&libc, "_thread_db_pthread_list", &libc.list) ||
+        !field_offset(&libc, "_thread_db_pthread_tid", &libc.tid) ||
+        !field_offset(&libc, "_thread_db_pthread_dtvp", &libc.dtv))
+        return add_executable_blocks(capture);
+    ms_capture_find_symbol(capture, "_rtld_global", &libc.globals);
+    walk_threads(&libc, "_thread_db_rtld_global__dl_stack_user", "_dl_stack_user");
+    walk_threads(&libc, "_thread_db_rtld_global__dl_stack_used", "_dl_stack_used");
+    if (libc.globals)
+        return walk_tls_modules(&libc);
+    const ms_loaded_module *executable = ms_snapshot_executable(capture->snapshot);
+    if (!executable || !executable->module->tls_size)
+        return NULL;
+    return add_blocks(&libc, &(tls_module){.module = executable->module, .id = 1});
+}

@@ -1,0 +1,82 @@
+/* Which process this is, where it has stopped, and which of its pages are the debugger's. */
+#include <elf.h>
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "core/capture/steps.h"
+
+void ms_process_memo_free(ms_process_memo *memo)
+{
+    ms_array_free(&memo->debugger_pages);
+    *memo = (ms_process_memo){0};
+}
+
+/* The stack canary is random at each exec, and the same in a live process and in its cores. */
+static uint64_t find_canary(const ms_capture *capture)
+{
+    ms_platform platform = capture->snapshot->host.platform;
+    uint64_t address = 0, canary = 0;
+    if (platform.machine == EM_X86_64 || platform.machine == EM_386) {
+        MS_EACH (thread, &capture->snapshot->threads)
+            if (thread->control.start && !address)
+                address = thread->control.start + (platform.machine == EM_386 ? 0x14 : 0x28);
+    } else {
+        ms_capture_find_symbol(capture, "__stack_chk_guard", &address);
+    }
+    if (address && capture->snapshot->mappings.count)
+        ms_space_read_pointer(capture->reader, address, &canary);
+    return canary;
+}
+
+static void identify_run(ms_capture *capture)
+{
+    ms_process_memo *memo = capture->setup.memo;
+    const ms_target *target = capture->setup.target;
+    const ms_loaded_module *executable = ms_snapshot_executable(capture->snapshot);
+    uint64_t image = executable ? (uintptr_t)executable->module ^ executable->bias : 0;
+    if (!memo->run || memo->target_run != target->run || memo->image != image) {
+        ms_process_memo_free(memo);
+        uint64_t canary = find_canary(capture);
+        uint64_t unique[] = {(uint64_t)getpid(), ms_clock_ms(), target->run, image};
+        *memo = (ms_process_memo){.target_run = target->run, .image = image};
+        memo->run = canary ? XXH3_64bits_withSeed(&canary, sizeof canary, target->pid)
+                           : XXH3_64bits(unique, sizeof unique);
+    }
+    capture->snapshot->run = memo->run;
+    capture->snapshot->pid = target->pid;
+}
+
+static void describe_location(ms_capture *capture)
+{
+    ms_target *target = capture->setup.target;
+    ms_snapshot *snapshot = capture->snapshot;
+    const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
+    const char *location = target->inspector->source_line(target, &snapshot->arena);
+    if (!location && frame)
+        location = frame->function ? frame->function
+                                   : ms_arena_format(&snapshot->arena, "0x%" PRIx64, frame->pc);
+    snapshot->location = location ? location : "unknown place";
+}
+
+void ms_capture_identity(ms_capture *capture)
+{
+    identify_run(capture);
+    describe_location(capture);
+}
+
+ms_error *ms_capture_debugger_pages(ms_capture *capture)
+{
+    ms_process_memo *memo = capture->setup.memo;
+    ms_target *target = capture->setup.target;
+    MS_AUTO(ms_array_free) ms_ranges anonymous = {0};
+    MS_EACH (mapping, &capture->snapshot->mappings)
+        if (!*mapping->name)
+            MS_TRY(ms_ranges_add(&anonymous, mapping->range));
+    /* Asking is slow, and there is nothing new to learn while the mappings are the same. */
+    uint64_t hash = XXH3_64bits(anonymous.items, anonymous.count * sizeof(ms_range));
+    if (target->inspector->own_pages && hash != memo->mappings_hash)
+        MS_TRY(target->inspector->own_pages(target, &memo->debugger_pages));
+    memo->mappings_hash = hash;
+    MS_TRY(ms_ranges_intersect(&memo->debugger_pages, &anonymous));
+    return ms_ranges_unite(&capture->snapshot->debugger_pages, &memo->debugger_pages);
+}

@@ -1,0 +1,21 @@
+/* The steps of a capture, one a file. Each fills in its part of capture->snapshot. */
+#pragma once
+
+#include "core/capture/capture.h"
+
+/* reader.c: proves the process local or not, finds its mappings, and chooses the readers. */
+ms_error *ms_capture_choose_reader(ms_capture *capture, const ms_thread_ids *threads);
+/* modules.c */
+ms_error *ms_capture_modules(ms_capture *capture);
+/* threads.c: every thread's stack pointer and stack, but no frames. */
+ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads);
+/* frames.c: does nothing if the thread has its frames already. */
+ms_error *ms_capture_thread_frames(ms_capture *capture, ms_thread *thread);
+/* glibc_threads.c: thread descriptors, thread-local blocks, and the stacks that glibc made. */
+ms_error *ms_capture_glibc_threads(ms_capture *capture);
+/* identity.c */
+void ms_capture_identity(ms_capture *capture);
+ms_error *ms_capture_debugger_pages(ms_capture *capture);
+
+/* Where the C library or the loader has a symbol. */
+bool ms_capture_find_symbol(const ms_capture *capture, const char *name, uint64_t *out);

@@ -1,0 +1,43 @@
+/*
+ * Threads and the extent of their stacks. What lies below a stack pointer is hidden as dead, so a
+ * stack is claimed only on evidence: a coroutine's may sit in the middle of the heap.
+ */
+#include <elf.h>
+
+#include "core/capture/steps.h"
+
+static uint64_t red_zone_size(ms_platform platform)
+{
+    return platform.machine == EM_X86_64 ? 128 : platform.machine == EM_PPC64 ? 288 : 0;
+}
+
+static ms_range find_stack(const ms_capture *capture, uint64_t sp, uint64_t first_stack)
+{
+    const ms_mappings *mappings = &capture->snapshot->mappings;
+    const ms_mapping *mapping = MS_FIND(mappings, sp);
+    bool is_first = mapping && (ms_starts_with(mapping->name, "[stack") ||
+                                ms_range_has(mapping->range, first_stack));
+    return is_first ? mapping->range : (ms_range){0};
+}
+
+ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads)
+{
+    ms_target *target = capture->setup.target;
+    ms_snapshot *snapshot = capture->snapshot;
+    /* A core's mappings have no names. */
+    uint64_t symbol, first_stack = 0;
+    if (!capture->is_local && ms_capture_find_symbol(capture, "__libc_stack_end", &symbol))
+        ms_space_read_pointer(capture->reader, symbol, &first_stack);
+
+    MS_EACH (id, threads) {
+        MS_TRY(ms_work_poll(capture->setup.work));
+        ms_thread thread = {.id = *id};
+        if (target->inspector->read_register(target, id->number, 0, "sp", &thread.sp)) {
+            uint64_t red_zone = ms_min(thread.sp, red_zone_size(snapshot->host.platform));
+            thread.red_zone = (ms_range){thread.sp - red_zone, thread.sp};
+            thread.stack = find_stack(capture, thread.sp, first_stack);
+        }
+        MS_TRY(MS_APPEND(&snapshot->threads, thread));
+    }
+    return ms_capture_glibc_threads(capture);
+}
