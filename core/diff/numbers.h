@@ -27,6 +27,14 @@ typedef struct ms_shape {
     uint64_t lengths[MS_RANK_LIMIT]; /* outermost first */
 } ms_shape;
 
+static inline uint64_t ms_shape_count(const ms_shape *shape)
+{
+    uint64_t count = 1;
+    for (unsigned i = 0; i < shape->rank; i++)
+        count *= shape->lengths[i];
+    return count;
+}
+
 typedef struct ms_numbers {
     ms_delta *delta;
     uint64_t address; /* of element 0 */
@@ -42,17 +50,19 @@ typedef struct ms_summary {
     uint64_t changed;         /* tolerated ones too */
     uint64_t tolerated;       /* elements */
     uint64_t tolerated_bytes; /* the differing bytes in those */
+    uint64_t one_ulp;         /* floats that moved to the next representable value */
     uint64_t new_nan, new_inf;
     uint64_t first_nan, first_inf;
     bool has_max;        /* some changed element is finite on both sides */
-    long double max_abs; /* the largest |new - old| among those */
+    long double max_abs; /* the largest |new - old| among those, compared as floats or doubles */
     uint64_t max_index;
     uint64_t samples[MS_SAMPLE_LIMIT]; /* the first that changed and are not tolerated */
     unsigned sample_count;
     /*
      * Where those elements are, exactly: "all", "[256..319][512..575]", "[*][7]", "[0..98 step 2]",
-     * "all except [1023][*] and [*][1023]". If nothing that short is exact, a bound: "scattered
-     * within [3..900]".
+     * "[8..71, 4 of every 20]", "all except [*][1023] and [1023][*]", "[i][j] where j <= i". If
+     * nothing that short is exact, a bound: "scattered within [3..900]", or just "scattered".
+     * Empty if there are none.
      */
     char where[160];
 } ms_summary;
@@ -64,3 +74,5 @@ ms_error *ms_numbers_summarize(const ms_numbers *numbers, const ms_tolerance *to
 void ms_numbers_spell_index(ms_text *out, const ms_numbers *numbers, uint64_t index);
 /* How many representable values apart two finite floats are; UINT64_MAX if that is unknown. */
 uint64_t ms_ulp_distance(const ms_scalar *old, const ms_scalar *new);
+/* |new - old|; not finite if either is not. */
+long double ms_abs_distance(const ms_scalar *old, const ms_scalar *new);
