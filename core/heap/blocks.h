@@ -32,7 +32,7 @@ typedef struct ms_block {
 typedef struct ms_segment {
     ms_range range;
     size_t first, count; /* its blocks */
-    uint32_t *pages;     /* for each page, the first of those that ends in or after it; or null */
+    uint32_t *index;     /* speeds up the search among those; may be null */
 } ms_segment;
 
 typedef enum {

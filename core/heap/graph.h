@@ -68,6 +68,9 @@ typedef enum {
  */
 ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
                           ms_object *out);
+/* The same for the pointer or container that leads to the node, which must be no root. */
+ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
+                          ms_object *out);
 
 /* Lists, a line each and the shortest first, up to `limit` pointers into `range`. */
 ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out);

@@ -1,0 +1,210 @@
+#include <xxhash.h>
+
+#include "core/heap/nodes.h"
+#include "core/types/value.h"
+
+ms_error *ms_graph_create(const ms_blocks *blocks, ms_atlas *atlas, const ms_objects *roots,
+                          ms_work *work, ms_graph **out)
+{
+    MS_AUTO(ms_graph_drop) ms_graph *graph = calloc(1, sizeof *graph);
+    if (!graph)
+        return &ms_no_memory;
+    *graph = (ms_graph){.blocks = blocks,
+                        .snapshot = blocks->snapshot,
+                        .atlas = atlas,
+                        .work = work,
+                        .memory = ms_memory_as_space(&blocks->snapshot->host),
+                        .layouts.snapshot = blocks->snapshot,
+                        .uses = calloc(blocks->all.count + 1, sizeof *graph->uses)};
+    if (!graph->uses)
+        return &ms_no_memory;
+    /* Untouched room costs nothing, and saves moving the records as they grow. */
+    MS_TRY(MS_RESERVE(&graph->records, blocks->all.count + 1024));
+    MS_TRY(MS_APPEND(&graph->records, (ms_record){0}));
+    unsigned word = blocks->snapshot->host.platform.pointer_size;
+    if (word == 4 || word == 8)
+        MS_TRY(ms_graph_walk(graph, roots));
+    MS_TRY(ms_graph_settle(graph));
+    *out = MS_TAKE(graph);
+    return NULL;
+}
+
+void ms_graph_free(ms_graph *graph)
+{
+    ms_layouts_free(&graph->layouts);
+    ms_arena_free(&graph->arena);
+    ms_array_free(&graph->records);
+    ms_array_free(&graph->roots);
+    ms_array_free(&graph->dangling);
+    ms_array_free(&graph->stakes);
+    free(graph->uses);
+    free(graph->keys);
+    free(graph->loose.slots);
+    free(graph);
+}
+
+ms_node_id ms_graph_count(const ms_graph *graph)
+{
+    return (ms_node_id)(graph->records.count - 1);
+}
+
+static ms_node_kind kind_of(ms_step step)
+{
+    switch (step) {
+    case MS_STEP_ROOT:
+        return MS_NODE_ROOT;
+    case MS_STEP_STORAGE:
+        return MS_NODE_STORAGE;
+    case MS_STEP_VIA:
+        return MS_NODE_VIA;
+    case MS_STEP_DANGLING:
+        return MS_NODE_DANGLING;
+    default:
+        return MS_NODE_OBJECT;
+    }
+}
+
+static uint64_t source_of(const ms_graph *graph, const ms_record *record)
+{
+    return record->parent ? ms_record_base(&graph->records.items[record->parent]) + record->offset
+                          : 0;
+}
+
+/* How many elements it has; 0 if it is no array. */
+static uint64_t count_of(const ms_graph *graph, const ms_record *record)
+{
+    const ms_type *type = ms_record_layout(graph, record)->type;
+    if (record->step == MS_STEP_DANGLING && ms_type_is_scalar(type))
+        return record->count / type->size;
+    return ms_record_is_array(record) ? record->count : 0;
+}
+
+ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
+{
+    const ms_record *record = &graph->records.items[id];
+    *out = (ms_node){.kind = kind_of(record->step),
+                     .range = {ms_record_base(record), ms_record_range(graph, record).end},
+                     .start = record->address,
+                     .source = source_of(graph, record),
+                     .in_container =
+                         record->step >= MS_STEP_ELEMENTS && record->step != MS_STEP_USE_COUNT,
+                     .is_guess = record->is_guess,
+                     .is_certain = record->is_certain};
+    if (out->kind == MS_NODE_STORAGE || out->kind == MS_NODE_VIA)
+        return NULL;
+    out->type = ms_record_layout(graph, record)->type;
+    uint64_t count = count_of(graph, record);
+    if (count)
+        MS_TRY(ms_types_array_of(ms_library_types(graph->snapshot->library), out->type, count,
+                                 &out->type));
+    out->range.end = out->range.start + out->type->size;
+    return NULL;
+}
+
+ms_node_id ms_graph_find_dangling(const ms_graph *graph, uint64_t address)
+{
+    MS_EACH (id, &graph->dangling) {
+        const ms_record *record = &graph->records.items[*id];
+        uint64_t size = ms_record_layout(graph, record)->type->size;
+        if (address - record->address < size * ms_max(count_of(graph, record), 1))
+            return *id;
+    }
+    return 0;
+}
+
+static uint64_t hash_name(const char *name, uint64_t seed)
+{
+    return name ? XXH3_64bits_withSeed(name, strlen(name), seed) : seed;
+}
+
+static uint64_t key_of_root(const ms_root *root)
+{
+    uint64_t key = root->thread ? root->thread->id.number : 0;
+    if (root->given)
+        return hash_name(root->given->name, root->given->form);
+    if (root->symbol)
+        return hash_name(
+            root->symbol->name,
+            hash_name(root->symbol->file,
+                      hash_name(root->module->order ? root->module->module->name : NULL, key)));
+    uint64_t depth =
+        (uint64_t)(root->thread->frames.items + root->thread->frames.count - root->frame);
+    return hash_name(root->local->name, hash_name(root->frame->function, key << 32 | depth));
+}
+
+static ms_error *make_key(ms_graph *graph, const ms_record *record, uint64_t *out)
+{
+    if (record->step == MS_STEP_ROOT) {
+        *out = key_of_root(&graph->roots.items[record->ordinal]);
+        return NULL;
+    }
+    /* Whether a pointer is taken for an array depends on sizes, which differ between runs. */
+    bool is_pointer = record->step <= MS_STEP_ARRAY || record->step == MS_STEP_VIA;
+    uint64_t parts[] = {is_pointer ? MS_STEP_POINTER : record->step, record->offset,
+                        record->step == MS_STEP_ELEMENTS ? record->ordinal : 0};
+    *out = XXH3_64bits_withSeed(parts, sizeof parts, graph->keys[record->parent]);
+    ms_container container;
+    if (record->step != MS_STEP_ENTRY || !ms_graph_container_at(graph, record, &container))
+        return NULL;
+    MS_AUTO(ms_text_free) ms_text subscript = {0};
+    ms_spell_subscript(&subscript, &container, &graph->memory.space, record->address,
+                       record->ordinal);
+    *out = hash_name(ms_text_string(&subscript), *out);
+    return ms_text_check(&subscript);
+}
+
+ms_error *ms_graph_key(ms_graph *graph, ms_node_id id, uint64_t *out)
+{
+    if (!graph->keys) {
+        if (!(graph->keys = calloc(graph->records.count, sizeof *graph->keys)))
+            return &ms_no_memory;
+        for (size_t i = 1; i < graph->records.count; i++) {
+            ms_error *error = make_key(graph, &graph->records.items[i], &graph->keys[i]);
+            if (error || (error = ms_work_poll(graph->work))) {
+                free(MS_TAKE(graph->keys));
+                return error;
+            }
+        }
+    }
+    *out = graph->keys[id];
+    return NULL;
+}
+
+typedef struct {
+    ms_range range;
+    size_t left;
+    ms_text *out;
+    ms_ranges listed; /* the pointers themselves: overlapping objects share some */
+} search;
+
+static ms_error *list_referrer(ms_graph *graph, void *context, const ms_site *site, uint64_t value)
+{
+    search *self = context;
+    if (!ms_range_has(self->range, value) || MS_FIND(&self->listed, site->address))
+        return NULL;
+    if (site->address)
+        MS_TRY(ms_ranges_add(&self->listed, (ms_range){site->address, site->address + 1}));
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_object pointer;
+    uint64_t offset = site->address - ms_record_base(&graph->records.items[site->node]);
+    MS_TRY(ms_graph_spell_site(graph, site->node, offset, MS_SPELL_SHORT, &name, &pointer));
+    ms_text_add_name(self->out, ms_text_string(&name));
+    ms_text_add(self->out, "\n");
+    return --self->left ? NULL : &ms_stop;
+}
+
+ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out)
+{
+    search self = {range, limit, out};
+    ms_scanner scanner = {.pointer = list_referrer, .context = &self};
+    ms_error *error = NULL;
+    for (ms_node_id id = 1; !error && limit && id < graph->records.count; id++) {
+        const ms_record *record = &graph->records.items[id];
+        bool is_sure = !record->is_guess || ms_graph_find(graph, record->address).node == id;
+        if (!(error = ms_work_poll(graph->work)))
+            error = ms_graph_scan(graph, id, is_sure ? UINT64_MAX : 1, &scanner);
+    }
+    ms_array_free(&self.listed);
+    MS_TRY(ms_error_except(error, MS_ERROR_STOP));
+    return ms_text_check(out);
+}

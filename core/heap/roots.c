@@ -1,0 +1,224 @@
+/*
+ * Where paths start. The selected frame and the program's own globals come first, then the other
+ * frames, then libraries, then other threads: each a step behind the last.
+ */
+#include "core/heap/nodes.h"
+#include "core/snapshot/names.h"
+
+enum {
+    SNIFF_LIMIT = 1 << 20, /* bytes of a library's data that are worth a look before its DWARF */
+};
+
+static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, uint64_t address)
+{
+    ms_record record = {.address = address,
+                        .step = MS_STEP_ROOT,
+                        .is_certain = true,
+                        .ordinal = (uint32_t)graph->roots.count};
+    const ms_type *element = type ? ms_type_innermost(type) : NULL;
+    if (!type || !type->size || type->size >> MS_OFFSET_BITS || address + type->size < address ||
+        (!root.given && element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT))
+        return NULL;
+    ms_layout *layout;
+    MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
+    record.layout = layout->id;
+    ms_target_room room;
+    bool is_on_heap = root.given && ms_graph_room(graph, address, &room);
+    if (!is_on_heap && !layout->leads_on)
+        return NULL;
+    MS_TRY(MS_APPEND(&graph->roots, root));
+    ms_node_id id;
+    return is_on_heap ? ms_graph_add(graph, &record, room.block, &id)
+                      : MS_APPEND(&graph->records, record);
+}
+
+static ms_error *add_given(ms_graph *graph, const ms_objects *objects)
+{
+    MS_EACH (object, objects)
+        if (!object->space && object->name)
+            MS_TRY(add_root(graph, (ms_root){.given = object}, object->type, object->range.start));
+    return NULL;
+}
+
+static ms_error *add_frame(ms_graph *graph, const ms_thread *thread, const ms_frame *frame)
+{
+    for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
+         local++) {
+        ms_root root = {.local = local, .thread = thread, .frame = frame};
+        if (local->place == MS_LOCAL_IN_MEMORY)
+            MS_TRY(add_root(graph, root, local->type, local->where));
+        else if (local->place == MS_LOCAL_VALUE && local->type &&
+                 local->type->kind == MS_TYPE_POINTER)
+            MS_TRY(add_root(graph, root, local->type, 0));
+    }
+    return NULL;
+}
+
+static bool range_points_at_heap(ms_graph *graph, ms_range range)
+{
+    uint64_t word = graph->snapshot->host.platform.pointer_size, value;
+    if (ms_range_size(range) > SNIFF_LIMIT)
+        return true;
+    for (uint64_t i = 0; i < ms_range_size(range) / word; i++) {
+        ms_target_room room;
+        if (ms_memory_read_pointer(&graph->snapshot->host,
+                                   ms_align_down(range.start, word) + i * word, &value) &&
+            value && ms_graph_room(graph, value, &room) &&
+            !(room.block && ms_block_is_free(room.block)))
+            return true;
+    }
+    return false;
+}
+
+/* Parsing a library's variables costs far more than looking at their bytes. */
+static bool points_at_heap(ms_graph *graph, const ms_loaded_module *loaded)
+{
+    MS_EACH (section, &loaded->module->sections)
+        if (section->writable &&
+            range_points_at_heap(graph, ms_range_shift(section->range, loaded->bias)))
+            return true;
+    MS_EACH (thread, &graph->snapshot->threads)
+        MS_EACH (block, &thread->tls)
+            if (block->module == loaded->module && range_points_at_heap(graph, block->range))
+                return true;
+    return false;
+}
+
+static ms_error *note_count(ms_graph *graph, const ms_symbol *symbol, const ms_type *type,
+                            uint64_t address)
+{
+    uint64_t value;
+    if (type && type->kind == MS_TYPE_INT && type->size <= 8 &&
+        ms_sounds_like_count(symbol->name) &&
+        ms_memory_read_unsigned(&graph->snapshot->host, address, type->size, &value))
+        return MS_APPEND(&graph->global_counts, value);
+    return NULL;
+}
+
+static ms_error *add_symbol(ms_graph *graph, ms_root root, uint64_t base)
+{
+    uint64_t address = root.symbol->range.start + base;
+    ms_place place = {.module = root.module, .symbol = root.symbol};
+    if (ms_blocks_own_symbol(graph->blocks, &place) ||
+        !MS_FIND(&graph->snapshot->host.extents, address))
+        return NULL;
+    const ms_type *type;
+    if (root.module->order != 0 &&
+        !range_points_at_heap(graph, ms_range_shift(root.symbol->range, base)))
+        return NULL;
+    MS_TRY(ms_module_symbol_type(root.module->module, root.symbol, &type));
+    if (root.module->order == 0)
+        MS_TRY(note_count(graph, root.symbol, type, address));
+    return add_root(graph, root, type, address);
+}
+
+static bool is_writable(const ms_module *module, const ms_symbol *symbol)
+{
+    const ms_section *section = MS_FIND(&module->sections, symbol->range.start);
+    return section && section->writable;
+}
+
+static ms_error *add_thread_local(ms_graph *graph, ms_root root, bool other_threads)
+{
+    MS_EACH (thread, &graph->snapshot->threads) {
+        root.thread = thread;
+        if ((thread->id.number != graph->snapshot->thread) == other_threads)
+            MS_EACH (block, &thread->tls)
+                if (block->module == root.module->module)
+                    MS_TRY(add_symbol(graph, root, block->range.start));
+    }
+    return NULL;
+}
+
+static ms_error *add_module(ms_graph *graph, const ms_loaded_module *loaded, bool other_threads)
+{
+    ms_module *module = loaded->module;
+    if (module->is_loader || (module == graph->blocks->replacement && loaded->order != 0))
+        return NULL;
+    if ((other_threads && !module->tls_size) || (loaded->order && !points_at_heap(graph, loaded)))
+        return NULL;
+    MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};
+    MS_TRY(ms_module_symbols(module, &symbols));
+    MS_EACH (symbol, &symbols) {
+        MS_TRY(ms_work_poll(graph->work));
+        ms_root root = {.symbol = *symbol, .module = loaded};
+        if ((*symbol)->kind == MS_SYMBOL_TLS)
+            MS_TRY(add_thread_local(graph, root, other_threads));
+        else if ((*symbol)->kind == MS_SYMBOL_DATA && !other_threads &&
+                 is_writable(module, *symbol))
+            MS_TRY(add_symbol(graph, root, loaded->bias));
+    }
+    return NULL;
+}
+
+static unsigned level_of_frame(const ms_snapshot *snapshot, const ms_thread *thread,
+                               const ms_frame *frame)
+{
+    return thread->id.number != snapshot->thread ? 3 : frame->number != snapshot->frame;
+}
+
+ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned level)
+{
+    const ms_snapshot *snapshot = graph->snapshot;
+    if (level == 0 && given)
+        MS_TRY(add_given(graph, given));
+    MS_EACH (thread, &snapshot->threads)
+        MS_EACH (frame, &thread->frames)
+            if (level_of_frame(snapshot, thread, frame) == level)
+                MS_TRY(add_frame(graph, thread, frame));
+    MS_AUTO(ms_array_free) ms_module_order order = {0};
+    MS_TRY(ms_modules_in_order(snapshot, &order));
+    MS_EACH (loaded, &order) {
+        bool is_own = (*loaded)->order == 0 || (*loaded)->is_jit;
+        if (level == (is_own ? 0 : 2) || (level == 3 && snapshot->threads.count > 1))
+            MS_TRY(add_module(graph, *loaded, level == 3));
+    }
+    return NULL;
+}
+
+static bool reaches(const ms_snapshot *snapshot, const char *name, const ms_local *local)
+{
+    ms_variable found;
+    ms_error *error = ms_find_variable(snapshot, name, &found);
+    bool is_same = !error && found.type == local->type &&
+                   (found.has_address ? found.range.start : found.value) == local->where;
+    ms_error_free(error);
+    return is_same;
+}
+
+static ms_error *spell_local(ms_graph *graph, ms_root *root)
+{
+    const ms_snapshot *snapshot = graph->snapshot;
+    const ms_local *local = root->local;
+    bool is_selected = root->frame == ms_snapshot_selected_frame(snapshot);
+    root->label = local->name;
+    if (!is_selected && root->frame->function &&
+        !(root->label =
+              ms_arena_format(&graph->arena, "%s::%s", root->frame->function, local->name)))
+        return &ms_no_memory;
+    /* A part of a split variable has a name, "point.x", but its whole has no address. */
+    bool is_plain = !strpbrk(root->label, ".[( <");
+    if (is_plain && root->thread->id.number == snapshot->thread &&
+        reaches(snapshot, root->label, local))
+        root->name = root->label;
+    return NULL;
+}
+
+ms_error *ms_graph_spell_root(ms_graph *graph, ms_root *root)
+{
+    if (root->label)
+        return NULL;
+    if (root->given) {
+        root->label = root->name = root->given->name;
+        return NULL;
+    }
+    if (root->local)
+        return spell_local(graph, root);
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    MS_TRY(ms_spell_symbol(graph->snapshot, root->module, root->symbol, &name));
+    if (!(root->label = ms_arena_string(&graph->arena, ms_text_string(&name))))
+        return &ms_no_memory;
+    if (!root->thread || root->thread->id.number == graph->snapshot->thread)
+        root->name = root->label;
+    return NULL;
+}

@@ -1,0 +1,82 @@
+/* Finds the pointers and containers in one object. It recurses only as deep as types nest. */
+#include "core/heap/nodes.h"
+
+enum {
+    POLL_INTERVAL = 4096, /* elements */
+};
+
+static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_site *site);
+
+static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_site site, uint64_t count)
+{
+    uint64_t size = site.layout->type->size;
+    for (uint64_t i = 0; i < count; i++, site.address += size) {
+        if (i % POLL_INTERVAL == POLL_INTERVAL - 1) {
+            MS_TRY(ms_work_poll(graph->work));
+            const ms_extent *extent = MS_FIND(&graph->snapshot->host.extents, site.address);
+            if (!extent)
+                break;
+            /* A huge table in .bss is mostly untouched. */
+            uint64_t zeros = (extent->range.end - site.address) / size;
+            if (extent->state == MS_EXTENT_ZERO && zeros) {
+                i += zeros - 1;
+                site.address += (zeros - 1) * size;
+                continue;
+            }
+        }
+        MS_TRY(scan_one(graph, scanner, &site));
+    }
+    return NULL;
+}
+
+static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner, const ms_site *site)
+{
+    const ms_container *container = site->layout->container;
+    bool holds = !ms_container_has_size(container);
+    if (container->kind == MS_CONTAINER_OPTIONAL)
+        ms_optional_read(container, &graph->memory.space, site->address, &holds);
+    if (holds) {
+        ms_site inner = {.node = site->node,
+                         .address = site->address + container->element_offset,
+                         .is_single =
+                             container->kind != MS_CONTAINER_OPTIONAL && !container->owns_array};
+        MS_TRY(ms_layout_target(&graph->layouts, site->layout, &inner.layout));
+        if (inner.layout && inner.layout->leads_on)
+            MS_TRY(scan_one(graph, scanner, &inner));
+    }
+    return scanner->container ? scanner->container(graph, scanner->context, site) : NULL;
+}
+
+static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_site *site)
+{
+    const ms_layout *layout = site->layout;
+    if (layout->type->kind == MS_TYPE_POINTER) {
+        uint64_t value;
+        bool is_set =
+            ms_memory_read_pointer(&graph->snapshot->host, site->address, &value) && value;
+        return is_set ? scanner->pointer(graph, scanner->context, site, value) : NULL;
+    }
+    if (layout->container)
+        return scan_container(graph, scanner, site);
+    for (const ms_slot *slot = layout->slots; slot < layout->slots + layout->slot_count; slot++) {
+        ms_site inner = {site->node, site->address + slot->offset, slot->layout, layout,
+                         site->address};
+        MS_TRY(scan_many(graph, scanner, inner, slot->count));
+    }
+    return NULL;
+}
+
+ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, uint64_t limit, const ms_scanner *scanner)
+{
+    const ms_record *record = &graph->records.items[id];
+    ms_site site = {id, ms_record_base(record), ms_record_layout(graph, record)};
+    if (!site.layout->leads_on || record->step == MS_STEP_VIA || record->step == MS_STEP_DANGLING ||
+        record->step == MS_STEP_STORAGE)
+        return NULL;
+    const ms_local *local =
+        record->step == MS_STEP_ROOT ? graph->roots.items[record->ordinal].local : NULL;
+    if (local && local->place == MS_LOCAL_VALUE)
+        return scanner->pointer(graph, scanner->context, &site, local->where);
+    return scan_many(graph, scanner, site,
+                     ms_record_is_array(record) ? ms_min(record->count, limit) : 1);
+}
