@@ -10,6 +10,7 @@
 
 enum {
     SMALL_ARRAY = 2 * MS_GRADE_LIMIT, /* bytes; up to this, the memories' own caches serve */
+    BYTES_AHEAD = 2 * MS_GRADE_LIMIT,
 };
 
 /* Ranges are of flat indexes unless they say otherwise. */
@@ -40,7 +41,7 @@ typedef struct {
     tally found;
     uint64_t *listed; /* a bit for each element, cleared a block at a time */
     uint32_t counts[MS_WINDOW_SIZE / MS_INDEX_BLOCK];
-    uint8_t *old, *new;
+    uint8_t *buffers; /* two, for bytes that cannot be graded in the store */
 } window;
 
 static ms_range bytes_of(const survey *job, ms_range indexes)
@@ -72,15 +73,32 @@ static ms_range next_changed(const survey *job, ms_range rest, bool join)
     return indexes_of(job, ms_range_clip(span, bytes));
 }
 
-static ms_error *fetch(const survey *job, ms_range indexes, uint8_t *old, uint8_t *new)
+/* Null unless the pages follow each other in the store's memory, as those of one save mostly do. */
+static const uint8_t *find_in_store(const ms_memory *memory, ms_range bytes)
 {
-    const ms_delta *delta = job->numbers->delta;
-    ms_range bytes = bytes_of(job, indexes);
-    if (job->is_small && ms_memory_read(delta->old, bytes.start, old, ms_range_size(bytes)) &&
-        ms_memory_read(delta->new, bytes.start, new, ms_range_size(bytes)))
+    const ms_extent *extent = MS_FIND(&memory->extents, bytes.start);
+    if (!extent || extent->state != MS_EXTENT_STORED || bytes.end > extent->range.end)
         return NULL;
-    MS_TRY(ms_memory_copy(delta->old, bytes, old));
-    return ms_memory_copy(delta->new, bytes, new);
+    const ms_page *pages = ms_extent_page(extent, bytes.start);
+    const uint8_t *first = ms_store_peek(memory->store, pages[0]);
+    for (size_t i = 1; first && i < ms_pages_touched(bytes); i++)
+        if ((uintptr_t)ms_store_peek(memory->store, pages[i]) !=
+            (uintptr_t)first + i * MS_PAGE_SIZE)
+            return NULL;
+    return first ? first + bytes.start % MS_PAGE_SIZE : NULL;
+}
+
+static ms_error *view(const survey *job, ms_memory *memory, ms_range indexes, uint8_t *buffer,
+                      const uint8_t **out)
+{
+    ms_range bytes = bytes_of(job, indexes);
+    *out = find_in_store(memory, bytes);
+    if (*out)
+        return NULL;
+    *out = buffer;
+    if (job->is_small && ms_memory_read(memory, bytes.start, buffer, ms_range_size(bytes)))
+        return NULL;
+    return ms_memory_copy(memory, bytes, buffer);
 }
 
 static void add_events(uint64_t *count, uint64_t *first, uint64_t more, uint64_t their_first)
@@ -132,11 +150,12 @@ static void add_listed(window *w, ms_range batch, const uint64_t *mask, uint32_t
         bit = ms_mask_find(mask, bit + 1, length, true);
 }
 
-static void grade_batch(const survey *job, window *w, ms_range batch, size_t offset)
+static void grade_batch(const survey *job, window *w, ms_range batch, const uint8_t *old,
+                        const uint8_t *new)
 {
     uint8_t grades[MS_GRADE_LIMIT];
     size_t length = ms_range_size(batch);
-    ms_graded graded = ms_grade(&job->grader, w->old + offset, w->new + offset, length, grades);
+    ms_graded graded = ms_grade(&job->grader, old, new, length, grades);
     ms_summary *found = &w->found.summary;
     found->tolerated_bytes += graded.tolerated_bytes;
     found->one_ulp += graded.one_ulp;
@@ -156,6 +175,22 @@ static void grade_batch(const survey *job, window *w, ms_range batch, size_t off
         else
             add_events(&found->new_inf, &found->first_inf, count, first);
     }
+}
+
+static ms_error *grade_span(const survey *job, window *w, ms_range span)
+{
+    const uint8_t *old, *new;
+    MS_TRY(view(job, job->numbers->delta->old, span, w->buffers, &old));
+    MS_TRY(view(job, job->numbers->delta->new, span, w->buffers + job->buffer_size, &new));
+    size_t size = job->grader.element->size;
+    for (ms_range batch = span; batch.start < span.end; batch.start = batch.end) {
+        batch.end = ms_next_boundary(batch.start, job->batch_length, span.end);
+        size_t offset = (batch.start - span.start) * size;
+        if (old != w->buffers && (span.end - batch.start) * size >= BYTES_AHEAD + MS_GRADE_LIMIT)
+            ms_prefetch(old + offset + BYTES_AHEAD, MS_GRADE_LIMIT);
+        grade_batch(job, w, batch, old + offset, new + offset);
+    }
+    return NULL;
 }
 
 static ms_error *add_window(survey *job, const window *w)
@@ -179,20 +214,13 @@ static ms_error *add_window(survey *job, const window *w)
 static ms_error *survey_window(void *context, size_t task, void *scratch)
 {
     survey *job = context;
-    window w = {.start = job->windows.items[task], .found.max_abs = -1, .old = scratch};
-    w.new = w.old + job->buffer_size;
-    w.listed = (void *)(w.new + job->buffer_size);
+    window w = {.start = job->windows.items[task], .found.max_abs = -1, .buffers = scratch};
+    w.listed = (void *)(w.buffers + 2 * job->buffer_size);
 
     ms_range rest =
         ms_range_clip(job->looked_at, (ms_range){w.start, w.start + job->window_length});
-    for (ms_range span; ms_range_size(span = next_changed(job, rest, true));
-         rest.start = span.end) {
-        MS_TRY(fetch(job, span, w.old, w.new));
-        for (ms_range batch = span; batch.start < span.end; batch.start = batch.end) {
-            batch.end = ms_next_boundary(batch.start, job->batch_length, span.end);
-            grade_batch(job, &w, batch, (batch.start - span.start) * job->grader.element->size);
-        }
-    }
+    for (ms_range span; ms_range_size(span = next_changed(job, rest, true)); rest.start = span.end)
+        MS_TRY(grade_span(job, &w, span));
     pthread_mutex_lock(&job->lock);
     ms_error *error = add_window(job, &w);
     pthread_mutex_unlock(&job->lock);
@@ -232,8 +260,10 @@ static ms_error *locate_max(const survey *job, ms_summary *out)
 {
     const ms_grader *grader = &job->grader;
     ms_range batch = job->total.max_batch;
-    uint8_t old_bytes[MS_GRADE_LIMIT], new_bytes[MS_GRADE_LIMIT];
-    MS_TRY(fetch(job, batch, old_bytes, new_bytes));
+    uint8_t buffers[2][MS_GRADE_LIMIT];
+    const uint8_t *old_bytes, *new_bytes;
+    MS_TRY(view(job, job->numbers->delta->old, batch, buffers[0], &old_bytes));
+    MS_TRY(view(job, job->numbers->delta->new, batch, buffers[1], &new_bytes));
     for (uint64_t index = batch.start, offset = 0; index < batch.end;
          index++, offset += grader->element->size) {
         ms_scalar old = {grader->element, old_bytes + offset, .platform = grader->platform};

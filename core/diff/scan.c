@@ -7,6 +7,7 @@
 
 enum {
     WINDOW_PAGES = MS_WINDOW_SIZE / MS_PAGE_SIZE,
+    PAGES_AHEAD = 2,
 };
 
 /* Lies within one extent of each memory. Each aligned window that it touches is a task. */
@@ -144,6 +145,16 @@ static ms_error *view(const side *from, size_t index, uint64_t address, const ui
     return NULL;
 }
 
+static void prefetch(const side *from, uint64_t address)
+{
+    if (from->extent->state != MS_EXTENT_STORED)
+        return;
+    const uint8_t *page =
+        ms_store_peek(from->memory->store, *ms_extent_page(from->extent, address));
+    if (page)
+        ms_prefetch(page, MS_PAGE_SIZE);
+}
+
 static void compare_page(findings *found, ms_range range, const uint8_t *old, const uint8_t *new)
 {
     uint64_t mask[MS_PAGE_SIZE / 64];
@@ -192,6 +203,10 @@ static ms_error *scan_window(void *context, size_t task, void *scratch)
         ms_range page = page_of(window, i);
         if (found.unreadable >> i & 1 || is_shared(job->delta, s, page))
             continue;
+        if (i + PAGES_AHEAD < ms_pages_touched(window)) {
+            prefetch(&old, page_of(window, i + PAGES_AHEAD).start);
+            prefetch(&new, page_of(window, i + PAGES_AHEAD).start);
+        }
         const uint8_t *old_bytes, *new_bytes;
         MS_TRY(view(&old, i, page.start, &old_bytes));
         MS_TRY(view(&new, i, page.start, &new_bytes));
