@@ -1,6 +1,7 @@
 /*
  * Record-and-replay lines: `OFFSET LENGTH BYTE BYTE ...` for each maximal run in each buffer. The
  * buffers are the objects that were asked for, and then whatever other ranges were compared.
+ * Where the lines would not rebuild a buffer, one that starts with `# incomplete:` says why.
  */
 #include <inttypes.h>
 
@@ -77,7 +78,7 @@ static ms_error *find_wanted(const ms_diff *diff, const buffer *b, ms_ranges *ou
     return NULL;
 }
 
-static ms_error *write_heading(ms_sink *out, const buffer *b, uint64_t missing)
+static ms_error *write_heading(ms_sink *out, const buffer *b)
 {
     MS_AUTO(ms_text_free) ms_text name = {0};
     ms_object object = b->object;
@@ -89,8 +90,6 @@ static ms_error *write_heading(ms_sink *out, const buffer *b, uint64_t missing)
         ms_text_format(&name, "%s%s0x%" PRIx64 "..0x%" PRIx64,
                        is_host(b->space) ? "" : b->space->name, is_host(b->space) ? "" : " ",
                        object.range.start, object.range.end);
-    if (missing)
-        ms_text_format(&name, " (%" PRIu64 " byte%s not compared)", missing, ms_plural(missing));
     ms_sink_add(out, "# ");
     ms_sink_add_name(out, ms_text_string(&name));
     ms_sink_add(out, "\n");
@@ -142,10 +141,13 @@ static ms_error *write_buffer(const ms_report *report, const buffer *b, bool sev
     ms_delta *delta = &b->space->delta;
     uint64_t missing = not_compared(b->space, b->object.range);
     /* Beside a hole, a range may not start where the reader expects. */
-    bool needs_heading = several || missing || (!b->is_asked_for && b->space->unreadable.count);
+    bool needs_heading = several || (!b->is_asked_for && b->space->unreadable.count);
     if (needs_heading &&
         (b->is_asked_for || ms_delta_next(delta, b->object.range) < b->object.range.end))
-        MS_TRY(write_heading(report->out, b, missing));
+        MS_TRY(write_heading(report->out, b));
+    if (missing)
+        ms_sink_format(report->out, "# incomplete: %" PRIu64 " byte%s could not be compared\n",
+                       missing, ms_plural(missing));
     MS_EACH (range, &wanted) {
         for (ms_range run; ms_range_size(run = ms_delta_next_run(delta, *range));
              range->start = run.end) {
@@ -173,8 +175,8 @@ ms_error *ms_report_replay(const ms_report *report)
     MS_EACH (b, &all) {
         ms_error *error = write_buffer(report, b, all.count > 1, &lines);
         if (error == &ms_stop)
-            ms_sink_format(report->out, "# cut short after %" PRIu64 " run%s\n", report->limit,
-                           ms_plural(report->limit));
+            ms_sink_format(report->out, "# incomplete: cut short after %" PRIu64 " run%s\n",
+                           report->limit, ms_plural(report->limit));
         if (error)
             return ms_error_except(error, MS_ERROR_STOP);
     }
