@@ -3,13 +3,17 @@
  *
  *     what     unary  |  unary '@' unary  |  unary '+' BYTES
  *     unary    '*' unary  |  '&' unary  |  '(' TYPE ')' unary  |  postfix
- *     postfix  primary { '.' NAME  |  '->' NAME  |  '[' unary ']' }
+ *     postfix  primary { step  |  '{' NUMBER '}' }
+ *     step     '.' member  |  '->' member  |  '[' unary ']'  |  '[' KEY ']'  |  '[#' unary ']'
+ *     member   NAME  |  'value()'  |  'use_count()'
  *     primary  NAME  |  NUMBER  |  '(' unary ')'
  *
+ * `{N}` takes the steps from the last '->' on N times in all: `head->next{500}`.
  * Anything else goes to the debugger, whose evaluator may map a page into the process.
  */
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 
 #include "core/capture/operand.h"
 #include "core/snapshot/names.h"
@@ -151,11 +155,14 @@ static ms_error *parse_primary(parser *p, ms_operand *out)
 static ms_error *parse_member(parser *p, ms_operand *operand)
 {
     size_t length = name_length(p->at);
-    if (!length || p->at[length] == '(')
+    if (!length || (p->at[length] == '(' && p->at[length + 1] != ')'))
         return unexpected(p);
     const char *name = ms_arena_format(p->ops.arena, "%.*s", (int)length, p->at);
     p->at += length;
-    return name ? ms_operand_member(&p->ops, operand, name) : &ms_no_memory;
+    if (!name)
+        return &ms_no_memory;
+    return accept(p, "()") ? ms_operand_call(&p->ops, operand, name)
+                           : ms_operand_member(&p->ops, operand, name);
 }
 
 /* An unknown name in an index or a count may be an enumerator, which the debugger knows. */
@@ -168,23 +175,105 @@ static ms_error *parse_integer(parser *p, uint64_t *out)
     return error ? error : ms_operand_value(&p->ops, &operand, out);
 }
 
+/* The key as memsnap spells it, with or without its quotes; or else an integer of any form. */
+static ms_error *parse_key(parser *p, const ms_container *map, ms_operand *operand)
+{
+    size_t length = strcspn(p->at, "]");
+    const char *key = ms_arena_format(p->ops.arena, "%.*s", (int)length, p->at);
+    ms_error *error = key ? ms_operand_lookup(&p->ops, operand, map, key) : &ms_no_memory;
+    if (!error)
+        p->at += length;
+    if (!error || error->code != MS_ERROR_NOT_FOUND)
+        return error;
+    error->code = MS_ERROR_OTHER;
+    uint64_t value;
+    ms_error *no_integer = map->key->kind == MS_TYPE_INT ? parse_integer(p, &value) : &ms_stop;
+    ms_error_free(no_integer ? no_integer : error);
+    if (no_integer)
+        return error;
+    key = ms_arena_format(p->ops.arena, map->key->is_signed ? "%" PRId64 : "%" PRIu64, value);
+    return key ? ms_operand_lookup(&p->ops, operand, map, key) : &ms_no_memory;
+}
+
+static ms_error *parse_subscript(parser *p, ms_operand *operand)
+{
+    ms_container map;
+    uint64_t index = 0;
+    if (ms_operand_container(&p->ops, operand, &map) && map.key && *p->at != '#') {
+        MS_TRY(parse_key(p, &map, operand));
+    } else {
+        accept(p, "#");
+        MS_TRY(parse_integer(p, &index));
+        MS_TRY(ms_operand_index(&p->ops, operand, index));
+    }
+    return accept(p, "]") ? NULL : unexpected(p);
+}
+
+static ms_error *parse_step(parser *p, ms_operand *operand, bool *found)
+{
+    *found = true;
+    if (accept(p, "->")) {
+        MS_TRY(ms_operand_dereference(&p->ops, operand));
+        return parse_member(p, operand);
+    }
+    if (accept(p, "."))
+        return parse_member(p, operand);
+    *found = accept(p, "[");
+    return *found ? parse_subscript(p, operand) : NULL;
+}
+
+/* The names of the links on the way are of no use, and would take quadratic room. */
+static ms_error *step_again(const parser *p, const char *steps, const char *name,
+                            ms_operand *operand)
+{
+    MS_AUTO(ms_arena_free) ms_arena scratch = {0};
+    parser again = {p->ops, steps, p->depth};
+    again.ops.arena = &scratch;
+    for (bool found = true; found;)
+        MS_TRY(parse_step(&again, operand, &found));
+    operand->object.name = name;
+    operand->indexed_name = NULL;
+    return NULL;
+}
+
+static ms_error *parse_repeats(parser *p, const char *steps, ms_operand *operand)
+{
+    ms_operand count;
+    if (!steps || !isdigit((unsigned char)*p->at))
+        return unexpected(p);
+    MS_TRY(parse_number(p, &count));
+    if (!count.value || !accept(p, "}"))
+        return unexpected(p);
+    const char *name =
+        ms_arena_format(p->ops.arena, "%s{%" PRIu64 "}", operand->object.name, count.value);
+    if (!(operand->object.name = name))
+        return &ms_no_memory;
+    uint64_t landmark = 0, landmark_at = 0;
+    for (uint64_t done = 1; done < count.value; done++) {
+        MS_TRY(ms_error_wrap(step_again(p, steps, name, operand), "after %" PRIu64 " links", done));
+        /* Whole laps of a circular list are skipped. */
+        if (landmark_at && operand->object.range.start == landmark)
+            count.value = done + 1 + (count.value - done - 1) % (done - landmark_at);
+        if ((done & (done - 1)) == 0) {
+            landmark = operand->object.range.start;
+            landmark_at = done;
+        }
+    }
+    return NULL;
+}
+
 static ms_error *parse_postfix(parser *p, ms_operand *out)
 {
     MS_TRY(parse_primary(p, out));
-    for (;;) {
-        uint64_t index = 0;
-        if (accept(p, "->")) {
-            MS_TRY(ms_operand_dereference(&p->ops, out));
-            MS_TRY(parse_member(p, out));
-        } else if (accept(p, ".")) {
-            MS_TRY(parse_member(p, out));
-        } else if (accept(p, "[")) {
-            MS_TRY(parse_integer(p, &index));
-            MS_TRY(accept(p, "]") ? ms_operand_index(&p->ops, out, index) : unexpected(p));
-        } else {
-            return NULL;
-        }
+    const char *last_arrow = NULL;
+    for (bool found = true; found;) {
+        if (accept(p, "{"))
+            MS_TRY(parse_repeats(p, MS_TAKE(last_arrow), out));
+        if (accept(p, "") && ms_starts_with(p->at, "->"))
+            last_arrow = p->at;
+        MS_TRY(parse_step(p, out, &found));
     }
+    return NULL;
 }
 
 /* Parentheses are a cast if an operand follows them. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/heap/dynamic.h"
 #include "core/snapshot/names.h"
 #include "core/types/value.h"
 
@@ -23,17 +24,15 @@ const char *ms_operand_spell(const ms_operators *ops, const ms_operand *operand)
     return spell_part(ops, operand, "");
 }
 
-/* Spelled so that a postfix operator can follow. */
-static const char *spell_closed(const ms_operators *ops, const ms_operand *operand)
+const char *ms_operand_spell_closed(const ms_operators *ops, const ms_operand *operand)
 {
     const char *name = ms_operand_spell(ops, operand);
     bool is_open = name && operand->object.form != MS_NAME_OF_OBJECT;
     return is_open ? ms_arena_format(ops->arena, "(%s)", name) : name;
 }
 
-/* An error about the operand: "'p' " and then `problem`. */
-static ms_error *complain(const ms_operators *ops, const ms_operand *operand, ms_error_code code,
-                          const char *problem)
+ms_error *ms_operand_complain(const ms_operators *ops, const ms_operand *operand,
+                              ms_error_code code, const char *problem)
 {
     const char *name = ms_operand_spell(ops, operand);
     const ms_type *type = operand->object.type;
@@ -42,8 +41,8 @@ static ms_error *complain(const ms_operators *ops, const ms_operand *operand, ms
     return ms_fail_as(code, "'%s' (%s) %s", name, type ? type->name : "no debug info", problem);
 }
 
-static ms_error *place(ms_operand *operand, const char *name, ms_name_form form, uint64_t address,
-                       const ms_type *type)
+ms_error *ms_operand_place(ms_operand *operand, const char *name, ms_name_form form,
+                           uint64_t address, const ms_type *type)
 {
     if (!name)
         return &ms_no_memory;
@@ -70,11 +69,12 @@ ms_error *ms_operand_value(const ms_operators *ops, const ms_operand *operand, u
     uint64_t size = bitfield ? ms_member_size(bitfield) : ms_range_size(operand->object.range);
     if (type ? !ms_type_is_scalar(type) || type->kind == MS_TYPE_FLOAT
              : size > sizeof *out || !size)
-        return complain(ops, operand, MS_ERROR_SYNTAX, "is neither a pointer nor an integer");
+        return ms_operand_complain(ops, operand, MS_ERROR_SYNTAX,
+                                   "is neither a pointer nor an integer");
     uint8_t bytes[MS_SCALAR_LIMIT];
     if (!ms_space_read(memory, address, bytes, size))
-        return complain(ops, operand, MS_ERROR_OTHER,
-                        "is in memory that is unreadable or not saved");
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "is in memory that is unreadable or not saved");
     ms_scalar scalar = {type, bytes, operand->bitfield.bit_offset, operand->bitfield.bit_size,
                         memory->platform};
     *out = type ? ms_scalar_integer(&scalar) : ms_decode_unsigned(memory->platform, bytes, size);
@@ -92,7 +92,7 @@ static ms_error *follow(const ms_operators *ops, const ms_operand *operand, uint
             : own->kind == MS_TYPE_POINTER ? ms_type_pointee(own)
                                            : NULL;
     if (!*address && own && own->kind == MS_TYPE_POINTER && operand->has_address)
-        return complain(ops, operand, MS_ERROR_OTHER, "is a null pointer");
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "is a null pointer");
     if (*type)
         MS_TRY(ms_complete_type(ops->scope->layout, *type, type));
     if (*type && !(*type)->size)
@@ -105,12 +105,14 @@ static ms_error *follow_typed(const ms_operators *ops, const ms_operand *operand
 {
     const ms_type *own = operand->object.type;
     if (own && own->kind != MS_TYPE_POINTER && own->kind != MS_TYPE_ARRAY)
-        return complain(ops, operand, ms_type_is_record(own) ? MS_ERROR_SYNTAX : MS_ERROR_OTHER,
-                        "is neither a pointer nor an array");
+        return ms_operand_complain(ops, operand,
+                                   ms_type_is_record(own) ? MS_ERROR_SYNTAX : MS_ERROR_OTHER,
+                                   "is neither a pointer nor an array");
     MS_TRY(follow(ops, operand, address, type));
     if (!*type)
-        return complain(ops, operand, MS_ERROR_OTHER,
-                        "points at nothing of a known size; cast it, or give a count as in p@64");
+        return ms_operand_complain(
+            ops, operand, MS_ERROR_OTHER,
+            "points at nothing of a known size; cast it, or give a count as in p@64");
     return NULL;
 }
 
@@ -122,7 +124,8 @@ static ms_error *look_through_reference(const ms_operators *ops, ms_operand *ope
     uint64_t address;
     const ms_type *type;
     MS_TRY(follow_typed(ops, operand, &address, &type));
-    return place(operand, operand->object.name, operand->object.form, address, type);
+    MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
+    return ms_operand_place(operand, operand->object.name, operand->object.form, address, type);
 }
 
 static void take_variable(const ms_variable *variable, const char *name, ms_operand *operand)
@@ -172,9 +175,10 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
         type = operand->object.type;
     }
     if (!type || !ms_type_is_record(type) || operand->bitfield.bit_size)
-        return complain(ops, operand, MS_ERROR_OTHER, "has no members");
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no members");
     if (!operand->has_address)
-        return complain(ops, operand, MS_ERROR_OTHER, "is in registers here, so it has no memory");
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "is in registers here, so it has no memory");
     ms_member member;
     const char *step = ms_arena_format(ops->arena, ".%s", name);
     if (!step)
@@ -186,24 +190,29 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
         operand->bitfield = member;
         return NULL;
     }
-    MS_TRY(place(operand, spell_part(ops, operand, step), MS_NAME_OF_OBJECT,
-                 operand->object.range.start + member.offset, member.type));
+    MS_TRY(ms_operand_place(operand, spell_part(ops, operand, step), MS_NAME_OF_OBJECT,
+                            operand->object.range.start + member.offset, member.type));
     return look_through_reference(ops, operand);
 }
 
 ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index)
 {
+    ms_container container;
+    if (ms_operand_container(ops, operand, &container) && ms_container_has_size(&container))
+        return ms_operand_element(ops, operand, &container, index);
+    ms_operand_unwrap(ops, operand);
     const ms_type *own = operand->object.type, *element;
     uint64_t address;
     MS_TRY(follow_typed(ops, operand, &address, &element));
     /* An array of one at the end of a struct is the old way to write a flexible member. */
     if (own->kind == MS_TYPE_ARRAY && own->count > 1 && index >= own->count)
-        return complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
-    const char *array = spell_closed(ops, operand);
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
+    const char *array = ms_operand_spell_closed(ops, operand);
     if (!array)
         return &ms_no_memory;
-    MS_TRY(place(operand, ms_arena_format(ops->arena, "%s[%" PRId64 "]", array, (int64_t)index),
-                 MS_NAME_OF_OBJECT, address + index * element->size, element));
+    MS_TRY(ms_operand_place(operand,
+                            ms_arena_format(ops->arena, "%s[%" PRId64 "]", array, (int64_t)index),
+                            MS_NAME_OF_OBJECT, address + index * element->size, element));
     operand->indexed_name = (int64_t)index >= 0 ? array : NULL;
     operand->index = index;
     return NULL;
@@ -211,10 +220,16 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
 
 ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
 {
+    ms_container container;
+    if (ms_operand_container(ops, operand, &container) && container.kind == MS_CONTAINER_OPTIONAL)
+        return ms_operand_call(ops, operand, "value");
+    ms_operand_unwrap(ops, operand);
     uint64_t address;
     const ms_type *type;
     MS_TRY(follow_typed(ops, operand, &address, &type));
-    return place(operand, spell_closed(ops, operand), MS_NAME_OF_POINTER, address, type);
+    MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
+    return ms_operand_place(operand, ms_operand_spell_closed(ops, operand), MS_NAME_OF_POINTER,
+                            address, type);
 }
 
 static ms_error *become_value(ms_operand *operand, const char *name, const ms_type *type,
@@ -227,7 +242,7 @@ static ms_error *become_value(ms_operand *operand, const char *name, const ms_ty
 ms_error *ms_operand_address(const ms_operators *ops, ms_operand *operand)
 {
     if (!operand->has_address || operand->bitfield.bit_size)
-        return complain(ops, operand, MS_ERROR_OTHER, "has no address");
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no address");
     ms_platform platform = ops->scope->memory->platform;
     const ms_type *type = operand->object.type;
     if (!type)
@@ -244,6 +259,7 @@ ms_error *ms_operand_cast(const ms_operators *ops, ms_operand *operand, const ms
         return ms_fail("cannot cast to '%s'; cast a pointer, as in *(%s *)&x", type->name,
                        type->name);
     uint64_t value;
+    ms_operand_unwrap(ops, operand);
     MS_TRY(ms_operand_value(ops, operand, &value));
     if (type->size < sizeof value)
         value &= (UINT64_C(1) << (8 * type->size)) - 1;
@@ -262,7 +278,7 @@ static ms_error *repeat_untyped(const ms_operators *ops, ms_operand *operand, ui
         size > UINT64_MAX - address)
         return ms_fail("%" PRIu64 " elements would wrap around the end of the address space",
                        count);
-    const char *pointer = spell_closed(ops, operand);
+    const char *pointer = ms_operand_spell_closed(ops, operand);
     *operand = (ms_operand){
         .object = {.range = {address, address + size}, .name = pointer, .form = MS_NAME_OF_POINTER},
         .has_address = true};
@@ -274,6 +290,10 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
 {
     if ((int64_t)count <= 0)
         return ms_fail("the count after @ is %" PRId64 "; it must be 1 or more", (int64_t)count);
+    if (operand->adjacent && count > operand->adjacent)
+        return ms_fail("its container has only %" PRIu64 " in a row from there", operand->adjacent);
+    if (!starred && !operand->indexed_name)
+        ms_operand_unwrap(ops, operand);
     const ms_operand first = *operand;
     const ms_type *type = first.object.type, *array;
     uint64_t address = first.object.range.start;
@@ -281,12 +301,12 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
     bool is_slice = false;
     if (starred && first.object.form == MS_NAME_OF_POINTER) {
         /* `*p@n` is `p@n`. */
-    } else if (!type || !first.has_address || type->kind == MS_TYPE_POINTER ||
+    } else if (!type || !first.has_address || (type->kind == MS_TYPE_POINTER && !first.adjacent) ||
                (type->kind == MS_TYPE_ARRAY && !first.indexed_name)) {
         MS_TRY(follow(ops, &first, &address, &type));
         if (!type)
             return repeat_untyped(ops, operand, address, count);
-        name = spell_closed(ops, &first);
+        name = ms_operand_spell_closed(ops, &first);
     } else if (first.indexed_name) {
         name = first.indexed_name;
         is_slice = true;
@@ -295,7 +315,7 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
         name = operand->object.name;
     }
     MS_TRY(ms_types_array_of(types_of(ops), type, count, &array));
-    MS_TRY(place(operand, name, MS_NAME_OF_ELEMENTS, address, array));
+    MS_TRY(ms_operand_place(operand, name, MS_NAME_OF_ELEMENTS, address, array));
     operand->object.is_slice = is_slice;
     operand->object.first_index = is_slice ? first.index : 0;
     return NULL;

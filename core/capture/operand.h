@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/capture/selection.h"
+#include "core/heap/containers.h"
 
 typedef struct ms_operand {
     ms_object object; /* without an address, only its name and type count */
@@ -15,6 +16,7 @@ typedef struct ms_operand {
     /* For `array[i]`: what `@` needs to keep counting from i. */
     const char *indexed_name;
     uint64_t index;
+    uint64_t adjacent; /* in a container: the elements that lie in a row from there; else 0 */
 } ms_operand;
 
 typedef struct ms_operators {
@@ -39,3 +41,24 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
 ms_error *ms_operand_value(const ms_operators *ops, const ms_operand *operand, uint64_t *out);
 /* The whole of it as the source would spell it, in the arena. Null if memory ran out. */
 const char *ms_operand_spell(const ms_operators *ops, const ms_operand *operand);
+/* The same, so that a postfix operator can follow. */
+const char *ms_operand_spell_closed(const ms_operators *ops, const ms_operand *operand);
+/* An error about the operand: "'p' (int *) " and then `problem`. */
+ms_error *ms_operand_complain(const ms_operators *ops, const ms_operand *operand,
+                              ms_error_code code, const char *problem);
+/* Makes it the object at `address`. A null `name` is taken for a failed allocation. */
+ms_error *ms_operand_place(ms_operand *operand, const char *name, ms_name_form form,
+                           uint64_t address, const ms_type *type);
+
+/* C++ containers. */
+bool ms_operand_container(const ms_operators *ops, const ms_operand *operand, ms_container *out);
+/* Turns a smart pointer into its raw pointer, and a std::array into its C array. */
+void ms_operand_unwrap(const ms_operators *ops, ms_operand *operand);
+/* `value()` of an optional and `use_count()` of a shared_ptr. No code runs. */
+ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method);
+/* By place, in a container that has a size. */
+ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
+                             const ms_container *container, uint64_t index);
+/* By key, in a map. A string may have lost its quotes. A miss is MS_ERROR_NOT_FOUND. */
+ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
+                            const ms_container *container, const char *key);
