@@ -83,8 +83,9 @@ ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
 {
     ms_cursor cursor;
     MS_TRY(open_container(ops, operand, container, &cursor));
-    /* A string's terminator is a character that can change too. */
-    cursor.size += container->kind == MS_CONTAINER_STRING;
+    /* What lies past the end of a string can change too. */
+    if (container->kind == MS_CONTAINER_STRING)
+        cursor.size = ms_range_size(cursor.storage);
     for (ms_piece piece; index < cursor.size && ms_cursor_next(&cursor, &piece);)
         if (index - piece.index < piece.count)
             return take_element(ops, operand, container, &piece, index);

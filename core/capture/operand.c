@@ -290,8 +290,6 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
 {
     if ((int64_t)count <= 0)
         return ms_fail("the count after @ is %" PRId64 "; it must be 1 or more", (int64_t)count);
-    if (operand->adjacent && count > operand->adjacent)
-        return ms_fail("its container has only %" PRIu64 " in a row from there", operand->adjacent);
     if (!starred && !operand->indexed_name)
         ms_operand_unwrap(ops, operand);
     const ms_operand first = *operand;
@@ -301,12 +299,14 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
     bool is_slice = false;
     if (starred && first.object.form == MS_NAME_OF_POINTER) {
         /* `*p@n` is `p@n`. */
-    } else if (!type || !first.has_address || (type->kind == MS_TYPE_POINTER && !first.adjacent) ||
+    } else if (!type || !first.has_address || type->kind == MS_TYPE_POINTER ||
                (type->kind == MS_TYPE_ARRAY && !first.indexed_name)) {
         MS_TRY(follow(ops, &first, &address, &type));
         if (!type)
             return repeat_untyped(ops, operand, address, count);
         name = ms_operand_spell_closed(ops, &first);
+    } else if (first.adjacent && count > first.adjacent) {
+        return ms_fail("its container has only %" PRIu64 " in a row from there", first.adjacent);
     } else if (first.indexed_name) {
         name = first.indexed_name;
         is_slice = true;

@@ -271,6 +271,10 @@ ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, 
     out->name = name->length ? name->data : NULL;
     out->first_index = record->step == MS_STEP_ELEMENTS ? record->ordinal : out->first_index;
     out->is_slice |= record->step == MS_STEP_ELEMENTS || record->step == MS_STEP_TAIL;
+    ms_container container;
+    if (record->step == MS_STEP_ELEMENTS && ms_graph_container_at(graph, record, &container) &&
+        container.kind == MS_CONTAINER_VECTOR)
+        out->form = MS_NAME_OF_OBJECT;
     /* What a dangling pointer to a scalar stood for is anybody's guess, but `p[3]` is true. */
     if (record->step == MS_STEP_DANGLING && node.type != ms_record_layout(graph, record)->type)
         out->form = MS_NAME_OF_ELEMENTS;
