@@ -140,6 +140,15 @@ uint64_t ms_ranges_size(const ms_ranges *set)
     return size;
 }
 
+uint64_t ms_ranges_common_size(const ms_ranges *set, ms_range range)
+{
+    uint64_t size = 0;
+    for (size_t i = MS_SEEK(set, range.start); i < set->count && set->items[i].start < range.end;
+         i++)
+        size += ms_range_size(ms_range_clip(set->items[i], range));
+    return size;
+}
+
 bool ms_ranges_overlap(const ms_ranges *set, ms_range range)
 {
     size_t index = MS_SEEK(set, range.start);

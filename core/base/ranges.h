@@ -55,6 +55,8 @@ ms_error *ms_ranges_add_difference(ms_ranges *out, const ms_ranges *a, const ms_
 ms_error *ms_ranges_add_common(ms_ranges *out, const ms_ranges *a, const ms_ranges *b);
 
 uint64_t ms_ranges_size(const ms_ranges *set);
+/* How much of `range` is in the set. */
+uint64_t ms_ranges_common_size(const ms_ranges *set, ms_range range);
 bool ms_ranges_overlap(const ms_ranges *set, ms_range range);
 
 /*

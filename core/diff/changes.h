@@ -13,9 +13,19 @@ typedef struct ms_change {
     const ms_type *type; /* a scalar, text or a union; null for plain bytes */
     const char *path;    /* null if it has no name */
     const char *suffix;  /* the path within the group's object: ".slots[2].id", "+12" or "" */
+    bool is_anonymous;   /* a union without a name: `path` is that of its first member */
     bool is_padding;
     const char *padding_after; /* the member before it, if there is one */
 } ms_change;
+
+/* A scalar's two values. They point into the record, so do not copy it. */
+typedef struct ms_values {
+    ms_scalar old, new;
+    uint8_t bytes[2][MS_SCALAR_LIMIT];
+} ms_values;
+
+/* False unless the change is a modified scalar. */
+bool ms_change_values(const ms_change *change, ms_values *out);
 
 /* An array of numbers with a change in it, offered before its elements. */
 typedef struct ms_changed_array {
@@ -31,6 +41,7 @@ typedef struct ms_visitor {
     /* May be null. Clears `enter` to skip the elements. */
     ms_error *(*array)(void *context, const ms_changed_array *array, bool *enter);
     void *context;
+    bool sees_filtered; /* also visit values that a tolerance or a filter hides */
 } ms_visitor;
 
 /* In address order. An added or removed group is one change. */
@@ -40,5 +51,5 @@ ms_error *ms_union_walk(ms_diff *diff, const ms_change *change, const ms_visitor
 /* Every group in order, or with `raw` every maximal run. ms_stop ends it without an error. */
 ms_error *ms_diff_walk(ms_diff *diff, const ms_visitor *visitor);
 
-/* Adds up the summaries of every changed array of numbers. */
+/* In every changed float, alone or in an array. */
 ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities);

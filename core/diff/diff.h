@@ -61,11 +61,23 @@ typedef struct ms_diff_options {
     ms_direction direction; /* values that moved otherwise count as ignored */
 } ms_diff_options;
 
+/* How many elements it has; 0 if it is not set. */
+static inline uint64_t ms_shape_size(const ms_shape *shape)
+{
+    uint64_t size = shape->rank != 0;
+    for (unsigned i = 0; i < shape->rank; i++)
+        size *= shape->lengths[i];
+    return size;
+}
+
 /* One address space that either snapshot holds. */
 typedef struct ms_diff_space {
     const char *name;
     ms_memory *old, *new; /* one may be null */
+    ms_ranges readable;   /* on both sides, though perhaps not compared */
     ms_ranges compared;
+    ms_ranges ignored;
+    ms_objects selected[2]; /* the diff's WHATs, then the snapshots'; each sorted and disjoint */
     ms_ranges unreadable, not_captured;
     ms_delta delta;
 } ms_diff_space;
@@ -76,6 +88,7 @@ typedef struct ms_group {
     ms_change_kind kind;
     ms_class class;
     uint64_t changed;   /* differing bytes; 0 unless modified */
+    uint64_t filtered;  /* of those, hidden value by value: tolerated, or moved the other way */
     ms_place place;     /* in the new snapshot; in the old one if removed */
     bool is_selected;   /* place.object is one of the user's WHATs */
     bool is_new_frame;  /* its frame did not exist before, so the old bytes were never its own */
@@ -92,8 +105,9 @@ typedef struct ms_totals {
     uint64_t compared, changed, runs;
     uint64_t hidden[MS_CLASS_COUNT]; /* of `changed`; 0 for a class that is listed */
     uint64_t added, removed;         /* listed mappings and buffers; not part of `changed` */
+    uint64_t hidden_mappings;        /* the debugger's pages and dead stack that came or went */
     uint64_t unreadable;             /* on either side, counted once */
-    uint64_t one_sided;              /* of those, readable on the other side */
+    uint64_t one_sided;              /* unreadable or not captured on one side only */
     uint64_t not_captured;
 } ms_totals;
 
@@ -107,7 +121,6 @@ typedef struct ms_diff {
     MS_ARRAY(ms_group) groups;      /* those to list, in the order to list them */
     MS_ARRAY(ms_warning) warnings;
     ms_totals totals;
-    bool differs; /* some change is not of a hidden class, whatever is shown */
 } ms_diff;
 
 ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
@@ -119,6 +132,9 @@ ms_error *ms_diff_warn(ms_diff *diff, const char *code, const char *format, ...)
 bool ms_diff_lists(const ms_diff *diff, ms_class class);
 /* The changed bytes that are not hidden: those listed and those that a limit left out. */
 uint64_t ms_diff_visible(const ms_diff *diff);
+
+/* Fails if memory could not be read a second time, so that what was listed may be wrong. */
+ms_error *ms_diff_check(const ms_diff *diff);
 
 /* Names what a pointer to `address` points at ("&pool[3]", "main"). Adds nothing if it cannot. */
 ms_error *ms_diff_name_pointer(ms_diff *diff, bool old_side, uint64_t address,

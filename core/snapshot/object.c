@@ -72,6 +72,8 @@ static const ms_member *member_at(const ms_type *record, uint64_t offset)
     return found;
 }
 
+const ms_type ms_innermost = {.name = "", .canonical = &ms_innermost};
+
 static bool is_same_type(const ms_type *a, const ms_type *b)
 {
     return a->canonical == b->canonical || strcmp(a->canonical->name, b->canonical->name) == 0;
@@ -90,6 +92,8 @@ uint64_t ms_path_to_offset(ms_text *suffix, const ms_object *object, uint64_t of
 
     while (type && (offset || must_index || (wanted && !is_same_type(type, wanted)))) {
         const ms_member *member = type->kind == MS_TYPE_STRUCT ? member_at(type, offset) : NULL;
+        if (wanted == MS_INNERMOST && ms_type_is_text(type) && !must_index)
+            break;
         if (type->kind == MS_TYPE_ARRAY && type->element->size) {
             type = type->element;
             ms_text_format(suffix, "[%" PRIu64 "]", first_index + offset / type->size);
@@ -109,7 +113,8 @@ uint64_t ms_path_to_offset(ms_text *suffix, const ms_object *object, uint64_t of
         owner = type;
         in_owner = offset;
         base = NULL;
-        if (best_rest || must_index || (wanted && is_same_type(type, wanted))) {
+        if (best_rest || must_index || wanted == MS_INNERMOST ||
+            (wanted && is_same_type(type, wanted))) {
             best_length = suffix->length;
             best_rest = offset;
         }

@@ -50,5 +50,7 @@ void ms_path_add_member(ms_text *suffix, const ms_type *owner, uint64_t offset,
  * Appends the steps to what starts at `offset`, going no deeper than needed to reach a `wanted`
  * type (which may be null), and never into a union. Returns the bytes left over.
  */
+#define MS_INNERMOST (&ms_innermost) /* as `wanted`: go as deep as there is */
+extern const ms_type ms_innermost;
 uint64_t ms_path_to_offset(ms_text *suffix, const ms_object *object, uint64_t offset,
                            const ms_type *wanted);

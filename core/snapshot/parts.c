@@ -80,10 +80,11 @@ static ms_error *add_anonymous(const ms_snapshot *snapshot, ms_ranges *out)
     return NULL;
 }
 
+/* Without the buffers that memsnap's own agent copies device memory through. */
 static ms_error *add_writable(const ms_snapshot *snapshot, ms_ranges *out)
 {
     MS_EACH (mapping, &snapshot->mappings)
-        if (mapping->flags & MS_WRITABLE)
+        if (mapping->flags & MS_WRITABLE && !ms_starts_with(mapping->name, "/memfd:memsnap-agent"))
             MS_TRY(ms_ranges_add(out, mapping->range));
     return NULL;
 }

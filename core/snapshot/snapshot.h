@@ -85,6 +85,8 @@ typedef struct ms_snapshot {
     MS_ARRAY(ms_loaded_module) modules; /* by address */
     MS_ARRAY(ms_thread) threads;
     ms_ranges debugger_pages;
+    MS_ARRAY(const char *)
+    hints; /* about the words that selected it: told once, and not exported */
     MS_ARRAY(const char *) notes; /* what the user should know about it */
 } ms_snapshot;
 

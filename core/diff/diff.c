@@ -1,0 +1,178 @@
+#include "core/diff/diff.h"
+
+#include <inttypes.h>
+
+#include "core/diff/stages.h"
+
+const char *ms_class_name(ms_class class)
+{
+    static const char *const names[MS_CLASS_COUNT] = {
+        "local",    "global",      "tls",       "device",  "heap",
+        "other",    "dead-stack",  "allocator", "freed",   "loader",
+        "debugger", "per-process", "relocated", "ignored", "tolerance"};
+    return names[class];
+}
+
+ms_error *ms_diff_warn(ms_diff *diff, const char *code, const char *format, ...)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    va_list args;
+    va_start(args, format);
+    ms_text_vformat(&text, format, args);
+    va_end(args);
+    MS_TRY(ms_text_check(&text));
+    MS_EACH (earlier, &diff->warnings)
+        if (strcmp(earlier->text, ms_text_string(&text)) == 0)
+            return NULL;
+    const char *kept = ms_arena_string(&diff->arena, ms_text_string(&text));
+    return kept ? MS_APPEND(&diff->warnings, (ms_warning){code, kept}) : &ms_no_memory;
+}
+
+bool ms_diff_lists(const ms_diff *diff, ms_class class)
+{
+    return class < MS_FIRST_HIDDEN_CLASS || diff->options.shown & (1U << class) ||
+           (diff->options.raw && class != MS_CLASS_IGNORED);
+}
+
+uint64_t ms_diff_visible(const ms_diff *diff)
+{
+    uint64_t visible = diff->totals.changed;
+    for (int i = 0; i < MS_CLASS_COUNT; i++)
+        visible -= diff->totals.hidden[i];
+    return visible;
+}
+
+ms_error *ms_diff_check(const ms_diff *diff)
+{
+    MS_EACH (space, &diff->spaces)
+        if (space->delta.failed)
+            return ms_fail("%s memory could not be read a second time, so this diff is incomplete; "
+                           "save a second snapshot and compare the two",
+                           space->name);
+    return NULL;
+}
+
+static ms_error *pass_on_notes(ms_diff *diff)
+{
+    const ms_selection *selections[] = {diff->options.only, diff->options.ignored};
+    for (size_t i = 0; i < MS_COUNT(selections); i++)
+        if (selections[i])
+            MS_EACH (note, &selections[i]->notes)
+                MS_TRY(ms_diff_warn(diff, "note", "%s", *note));
+    MS_EACH (note, &diff->old->notes)
+        MS_TRY(ms_diff_warn(diff, "capture", "%s", *note));
+    MS_EACH (note, &diff->new->notes)
+        MS_TRY(ms_diff_warn(diff, "capture", "%s", *note));
+    if (diff->old->run == diff->new->run)
+        return NULL;
+    return ms_diff_warn(diff, "different-runs",
+                        "these are different processes (pid %" PRIu64 " and %" PRIu64
+                        "), compared by address",
+                        diff->old->pid, diff->new->pid);
+}
+
+static ms_error *scan(ms_diff *diff, ms_diff_space *space)
+{
+    if (!space->compared.count)
+        return NULL;
+    ms_delta *delta = &space->delta;
+    MS_TRY(ms_delta_scan(delta, space->old, space->new, &space->compared, diff->work));
+    MS_TRY(ms_ranges_subtract(&space->compared, &delta->unreadable));
+    MS_TRY(ms_ranges_subtract(&space->readable, &delta->unreadable));
+    MS_TRY(ms_ranges_unite(&space->unreadable, &delta->unreadable));
+    diff->totals.one_sided += ms_ranges_size(&delta->unreadable);
+    diff->totals.changed += delta->changed;
+    diff->totals.runs += delta->runs;
+    MS_TRY(ms_diff_gather_selected(diff, space));
+    return ms_diff_attribute(diff, space);
+}
+
+static bool is_aggregate(const ms_group *group)
+{
+    const ms_type *type = group->place.object.type;
+    return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);
+}
+
+/* The order of the report, most significant first. */
+static void sort_key(const ms_group *group, uint64_t key[static 7])
+{
+    const ms_place *place = &group->place;
+    key[0] = group->kind == MS_MODIFIED ? group->class : MS_CLASS_COUNT;
+    key[1] = place->thread ? place->thread->id.number : 0;
+    key[2] = place->frame ? place->frame->number : place->thread ? UINT64_MAX : 0;
+    key[3] = place->module ? place->module->order : 0;
+    /* Lone values come together, so that they can share a heading. */
+    key[4] = !place->object.name ? 2 : is_aggregate(group);
+    key[5] = (uintptr_t)group->space;
+    key[6] = group->range.start;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    uint64_t x[7], y[7];
+    sort_key(a, x);
+    sort_key(b, y);
+    for (size_t i = 0; i < MS_COUNT(x); i++)
+        if (x[i] != y[i])
+            return MS_ORDER(x[i], y[i]);
+    return 0;
+}
+
+static ms_error *compare(ms_diff *diff)
+{
+    MS_TRY(pass_on_notes(diff));
+    MS_TRY(ms_atlas_create(diff->old, &diff->old_atlas));
+    MS_TRY(ms_atlas_create(diff->new, &diff->new_atlas));
+    MS_TRY(ms_diff_cover(diff));
+    MS_EACH (space, &diff->spaces) {
+        MS_TRY(scan(diff, space));
+        diff->totals.compared += ms_ranges_size(&space->compared);
+        diff->totals.unreadable += ms_ranges_size(&space->unreadable);
+        diff->totals.not_captured += ms_ranges_size(&space->not_captured);
+        if (space->delta.unsteady)
+            MS_TRY(ms_diff_warn(diff, "unsteady", "shared memory changed while it was being read"));
+    }
+    MS_TRY(ms_diff_count_filtered(diff));
+    MS_SORT(&diff->groups, compare_groups);
+    return ms_diff_check(diff);
+}
+
+ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
+                         ms_work *work, ms_diff **out)
+{
+    ms_platform a = old->host.platform, b = new->host.platform;
+    if (a.big_endian != b.big_endian || a.pointer_size != b.pointer_size)
+        return ms_fail("'%s' and '%s' differ in byte order or pointer size, and cannot be compared",
+                       old->name, new->name);
+    MS_AUTO(ms_diff_drop) ms_diff *diff = calloc(1, sizeof *diff);
+    if (!diff)
+        return &ms_no_memory;
+    diff->old = ms_snapshot_retain(old);
+    diff->new = ms_snapshot_retain(new);
+    diff->options = *options;
+    diff->work = work;
+    MS_TRY(compare(diff));
+    *out = MS_TAKE(diff);
+    return NULL;
+}
+
+void ms_diff_free(ms_diff *diff)
+{
+    MS_EACH (space, &diff->spaces) {
+        void *arrays[] = {&space->readable,   &space->compared,     &space->ignored,
+                          &space->unreadable, &space->not_captured, &space->selected[0],
+                          &space->selected[1]};
+        for (size_t i = 0; i < MS_COUNT(arrays); i++)
+            ms_array_free(arrays[i]);
+        ms_delta_free(&space->delta);
+    }
+    ms_array_free(&diff->spaces);
+    ms_array_free(&diff->groups);
+    ms_array_free(&diff->warnings);
+    ms_atlas_drop(&diff->old_atlas);
+    ms_atlas_drop(&diff->new_atlas);
+    ms_arena_free(&diff->arena);
+    ms_snapshot_release(diff->old);
+    ms_snapshot_release(diff->new);
+    free(diff);
+}

@@ -1,0 +1,57 @@
+/* Changes that are not the program's own. Each rule needs evidence: hiding a real one is worse. */
+#include "core/diff/stages.h"
+
+static bool points_into_plt(const ms_loaded_module *loaded, uint64_t pointer)
+{
+    const ms_section *section = MS_FIND(&loaded->module->sections, pointer - loaded->bias);
+    return section && ms_starts_with(section->name, ".plt");
+}
+
+static bool points_at_code(const ms_snapshot *snapshot, uint64_t pointer)
+{
+    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, pointer);
+    const ms_section *section =
+        loaded ? MS_FIND(&loaded->module->sections, pointer - loaded->bias) : NULL;
+    const ms_mapping *mapping = MS_FIND(&snapshot->mappings, pointer);
+    return section ? section->executable : mapping && strcmp(mapping->name, "[vdso]") == 0;
+}
+
+/* A slot that went from its stub to real code was bound. Any other change there is news. */
+static void find_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    uint64_t size = diff->new->host.platform.pointer_size, slot = ms_align_down(address, size);
+    uint64_t before, after;
+    group->range = ms_range_clip(group->range, (ms_range){slot, slot + size});
+    if (ms_memory_read_pointer(&diff->old->host, slot, &before) &&
+        ms_memory_read_pointer(&diff->new->host, slot, &after) &&
+        points_into_plt(group->place.module, before) && points_at_code(diff->new, after))
+        group->class = MS_CLASS_LOADER;
+}
+
+/* glibc keeps the stack of a finished thread mapped, for the next one. */
+static void find_finished_thread(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    ms_place old;
+    ms_atlas_find_area(diff->old_atlas, address, &old);
+    group->range = ms_range_clip(group->range, old.holds);
+    if (!old.thread || !ms_range_has(old.thread->stack, address) || !old.mapping ||
+        ms_range_compare(old.mapping, group->place.mapping) != 0)
+        return;
+    MS_EACH (thread, &diff->new->threads)
+        if (thread->id.tid == old.thread->id.tid)
+            return;
+    const ms_mapping *guard = MS_FIND(&diff->new->mappings, old.mapping->range.start - 1);
+    if (guard && !(guard->flags & MS_READABLE))
+        group->class = MS_CLASS_DEAD_STACK;
+}
+
+void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    const ms_place *place = &group->place;
+    if (place->area == MS_AREA_HEAP)
+        find_finished_thread(diff, address, group);
+    else if (place->area == MS_AREA_MODULE && place->module->module->is_loader)
+        group->class = MS_CLASS_LOADER;
+    else if (place->section && ms_starts_with(place->section->name, ".got"))
+        find_lazy_binding(diff, address, group);
+}

@@ -1,0 +1,29 @@
+/* Pointers as the names of what they point at. */
+#include <inttypes.h>
+
+#include "core/diff/diff.h"
+
+ms_error *ms_diff_name_pointer(ms_diff *diff, bool old_side, uint64_t address,
+                               const ms_type *pointee, ms_text *out)
+{
+    ms_place place;
+    MS_TRY(ms_atlas_find(old_side ? diff->old_atlas : diff->new_atlas, address, &place));
+    if (!place.object.name) {
+        const ms_object *saved = MS_FIND(&diff->spaces.items[0].selected[1], address);
+        if (!saved)
+            return NULL;
+        place.object = *saved;
+    }
+    bool is_function = place.symbol && place.symbol->kind == MS_SYMBOL_FUNCTION;
+    uint64_t offset = address - place.object.range.start;
+    /* On ARM, the lowest bit of a function pointer only says that it is Thumb code. */
+    if (is_function && offset == 1 && pointee && pointee->kind == MS_TYPE_FUNCTION)
+        offset = 0;
+    MS_AUTO(ms_text_free) ms_text suffix = {0};
+    uint64_t rest = ms_path_to_offset(&suffix, &place.object, offset, pointee);
+    ms_text_add(out, is_function ? "" : "&");
+    ms_object_spell(out, &place.object, ms_text_string(&suffix));
+    if (rest)
+        ms_text_format(out, "+%" PRIu64, rest);
+    return ms_text_check(&suffix);
+}

@@ -1,0 +1,31 @@
+/* The stages of ms_diff_create, one a file. */
+#pragma once
+
+#include "core/diff/changes.h"
+
+/* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
+ms_error *ms_diff_cover(ms_diff *diff);
+
+/* selected.c: which of the user's WHATs still name memory in each space. */
+ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space);
+
+/* attribute.c: gives every changed byte of the space to a group, or to a hidden total. */
+ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space);
+/* The group that a compared `address` belongs to, without its count. */
+ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out);
+ms_class ms_class_of_area(ms_area area);
+/* Whether the frame at a place on the stack is the same call in both snapshots. */
+bool ms_is_same_frame(const ms_place *old, const ms_place *new);
+
+/* noise.c: moves a host group to a hidden class if its change is not the program's doing. */
+void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group);
+
+/* filter.c: the class that hides this one value, or its own. */
+ms_class ms_diff_filter(ms_diff *diff, const ms_change *change);
+/* Counts what ms_diff_filter hides, and drops the groups that have nothing else. */
+ms_error *ms_diff_count_filtered(ms_diff *diff);
+
+/* raw.c */
+ms_error *ms_diff_walk_runs(ms_diff *diff, const ms_visitor *visitor);
+/* Visits `range` as plain bytes, named by what they start in. `change` has its group and flags. */
+ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change *change, const ms_visitor *visitor);
