@@ -20,6 +20,7 @@ typedef struct ms_report {
     unsigned line_budget;       /* if not 0, text shares this many lines fairly among the groups */
     unsigned depth;             /* of --stat and --html; 0 for the default */
     const ms_traced_call *call; /* may be null */
+    struct ms_page_memo *page;  /* what an HTML trace remembers between calls; may be null */
     bool continues;             /* it follows another in the same output, so CSV needs no header */
 } ms_report;
 
@@ -27,3 +28,10 @@ typedef struct ms_report {
 typedef ms_error *ms_reporter(const ms_report *report);
 
 ms_reporter ms_report_text, ms_report_json, ms_report_csv, ms_report_replay;
+
+/* Parts of the text and JSON reports, for other views of a diff. */
+void ms_write_heading(const ms_report *report);
+/* A line each for what was unreadable or not captured. */
+void ms_describe_gaps(ms_text *out, const ms_diff *diff);
+/* A document whose `body` writes `, "key": ...` in place of the changes and arrays. */
+ms_error *ms_write_json(const ms_report *report, ms_reporter *body);

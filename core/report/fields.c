@@ -1,0 +1,100 @@
+#include "core/report/fields.h"
+
+#include <inttypes.h>
+
+const char *ms_kind_name(ms_change_kind kind)
+{
+    return kind == MS_ADDED ? "added" : kind == MS_REMOVED ? "removed" : "modified";
+}
+
+const char *ms_change_type_name(const ms_change *change)
+{
+    const ms_type *type =
+        change->group->kind == MS_MODIFIED ? change->type : change->group->place.object.type;
+    return type ? type->name : NULL;
+}
+
+ms_error *ms_write_hex(ms_sink *out, ms_memory *memory, ms_range range, ms_work *work)
+{
+    for (uint64_t at = range.start; at < range.end && !out->error;) {
+        size_t size;
+        const uint8_t *bytes = ms_memory_peek(memory, at, &size);
+        if (!bytes)
+            return ms_fail("cannot read %s memory at 0x%" PRIx64 " again", memory->name, at);
+        size = ms_min(size, range.end - at);
+        ms_text_add_hex(&out->pending, bytes, size, 0);
+        ms_sink_drain(out);
+        at += size;
+        if (at < range.end)
+            MS_TRY(ms_work_poll(work));
+    }
+    return NULL;
+}
+
+void ms_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit)
+{
+    range.end = range.start + ms_min(ms_range_size(range), limit);
+    for (uint64_t at = range.start; at < range.end;) {
+        size_t size;
+        const uint8_t *bytes = ms_memory_peek(memory, at, &size);
+        if (!bytes)
+            return;
+        size = ms_min(size, range.end - at);
+        size_t length = strnlen((const char *)bytes, size);
+        ms_text_add_bytes(out, bytes, length);
+        at = length < size ? range.end : at + size;
+    }
+}
+
+bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
+{
+    const ms_diff_space *space = change->group->space;
+    ms_values values;
+    if (ms_change_values(change, &values))
+        ms_format_scalar(out, old_side ? &values.old : &values.new);
+    else if (change->type && ms_type_is_text(change->type))
+        ms_read_text(out, old_side ? space->old : space->new, change->range, UINT64_MAX);
+    else
+        return false;
+    return true;
+}
+
+void ms_describe_area(ms_text *out, const ms_group *group)
+{
+    const ms_place *place = &group->place;
+    const char *mapping = place->mapping ? place->mapping->name : "";
+    if (place->thread)
+        ms_text_format(out, "thread %u ", place->thread->id.number);
+    if (group->kind != MS_MODIFIED && place->thread) {
+        ms_text_add(out, "stack");
+        return;
+    }
+    static const char *const fixed[] = {
+        [MS_AREA_UNMAPPED] = "memory",       [MS_AREA_THREAD_CONTROL] = "descriptor",
+        [MS_AREA_RSEQ] = "rseq area",        [MS_AREA_STACK] = "stack",
+        [MS_AREA_DEAD_STACK] = "dead stack", [MS_AREA_DEBUGGER] = "the debugger's pages"};
+    switch (place->area) {
+    case MS_AREA_MODULE:
+        ms_text_format(out, "%s%s%s", place->module->module->name, place->section ? "`" : "",
+                       place->section ? place->section->name : "");
+        break;
+    case MS_AREA_TLS:
+        ms_text_format(out, "thread-locals of %s",
+                       place->module ? place->module->module->name : "?");
+        break;
+    case MS_AREA_HEAP:
+        ms_text_add(out, strcmp(mapping, "[heap]") == 0 ? "heap"
+                         : *mapping                     ? mapping
+                                                        : "anonymous memory");
+        break;
+    case MS_AREA_MAPPED:
+        ms_text_add(out,
+                    *mapping && !ms_starts_with(mapping, "/dev/zero") ? mapping : "shared memory");
+        break;
+    case MS_AREA_DEVICE:
+        ms_text_add(out, group->space->name);
+        break;
+    default:
+        ms_text_add(out, fixed[place->area]);
+    }
+}

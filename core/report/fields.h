@@ -1,0 +1,20 @@
+/* The parts of a change that JSON and CSV have in common. */
+#pragma once
+
+#include "core/base/sink.h"
+#include "core/diff/changes.h"
+
+const char *ms_kind_name(ms_change_kind kind);
+/* Null unless it has a type. */
+const char *ms_change_type_name(const ms_change *change);
+
+/* The bytes of `range` in hex, streamed: a run can be gigabytes long. */
+ms_error *ms_write_hex(ms_sink *out, ms_memory *memory, ms_range range, ms_work *work);
+/* The bytes before the first NUL in `range`, but at most `limit` of them. */
+void ms_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit);
+
+/* The exact value of a scalar or a char array, unescaped. False if it has only bytes. */
+bool ms_change_value(ms_text *out, const ms_change *change, bool old_side);
+
+/* Where a group lies: "server`.data", "heap", "thread 2 stack", "cuda:0". Unescaped. */
+void ms_describe_area(ms_text *out, const ms_group *group);

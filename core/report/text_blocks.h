@@ -1,0 +1,26 @@
+/* The body of a text report: blocks of aligned rows under headings, cut to fit. */
+#pragma once
+
+#include "core/report/report.h"
+
+#define MS_BOLD "1"
+#define MS_DIM "2"
+#define MS_RED "31"
+#define MS_GREEN "32"
+#define MS_YELLOW "33"
+
+/* `text` is already escaped. */
+void ms_paint(ms_sink *out, const char *style, const char *text);
+
+/* What a body left out. */
+typedef struct ms_shortfall {
+    uint64_t listed_bytes;
+    uint64_t groups; /* not mentioned at all */
+} ms_shortfall;
+
+ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out);
+/* The body for --raw. */
+ms_error *ms_write_runs(const ms_report *report, ms_shortfall *out);
+
+/* "+132 KiB", "heap 0x4000..0x5000 grew": for a group that was added or removed. Escaped. */
+void ms_describe_arrival(ms_text *out, const ms_group *group);

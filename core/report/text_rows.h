@@ -1,0 +1,26 @@
+/* The lines of the default view: one for each changed field, slice of an array, or large array. */
+#pragma once
+
+#include "core/diff/changes.h"
+
+/* Its strings are escaped, and borrowed for the length of the call. */
+typedef struct ms_row {
+    uint64_t offset, size;
+    const char *name;
+    const char *old, *new; /* null for a remark, which has only a name and a note */
+    const char *note;
+    uint64_t changed; /* the differing bytes that it accounts for */
+} ms_row;
+
+typedef struct ms_row_taker {
+    ms_error *(*take)(void *context, const ms_row *row); /* may return ms_stop */
+    void *context;
+    bool wants_elements; /* list a large array's elements as well as its summary */
+} ms_row_taker;
+
+/* Whether the group's object has a heading of its own, so that its rows can leave out its name. */
+bool ms_group_has_own_heading(const ms_group *group);
+/* What the offsets in its rows count from. */
+uint64_t ms_group_origin(const ms_group *group);
+
+ms_error *ms_group_rows(ms_diff *diff, const ms_group *group, const ms_row_taker *taker);
