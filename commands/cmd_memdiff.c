@@ -1,0 +1,119 @@
+#include "commands/command.h"
+#include "commands/take.h"
+#include "commands/view.h"
+
+extern const ms_command ms_command_memdiff;
+
+static const ms_option own_options[] = {
+    {"update", 0, NULL, "afterwards, make OLD the present"},
+    {"exit-code", 0, NULL, "fail on any change that is not hidden, or on unequal coverage"},
+    {0},
+};
+
+typedef struct {
+    ms_call *call;
+    ms_view view;
+    ms_what what;
+    bool update;
+    ms_snapshot *old, *new; /* borrowed; `new` is null for live memory */
+    ms_capture capture;
+    ms_comparison comparison;
+} memdiff;
+
+static void free_memdiff(memdiff *m)
+{
+    ms_comparison_free(&m->comparison);
+    ms_capture_end(&m->capture);
+    ms_what_free(&m->what);
+    ms_view_free(&m->view);
+}
+
+static ms_error *find_named(const memdiff *m, const char *name, ms_snapshot **out)
+{
+    ms_error *error = ms_workspace_find(m->call->workspace, name, out);
+    if (!error || !name || !m->old)
+        return error;
+    ms_error *hinted =
+        ms_fail_as(error->code, "%s\nTo narrow the diff, put a WHAT after --: memdiff %s -- %s",
+                   error->message, m->old->name, name);
+    ms_error_free(error);
+    return hinted;
+}
+
+static ms_error *find_snapshots(memdiff *m, const ms_args *args)
+{
+    const ms_workspace *workspace = m->call->workspace;
+    size_t given = args->before_dashes, kept = workspace->snapshots.count;
+    const char *old = given ? args->words.items[0] : NULL;
+    const char *new = given > 1 ? args->words.items[1] : NULL;
+    if (given > 2)
+        return ms_usage_error(&ms_command_memdiff, "too many snapshot names; a WHAT goes after --");
+    if (old && strcmp(old, "now") == 0)
+        return ms_fail("'now' is live memory, and can only be the new side: memdiff OLD now");
+    /* The shell has no live memory, so its present is the latest snapshot. */
+    bool is_offline = m->call->host.front_end == MS_IN_SHELL;
+    if (is_offline && !new &&kept < 2)
+        return ms_fail("there is no live memory here, so memdiff needs two snapshots; import more");
+    if (is_offline && !old)
+        old = workspace->snapshots.items[kept - 2]->name;
+    MS_TRY(find_named(m, old, &m->old));
+    if (new ? strcmp(new, "now") != 0 : is_offline)
+        MS_TRY(find_named(m, new, &m->new));
+    if (m->new && m->update)
+        return ms_fail("--update needs live memory as the new side; leave out NEW");
+    return NULL;
+}
+
+static ms_error *prepare_live(memdiff *m)
+{
+    ms_comparison *comparison = &m->comparison;
+    MS_TRY(ms_take_begin(m->call, &m->capture));
+    m->new = m->capture.snapshot;
+    comparison->is_narrowed = !ms_what_is_empty(&m->what);
+    MS_TRY(ms_take_select(m->call, &m->capture, &m->what, &comparison->only));
+    ms_scope scope = ms_capture_scope(&m->capture);
+    MS_TRY(ms_view_resolve(m->call, &m->view, &scope, m->old, m->new, comparison));
+    bool reads_all = m->update || !comparison->is_narrowed || m->old->run != m->new->run;
+    return ms_take_reread(m->call, &m->capture, m->old, reads_all ? NULL : &comparison->only,
+                          !m->update);
+}
+
+static ms_error *prepare_saved(memdiff *m)
+{
+    MS_TRY(ms_view_narrow(&m->what, m->old, m->new, &m->comparison));
+    return ms_view_resolve(m->call, &m->view, NULL, m->old, m->new, &m->comparison);
+}
+
+static ms_error *run(ms_call *call, const ms_args *args)
+{
+    MS_AUTO(free_memdiff) memdiff m = {call, .update = ms_args_has(args, "update")};
+    MS_TRY(ms_view_from_args(args, &m.view));
+    MS_TRY(ms_what_from_args(args, args->before_dashes, &m.what));
+    MS_TRY(find_snapshots(&m, args));
+    MS_TRY(m.new ? prepare_saved(&m) : prepare_live(&m));
+    MS_TRY(ms_view_compare(call, &m.view, m.old, m.new, &m.comparison));
+    MS_TRY(ms_view_print(call, &m.view, m.comparison.diff));
+    if (m.update) {
+        MS_TRY(ms_snapshot_set(m.new, &m.new->name, m.old->name));
+        MS_TRY(ms_workspace_keep(call->workspace, m.new));
+    }
+    return ms_args_has(args, "exit-code") ? ms_diff_verdict(m.comparison.diff) : NULL;
+}
+
+const ms_command ms_command_memdiff = {
+    .name = "memdiff",
+    .stands_alone = true,
+    .front_ends = MS_IN_SESSION,
+    .usage = "[OLD [NEW]] [OPTIONS] [-- WHAT...]",
+    .summary = "Show what changed in memory since a snapshot, by name",
+    .details = "OLD is the latest snapshot unless named, and NEW is live memory ('now').\n"
+               "A WHAT narrows the diff, and gives a type to what has none.\n\n" MS_WHAT_HELP "\n"
+               "Examples:\n"
+               "  memdiff pre\n"
+               "  memdiff pre post --json -o changes.json\n"
+               "  memdiff pre --raw -- config\n"
+               "  memdiff pre --ulp 1 -- y@n\n"
+               "  memdiff pre --ignore stats --exit-code\n",
+    .options = {ms_view_options, own_options, ms_what_options},
+    .run = run,
+};

@@ -1,0 +1,56 @@
+#include "commands/command.h"
+#include "commands/take.h"
+#include "core/report/inventory.h"
+
+extern const ms_command ms_command_save;
+
+static const ms_option own_options[] = {
+    {"quiet", 'q', NULL, "print only notes and warnings"},
+    {0},
+};
+
+static ms_error *run(ms_call *call, const ms_args *args)
+{
+    if (!args->words.count)
+        return ms_usage_error(&ms_command_save, "the snapshot needs a name");
+    const char *name = args->words.items[0];
+    MS_TRY(ms_check_snapshot_name(name));
+    MS_AUTO(ms_what_free) ms_what what = {0};
+    MS_TRY(ms_what_from_args(args, 1, &what));
+    MS_AUTO(ms_snapshot_drop) ms_snapshot *snapshot = NULL;
+    MS_TRY(ms_take(call, name, &what, NULL, &snapshot));
+    if (!ms_snapshot_size(snapshot) && !snapshot->parts)
+        return ms_fail("none of that memory can be read%s%s",
+                       snapshot->notes.count ? ": " : "; check that the address is mapped",
+                       snapshot->notes.count ? snapshot->notes.items[snapshot->notes.count - 1]
+                                             : "");
+    MS_TRY(ms_workspace_keep(call->workspace, snapshot));
+
+    ms_sink *out = ms_call_out(call);
+    if (!ms_args_has(args, "quiet"))
+        ms_write_saved(out, snapshot);
+    MS_EACH (hint, &snapshot->hints)
+        ms_write_remark(out, "note", *hint);
+    MS_EACH (note, &snapshot->notes)
+        ms_write_remark(out, "warning", *note);
+    return NULL;
+}
+
+const ms_command ms_command_save = {
+    .name = "save",
+    .front_ends = MS_IN_DEBUGGER,
+    .usage = "NAME [WHAT...] [OPTIONS]",
+    .summary = "Take a snapshot of memory",
+    .details =
+        "With no WHAT it is the whole process: every writable mapping but those of devices\n"
+        "and the kernel. An existing NAME is replaced, and only if the new one "
+        "succeeds.\n\n" MS_WHAT_HELP
+        "Any other expression goes to the debugger, which can map a page into the process.\n\n"
+        "Examples:\n"
+        "  memsnap save pre\n"
+        "  memsnap save pre config *db y@n\n"
+        "  memsnap save pre --module libfoo.so --section .bss\n"
+        "  memsnap save pre 0x20000000+64K -t u32\n",
+    .options = {ms_what_options, own_options},
+    .run = run,
+};

@@ -1,0 +1,51 @@
+#include "commands/command.h"
+#include "commands/take.h"
+#include "core/diff/mask.h"
+
+extern const ms_command ms_command_version;
+
+static ms_error *describe_reader(ms_call *call, ms_sink *out)
+{
+    const ms_target *target = call->host.target;
+    if (!target || target->state != MS_PROCESS_STOPPED) {
+        ms_sink_format(out, "reader: %s\n",
+                       call->session->settings.debugger_reader
+                           ? "debugger, because 'memsnap set reader debugger' asks for it"
+                           : "not chosen yet, because no process is stopped");
+        return NULL;
+    }
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    ms_sink_format(out, "reader: %s, because %s\n",
+                   capture.is_direct ? "direct (process_vm_readv)" : "debugger",
+                   capture.reader_reason);
+    return NULL;
+}
+
+static ms_error *run(ms_call *call, const ms_args *args)
+{
+    if (args->words.count)
+        return ms_usage_error(&ms_command_version, "it takes no arguments");
+    ms_sink *out = ms_call_out(call);
+    ms_sink_format(out, "memsnap %s\n", ms_version);
+    if (call->host.version) {
+        ms_sink_format(out, "debugger: %.*s\n", (int)strcspn(call->host.version, "\n"),
+                       call->host.version);
+        MS_TRY(describe_reader(call, out));
+    }
+    static const char *const kernels[] = {"portable", "SSE2", "AVX2", "AVX-512"};
+    unsigned threads = call->session->settings.threads;
+    ms_sink_format(out, "compare: %s, up to %u thread%s\n", kernels[ms_best_vector_level()],
+                   threads, ms_plural(threads));
+    return NULL;
+}
+
+const ms_command ms_command_version = {
+    .name = "version",
+    .front_ends = MS_IN_SESSION | MS_IN_PROGRAM,
+    .usage = "",
+    .summary = "Show versions, and which reader is in use and why",
+    .details = "Examples:\n"
+               "  memsnap version\n",
+    .run = run,
+};

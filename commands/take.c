@@ -1,0 +1,168 @@
+#include "commands/take.h"
+
+const ms_option ms_what_options[] = {
+    {"section", 0, "NAME", "a section of every module, such as .bss"},
+    {"module", 0, "NAME", "a module's writable sections, or those given by --section"},
+    {"region", 0, "REGION", "globals, heap, stack, tls or device"},
+    {"device", 0, "WHAT", "device memory: a cl_mem, d_y@n, or an OpenMP-mapped variable"},
+    {"type", 't', "TYPE", "read untyped memory as an array of TYPE: float, f16, struct particle"},
+    {0},
+};
+
+static const char *const region_names[] = {"globals", "heap", "stack", "tls", "device", NULL};
+static const unsigned region_parts[] = {MS_PART_GLOBALS, MS_PART_HEAP, MS_PART_STACK, MS_PART_TLS,
+                                        MS_PART_DEVICE};
+
+ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out)
+{
+    for (size_t i = first_word; i < args->words.count; i++)
+        MS_TRY(MS_APPEND(&out->expressions, args->words.items[i]));
+    MS_EACH (given, &args->options) {
+        size_t region;
+        if (ms_option_is(given, "section")) {
+            MS_TRY(MS_APPEND(&out->sections, given->value));
+        } else if (ms_option_is(given, "module")) {
+            MS_TRY(MS_APPEND(&out->modules, given->value));
+        } else if (ms_option_is(given, "device")) {
+            MS_TRY(MS_APPEND(&out->devices, given->value));
+        } else if (ms_option_is(given, "region")) {
+            MS_TRY(ms_choose("region", given->value, region_names, &region));
+            out->parts |= region_parts[region];
+        }
+    }
+    out->type = ms_args_value(args, "type");
+    return NULL;
+}
+
+static void spell_word(ms_text *out, const char *option, const char *word)
+{
+    const char *quote = strchr(word, ' ') ? "\"" : "";
+    ms_text_format(out, "%s%s%s%s%s", out->length ? " " : "", option, quote, word, quote);
+}
+
+void ms_what_spell(const ms_what *what, ms_text *out)
+{
+    MS_EACH (word, &what->expressions)
+        spell_word(out, "", *word);
+    MS_EACH (word, &what->modules)
+        spell_word(out, "--module ", *word);
+    MS_EACH (word, &what->sections)
+        spell_word(out, "--section ", *word);
+    MS_EACH (word, &what->devices)
+        spell_word(out, "--device ", *word);
+    for (size_t i = 0; i < MS_COUNT(region_parts); i++)
+        if (what->parts & region_parts[i])
+            spell_word(out, "--region ", region_names[i]);
+    if (what->type && out->length)
+        spell_word(out, "-t ", what->type);
+}
+
+ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
+{
+    ms_session *session = call->session;
+    return ms_capture_begin(capture, &(ms_capture_setup){
+                                         .target = call->host.target,
+                                         .library = session->library,
+                                         .store = session->store,
+                                         .memo = &call->workspace->memo,
+                                         .work = call->host.work,
+                                         .debugger_reader = session->settings.debugger_reader,
+                                         .never_read = &session->settings.never_read,
+                                     });
+}
+
+ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what, ms_selection *out)
+{
+    (void)call;
+    if (what->devices.count || what->parts & MS_PART_DEVICE)
+        return ms_fail("device memory cannot be read from this target");
+    ms_scope scope = ms_capture_scope(capture);
+    return ms_select(&scope, what, out);
+}
+
+ms_error *ms_take_read(ms_call *call, ms_capture *capture, const ms_selection *selection,
+                       const ms_capture_options *options)
+{
+    (void)call;
+    return ms_capture_host(capture, selection, options);
+}
+
+static bool has_untyped(const ms_selection *selection)
+{
+    uint64_t typed = 0;
+    MS_EACH (object, &selection->objects)
+        typed += ms_range_size(object->range);
+    return typed < ms_ranges_size(&selection->ranges);
+}
+
+ms_error *ms_take_reread(ms_call *call, ms_capture *capture, const ms_snapshot *old,
+                         const ms_selection *only, bool transient)
+{
+    ms_snapshot *snapshot = capture->snapshot;
+    MS_AUTO(ms_selection_free) ms_selection again = {0};
+    MS_AUTO(ms_array_free) ms_ranges held = {0}, within = {0};
+    MS_TRY(ms_selection_repeat(old, &again));
+    MS_TRY(ms_snapshot_set(snapshot, &snapshot->what, old->what));
+    /* A mapping may have been made read-only since, and is still to be compared. */
+    MS_TRY(ms_memory_ranges(&old->host, MS_ANY_STATE, &held));
+    ms_capture_options options = {.base = old, .also = &held, .transient = transient};
+    /* Read only what is to be compared, unless the rest is cheap and needed to name it. */
+    if (only && !only->parts && (!capture->is_direct || !has_untyped(only))) {
+        MS_TRY(ms_ranges_unite(&within, &only->ranges));
+        options.within = &within;
+    }
+    return ms_take_read(call, capture, &again, &options);
+}
+
+/* Recent pages are the likeliest to be shared, but a small snapshot has few to offer. */
+static const ms_snapshot *choose_base(const ms_workspace *workspace)
+{
+    const ms_snapshot *base = NULL;
+    uint64_t largest = 0;
+    MS_EACH (snapshot, &workspace->snapshots) {
+        uint64_t size = ms_snapshot_size(*snapshot);
+        largest = ms_max(largest, size);
+        if (size >= largest / 2)
+            base = *snapshot;
+    }
+    return base;
+}
+
+ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms_snapshot *base,
+                  ms_snapshot **out)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_AUTO(ms_selection_free) ms_selection selection = {0};
+    MS_AUTO(ms_text_free) ms_text words = {0};
+    if (what->type && !what->expressions.count && !what->devices.count &&
+        !(what->parts & MS_PART_DEVICE))
+        return ms_fail("-t needs a range or a device buffer to apply to, as in 0x1000+4K -t float");
+    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_select(call, &capture, what, &selection));
+    if (ms_what_is_empty(what))
+        selection.parts = MS_PART_PROCESS;
+
+    ms_snapshot *snapshot = capture.snapshot;
+    ms_what_spell(what, &words);
+    MS_TRY(ms_text_check(&words));
+    MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, name));
+    MS_TRY(ms_snapshot_set(snapshot, &snapshot->what, ms_text_string(&words)));
+    MS_EACH (note, &selection.notes) {
+        const char *hint;
+        MS_TRY(ms_snapshot_set(snapshot, &hint, *note));
+        MS_TRY(MS_APPEND(&snapshot->hints, hint));
+    }
+    ms_capture_options options = {.base = base ? base : choose_base(call->workspace)};
+    MS_TRY(ms_take_read(call, &capture, &selection, &options));
+    *out = ms_snapshot_retain(snapshot);
+    return NULL;
+}
+
+ms_error *ms_take_again(ms_call *call, const ms_snapshot *old, bool transient, ms_snapshot **out)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_reread(call, &capture, old, NULL, transient));
+    *out = ms_snapshot_retain(capture.snapshot);
+    return NULL;
+}
