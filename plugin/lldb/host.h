@@ -29,6 +29,7 @@ private:
     std::optional<Target> debuggee;
     ms_sink sink{};
     ms_work progress{};
+    void *sb_progress = nullptr;
 
     void lend();
     static ms_error *write(void *self, const char *bytes, size_t size);

@@ -13,6 +13,7 @@ class Target : public ms_target
 public:
     /* `thread` is the one to treat as selected: in a callback, LLDB's own choice is wrong. */
     Target(lldb::SBTarget target, lldb::SBThread selected_thread, bool in_callback);
+    ~Target();
     Target(const Target &) = delete;
     Target &operator=(const Target &) = delete;
 
@@ -32,7 +33,14 @@ private:
         Target *owner;
     } space{};
     std::string core_file;
+    enum class Cache {
+        Untouched,
+        WasOff,
+        TurnedOff
+    } cache = Cache::Untouched;
 
+    void bypass_cache();
+    size_t read_from_file(uint64_t address, void *bytes, size_t size);
     static ms_error *read(ms_space *space, uint64_t address, void *bytes, size_t size, size_t *got);
     static ms_error *write(ms_space *space, uint64_t address, const void *bytes, size_t size);
 };
