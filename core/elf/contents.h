@@ -1,0 +1,88 @@
+/*
+ * What lies behind an ms_module, for this folder alone. It fills in stages, each on first need:
+ * headers, the entries of the symbol tables, the definitions merged from them, and what DWARF adds
+ * to those. A stage that cannot read its file stays empty.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "core/elf/module.h"
+#include "core/elf/source.h"
+
+/* A symbol and its aliases. Every ms_symbol that a module hands out is one of these. */
+typedef struct ms_definition {
+    ms_symbol symbol;                   /* its name is null until it is first needed */
+    const struct ms_elf_entry *aliases; /* the best first */
+    size_t alias_count;
+    Dwarf_Die variable; /* `addr` is null if DWARF does not give its type */
+    const ms_type *type;
+    bool is_typed; /* `type` is final */
+} ms_definition;
+
+/* One line of a symbol table. */
+typedef struct ms_elf_entry {
+    ms_range range;
+    const char *name; /* without its version */
+    const char *file;
+    ms_definition *definition; /* once merged; null for an entry of size 0 */
+    ms_symbol_kind kind;
+    bool is_global;
+    bool is_old_version;
+} ms_elf_entry;
+
+/* A stretch of addresses with one innermost symbol. */
+typedef struct ms_symbol_span {
+    ms_range range;
+    ms_definition *definition;
+} ms_symbol_span;
+
+typedef MS_ARRAY(ms_symbol_span) ms_symbol_spans;
+
+typedef struct ms_module_contents {
+    ms_types *types;
+    ms_arena arena;
+
+    ms_elf_source source;
+    uint16_t file_type; /* ET_EXEC and so on; ET_NONE if made from tables */
+    bool is_program;
+    bool has_own_dwarf;
+    const char *debug_link;
+    uint32_t debug_link_crc;
+    ms_elf_source debug_file;
+
+    MS_ARRAY(ms_elf_entry) entries;
+    MS_ARRAY(const char *) imports;
+    MS_ARRAY(ms_definition *) definitions;
+    ms_symbol_spans spans, tls_spans;
+    MS_ARRAY(const ms_type *) named_types; /* only if made from tables */
+    struct ms_dwarf *dwarf;
+
+    struct {
+        bool debug_file, entries, definitions, variables, dwarf;
+    } tried;
+} ms_module_contents;
+
+/* Fills in everything but the name and the path. */
+ms_error *ms_elf_read_headers(ms_module *module);
+/* Applies a relocatable image's relocations to its debug sections, in place. */
+void ms_elf_relocate(const ms_elf_source *image);
+
+/* The file with the module's DWARF: its own, a separate one, or null. */
+const ms_elf_source *ms_elf_debug_source(ms_module *module);
+/* Opens the file that dwz moved the shared parts of `dwarf`, read from `path`, to. */
+bool ms_elf_open_supplement(Dwarf *dwarf, const char *path, ms_elf_source *source,
+                            ms_elf_reader *out);
+
+ms_error *ms_elf_load_entries(ms_module *module);
+ms_error *ms_elf_load_definitions(ms_module *module);
+ms_error *ms_elf_load_variables(ms_module *module);
+
+/* After `definitions` has changed. */
+ms_error *ms_elf_build_spans(ms_module_contents *contents);
+/* Gives it a name if it has none yet. */
+ms_error *ms_elf_name_definition(ms_module_contents *contents, ms_definition *definition);
+/* The definition that starts at `address` and has an alias that stands for this variable or
+ * function, or null. */
+ms_definition *ms_elf_definition_of(ms_module_contents *contents, Dwarf_Die *die, uint64_t address,
+                                    bool tls);

@@ -1,0 +1,243 @@
+/* The set of open modules, and the descriptors that they hold. */
+#include <strings.h>
+#include <sys/resource.h>
+
+#include "core/elf/dwarf.h"
+
+enum {
+    MOST_HELD_FILES = 128,
+};
+
+struct ms_library {
+    ms_types *types;
+    MS_ARRAY(ms_module *) modules; /* oldest first */
+};
+
+static void free_module(ms_module *module)
+{
+    ms_module_contents *contents = module->contents;
+    ms_dwarf_free(contents->dwarf);
+    ms_elf_source_release(&contents->source);
+    free(contents->source.image);
+    ms_array_free(&contents->entries);
+    ms_array_free(&contents->imports);
+    ms_array_free(&contents->definitions);
+    ms_array_free(&contents->spans);
+    ms_array_free(&contents->tls_spans);
+    ms_array_free(&contents->named_types);
+    ms_arena_free(&contents->arena);
+    ms_array_free(&module->sections);
+    free(module);
+}
+MS_DEFINE_DROP(ms_module, free_module)
+
+static ms_error *create_module(ms_library *library, const char *path, ms_module **out)
+{
+    struct {
+        ms_module module;
+        ms_module_contents contents;
+    } *both = calloc(1, sizeof *both);
+    if (!both)
+        return &ms_no_memory;
+    both->contents.types = library->types;
+    both->contents.source = both->contents.debug_file = MS_NO_SOURCE;
+    ms_module *module = *out = &both->module;
+    module->contents = &both->contents;
+    module->path = ms_arena_string(&both->contents.arena, path);
+    if (!module->path)
+        return &ms_no_memory;
+    module->name = ms_base_name(module->path);
+    return NULL;
+}
+
+static ms_error *adopt(ms_library *library, ms_module **module, ms_module **out)
+{
+    MS_TRY(MS_APPEND(&library->modules, *module));
+    *out = MS_TAKE(*module);
+    return NULL;
+}
+
+ms_error *ms_library_create(ms_library **out)
+{
+    MS_AUTO_FREE ms_library *library = calloc(1, sizeof *library);
+    if (!library)
+        return &ms_no_memory;
+    MS_TRY(ms_types_create(&library->types));
+    *out = MS_TAKE(library);
+    return NULL;
+}
+
+void ms_library_free(ms_library *library)
+{
+    MS_EACH (module, &library->modules)
+        free_module(*module);
+    ms_array_free(&library->modules);
+    ms_types_free(library->types);
+    free(library);
+}
+
+ms_types *ms_library_types(ms_library *library)
+{
+    return library->types;
+}
+
+/*
+ * Holding a file keeps its names through a rebuild, but descriptors are the debugger's. So the
+ * system's libraries, which are seldom replaced, get a small share, and a program always gets one.
+ */
+static void ration_descriptors(ms_library *library, ms_module *added)
+{
+    struct rlimit limit;
+    uint64_t allowed = MOST_HELD_FILES;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        allowed = ms_min(allowed, limit.rlim_cur / 8);
+    if (ms_starts_with(added->path, "/usr/lib") || ms_starts_with(added->path, "/lib"))
+        allowed /= 4;
+
+    size_t held = 0;
+    ms_module *oldest = NULL;
+    MS_EACH (module, &library->modules) {
+        if ((*module)->contents->source.fd >= 0 && held++ == 0)
+            oldest = *module;
+    }
+    if (held >= allowed)
+        ms_elf_source_release(
+            &(added->contents->is_program && oldest ? oldest : added)->contents->source);
+}
+
+static ms_error *open_file(ms_library *library, const char *path, ms_module **out)
+{
+    struct stat file;
+    if (stat(path, &file) == 0) {
+        MS_EACH (known, &library->modules) {
+            if (ms_elf_source_is(&(*known)->contents->source, &file)) {
+                *out = *known;
+                return NULL;
+            }
+        }
+    }
+    MS_AUTO(ms_module_drop) ms_module *module = NULL;
+    MS_TRY(create_module(library, path, &module));
+    MS_TRY(ms_elf_source_open(module->path, &module->contents->source));
+    MS_TRY(ms_elf_read_headers(module));
+    ration_descriptors(library, module);
+    return adopt(library, &module, out);
+}
+
+static ms_module *find_build(ms_library *library, const char *build_id)
+{
+    for (size_t i = library->modules.count; i-- > 0;) {
+        ms_module *module = library->modules.items[i];
+        if (module->contents->source.path && strcasecmp(module->build_id, build_id) == 0)
+            return module;
+    }
+    return NULL;
+}
+
+ms_error *ms_library_open(ms_library *library, const char *path, const char *build_id,
+                          ms_module **out)
+{
+    ms_module *module = NULL;
+    ms_error *error = open_file(library, path, &module);
+    if (build_id && *build_id &&
+        (!module || (*module->build_id && strcasecmp(module->build_id, build_id) != 0))) {
+        module = find_build(library, build_id);
+        if (module)
+            ms_error_free(MS_TAKE(error));
+        else if (!error)
+            error = ms_fail("'%s' has been rebuilt since it was loaded; run the program again to "
+                            "get its names",
+                            path);
+    }
+    *out = module;
+    return error;
+}
+
+ms_error *ms_library_open_image(ms_library *library, const char *name, const void *bytes,
+                                size_t size, ms_module **out)
+{
+    MS_AUTO(ms_module_drop) ms_module *module = NULL;
+    MS_TRY(create_module(library, name, &module));
+    ms_elf_source *source = &module->contents->source;
+    source->image = malloc(size ? size : 1);
+    if (!source->image)
+        return &ms_no_memory;
+    source->image_size = size;
+    if (size)
+        memcpy(source->image, bytes, size);
+    ms_elf_relocate(source);
+
+    MS_EACH (known, &library->modules) {
+        const ms_elf_source *other = &(*known)->contents->source;
+        if (other->image && other->image_size == size && strcmp((*known)->path, name) == 0 &&
+            memcmp(other->image, source->image, size) == 0) {
+            *out = *known;
+            return NULL;
+        }
+    }
+    MS_TRY(ms_elf_read_headers(module));
+    return adopt(library, &module, out);
+}
+
+/* Replaces a string, unless it is null, with the module's own copy. */
+static ms_error *keep(ms_module *module, const char **string)
+{
+    if (*string && !(*string = ms_arena_string(&module->contents->arena, *string)))
+        return &ms_no_memory;
+    return NULL;
+}
+
+static ms_error *copy_header(ms_module *module, const ms_module *header)
+{
+    ms_module copy = *header;
+    copy.path = module->path;
+    copy.contents = module->contents;
+    copy.sections = module->sections;
+    copy.build_id = copy.build_id ? copy.build_id : "";
+    *module = copy;
+    MS_TRY(keep(module, &module->name));
+    MS_TRY(keep(module, &module->build_id));
+    MS_EACH (original, &header->sections) {
+        ms_section section = *original;
+        MS_TRY(keep(module, &section.name));
+        MS_TRY(MS_APPEND(&module->sections, section));
+    }
+    return NULL;
+}
+
+static ms_error *copy_symbol(ms_module *module, const ms_symbol *symbol, const ms_type *type)
+{
+    ms_module_contents *contents = module->contents;
+    ms_definition *copy = ms_arena_alloc(&contents->arena, sizeof *copy);
+    if (!copy)
+        return &ms_no_memory;
+    *copy = (ms_definition){.symbol = *symbol, .type = type, .is_typed = true};
+    MS_TRY(keep(module, &copy->symbol.name));
+    MS_TRY(keep(module, &copy->symbol.file));
+    MS_TRY(MS_APPEND(&contents->definitions, copy));
+    return MS_APPEND(&contents->entries, (ms_elf_entry){.range = symbol->range,
+                                                        .name = copy->symbol.name,
+                                                        .definition = copy,
+                                                        .kind = symbol->kind,
+                                                        .is_global = symbol->is_exported});
+}
+
+ms_error *ms_library_add_tables(ms_library *library, const ms_module_tables *tables,
+                                ms_module **out)
+{
+    MS_AUTO(ms_module_drop) ms_module *module = NULL;
+    MS_TRY(create_module(library, tables->header->path ? tables->header->path : "", &module));
+    MS_TRY(copy_header(module, tables->header));
+    ms_module_contents *contents = module->contents;
+    contents->tried = (__typeof__(contents->tried)){true, true, true, true, true};
+    for (size_t i = 0; i < tables->symbol_count; i++) {
+        const ms_type *type = tables->symbol_types ? tables->symbol_types[i] : NULL;
+        contents->has_own_dwarf |= type != NULL;
+        MS_TRY(copy_symbol(module, &tables->symbols[i], type));
+    }
+    for (size_t i = 0; i < tables->named_type_count; i++)
+        MS_TRY(MS_APPEND(&contents->named_types, tables->named_types[i]));
+    contents->has_own_dwarf |= tables->named_type_count > 0;
+    MS_TRY(ms_elf_build_spans(contents));
+    return adopt(library, &module, out);
+}

@@ -1,0 +1,80 @@
+/* DWARF register numbers, as each processor's ABI assigns them, under the debuggers' names. */
+#include <stdio.h>
+
+#include "core/elf/expression.h"
+
+/* Consecutive registers: either a list of names, or a prefix for their index in the bank. */
+typedef struct {
+    uint16_t machine, first, count;
+    uint8_t size; /* 0 for the size of a pointer */
+    const char *prefix;
+    const char *const *names;
+} bank;
+
+static const char *const x86_64[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
+                                     "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
+static const char *const x86_32[] = {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip"};
+static const char *const arm[] = {"sp", "lr", "pc"};
+static const char *const riscv[] = {"zero", "ra", "sp",  "gp",  "tp", "t0", "t1", "t2",
+                                    "fp",   "s1", "a0",  "a1",  "a2", "a3", "a4", "a5",
+                                    "a6",   "a7", "s2",  "s3",  "s4", "s5", "s6", "s7",
+                                    "s8",   "s9", "s10", "s11", "t3", "t4", "t5", "t6"};
+
+/* Registers that hold a float in another format than memory does (x87, PowerPC) are left out. */
+static const bank banks[] = {
+    {EM_X86_64, 0, MS_COUNT(x86_64), 8, .names = x86_64},
+    {EM_X86_64, 17, 16, 8, "xmm"},
+    {EM_386, 0, MS_COUNT(x86_32), 4, .names = x86_32},
+    {EM_386, 21, 8, 8, "xmm"},
+    {EM_ARM, 0, 13, 4, "r"},
+    {EM_ARM, 13, MS_COUNT(arm), 4, .names = arm},
+    {EM_ARM, 64, 32, 4, "s"},
+    {EM_ARM, 256, 32, 8, "d"},
+    {EM_AARCH64, 0, 31, 8, "x"},
+    {EM_AARCH64, 31, 1, 8, .names = arm},
+    {EM_AARCH64, 64, 32, 8, "d"},
+    {EM_PPC, 0, 32, 0, "r"},
+    {EM_PPC64, 0, 32, 0, "r"},
+    {EM_RISCV, 0, MS_COUNT(riscv), 0, .names = riscv},
+};
+
+bool ms_read_register(const ms_machine *machine, uint64_t number, uint64_t *out, uint8_t *size)
+{
+    const ms_frame_state *frame = machine->frame;
+    for (size_t i = 0; frame && frame->read_register && i < MS_COUNT(banks); i++) {
+        const bank *b = &banks[i];
+        uint64_t index = number - b->first;
+        if (b->machine != machine->platform.machine || index >= b->count)
+            continue;
+        char numbered[16];
+        if (b->prefix)
+            snprintf(numbered, sizeof numbered, "%s%u", b->prefix, (unsigned)index);
+        if (!frame->read_register(frame->context, b->prefix ? numbered : b->names[index], out))
+            return false;
+        *size = b->size ? b->size : machine->platform.pointer_size;
+        *out &= UINT64_MAX >> (64 - 8 * *size);
+        return true;
+    }
+    return false;
+}
+
+int ms_stack_pointer(ms_platform platform)
+{
+    switch (platform.machine) {
+    case EM_X86_64:
+        return 7;
+    case EM_386:
+        return 4;
+    case EM_ARM:
+        return 13;
+    case EM_AARCH64:
+        return 31;
+    case EM_PPC:
+    case EM_PPC64:
+        return 1;
+    case EM_RISCV:
+        return 2;
+    default:
+        return -1;
+    }
+}
