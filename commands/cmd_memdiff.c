@@ -73,9 +73,15 @@ static ms_error *prepare_live(memdiff *m)
     MS_TRY(ms_take_select(m->call, &m->capture, &m->what, &comparison->only));
     ms_scope scope = ms_capture_scope(&m->capture);
     MS_TRY(ms_view_resolve(m->call, &m->view, &scope, m->old, m->new, comparison));
-    bool reads_all = m->update || !comparison->is_narrowed || m->old->run != m->new->run;
-    return ms_take_reread(m->call, &m->capture, m->old, reads_all ? NULL : &comparison->only,
-                          !m->update);
+    if (m->old->run == m->new->run)
+        return ms_take_reread(m->call, &m->capture, m->old,
+                              comparison->is_narrowed && !m->update ? &comparison->only : NULL,
+                              !m->update);
+    MS_AUTO(ms_selection_free) ms_selection again = {0};
+    MS_TRY(ms_selection_carry_over(m->old, &scope, &again));
+    MS_TRY(ms_snapshot_set(m->new, &m->new->what, m->old->what));
+    return ms_take_read(m->call, &m->capture, &again,
+                        &(ms_capture_options){.base = m->old, .transient = !m->update});
 }
 
 static ms_error *prepare_saved(memdiff *m)

@@ -73,26 +73,8 @@ ms_error *ms_view_narrow(const ms_what *what, ms_snapshot *old, ms_snapshot *new
     return select_words(what, old, new, &comparison->only);
 }
 
-/* The whole of each value that changed: a counter does not tick in the same bytes every time. */
-static ms_error *ignore_change(void *context, const ms_change *change)
-{
-    ms_selection *ignored = context;
-    const ms_diff_space *space = change->group->space;
-    ms_range range = change->range;
-    if (change->group->kind != MS_MODIFIED)
-        return NULL;
-    if (change->bit_size)
-        return MS_APPEND(&ignored->bitfields,
-                         (ms_bit_range){range.start, change->bit_offset, change->bit_size});
-    if (!change->type && !change->group->place.object.type)
-        range = (ms_range){ms_align_down(range.start, 4),
-                           ms_next_boundary(range.end - 1, 4, UINT64_MAX)};
-    if (strcmp(space->name, MS_HOST_SPACE) == 0)
-        return ms_ranges_add(&ignored->ranges, range);
-    return ms_objects_add(&ignored->objects, &ignored->arena, &(ms_object){range, space->name});
-}
-
-static ms_error *ignore_changed(ms_call *call, const char *pair, ms_selection *ignored)
+static ms_error *ignore_changed(ms_call *call, const char *pair, const ms_snapshot *old,
+                                const ms_snapshot *new, ms_comparison *comparison)
 {
     const char *dots = strstr(pair, "..");
     if (!dots)
@@ -101,9 +83,20 @@ static ms_error *ignore_changed(ms_call *call, const char *pair, ms_selection *i
     ms_snapshot *a, *b;
     MS_TRY(first ? ms_workspace_find(call->workspace, first, &a) : &ms_no_memory);
     MS_TRY(ms_workspace_find(call->workspace, dots + 2, &b));
+    /* Addresses are only of use in a run that this diff is about. */
+    bool in_new = a->run == new->run || b->run == new->run;
+    uint64_t run = in_new ? new->run : old->run;
+    if (a->run != run && b->run != run)
+        return ms_fail("--ignore-changed %s: neither is from the same run as '%s' or '%s'", pair,
+                       old->name, new->name);
     MS_AUTO(ms_diff_drop) ms_diff *noise = NULL;
-    MS_TRY(ms_diff_create(a, b, &(ms_diff_options){0}, call->host.work, &noise));
-    return ms_diff_walk(noise, &(ms_visitor){ignore_change, NULL, ignored});
+    MS_TRY(ms_diff_create(b->run == run ? a : b, b->run == run ? b : a, &(ms_diff_options){0},
+                          call->host.work, &noise));
+    if (in_new)
+        return ms_diff_select_changed(noise, &comparison->ignored);
+    MS_AUTO(ms_selection_free) ms_selection changed = {0};
+    MS_TRY(ms_diff_select_changed(noise, &changed));
+    return ms_ranges_unite(&comparison->ignored_in_old, &changed.ranges);
 }
 
 /* An ignored bitfield must not take its neighbours in the same bytes with it. */
@@ -135,7 +128,7 @@ ms_error *ms_view_resolve(ms_call *call, const ms_view *view, const ms_scope *sc
         MS_TRY(ms_error_wrap(select_ignored(*word, scope, old, new, &comparison->ignored),
                              "--ignore"));
     MS_EACH (pair, &view->ignored_changes)
-        MS_TRY(ignore_changed(call, *pair, &comparison->ignored));
+        MS_TRY(ignore_changed(call, *pair, old, new, comparison));
     return NULL;
 }
 
@@ -145,6 +138,7 @@ ms_error *ms_view_compare(ms_call *call, const ms_view *view, ms_snapshot *old, 
     ms_diff_options options = view->diff;
     options.only = comparison->is_narrowed ? &comparison->only : NULL;
     options.ignored = &comparison->ignored;
+    options.ignored_in_old = &comparison->ignored_in_old;
     if (comparison->only.element)
         options.element = comparison->only.element;
     return ms_diff_create(old, new, &options, call->host.work, &comparison->diff);
@@ -155,6 +149,7 @@ void ms_comparison_free(ms_comparison *comparison)
     ms_diff_drop(&comparison->diff);
     ms_selection_free(&comparison->only);
     ms_selection_free(&comparison->ignored);
+    ms_array_free(&comparison->ignored_in_old);
 }
 
 ms_error *ms_diff_verdict(const ms_diff *diff)

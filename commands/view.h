@@ -28,7 +28,8 @@ void ms_view_free(ms_view *view);
 /* A diff together with the selections that it borrows. Start from `{0}`. */
 typedef struct ms_comparison {
     ms_selection only, ignored;
-    bool is_narrowed; /* `only` applies */
+    ms_ranges ignored_in_old; /* see ms_diff_options */
+    bool is_narrowed;         /* `only` applies */
     ms_diff *diff;
 } ms_comparison;
 

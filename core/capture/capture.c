@@ -169,12 +169,3 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
                     .defer_after = options->transient ? TRANSIENT_ALLOWANCE : 0};
     return ms_memory_fill(&snapshot->host, &fill, capture->setup.work);
 }
-
-ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out)
-{
-    out->parts |= snapshot->parts;
-    MS_TRY(ms_ranges_unite(&out->ranges, &snapshot->asked));
-    MS_EACH (object, &snapshot->objects)
-        MS_TRY(ms_objects_add(&out->objects, &out->arena, object));
-    return NULL;
-}

@@ -66,3 +66,6 @@ ms_error *ms_capture_frames(ms_capture *capture, const ms_ranges *ranges);
 
 /* Adds to `out` what `snapshot` was asked for, so that it can be taken again. */
 ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out);
+/* The same in another run: names are resolved afresh, and ranges move with their modules. */
+ms_error *ms_selection_carry_over(const ms_snapshot *snapshot, const ms_scope *scope,
+                                  ms_selection *out);

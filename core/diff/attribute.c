@@ -67,7 +67,7 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     /* Names cost debug info, and the loader's is large. */
     if (needs_name && ms_diff_lists(diff, group->class))
         MS_TRY(ms_atlas_find(diff->new_atlas, address, place));
-    group->is_new_frame = is_new_frame(diff, place);
+    group->is_new_frame = !group->space->pairing && is_new_frame(diff, place);
     return NULL;
 }
 
@@ -86,6 +86,7 @@ ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, 
         out->place.object = *selected;
         out->is_selected = true;
     }
+    ms_runs_classify(space->pairing, address, out);
     if (MS_FIND_NARROWING(&space->ignored, address, &out->range))
         out->class = MS_CLASS_IGNORED;
     return NULL;

@@ -51,5 +51,9 @@ ms_error *ms_union_walk(ms_diff *diff, const ms_change *change, const ms_visitor
 /* Every group in order, or with `raw` every maximal run. ms_stop ends it without an error. */
 ms_error *ms_diff_walk(ms_diff *diff, const ms_visitor *visitor);
 
+/* Adds the whole of each value that changed, by the new snapshot's addresses, to leave it out of
+ * another diff. */
+ms_error *ms_diff_select_changed(ms_diff *diff, ms_selection *out);
+
 /* In every changed float, alone or in an array. */
 ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities);

@@ -58,7 +58,7 @@ static ms_error *load_side(side *s, const ms_memory *memory, const ms_ranges *wa
     return ms_ranges_intersect(&s->held, wanted);
 }
 
-static ms_error *add_group(ms_diff *diff, ms_group group)
+ms_error *ms_diff_add_arrival(ms_diff *diff, ms_group group)
 {
     uint64_t size = ms_range_size(group.range);
     if (!ms_diff_lists(diff, group.class)) {
@@ -108,9 +108,18 @@ static ms_error *add_mapping_groups(ms_diff *diff, ms_diff_space *space, const s
         group.detail = mapping ? describe_mapping_change(own, other, group.range, mapping)
                        : own->kind == MS_ADDED ? "came into use"
                                                : "went out of use";
-        MS_TRY(add_group(diff, group));
+        MS_TRY(ms_diff_add_arrival(diff, group));
     }
     return NULL;
+}
+
+static ms_error *drop_unnamed(const ms_snapshot *snapshot, ms_ranges *ranges)
+{
+    MS_AUTO(ms_array_free) ms_ranges unnamed = {0};
+    MS_EACH (mapping, &snapshot->mappings)
+        if (!*mapping->name)
+            MS_TRY(ms_ranges_add(&unnamed, mapping->range));
+    return ms_ranges_subtract(ranges, &unnamed);
 }
 
 /* Takes out of `lone` what the other snapshot would have held, had it been there. */
@@ -124,6 +133,8 @@ static ms_error *explain_mappings(ms_diff *diff, ms_diff_space *space, const sid
     MS_TRY(ms_snapshot_part_ranges(other->snapshot, MS_PART_PROCESS, &present));
     MS_TRY(ms_ranges_subtract(&gone, &present));
     MS_TRY(ms_ranges_intersect(&gone, lone));
+    if (other->snapshot->omits_anonymous)
+        MS_TRY(drop_unnamed(own->snapshot, &gone));
     MS_EACH (range, &gone)
         MS_TRY(add_mapping_groups(diff, space, own, other, *range));
     return ms_ranges_subtract(lone, &gone);
@@ -151,13 +162,13 @@ static ms_error *explain_buffers(ms_diff *diff, ms_diff_space *space, side *own,
         if (is_kept || !(is_reused || other->snapshot->parts & MS_PART_DEVICE))
             continue;
         MS_TRY(ms_ranges_add(&gone, object->range));
-        MS_TRY(
-            add_group(diff, (ms_group){.range = object->range,
-                                       .space = space,
-                                       .kind = own->kind,
-                                       .class = MS_CLASS_DEVICE,
-                                       .place = {object->range, MS_AREA_DEVICE, *object},
-                                       .detail = own->kind == MS_ADDED ? "allocated" : "freed"}));
+        MS_TRY(ms_diff_add_arrival(
+            diff, (ms_group){.range = object->range,
+                             .space = space,
+                             .kind = own->kind,
+                             .class = MS_CLASS_DEVICE,
+                             .place = {object->range, MS_AREA_DEVICE, *object},
+                             .detail = own->kind == MS_ADDED ? "allocated" : "freed"}));
     }
     return ms_ranges_subtract(&own->held, &gone);
 }
@@ -167,7 +178,7 @@ static ms_error *account_for_lone(ms_diff *diff, ms_diff_space *space, const sid
 {
     MS_AUTO(ms_array_free) ms_ranges lone = {0};
     MS_TRY(ms_ranges_add_difference(&lone, &own->held, &other->held));
-    if (lone.count && is_host(space))
+    if (lone.count && is_host(space) && !space->pairing)
         MS_TRY(explain_mappings(diff, space, own, other, &lone));
     MS_TRY(ms_ranges_unite(&space->not_captured, &lone));
     MS_TRY(ms_ranges_subtract(&lone, &space->ignored));
@@ -183,7 +194,8 @@ static ms_error *account_for_absent(ms_diff *diff, ms_diff_space *space, const s
     if (diff->options.only)
         MS_TRY(add_named(diff->options.only, space, &absent));
     if (is_host(space))
-        MS_TRY(ms_ranges_add_common(&absent, &diff->old->skipped, wanted));
+        MS_TRY(ms_ranges_add_common(&absent, &(space->pairing ? diff->new : diff->old)->skipped,
+                                    wanted));
     MS_TRY(ms_ranges_subtract(&absent, &old->held));
     MS_TRY(ms_ranges_subtract(&absent, &new->held));
     return ms_ranges_unite(&space->not_captured, &absent);
@@ -204,6 +216,15 @@ static ms_error *account_for_common(ms_diff *diff, ms_diff_space *space, const s
     return NULL;
 }
 
+/* Across runs, only what has a partner is in question: the pairing has listed the rest. */
+static ms_error *pair_runs(ms_diff *diff, ms_diff_space *space, ms_ranges *wanted)
+{
+    MS_TRY(ms_runs_pair(diff, space, wanted));
+    if (diff->options.ignored_in_old && is_host(space))
+        MS_TRY(ms_pairing_carry(space->pairing, diff->options.ignored_in_old, &space->ignored));
+    return ms_ranges_intersect(wanted, ms_pairing_ranges(space->pairing));
+}
+
 static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
 {
     MS_AUTO(free_side) side old = {diff->old, diff->old_atlas, MS_REMOVED};
@@ -212,10 +233,12 @@ static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
     MS_TRY(add_selected(diff, diff->options.only, space, &wanted));
     if (diff->options.ignored)
         MS_TRY(add_selected(diff, diff->options.ignored, space, &space->ignored));
+    if (ms_runs_need_pairing(diff->old, diff->new))
+        MS_TRY(pair_runs(diff, space, &wanted));
     MS_TRY(load_side(&old, space->old, &wanted));
     MS_TRY(load_side(&new, space->new, &wanted));
     MS_TRY(account_for_absent(diff, space, &old, &new, &wanted));
-    if (!is_host(space)) {
+    if (!is_host(space) && !space->pairing) {
         MS_TRY(explain_buffers(diff, space, &old, &new));
         MS_TRY(explain_buffers(diff, space, &new, &old));
     }

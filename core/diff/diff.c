@@ -1,7 +1,5 @@
 #include "core/diff/diff.h"
 
-#include <inttypes.h>
-
 #include "core/diff/stages.h"
 
 const char *ms_class_name(ms_class class)
@@ -63,12 +61,7 @@ static ms_error *pass_on_notes(ms_diff *diff)
         MS_TRY(ms_diff_warn(diff, "capture", "%s", *note));
     MS_EACH (note, &diff->new->notes)
         MS_TRY(ms_diff_warn(diff, "capture", "%s", *note));
-    if (diff->old->run == diff->new->run)
-        return NULL;
-    return ms_diff_warn(diff, "different-runs",
-                        "these are different processes (pid %" PRIu64 " and %" PRIu64
-                        "), compared by address",
-                        diff->old->pid, diff->new->pid);
+    return NULL;
 }
 
 static ms_error *scan(ms_diff *diff, ms_diff_space *space)
@@ -83,6 +76,7 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     diff->totals.one_sided += ms_ranges_size(&delta->unreadable);
     diff->totals.changed += delta->changed;
     diff->totals.runs += delta->runs;
+    MS_TRY(ms_runs_find_noise(diff, space));
     MS_TRY(ms_diff_gather_selected(diff, space));
     return ms_diff_attribute(diff, space);
 }
@@ -165,6 +159,7 @@ void ms_diff_free(ms_diff *diff)
         for (size_t i = 0; i < MS_COUNT(arrays); i++)
             ms_array_free(arrays[i]);
         ms_delta_free(&space->delta);
+        ms_pairing_free(space->pairing);
     }
     ms_array_free(&diff->spaces);
     ms_array_free(&diff->groups);

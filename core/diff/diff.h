@@ -51,11 +51,12 @@ typedef enum {
 } ms_direction;
 
 typedef struct ms_diff_options {
-    const ms_selection *only;    /* null for all that the snapshots hold */
-    const ms_selection *ignored; /* may be null */
-    const ms_type *element;      /* read untyped ranges and buffers as arrays of it; may be null */
-    unsigned shown;              /* hidden classes to list all the same, as `1 << class` */
-    bool raw;                    /* maximal byte runs, and nothing hidden */
+    const ms_selection *only;        /* null for all that the snapshots hold */
+    const ms_selection *ignored;     /* may be null */
+    const ms_ranges *ignored_in_old; /* across runs, by the old one's addresses; may be null */
+    const ms_type *element; /* read untyped ranges and buffers as arrays of it; may be null */
+    unsigned shown;         /* hidden classes to list all the same, as `1 << class` */
+    bool raw;               /* maximal byte runs, and nothing hidden */
     ms_tolerance tolerance;
     ms_shape shape;         /* for flat arrays of that many elements */
     ms_direction direction; /* values that moved otherwise count as ignored */
@@ -80,6 +81,7 @@ typedef struct ms_diff_space {
     ms_objects selected[2]; /* the diff's WHATs, then the snapshots'; each sorted and disjoint */
     ms_ranges unreadable, not_captured;
     ms_delta delta;
+    struct ms_pairing *pairing; /* null unless two runs are compared; see runs.h */
 } ms_diff_space;
 
 typedef struct ms_group {

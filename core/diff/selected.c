@@ -39,7 +39,9 @@ static const ms_object *counterpart(const ms_object *object, const ms_objects *o
 
 static ms_error *add_saved(ms_diff *diff, ms_diff_space *space, ms_objects *layer)
 {
-    MS_EACH (object, &diff->old->objects) {
+    /* Another run's objects are at other addresses. */
+    const ms_objects *older = space->pairing ? &(ms_objects){0} : &diff->old->objects;
+    MS_EACH (object, older) {
         const ms_object *newer = counterpart(object, &diff->new->objects);
         bool in_scope;
         MS_TRY(check_in_scope(diff, object, &in_scope));
@@ -47,14 +49,15 @@ static ms_error *add_saved(ms_diff *diff, ms_diff_space *space, ms_objects *laye
             MS_TRY(add(diff, space, layer, newer && newer->type ? *newer : *object));
     }
     MS_EACH (object, &diff->new->objects)
-        if (!counterpart(object, &diff->old->objects))
+        if (!counterpart(object, older))
             MS_TRY(add(diff, space, layer, *object));
     if (!diff->options.element || space != diff->spaces.items)
         return NULL;
     MS_AUTO(ms_array_free) ms_ranges typed = {0}, untyped = {0};
     MS_EACH (object, layer)
         MS_TRY(ms_ranges_add(&typed, object->range));
-    MS_TRY(ms_ranges_add_difference(&untyped, &diff->old->asked, &typed));
+    MS_TRY(ms_ranges_add_difference(&untyped, &(space->pairing ? diff->new : diff->old)->asked,
+                                    &typed));
     MS_EACH (range, &untyped)
         MS_TRY(add(diff, space, layer, (ms_object){*range}));
     return NULL;

@@ -1,6 +1,7 @@
 /* JSON, written as it is found: a document tree for millions of changes would not fit. */
 #include <inttypes.h>
 
+#include "core/diff/runs.h"
 #include "core/report/encode.h"
 #include "core/report/fields.h"
 #include "core/report/report.h"
@@ -99,6 +100,9 @@ static ms_error *write_pointer_targets(writer *w, const ms_change *change)
 
 static ms_error *write_modification(writer *w, const ms_change *change)
 {
+    if (change->group->space->pairing)
+        ms_sink_format(w->out, ", \"old_address\": \"0x%" PRIx64 "\"",
+                       ms_old_address(change->group->space, change->range.start));
     if (!w->report->diff->options.raw)
         MS_TRY(write_values(w, change));
     MS_TRY(hex_field(w, "old_hex", change, true));

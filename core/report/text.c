@@ -50,7 +50,10 @@ static void write_warnings(const ms_report *report)
     size_t shown = report->line_budget ? ms_min(count, WARNING_LIMIT) : count;
     for (size_t i = 0; i < shown; i++) {
         const ms_warning *warning = &report->diff->warnings.items[i];
-        ms_paint(out, MS_YELLOW, strcmp(warning->code, "note") == 0 ? "note: " : "warning: ");
+        ms_paint(out, MS_YELLOW,
+                 strcmp(warning->code, "note") == 0 || strcmp(warning->code, "different-runs") == 0
+                     ? "note: "
+                     : "warning: ");
         ms_sink_add_name(out, warning->text);
         ms_sink_add(out, "\n");
     }

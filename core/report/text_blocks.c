@@ -67,7 +67,9 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
 {
     const ms_place *place = &group->place;
     if (group->kind != MS_MODIFIED) {
-        ms_text_add(out, place->area == MS_AREA_DEVICE ? "device buffers" : "mappings");
+        ms_text_add(out, group->space->pairing           ? "not in both runs"
+                         : place->area == MS_AREA_DEVICE ? "device buffers"
+                                                         : "mappings");
     } else if (ms_group_has_own_heading(group)) {
         ms_object_spell(out, &place->object, "");
         ms_text_format(out, "  %s, ",

@@ -81,6 +81,7 @@ typedef struct ms_snapshot {
     ms_memory host;
     MS_ARRAY(ms_memory) devices;
 
+    bool omits_anonymous; /* `mappings` may lack unnamed ones, as a core from gcore does */
     ms_mappings mappings;               /* all that the process had, captured or not */
     MS_ARRAY(ms_loaded_module) modules; /* by address */
     MS_ARRAY(ms_thread) threads;
