@@ -197,7 +197,7 @@ static ms_error *spell(ms_atlas *atlas, const ms_place *place, const char **out)
     HASH_FIND_PTR(atlas->spellings, &place->symbol, known);
     if (!known) {
         MS_AUTO(ms_text_free) ms_text name = {0};
-        MS_TRY(ms_spell_symbol(atlas->snapshot, place->module, place->symbol, &name));
+        MS_TRY(ms_spell_global(atlas->snapshot, place->module, place->symbol, &name));
         known = ms_arena_alloc(&atlas->arena, sizeof *known);
         if (!known || !(known->name = ms_arena_string(&atlas->arena, ms_text_string(&name))))
             return &ms_no_memory;

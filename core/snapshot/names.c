@@ -258,7 +258,7 @@ ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_var
     return find_in_callers(snapshot, name, out);
 }
 
-ms_error *ms_spell_symbol(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+ms_error *ms_spell_global(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
                           const ms_symbol *symbol, ms_text *out)
 {
     MS_AUTO(ms_array_free) definitions found = {0};
