@@ -1,5 +1,4 @@
 /* The memsnap program: one command and its exit status, or the shell. */
-#include <signal.h>
 #include <stdio.h>
 
 #include "plugin/shell/shell.h"
@@ -67,8 +66,6 @@ int main(int argc, char **argv)
     if (error)
         return ms_terminal_report(error);
     ms_terminal_catch_signals();
-    /* A file size limit becomes a failed write, which leaves no temporary file behind. */
-    signal(SIGXFSZ, SIG_IGN);
     int status = dispatch(session, argc > 0 ? (size_t)argc - 1 : 0, (const char **)argv + 1);
     ms_terminal_obey_signal();
     return status;
