@@ -56,6 +56,7 @@ ms_error *ms_capture_modules(ms_capture *capture)
         MS_TRY(ms_work_poll(capture->setup.work));
         MS_TRY(add_module(capture, &images.items[i], (uint32_t)i + 1));
     }
+    MS_TRY(ms_capture_jit_modules(capture));
     MS_SORT(&capture->snapshot->modules, ms_range_compare);
     return NULL;
 }

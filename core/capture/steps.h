@@ -7,6 +7,8 @@
 ms_error *ms_capture_choose_reader(ms_capture *capture, const ms_thread_ids *threads);
 /* modules.c */
 ms_error *ms_capture_modules(ms_capture *capture);
+/* jit.c: adds to the modules. */
+ms_error *ms_capture_jit_modules(ms_capture *capture);
 /* threads.c: every thread's stack pointer and stack, but no frames. */
 ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads);
 /* frames.c: does nothing if the thread has its frames already. */

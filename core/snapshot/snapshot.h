@@ -23,6 +23,9 @@ enum {
     MS_PART_PROCESS = MS_PART_DEVICE - 1,
 };
 
+/* The symbol under which a JIT compiler lists its object files. */
+#define MS_JIT_DESCRIPTOR "__jit_debug_descriptor"
+
 typedef struct ms_loaded_module {
     ms_range range;
     ms_module *module;
