@@ -6,6 +6,7 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <limits.h>
 
 #include "core/elf/module.h"
 #include "core/elf/source.h"
@@ -70,6 +71,8 @@ void ms_elf_relocate(const ms_elf_source *image);
 
 /* The file with the module's DWARF: its own, a separate one, or null. */
 const ms_elf_source *ms_elf_debug_source(ms_module *module);
+/* The folder that `path`, which may be null, really lies in; or "". */
+void ms_elf_find_folder(const char *path, char out[PATH_MAX]);
 /* Opens the file that dwz moved the shared parts of `dwarf`, read from `path`, to. */
 bool ms_elf_open_supplement(Dwarf *dwarf, const char *path, ms_elf_source *source,
                             ms_elf_reader *out);

@@ -1,6 +1,5 @@
 /* Separate debug files, looked for where GDB looks, and used only if they match. Never fetched. */
 #include <elfutils/libdwelf.h>
-#include <limits.h>
 #include <stdio.h>
 
 #include "core/base/file.h"
@@ -62,10 +61,9 @@ static bool try_debug_file(ms_module *module, const char *path)
     return true;
 }
 
-/* The folder that `path` really lies in, or "". */
-static void find_folder(const char *path, char out[PATH_MAX])
+void ms_elf_find_folder(const char *path, char out[PATH_MAX])
 {
-    char *slash = realpath(path, out) ? strrchr(out, '/') : NULL;
+    char *slash = path && realpath(path, out) ? strrchr(out, '/') : NULL;
     *(slash ? slash : out) = '\0';
 }
 
@@ -85,7 +83,7 @@ static bool find_debug_file(ms_module *module)
     if (!link || !module->contents->source.path)
         return false;
     char folder[PATH_MAX];
-    find_folder(module->path, folder);
+    ms_elf_find_folder(module->path, folder);
     return try_debug_file(module, ms_arena_format(arena, "%s/%s", folder, link)) ||
            try_debug_file(module, ms_arena_format(arena, "%s/.debug/%s", folder, link)) ||
            try_debug_file(module, ms_arena_format(arena, DEBUG_ROOT "%s/%s", folder, link));
@@ -118,7 +116,7 @@ bool ms_elf_open_supplement(Dwarf *dwarf, const char *path, ms_elf_source *sourc
     MS_AUTO(ms_text_free) ms_text hex = {0};
     ms_text_add_hex(&hex, id, (size_t)size, 0);
     char folder[PATH_MAX];
-    find_folder(path && *name != '/' ? path : "", folder);
+    ms_elf_find_folder(*name != '/' ? path : NULL, folder);
 
     MS_AUTO(ms_arena_free) ms_arena arena = {0};
     const char *places[] = {ms_arena_format(&arena, "%s/%s", folder, name),

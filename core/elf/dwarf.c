@@ -7,8 +7,7 @@
 /* libdw reads and inflates every section that it knows, unless the section claims to be empty. */
 static void hide_unused_sections(Elf *elf)
 {
-    static const char *const unused[] = {"_line",    "_macro",    "_macinfo",
-                                         "_aranges", "_pubnames", "_pubtypes"};
+    static const char *const unused[] = {"_macro", "_macinfo", "_pubnames", "_pubtypes"};
     GElf_Shdr header;
     const char *name;
     for (Elf_Scn *at = NULL; (at = ms_elf_next_section(elf, at, &header, &name));) {
@@ -127,13 +126,38 @@ static ms_error *add_unit(ms_dwarf *dwarf, Dwarf_CU *key, Dwarf_Die *root, int l
     return ms_hash_check(&unit->hh);
 }
 
+/* libdw would wait for ever on a pipe. It looks beside the module, then where the compiler ran. */
+static bool is_safe_to_open(ms_dwarf *dwarf, Dwarf_Die *skeleton)
+{
+    Dwarf_Attribute attribute;
+    if (!dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) &&
+        !dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute))
+        return false;
+    const char *name = dwarf_formstring(&attribute);
+    const char *built_in = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
+    char beside[PATH_MAX];
+    ms_elf_find_folder(ms_elf_debug_source(dwarf->module)->path, beside);
+    const char *folders[] = {beside, built_in ? built_in : ""};
+    for (size_t i = 0; name && i < MS_COUNT(folders); i++) {
+        MS_AUTO(ms_text_free) ms_text path = {0};
+        if (*name != '/')
+            ms_text_format(&path, "%s/%s/", *folders[i] == '/' ? "" : beside, folders[i]);
+        ms_text_add(&path, name);
+        struct stat file;
+        if (stat(ms_text_string(&path), &file) == 0 && !S_ISREG(file.st_mode))
+            return false;
+    }
+    return name != NULL;
+}
+
 ms_error *ms_dwarf_open_unit(ms_dwarf *dwarf, Dwarf_Die *root, ms_unit **out)
 {
     if ((*out = known_unit(dwarf, root->cu)))
         return NULL;
     uint8_t kind;
     Dwarf_Die split = {0};
-    if (dwarf_cu_info(root->cu, NULL, &kind, NULL, &split, NULL, NULL, NULL) != 0 ||
+    if (!is_safe_to_open(dwarf, root) ||
+        dwarf_cu_info(root->cu, NULL, &kind, NULL, &split, NULL, NULL, NULL) != 0 ||
         kind != DW_UT_skeleton || !split.addr || !detach_from_file(dwarf_cu_getdwarf(split.cu)))
         split = *root;
     return add_unit(dwarf, root->cu, &split, dwarf_srclang(&split), out);

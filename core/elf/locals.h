@@ -44,3 +44,9 @@ typedef struct ms_locals {
 /* Leaves `out` empty where there is no debug info. Fast when asked about the same pc again. */
 ms_error *ms_module_locals(ms_module *module, const ms_frame_state *frame, ms_locals *out);
 void ms_locals_free(ms_locals *locals);
+
+/*
+ * Where the function that starts at `entry` has stored its parameters, by the line table; `entry`
+ * itself if that does not say. Both are the file's own addresses.
+ */
+uint64_t ms_module_body_start(ms_module *module, uint64_t entry);
