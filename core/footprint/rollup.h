@@ -1,0 +1,65 @@
+/*
+ * The one rollup behind every table and flame graph: a tree of names in which each node holds the
+ * sums of all that was added at or below it. What the columns mean is up to the maker. Start from
+ * `{0}`; the rollup owns its nodes and their names.
+ */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/array.h"
+#include "core/base/hash.h"
+#include "core/base/text.h"
+
+enum {
+    MS_ROLLUP_COLUMNS = 12,
+    MS_ROLLUP_DEPTH_LIMIT = 64, /* deeper names are counted in their ancestor at this depth */
+};
+
+typedef struct ms_node {
+    const char *name;
+    struct ms_node *parent;
+    struct ms_node *children; /* a hash table by name; ms_node_next walks it */
+    unsigned depth;           /* 0 for the root */
+    bool is_symbol;           /* a part of its parent, and not a further step of a path */
+    uint64_t sums[MS_ROLLUP_COLUMNS];
+    uint64_t handed_on; /* for a maker that names parts of a node after counting the whole */
+    UT_hash_handle hh;
+} ms_node;
+
+typedef struct ms_rollup {
+    ms_node root;
+    ms_arena arena;
+} ms_rollup;
+
+void ms_rollup_free(ms_rollup *rollup);
+
+/* Each moves `*node` down, making what is not there yet. A path has `/` between its steps. */
+ms_error *ms_rollup_enter(ms_rollup *rollup, ms_node **node, const char *name);
+ms_error *ms_rollup_enter_path(ms_rollup *rollup, ms_node **node, const char *path);
+ms_error *ms_rollup_enter_symbol(ms_rollup *rollup, ms_node **node, const char *name);
+
+/* Adds to the node and to all above it. */
+void ms_node_add(ms_node *node, unsigned column, uint64_t amount);
+
+static inline ms_node *ms_node_next(const ms_node *child)
+{
+    return child->hh.next;
+}
+
+/* "drivers/uart.c", or with a symbol "drivers/uart.c:uart_send". */
+void ms_node_spell(ms_text *out, const ms_node *node);
+
+typedef struct ms_row {
+    const char *label;
+    uint64_t sums[MS_ROLLUP_COLUMNS];
+    uint64_t rank; /* for ms_rows_sort */
+} ms_row;
+typedef MS_ARRAY(ms_row) ms_rows;
+
+/*
+ * Cuts the tree into rows that add up to its root: one for each node at `depth`, and one for what
+ * a shallower node holds outside its children. Symbols get rows only if `symbols` is set.
+ */
+ms_error *ms_rollup_rows(ms_rollup *rollup, unsigned depth, bool symbols, ms_rows *out);
+/* The highest rank first, then by label. */
+void ms_rows_sort(ms_rows *rows);
