@@ -5,6 +5,8 @@
 #include <math.h>
 
 #include "core/base/file.h"
+#include "core/report/html.h"
+#include "core/report/stat.h"
 
 enum {
     SCREEN_LINES = 36, /* of changes; the headline and the footer come on top */
@@ -12,8 +14,11 @@ enum {
 
 const ms_option ms_view_options[] = {
     {"raw", 'R', NULL, "exact runs of differing bytes, in hex; hides nothing"},
+    {"stat", 0, NULL, "a table of changed bytes by module and section"},
+    {"depth", 0, "N", "of that table: 1 module, 2 source directory, 3 file, 4 symbol"},
     {"json", 0, NULL, "write JSON"},
     {"csv", 0, NULL, "write CSV"},
+    {"html", 0, NULL, "write one page, with a flame graph and heat maps; use it with -o"},
     {"replay", 0, NULL, "write record-and-replay lines: OFFSET LENGTH BYTE..."},
     {"output", 'o', "FILE", "write to FILE; scripts should, since debuggers echo commands"},
     {"count", 'c', "N", "list at most N changes; totals stay exact"},
@@ -29,22 +34,44 @@ const ms_option ms_view_options[] = {
     {0},
 };
 
+static ms_error *read_depth(const ms_args *args, ms_view *view)
+{
+    if (!ms_args_has(args, "depth"))
+        return NULL;
+    if (!ms_args_has(args, "stat") && !ms_args_has(args, "html"))
+        return ms_fail("--depth is for the table by module; add --stat");
+    uint64_t depth = MS_ROLLUP_DEPTH_LIMIT;
+    if (strcmp(ms_args_value(args, "depth"), "all") != 0)
+        MS_TRY(ms_args_count(args, "depth", &depth));
+    view->depth = (unsigned)ms_min(depth, MS_ROLLUP_DEPTH_LIMIT);
+    return depth ? NULL : ms_fail("--depth is a number from 1 up, or 'all'");
+}
+
 static ms_error *read_format(const ms_args *args, ms_view *view)
 {
     static const struct {
         const char *option;
-        ms_reporter *format;
-    } formats[] = {{"json", ms_report_json}, {"csv", ms_report_csv}, {"replay", ms_report_replay}};
+        ms_reporter *format, *as_stat;
+    } formats[] = {{"json", ms_report_json, ms_report_stat_json},
+                   {"csv", ms_report_csv, ms_report_stat_csv},
+                   {"html", ms_report_html, ms_report_html},
+                   {"replay", ms_report_replay, NULL}};
     const char *chosen = NULL;
-    view->format = ms_report_text;
+    bool is_stat = ms_args_has(args, "stat");
+    view->format = is_stat ? ms_report_stat_text : ms_report_text;
     for (size_t i = 0; i < MS_COUNT(formats); i++) {
         if (!ms_args_has(args, formats[i].option))
             continue;
         if (chosen)
             return ms_fail("--%s and --%s are both formats; choose one", chosen, formats[i].option);
         chosen = formats[i].option;
-        view->format = formats[i].format;
+        view->format = is_stat ? formats[i].as_stat : formats[i].format;
     }
+    if (!view->format)
+        return ms_fail("--%s lists bytes and --stat counts them; choose one", chosen);
+    if (view->format == ms_report_html &&
+        !(view->page = ms_arena_alloc(&view->arena, sizeof *view->page)))
+        return &ms_no_memory;
     view->is_text = !chosen;
     view->limit = MS_NO_LIMIT;
     MS_TRY(ms_args_count(args, "count", &view->limit));
@@ -130,6 +157,7 @@ ms_error *ms_view_from_args(const ms_args *args, ms_view *out)
 {
     ms_diff_options *diff = &out->diff;
     MS_TRY(read_format(args, out));
+    MS_TRY(read_depth(args, out));
     MS_EACH (given, &args->options)
         MS_TRY(read_option(given, out));
     MS_TRY(read_bound(args, "atol", &diff->tolerance.absolute));
@@ -159,7 +187,8 @@ ms_report ms_view_report(const ms_view *view, ms_diff *diff, ms_sink *out)
                        .out = out,
                        .limit = view->limit,
                        .line_budget = view->line_budget,
-                       .depth = view->depth};
+                       .depth = view->depth,
+                       .page = view->page};
 }
 
 ms_error *ms_view_print(ms_call *call, const ms_view *view, ms_diff *diff)

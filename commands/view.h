@@ -16,9 +16,10 @@ typedef struct ms_view {
     uint64_t limit;
     unsigned line_budget;
     unsigned depth;
-    const char *output;       /* -o, or null */
-    ms_what ignored;          /* --ignore */
-    ms_words ignored_changes; /* --ignore-changed, each "A..B" */
+    struct ms_page_memo *page; /* for --html */
+    const char *output;        /* -o, or null */
+    ms_what ignored;           /* --ignore */
+    ms_words ignored_changes;  /* --ignore-changed, each "A..B" */
     ms_arena arena;
 } ms_view;
 
