@@ -70,6 +70,13 @@ typedef struct ms_summary {
 ms_error *ms_numbers_summarize(const ms_numbers *numbers, const ms_tolerance *tolerance,
                                ms_work *work, ms_summary *out);
 
+/*
+ * Moves the start of `rest`, whole elements of a flat array, to the first whose change is not
+ * tolerated, or to its end. Much quicker than asking about each. Makes small reads.
+ */
+ms_error *ms_skip_tolerated(ms_delta *delta, const ms_type *element, const ms_tolerance *tolerance,
+                            ms_work *work, ms_range *rest);
+
 /* "[3][17]" for a flat index. */
 void ms_numbers_spell_index(ms_text *out, const ms_numbers *numbers, uint64_t index);
 /* How many representable values apart two finite floats are; UINT64_MAX if that is unknown. */

@@ -102,6 +102,22 @@ static void count_element(const array_pair *pair, const ms_tolerance *tolerance,
     }
 }
 
+static void check_skipping(array_pair *pair, const ms_tolerance *tolerance, const ms_summary *s)
+{
+    const ms_numbers *numbers = &pair->numbers;
+    ms_range rest = numbers->within;
+    uint64_t size = numbers->element->size, listed = 0;
+    for (; rest.start < rest.end; rest.start += size, listed++) {
+        assert_ok(
+            ms_skip_tolerated(&pair->delta, numbers->element, tolerance, &(ms_work){0}, &rest));
+        if (rest.start == rest.end)
+            break;
+        if (listed < s->sample_count)
+            assert_int_equal(rest.start, numbers->address + s->samples[listed] * size);
+    }
+    assert_int_equal(listed, s->changed - s->tolerated);
+}
+
 static void check_summary(array_pair *pair, ms_tolerance tolerance, ms_range indexes)
 {
     const ms_type *type = pair->numbers.element;
@@ -114,6 +130,7 @@ static void check_summary(array_pair *pair, ms_tolerance tolerance, ms_range ind
     assert_memory_equal(&got, &expected, offsetof(ms_summary, has_max));
     assert_int_equal(got.sample_count, expected.sample_count);
     assert_memory_equal(got.samples, expected.samples, sizeof got.samples);
+    check_skipping(pair, &tolerance, &expected);
     assert_int_equal(got.has_max, expected.has_max);
     if (got.max_index == expected.max_index) {
         assert_true(got.max_abs == expected.max_abs);
