@@ -1,0 +1,156 @@
+/* The way in: from a breakpoint on a runtime's function to that runtime's hook. */
+#include <errno.h>
+
+#include "plugin/agent/internal.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+_Thread_local bool agent_is_working;
+
+#define PARAMETERS                                                                                 \
+    uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g,            \
+        uint64_t h, uint64_t i, uint64_t j, uint64_t k, uint64_t l
+typedef uint64_t hooked_function(PARAMETERS);
+
+uint64_t agent_proceed(const agent_call *call)
+{
+    const uint64_t *a = call->arguments;
+    hooked_function *real = (hooked_function *)agent_pointer(call->slot->bypass);
+    bool was_working = agent_is_working;
+    /* Unless the agent made this call itself, what follows from it is the program's doing. */
+    agent_is_working = !call->runtime && was_working;
+    uint64_t result = real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+    agent_is_working = was_working;
+    return result;
+}
+
+void *agent_bypass(void *function)
+{
+    for (size_t i = 0; i < MS_AGENT_SLOTS && memsnap_agent.slots[i].function; i++)
+        if (memsnap_agent.slots[i].function == agent_address(function))
+            return agent_pointer(memsnap_agent.slots[i].bypass);
+    return function;
+}
+
+void agent_add_alias(const char *hook, void *function)
+{
+    agent_lock();
+    for (size_t i = 0; i < MS_AGENT_ALIASES; i++) {
+        ms_wire_slot *alias = &memsnap_agent.aliases[i];
+        if (!alias->function) {
+            AGENT_SET(alias->hook, "%s", hook);
+            alias->function = agent_address(function);
+        }
+        if (alias->function == agent_address(function))
+            break;
+    }
+    agent_unlock();
+}
+
+static const agent_hook *find_hook(const char *name, const agent_runtime **runtime)
+{
+    AGENT_EACH_RUNTIME (each) {
+        for (const agent_hook *hook = (*each)->hooks; hook->wire.name; hook++) {
+            if (strcmp(hook->wire.name, name) == 0 && (hook->needs_no_runtime || agent_bind(*each))) {
+                *runtime = *each;
+                return hook;
+            }
+        }
+    }
+    return NULL;
+}
+
+EXPORTED const ms_wire_hook *memsnap_agent_hook(size_t index)
+{
+    AGENT_EACH_RUNTIME (each)
+        for (const agent_hook *hook = (*each)->hooks; hook->wire.name; hook++)
+            if (index-- == 0)
+                return &hook->wire;
+    return NULL;
+}
+
+static uint64_t discover(agent_call *call)
+{
+    ms_wire_job job = {0};
+    call->runtime->discover();
+    agent_raise(&job, MS_JOB_ALIASES);
+    return agent_proceed(call);
+}
+
+static uint64_t dispatch(agent_call *call)
+{
+    if (agent_is_working)
+        return agent_proceed(call);
+    int saved_errno = errno;
+    agent_is_working = true;
+    const agent_hook *hook = find_hook(call->slot->hook, &call->runtime);
+    uint64_t result = !hook ? agent_proceed(call) : hook->run ? hook->run(call) : discover(call);
+    agent_is_working = false;
+    errno = saved_errno;
+    return result;
+}
+
+/* Arguments that the caller did not pass are stray words of its stack, and are only passed on. */
+#define DEFINE_ENTRY(number)                                                                       \
+    static uint64_t memsnap_hook_##number(PARAMETERS)                                              \
+    {                                                                                              \
+        agent_call call = {.arguments = {a, b, c, d, e, f, g, h, i, j, k, l},                      \
+                           .slot = &memsnap_agent.slots[0##number],                                \
+                           .return_address = agent_address(__builtin_return_address(0)),           \
+                           .return_sp = agent_address(__builtin_dwarf_cfa())};                     \
+        return dispatch(&call);                                                                    \
+    }
+#define NAME_ENTRY(number) (uintptr_t) memsnap_hook_##number,
+
+/* The numbers are octal. */
+#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define THIRTY_TWO(X, a, b, c, d) EIGHT(X, a) EIGHT(X, b) EIGHT(X, c) EIGHT(X, d)
+#define EACH_SLOT(X)                                                                               \
+    THIRTY_TWO(X, 0, 1, 2, 3)                                                                      \
+    THIRTY_TWO(X, 4, 5, 6, 7) THIRTY_TWO(X, 10, 11, 12, 13) THIRTY_TWO(X, 14, 15, 16, 17)
+
+EACH_SLOT(DEFINE_ENTRY)
+
+/* The debugger breaks on the first and resumes at the second, which saves it a single step. */
+static void memsnap_event(ms_wire_job *job)
+{
+    __asm__ volatile("nop" : : "r"(job) : "memory");
+}
+
+static void memsnap_resume(void)
+{
+    __asm__ volatile("" : : : "memory");
+}
+
+void agent_raise(ms_wire_job *job, ms_job_kind kind)
+{
+    void (*volatile event)(ms_wire_job *) = memsnap_event;
+    job->kind = kind;
+    event(job);
+}
+
+/* The debugger writes code here. */
+__asm__(".pushsection .text\n"
+        ".balign 32\n"
+        ".hidden memsnap_stubs\n"
+        ".type memsnap_stubs, %function\n"
+        "memsnap_stubs: .fill 4096\n"
+        ".size memsnap_stubs, 4096\n"
+        ".popsection");
+_Static_assert(MS_AGENT_SLOTS *MS_AGENT_STUB_SIZE == 4096, "the stubs must fit");
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+extern const char memsnap_stubs[] __attribute__((visibility("hidden"))), __ehdr_start[], __etext[],
+    _end[];
+
+EXPORTED ms_wire_agent memsnap_agent = {
+    .magic = MS_AGENT_MAGIC,
+    .event = (uintptr_t)memsnap_event,
+    .resume = (uintptr_t)memsnap_resume,
+    .serve = (uintptr_t)agent_serve,
+    .stubs = (uintptr_t)memsnap_stubs,
+    .code_start = (uintptr_t)__ehdr_start,
+    .code_end = (uintptr_t)__etext,
+    .data_end = (uintptr_t)_end,
+    .entries = {EACH_SLOT(NAME_ENTRY)},
+};

@@ -1,0 +1,175 @@
+/* A job's buffers, notes and staging memory. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "plugin/agent/internal.h"
+
+enum {
+    PAGE = 4096,
+};
+
+void agent_set_text(char *field, size_t size, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(field, size, format, args);
+    va_end(args);
+}
+
+void agent_note(agent_job *job, const char *format, ...)
+{
+    char line[400];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    ms_wire_job *wire = &job->wire;
+    if (!memmem(wire->notes, wire->notes_size, line, strlen(line)) &&
+        wire->notes_size + strlen(line) + 1 < sizeof wire->notes)
+        wire->notes_size += (uint32_t)snprintf(wire->notes + wire->notes_size,
+                                               sizeof wire->notes - wire->notes_size, "%s\n", line);
+}
+
+bool agent_fail(agent_job *job, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (!agent_has_failed(job))
+        (void)vsnprintf(job->wire.failure, sizeof job->wire.failure, format, args);
+    va_end(args);
+    return false;
+}
+
+agent_job *agent_job_create(void)
+{
+    agent_job *job = agent_map(sizeof *job);
+    if (job)
+        agent_job_clear(job);
+    return job;
+}
+
+void agent_job_clear(agent_job *job)
+{
+    job->wire = (ms_wire_job){.requests = agent_address(job->requests),
+                              .buffers = agent_address(job->buffers)};
+}
+
+static void drop_staging(agent_job *job)
+{
+    if (job->staging && !job->is_abandoned)
+        munmap(job->staging, job->staging_size);
+    job->staging = NULL;
+    job->staging_size = 0;
+    job->is_abandoned = false;
+}
+
+void agent_job_free(agent_job *job)
+{
+    drop_staging(job);
+    munmap(job, sizeof *job);
+}
+
+static void append(agent_job *job, const agent_buffer *buffer)
+{
+    if (job->wire.buffer_count == MS_JOB_BUFFERS) {
+        agent_note(job, "there are more than %d buffers; the rest are left out", MS_JOB_BUFFERS);
+        return;
+    }
+    agent_buffer *added = &job->buffers[job->wire.buffer_count++];
+    *added = *buffer;
+    added->before = added->after = 0;
+}
+
+void agent_add(agent_job *job, const agent_buffer *buffer)
+{
+    if (!buffer->size)
+        return;
+    for (uint32_t i = 0; i < job->wire.buffer_count; i++)
+        if (agent_match_holder(&job->buffers[i], buffer))
+            return;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < job->wire.buffer_count; i++)
+        if ((job->buffers[i].request || !agent_match_holder(buffer, &job->buffers[i])) &&
+            kept++ != i)
+            job->buffers[kept - 1] = job->buffers[i];
+    job->wire.buffer_count = kept;
+    append(job, buffer);
+}
+
+void agent_limit(agent_job *job, agent_buffer *buffer)
+{
+    uint64_t limit = memsnap_agent.settings.size_limit;
+    if (buffer->size <= limit)
+        return;
+    agent_note(job,
+               "%s has %.4g MiB up to the end of its allocation, which may be a pool: only the "
+               "first %.4g MiB are covered; 'memsnap set device-limit SIZE' changes that",
+               buffer->name, (double)buffer->size / (1 << 20), (double)limit / (1 << 20));
+    buffer->size = limit;
+}
+
+static bool claim(agent_job *job, uint32_t index)
+{
+    AGENT_EACH_RUNTIME (each) {
+        agent_buffer found = {0};
+        if (agent_bind(*each) && (*each)->claim(job, &job->requests[index], &found)) {
+            found.request = index + 1;
+            append(job, &found);
+            return true;
+        }
+    }
+    return false;
+}
+
+void agent_job_claim(agent_job *job)
+{
+    if (!(job->wire.flags & MS_JOB_ALL))
+        job->wire.buffer_count = 0;
+    bool claimed = false;
+    for (uint32_t i = 0; i < job->wire.request_count; i++)
+        if (!claimed || !(job->requests[i].flags & MS_REQUEST_FALLBACK))
+            claimed = claim(job, i);
+    AGENT_EACH_RUNTIME (each)
+        if ((job->wire.flags & MS_JOB_ALL) && agent_bind(*each))
+            agent_add_known(job, *each);
+}
+
+static uint64_t room_for(const agent_buffer *buffer)
+{
+    return (buffer->size + PAGE - 1) / PAGE * PAGE;
+}
+
+bool agent_job_reserve(agent_job *job, unsigned copies)
+{
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < job->wire.buffer_count; i++)
+        size += copies * room_for(&job->buffers[i]);
+    if (size <= job->staging_size && !job->is_abandoned)
+        return true;
+    drop_staging(job);
+    if (!size)
+        return true;
+    job->staging = agent_map(size);
+    if (!job->staging)
+        return agent_fail(job, "there is no room for %.4g MiB of copies; name fewer buffers",
+                          (double)size / (1 << 20));
+    madvise(job->staging, size, MADV_HUGEPAGE);
+    job->staging_size = size;
+    return true;
+}
+
+/* The second copies lie after all the first ones. */
+void agent_job_stage(agent_job *job, bool after)
+{
+    uint8_t *place = job->staging;
+    for (uint32_t i = 0; after && i < job->wire.buffer_count; i++)
+        place += room_for(&job->buffers[i]);
+    for (uint32_t i = 0; i < job->wire.buffer_count && !agent_has_failed(job); i++) {
+        agent_buffer *buffer = &job->buffers[i];
+        const agent_runtime *runtime = agent_runtime_of(buffer);
+        if (runtime && buffer->size && runtime->copy(job, buffer, place, false))
+            *(after ? &buffer->after : &buffer->before) = agent_address(place);
+        place += room_for(buffer);
+    }
+}

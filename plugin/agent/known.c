@@ -1,0 +1,156 @@
+/* The buffers seen so far. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "plugin/agent/internal.h"
+
+enum {
+    KNOWN_LIMIT = 4 * MS_JOB_BUFFERS,
+};
+
+static struct {
+    agent_buffer *items;
+    size_t count, size;
+    uint32_t serial;
+} known;
+
+void agent_set_space(agent_buffer *buffer, const agent_runtime *runtime, int device)
+{
+    AGENT_SET(buffer->space, "%s:%d", runtime->name, device);
+}
+
+int agent_device_of(const agent_buffer *buffer)
+{
+    return (int)strtol(strchr(buffer->space, ':') + 1, NULL, 10);
+}
+
+static bool belongs_to(const agent_buffer *buffer, const agent_runtime *runtime)
+{
+    size_t length = strlen(runtime->name);
+    return strncmp(buffer->space, runtime->name, length) == 0 && buffer->space[length] == ':';
+}
+
+const agent_runtime *agent_runtime_of(const agent_buffer *buffer)
+{
+    AGENT_EACH_RUNTIME (each)
+        if (belongs_to(buffer, *each) && agent_bind(*each))
+            return *each;
+    return NULL;
+}
+
+bool agent_match_holder(const agent_buffer *outer, const void *key)
+{
+    const agent_buffer *inner = key;
+    return inner->address >= outer->address &&
+           inner->address + inner->size <= outer->address + outer->size &&
+           inner->identity == outer->identity && strcmp(inner->space, outer->space) == 0;
+}
+
+bool agent_match_handle(const agent_buffer *buffer, const void *key)
+{
+    return buffer->handle == *(const uint64_t *)key;
+}
+
+static bool is_replaced(const agent_buffer *old, const agent_buffer *new)
+{
+    return old->address < new->address + new->size && new->address < old->address + old->size &&
+           old->identity != new->identity && strcmp(old->space, new->space) == 0;
+}
+
+static void remove_at(size_t index)
+{
+    known.count--;
+    memmove(known.items + index, known.items + index + 1,
+            (known.count - index) * sizeof *known.items);
+}
+
+static void remember(agent_buffer *buffer)
+{
+    agent_buffer *same = NULL;
+    for (size_t i = known.count; i-- > 0;)
+        if (is_replaced(&known.items[i], buffer))
+            remove_at(i);
+    for (agent_buffer *other = known.items; other && other < known.items + known.count; other++)
+        if (other->size == buffer->size && other->handle == buffer->handle &&
+            agent_match_holder(other, buffer))
+            same = other;
+    if (same && !buffer->name[0]) {
+        *buffer = *same;
+        return;
+    }
+    buffer->serial = same ? same->serial : ++known.serial;
+    if (!buffer->name[0])
+        AGENT_SET(buffer->name, "buffer%u", buffer->serial);
+    if (!same && known.count == KNOWN_LIMIT)
+        remove_at(0);
+    if (same)
+        *same = *buffer;
+    else if (agent_reserve(&known.items, &known.size, known.count + 1, sizeof *known.items))
+        known.items[known.count++] = *buffer;
+}
+
+void agent_remember(agent_buffer *buffer)
+{
+    agent_lock();
+    remember(buffer);
+    agent_unlock();
+}
+
+/* The cursor is a serial number, which stays good while the table changes. */
+bool agent_recall(const agent_runtime *runtime, agent_match *match, const void *key, size_t *cursor,
+                  agent_buffer *out)
+{
+    agent_lock();
+    size_t i = known.count;
+    for (size_t low = 0; cursor && *cursor && low < i;) {
+        size_t middle = low + (i - low) / 2;
+        if (known.items[middle].serial < *cursor)
+            low = middle + 1;
+        else
+            i = middle;
+    }
+    bool found = false;
+    while (!found && i-- > 0)
+        found = (!match || match(&known.items[i], key)) && belongs_to(&known.items[i], runtime);
+    if (found)
+        *out = known.items[i];
+    if (found && cursor)
+        *cursor = out->serial;
+    agent_unlock();
+    return found;
+}
+
+void agent_forget(const agent_runtime *runtime, agent_match *match, const void *key)
+{
+    agent_lock();
+    for (size_t i = known.count; i-- > 0;)
+        if (match(&known.items[i], key) && belongs_to(&known.items[i], runtime))
+            remove_at(i);
+    agent_unlock();
+}
+
+static bool match_serial(const agent_buffer *buffer, const void *key)
+{
+    return buffer->serial == *(const uint32_t *)key;
+}
+
+void agent_add_known(agent_job *job, const agent_runtime *runtime)
+{
+    if (runtime->list)
+        runtime->list(job);
+    agent_buffer buffer;
+    for (size_t cursor = 0; agent_recall(runtime, NULL, NULL, &cursor, &buffer);) {
+        if (!runtime->locate(&buffer)) {
+            agent_forget(runtime, match_serial, &buffer.serial);
+            continue;
+        }
+        /* Two kernels may each have called a different buffer "out". */
+        for (uint32_t i = 0; i < job->wire.buffer_count && !buffer.host; i++)
+            if (strcmp(job->buffers[i].name, buffer.name) == 0)
+                AGENT_SET(buffer.name, "buffer%u", buffer.serial);
+        buffer.flags &= ~MS_BUFFER_ARGUMENT;
+        if (job->runtime && runtime->may_pool)
+            agent_limit(job, &buffer);
+        agent_add(job, &buffer);
+    }
+}

@@ -1,0 +1,76 @@
+/* The part of OpenCL 1.2 that the agent uses, so that it builds without OpenCL's headers. */
+#pragma once
+
+#include "plugin/agent/agent.h"
+
+enum {
+    OCL_PLATFORM_NAME = 0x0902,
+    OCL_DEVICE_PLATFORM = 0x1031,
+    OCL_CONTEXT_DEVICES = 0x1081,
+    OCL_QUEUE_CONTEXT = 0x1090,
+    OCL_QUEUE_DEVICE = 0x1091,
+    OCL_MEM_OBJECT_BUFFER = 0x10F0,
+    OCL_MEM_OBJECT_PIPE = 0x10F7, /* the kinds of image lie between these two */
+    OCL_MEM_TYPE = 0x1100,
+    OCL_MEM_FLAGS = 0x1101,
+    OCL_MEM_SIZE = 0x1102,
+    OCL_MEM_CONTEXT = 0x1106,
+    OCL_MEM_ASSOCIATED_MEMOBJECT = 0x1107,
+    OCL_MEM_OFFSET = 0x1108,
+    OCL_KERNEL_FUNCTION_NAME = 0x1190,
+    OCL_KERNEL_NUM_ARGS = 0x1191,
+    OCL_KERNEL_ARG_ADDRESS_QUALIFIER = 0x1196,
+    OCL_KERNEL_ARG_TYPE_NAME = 0x1198,
+    OCL_KERNEL_ARG_NAME = 0x119A,
+    OCL_KERNEL_ARG_ADDRESS_GLOBAL = 0x119B,
+    OCL_KERNEL_ARG_ADDRESS_CONSTANT = 0x119D,
+    OCL_EVENT_COMMAND_QUEUE = 0x11D0,
+    OCL_EVENT_COMMAND_TYPE = 0x11D1,
+    OCL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
+    OCL_COMMAND_USER = 0x1204,
+
+    OCL_COMPLETE = 0,
+    OCL_MEM_READ_WRITE = 1 << 0,
+    OCL_MEM_HOST_WRITE_ONLY = 1 << 7,
+    OCL_MEM_HOST_READ_ONLY = 1 << 8,
+    OCL_MEM_HOST_NO_ACCESS = 1 << 9,
+};
+
+typedef int ocl_query(void *object, uint32_t what, size_t size, void *out, size_t *needed);
+typedef int ocl_action(void *object);
+typedef int ocl_transfer(void *queue, void *memory, uint32_t blocking, size_t offset, size_t size,
+                         void *bytes, uint32_t wait_count, void *const *waits, void **event);
+
+typedef struct ocl_functions {
+    int (*platforms)(uint32_t limit, void **out, uint32_t *count);
+    ocl_query *platform_info, *device_info, *context_info, *queue_info, *memory_info, *kernel_info,
+        *event_info;
+    int (*argument_info)(void *kernel, uint32_t index, uint32_t what, size_t size, void *out,
+                         size_t *needed);
+    ocl_action *flush, *retain_event, *release_event, *release_memory, *release_queue;
+    ocl_transfer *read, *write;
+    int (*copy)(void *queue, void *from, void *to, size_t from_offset, size_t to_offset,
+                size_t size, uint32_t wait_count, void *const *waits, void **event);
+    int (*mark)(void *queue, uint32_t wait_count, void *const *waits, void **event);
+    void *(*create_buffer)(void *context, uint64_t flags, size_t size, void *host, int *error);
+    void *(*create_queue)(void *context, void *device, uint64_t properties, int *error);
+    int (*on_destruction)(void *memory, void (*notify)(void *memory, void *data), void *data);
+} ocl_functions;
+
+extern ocl_functions ocl;
+
+#define OCL_GET(query, object, what, out) ((query)(object, what, sizeof *(out), out, NULL) == 0)
+
+/* Whether a word is the handle of some OpenCL object, which makes it safe to ask about. */
+bool ocl_is_object(uint64_t word);
+/* The first device of a context, or null. */
+void *ocl_device_of(void *context);
+
+void ocl_remember_queue(void *queue);
+void ocl_remember_user_event(void *event);
+/* Waits for a command, and releases its event. `what` starts the failure if time runs out. */
+bool ocl_await(agent_job *job, void *queue, void *event, const char *what);
+/* Waits for all that a launch on this queue would wait for, unless that cannot end by itself. */
+bool ocl_drain(agent_job *job, void *queue, uint32_t wait_count, void *const *waits);
+/* Drains every known queue of the context. */
+bool ocl_drain_context(agent_job *job, void *context);

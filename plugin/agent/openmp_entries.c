@@ -1,0 +1,76 @@
+/* The tables in which clang lists a program's kernels and device variables. */
+#include "plugin/agent/openmp.h"
+
+/* Under agent_lock. */
+static struct {
+    omp_entry *items;
+    size_t count, size;
+    uint64_t epoch;
+} entries;
+
+typedef struct entry_layout {
+    const char *section;
+    size_t size, offset; /* of a record, and of the omp_entry in it */
+} entry_layout;
+
+static const entry_layout layouts[] = {
+    {"omp_offloading_entries", 32, 0}, /* up to LLVM 19 */
+    {"llvm_offload_entries", 56, 16},
+};
+
+static void take_entries(const uint8_t *start, size_t size, void *context)
+{
+    const entry_layout *layout = context;
+    for (size_t at = 0; at + layout->size <= size; at += layout->size) {
+        omp_entry entry;
+        char first;
+        memcpy(&entry, start + at + layout->offset, sizeof entry);
+        if (entry.address && agent_peek(agent_address(entry.name), &first, 1) &&
+            agent_reserve(&entries.items, &entries.size, entries.count + 1, sizeof entry))
+            entries.items[entries.count++] = entry;
+    }
+}
+
+bool omp_entry_at(size_t index, omp_entry *out)
+{
+    uint64_t epoch = index ? 0 : agent_library_epoch();
+    agent_lock();
+    if (epoch && epoch != entries.epoch) {
+        entries.epoch = epoch;
+        entries.count = 0;
+        for (size_t i = 0; i < AGENT_COUNT(layouts); i++)
+            agent_each_section(layouts[i].section, take_entries, (void *)&layouts[i]);
+    }
+    bool exists = index < entries.count;
+    if (exists)
+        *out = entries.items[index];
+    agent_unlock();
+    return exists;
+}
+
+const char *omp_kernel_name(uint64_t region)
+{
+    omp_entry entry;
+    for (size_t i = 0; omp_entry_at(i, &entry); i++)
+        if (entry.address == region)
+            return entry.name;
+    return "target region";
+}
+
+/* The text is ";dir/saxpy.c;main;13;1;;". */
+void omp_spell_location(const void *location, char *out, size_t size)
+{
+    const struct {
+        int32_t reserved[4];
+        const char *text;
+    } *ident = location;
+    const char *file = ident && ident->text && ident->text[0] ? ident->text + 1 : "";
+    const char *function = strchr(file, ';');
+    const char *line = function ? strchr(function + 1, ';') : NULL;
+    if (!line || line[1] == '0')
+        return;
+    const char *slash = memrchr(file, '/', (size_t)(function - file));
+    file = slash ? slash + 1 : file;
+    agent_set_text(out, size, "%.*s:%.*s", (int)(function - file), file,
+                   (int)strcspn(line + 1, ";"), line + 1);
+}
