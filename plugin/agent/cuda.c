@@ -6,8 +6,21 @@
 
 drv_functions drv;
 
-static int open_captures;
 static void *request_context;
+
+/* Adds to the number of captures known to be under way, and returns it. */
+static int count_captures(int change)
+{
+    static int count;
+    static uint32_t epoch;
+    agent_lock();
+    count = (epoch == memsnap_agent.settings.epoch ? count : 0) + change;
+    count = count < 0 ? 0 : count;
+    epoch = memsnap_agent.settings.epoch;
+    int result = count;
+    agent_unlock();
+    return result;
+}
 
 static bool check(agent_job *job, int error, const char *what)
 {
@@ -64,7 +77,7 @@ static bool settle(agent_job *job, const agent_buffer *buffer)
         return false;
     int mode = DRV_STREAM_CAPTURE_MODE_RELAXED;
     exchange_mode(&mode);
-    bool idle = __atomic_load_n(&open_captures, __ATOMIC_RELAXED) > 0 || is_capturing(NULL)
+    bool idle = count_captures(0) || is_capturing(NULL)
                     ? agent_fail(job, "a stream is being captured into a graph, which waiting for "
                                       "the device would spoil")
                     : check(job, drv.synchronize(), "the device is in error");
@@ -244,7 +257,7 @@ static uint64_t on_begin_capture(agent_call *call)
 {
     uint64_t result = agent_proceed(call);
     if ((int)result == 0)
-        __atomic_add_fetch(&open_captures, 1, __ATOMIC_RELAXED);
+        count_captures(1);
     return result;
 }
 
@@ -256,8 +269,8 @@ static uint64_t on_end_capture(agent_call *call)
                        : ARGUMENT(0);
     bool was_capturing = is_capturing(stream);
     uint64_t result = agent_proceed(call);
-    if (__atomic_load_n(&open_captures, __ATOMIC_RELAXED) > 0 && was_capturing && !is_capturing(stream))
-        __atomic_sub_fetch(&open_captures, 1, __ATOMIC_RELAXED);
+    if (was_capturing && !is_capturing(stream))
+        count_captures(-1);
     return result;
 }
 

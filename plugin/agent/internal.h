@@ -25,7 +25,7 @@ void agent_raise(ms_wire_job *job, ms_job_kind kind);
 ms_wire_job *agent_serve(void);
 
 /* Zeroed memory that whole-process snapshots leave alone. Null if there is none. */
-void *agent_map(size_t size);
+void *agent_map(size_t size, bool is_large);
 uint64_t agent_clock_ns(void);
 
 agent_job *agent_job_create(void);

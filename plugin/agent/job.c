@@ -43,7 +43,7 @@ bool agent_fail(agent_job *job, const char *format, ...)
 
 agent_job *agent_job_create(void)
 {
-    agent_job *job = agent_map(sizeof *job);
+    agent_job *job = agent_map(sizeof *job, false);
     if (job)
         agent_job_clear(job);
     return job;
@@ -150,11 +150,10 @@ bool agent_job_reserve(agent_job *job, unsigned copies)
     drop_staging(job);
     if (!size)
         return true;
-    job->staging = agent_map(size);
+    job->staging = agent_map(size, true);
     if (!job->staging)
         return agent_fail(job, "there is no room for %.4g MiB of copies; name fewer buffers",
                           (double)size / (1 << 20));
-    madvise(job->staging, size, MADV_HUGEPAGE);
     job->staging_size = size;
     return true;
 }

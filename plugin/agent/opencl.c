@@ -22,6 +22,7 @@ typedef struct argument {
     uint32_t index;
     bool is_shared; /* a pointer to shared virtual memory */
     uint64_t value; /* 0 unless it has the size of a handle */
+    uint32_t epoch;
 } argument;
 
 /* Under agent_lock. A cache: what drops out of it is reported as unknown. */
@@ -44,6 +45,7 @@ static argument *argument_slot(void *kernel, uint32_t index)
 static void store_argument(argument given)
 {
     agent_lock();
+    given.epoch = memsnap_agent.settings.epoch;
     argument *slot = argument_slot(given.kernel, given.index);
     if (slot)
         *slot = given;
@@ -56,7 +58,7 @@ static bool recall_argument(void *kernel, uint32_t index, argument *out)
     const argument *slot = argument_slot(kernel, index);
     *out = slot ? *slot : (argument){0};
     agent_unlock();
-    return out->kernel == kernel && out->index == index;
+    return out->kernel == kernel && out->index == index && out->epoch == memsnap_agent.settings.epoch;
 }
 
 static int number_device(void *device)

@@ -49,8 +49,10 @@ static agent_buffer mirror(int device, uint64_t host, uint64_t size)
 static bool locate(agent_buffer *buffer)
 {
     agent_buffer holder;
+    /* Only a hook can tell that such a block was freed. */
     if (buffer->identity & ALLOCATED)
-        return agent_recall(&openmp, agent_match_holder, buffer, NULL, &holder);
+        return agent_recall(&openmp, agent_match_holder, buffer, NULL, &holder) &&
+               holder.argument == memsnap_agent.settings.epoch;
     agent_buffer now = mirror(agent_device_of(buffer),
                               (buffer->address + buffer->identity) % MIRRORED, buffer->size);
     return now.size && now.address == buffer->address;
@@ -281,6 +283,7 @@ static uint64_t on_allocate(agent_call *call)
     agent_buffer buffer = {.address = agent_proceed(call), .size = call->arguments[0]};
     int device = choose_device((int)call->arguments[1]);
     buffer.handle = buffer.address;
+    buffer.argument = memsnap_agent.settings.epoch;
     buffer.identity = ALLOCATED | __atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED);
     agent_set_space(&buffer, &openmp, device);
     if (buffer.address && device >= 0)
@@ -297,8 +300,10 @@ static uint64_t on_free(agent_call *call)
 
 static bool claim_on(int device, const agent_buffer *request, agent_buffer *out)
 {
-    if (request->size && (*out = mirror(device, request->address, request->size)).size)
+    if (request->size && (*out = mirror(device, request->address, request->size)).size) {
+        agent_remember(out);
         return true;
+    }
     if (!find_pointee(device, request->address, out))
         return false;
     /* Only a part of it is on the device. */

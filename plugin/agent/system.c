@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,14 +29,28 @@ void agent_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* Mapped from /dev/zero, it is ordinary memory that looks like a device's. */
-void *agent_map(size_t size)
+/* Snapshots know the agent's memory by the name of this file. Returns -1 if there can be none. */
+static int create_file(size_t size)
 {
-    int zero = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | (zero < 0 ? MAP_ANONYMOUS : 0), zero, 0);
-    if (zero >= 0)
-        close(zero);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size)
+        return -1;
+    int file = memfd_create("memsnap-agent", MFD_CLOEXEC);
+    if (file >= 0 && ftruncate(file, (off_t)size) != 0) {
+        close(file);
+        return -1;
+    }
+    return file;
+}
+
+void *agent_map(size_t size, bool is_large)
+{
+    int file = create_file(size);
+    /* A private mapping of a file costs each page twice, but survives a fork. */
+    int flags = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : is_large ? MAP_SHARED : MAP_PRIVATE;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, file, 0);
+    if (file >= 0)
+        close(file);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size, MADV_DONTDUMP);
@@ -48,7 +63,7 @@ bool agent_reserve(void *address_of_items, size_t *size, size_t count, size_t it
     if (count * item_size <= *size)
         return true;
     size_t larger = 2 * count * item_size + 4096;
-    void *moved = agent_map(larger);
+    void *moved = agent_map(larger, false);
     if (!moved)
         return false;
     if (*items) {

@@ -123,7 +123,10 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
     hit.pc = location.GetLoadAddress();
     hit.may_call = true;
     if (!record->function.empty()) {
-        const char *name = location.GetAddress().GetSymbol().GetName();
+        lldb::SBSymbol symbol = location.GetAddress().GetSymbol();
+        if (symbol.GetType() == lldb::eSymbolTypeTrampoline)
+            return false;
+        const char *name = symbol.GetName();
         hit.function = name ? name : "";
         hit.is_inlined = is_inlined_copy(location.GetAddress(), record->function);
         hit.is_shared = user_breaks_at(Target::of(host.target).sb_target, hit.pc);

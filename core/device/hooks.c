@@ -1,0 +1,394 @@
+#include "core/device/hooks.h"
+
+#include <stdio.h>
+
+#include "core/device/displace.h"
+#include "core/target/abi.h"
+#include "core/target/sites.h"
+
+enum {
+    STACK_GAP = 256, /* left below the stack pointer, for a red zone */
+};
+
+typedef struct hook {
+    ms_hooks *hooks;
+    const ms_wire_hook *wire;
+    ms_breakpoint breakpoint;
+} hook;
+
+/* A hooked function in one library. Its place in the list is its slot in the agent. */
+typedef struct slot {
+    uint64_t function;
+    bool has_stub;
+} slot;
+
+/* What a thread is to do on reaching an address. */
+typedef enum {
+    AT_SECOND_INSTRUCTION, /* the user has had their stop at the first */
+    AFTER_DLOPEN,
+    AFTER_DLERROR,
+    AT_CALLER,
+} waypoint_kind;
+
+typedef struct waypoint {
+    waypoint_kind kind;
+    uint32_t thread;
+    uint64_t address;
+    uint64_t sp; /* at the hooked function's entry; for AT_CALLER, after its return */
+    const hook *hook;
+    uint64_t function;
+    uint64_t arguments[MS_ARGUMENT_REGISTER_LIMIT], link;
+} waypoint;
+
+struct ms_hooks {
+    ms_agent *agent;
+    ms_hook_listener listener;
+    bool is_on;
+    MS_ARRAY(hook) named;
+    hook aliases[MS_AGENT_ALIASES];
+
+    uint64_t run;
+    ms_sites sites;
+    MS_ARRAY(waypoint) waypoints;
+
+    uint32_t loads; /* of the agent that the rest is about */
+    MS_ARRAY(slot) slots;
+    ms_breakpoint event;
+};
+
+static ms_hit_handler on_hook, on_event, on_waypoint;
+
+static void remove_breakpoint(ms_target *target, ms_breakpoint *breakpoint)
+{
+    if (*breakpoint)
+        target->control->remove_breakpoint(target, *breakpoint);
+    *breakpoint = 0;
+}
+
+static void remove_addresses(ms_hooks *hooks, ms_target *target)
+{
+    remove_breakpoint(target, &hooks->event);
+    for (size_t i = 0; i < MS_AGENT_ALIASES; i++)
+        remove_breakpoint(target, &hooks->aliases[i].breakpoint);
+}
+
+static void follow_run(ms_hooks *hooks, ms_target *target)
+{
+    if (hooks->run == target->run)
+        return;
+    hooks->run = target->run;
+    hooks->waypoints.count = 0;
+    ms_sites_clear(&hooks->sites, target);
+}
+
+/* Makes a loaded agent ready for launches. */
+static ms_error *arm(ms_hooks *hooks, ms_target *target)
+{
+    if (hooks->loads != hooks->agent->loads) {
+        hooks->loads = hooks->agent->loads;
+        hooks->slots.count = 0;
+        remove_addresses(hooks, target);
+    }
+    ms_breakpoint_request request = {
+        .address = hooks->agent->fixed.event, .handler = on_event, .context = hooks};
+    if (!hooks->event)
+        MS_TRY(target->control->add_breakpoint(target, &request, &hooks->event));
+    return ms_agent_configure(hooks->agent, target);
+}
+
+static ms_displaced displace(ms_target *target, uint64_t function)
+{
+    uint8_t code[MS_INSTRUCTION_LIMIT];
+    return ms_space_read(target->memory, function, code, sizeof code)
+               ? ms_displace(target->memory->platform, function, code)
+               : (ms_displaced){0};
+}
+
+static ms_error *find_slot(const hook *hooked, ms_target *target, uint64_t function, size_t *out)
+{
+    ms_hooks *hooks = hooked->hooks;
+    for (*out = 0; *out < hooks->slots.count; ++*out)
+        if (hooks->slots.items[*out].function == function)
+            return NULL;
+    if (*out == MS_AGENT_SLOTS)
+        return ms_fail("the program has more than %d runtime functions to hook", MS_AGENT_SLOTS);
+    ms_displaced first = displace(target, function);
+    uint64_t stub = hooks->agent->fixed.stubs + *out * MS_AGENT_STUB_SIZE;
+    if (first.length)
+        MS_TRY(target->memory->ops->write(target->memory, stub, first.stub, sizeof first.stub));
+    ms_wire_slot wire = {.function = function, .bypass = first.length ? stub : function};
+    (void)snprintf(wire.hook, sizeof wire.hook, "%s", hooked->wire->name);
+    MS_TRY(ms_agent_write(hooks->agent, target, offsetof(ms_wire_agent, slots) + *out * sizeof wire,
+                          &wire, sizeof wire));
+    return MS_APPEND(&hooks->slots, (slot){function, first.length != 0});
+}
+
+static ms_error *expect(ms_hooks *hooks, ms_target *target, const waypoint *point)
+{
+    MS_TRY(MS_RESERVE(&hooks->waypoints, hooks->waypoints.count + 1));
+    MS_TRY(ms_sites_hold(&hooks->sites, target, point->address));
+    return MS_APPEND(&hooks->waypoints, *point);
+}
+
+/* dlopen returns to dlerror, where a breakpoint decides whether that is needed. */
+static ms_error *go_load(const hook *hooked, ms_target *target, uint64_t function)
+{
+    const ms_agent_file *file;
+    const ms_abi *abi;
+    uint64_t open;
+    waypoint point = {AFTER_DLOPEN, target->thread, .hook = hooked, .function = function};
+    MS_TRY(ms_agent_check_target(target));
+    MS_TRY(ms_agent_find_file(&file));
+    MS_TRY(ms_agent_find_loader(target, &open, &point.address));
+    MS_TRY(ms_abi_of(target, &abi));
+    MS_TRY(ms_register_read(target, "sp", &point.sp));
+    if (abi->link)
+        MS_TRY(ms_register_read(target, abi->link, &point.link));
+    for (size_t i = 0; abi->arguments[i]; i++)
+        MS_TRY(ms_register_read(target, abi->arguments[i], &point.arguments[i]));
+
+    size_t size = strlen(file->path) + 1;
+    uint64_t path = point.sp - STACK_GAP - size;
+    MS_TRY(target->memory->ops->write(target->memory, path, file->path, size));
+    MS_TRY(expect(hooked->hooks, target, &point));
+    return ms_enter_function(target, open, (uint64_t[]){path, MS_AGENT_OPEN_FLAGS}, 2, path,
+                             point.address);
+}
+
+/* The thread is at the entry of a hooked function. */
+static ms_error *redirect(const hook *hooked, ms_target *target, uint64_t function)
+{
+    ms_hooks *hooks = hooked->hooks;
+    const ms_wire_agent *fixed = &hooks->agent->fixed;
+    if (!ms_agent_is_loaded(hooks->agent, target))
+        return go_load(hooked, target, function);
+    size_t index;
+    MS_TRY(arm(hooks, target));
+    MS_TRY(find_slot(hooked, target, function, &index));
+    if (!hooks->slots.items[index].has_stub) {
+        ms_entry entry;
+        MS_TRY(ms_entry_read(target, &entry));
+        if (ms_range_has((ms_range){fixed->code_start, fixed->code_end}, entry.return_address))
+            return NULL;
+    }
+    return target->control->write_register(target, "pc", fixed->entries[index]);
+}
+
+static bool give_up(ms_hooks *hooks, const ms_hit *hit, ms_error *error)
+{
+    if (!error || !hooks->is_on) {
+        ms_error_free(error);
+        return false;
+    }
+    ms_hooks_stop(hooks, hit->target);
+    return hooks->listener.fail(hooks->listener.context, hit, error);
+}
+
+/* Where the user has a breakpoint too, they should find the thread in the function itself. */
+static ms_error *enter(const hook *hooked, const ms_hit *hit)
+{
+    ms_displaced first = hit->is_shared ? displace(hit->target, hit->pc) : (ms_displaced){0};
+    if (!first.length || !first.is_undoable)
+        return redirect(hooked, hit->target, hit->pc);
+    waypoint point = {AT_SECOND_INSTRUCTION, hit->target->thread, hit->pc + first.length,
+                      .hook = hooked, .function = hit->pc};
+    MS_TRY(ms_register_read(hit->target, "sp", &point.sp));
+    return expect(hooked->hooks, hit->target, &point);
+}
+
+static bool on_hook(void *context, const ms_hit *hit)
+{
+    const hook *hooked = context;
+    ms_hooks *hooks = hooked->hooks;
+    follow_run(hooks, hit->target);
+    if (hit->is_inlined)
+        return false;
+    /* cudart asks for hundreds of functions, and the first time tells all. */
+    bool is_spent = hooked->wire->only_discovers && hooks->aliases[0].breakpoint &&
+                    hooks->loads == hooks->agent->loads && hooks->agent->run == hit->target->run;
+    return !is_spent && give_up(hooks, hit, enter(hooked, hit));
+}
+
+static ms_error *restore_entry(ms_target *target, const waypoint *point)
+{
+    const ms_control *control = target->control;
+    const ms_abi *abi;
+    MS_TRY(ms_abi_of(target, &abi));
+    for (size_t i = 0; point->kind != AT_SECOND_INSTRUCTION && abi->arguments[i]; i++)
+        MS_TRY(control->write_register(target, abi->arguments[i], point->arguments[i]));
+    if (abi->link)
+        MS_TRY(control->write_register(target, abi->link, point->link));
+    MS_TRY(control->write_register(target, "sp", point->sp));
+    return control->write_register(target, "pc", point->function);
+}
+
+static ms_error *arrive(ms_hooks *hooks, ms_target *target, waypoint point)
+{
+    const ms_abi *abi;
+    uint64_t result;
+    MS_TRY(ms_abi_of(target, &abi));
+    MS_TRY(ms_register_read(target, abi->result, &result));
+    if (point.kind == AFTER_DLOPEN && !result) {
+        point.kind = AFTER_DLERROR;
+        MS_TRY(expect(hooks, target, &point));
+        return ms_enter_function(target, point.address, NULL, 0, point.sp - STACK_GAP,
+                                 point.address);
+    }
+    if (point.kind == AT_SECOND_INSTRUCTION && !hooks->is_on)
+        return NULL;
+    MS_TRY(restore_entry(target, &point));
+    if (point.kind == AFTER_DLERROR)
+        return ms_agent_load_error(target, result);
+    if (point.kind == AFTER_DLOPEN && !ms_agent_is_loaded(hooks->agent, target))
+        MS_TRY(ms_agent_adopt(hooks->agent, target, result));
+    return hooks->is_on ? redirect(point.hook, target, point.function) : NULL;
+}
+
+static bool on_waypoint(void *context, const ms_hit *hit)
+{
+    ms_hooks *hooks = context;
+    ms_target *target = hit->target;
+    uint64_t sp = 0;
+    ms_error_free(ms_register_read(target, "sp", &sp));
+    MS_EACH (each, &hooks->waypoints) {
+        if (each->thread != target->thread || each->address != hit->pc ||
+            (each->kind == AT_CALLER && each->sp != sp))
+            continue;
+        waypoint point = *each;
+        *each = hooks->waypoints.items[--hooks->waypoints.count];
+        ms_sites_release(&hooks->sites, target, point.address);
+        return point.kind == AT_CALLER || give_up(hooks, hit, arrive(hooks, target, point));
+    }
+    return false;
+}
+
+static ms_error *hook_alias(ms_hooks *hooks, ms_target *target, const ms_wire_slot *alias,
+                            hook *out)
+{
+    MS_EACH (named, &hooks->named) {
+        if (strncmp(named->wire->name, alias->hook, sizeof alias->hook) != 0)
+            continue;
+        *out = (hook){hooks, named->wire};
+        ms_breakpoint_request request = {
+            .address = alias->function, .handler = on_hook, .context = out};
+        MS_TRY(target->control->add_breakpoint(target, &request, &out->breakpoint));
+        /* The export itself is hooked by name already. */
+        if (alias->function == target->control->find_function(target, named->wire->name))
+            target->control->enable_breakpoint(target, out->breakpoint, false);
+    }
+    return NULL;
+}
+
+static ms_error *hook_aliases(ms_hooks *hooks, ms_target *target)
+{
+    ms_wire_slot aliases[MS_AGENT_ALIASES];
+    if (!ms_space_read(target->memory, hooks->agent->address + offsetof(ms_wire_agent, aliases),
+                       aliases, sizeof aliases))
+        return ms_fail("the device agent's memory cannot be read");
+    for (size_t i = 0; i < MS_AGENT_ALIASES && aliases[i].function; i++)
+        if (!hooks->aliases[i].breakpoint)
+            MS_TRY(hook_alias(hooks, target, &aliases[i], &hooks->aliases[i]));
+    return NULL;
+}
+
+static ms_error *handle_event(ms_hooks *hooks, const ms_hit *hit)
+{
+    ms_target *target = hit->target;
+    MS_AUTO(ms_job_free) ms_job job = {0};
+    uint64_t address;
+    MS_TRY(ms_first_argument(target, &address));
+    MS_TRY(ms_job_read(&job, hooks->agent, target, address));
+    if (job.wire.kind == MS_JOB_ALIASES)
+        MS_TRY(hook_aliases(hooks, target));
+    else
+        hooks->listener.event(hooks->listener.context, hit, &job);
+    return target->control->write_register(target, "pc", hooks->agent->fixed.resume);
+}
+
+static bool on_event(void *context, const ms_hit *hit)
+{
+    return give_up(context, hit, handle_event(context, hit));
+}
+
+ms_error *ms_hooks_stop_after(ms_hooks *hooks, ms_target *target, const ms_job *job)
+{
+    follow_run(hooks, target);
+    return expect(
+        hooks, target,
+        &(waypoint){AT_CALLER, target->thread, job->wire.return_address, job->wire.return_sp});
+}
+
+/* In mid-run, a runtime may have handed out its other addresses long ago. */
+static ms_error *catch_up(ms_hooks *hooks, ms_target *target)
+{
+    bool has_aliases = false;
+    MS_EACH (named, &hooks->named)
+        has_aliases |= named->wire->only_discovers &&
+                       target->control->find_function(target, named->wire->name);
+    if (!has_aliases)
+        return ms_agent_is_loaded(hooks->agent, target) ? arm(hooks, target) : NULL;
+    MS_AUTO(ms_job_free) ms_job job = {0};
+    MS_TRY(ms_agent_load(hooks->agent, target));
+    MS_TRY(arm(hooks, target));
+    MS_TRY(ms_agent_request(hooks->agent, target, MS_JOB_DISCOVER, 0, NULL, &job));
+    return hook_aliases(hooks, target);
+}
+
+static ms_error *set_breakpoints(ms_hooks *hooks, ms_target *target)
+{
+    MS_EACH (named, &hooks->named) {
+        ms_breakpoint_request request = {
+            .function = named->wire->name, .handler = on_hook, .context = named};
+        if (!named->breakpoint)
+            MS_TRY(target->control->add_breakpoint(target, &request, &named->breakpoint));
+    }
+    return target->state == MS_PROCESS_STOPPED ? catch_up(hooks, target) : NULL;
+}
+
+ms_error *ms_hooks_start(ms_hooks *hooks, ms_target *target, const ms_hook_listener *listener)
+{
+    MS_TRY(ms_agent_check_target(target));
+    hooks->listener = *listener;
+    hooks->agent->settings.epoch += !hooks->is_on;
+    hooks->agent->settings.is_tracing = hooks->is_on = true;
+    ms_error *error = set_breakpoints(hooks, target);
+    if (error)
+        ms_hooks_stop(hooks, target);
+    return error;
+}
+
+void ms_hooks_stop(ms_hooks *hooks, ms_target *target)
+{
+    hooks->agent->settings.epoch += hooks->is_on;
+    hooks->agent->settings.is_tracing = hooks->is_on = false;
+    remove_addresses(hooks, target);
+    MS_EACH (named, &hooks->named)
+        remove_breakpoint(target, &named->breakpoint);
+}
+
+ms_error *ms_hooks_create(ms_agent *agent, ms_hooks **out)
+{
+    const ms_agent_file *file;
+    MS_TRY(ms_agent_find_file(&file));
+    ms_hooks *hooks = calloc(1, sizeof *hooks);
+    if (!hooks)
+        return &ms_no_memory;
+    *hooks = (ms_hooks){.agent = agent, .sites = {on_waypoint, hooks}};
+    ms_error *error = NULL;
+    for (size_t i = 0; !error && file->hook(i); i++)
+        error = MS_APPEND(&hooks->named, (hook){hooks, file->hook(i)});
+    if (error)
+        ms_hooks_free(hooks);
+    else
+        *out = hooks;
+    return error;
+}
+
+void ms_hooks_free(ms_hooks *hooks)
+{
+    ms_sites_clear(&hooks->sites, NULL);
+    ms_array_free(&hooks->named);
+    ms_array_free(&hooks->waypoints);
+    ms_array_free(&hooks->slots);
+    free(hooks);
+}

@@ -1,0 +1,30 @@
+/*
+ * Steering a program's calls of its GPU runtime through the agent. A breakpoint on each such
+ * function moves the program counter to the agent's entry; the first one to be hit sends its thread
+ * through dlopen on the way. So no callback makes a call, and other threads never run unwatched.
+ */
+#pragma once
+
+#include "core/device/agent.h"
+
+typedef struct ms_hooks ms_hooks;
+
+typedef struct ms_hook_listener {
+    /* A launch's event. */
+    void (*event)(void *context, const ms_hit *hit, ms_job *job);
+    /* The hooks have failed and are off. It takes over `error`. True stops the program. */
+    bool (*fail)(void *context, const ms_hit *hit, ms_error *error);
+    void *context;
+} ms_hook_listener;
+
+/* They outlive any one trace, since a thread may still be on its way through dlopen. */
+ms_error *ms_hooks_create(ms_agent *agent, ms_hooks **out);
+/* Only when the debugger is gone. */
+void ms_hooks_free(ms_hooks *hooks);
+
+/* From a command. If they are on already, only the listener changes. */
+ms_error *ms_hooks_start(ms_hooks *hooks, ms_target *target, const ms_hook_listener *listener);
+/* Also from the listener. */
+void ms_hooks_stop(ms_hooks *hooks, ms_target *target);
+/* From an event: stops the program once that launch has returned to its caller. */
+ms_error *ms_hooks_stop_after(ms_hooks *hooks, ms_target *target, const ms_job *job);

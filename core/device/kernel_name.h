@@ -1,0 +1,17 @@
+/* What a kernel's name and OpenCL's type names say. */
+#pragma once
+
+#include "core/types/types.h"
+
+/* "void scale<float>(int, float*)", or the name itself if it is not mangled. */
+void ms_kernel_signature(const char *linkage_name, ms_text *out);
+/* "scale<float>" */
+void ms_kernel_short_name(const char *signature, ms_text *out);
+/* The type of a parameter, such as "float const*". Adds nothing if the signature has none. */
+void ms_kernel_parameter(const char *signature, unsigned index, ms_text *out);
+
+/* Cuts a type's name down to what it points at, "float". False unless it is a simple pointer. */
+bool ms_kernel_strip_pointer(ms_text *type);
+/* A scalar or vector type of OpenCL C or CUDA: "uint", "float4", "__half". Null if it is none. */
+ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name,
+                         bool pads_triples, const ms_type **out);
