@@ -1,9 +1,11 @@
 #include <inttypes.h>
 
 #include "commands/command.h"
+#include "commands/take.h"
 
 enum {
     THREAD_LIMIT = 64,
+    TIMEOUT_LIMIT = 1000000,
 };
 
 extern const ms_command ms_command_set;
@@ -71,6 +73,40 @@ static void show_never_read(ms_session *session, ms_sink *out)
     ms_sink_add(out, ranges->count ? "" : "none");
 }
 
+static ms_error *set_device_timeout(ms_session *session, const char *value)
+{
+    uint64_t count;
+    size_t length = strlen(value);
+    bool in_ms = length > 2 && strcmp(value + length - 2, "ms") == 0;
+    MS_AUTO_FREE char *digits = strndup(value, length - (in_ms ? 2 : 0));
+    MS_TRY(digits ? ms_parse_count(digits, &count) : &ms_no_memory);
+    if (count < 1 || count > TIMEOUT_LIMIT)
+        return ms_fail("it must be 1 to %d", TIMEOUT_LIMIT);
+    session->settings.device_timeout_ms = in_ms ? count : count * 1000;
+    return NULL;
+}
+
+static void show_device_timeout(ms_session *session, ms_sink *out)
+{
+    uint64_t ms = session->settings.device_timeout_ms;
+    ms_sink_format(out, "%" PRIu64 " %s", ms % 1000 ? ms : ms / 1000, ms % 1000 ? "ms" : "s");
+}
+
+static ms_error *set_device_limit(ms_session *session, const char *value)
+{
+    uint64_t bytes;
+    MS_TRY(ms_parse_size(value, &bytes));
+    if (!bytes)
+        return ms_fail("it must be 1 or more");
+    session->settings.device_limit = bytes;
+    return NULL;
+}
+
+static void show_device_limit(ms_session *session, ms_sink *out)
+{
+    ms_sink_add(out, ms_size(session->settings.device_limit).text);
+}
+
 static const struct setting {
     const char *key;
     ms_error *(*set)(ms_session *session, const char *value);
@@ -80,6 +116,8 @@ static const struct setting {
     {"memory-limit", set_memory_limit, show_memory_limit},
     {"threads", set_threads, show_threads},
     {"never-read", set_never_read, show_never_read},
+    {"device-timeout", set_device_timeout, show_device_timeout},
+    {"device-limit", set_device_limit, show_device_limit},
 };
 
 static void show(ms_call *call, const struct setting *setting)
@@ -106,8 +144,11 @@ static ms_error *run(ms_call *call, const ms_args *args)
     MS_TRY(ms_choose("setting", args->words.items[0], keys, &chosen));
     if (args->words.count == 1)
         return ms_usage_error(&ms_command_set, "the setting needs a value");
-    return ms_error_wrap(settings[chosen].set(call->session, args->words.items[1]), "cannot set %s",
-                         keys[chosen]);
+    MS_TRY(ms_error_wrap(settings[chosen].set(call->session, args->words.items[1]), "cannot set %s",
+                         keys[chosen]));
+    /* A trace that is under way gets the new settings at its next launch. */
+    ms_agent *agent;
+    return ms_take_agent(call, &agent);
 }
 
 const ms_command ms_command_set = {
@@ -120,7 +161,9 @@ const ms_command ms_command_set = {
         "  reader auto|debugger   auto reads a local process directly, which is far faster\n"
         "  memory-limit SIZE      past it, pages spill to TMPDIR or /var/tmp\n"
         "  threads N              for reading and comparing\n"
-        "  never-read RANGE|none  add a range that is never read, such as device registers\n\n"
+        "  never-read RANGE|none  add a range that is never read, such as device registers\n"
+        "  device-timeout N[ms]   seconds to wait for a GPU before giving up on a comparison\n"
+        "  device-limit SIZE      the most of a CUDA allocation that one pointer stands for\n\n"
         "Examples:\n"
         "  memsnap set\n"
         "  memsnap set memory-limit 2G\n"

@@ -14,6 +14,8 @@ ms_error *ms_session_create(ms_session **out)
         return &ms_no_memory;
     session->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     session->settings.threads = ms_default_threads();
+    session->settings.device_timeout_ms = 10000;
+    session->settings.device_limit = UINT64_C(256) << 20;
     MS_TRY(ms_store_create(&session->store));
     MS_TRY(ms_library_create(&session->library));
     *out = MS_TAKE(session);

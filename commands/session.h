@@ -31,6 +31,8 @@ typedef struct ms_settings {
     bool debugger_reader;
     unsigned threads;
     ms_ranges never_read;
+    uint64_t device_timeout_ms;
+    uint64_t device_limit; /* for a buffer whose size is only that of its allocation */
 } ms_settings;
 
 /* State that a feature keeps in a workspace, zeroed at first. The address of this is its key. */

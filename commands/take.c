@@ -1,5 +1,7 @@
 #include "commands/take.h"
 
+#include "core/device/devices.h"
+
 const ms_option ms_what_options[] = {
     {"section", 0, "NAME", "a section of every module, such as .bss"},
     {"module", 0, "NAME", "a module's writable sections, or those given by --section"},
@@ -71,20 +73,73 @@ ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
                                      });
 }
 
-ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what, ms_selection *out)
+ms_error *ms_take_agent(ms_call *call, ms_agent **out)
 {
-    (void)call;
-    if (what->devices.count || what->parts & MS_PART_DEVICE)
-        return ms_fail("device memory cannot be read from this target");
-    ms_scope scope = ms_capture_scope(capture);
-    return ms_select(&scope, what, out);
+    static const ms_feature feature = {sizeof(ms_agent)};
+    const ms_settings *settings = &call->session->settings;
+    MS_TRY(ms_workspace_feature(call->workspace, &feature, (void **)out));
+    (*out)->settings.timeout_ms = settings->device_timeout_ms;
+    (*out)->settings.size_limit = settings->device_limit;
+    (*out)->debugger_reader = settings->debugger_reader;
+    return NULL;
 }
 
+ms_error *ms_take_open_device(ms_call *call, ms_capture *capture, const ms_object *object,
+                              ms_space **out)
+{
+    ms_agent *agent;
+    MS_TRY(ms_take_agent(call, &agent));
+    return ms_devices_open(agent, capture, object, out);
+}
+
+bool ms_what_has_devices(const ms_what *what)
+{
+    return what->devices.count || what->parts & MS_PART_DEVICE;
+}
+
+ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what, ms_selection *out)
+{
+    ms_scope scope = ms_capture_scope(capture);
+    MS_TRY(ms_select(&scope, what, out));
+    if (!ms_what_has_devices(what))
+        return NULL;
+    ms_agent *agent;
+    MS_TRY(ms_take_agent(call, &agent));
+    return ms_devices_select(agent, capture, &what->devices, what->parts & MS_PART_DEVICE, out);
+}
+
+static ms_error *read_host(const ms_agent *agent, ms_capture *capture,
+                           const ms_selection *selection, const ms_capture_options *options)
+{
+    if (agent->address && agent->run == capture->setup.target->run)
+        MS_TRY(ms_ranges_add(&capture->snapshot->debugger_pages, ms_agent_range(agent)));
+    return ms_capture_host(capture, selection, options);
+}
+
+/* Reading a device runs code in the program, so the host's bytes are taken after that. */
 ms_error *ms_take_read(ms_call *call, ms_capture *capture, const ms_selection *selection,
                        const ms_capture_options *options)
 {
-    (void)call;
-    return ms_capture_host(capture, selection, options);
+    ms_agent *agent;
+    MS_TRY(ms_take_agent(call, &agent));
+    MS_TRY(ms_devices_capture(agent, capture, &selection->objects, options->base));
+    return read_host(agent, capture, selection, options);
+}
+
+/* For the same reason, a later snapshot takes the host's bytes first. */
+static ms_error *read_again(ms_call *call, ms_capture *capture, const ms_selection *again,
+                            const ms_capture_options *options)
+{
+    ms_agent *agent;
+    MS_TRY(ms_take_agent(call, &agent));
+    ms_capture_options for_host = *options;
+    for_host.transient &= !options->base->devices.count && !(again->parts & MS_PART_DEVICE);
+    MS_TRY(read_host(agent, capture, again, &for_host));
+    if (!(again->parts & MS_PART_DEVICE))
+        return ms_devices_capture(agent, capture, &again->objects, options->base);
+    MS_AUTO(ms_selection_free) ms_selection present = {0};
+    MS_TRY(ms_devices_select_again(agent, capture, &again->objects, &present));
+    return ms_devices_capture(agent, capture, &present.objects, options->base);
 }
 
 static bool has_untyped(const ms_selection *selection)
@@ -111,7 +166,7 @@ ms_error *ms_take_reread(ms_call *call, ms_capture *capture, const ms_snapshot *
         MS_TRY(ms_ranges_unite(&within, &only->ranges));
         options.within = &within;
     }
-    return ms_take_read(call, capture, &again, &options);
+    return read_again(call, capture, &again, &options);
 }
 
 /* Recent pages are the likeliest to be shared, but a small snapshot has few to offer. */
@@ -128,21 +183,18 @@ static const ms_snapshot *choose_base(const ms_workspace *workspace)
     return base;
 }
 
-ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms_snapshot *base,
-                  ms_snapshot **out)
+ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, const ms_what *what,
+ const ms_snapshot *base)
 {
-    MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_AUTO(ms_selection_free) ms_selection selection = {0};
     MS_AUTO(ms_text_free) ms_text words = {0};
-    if (what->type && !what->expressions.count && !what->devices.count &&
-        !(what->parts & MS_PART_DEVICE))
+    if (what->type && !what->expressions.count && !ms_what_has_devices(what))
         return ms_fail("-t needs a range or a device buffer to apply to, as in 0x1000+4K -t float");
-    MS_TRY(ms_take_begin(call, &capture));
-    MS_TRY(ms_take_select(call, &capture, what, &selection));
+    MS_TRY(ms_take_select(call, capture, what, &selection));
     if (ms_what_is_empty(what))
         selection.parts = MS_PART_PROCESS;
 
-    ms_snapshot *snapshot = capture.snapshot;
+    ms_snapshot *snapshot = capture->snapshot;
     ms_what_spell(what, &words);
     MS_TRY(ms_text_check(&words));
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, name));
@@ -153,8 +205,20 @@ ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms
         MS_TRY(MS_APPEND(&snapshot->hints, hint));
     }
     ms_capture_options options = {.base = base ? base : choose_base(call->workspace)};
-    MS_TRY(ms_take_read(call, &capture, &selection, &options));
-    *out = ms_snapshot_retain(snapshot);
+    MS_TRY(ms_take_read(call, capture, &selection, &options));
+    if (what->parts & MS_PART_DEVICE && !snapshot->devices.count)
+        return ms_snapshot_note(snapshot, "no device buffer is known yet: name them with --device, or "
+                                          "have 'memsnap trace --kernels' see them being made");
+    return NULL;
+}
+
+ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms_snapshot *base,
+                  ms_snapshot **out)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_into(call, &capture, name, what, base));
+    *out = ms_snapshot_retain(capture.snapshot);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "commands/options.h"
 #include "commands/session.h"
+#include "core/device/agent.h"
 
 /* --section, --module, --region, --device and -t. */
 extern const ms_option ms_what_options[];
@@ -16,6 +17,7 @@ extern const ms_option ms_what_options[];
 
 /* Reads those options, and takes the words from `first_word` on as expressions. */
 ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out);
+bool ms_what_has_devices(const ms_what *what);
 /* The words again, as a snapshot remembers them. */
 void ms_what_spell(const ms_what *what, ms_text *out);
 
@@ -37,5 +39,17 @@ ms_error *ms_take_reread(ms_call *call, ms_capture *capture, const ms_snapshot *
  */
 ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms_snapshot *base,
                   ms_snapshot **out);
+/* The same, into a capture that has begun. */
+ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, const ms_what *what,
+                       const ms_snapshot *base);
 /* A new snapshot, named "now", of what `old` was asked for. */
 ms_error *ms_take_again(ms_call *call, const ms_snapshot *old, bool transient, ms_snapshot **out);
+
+/* This target's device agent, with the session's settings. It may not be loaded yet. */
+ms_error *ms_take_agent(ms_call *call, ms_agent **out);
+/*
+ * The live buffer behind a snapshot's device object, to read and write; release it before the
+ * capture ends. Each write costs two calls in the program, so write whole ranges, and not runs.
+ */
+ms_error *ms_take_open_device(ms_call *call, ms_capture *capture, const ms_object *object,
+                              ms_space **out);

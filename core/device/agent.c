@@ -17,21 +17,20 @@ static ms_agent_file file;
 static uint16_t own_machine;
 
 /* The agent needs no runtime until it is called on, so it can be loaded here to be asked. */
-static bool try_file(const char *folder, int length, const char *subfolder)
+static void try_file(const char *folder, int length)
 {
     static char resolved[PATH_MAX];
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%.*s/%s%s", length, folder, subfolder, MS_AGENT_FILE);
+    (void)snprintf(path, sizeof path, "%.*s/%s", length, folder, MS_AGENT_FILE);
     void *library = realpath(path, resolved) ? dlopen(resolved, RTLD_NOW | RTLD_LOCAL) : NULL;
     const ms_wire_agent *agent = library ? dlsym(library, "memsnap_agent") : NULL;
     Dl_info info;
     if (!agent || agent->magic != MS_AGENT_MAGIC || !dladdr(agent, &info))
-        return false;
+        return;
     own_machine = ((const ElfW(Ehdr) *)info.dli_fbase)->e_machine;
     file.offset = (uintptr_t)agent - (uintptr_t)info.dli_fbase;
     *(void **)&file.hook = dlsym(library, "memsnap_agent_hook");
     file.path = file.hook ? resolved : NULL;
-    return file.path;
 }
 
 static void search_file(void)
@@ -40,9 +39,7 @@ static void search_file(void)
     char own[PATH_MAX];
     if (!dladdr(&file, &info) || !realpath(info.dli_fname, own))
         return;
-    int length = (int)(strrchr(own, '/') - own);
-    if (!try_file(own, length, ""))
-        try_file(own, length, "memsnap/");
+    try_file(own, (int)(strrchr(own, '/') - own));
 }
 
 ms_error *ms_agent_find_file(const ms_agent_file **out)
@@ -206,7 +203,6 @@ ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uin
     job->buffers.count = wire->buffer_count;
     wire->notes[wire->notes_size] = 0;
     TERMINATE(wire->failure);
-    TERMINATE(wire->location);
     MS_EACH (buffer, &job->buffers) {
         TERMINATE(buffer->space);
         TERMINATE(buffer->name);

@@ -20,7 +20,7 @@ typedef struct ms_agent {
     bool is_local;
 } ms_agent;
 
-/* The agent's file, beside this library or where it was installed. */
+/* The agent's file, which lies beside the plugin, in the build folder and once installed. */
 typedef struct ms_agent_file {
     const char *path;
     uint64_t offset; /* of memsnap_agent from the load address */
@@ -31,6 +31,11 @@ ms_error *ms_agent_find_file(const ms_agent_file **out);
 /* Explains why the agent could never be loaded into this target. */
 ms_error *ms_agent_check_target(const ms_target *target);
 bool ms_agent_is_loaded(ms_agent *agent, ms_target *target);
+/* The loaded agent's own code and variables. */
+static inline ms_range ms_agent_range(const ms_agent *agent)
+{
+    return (ms_range){agent->fixed.code_start, (agent->fixed.data_end + 4095) & ~UINT64_C(4095)};
+}
 /* Loads it, if need be, by calls in the program. */
 ms_error *ms_agent_load(ms_agent *agent, ms_target *target);
 

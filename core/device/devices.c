@@ -1,6 +1,5 @@
 #include "core/device/devices.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "core/capture/fill.h"
@@ -203,4 +202,25 @@ ms_error *ms_devices_select(ms_agent *agent, ms_capture *capture, const ms_words
     ms_namer namer = {&unused, capture->setup.library, scope.memory->platform, "", out->element,
                       scope_of, capture};
     return ms_device_requests_name(&requests, &job, &namer, &out->arena, &out->objects);
+}
+
+ms_error *ms_devices_select_again(ms_agent *agent, ms_capture *capture, const ms_objects *earlier,
+                                  ms_selection *out)
+{
+    MS_AUTO(ms_selection_free) ms_selection now = {0};
+    MS_TRY(ms_devices_select(agent, capture, &(ms_words){0}, true, &now));
+    MS_EACH (object, &now.objects) {
+        uint64_t kept = 0;
+        MS_EACH (old, earlier) {
+            if (!old->space || old->identity != object->identity ||
+                !ms_range_has(object->range, old->range.start) ||
+                strcmp(old->space, object->space) != 0)
+                continue;
+            MS_TRY(ms_objects_add(&out->objects, &out->arena, old));
+            kept += ms_range_size(old->range);
+        }
+        if (kept < ms_range_size(object->range))
+            MS_TRY(ms_objects_add(&out->objects, &out->arena, object));
+    }
+    return NULL;
 }

@@ -12,6 +12,10 @@
 ms_error *ms_devices_select(ms_agent *agent, ms_capture *capture, const ms_words *words, bool all,
                             ms_selection *out);
 
+/* Every buffer known now. One that is among `earlier` keeps the name and type that it had there. */
+ms_error *ms_devices_select_again(ms_agent *agent, ms_capture *capture, const ms_objects *earlier,
+                                  ms_selection *out);
+
 /*
  * Reads those of `objects` that are on a device into capture->snapshot. What cannot be read becomes
  * unreadable extents and a note. `base` may be null.

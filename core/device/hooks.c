@@ -301,7 +301,7 @@ static ms_error *handle_event(ms_hooks *hooks, const ms_hit *hit)
     if (job.wire.kind == MS_JOB_ALIASES)
         MS_TRY(hook_aliases(hooks, target));
     else
-        hooks->listener.event(hooks->listener.context, hit, &job);
+        MS_TRY(hooks->listener.event(hooks->listener.context, hit, &job));
     return target->control->write_register(target, "pc", hooks->agent->fixed.resume);
 }
 

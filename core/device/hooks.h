@@ -10,8 +10,8 @@
 typedef struct ms_hooks ms_hooks;
 
 typedef struct ms_hook_listener {
-    /* A launch's event. */
-    void (*event)(void *context, const ms_hit *hit, ms_job *job);
+    /* A launch's event. An error ends the hooks. */
+    ms_error *(*event)(void *context, const ms_hit *hit, ms_job *job);
     /* The hooks have failed and are off. It takes over `error`. True stops the program. */
     bool (*fail)(void *context, const ms_hit *hit, ms_error *error);
     void *context;

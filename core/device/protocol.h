@@ -78,7 +78,7 @@ typedef struct ms_wire_job {
     uint64_t index;             /* among the launches that match, from 1 */
     uint64_t name, name_size;
     uint64_t return_address, return_sp;
-    char location[96]; /* "saxpy.c:12", if the runtime knows */
+    uint32_t generation; /* of the settings under which it began */
     char failure[256]; /* why nothing could be compared */
     uint32_t notes_size;
     char notes[4096]; /* one a line */

@@ -108,6 +108,7 @@ agent_job *agent_launch_begin(const agent_call *call, const char *name)
     agent_job_clear(job);
     job->runtime = call->runtime;
     job->has_turn = has_turn;
+    job->wire.generation = settings->generation;
     job->wire.index = index;
     job->wire.name = agent_address(name);
     job->wire.name_size = strlen(name);

@@ -243,8 +243,6 @@ static uint64_t on_kernel(agent_call *call)
     agent_job *job = agent_launch_begin(call, omp_kernel_name(call->arguments[4]));
     if (!job)
         return agent_proceed(call);
-    omp_spell_location(agent_pointer(call->arguments[0]), job->wire.location,
-                       sizeof job->wire.location);
     omp_kernel *kernel = agent_pointer(call->arguments[5]);
     int device = choose_device((int64_t)call->arguments[1]);
     if (device < 0)

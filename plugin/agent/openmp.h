@@ -49,5 +49,3 @@ typedef struct omp_entry {
 /* Those of all loaded files. False past the last. Index 0 looks for new files. */
 bool omp_entry_at(size_t index, omp_entry *out);
 const char *omp_kernel_name(uint64_t region);
-/* "saxpy.c:13", or "" without debug info. */
-void omp_spell_location(const void *location, char *out, size_t size);

@@ -56,21 +56,3 @@ const char *omp_kernel_name(uint64_t region)
             return entry.name;
     return "target region";
 }
-
-/* The text is ";dir/saxpy.c;main;13;1;;". */
-void omp_spell_location(const void *location, char *out, size_t size)
-{
-    const struct {
-        int32_t reserved[4];
-        const char *text;
-    } *ident = location;
-    const char *file = ident && ident->text && ident->text[0] ? ident->text + 1 : "";
-    const char *function = strchr(file, ';');
-    const char *line = function ? strchr(function + 1, ';') : NULL;
-    if (!line || line[1] == '0')
-        return;
-    const char *slash = memrchr(file, '/', (size_t)(function - file));
-    file = slash ? slash + 1 : file;
-    agent_set_text(out, size, "%.*s:%.*s", (int)(function - file), file,
-                   (int)strcspn(line + 1, ";"), line + 1);
-}

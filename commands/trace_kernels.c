@@ -1,0 +1,253 @@
+/* `memsnap trace --kernels`: from the agent's events to a diff of each launch. */
+#include "commands/take.h"
+#include "commands/tracing.h"
+#include "core/device/kernel_name.h"
+#include "core/device/launch.h"
+#include "core/device/requests.h"
+#include "core/trace/frames.h"
+
+/* What the user's WHAT meant as one launch began. */
+typedef struct launch {
+    uint64_t job;
+    ms_snapshot *host; /* null unless it names host memory */
+    ms_device_requests requests;
+    ms_comparison comparison;
+    ms_error *error;
+} launch;
+
+typedef struct kernel_trace {
+    ms_trace *trace;
+    uint32_t generation;
+    uint64_t run;
+    ms_name_cache names;
+    const ms_type *element; /* -t, once resolved */
+    MS_ARRAY(launch) launches;
+} kernel_trace;
+
+/* One event. Most need no layout, so that is taken only on demand. */
+typedef struct event {
+    kernel_trace *self;
+    ms_call call;
+    ms_job *job;
+    ms_capture capture;
+    launch launch;
+    ms_arena arena;
+} event;
+
+static void free_launch(launch *ended)
+{
+    ms_comparison_free(&ended->comparison);
+    ms_snapshot_drop(&ended->host);
+    ms_device_requests_free(&ended->requests);
+    ms_error_free(ended->error);
+}
+
+static void free_event(event *e)
+{
+    free_launch(&e->launch);
+    ms_capture_end(&e->capture);
+    ms_arena_free(&e->arena);
+    ms_call_end(&e->call);
+}
+
+static void forget_run(kernel_trace *self)
+{
+    MS_EACH (open, &self->launches)
+        free_launch(open);
+    ms_array_free(&self->launches);
+    ms_name_cache_free(&self->names);
+    self->element = NULL;
+}
+
+static ms_error *scope_of(void *context, ms_scope *out)
+{
+    event *e = context;
+    if (!e->capture.snapshot) {
+        MS_TRY(ms_launch_select_caller(e->job, e->call.host.target));
+        MS_TRY(ms_take_begin(&e->call, &e->capture));
+    }
+    *out = ms_capture_scope(&e->capture);
+    out->evaluator = NULL;
+    return NULL;
+}
+
+static ms_error *resolve_element(event *e)
+{
+    kernel_trace *self = e->self;
+    ms_scope scope;
+    if (self->element || !self->trace->what.type)
+        return NULL;
+    MS_TRY(scope_of(e, &scope));
+    return ms_resolve_type(&scope, self->trace->what.type, &self->element);
+}
+
+/* A word may name a buffer that only other kernels have. */
+static ms_error *resolve_ignored(event *e, const ms_scope *scope, ms_snapshot *old)
+{
+    ms_view view = e->self->trace->view;
+    const ms_words words = view.ignored.expressions;
+    view.ignored.expressions.count = 0;
+    if (!scope)
+        MS_TRY(ms_view_resolve(&e->call, &view, NULL, old, old, &e->launch.comparison));
+    view.ignored_changes.count = 0;
+    MS_EACH (word, &words) {
+        view.ignored.expressions = (ms_words){word, 1, 1};
+        ms_error_free(ms_view_resolve(&e->call, &view, scope, old, old, &e->launch.comparison));
+    }
+    return NULL;
+}
+
+static ms_error *resolve_what(event *e)
+{
+    const ms_what *what = &e->self->trace->what;
+    ms_scope scope;
+    MS_TRY(scope_of(e, &scope));
+    MS_TRY(resolve_element(e));
+    MS_TRY(ms_device_requests_make(&scope, &what->devices, e->self->element, &e->launch.requests));
+    ms_what on_host = *what;
+    on_host.devices.count = 0;
+    on_host.parts &= ~MS_PART_DEVICE;
+    on_host.type = on_host.expressions.count ? on_host.type : NULL;
+    if (ms_what_is_empty(&on_host))
+        return NULL;
+    MS_TRY(ms_take_into(&e->call, &e->capture, "before", &on_host, NULL));
+    MS_TRY(resolve_ignored(e, &scope, e->capture.snapshot));
+    e->launch.host = ms_snapshot_retain(e->capture.snapshot);
+    ms_snapshot_unwind(e->launch.host, e->job->wire.return_sp);
+    return NULL;
+}
+
+static ms_error *begin_launch(event *e)
+{
+    e->launch.job = e->job->address;
+    e->launch.error = resolve_what(e);
+    if (e->self->trace->what.parts & MS_PART_DEVICE)
+        e->job->wire.flags |= MS_JOB_ALL;
+    MS_TRY(ms_job_answer(e->job, e->call.host.target, &e->launch.requests.wire));
+    MS_TRY(MS_APPEND(&e->self->launches, e->launch));
+    e->launch = (launch){0};
+    return NULL;
+}
+
+static ms_error *make_snapshots(event *e, ms_snapshot **old, ms_snapshot **new)
+{
+    ms_session *session = e->call.session;
+    if (e->launch.host) {
+        *old = ms_snapshot_retain(e->launch.host);
+        MS_TRY(ms_take_again(&e->call, *old, true, new));
+        ms_snapshot_unwind(*new, e->job->wire.return_sp);
+        return NULL;
+    }
+    MS_TRY(ms_snapshot_create(session->library, session->store, e->job->reader->platform, old));
+    return ms_snapshot_create(session->library, session->store, e->job->reader->platform, new);
+}
+
+static ms_error *compare(event *e)
+{
+    kernel_trace *self = e->self;
+    MS_AUTO(ms_array_free) ms_objects objects = {0};
+    MS_AUTO(ms_snapshot_drop) ms_snapshot *old = NULL, *new = NULL;
+    MS_TRY(MS_TAKE(e->launch.error));
+    MS_TRY(resolve_element(e));
+    ms_namer namer = {&self->names, e->call.session->library, e->job->reader->platform,
+                      e->job->name, self->element, scope_of, e};
+    MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
+    MS_TRY(make_snapshots(e, &old, &new));
+    MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->call.host.work));
+    MS_TRY(resolve_ignored(e, NULL, old));
+    return ms_view_compare(&e->call, &self->trace->view, old, new, &e->launch.comparison);
+}
+
+static ms_error *end_launch(event *e)
+{
+    ms_trace *trace = e->self->trace;
+    ms_target *target = e->call.host.target;
+    MS_EACH (open, &e->self->launches) {
+        if (open->job == e->job->address) {
+            e->launch = *open;
+            *open = e->self->launches.items[--e->self->launches.count];
+            break;
+        }
+    }
+    /* It began under an earlier trace. */
+    if (e->job->wire.generation != e->self->generation)
+        return NULL;
+    MS_AUTO(ms_text_free) ms_text signature = {0}, name = {0};
+    ms_kernel_signature(e->job->name, &signature);
+    ms_kernel_short_name(ms_text_string(&signature), &name);
+    ms_trace_result result = {{"kernel", ms_text_string(&name), e->job->wire.index},
+                              .error = compare(e),
+                              .is_fault = e->job->wire.flags & MS_JOB_FAULTED};
+    result.diff = e->launch.comparison.diff;
+    trace->tally.calls++;
+    bool stop = ms_trace_finish_call(trace, &e->call, result);
+    trace->has_ended = trace->tally.calls == trace->last - trace->skip;
+    if (trace->has_ended)
+        ms_hooks_stop(trace->traces->hooks, target);
+    return stop ? ms_hooks_stop_after(trace->traces->hooks, target, e->job) : NULL;
+}
+
+static ms_error *answer_question(event *e)
+{
+    const ms_trace *trace = e->self->trace;
+    MS_AUTO(ms_text_free) ms_text signature = {0}, name = {0};
+    ms_kernel_signature(e->job->name, &signature);
+    ms_kernel_short_name(ms_text_string(&signature), &name);
+    if (ms_trace_matches(trace, ms_text_string(&name)) || ms_trace_matches(trace, e->job->name))
+        e->job->wire.flags |= MS_JOB_WANTED;
+    return ms_job_answer(e->job, e->call.host.target, NULL);
+}
+
+static ms_error *on_event(void *context, const ms_hit *hit, ms_job *job)
+{
+    MS_AUTO(free_event) event e = {context, .job = job};
+    MS_TRY(ms_trace_enter(e.self->trace, hit, &e.call));
+    if (e.self->run != hit->target->run)
+        forget_run(e.self);
+    e.self->run = hit->target->run;
+    return job->wire.kind == MS_JOB_ASK      ? answer_question(&e)
+           : job->wire.kind == MS_JOB_BEFORE ? begin_launch(&e)
+                                             : end_launch(&e);
+}
+
+static bool on_failure(void *context, const ms_hit *hit, ms_error *error)
+{
+    kernel_trace *self = context;
+    self->trace->has_ended = true;
+    ms_sink_add(hit->out, "error: kernels are no longer traced: ");
+    ms_sink_add_name(hit->out, error->message);
+    ms_sink_add(hit->out, "\n");
+    ms_error_free(error);
+    return true;
+}
+
+static void destroy(void *source, ms_target *target)
+{
+    kernel_trace *self = source;
+    if (target && self->trace->traces->hooks && !self->trace->is_replaced)
+        ms_hooks_stop(self->trace->traces->hooks, target);
+    forget_run(self);
+    free(self);
+}
+
+ms_error *ms_trace_kernels(ms_call *call, ms_trace *trace)
+{
+    ms_agent *agent;
+    kernel_trace *self = calloc(1, sizeof *self);
+    if (!self)
+        return &ms_no_memory;
+    self->trace = trace;
+    trace->source = self;
+    trace->destroy = destroy;
+    MS_TRY(ms_take_agent(call, &agent));
+    if (!trace->traces->hooks)
+        MS_TRY(ms_hooks_create(agent, &trace->traces->hooks));
+    ms_wire_settings *settings = &agent->settings;
+    self->generation = ++settings->generation;
+    settings->asks_names = trace->has_pattern;
+    settings->asks_before = !ms_what_is_empty(&trace->what);
+    settings->skip = trace->skip;
+    settings->last = trace->last;
+    return ms_hooks_start(trace->traces->hooks, call->host.target,
+                          &(ms_hook_listener){on_event, on_failure, self});
+}

@@ -1,0 +1,13 @@
+/* Making a snapshot's stack fit the traced call that it belongs to. */
+#pragma once
+
+#include "core/snapshot/snapshot.h"
+
+/* As if the selected thread had returned to `sp`: what lies below becomes dead stack. */
+void ms_snapshot_unwind(ms_snapshot *snapshot, uint64_t sp);
+
+/*
+ * For a layout taken at a function's first instruction: where its parameters are in place. 0 if
+ * that is here, or is not known.
+ */
+uint64_t ms_snapshot_body_start(const ms_snapshot *layout, uint64_t entry);
