@@ -101,7 +101,8 @@ const ms_command ms_command_trace = {
     .details =
         "Set it before the run or at any stop. With no WHAT, a function is compared over the\n"
         "whole process, and a launch over its buffers and the device's globals. WHAT is\n"
-        "resolved as each call begins. Alone, 'memsnap trace' lists the traces.\n\n" MS_WHAT_HELP "\n"
+        "resolved as each call begins. Alone, 'memsnap trace' lists the traces.\n\n" MS_WHAT_HELP
+        "\n"
         "Examples:\n"
         "  memsnap trace --kernels --stop-on nan\n"
         "  memsnap trace --kernels --match gemm -t f16 --json -o launches.jsonl\n"

@@ -184,7 +184,7 @@ static const ms_snapshot *choose_base(const ms_workspace *workspace)
 }
 
 ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, const ms_what *what,
- const ms_snapshot *base)
+                       const ms_snapshot *base)
 {
     MS_AUTO(ms_selection_free) ms_selection selection = {0};
     MS_AUTO(ms_text_free) ms_text words = {0};
@@ -207,8 +207,9 @@ ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, con
     ms_capture_options options = {.base = base ? base : choose_base(call->workspace)};
     MS_TRY(ms_take_read(call, capture, &selection, &options));
     if (what->parts & MS_PART_DEVICE && !snapshot->devices.count)
-        return ms_snapshot_note(snapshot, "no device buffer is known yet: name them with --device, or "
-                                          "have 'memsnap trace --kernels' see them being made");
+        return ms_snapshot_note(snapshot,
+                                "no device buffer is known yet: name them with --device, or "
+                                "have 'memsnap trace --kernels' see them being made");
     return NULL;
 }
 

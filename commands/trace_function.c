@@ -186,7 +186,8 @@ ms_error *ms_trace_function(ms_call *call, ms_trace *trace)
     trace->source = self;
     trace->review = review;
     trace->destroy = destroy;
-    ms_call_watcher watcher = {on_begin, on_body, on_end, on_miss, self, ms_what_has_devices(&trace->what)};
+    ms_call_watcher watcher = {on_begin, on_body, on_end,
+                               on_miss,  self,    ms_what_has_devices(&trace->what)};
     MS_TRY(ms_calls_follow(target, trace->function, &watcher, &self->calls));
     trace->is_pending = !ms_calls_are_located(self->calls, target);
     return NULL;

@@ -149,8 +149,13 @@ static ms_error *compare(event *e)
     MS_AUTO(ms_snapshot_drop) ms_snapshot *old = NULL, *new = NULL;
     MS_TRY(MS_TAKE(e->launch.error));
     MS_TRY(resolve_element(e));
-    ms_namer namer = {&self->names, e->call.session->library, e->job->reader->platform,
-                      e->job->name, self->element, scope_of, e};
+    ms_namer namer = {&self->names,
+                      e->call.session->library,
+                      e->job->reader->platform,
+                      e->job->name,
+                      self->element,
+                      scope_of,
+                      e};
     MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
     MS_TRY(make_snapshots(e, &old, &new));
     MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->call.host.work));

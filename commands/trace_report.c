@@ -72,7 +72,7 @@ static bool count(ms_trace *trace, const ms_trace_result *result, ms_text *probl
     else if (result->abandoned)
         ms_text_format(problem, "it did not return: %s", result->abandoned);
     else if (verdict && !differs)
-        ms_text_add(problem, new && new->notes.count ? new->notes.items[0] : verdict->message);
+        ms_text_add(problem, new &&new->notes.count ? new->notes.items[0] : verdict->message);
     ms_error_free(verdict);
 
     ++*(result->abandoned ? &tally->abandoned
@@ -145,7 +145,8 @@ bool ms_trace_finish_call(ms_trace *trace, ms_call *call, ms_trace_result result
     const char *reason = reason_to_stop(trace, &result, &found, differs);
     if (call && trace->observer)
         ms_error_free(trace->observer(trace->observer_context, call, &result.traced,
-                                      result.error ? NULL : result.diff, *problem ? problem : NULL));
+                                      result.error ? NULL : result.diff,
+                                      *problem ? problem : NULL));
     else if (call)
         say_problem(trace, ms_call_out(call), &result, problem);
     if (call && reason && trace->is_quiet && !trace->file)

@@ -166,8 +166,8 @@ ms_error *ms_agent_open_reader(const ms_agent *agent, ms_target *target, ms_spac
     MS_AUTO(ms_space_drop) ms_space *direct = NULL;
     uint64_t magic = 0;
     if (agent->is_local && !agent->debugger_reader) {
-        MS_TRY(ms_process_open(target->pid, target->memory->platform, &(ms_ranges){0}, NULL,
-                               &direct));
+        MS_TRY(
+            ms_process_open(target->pid, target->memory->platform, &(ms_ranges){0}, NULL, &direct));
         ms_space_read(direct, agent->address, &magic, sizeof magic);
     }
     *out = ms_space_retain(magic == MS_AGENT_MAGIC ? direct : target->memory);
@@ -222,7 +222,8 @@ ms_error *ms_job_answer(ms_job *job, ms_target *target, const ms_wire_buffers *r
     if (count)
         MS_TRY(memory->ops->write(memory, job->wire.requests, requests->items,
                                   count * sizeof *requests->items));
-    return memory->ops->write(memory, job->address, &job->wire, offsetof(ms_wire_job, buffer_count));
+    return memory->ops->write(memory, job->address, &job->wire,
+                              offsetof(ms_wire_job, buffer_count));
 }
 
 static ms_error *serve(const ms_agent *agent, ms_target *target, uint64_t *job)

@@ -1,6 +1,6 @@
 /*
- * The debugger's end of the agent (plugin/agent): finding its file, loading it into the program, and
- * exchanging jobs with it. Unlike the rest of memsnap, this runs code in the debuggee.
+ * The debugger's end of the agent (plugin/agent): finding its file, loading it into the program,
+ * and exchanging jobs with it. Unlike the rest of memsnap, this runs code in the debuggee.
  */
 #pragma once
 

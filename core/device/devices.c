@@ -67,7 +67,8 @@ static ms_error *device_read(ms_space *space, uint64_t address, void *bytes, siz
         if (!ms_range_has(device->batch, at))
             MS_TRY(load_batch(device, at));
         size_t wanted = ms_min(size - *got, device->batch.end - at), part;
-        MS_TRY(device->staged->ops->read(device->staged, at, (uint8_t *)bytes + *got, wanted, &part));
+        MS_TRY(
+            device->staged->ops->read(device->staged, at, (uint8_t *)bytes + *got, wanted, &part));
         *got += part;
         if (part < wanted)
             break;
@@ -194,13 +195,15 @@ ms_error *ms_devices_select(ms_agent *agent, ms_capture *capture, const ms_words
     MS_AUTO(ms_job_free) ms_job job = {0};
     MS_TRY(ms_device_requests_make(&scope, words, out->element, &requests));
     MS_TRY(ms_agent_load(agent, target));
-    MS_TRY(ms_agent_request(agent, target, MS_JOB_CLAIM, all ? MS_JOB_ALL : 0, &requests.wire, &job));
+    MS_TRY(
+        ms_agent_request(agent, target, MS_JOB_CLAIM, all ? MS_JOB_ALL : 0, &requests.wire, &job));
     if (*job.wire.failure)
         return explain(&job, "");
     MS_TRY(ms_job_take_notes(&job, capture->snapshot));
     ms_name_cache unused = {0};
-    ms_namer namer = {&unused, capture->setup.library, scope.memory->platform, "", out->element,
-                      scope_of, capture};
+    ms_namer namer = {&unused, capture->setup.library, scope.memory->platform,
+                      "",      out->element,           scope_of,
+                      capture};
     return ms_device_requests_name(&requests, &job, &namer, &out->arena, &out->objects);
 }
 

@@ -13,7 +13,7 @@ enum {
 
 typedef struct ms_displaced {
     uint8_t stub[MS_AGENT_STUB_SIZE];
-    size_t length;      /* of the instruction; 0 if it cannot be moved */
+    size_t length;    /* of the instruction; 0 if it cannot be moved */
     bool is_undoable; /* it changes only the stack pointer, the flags and dead stack */
 } ms_displaced;
 

@@ -58,7 +58,8 @@ void ms_kernel_parameter(const char *signature, unsigned index, ms_text *out)
 static bool strip_suffix(ms_text *text, const char *suffix)
 {
     size_t length = strlen(suffix);
-    bool has = text->length >= length && strcmp(ms_text_string(text) + text->length - length, suffix) == 0;
+    bool has =
+        text->length >= length && strcmp(ms_text_string(text) + text->length - length, suffix) == 0;
     if (has)
         ms_text_truncate(text, text->length - length);
     return has;
@@ -101,8 +102,8 @@ static ms_error *find_scalar(ms_types *types, ms_platform platform, const char *
     return NULL;
 }
 
-ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name,
-                         bool pads_triples, const ms_type **out)
+ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name, bool pads_triples,
+                         const ms_type **out)
 {
     MS_TRY(find_scalar(types, platform, name, out));
     char scalar[32];
@@ -113,5 +114,6 @@ ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name
         return NULL;
     (void)snprintf(scalar, sizeof scalar, "%.*s", (int)length, name);
     MS_TRY(find_scalar(types, platform, scalar, out));
-    return *out ? ms_types_array_of(types, *out, lanes == 3 && pads_triples ? 4 : lanes, out) : NULL;
+    return *out ? ms_types_array_of(types, *out, lanes == 3 && pads_triples ? 4 : lanes, out)
+                : NULL;
 }

@@ -13,5 +13,5 @@ void ms_kernel_parameter(const char *signature, unsigned index, ms_text *out);
 /* Cuts a type's name down to what it points at, "float". False unless it is a simple pointer. */
 bool ms_kernel_strip_pointer(ms_text *type);
 /* A scalar or vector type of OpenCL C or CUDA: "uint", "float4", "__half". Null if it is none. */
-ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name,
-                         bool pads_triples, const ms_type **out);
+ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name, bool pads_triples,
+                         const ms_type **out);

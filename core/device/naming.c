@@ -69,8 +69,9 @@ static void find_in_frames(const ms_scope *scope, const char *text, const ms_wir
         return;
     int64_t start = (int64_t)(found.range.start - buffer->base);
     if (found.has_address && ms_range_has(found.range, buffer->host))
-        *out = type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type) ? elements_of(type, start)
-                                                                     : (meaning){type, false, start};
+        *out = type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type)
+                   ? elements_of(type, start)
+                   : (meaning){type, false, start};
     else if (type->kind == MS_TYPE_POINTER && found.value == buffer->base)
         *out = elements_of(type, 0);
 }
@@ -143,7 +144,9 @@ static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer
         if (buffer->host && ms_range_has(loaded->range, buffer->host))
             MS_TRY(ms_module_symbol_at(loaded->module, buffer->host - loaded->bias, false, &at_host,
                                        &holds));
-        const ms_symbol *symbol = buffer->host ? at_host : symbols.count == 1 ? *symbols.items : NULL;
+        const ms_symbol *symbol = buffer->host         ? at_host
+                                  : symbols.count == 1 ? *symbols.items
+                                                       : NULL;
         if (symbol && ms_range_size(symbol->range) == buffer->size) {
             out->name = symbol->name;
             return ms_module_symbol_type(loaded->module, symbol, &out->type);
@@ -180,7 +183,8 @@ static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buff
 static ms_error *find_meaning(const ms_namer *namer, const ms_wire_buffer *buffer, meaning *out)
 {
     MS_AUTO(ms_text_free) ms_text key = {0};
-    ms_text_format(&key, "%s\n%s\n%s\n%u", namer->kernel, buffer->name, buffer->type, buffer->flags);
+    ms_text_format(&key, "%s\n%s\n%s\n%u", namer->kernel, buffer->name, buffer->type,
+                   buffer->flags);
     MS_TRY(ms_text_check(&key));
     entry *known;
     HASH_FIND(hh, namer->cache->entries, key.data, key.length, known);

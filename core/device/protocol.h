@@ -79,7 +79,7 @@ typedef struct ms_wire_job {
     uint64_t name, name_size;
     uint64_t return_address, return_sp;
     uint32_t generation; /* of the settings under which it began */
-    char failure[256]; /* why nothing could be compared */
+    char failure[256];   /* why nothing could be compared */
     uint32_t notes_size;
     char notes[4096]; /* one a line */
 } ms_wire_job;

@@ -28,7 +28,8 @@ static void add(search *s, uint64_t queue)
         s->found[s->count++] = queue;
 }
 
-static void visit(search *s, const ms_type *type, uint64_t address, unsigned depth, bool may_follow);
+static void visit(search *s, const ms_type *type, uint64_t address, unsigned depth,
+                  bool may_follow);
 
 static void visit_pointer(search *s, const ms_type *type, uint64_t value, unsigned depth,
                           bool may_follow)

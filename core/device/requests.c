@@ -38,7 +38,8 @@ static const ms_type *element_of(const ms_type *type)
 {
     const ms_type *pointee = type && type->kind == MS_TYPE_POINTER ? ms_type_pointee(type) : NULL;
     /* Debug info for OpenCL's own library would give `struct _cl_mem` a size. */
-    return pointee && pointee->size && !strstr(pointee->canonical->name, "_cl_mem") ? pointee : NULL;
+    return pointee && pointee->size && !strstr(pointee->canonical->name, "_cl_mem") ? pointee
+                                                                                    : NULL;
 }
 
 static ms_error *count_after(const ms_scope *scope, const char *text, ms_selection *scratch,
@@ -66,9 +67,8 @@ static ms_error *add_pointer(const ms_scope *scope, const char *word, const ms_t
                              ms_device_requests *out)
 {
     const char *at_sign = strrchr(word, '@');
-    const char *left = at_sign ? ms_arena_format(&out->scratch.arena, "%.*s",
-                                                 (int)(at_sign - word), word)
-                               : word;
+    const char *left =
+        at_sign ? ms_arena_format(&out->scratch.arena, "%.*s", (int)(at_sign - word), word) : word;
     ms_resolved pointer;
     MS_TRY(left ? ms_resolve(scope, left, &out->scratch, &pointer) : &ms_no_memory);
     const ms_type *own = element_of(pointer.object.type);
@@ -77,9 +77,11 @@ static ms_error *add_pointer(const ms_scope *scope, const char *word, const ms_t
         return NULL;
     if (at_sign)
         MS_TRY(count_after(scope, at_sign + 1, &out->scratch, &size));
-    if (__builtin_mul_overflow(size, element ? element->size : 1, &size) || address + size < address)
+    if (__builtin_mul_overflow(size, element ? element->size : 1, &size) ||
+        address + size < address)
         return ms_fail("it reaches past the end of the address space");
-    const char *name = strchr("*&(", *left) ? ms_arena_format(&out->scratch.arena, "(%s)", left) : left;
+    const char *name =
+        strchr("*&(", *left) ? ms_arena_format(&out->scratch.arena, "(%s)", left) : left;
     ms_device_reading reading = {word, {{address, address + size}, .name = name}, own};
     return name ? add(out, reading, own ? 0 : MS_REQUEST_HANDLE) : &ms_no_memory;
 }
@@ -114,7 +116,8 @@ ms_error *ms_device_requests_make(const ms_scope *scope, const ms_words *words,
                                   const ms_type *element, ms_device_requests *out)
 {
     MS_EACH (word, words)
-        MS_TRY(ms_error_wrap(add_word(scope, *word, element, out), "cannot select '%.200s'", *word));
+        MS_TRY(
+            ms_error_wrap(add_word(scope, *word, element, out), "cannot select '%.200s'", *word));
     return NULL;
 }
 
@@ -138,7 +141,9 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
         *out = typed;
         return NULL;
     }
-    const ms_type *element = namer->element ? namer->element : is_array ? type->element : reading->element;
+    const ms_type *element = namer->element ? namer->element
+                             : is_array     ? type->element
+                                            : reading->element;
     if (!element && buffer->type[0]) {
         MS_TRY(ms_name_buffer(namer, buffer, arena, out));
         element = out->type ? out->type->element : NULL;
@@ -146,7 +151,8 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
     if (offset && (!element || offset % element->size))
         return ms_fail("only a part of '%s' is on the device; name that part", reading->word);
     out->name = asked->name ? asked->name : reading->word;
-    out->first_index = (namer->element ? 0 : asked->first_index) + (offset ? offset / element->size : 0);
+    out->first_index =
+        (namer->element ? 0 : asked->first_index) + (offset ? offset / element->size : 0);
     return ms_object_as_elements(out, element, namer->library);
 }
 

@@ -151,7 +151,8 @@ void ms_log_summarize(const ms_diff *diff, uint64_t nans, uint64_t infinities, m
         ms_text_format(out, "; %s unreadable", ms_size(diff->totals.unreadable).text);
     MS_EACH (warning, &diff->warnings) {
         if (strcmp(warning->code, "note") != 0) {
-            ms_text_format(out, "; %.*s", (int)ms_min(strcspn(warning->text, ";"), MS_LOG_NAME_LIMIT),
+            ms_text_format(out, "; %.*s",
+                           (int)ms_min(strcspn(warning->text, ";"), MS_LOG_NAME_LIMIT),
                            warning->text);
             break;
         }

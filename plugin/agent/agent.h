@@ -1,6 +1,7 @@
 /*
  * The agent: what memsnap loads into a GPU program to reach its devices. This is all that a runtime
- * sees of it. To add one, write a file that fills in an agent_runtime and names it in AGENT_RUNTIME.
+ * sees of it. To add one, write a file that fills in an agent_runtime and names it in
+ * AGENT_RUNTIME.
  *
  * The agent is a guest. It links to no runtime, keeps its tables off the program's heap, never
  * calls a runtime while it holds agent_lock, and waits for a device only under a deadline.

@@ -31,8 +31,8 @@ bool drv_find_allocation(uint64_t pointer, agent_buffer *out)
     *out = (agent_buffer){0};
     unsigned type = 0;
     int device = 0;
-    int attributes[] = {DRV_POINTER_ATTRIBUTE_MEMORY_TYPE,    DRV_POINTER_ATTRIBUTE_CONTEXT,
-                        DRV_POINTER_ATTRIBUTE_DEVICE_ORDINAL, DRV_POINTER_ATTRIBUTE_BUFFER_ID,
+    int attributes[] = {DRV_POINTER_ATTRIBUTE_MEMORY_TYPE,      DRV_POINTER_ATTRIBUTE_CONTEXT,
+                        DRV_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   DRV_POINTER_ATTRIBUTE_BUFFER_ID,
                         DRV_POINTER_ATTRIBUTE_RANGE_START_ADDR, DRV_POINTER_ATTRIBUTE_RANGE_SIZE};
     void *values[] = {&type, &out->handle, &device, &out->identity, &out->address, &out->size};
     if (!pointer || drv.pointer_attributes(AGENT_COUNT(values), attributes, values, pointer) ||
@@ -40,10 +40,9 @@ bool drv_find_allocation(uint64_t pointer, agent_buffer *out)
         return false;
     /* A range of virtual memory is only reserved; the mapping is the part that can be read. */
     uint64_t start = 0, size = 0;
-    if (!drv.pointer_attributes(2,
-                                (int[]){DRV_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,
-                                        DRV_POINTER_ATTRIBUTE_MAPPING_SIZE},
-                                (void *[]){&start, &size}, pointer) &&
+    if (!drv.pointer_attributes(
+            2, (int[]){DRV_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, DRV_POINTER_ATTRIBUTE_MAPPING_SIZE},
+            (void *[]){&start, &size}, pointer) &&
         pointer - start < size && start >= out->address &&
         start + size <= out->address + out->size) {
         out->address = start;
@@ -121,7 +120,8 @@ static void add_globals(agent_job *job)
 static void scan(found_pointers *found, const uint8_t *bytes, size_t size, uint32_t argument)
 {
     for (size_t at = 0; at + 8 <= size; at += 8) {
-        found_pointer pointer = {.argument = argument, .offset = (uint32_t)at, .is_whole = size == 8};
+        found_pointer pointer = {
+            .argument = argument, .offset = (uint32_t)at, .is_whole = size == 8};
         agent_buffer allocation;
         memcpy(&pointer.value, bytes + at, 8);
         if (!drv_find_allocation(pointer.value, &allocation))
@@ -151,7 +151,8 @@ static bool scan_parameters(found_pointers *found, const drv_launch *launch)
     }
     size_t offset, size;
     for (uint32_t i = 0;
-         i < PARAMETER_LIMIT && !launch->queries->parameter(launch->kernel, i, &offset, &size); i++) {
+         i < PARAMETER_LIMIT && !launch->queries->parameter(launch->kernel, i, &offset, &size);
+         i++) {
         if (launch->parameters && launch->parameters[i])
             scan(found, launch->parameters[i], size, i);
         else if (packed && offset + size <= packed_size)
@@ -218,7 +219,8 @@ void drv_add_buffers(agent_job *job, const drv_launch *launch)
         return;
     }
     if (found.overflowed)
-        agent_note(job, "only the first %d pointers among its parameters are covered", POINTER_LIMIT);
+        agent_note(job, "only the first %d pointers among its parameters are covered",
+                   POINTER_LIMIT);
     add_globals(job);
     for (size_t i = 0; i < found.count; i++)
         add_pointer(job, &found, &found.items[i]);

@@ -19,7 +19,8 @@ uint64_t agent_proceed(const agent_call *call)
     bool was_working = agent_is_working;
     /* Unless the agent made this call itself, what follows from it is the program's doing. */
     agent_is_working = !call->runtime && was_working;
-    uint64_t result = real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+    uint64_t result =
+        real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
     agent_is_working = was_working;
     return result;
 }
@@ -49,9 +50,11 @@ void agent_add_alias(const char *hook, void *function)
 
 static const agent_hook *find_hook(const char *name, const agent_runtime **runtime)
 {
-    AGENT_EACH_RUNTIME (each) {
+    AGENT_EACH_RUNTIME(each)
+    {
         for (const agent_hook *hook = (*each)->hooks; hook->wire.name; hook++) {
-            if (strcmp(hook->wire.name, name) == 0 && (hook->needs_no_runtime || agent_bind(*each))) {
+            if (strcmp(hook->wire.name, name) == 0 &&
+                (hook->needs_no_runtime || agent_bind(*each))) {
                 *runtime = *each;
                 return hook;
             }
@@ -62,10 +65,10 @@ static const agent_hook *find_hook(const char *name, const agent_runtime **runti
 
 EXPORTED const ms_wire_hook *memsnap_agent_hook(size_t index)
 {
-    AGENT_EACH_RUNTIME (each)
-        for (const agent_hook *hook = (*each)->hooks; hook->wire.name; hook++)
-            if (index-- == 0)
-                return &hook->wire;
+    AGENT_EACH_RUNTIME(each)
+    for (const agent_hook *hook = (*each)->hooks; hook->wire.name; hook++)
+        if (index-- == 0)
+            return &hook->wire;
     return NULL;
 }
 

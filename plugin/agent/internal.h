@@ -10,8 +10,8 @@ extern const agent_runtime *const __stop_agent_runtimes[] __attribute__((visibil
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 #define AGENT_EACH_RUNTIME(each)                                                                   \
-    for (const agent_runtime *const *each = __start_agent_runtimes; (each) < __stop_agent_runtimes; \
-         (each)++)
+    for (const agent_runtime *const *each = __start_agent_runtimes;                                \
+         (each) < __stop_agent_runtimes; (each)++)
 
 /* While set, hooked functions that this thread calls are the agent's own business. */
 extern _Thread_local bool agent_is_working;

@@ -111,7 +111,8 @@ void agent_limit(agent_job *job, agent_buffer *buffer)
 
 static bool claim(agent_job *job, uint32_t index)
 {
-    AGENT_EACH_RUNTIME (each) {
+    AGENT_EACH_RUNTIME(each)
+    {
         agent_buffer found = {0};
         if (agent_bind(*each) && (*each)->claim(job, &job->requests[index], &found)) {
             found.request = index + 1;
@@ -130,9 +131,9 @@ void agent_job_claim(agent_job *job)
     for (uint32_t i = 0; i < job->wire.request_count; i++)
         if (!claimed || !(job->requests[i].flags & MS_REQUEST_FALLBACK))
             claimed = claim(job, i);
-    AGENT_EACH_RUNTIME (each)
-        if ((job->wire.flags & MS_JOB_ALL) && agent_bind(*each))
-            agent_add_known(job, *each);
+    AGENT_EACH_RUNTIME(each)
+    if ((job->wire.flags & MS_JOB_ALL) && agent_bind(*each))
+        agent_add_known(job, *each);
 }
 
 static uint64_t room_for(const agent_buffer *buffer)

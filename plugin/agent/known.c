@@ -32,9 +32,9 @@ static bool belongs_to(const agent_buffer *buffer, const agent_runtime *runtime)
 
 const agent_runtime *agent_runtime_of(const agent_buffer *buffer)
 {
-    AGENT_EACH_RUNTIME (each)
-        if (belongs_to(buffer, *each) && agent_bind(*each))
-            return *each;
+    AGENT_EACH_RUNTIME(each)
+    if (belongs_to(buffer, *each) && agent_bind(*each))
+        return *each;
     return NULL;
 }
 
@@ -53,8 +53,8 @@ bool agent_match_handle(const agent_buffer *buffer, const void *key)
 
 static bool is_replaced(const agent_buffer *old, const agent_buffer *new)
 {
-    return old->address < new->address + new->size && new->address < old->address + old->size &&
-           old->identity != new->identity && strcmp(old->space, new->space) == 0;
+    return old->address < new->address + new->size &&new->address < old->address + old->size &&
+           old->identity != new->identity &&strcmp(old->space, new->space) == 0;
 }
 
 static void remove_at(size_t index)

@@ -58,7 +58,8 @@ static bool recall_argument(void *kernel, uint32_t index, argument *out)
     const argument *slot = argument_slot(kernel, index);
     *out = slot ? *slot : (argument){0};
     agent_unlock();
-    return out->kernel == kernel && out->index == index && out->epoch == memsnap_agent.settings.epoch;
+    return out->kernel == kernel && out->index == index &&
+           out->epoch == memsnap_agent.settings.epoch;
 }
 
 static int number_device(void *device)
@@ -200,8 +201,9 @@ static bool copy(agent_job *job, const agent_buffer *buffer, void *bytes, bool t
                    OCL_GET(ocl.queue_info, job->queue, OCL_QUEUE_CONTEXT, &launch_context) &&
                    launch_context == context;
     int error = 0;
-    void *queue = borrows ? job->queue
-                          : AGENT_DIRECT(ocl.create_queue)(context, ocl_device_of(context), 0, &error);
+    void *queue = borrows
+                      ? job->queue
+                      : AGENT_DIRECT(ocl.create_queue)(context, ocl_device_of(context), 0, &error);
     if (!queue)
         return agent_fail(job, "no command queue could be made: OpenCL error %d", error);
     size_t offset = buffer->address - whole.address;
@@ -317,7 +319,8 @@ static uint64_t on_argument(agent_call *call)
 
 static uint64_t on_shared_argument(agent_call *call)
 {
-    store_argument((argument){agent_pointer(call->arguments[0]), (uint32_t)call->arguments[1], true});
+    store_argument(
+        (argument){agent_pointer(call->arguments[0]), (uint32_t)call->arguments[1], true});
     return agent_proceed(call);
 }
 

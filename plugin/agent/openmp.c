@@ -215,7 +215,7 @@ static uint64_t run_region(agent_job *job, agent_call *call, int device, omp_ker
 {
     /* A copy, since the runtime overwrites the count. */
     const omp_map map = {kernel->count, kernel->bases, kernel->starts, kernel->sizes,
- kernel->types, kernel->names, kernel->mappers};
+                         kernel->types, kernel->names, kernel->mappers};
     remap(omp.begin, call, device, &map);
     for (int32_t i = 0; i < map.count; i++)
         add_entry(job, device, &map, i);

@@ -55,9 +55,9 @@ static void *work(void *context)
     } else if (job->wire.kind == MS_JOB_WRITE) {
         write_back(job);
     } else {
-        AGENT_EACH_RUNTIME (each)
-            if ((*each)->discover && agent_bind(*each))
-                (*each)->discover();
+        AGENT_EACH_RUNTIME(each)
+        if ((*each)->discover && agent_bind(*each))
+            (*each)->discover();
     }
     return NULL;
 }
@@ -96,9 +96,9 @@ static agent_job *run(agent_job *job)
 {
     job->wire.failure[0] = 0;
     job->wire.notes_size = 0;
-    AGENT_EACH_RUNTIME (each)
-        if ((*each)->prepare && agent_bind(*each))
-            (*each)->prepare();
+    AGENT_EACH_RUNTIME(each)
+    if ((*each)->prepare && agent_bind(*each))
+        (*each)->prepare();
     pthread_t worker;
     if (!start_worker(job, &worker)) {
         agent_fail(job, "the program cannot start another thread");

@@ -193,9 +193,9 @@ static int search_file(struct dl_phdr_info *info, size_t size, void *context)
     ElfW(Shdr) names, section;
     char name[64];
     size_t length = strlen(search->name) + 1;
-    bool valid = length <= sizeof name && read_at(file, &header, sizeof header, 0) &&
-                 read_at(file, &names, sizeof names,
-                         header.e_shoff + header.e_shstrndx * sizeof names);
+    bool valid =
+        length <= sizeof name && read_at(file, &header, sizeof header, 0) &&
+        read_at(file, &names, sizeof names, header.e_shoff + header.e_shstrndx * sizeof names);
     for (size_t i = 0; valid && i < header.e_shnum; i++)
         if (read_at(file, &section, sizeof section, header.e_shoff + i * sizeof section) &&
             is_loaded(info, &section) &&

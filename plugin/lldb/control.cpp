@@ -230,10 +230,10 @@ ms_error *write_register(ms_target *target, const char *name, uint64_t value)
 {
     return guarded([&]() -> ms_error * {
         lldb::SBFrame frame = Target::of(target).sb_thread.GetFrameAtIndex(0);
-        bool done = strcmp(name, "pc") == 0
-                        ? frame.SetPC(value)
-                        : frame.FindRegister(name).SetValueFromCString(
-                              std::to_string(value).c_str());
+        bool done =
+            strcmp(name, "pc") == 0
+                ? frame.SetPC(value)
+                : frame.FindRegister(name).SetValueFromCString(std::to_string(value).c_str());
         return done ? nullptr : ms_fail("LLDB cannot write register %s", name);
     });
 }
@@ -292,7 +292,12 @@ ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, 
 
 } // namespace
 
-ms_control control_table = {add_breakpoint, enable_breakpoint, remove_breakpoint, count_locations,
-                            write_register, find_function,     call};
+ms_control control_table = {add_breakpoint,
+                            enable_breakpoint,
+                            remove_breakpoint,
+                            count_locations,
+                            write_register,
+                            find_function,
+                            call};
 
 } // namespace memsnap

@@ -19,7 +19,8 @@ int main(void)
     clfftPlanHandle plan;
     CHECK(clfftSetup(&setup));
     CHECK(clfftCreateDefaultPlan(&plan, context, CLFFT_1D, &(size_t){POINTS}));
-    CHECK(clfftEnqueueTransform(plan, CLFFT_FORWARD, 1, &queue, 0, NULL, NULL, &buffer, NULL, NULL));
+    CHECK(
+        clfftEnqueueTransform(plan, CLFFT_FORWARD, 1, &queue, 0, NULL, NULL, &buffer, NULL, NULL));
     CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof signal, signal, 0, NULL, NULL));
     printf("%g\n", signal[POINTS - 1][0]);
     return 0;

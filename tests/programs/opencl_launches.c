@@ -52,7 +52,8 @@ int main(int argc, char **argv)
     /* A write on one queue, which the launch on the other waits for, is not the kernel's doing. */
     cl_event written;
     CHECK(clFinish(queue));
-    CHECK(clEnqueueWriteBuffer(queue, y, CL_FALSE, 0, sizeof(float), &(float){8}, 0, NULL, &written));
+    CHECK(
+        clEnqueueWriteBuffer(queue, y, CL_FALSE, 0, sizeof(float), &(float){8}, 0, NULL, &written));
     launch(second, y, 1, 9, written);
     CHECK(clFinish(second));
 

@@ -6,8 +6,9 @@
 
 #include "opencl_setup.h"
 
-static const char *const source = "kernel void add(global float *y, global const float *x, int stride)"
-                                  "{ size_t i = get_global_id(0) * stride; y[i] += x[i]; }";
+static const char *const source =
+    "kernel void add(global float *y, global const float *x, int stride)"
+    "{ size_t i = get_global_id(0) * stride; y[i] += x[i]; }";
 
 static double now(void)
 {

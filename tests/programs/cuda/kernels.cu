@@ -24,7 +24,8 @@ int main()
     for (float &one : ones)
         one = 1;
     float *d_x, *d_y;
-    if (cudaMalloc(&d_x, sizeof ones) != cudaSuccess || cudaMalloc(&d_y, sizeof ones) != cudaSuccess) {
+    if (cudaMalloc(&d_x, sizeof ones) != cudaSuccess ||
+        cudaMalloc(&d_y, sizeof ones) != cudaSuccess) {
         puts(cudaGetErrorString(cudaGetLastError()));
         return 1;
     }

@@ -72,8 +72,8 @@ static void use_every_entry(CUfunction put, CUstream stream, CUdeviceptr d_y)
     put_parameters packed = {5, d_y, 6};
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE,
                      &(size_t){sizeof packed}, NULL};
-    CHECK(cuLaunchKernel(put, ONE_THREAD, stream, PUT(1, d_y, 2), NULL));       // LOOKED_UP
-    CHECK(cuLaunchKernel_ptsz(put, ONE_THREAD, NULL, PUT(2, d_y, 3), NULL));    // FIRST_QUEUED
+    CHECK(cuLaunchKernel(put, ONE_THREAD, stream, PUT(1, d_y, 2), NULL));    // LOOKED_UP
+    CHECK(cuLaunchKernel_ptsz(put, ONE_THREAD, NULL, PUT(2, d_y, 3), NULL)); // FIRST_QUEUED
     CHECK(cuLaunchCooperativeKernel(put, ONE_THREAD, stream, PUT(3, d_y, 4)));
     CHECK(cuLaunchKernelEx(&(CUlaunchConfig){.hStream = stream}, put, PUT(4, d_y, 5), NULL));
     CHECK(cuLaunchKernel(put, ONE_THREAD, NULL, NULL, extra));
