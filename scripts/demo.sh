@@ -17,7 +17,7 @@ build_in "$build"
 
 echo "== What does 'numbers[1] = 99' change in CPython?"
 cd "$root/scripts/demo"
-"lldb-$version" --no-lldbinit --batch --source-quietly \
+"lldb-$version" --no-lldbinit --batch \
     -O "plugin load \"$build/libmemsnap.so\"" --source demo.lldb
 echo
 echo "To use it on your own program: (lldb) plugin load $build/libmemsnap.so"

@@ -20,11 +20,8 @@ for version in 14 16 22; do
         dpkg -x "$package" "$staging"
         rm "$package"
     done
-    # The Python module reaches liblldb through relative links.
-    for link in "$(uname -m)-linux-gnu" "llvm-$version/lib"; do
-        mkdir -p "$staging/usr/lib/$link"
-        cp -sn /usr/lib/"$link"/liblldb*.so* "$staging/usr/lib/$link"
-    done
+    # The Python module reaches liblldb through a relative link, which leads nowhere here.
+    find "$staging" -name '_lldb*.so' -exec ln -sf "/usr/lib/llvm-$version/lib/liblldb.so.1" {} ';'
     echo "$release" >"$staging/release"
     rm -rf "$folder"
     mv "$staging" "$folder"

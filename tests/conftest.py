@@ -40,12 +40,18 @@ def drivers_for(item):
     return allowed[:1] if item.get_closest_marker("one_debugger") else allowed
 
 
-def pytest_collection_modifyitems(items):
-    def applies(item):
-        driver = item.callspec.params.get("driver") if hasattr(item, "callspec") else None
-        return driver is None or driver in drivers_for(item)
+def driver_of(item):
+    return item.callspec.params.get("driver") if hasattr(item, "callspec") else None
 
-    items[:] = filter(applies, items)
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection_modifyitems(config, items):
+    """Keeps the order of each file, one debugger at a time, so that module_dbg starts once."""
+    order = [None, *config.drivers]
+    items[:] = [item for item in items if driver_of(item) in (None, *drivers_for(item))]
+    written = {item: number for number, item in enumerate(items)}
+    yield
+    items.sort(key=lambda item: (item.path, order.index(driver_of(item)), written[item]))
 
 
 @pytest.fixture

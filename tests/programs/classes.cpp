@@ -8,7 +8,7 @@ struct Named {
 };
 
 struct Mortal {
-    virtual ~Mortal() = default;
+    virtual ~Mortal();
     int health = 100;
 };
 
@@ -37,6 +37,8 @@ enum class Phase : char {
     Lobby,
     Playing,
 };
+
+Mortal::~Mortal() = default;
 
 int Player::population;
 Player player;

@@ -27,7 +27,7 @@ struct {
 int table[8];
 int twin = 1;
 int shadowed = 1;
-int *unexported;
+int *in_library;
 unsigned char large[1 << 20];
 
 static void count_query(void)
@@ -43,7 +43,7 @@ int main(void)
     struct database *db = calloc(1, sizeof *db);
     db->current = calloc(1, sizeof(struct table));
     db->opaque = calloc(1, sizeof(struct table));
-    unexported = library_unexported();
+    in_library = library_unexported();
     STOP(); // BEFORE
     config.port = 443;
     config.dirty = 1;
