@@ -49,12 +49,10 @@ DEFINE_INTEGERS(grade_16_bits, uint16_t)
 DEFINE_INTEGERS(grade_32_bits, uint32_t)
 DEFINE_INTEGERS(grade_64_bits, uint64_t)
 
+/* Left 2^112 times too small: that way subnormals need no care. */
 INLINE float half_value(uint32_t bits)
 {
-    uint32_t size = bits & 0x7fff, is_tiny = -(uint32_t)(size < 0x400);
-    uint32_t tiny = PUN(uint32_t, (float)(int32_t)size * 0x1p-24F);
-    uint32_t normal = (size << 13) + ((127 - 15) << 23);
-    return PUN(float, (tiny & is_tiny) | (normal & ~is_tiny) | (bits & 0x8000) << 16);
+    return PUN(float, (uint32_t)(int16_t)bits << 13 & 0x8fffffff);
 }
 
 INLINE float brain_value(uint32_t bits)
@@ -72,13 +70,9 @@ INLINE double double_value(uint64_t bits)
     return PUN(double, bits);
 }
 
-INLINE uint64_t nonzero_bytes_64(uint64_t x)
+INLINE uint16_t nonzero_bytes_16(uint16_t x)
 {
-    const uint64_t low_bits = UINT64_C(0x7f7f7f7f7f7f7f7f);
-    x = ((((x & low_bits) + low_bits) | x) & ~low_bits) >> 7;
-    x += x >> 32;
-    x += x >> 16;
-    return (x + (x >> 8)) & 15;
+    return (uint16_t)(((x & 0xff) != 0) + (x > 0xff));
 }
 
 INLINE uint32_t nonzero_bytes_32(uint32_t x)
@@ -88,28 +82,37 @@ INLINE uint32_t nonzero_bytes_32(uint32_t x)
     return (x + (x >> 8)) & 7;
 }
 
+INLINE uint64_t nonzero_bytes_64(uint64_t x)
+{
+    const uint64_t low_bits = UINT64_C(0x7f7f7f7f7f7f7f7f);
+    x = ((((x & low_bits) + low_bits) | x) & ~low_bits) >> 7;
+    x += x >> 32;
+    x += x >> 16;
+    return (x + (x >> 8)) & 15;
+}
+
 /*
  * Works in lanes of `width` bits, where a truth is all ones. The bits of a positive float are in
- * the same order as its value, so `max` is an integer; -1 means none.
+ * the same order as its value, so `max` is an integer, of type `key`; -1 means none.
  */
-#define TRUTH(condition) (-(word)(condition))
-#define DEFINE_FLOATS(name, stored, width, infinity, value)                                        \
+#define TRUTH(condition) ((word)(0 - (word)(condition)))
+#define DEFINE_FLOATS(name, width, infinity, value, scale, key)                                    \
     INLINE ms_graded name(batch b, bool tolerant, ms_tolerance tolerance)                          \
     {                                                                                              \
         typedef uint##width##_t word;                                                              \
-        const word sign = (word)1 << (sizeof(stored) * 8 - 1);                                     \
+        const word sign = (word)1 << ((width)-1);                                                  \
         const word ulps = (word)ms_min(tolerance.ulps, (word)-1);                                  \
         word seen = 0, bytes = 0, one_ulp = 0;                                                     \
-        int##width##_t max = -1;                                                                   \
+        key max = -1;                                                                              \
         for (size_t i = 0; i < b.count; i++) {                                                     \
-            word from = LOAD(stored, b.old, i), to = LOAD(stored, b.new, i);                       \
+            word from = LOAD(word, b.old, i), to = LOAD(word, b.new, i);                           \
             word x = from & ~sign, y = to & ~sign, changed = TRUTH(from != to);                    \
             word was_nan = TRUTH(x > (infinity)), is_nan = TRUTH(y > (infinity));                  \
-            word finite = TRUTH(x < (infinity)) & TRUTH(y < (infinity)) & changed;                 \
-            word crossed = TRUTH(((from ^ to) & sign) != 0);                                       \
+            word finite = TRUTH((x > y ? x : y) < (infinity)) & changed;                           \
+            word crossed = TRUTH((word)(from ^ to) >= sign);                                       \
             word steps = (crossed & (x + y)) | (~crossed & GAP(x, y)), tolerated = 0;              \
             if (tolerant) {                                                                        \
-                double before = value(from), after = value(to);                                    \
+                double before = (scale)*value(from), after = (scale)*value(to);                    \
                 word near = TRUTH(fabs(after - before) <=                                          \
                                   tolerance.absolute + tolerance.relative * fabs(before));         \
                 tolerated =                                                                        \
@@ -120,21 +123,21 @@ INLINE uint32_t nonzero_bytes_32(uint32_t x)
                          (tolerated & MS_GRADE_TOLERATED) |                                        \
                          (is_nan & ~was_nan & MS_GRADE_NEW_NAN) |                                  \
                          (changed & TRUTH(y == (infinity)) & MS_GRADE_NEW_INF);                    \
-            word gap = PUN(word, value(to) - value(from)) << 1 >> 1;                               \
-            int##width##_t key = (int##width##_t)(gap | ~finite);                                  \
-            max = key > max ? key : max;                                                           \
+            key gap = PUN(key, (__typeof__(value(0)))fabs(value(to) - value(from)));               \
+            gap |= (int##width##_t) ~finite;                                                       \
+            max = gap > max ? gap : max;                                                           \
             one_ulp += finite & TRUTH(steps == 1) & 1;                                             \
             seen |= grade;                                                                         \
             b.grades[i] = (uint8_t)grade;                                                          \
         }                                                                                          \
         return (ms_graded){(unsigned)seen, (uint32_t)bytes, (uint32_t)one_ulp,                     \
-                           max < 0 ? -1 : PUN(__typeof__(value(0)), max)};                         \
+                           max < 0 ? -1 : (scale)*PUN(__typeof__(value(0)), max)};                 \
     }
 
-DEFINE_FLOATS(grade_halves, uint16_t, 32, 0x7c00, half_value)
-DEFINE_FLOATS(grade_brains, uint16_t, 32, 0x7f80, brain_value)
-DEFINE_FLOATS(grade_singles, uint32_t, 32, 0x7f800000, single_value)
-DEFINE_FLOATS(grade_doubles, uint64_t, 64, UINT64_C(0x7ff) << 52, double_value)
+DEFINE_FLOATS(grade_halves, 16, 0x7c00, half_value, 0x1p112, int32_t)
+DEFINE_FLOATS(grade_brains, 16, 0x7f80, brain_value, 1.0, int32_t)
+DEFINE_FLOATS(grade_singles, 32, 0x7f800000, single_value, 1.0, int32_t)
+DEFINE_FLOATS(grade_doubles, 64, UINT64_C(0x7ff) << 52, double_value, 1.0, int64_t)
 
 INLINE ms_graded grade_floats(const ms_grader *grader, batch b, bool tolerant)
 {
