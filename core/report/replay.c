@@ -55,6 +55,8 @@ static ms_error *find_buffers(const ms_diff *diff, ms_diff_space *space, buffers
         }
     }
     MS_TRY(ms_ranges_unite(&rest, &space->compared));
+    /* A hole neither splits a range nor moves its start. */
+    MS_TRY(ms_ranges_unite(&rest, &space->unreadable));
     MS_TRY(ms_ranges_subtract(&rest, &named));
     MS_EACH (range, &rest)
         MS_TRY(MS_APPEND(out, (buffer){{.range = *range}, space}));
@@ -140,10 +142,8 @@ static ms_error *write_buffer(const ms_report *report, const buffer *b, bool sev
     MS_TRY(find_wanted(report->diff, b, &wanted));
     ms_delta *delta = &b->space->delta;
     uint64_t missing = not_compared(b->space, b->object.range);
-    /* Beside a hole, a range may not start where the reader expects. */
-    bool needs_heading = several || (!b->is_asked_for && b->space->unreadable.count);
-    if (needs_heading &&
-        (b->is_asked_for || ms_delta_next(delta, b->object.range) < b->object.range.end))
+    if (several &&
+        (b->is_asked_for || missing || ms_delta_next(delta, b->object.range) < b->object.range.end))
         MS_TRY(write_heading(report->out, b));
     if (missing)
         ms_sink_format(report->out, "# incomplete: %" PRIu64 " byte%s could not be compared\n",
