@@ -13,7 +13,7 @@ enum {
 typedef struct hook {
     ms_hooks *hooks;
     const ms_wire_hook *wire;
-    ms_breakpoint breakpoint;
+    ms_breakpoint breakpoint; /* an alias has one of its own */
 } hook;
 
 /* A hooked function in one library. Its place in the list is its slot in the agent. */
@@ -45,6 +45,7 @@ struct ms_hooks {
     ms_hook_listener listener;
     bool is_on;
     MS_ARRAY(hook) named;
+    ms_breakpoint by_name;
     hook aliases[MS_AGENT_ALIASES];
 
     uint64_t run;
@@ -56,7 +57,7 @@ struct ms_hooks {
     ms_breakpoint event;
 };
 
-static ms_hit_handler on_hook, on_event, on_waypoint;
+static ms_hit_handler on_event;
 
 static void remove_breakpoint(ms_target *target, ms_breakpoint *breakpoint)
 {
@@ -209,6 +210,12 @@ static bool on_hook(void *context, const ms_hit *hit)
     return !is_spent && give_up(hooks, hit, enter(hooked, hit));
 }
 
+static bool on_named_hook(void *context, const ms_hit *hit)
+{
+    ms_hooks *hooks = context;
+    return on_hook(&hooks->named.items[hit->name_index], hit);
+}
+
 static ms_error *restore_entry(ms_target *target, const waypoint *point)
 {
     const ms_control *control = target->control;
@@ -336,12 +343,14 @@ static ms_error *catch_up(ms_hooks *hooks, ms_target *target)
 
 static ms_error *set_breakpoints(ms_hooks *hooks, ms_target *target)
 {
-    MS_EACH (named, &hooks->named) {
-        ms_breakpoint_request request = {
-            .function = named->wire->name, .handler = on_hook, .context = named};
-        if (!named->breakpoint)
-            MS_TRY(target->control->add_breakpoint(target, &request, &named->breakpoint));
-    }
+    MS_AUTO(ms_array_free) MS_ARRAY(const char *) names = {0};
+    MS_EACH (named, &hooks->named)
+        MS_TRY(MS_APPEND(&names, named->wire->name));
+    MS_TRY(MS_APPEND(&names, NULL));
+    ms_breakpoint_request request = {
+        .functions = names.items, .handler = on_named_hook, .context = hooks};
+    if (!hooks->by_name)
+        MS_TRY(target->control->add_breakpoint(target, &request, &hooks->by_name));
     return target->state == MS_PROCESS_STOPPED ? catch_up(hooks, target) : NULL;
 }
 
@@ -362,8 +371,7 @@ void ms_hooks_stop(ms_hooks *hooks, ms_target *target)
     hooks->agent->settings.epoch += hooks->is_on;
     hooks->agent->settings.is_tracing = hooks->is_on = false;
     remove_addresses(hooks, target);
-    MS_EACH (named, &hooks->named)
-        remove_breakpoint(target, &named->breakpoint);
+    remove_breakpoint(target, &hooks->by_name);
 }
 
 ms_error *ms_hooks_create(ms_agent *agent, ms_hooks **out)

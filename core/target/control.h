@@ -24,9 +24,10 @@ typedef struct ms_hit {
     ms_work *work;
     uint64_t pc;
     const char *function; /* for a breakpoint by name, the full one: "ns::f(int)"; else null */
-    bool is_inlined; /* a copy of the named function inside another one, so there is no call */
-    bool is_shared;  /* a breakpoint of the user's is at this very address too */
-    bool may_call;   /* `call` works here; always so with `makes_calls` */
+    size_t name_index;    /* which of the request's names that is */
+    bool is_inlined;      /* a copy of the named function inside another one, so there is no call */
+    bool is_shared;       /* a breakpoint of the user's is at this very address too */
+    bool may_call;        /* `call` works here; always so with `makes_calls` */
 } ms_hit;
 
 /* True stops the program there, as a user's breakpoint would. False leaves any stepping alone. */
@@ -34,11 +35,12 @@ typedef bool ms_hit_handler(void *context, const ms_hit *hit);
 
 typedef struct ms_breakpoint_request {
     /*
-     * The very first instruction, before the prologue, of every function of this name: in modules
-     * loaded later, and in later runs, too. Asked for only by commands, never by callbacks.
+     * The very first instruction, before the prologue, of every function with one of these names,
+     * which end with null: in modules loaded later, and in later runs, too. One hit is one call of
+     * the handler, even if two names are aliases. Asked for only by commands, never by callbacks.
      */
-    const char *function;
-    uint64_t address; /* if `function` is null; it is never hit in a later run */
+    const char *const *functions;
+    uint64_t address; /* if `functions` is null; it is never hit in a later run */
     bool makes_calls; /* GDB then has to stop, run the handler, and resume */
     ms_hit_handler *handler;
     void *context;

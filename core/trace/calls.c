@@ -12,33 +12,19 @@ typedef enum {
     BY_PROCESS_EXIT,
 } exit_kind;
 
-static const struct {
-    const char *function;
-    exit_kind kind;
-} exits[] = {
-    {"longjmp", BY_JUMP},
-    {"_longjmp", BY_JUMP},
-    {"siglongjmp", BY_JUMP},
-    {"__longjmp_chk", BY_JUMP},
-    {"__cxa_begin_catch", BY_CATCH},
-    {"pthread_exit", BY_THREAD_EXIT},
-    {"exit", BY_THREAD_EXIT}, /* other threads run on while its handlers do */
-    {"_exit", BY_PROCESS_EXIT},
-};
-
-typedef struct exit_watch {
-    ms_calls *calls;
-    exit_kind kind;
-    ms_breakpoint breakpoint;
-    bool enabled;
-} exit_watch;
+static const char *const exit_names[] = {
+    "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__cxa_begin_catch", "pthread_exit",
+    "exit",    "_exit",    NULL};
+/* Other threads run on while exit's handlers do. */
+static const exit_kind exit_kinds[] = {BY_JUMP,  BY_JUMP,        BY_JUMP,        BY_JUMP,
+                                       BY_CATCH, BY_THREAD_EXIT, BY_THREAD_EXIT, BY_PROCESS_EXIT};
 
 struct ms_calls {
     ms_call_watcher watcher;
     uint64_t run;
-    ms_breakpoint entry;
-    ms_sites sites; /* return addresses and bodies */
-    exit_watch watches[MS_COUNT(exits)];
+    ms_breakpoint entry, exits;
+    bool watches_exits;
+    ms_sites sites;              /* return addresses and bodies */
     MS_ARRAY(ms_open_call) open; /* oldest first */
 };
 
@@ -72,8 +58,8 @@ void ms_calls_review(ms_calls *calls, ms_target *target)
 /* Whether a thread that is back at `sp` has left the call. A fiber's stack is another matter. */
 static bool has_left(const ms_open_call *call, uint32_t thread, uint64_t sp)
 {
-    bool other_stack = ms_range_size(call->stack) && ms_range_has(call->stack, call->entry.sp) !=
-                                                         ms_range_has(call->stack, sp);
+    bool other_stack = ms_range_size(call->stack) &&
+                       ms_range_has(call->stack, call->entry.sp) != ms_range_has(call->stack, sp);
     return call->thread == thread && sp >= call->entry.return_sp && !other_stack;
 }
 
@@ -87,13 +73,11 @@ static void end_overtaken(ms_calls *calls, ms_target *target, uint64_t sp)
 }
 
 /* They are switched off only when hit in vain, since most programs never reach them. */
-static void watch_exits(ms_calls *calls, ms_target *target)
+static void watch_exits(ms_calls *calls, ms_target *target, bool wanted)
 {
-    for (exit_watch *watch = calls->watches; watch < calls->watches + MS_COUNT(exits); watch++) {
-        if (!watch->enabled)
-            target->control->enable_breakpoint(target, watch->breakpoint, true);
-        watch->enabled = true;
-    }
+    if (calls->watches_exits != wanted)
+        target->control->enable_breakpoint(target, calls->exits, wanted);
+    calls->watches_exits = wanted;
 }
 
 static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
@@ -115,7 +99,7 @@ static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
     MS_TRY(MS_RESERVE(&calls->open, calls->open.count + 1));
     if (!calls->watcher.begin(calls->watcher.context, hit, &call))
         return NULL;
-    watch_exits(calls, target);
+    watch_exits(calls, target, true);
     ms_error *error = ms_sites_hold(&calls->sites, target, call.entry.return_address);
     if (error) {
         ms_error_free(error);
@@ -187,17 +171,17 @@ static uint64_t jump_destination(ms_target *target, const ms_open_call *call)
 }
 
 /* Whether the call ends by this exit; if so, `ending` says how. */
-static bool ends_here(const exit_watch *watch, ms_target *target, const ms_open_call *call,
+static bool ends_here(exit_kind kind, ms_target *target, const ms_open_call *call,
                       ms_call_ending *ending)
 {
     *ending = MS_END_EXITED;
     if (call->thread != target->thread)
-        return watch->kind == BY_PROCESS_EXIT;
-    if (watch->kind == BY_JUMP) {
+        return kind == BY_PROCESS_EXIT;
+    if (kind == BY_JUMP) {
         *ending = MS_END_JUMPED;
         return has_left(call, target->thread, jump_destination(target, call));
     }
-    if (watch->kind == BY_CATCH) {
+    if (kind == BY_CATCH) {
         ms_entry catcher = {0};
         ms_error_free(ms_entry_read(target, &catcher));
         *ending = MS_END_THREW;
@@ -208,17 +192,13 @@ static bool ends_here(const exit_watch *watch, ms_target *target, const ms_open_
 
 static bool on_exit_function(void *context, const ms_hit *hit)
 {
-    exit_watch *watch = context;
-    ms_calls *calls = watch->calls;
+    ms_calls *calls = context;
     ms_calls_review(calls, hit->target);
-    if (!calls->open.count) {
-        hit->target->control->enable_breakpoint(hit->target, watch->breakpoint, false);
-        watch->enabled = false;
-    }
+    watch_exits(calls, hit->target, calls->open.count > 0);
     bool stop = false;
     for (size_t i = calls->open.count; i-- > 0;) {
         ms_call_ending ending;
-        if (ends_here(watch, hit->target, &calls->open.items[i], &ending))
+        if (ends_here(exit_kinds[hit->name_index], hit->target, &calls->open.items[i], &ending))
             stop |= end_call(calls, hit->target, hit, i, ending);
     }
     return stop;
@@ -226,20 +206,15 @@ static bool on_exit_function(void *context, const ms_hit *hit)
 
 static ms_error *set_breakpoints(ms_calls *calls, ms_target *target, const char *function)
 {
-    ms_breakpoint_request request = {.function = function,
+    ms_breakpoint_request request = {.functions = (const char *[]){function, NULL},
                                      .makes_calls = calls->watcher.makes_calls,
                                      .handler = on_entry,
                                      .context = calls};
     MS_TRY(target->control->add_breakpoint(target, &request, &calls->entry));
     request.handler = on_exit_function;
-    for (size_t i = 0; i < MS_COUNT(exits); i++) {
-        exit_watch *watch = &calls->watches[i];
-        *watch = (exit_watch){.calls = calls, .kind = exits[i].kind, .enabled = true};
-        request.function = exits[i].function;
-        request.context = watch;
-        MS_TRY(target->control->add_breakpoint(target, &request, &watch->breakpoint));
-    }
-    return NULL;
+    request.functions = exit_names;
+    calls->watches_exits = true;
+    return target->control->add_breakpoint(target, &request, &calls->exits);
 }
 
 ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call_watcher *watcher,
@@ -274,9 +249,8 @@ void ms_calls_free(ms_calls *calls, ms_target *target)
     end_all(calls, target, MS_END_DROPPED);
     if (target && calls->entry)
         target->control->remove_breakpoint(target, calls->entry);
-    for (size_t i = 0; i < MS_COUNT(exits); i++)
-        if (target && calls->watches[i].breakpoint)
-            target->control->remove_breakpoint(target, calls->watches[i].breakpoint);
+    if (target && calls->exits)
+        target->control->remove_breakpoint(target, calls->exits);
     ms_array_free(&calls->open);
     free(calls);
 }

@@ -3,6 +3,7 @@
 #include <cinttypes>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "plugin/lldb/host.h"
 
@@ -15,11 +16,19 @@ namespace
 constexpr const char *GROUP = "memsnap";
 constexpr const char *SKIP_PROLOGUE = "target.skip-prologue";
 
+/* What a breakpoint by name has resolved to in one place. */
+struct Place {
+    const char *symbol = nullptr; /* null for a stub that only leads to the function */
+    size_t name_index = 0;
+    bool is_inlined = false;
+};
+
 struct Record {
     lldb::SBBreakpoint breakpoint;
     ms_hit_handler *handler = nullptr;
     void *context = nullptr;
-    std::string function; /* empty for an address */
+    std::vector<std::string> functions; /* none for an address */
+    std::map<lldb::break_id_t, Place> places;
     uint64_t run = 0;
     bool enabled = true;
 };
@@ -106,13 +115,38 @@ bool is_inlined_copy(lldb::SBAddress address, const std::string &wanted)
     return false;
 }
 
+/* By address, since the symbol there may go by an alias. */
+bool is_at(lldb::SBAddress &address, const std::string &name)
+{
+    lldb::SBSymbolContextList found = address.GetModule().FindSymbols(name.c_str());
+    for (uint32_t i = 0; i < found.GetSize(); i++)
+        if (found.GetContextAtIndex(i).GetSymbol().GetStartAddress().GetFileAddress() ==
+            address.GetFileAddress())
+            return true;
+    return false;
+}
+
+Place examine(const std::vector<std::string> &functions, lldb::SBAddress address)
+{
+    lldb::SBSymbol symbol = address.GetSymbol();
+    if (symbol.GetType() == lldb::eSymbolTypeTrampoline)
+        return {};
+    const char *name = symbol.GetName() ? symbol.GetName() : "";
+    for (size_t i = 0; i < functions.size(); i++) {
+        const bool is_inlined = is_inlined_copy(address, functions[i]);
+        if (is_inlined || functions.size() == 1 || is_at(address, functions[i]))
+            return {name, i, is_inlined};
+    }
+    return {};
+}
+
 bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocation &location)
 {
     Host host(thread);
     Record *record = registry().find(id);
     if (!record || !record->enabled || !host.target)
         return false;
-    if (record->function.empty() && record->run != host.target->run) {
+    if (record->functions.empty() && record->run != host.target->run) {
         record->breakpoint.SetEnabled(false);
         return false;
     }
@@ -122,13 +156,15 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
     hit.work = host.work;
     hit.pc = location.GetLoadAddress();
     hit.may_call = true;
-    if (!record->function.empty()) {
-        lldb::SBSymbol symbol = location.GetAddress().GetSymbol();
-        if (symbol.GetType() == lldb::eSymbolTypeTrampoline)
+    if (!record->functions.empty()) {
+        if (!record->places.count(location.GetID()))
+            record->places[location.GetID()] = examine(record->functions, location.GetAddress());
+        const Place &place = record->places[location.GetID()];
+        if (!place.symbol)
             return false;
-        const char *name = symbol.GetName();
-        hit.function = name ? name : "";
-        hit.is_inlined = is_inlined_copy(location.GetAddress(), record->function);
+        hit.function = place.symbol;
+        hit.name_index = place.name_index;
+        hit.is_inlined = place.is_inlined;
         hit.is_shared = user_breaks_at(Target::of(host.target).sb_target, hit.pc);
     }
     bool stop = record->handler(record->context, &hit);
@@ -152,14 +188,19 @@ bool on_hit(void *baton, lldb::SBProcess &process, lldb::SBThread &thread,
 }
 
 /* The API takes the choice of skipping the prologue only from a setting. */
-lldb::SBBreakpoint break_at_entry(lldb::SBTarget &target, const char *function)
+lldb::SBBreakpoint break_at_entries(lldb::SBTarget &target, std::vector<const char *> &names)
 {
     lldb::SBDebugger debugger = target.GetDebugger();
     const char *instance = debugger.GetInstanceName();
     lldb::SBStringList was = lldb::SBDebugger::GetInternalVariableValue(SKIP_PROLOGUE, instance);
     bool skips = !was.GetSize() || !strstr(was.GetStringAtIndex(0), "false");
     lldb::SBDebugger::SetInternalVariable(SKIP_PROLOGUE, "false", instance);
-    lldb::SBBreakpoint breakpoint = target.BreakpointCreateByName(function);
+    lldb::SBBreakpoint breakpoint =
+        names.size() == 1
+            ? target.BreakpointCreateByName(names[0])
+            : target.BreakpointCreateByNames(names.data(), static_cast<uint32_t>(names.size()),
+                                             lldb::eFunctionNameTypeFull, lldb::SBFileSpecList(),
+                                             lldb::SBFileSpecList());
     lldb::SBDebugger::SetInternalVariable(SKIP_PROLOGUE, skips ? "true" : "false", instance);
     return breakpoint;
 }
@@ -180,19 +221,22 @@ ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *request
 {
     return guarded([&]() -> ms_error * {
         lldb::SBTarget &sb_target = Target::of(target).sb_target;
+        std::vector<const char *> names;
+        for (const char *const *name = request->functions; name && *name; name++)
+            names.push_back(*name);
         Record record;
-        record.breakpoint = request->function
-                                ? break_at_entry(sb_target, request->function)
+        record.functions.assign(names.begin(), names.end());
+        record.breakpoint = request->functions
+                                ? break_at_entries(sb_target, names)
                                 : sb_target.BreakpointCreateByAddress(request->address);
         if (!record.breakpoint.IsValid())
             return ms_fail("LLDB could not set a breakpoint");
-        if (!request->function && !record.breakpoint.GetNumResolvedLocations()) {
+        if (!request->functions && !record.breakpoint.GetNumResolvedLocations()) {
             sb_target.BreakpointDelete(record.breakpoint.GetID());
             return ms_fail("LLDB could not set a breakpoint at 0x%" PRIx64, request->address);
         }
         record.handler = request->handler;
         record.context = request->context;
-        record.function = request->function ? request->function : "";
         record.run = target->run;
         hide(sb_target, record.breakpoint);
         *out = registry().add(record);
