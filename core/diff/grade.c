@@ -103,6 +103,7 @@ INLINE uint64_t nonzero_bytes_64(uint64_t x)
         const word sign = (word)1 << ((width)-1);                                                  \
         const word ulps = (word)ms_min(tolerance.ulps, (word)-1);                                  \
         word seen = 0, bytes = 0, one_ulp = 0;                                                     \
+        const key no_sign = (key)(UINT64_MAX >> (65 - sizeof(key) * 8));                           \
         key max = -1;                                                                              \
         for (size_t i = 0; i < b.count; i++) {                                                     \
             word from = LOAD(word, b.old, i), to = LOAD(word, b.new, i);                           \
@@ -123,7 +124,7 @@ INLINE uint64_t nonzero_bytes_64(uint64_t x)
                          (tolerated & MS_GRADE_TOLERATED) |                                        \
                          (is_nan & ~was_nan & MS_GRADE_NEW_NAN) |                                  \
                          (changed & TRUTH(y == (infinity)) & MS_GRADE_NEW_INF);                    \
-            key gap = PUN(key, (__typeof__(value(0)))fabs(value(to) - value(from)));               \
+            key gap = PUN(key, value(to) - value(from)) & no_sign;                                 \
             gap |= (int##width##_t) ~finite;                                                       \
             max = gap > max ? gap : max;                                                           \
             one_ulp += finite & TRUTH(steps == 1) & 1;                                             \
