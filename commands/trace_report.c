@@ -45,6 +45,22 @@ static ms_error *print(ms_trace *trace, ms_sink *out, const ms_trace_result *res
     return error ? error : failure;
 }
 
+/* Without this, a trace that waits for a NaN would run past it in silence. */
+static void warn_if_untyped(ms_trace *trace, ms_call *call, const ms_diff *diff)
+{
+    MS_EACH (group, &diff->groups) {
+        const ms_object *object = &group->place.object;
+        if (trace->has_warned || group->class != MS_CLASS_DEVICE || object->type || !object->name)
+            continue;
+        trace->has_warned = true;
+        ms_sink *out = ms_call_out(call);
+        ms_sink_add(out, "warning: the type of ");
+        ms_sink_add_name(out, object->name);
+        ms_sink_add(out,
+                    " is unknown, so a NaN there goes unseen; trace with -t float, f64 or f16\n");
+    }
+}
+
 static ms_error *examine(ms_trace *trace, ms_call *call, const ms_trace_result *result,
                          findings *found)
 {
@@ -54,6 +70,8 @@ static ms_error *examine(ms_trace *trace, ms_call *call, const ms_trace_result *
                             result->abandoned));
     if (result->diff->groups.count && !trace->view.diff.raw)
         MS_TRY(ms_diff_count_new_nans(result->diff, &found->nans, &found->infinities));
+    if (trace->stops_on_nan)
+        warn_if_untyped(trace, call, result->diff);
     MS_TRY(render_for_log(trace, result, &found->report));
     if (trace->observer || (trace->is_quiet && !trace->file))
         return NULL;

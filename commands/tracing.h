@@ -41,7 +41,7 @@ typedef struct ms_trace {
     ms_arena arena;
     ms_file *file;
     bool is_pending; /* no module had the function when it began */
-    bool has_written, has_ended;
+    bool has_written, has_warned, has_ended;
     bool is_replaced; /* by another of the same thing, which takes over its hooks */
     uint64_t run, matched;
     ms_trace_tally tally;

@@ -1,19 +1,21 @@
 #include "core/device/naming.h"
 
+#include <inttypes.h>
+
 #include "core/base/hash.h"
 #include "core/device/kernel_name.h"
-#include "core/snapshot/atlas.h"
 
 enum {
     CACHE_LIMIT = 4096,
+    NAME_LIMIT = 16384,
 };
 
 /* What holds for a buffer in every launch of one kernel. */
 typedef struct meaning {
-    const ms_type *type; /* of the variable, or of the elements; null if unknown */
-    bool is_elements;
-    int64_t start;    /* where the variable or element 0 is, from the buffer's `base` */
-    const char *name; /* a global's in the source; otherwise null */
+    const ms_type *whole;   /* of the variable, unless it is a pointer */
+    const ms_type *element; /* of an array, or of what a pointer points at */
+    int64_t start;          /* where the variable or element 0 is, from the buffer's `base` */
+    const char *name;       /* a global's in the source; otherwise null */
 } meaning;
 
 typedef struct ms_name_entry {
@@ -48,12 +50,12 @@ static size_t before_sections(const char *text)
     return strlen(text);
 }
 
-static meaning elements_of(const ms_type *type, int64_t start)
+static meaning meaning_of(const ms_type *type, bool is_followed, int64_t start)
 {
-    const ms_type *element = type->kind == MS_TYPE_POINTER ? ms_type_pointee(type)
+    const ms_type *element = is_followed                   ? ms_type_pointee(type)
                              : type->kind == MS_TYPE_ARRAY ? type->element
                                                            : NULL;
-    return (meaning){element && element->size ? element : NULL, true, start};
+    return (meaning){is_followed ? NULL : type, element && element->size ? element : NULL, start};
 }
 
 /* A variable of that name counts only if it is, or points at, the memory that was mapped. */
@@ -69,11 +71,9 @@ static void find_in_frames(const ms_scope *scope, const char *text, const ms_wir
         return;
     int64_t start = (int64_t)(found.range.start - buffer->base);
     if (found.has_address && ms_range_has(found.range, buffer->host))
-        *out = type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type)
-                   ? elements_of(type, start)
-                   : (meaning){type, false, start};
+        *out = meaning_of(type, false, start);
     else if (type->kind == MS_TYPE_POINTER && found.value == buffer->base)
-        *out = elements_of(type, 0);
+        *out = meaning_of(type, true, 0);
 }
 
 static bool no_register(void *context, const char *name, uint64_t *out)
@@ -114,8 +114,7 @@ static ms_error *find_in_kernel(const ms_namer *namer, const ms_scope *scope, co
     if (type && type->is_reference)
         type = ms_type_pointee(type);
     if (type)
-        *out = type->kind == MS_TYPE_POINTER || type->kind == MS_TYPE_ARRAY ? elements_of(type, 0)
-                                                                            : (meaning){type};
+        *out = meaning_of(type, type->kind == MS_TYPE_POINTER, 0);
     return NULL;
 }
 
@@ -128,7 +127,8 @@ static ms_error *find_source(const ms_namer *namer, const ms_wire_buffer *buffer
     if (!text)
         return &ms_no_memory;
     find_in_frames(&scope, text, buffer, out);
-    return out->type || !*namer->kernel ? NULL : find_in_kernel(namer, &scope, text, out);
+    return out->whole || out->element || !*namer->kernel ? NULL
+                                                         : find_in_kernel(namer, &scope, text, out);
 }
 
 /* The host has a variable of the same linkage name: OpenMP's original, or CUDA's shadow. */
@@ -149,9 +149,26 @@ static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer
                                                        : NULL;
         if (symbol && ms_range_size(symbol->range) == buffer->size) {
             out->name = symbol->name;
-            return ms_module_symbol_type(loaded->module, symbol, &out->type);
+            return ms_module_symbol_type(loaded->module, symbol, &out->whole);
         }
     }
+    return NULL;
+}
+
+/* A graph does not say what its kernels are, but an earlier launch may have. */
+static ms_error *find_signature(const ms_namer *namer, const ms_wire_buffer *buffer, ms_text *out)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_scope scope;
+    if (!buffer->base) {
+        ms_kernel_signature(namer->kernel, out);
+        return NULL;
+    }
+    MS_TRY(namer->scope(namer->context, &scope));
+    for (char c; name.length < NAME_LIMIT && !name.failed &&
+                 ms_space_read(scope.memory, buffer->base + name.length, &c, 1) && c;)
+        ms_text_add_bytes(&name, &c, 1);
+    ms_kernel_signature(ms_text_string(&name), out);
     return NULL;
 }
 
@@ -159,24 +176,23 @@ static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buff
 {
     MS_AUTO(ms_text_free) ms_text signature = {0}, type = {0};
     bool is_opencl = buffer->type[0];
-    ms_kernel_signature(namer->kernel, &signature);
+    MS_TRY(find_signature(namer, buffer, &signature));
     if (is_opencl)
         ms_text_add(&type, buffer->type);
     else
         ms_kernel_parameter(ms_text_string(&signature), buffer->argument, &type);
     if (!ms_kernel_strip_pointer(&type))
         return NULL;
-    out->is_elements = true;
     MS_TRY(ms_kernel_type(ms_library_types(namer->library), namer->platform, ms_text_string(&type),
-                          is_opencl, &out->type));
+                          is_opencl, &out->element));
     /* CUDA lays a struct out as the host does. OpenCL's source is apart, and need not. */
-    if (out->type || is_opencl)
+    if (out->element || is_opencl)
         return NULL;
     ms_scope scope;
     const ms_type *record = NULL;
     MS_TRY(namer->scope(namer->context, &scope));
     ms_error_free(ms_resolve_type(&scope, ms_text_string(&type), &record));
-    out->type = record && record->size ? record : NULL;
+    out->element = record && record->size ? record : NULL;
     return NULL;
 }
 
@@ -185,6 +201,8 @@ static ms_error *find_meaning(const ms_namer *namer, const ms_wire_buffer *buffe
     MS_AUTO(ms_text_free) ms_text key = {0};
     ms_text_format(&key, "%s\n%s\n%s\n%u", namer->kernel, buffer->name, buffer->type,
                    buffer->flags);
+    if (buffer->flags & MS_BUFFER_ARGUMENT)
+        ms_text_format(&key, " %" PRIx64 " %u", buffer->base, buffer->argument);
     MS_TRY(ms_text_check(&key));
     entry *known;
     HASH_FIND(hh, namer->cache->entries, key.data, key.length, known);
@@ -199,8 +217,8 @@ static ms_error *find_meaning(const ms_namer *namer, const ms_wire_buffer *buffe
     else if (buffer->type[0] || (buffer->flags & MS_BUFFER_ARGUMENT))
         MS_TRY(find_declared(namer, buffer, out));
     /* Outside a launch, and for a variable-length row, the same text may mean something else. */
-    if (!*namer->kernel || (out->type && out->type->kind == MS_TYPE_ARRAY && out->is_elements &&
-                            (buffer->flags & MS_BUFFER_SOURCE)))
+    if (!*namer->kernel ||
+        (out->element && out->element->kind == MS_TYPE_ARRAY && (buffer->flags & MS_BUFFER_SOURCE)))
         return NULL;
 
     if (HASH_COUNT(namer->cache->entries) >= CACHE_LIMIT)
@@ -244,14 +262,15 @@ ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms
     out->name = found.name ? found.name : out->name;
     bool is_source = buffer->flags & MS_BUFFER_SOURCE;
     uint64_t offset = is_source ? buffer->host - buffer->base - (uint64_t)found.start : 0;
-    if (found.type && !found.is_elements && !offset && found.type->size == buffer->size) {
-        out->type = found.type;
+    bool has_section = is_source && before_sections(buffer->name) < strlen(buffer->name);
+    if (found.whole && !has_section && !offset && found.whole->size == buffer->size) {
+        out->type = found.whole;
         return NULL;
     }
-    const ms_type *element = found.is_elements && found.type ? found.type : namer->element;
+    const ms_type *element = found.element ? found.element : namer->element;
     size_t length = is_source ? before_sections(buffer->name) : strlen(out->name);
     /* Without its type, a member's place in the struct, and so its first index, is unknown. */
-    bool is_placed = found.is_elements || !is_source || strcspn(out->name, ".-") >= length;
+    bool is_placed = found.element || !is_source || strcspn(out->name, ".-") >= length;
     if (is_placed && (!offset || (element && (int64_t)offset > 0 && offset % element->size == 0))) {
         out->name = ms_arena_format(arena, "%.*s", (int)length, out->name);
         out->first_index = offset ? offset / element->size : 0;

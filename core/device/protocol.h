@@ -29,10 +29,12 @@ enum {
     /* Of a buffer. */
     MS_BUFFER_GLOBAL = 1,   /* `name` is the linkage name of a variable */
     MS_BUFFER_SOURCE = 2,   /* `name` is source text, such as "y[0:n]" */
-    MS_BUFFER_ARGUMENT = 4, /* it starts where the kernel's parameter `argument` points */
-    /* Of a request. */
-    MS_REQUEST_ON_HOST = 8,   /* the address of a variable, of which a device may have a copy */
-    MS_REQUEST_HANDLE = 16,   /* may be a runtime's handle, as well as a pointer */
+    MS_BUFFER_ARGUMENT = 4, /* it starts where parameter `argument` points: of this launch's kernel,
+                               or of the one whose name is at `base` */
+    MS_BUFFER_POOL = 64,    /* kernels have been given pointers into the middle of it */
+                            /* Of a request. */
+    MS_REQUEST_ON_HOST = 8, /* the address of a variable, of which a device may have a copy */
+    MS_REQUEST_HANDLE = 16, /* may be a runtime's handle, as well as a pointer */
     MS_REQUEST_FALLBACK = 32, /* another reading of the request before it */
 };
 

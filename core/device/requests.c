@@ -144,7 +144,7 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
     const ms_type *element = namer->element ? namer->element
                              : is_array     ? type->element
                                             : reading->element;
-    if (!element && buffer->type[0]) {
+    if (!element && (buffer->type[0] || buffer->flags & MS_BUFFER_ARGUMENT)) {
         MS_TRY(ms_name_buffer(namer, buffer, arena, out));
         element = out->type ? out->type->element : NULL;
     }

@@ -193,6 +193,8 @@ static bool ends_here(exit_kind kind, ms_target *target, const ms_open_call *cal
 static bool on_exit_function(void *context, const ms_hit *hit)
 {
     ms_calls *calls = context;
+    if (hit->is_inlined)
+        return false;
     ms_calls_review(calls, hit->target);
     watch_exits(calls, hit->target, calls->open.count > 0);
     bool stop = false;

@@ -151,7 +151,9 @@ void ms_log_summarize(const ms_diff *diff, uint64_t nans, uint64_t infinities, m
         ms_text_format(out, "; %s unreadable", ms_size(diff->totals.unreadable).text);
     MS_EACH (warning, &diff->warnings) {
         if (strcmp(warning->code, "note") != 0) {
-            ms_text_format(out, "; %.*s",
+            if (!diff->totals.compared && ms_starts_with(warning->text, "not compared"))
+                ms_text_truncate(out, 0);
+            ms_text_format(out, "%s%.*s", out->length ? "; " : "",
                            (int)ms_min(strcspn(warning->text, ";"), MS_LOG_NAME_LIMIT),
                            warning->text);
             break;

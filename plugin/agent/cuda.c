@@ -124,6 +124,8 @@ static bool claim(agent_job *job, const agent_buffer *request, agent_buffer *out
     if ((request->flags & MS_REQUEST_ON_HOST) || !drv_find_allocation(request->address, out))
         return false;
     agent_remember(out);
+    if (request->address != out->address)
+        out->flags = 0;
     out->size -= request->address - out->address;
     out->address = request->address;
     memcpy(out->name, request->name, sizeof out->name);
@@ -177,14 +179,14 @@ static uint64_t trace_launch(agent_call *call, drv_launch launch)
 {
     if (!launch.stream && strstr(call->slot->hook, "_ptsz"))
         launch.stream = agent_pointer(DRV_STREAM_PER_THREAD);
-    const char *name = launch.kernel ? describe_kernel(&launch) : "graph";
+    launch.name = launch.kernel ? describe_kernel(&launch) : "graph";
     /* A captured launch does not run now, but its buffers are those of a graph to come. */
     if (is_capturing(launch.stream)) {
         if (launch.kernel)
             drv_remember_buffers(&launch);
         return agent_proceed(call);
     }
-    agent_job *job = agent_launch_begin(call, name);
+    agent_job *job = agent_launch_begin(call, launch.name);
     if (!job)
         return agent_proceed(call);
     uint64_t result = run_traced(job, call, &launch);

@@ -161,13 +161,33 @@ static bool scan_parameters(found_pointers *found, const drv_launch *launch)
     return true;
 }
 
+/* Notes whose parameter it has been, from which its type can be told when a graph changes it. */
+static bool remember_use(const drv_launch *launch, const found_pointer *pointer,
+                         agent_buffer *whole)
+{
+    if (!drv_find_allocation(pointer->value, whole))
+        return false;
+    agent_remember(whole);
+    if (whole->flags & (MS_BUFFER_POOL | MS_BUFFER_GLOBAL))
+        return true;
+    if (pointer->value != whole->address) {
+        whole->flags = MS_BUFFER_POOL;
+    } else if (pointer->is_whole && strncmp(launch->name, "_Z", 2) == 0) {
+        whole->flags = MS_BUFFER_ARGUMENT;
+        whole->argument = pointer->argument;
+        whole->base = agent_address(launch->name);
+    }
+    agent_remember(whole);
+    return true;
+}
+
 /* A pointer's buffer reaches to the next pointer in the same allocation, or to its end. */
-static void add_pointer(agent_job *job, const found_pointers *found, const found_pointer *pointer)
+static void add_pointer(agent_job *job, const drv_launch *launch, const found_pointers *found,
+                        const found_pointer *pointer)
 {
     agent_buffer whole;
-    if (!drv_find_allocation(pointer->value, &whole))
+    if (!remember_use(launch, pointer, &whole))
         return;
-    agent_remember(&whole);
     uint64_t end = whole.address + whole.size;
     bool is_first = true;
     for (const found_pointer *other = found->items; other < found->items + found->count; other++) {
@@ -178,8 +198,12 @@ static void add_pointer(agent_job *job, const found_pointers *found, const found
     agent_buffer buffer = whole;
     buffer.address = pointer->value;
     buffer.size = end - pointer->value;
-    buffer.argument = pointer->argument;
-    buffer.flags = pointer->is_whole ? MS_BUFFER_ARGUMENT : 0;
+    if (pointer->is_whole && strncmp(launch->name, "_Z", 2) == 0) {
+        buffer.flags = MS_BUFFER_ARGUMENT;
+        buffer.argument = pointer->argument;
+        buffer.base = 0;
+    }
+    buffer.flags &= MS_BUFFER_ARGUMENT;
     if (pointer->is_whole)
         AGENT_SET(buffer.name, "arg%u", pointer->argument);
     else
@@ -204,8 +228,7 @@ void drv_remember_buffers(const drv_launch *launch)
     find_globals(launch);
     agent_buffer whole;
     for (size_t i = 0; i < found.count; i++)
-        if (drv_find_allocation(found.items[i].value, &whole))
-            agent_remember(&whole);
+        remember_use(launch, &found.items[i], &whole);
 }
 
 void drv_add_buffers(agent_job *job, const drv_launch *launch)
@@ -223,5 +246,5 @@ void drv_add_buffers(agent_job *job, const drv_launch *launch)
                    POINTER_LIMIT);
     add_globals(job);
     for (size_t i = 0; i < found.count; i++)
-        add_pointer(job, &found, &found.items[i]);
+        add_pointer(job, launch, &found, &found.items[i]);
 }

@@ -148,7 +148,6 @@ void agent_add_known(agent_job *job, const agent_runtime *runtime)
         for (uint32_t i = 0; i < job->wire.buffer_count && !buffer.host; i++)
             if (strcmp(job->buffers[i].name, buffer.name) == 0)
                 AGENT_SET(buffer.name, "buffer%u", buffer.serial);
-        buffer.flags &= ~MS_BUFFER_ARGUMENT;
         if (job->runtime && runtime->may_pool)
             agent_limit(job, &buffer);
         agent_add(job, &buffer);

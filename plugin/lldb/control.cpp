@@ -257,7 +257,11 @@ void enable_breakpoint(ms_target *, ms_breakpoint id, bool enabled)
 void remove_breakpoint(ms_target *target, ms_breakpoint id)
 {
     if (Record *record = registry().find(id)) {
-        /* Disabled first, or LLDB takes a hit that is already queued for a reason to stop. */
+        /*
+         * In a new run LLDB plants even a disabled address breakpoint again, and takes it out only
+         * when it goes from enabled to disabled. Deleting it otherwise leaves a dangling pointer.
+         */
+        record->breakpoint.SetEnabled(true);
         record->breakpoint.SetEnabled(false);
         Target::of(target).sb_target.BreakpointDelete(record->breakpoint.GetID());
         registry().erase(id);

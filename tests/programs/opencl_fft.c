@@ -23,5 +23,6 @@ int main(void)
         clfftEnqueueTransform(plan, CLFFT_FORWARD, 1, &queue, 0, NULL, NULL, &buffer, NULL, NULL));
     CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof signal, signal, 0, NULL, NULL));
     printf("%g\n", signal[POINTS - 1][0]);
+    CHECK(clfftTeardown());
     return 0;
 }

@@ -31,7 +31,7 @@ int main(int argc, char **argv)
     cl_context context = open_context(&device);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
     cl_command_queue second = clCreateCommandQueue(context, device, 0, NULL);
-    put = build_kernel(context, source, argc > 1 ? argv[1] : "", "put");
+    put = build_kernel(context, source, argc > 1 ? argv[1] : NULL, "put");
     float values[N];
     int zeros[N] = {0};
     for (int i = 0; i < N; i++)

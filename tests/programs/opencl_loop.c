@@ -39,7 +39,7 @@ int main(int argc, char **argv)
     cl_device_id device;
     cl_context context = open_context(&device);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
-    cl_kernel add = build_kernel(context, source, "", "add");
+    cl_kernel add = build_kernel(context, source, NULL, "add");
     float *host = malloc(4 * bytes);
     for (size_t i = 0; i < bytes / sizeof *host; i++)
         host[i] = (float)(i % 1000) + 0.37F;
