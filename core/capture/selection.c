@@ -24,6 +24,7 @@ void ms_selection_free(ms_selection *selection)
     ms_array_free(&selection->ranges);
     ms_array_free(&selection->objects);
     ms_array_free(&selection->bitfields);
+    ms_array_free(&selection->bystanders);
     ms_array_free(&selection->notes);
     ms_arena_free(&selection->arena);
 }
@@ -93,6 +94,39 @@ static ms_error *explain_no_address(const char *word, const ms_resolved *resolve
     return ms_fail("it is in a register here, or is computed, so it has no memory");
 }
 
+/* The bitfields of `record` that touch `bytes`. */
+static ms_error *add_bitfields(const ms_type *record, uint64_t address, ms_range bytes,
+                               ms_bit_ranges *out)
+{
+    for (uint32_t i = 0; record->kind == MS_TYPE_STRUCT && i < record->member_count; i++) {
+        const ms_member *member = &record->members[i];
+        uint64_t start = address + member->offset;
+        if (!ms_range_overlaps(bytes, (ms_range){start, start + ms_member_size(member)}))
+            continue;
+        if (member->bit_size)
+            MS_TRY(MS_APPEND(out, (ms_bit_range){start, member->bit_offset, member->bit_size}));
+        else
+            MS_TRY(add_bitfields(member->type, start, bytes, out));
+    }
+    return NULL;
+}
+
+/* Keeps only those that no other word asks for, and then adds the bytes of the bitfields. */
+static ms_error *settle_bitfields(ms_selection *out)
+{
+    size_t kept = 0;
+    MS_EACH (bits, &out->bystanders)
+        if (!out->parts && !MS_FIND(&out->ranges, bits->address) &&
+            !ms_bit_ranges_have(&out->bitfields, *bits))
+            out->bystanders.items[kept++] = *bits;
+    out->bystanders.count = kept;
+    MS_EACH (bits, &out->bitfields)
+        MS_TRY(ms_ranges_add(
+            &out->ranges,
+            (ms_range){bits->address, bits->address + (bits->offset + bits->size + 7U) / 8}));
+    return NULL;
+}
+
 static ms_error *select_expression(const ms_scope *scope, const char *word, ms_selection *out)
 {
     ms_resolved resolved = {.has_address = true};
@@ -117,12 +151,13 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
                                              "'%s' is a pointer, so this is its own %" PRIu64
                                              " bytes; *%s or %s@N is what it points at",
                                              word, object->type->size, word, word)));
-    if (resolved.bits.size)
-        MS_TRY(MS_APPEND(&out->bitfields, resolved.bits));
     /* Without a type, whatever lies there knows its own name better. */
     if (object->type)
         MS_TRY(MS_APPEND(&out->objects, *object));
-    return ms_ranges_add(&out->ranges, resolved.range);
+    if (!resolved.bits.size)
+        return ms_ranges_add(&out->ranges, resolved.range);
+    MS_TRY(MS_APPEND(&out->bitfields, resolved.bits));
+    return add_bitfields(object->type, object->range.start, resolved.range, &out->bystanders);
 }
 
 static bool is_wanted_module(const ms_what *what, const ms_module *module)
@@ -184,5 +219,5 @@ ms_error *ms_select(const ms_scope *scope, const ms_what *what, ms_selection *ou
         MS_TRY(select_sections(scope->layout, what, *name, &out->ranges));
     if (what->modules.count && !what->sections.count)
         MS_TRY(select_sections(scope->layout, what, NULL, &out->ranges));
-    return NULL;
+    return settle_bitfields(out);
 }

@@ -15,18 +15,14 @@ typedef struct ms_what {
 bool ms_what_is_empty(const ms_what *what);
 void ms_what_free(ms_what *what);
 
-typedef struct ms_bit_range {
-    uint64_t address;
-    uint8_t offset, size;
-} ms_bit_range;
-
 /* What it means. Start from `{0}`. */
 typedef struct ms_selection {
     unsigned parts;
     ms_ranges ranges;   /* on the host */
     ms_objects objects; /* host objects lie within `ranges`; those on a device select themselves */
-    MS_ARRAY(ms_bit_range) bitfields; /* WHATs that are only part of their bytes */
-    const ms_type *element;           /* -t, for the code that selects device buffers */
+    ms_bit_ranges bitfields;  /* WHATs that are only part of their bytes */
+    ms_bit_ranges bystanders; /* the bitfields that share those bytes, and were not asked for */
+    const ms_type *element;   /* -t, for the code that selects device buffers */
     ms_words notes;
     ms_arena arena;
 } ms_selection;

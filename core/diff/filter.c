@@ -13,12 +13,27 @@ static int compare_bytes(const ms_change *change)
     return MS_ORDER(new, old);
 }
 
-static bool is_ignored_bitfield(const ms_selection *ignored, const ms_change *change)
+enum {
+    BITFIELD_LISTS = 3,
+};
+
+/* Each is null where it does not apply. */
+static void list_unwanted_bitfields(const ms_diff *diff, const ms_bit_ranges *out[BITFIELD_LISTS])
 {
-    if (ignored && change->bit_size)
-        MS_EACH (bits, &ignored->bitfields)
-            if (bits->address == change->range.start && bits->offset == change->bit_offset)
-                return true;
+    const ms_selection *ignored = diff->options.ignored, *only = diff->options.only;
+    out[0] = ignored && ignored->bitfields.count ? &ignored->bitfields : NULL;
+    out[1] = only && only->bystanders.count ? &only->bystanders : NULL;
+    out[2] = !only && diff->old->bystanders.count ? &diff->old->bystanders : NULL;
+}
+
+static bool is_ignored_bitfield(const ms_diff *diff, const ms_change *change)
+{
+    const ms_bit_ranges *lists[BITFIELD_LISTS];
+    list_unwanted_bitfields(diff, lists);
+    for (size_t i = 0; i < BITFIELD_LISTS; i++)
+        if (lists[i] &&
+            ms_bit_ranges_have(lists[i], (ms_bit_range){change->range.start, change->bit_offset}))
+            return true;
     return false;
 }
 
@@ -27,7 +42,7 @@ ms_class ms_diff_filter(ms_diff *diff, const ms_change *change)
     const ms_diff_options *options = &diff->options;
     if (change->class >= MS_FIRST_HIDDEN_CLASS)
         return change->class;
-    if (is_ignored_bitfield(options->ignored, change))
+    if (change->bit_size && is_ignored_bitfield(diff, change))
         return MS_CLASS_IGNORED;
     if (!options->direction && ms_tolerance_is_exact(&options->tolerance))
         return change->class;
@@ -93,7 +108,9 @@ static ms_error *count_array(void *context, const ms_changed_array *array, bool 
 ms_error *ms_diff_count_filtered(ms_diff *diff)
 {
     const ms_diff_options *options = &diff->options;
-    bool has_bitfields = options->ignored && options->ignored->bitfields.count;
+    const ms_bit_ranges *lists[BITFIELD_LISTS];
+    list_unwanted_bitfields(diff, lists);
+    bool has_bitfields = lists[0] || lists[1] || lists[2];
     if (options->raw ||
         (!options->direction && !has_bitfields && ms_tolerance_is_exact(&options->tolerance)))
         return NULL;

@@ -2,6 +2,14 @@
 
 #include <inttypes.h>
 
+bool ms_bit_ranges_have(const ms_bit_ranges *list, ms_bit_range bits)
+{
+    MS_EACH (listed, list)
+        if (listed->address == bits.address && listed->offset == bits.offset)
+            return true;
+    return false;
+}
+
 ms_error *ms_objects_add(ms_objects *objects, ms_arena *arena, const ms_object *object)
 {
     ms_object copy = *object;

@@ -25,6 +25,14 @@ typedef struct ms_object {
 } ms_object;
 typedef MS_ARRAY(ms_object) ms_objects;
 
+typedef struct ms_bit_range {
+    uint64_t address;
+    uint8_t offset, size;
+} ms_bit_range;
+typedef MS_ARRAY(ms_bit_range) ms_bit_ranges;
+
+bool ms_bit_ranges_have(const ms_bit_ranges *list, ms_bit_range bits);
+
 static inline const char *ms_object_space(const ms_object *object)
 {
     return object->space ? object->space : MS_HOST_SPACE;

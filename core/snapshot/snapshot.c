@@ -39,7 +39,7 @@ void ms_snapshot_release(ms_snapshot *snapshot)
     void *arrays[] = {&snapshot->asked,   &snapshot->skipped,        &snapshot->objects,
                       &snapshot->devices, &snapshot->mappings,       &snapshot->modules,
                       &snapshot->threads, &snapshot->debugger_pages, &snapshot->notes,
-                      &snapshot->hints};
+                      &snapshot->hints,   &snapshot->bystanders};
     for (size_t i = 0; i < MS_COUNT(arrays); i++)
         ms_array_free(arrays[i]);
     ms_arena_free(&snapshot->arena);

@@ -75,17 +75,18 @@ typedef struct ms_snapshot {
     uint32_t thread, frame; /* selected */
 
     /* What was asked for. A live diff asks for the same again. */
-    const char *what;   /* the user's words; "" for the whole process */
-    unsigned parts;     /* taken whole, so a mapping that is missing here did not exist */
-    ms_ranges asked;    /* host ranges given outright, mapped or not */
-    ms_ranges skipped;  /* in `parts`, but left alone: devices, never-read, too large */
-    ms_objects objects; /* the WHATs and device buffers, with their names and types */
+    const char *what;         /* the user's words; "" for the whole process */
+    unsigned parts;           /* taken whole, so a mapping that is missing here did not exist */
+    ms_ranges asked;          /* host ranges given outright, mapped or not */
+    ms_ranges skipped;        /* in `parts`, but left alone: devices, never-read, too large */
+    ms_objects objects;       /* the WHATs and device buffers, with their names and types */
+    ms_bit_ranges bystanders; /* bitfields in `asked` only because they share a byte with a WHAT */
 
     ms_memory host;
     MS_ARRAY(ms_memory) devices;
 
     bool omits_anonymous; /* `mappings` may lack unnamed ones, as a core from gcore does */
-    ms_mappings mappings;               /* all that the process had, captured or not */
+    ms_mappings mappings; /* all that the process had, captured or not */
     MS_ARRAY(ms_loaded_module) modules; /* by address */
     MS_ARRAY(ms_thread) threads;
     ms_ranges debugger_pages;
