@@ -72,7 +72,7 @@ typedef struct ms_evaluation {
     bool is_pointer;
 } ms_evaluation;
 
-/* Called only while the process is stopped. None but `evaluate` may change it. */
+/* But for `images`, called only while the process is stopped. None but `evaluate` may change it. */
 typedef struct ms_inspector {
     /* Sorted. None at all if the debugger has no memory map. */
     ms_error *(*mappings)(ms_target *target, ms_arena *arena, ms_mappings *out);
@@ -91,11 +91,15 @@ typedef struct ms_inspector {
     ms_error *(*own_pages)(ms_target *target, ms_ranges *out);
 } ms_inspector;
 
+typedef ms_error *ms_target_visitor(void *context, ms_target *target, uint32_t number);
+
 struct ms_target {
     const ms_inspector *inspector;
     ms_space *memory; /* through the debugger: always right, and with breakpoints hidden */
     struct ms_control *control; /* breakpoints and calls; null if there are none to be had */
     struct ms_stepper *stepper; /* stepping, stops and watchpoints; likewise */
+    /* Lends each of the debugger's targets in turn, with the number that it shows. May be null. */
+    ms_error *(*each_target)(ms_target *self, ms_target_visitor *visit, void *context);
 
     uint64_t id;  /* tells the targets of one debugger apart */
     uint64_t run; /* differs for each process that the debugger has had */

@@ -53,6 +53,19 @@ void report_progress(void *&progress, lldb::SBDebugger &debugger, const char *la
     }
 }
 
+ms_error *each_target(ms_target *self, ms_target_visitor *visit, void *context)
+{
+    return guarded([&]() -> ms_error * {
+        lldb::SBDebugger debugger = Target::of(self).sb_target.GetDebugger();
+        for (uint32_t i = 0; i < debugger.GetNumTargets(); i++) {
+            lldb::SBTarget next = debugger.GetTargetAtIndex(i);
+            Target lent(next, next.GetProcess().GetSelectedThread(), false);
+            MS_TRY(visit(context, &lent, i));
+        }
+        return nullptr;
+    });
+}
+
 } // namespace
 
 ms_error *session_of(lldb::SBDebugger debugger, ms_session **out)
@@ -99,6 +112,8 @@ void Host::lend()
     front_end = MS_IN_LLDB;
     version = lldb::SBDebugger::GetVersionString();
     target = debuggee ? &*debuggee : nullptr;
+    if (target)
+        target->each_target = each_target;
     out = &sink;
     work = &progress;
 }
