@@ -5,10 +5,11 @@ import subprocess
 import time
 
 from harness import ROOT, build
-from measure import GIB, MIB, Row, bare_read, best, cost, debugger
+from measure import GIB, MIB, Row, bare_read, cost, debugger
 
-# LLDB's own way takes a minute a gigabyte, so it is timed on this much and scaled.
+# LLDB's own way takes half a minute a gigabyte, so it is timed on this much and scaled.
 LLDB_SAMPLE = 64 * MIB
+REPEATS = 5
 
 
 def gigabyte():
@@ -42,40 +43,59 @@ def totals(dbg, words):
     return json.loads(dbg.run(f"memdiff {words} --json -c 0"))["totals"]
 
 
+def against_bare_read(dbg, command, before=None):
+    """(the Cost of each run, the least seconds of one, of a bare read). They take turns, so that
+    a busy machine slows both."""
+    pid, data = dbg.pid(), dbg.evaluate("data")
+    costs, bare = [], []
+    for _ in range(REPEATS):
+        if before:
+            dbg.attempt(before)
+        costs.append(cost(dbg, command))
+        bare.append(bare_read(pid, data, GIB, repeats=1))
+    return costs, min(c.seconds for c in costs), min(bare)
+
+
+def bench_first_save():
+    saves, bare = [], []
+    for _ in range(3):  # in a new debugger each time, or memsnap would reuse its memory
+        with debugger() as dbg:
+            dbg.launch(gigabyte(), "FILLED")
+            bare.append(bare_read(dbg.pid(), dbg.evaluate("data"), GIB, fresh=True, repeats=1))
+            saves.append(cost(dbg, "memsnap save pre data@size").seconds)
+    yield Row("First save of 1 GiB", min(saves), min(bare), "bare read, fresh memory", at_most=1.25)
+
+
 def bench_gigabyte():
     with debugger() as dbg:
         dbg.launch(gigabyte(), "FILLED")
-        pid, data = dbg.pid(), dbg.evaluate("data")
         first = cost(dbg, "memsnap save pre data@size")
-        yield Row("First save of 1 GiB", first.seconds, bare_read(pid, data, GIB, fresh=True),
-                  "bare read, fresh memory", at_most=1.25)
-
+        data = dbg.evaluate("data")
         old = lldb_dump(dbg, data, "old")
+
         dbg.run_to("SCATTERED")
-        bare = bare_read(pid, data, GIB)
-        sparse = best(dbg, "memdiff pre")
         assert totals(dbg, "pre")["changed"] == 1000
-        work = "Diff of 1 GiB, 1,000 changes"
-        yield Row(work, sparse.seconds, bare, "bare read", at_most=1.5)
-        yield Row("  its processor time", sparse.cpu_seconds, bare, "bare read")
+        costs, seconds, bare = against_bare_read(dbg, "memdiff pre")
+        yield Row("Diff of 1 GiB, 1,000 changes", seconds, bare, "bare read", at_most=1.5)
+        yield Row("  its processor time", min(c.cpu_seconds for c in costs), bare, "bare read")
         lldb = cost(dbg, lambda: compare(old, lldb_dump(dbg, data, "new")))
         yield Row("  LLDB's memory read and cmp, scaled from 64 MiB",
-                  lldb.seconds * GIB / LLDB_SAMPLE, sparse.seconds, "memdiff", at_least=100)
-        yield Row("  GDB's dump and cmp", gdb_way(dbg.folder), sparse.seconds, "memdiff")
+                  lldb.seconds * GIB / LLDB_SAMPLE, seconds, "memdiff", at_least=100)
+        yield Row("  GDB's dump and cmp", gdb_way(dbg.folder), seconds, "memdiff")
 
-        second = cost(dbg, "memsnap save post data@size")
-        yield Row("Second save, 1,000 pages changed", second.seconds, bare_read(pid, data, GIB),
-                  "bare read", at_most=2)
-        yield Row("  its memory", second.kept_memory, first.kept_memory, "first save",
-                  at_most=0.02, unit="B")
+        costs, seconds, bare = against_bare_read(dbg, "memsnap save post data@size",
+                                                 before="memsnap delete post")
+        yield Row("Second save, 1,000 pages changed", seconds, bare, "bare read", at_most=2)
+        yield Row("  its memory", max(c.kept_memory for c in costs), first.kept_memory,
+                  "first save", at_most=0.02, unit="B")
 
         dbg.run_to("ALTERNATED")
-        dense = [cost(dbg, "memdiff post -c 20") for _ in range(3)]
+        costs, seconds, bare = against_bare_read(dbg, "memdiff post -c 20")
         exact = totals(dbg, "post")
         assert exact["changed"] == exact["runs"] == GIB // 2
-        yield Row("Diff of 1 GiB, every other byte changed, -c 20", min(c.seconds for c in dense),
-                  bare_read(pid, data, GIB), "bare read", at_most=2.5)
-        yield Row("  its peak memory", max(c.peak_memory for c in dense), 64 * MIB, "allowance",
+        yield Row("Diff of 1 GiB, every other byte changed, -c 20", seconds, bare, "bare read",
+                  at_most=2.5)
+        yield Row("  its peak memory", max(c.peak_memory for c in costs), 64 * MIB, "allowance",
                   at_most=1, unit="B")
 
 
