@@ -137,6 +137,8 @@ static ms_error *record_selection(ms_snapshot *snapshot, const ms_selection *sel
 {
     snapshot->parts |= selection->parts;
     MS_TRY(ms_ranges_unite(&snapshot->asked, &selection->ranges));
+    MS_EACH (bits, &selection->bystanders)
+        MS_TRY(MS_APPEND(&snapshot->bystanders, *bits));
     MS_EACH (object, &selection->objects)
         if (!object->space)
             MS_TRY(ms_objects_add(&snapshot->objects, &snapshot->arena, object));

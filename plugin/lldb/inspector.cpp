@@ -175,8 +175,8 @@ ms_error *evaluate(ms_target *target, const char *expression, ms_arena *arena, m
         } else if (value.GetError().GetError() == lldb::eExpressionParseError) {
             value = frame.EvaluateExpression(expression, options);
         }
-        if (value.GetError().Fail()) {
-            const char *message = value.GetError().GetCString();
+        if (const lldb::SBError error = value.GetError(); error.Fail()) {
+            const char *message = error.GetCString();
             std::string reason = message ? message : "it has no value";
             reason.erase(reason.find_last_not_of('\n') + 1);
             return ms_fail("LLDB cannot evaluate it: %s", reason.c_str());

@@ -1,0 +1,20 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(memsnap_gdb MODULE ${sources})
+set_target_properties(memsnap_gdb PROPERTIES OUTPUT_NAME memsnap-gdb)
+target_link_libraries(memsnap_gdb PRIVATE memsnap_commands)
+target_link_options(memsnap_gdb PRIVATE LINKER:-z,defs LINKER:--exclude-libs,ALL)
+if(MEMSNAP_SANITIZE)
+  target_link_options(memsnap_gdb PRIVATE LINKER:-z,undefs)
+endif()
+
+# The script finds its package and the library beside itself, here and once installed.
+set(folder ${CMAKE_INSTALL_LIBDIR}/memsnap)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} memsnap_gdb/*.py)
+foreach(file memsnap-gdb.py ${modules})
+  add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/${file} DEPENDS ${file}
+    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${PROJECT_BINARY_DIR}/${file})
+  target_sources(memsnap_gdb PRIVATE ${PROJECT_BINARY_DIR}/${file})
+endforeach()
+install(TARGETS memsnap_gdb DESTINATION ${folder})
+install(FILES memsnap-gdb.py DESTINATION ${folder})
+install(FILES ${modules} DESTINATION ${folder}/memsnap_gdb)

@@ -1,0 +1,138 @@
+"""memsnap's breakpoints. Each is a set of GDB's internal ones, at addresses, which the user's
+`info breakpoints` and `delete` do not see. hits.py takes over when one is reached."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+
+import gdb
+
+from . import functions, hits
+from .bridge import Reply, enter, service
+
+_numbers = itertools.count(1)
+_all: dict[int, Breakpoint] = {}
+
+
+class Breakpoint:
+    def __init__(self, place: int | str, makes_calls: bool, handler: int, context: int) -> None:
+        """`place` is an address, or names of functions, one a line."""
+        self.names = place.split("\n")[:-1] if isinstance(place, str) else []
+        self.makes_calls = makes_calls
+        self.handler = handler, context
+        self.inferior = gdb.selected_inferior()
+        self.enabled = True
+        self.sites: dict[int, Site] = {}
+        if isinstance(place, int):
+            self.inferior.read_memory(place, 1)  # GDB would find out only when it resumes
+            self.sites[place] = Site(self, 0, functions.Entry(place, "", False))
+        self.locate()
+
+    def locate(self) -> None:
+        if not self.names or self.inferior != gdb.selected_inferior():
+            return
+        found: dict[int, tuple[int, functions.Entry]] = {}
+        for index, name in enumerate(self.names):
+            for entry in functions.entries(name):
+                found.setdefault(entry.address, (index, entry))
+        self.drop_sites([address for address in self.sites if address not in found])
+        for address in found.keys() - self.sites.keys():
+            self.sites[address] = Site(self, *found[address])
+
+    def drop_sites(self, addresses: list[int]) -> None:
+        for address in addresses:
+            self.sites.pop(address).discard()
+
+    def enable(self, enabled: bool) -> None:
+        self.enabled = enabled
+        for site in self.sites.values():
+            site.enabled = enabled
+
+
+class Site(hits.Trap):
+    def __init__(self, owner: Breakpoint, name_index: int, entry: functions.Entry) -> None:
+        super().__init__(entry.address, owner.makes_calls)
+        self.owner = owner
+        self.name_index = name_index
+        self.entry = entry
+        self.library = gdb.solib_name(entry.address)
+        if not owner.enabled:
+            self.enabled = False
+
+    def applies(self) -> bool:
+        owner = self.owner
+        return (owner.enabled and owner.sites.get(self.address) is self
+                and owner.inferior == gdb.selected_inferior())
+
+    def handle(self, may_call: bool) -> bool:
+        by_name = bool(self.owner.names)
+        return bool(enter("hit", *self.owner.handler, self.address,
+                          self.entry.function if by_name else None, self.name_index,
+                          self.entry.is_inlined, by_name and _user_breaks_at(self.address), may_call))
+
+
+def _user_breaks_at(address: int) -> bool:
+    return any(location.enabled and location.address == address
+               for other in gdb.breakpoints()
+               if other.visible and other.enabled and other.type == gdb.BP_BREAKPOINT
+               for location in getattr(other, "locations", ()))
+
+
+@service
+def add_breakpoint(place: int | str, makes_calls: int, handler: int, context: int) -> Reply:
+    number = next(_numbers)
+    _all[number] = Breakpoint(place, bool(makes_calls), handler, context)
+    return [number]
+
+
+@service
+def enable_breakpoint(number: int) -> None:
+    _all[number].enable(True)
+
+
+@service
+def disable_breakpoint(number: int) -> None:
+    _all[number].enable(False)
+
+
+@service
+def remove_breakpoint(number: int) -> None:
+    removed = _all.pop(number)
+    removed.enabled = False
+    removed.drop_sites(list(removed.sites))
+
+
+@service
+def count_locations(number: int) -> Reply:
+    return [len(_all[number].sites)]
+
+
+def _on_new_file(event: gdb.NewObjFileEvent) -> None:
+    for breakpoint in _all.values():
+        with contextlib.suppress(gdb.error):
+            breakpoint.locate()
+
+
+def _on_file_gone(event: gdb.FreeObjFileEvent) -> None:
+    """After dlclose or exec, other code may come to lie at these addresses."""
+    file = event.objfile
+    if file.owner or not file.is_file:
+        return
+    is_program = file.filename == file.progspace.filename
+    for breakpoint in _all.values():
+        if breakpoint.inferior.is_valid() and breakpoint.inferior.progspace == file.progspace:
+            breakpoint.drop_sites([address for address, site in breakpoint.sites.items()
+                                   if is_program or site.library in (file.filename, file.username)])
+
+
+def _on_exit(event: gdb.ExitedEvent) -> None:
+    for breakpoint in _all.values():
+        if not breakpoint.names and breakpoint.inferior == event.inferior:
+            breakpoint.drop_sites(list(breakpoint.sites))
+
+
+gdb.events.new_objfile.connect(_on_new_file)
+gdb.events.exited.connect(_on_exit)
+if hasattr(gdb.events, "free_objfile"):
+    gdb.events.free_objfile.connect(_on_file_gone)

@@ -1,0 +1,36 @@
+"""Changing registers, and calling functions in the program."""
+
+from __future__ import annotations
+
+import contextlib
+
+import gdb
+
+from . import focus, hits
+from .bridge import Reply, service
+
+
+def _evaluate_as_c(expression: str) -> gdb.Value:
+    frame = focus.selected_frame()
+    is_c = frame and hasattr(frame, "language") and gdb.parameter("language") == "auto" \
+        and frame.language() in ("c", "c++")
+    with contextlib.nullcontext() if is_c else focus.setting("language", "c"):
+        return gdb.parse_and_eval(expression)
+
+
+@service
+def write_register(name: str, value: int) -> None:
+    gdb.newest_frame().select()
+    _evaluate_as_c(f"${name} = {value:#x}")
+
+
+@service
+def call(function: int, *arguments: int) -> Reply:
+    if hits.is_deciding():
+        raise gdb.GdbError("GDB cannot make one while it decides whether to stop")
+    word = "unsigned long long"
+    types = ", ".join([word] * len(arguments)) or "void"
+    values = ", ".join(f"{argument:#x}ULL" for argument in arguments)
+    with hits.suspended(), focus.setting("scheduler-locking", "off") \
+            if gdb.parameter("scheduler-locking") == "on" else contextlib.nullcontext():
+        return [int(_evaluate_as_c(f"(({word} (*)({types})) {function:#x})({values})"))]

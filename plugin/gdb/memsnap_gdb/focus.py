@@ -1,0 +1,80 @@
+"""Looking at other threads' frames. GDB shows only the selected thread's, and forgets them at each
+switch, so a visit lasts until something needs the user's selection back."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Iterator
+
+import gdb
+
+
+class Selection:
+    def __init__(self) -> None:
+        self.inferior = gdb.selected_inferior()
+        self.thread = gdb.selected_thread()
+        self.frame = selected_frame()
+
+    def restore(self) -> None:
+        with contextlib.suppress(gdb.error, RuntimeError):  # the process may be gone
+            if self.thread:
+                self.thread.switch()
+            else:
+                gdb.execute(f"inferior {self.inferior.num}", to_string=True)
+            if self.frame:
+                self.frame.select()
+
+
+_home: Selection | None = None
+_threads: dict[int, gdb.InferiorThread] = {}
+_frames: list[gdb.Frame] = []  # of the selected thread, as far as it has been unwound
+
+
+def _visit(number: int) -> None:
+    global _home
+    if gdb.selected_thread().num == number:
+        return
+    if not _home:
+        _home = Selection()
+        _threads.update((thread.num, thread) for thread in gdb.selected_inferior().threads())
+    _frames.clear()
+    _threads[number].switch()
+
+
+def come_home() -> None:
+    global _home
+    _frames.clear()
+    if _home:
+        _home.restore()
+        _home = None
+        _threads.clear()
+
+
+def selected_frame() -> gdb.Frame | None:
+    try:
+        return gdb.selected_frame()
+    except gdb.error:
+        return None
+
+
+@contextlib.contextmanager
+def setting(name: str, value: str | bool) -> Iterator[None]:
+    """Changes one of GDB's settings for a while. Front ends hear of it only if it differs."""
+    if gdb.parameter(name) == value:
+        yield
+    else:
+        with gdb.with_parameter(name, value):
+            yield
+
+
+def frames(thread: int, limit: int) -> list[gdb.Frame]:
+    """At least `limit` frames, if there are that many, from the innermost. Borrowed."""
+    _visit(thread)
+    with contextlib.suppress(gdb.error):  # a damaged stack ends where it can no longer be read
+        if not _frames:
+            _frames.append(gdb.newest_frame())
+        if len(_frames) < limit:
+            with setting("backtrace past-main", True):
+                while len(_frames) < limit and (older := _frames[-1].older()):
+                    _frames.append(older)
+    return _frames

@@ -1,0 +1,68 @@
+"""Where functions begin. A breakpoint that GDB sets by name skips the prologue, which is too late
+to see the return address and the arguments where the calling convention puts them."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import gdb
+
+from .bridge import Reply, service
+
+
+class Entry(NamedTuple):
+    address: int
+    function: str  # that holds the address
+    is_inlined: bool
+
+
+def _last_name(function: str) -> str:
+    return re.split(r"[(<]", function.replace("(anonymous namespace)", ""))[0].split(":")[-1]
+
+
+def _functions_at(address: int) -> list[str]:
+    """From the innermost inlined one to the real one."""
+    names = []
+    block = gdb.current_progspace().block_for_pc(address)
+    while block:
+        if block.function:
+            names.append(block.function.print_name)
+        block = block.superblock
+    return names
+
+
+def _entry_at(address: int, wanted: str) -> Entry | None:
+    symbol = gdb.execute(f"info symbol {address:#x}", to_string=True)
+    found = re.match(r"(.*?)( \+ \d+)? in section (\S+)", symbol)
+    if not found or found[3].startswith(".plt"):
+        return None
+    *inlined, function = _functions_at(address) or [found[1]]
+    if _last_name(wanted) in map(_last_name, inlined):
+        return Entry(address, function, True)
+    # Without these it is another inferior's address, or the part of a function that is rarely run.
+    if found[2] or re.search(r"\.cold\b", found[1]):
+        return None
+    return Entry(address, wanted if "(" not in function + wanted else function, False)
+
+
+def entries(name: str) -> list[Entry]:
+    """In the selected inferior's modules."""
+    if "'" in name:
+        return []
+    try:
+        places = gdb.decode_line(f"'{name}'")[1] or ()
+    except gdb.error:
+        return []
+    here = gdb.current_progspace()
+    addresses = {place.pc for place in places
+                 if place.pc and (not place.symtab or place.symtab.objfile.progspace == here)}
+    return list(filter(None, (_entry_at(address, name) for address in sorted(addresses))))
+
+
+@service
+def find_function(name: str) -> Reply:
+    found = [entry.address for entry in entries(name)
+             if not entry.is_inlined and "::" not in entry.function]
+    exported = gdb.lookup_global_symbol(name) if len(found) > 1 else None
+    return [int(exported.value().address)] if exported and exported.is_function else found

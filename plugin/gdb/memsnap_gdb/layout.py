@@ -1,0 +1,112 @@
+"""The memory map and the loaded files."""
+
+from __future__ import annotations
+
+import functools
+import os
+import tempfile
+from pathlib import Path
+
+import gdb
+
+from . import cores, sections, target
+from .bridge import Reply, service
+
+ON_TARGET = "target:"  # begins the name of a file that GDB reads through its stub
+
+_images: dict[int, list[int | str | None]] = {}  # by run
+
+
+@functools.lru_cache(maxsize=None)
+def _downloads() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="memsnap-")
+
+
+def _fetch(path: str, folder: str) -> Path | None:
+    copy = Path(folder, os.path.basename(path))
+    words = ("".join("\\" + c if c in " \t'\"\\" else c for c in word) for word in (path, str(copy)))
+    try:
+        if "\n" not in path:
+            gdb.execute("remote get " + " ".join(words), to_string=True)
+            return copy
+    except gdb.error:
+        pass
+    return None
+
+
+@service
+def process_maps() -> Reply:
+    """The text of /proc/PID/maps, if the target has one.
+
+    Where a stub serves no files, `info proc mappings` shows this machine's process of that pid.
+    """
+    path = f"/proc/{gdb.selected_inferior().pid}/maps"
+    file = Path(path) if target.connection() == "native" else _fetch(path, _downloads().name)
+    try:
+        return [os.fsdecode(file.read_bytes())] if file else []
+    except OSError:
+        return []
+
+
+@service
+def core_mappings() -> Reply:
+    core = cores.of(target.run())
+    for segment in core.segments:
+        yield from (segment.start, segment.end, "READONLY" not in segment.flags,
+                    "CODE" in segment.flags, core.names.get(segment.start, ""))
+
+
+def _is_here(path: str, build_id: str | None) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return bool(build_id) and bytes.fromhex(build_id or "") in file.read(1 << 14)
+    except OSError:
+        return False
+
+
+@functools.lru_cache(maxsize=None)
+def _fetch_program(path: str, version: str | int) -> Path | None:
+    return _fetch(path, tempfile.mkdtemp(dir=_downloads().name))
+
+
+def _local_path(objfile: gdb.Objfile, is_executable: bool) -> str:
+    """A remote file's twin on this machine. Only the program is worth the time of a download."""
+    name: str = objfile.filename
+    if not name.startswith(ON_TARGET):
+        return name
+    path = name[len(ON_TARGET):]
+    if target.connection() in ("native", "core"):
+        return path if objfile.build_id else f"/proc/{gdb.selected_inferior().pid}/root{path}"
+    if _is_here(path, objfile.build_id):
+        return path
+    copy = is_executable and _fetch_program(path, objfile.build_id or target.run())
+    return str(copy or name)
+
+
+def _list_images() -> Reply:
+    space = gdb.current_progspace()
+    listed = {file.path: file.sections for file in sections.files("-all-objects")}
+    for objfile in space.objfiles():
+        # Another's debug info, or code with no file: the vdso's, or a JIT compiler's.
+        if objfile.owner or not getattr(objfile, "is_file", True):
+            continue
+        loaded = listed.get(objfile.filename) or listed.get(objfile.username) or []
+        code = [section for section in loaded if section.name == ".text"]
+        if loaded:
+            anchor = (code or loaded)[0]
+            is_executable = objfile.filename == space.filename
+            yield from (_local_path(objfile, is_executable), objfile.build_id, anchor.name,
+                        anchor.start, is_executable)
+
+
+@service
+def images() -> Reply:
+    run = target.run() if gdb.selected_inferior().pid else 0
+    if not run or run not in _images:
+        _images[run] = list(_list_images())
+    return _images[run]
+
+
+for _event in "new_objfile", "clear_objfiles", "free_objfile":
+    if hasattr(gdb.events, _event):
+        getattr(gdb.events, _event).connect(lambda _: _images.clear())
