@@ -70,9 +70,14 @@ ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_librar
         return &ms_no_memory;
     if (!object->name)
         object->name = ms_arena_format(arena, "((%s)0x%" PRIx64 ")", pointer, object->range.start);
+    else if (!object->space && object->is_slice)
+        object->name = ms_arena_format(arena, "((%s)&%s[%" PRIu64 "])", pointer, object->name,
+                                       object->first_index);
     else if (!object->space)
         object->name = ms_arena_format(arena, "((%s)%s%s)", pointer,
                                        object->form == MS_NAME_OF_OBJECT ? "&" : "", object->name);
+    object->is_slice = false;
+    object->first_index = 0;
     object->form = MS_NAME_OF_ELEMENTS;
     return object->name ? NULL : &ms_no_memory;
 }
@@ -92,6 +97,14 @@ static ms_error *explain_no_address(const char *word, const ms_resolved *resolve
                        "*%s or %s@N",
                        word, word);
     return ms_fail("it is in a register here, or is computed, so it has no memory");
+}
+
+/* C keeps f16 in arrays of uint16_t, and anything at all in arrays of bytes. */
+static bool is_storage_for(const ms_type *type, const ms_type *element)
+{
+    const ms_type *stored = ms_type_innermost(type);
+    return stored != type && stored->kind == MS_TYPE_INT &&
+           (stored->size == 1 || stored->size == element->size);
 }
 
 /* The bitfields of `record` that touch `bytes`. */
@@ -144,8 +157,13 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
         return ms_fail("it reaches past the end of this target's 32-bit address space");
 
     ms_object *object = &resolved.object;
-    if (!object->type && out->element)
+    if (out->element && (!object->type || is_storage_for(object->type, out->element)))
         MS_TRY(ms_object_view_as(object, out->element, scope->layout->library, &out->arena));
+    else if (out->element && ms_type_innermost(object->type)->canonical != out->element->canonical)
+        MS_TRY(add_note(out,
+                        ms_arena_format(&out->arena,
+                                        "'%s' keeps its own type, not -t's; a cast would change it",
+                                        word)));
     if (object->type && object->type->kind == MS_TYPE_POINTER)
         MS_TRY(add_note(out, ms_arena_format(&out->arena,
                                              "'%s' is a pointer, so this is its own %" PRIu64

@@ -228,12 +228,25 @@ static ms_error *pair_asked(const matcher *m)
     return NULL;
 }
 
+static uint64_t find_tcache_key(const side *s)
+{
+    ms_memory *memory = &s->snapshot->host;
+    uint64_t key = 0;
+    MS_EACH (block, &s->blocks.all)
+        if (!key && block->state == MS_BLOCK_TCACHE)
+            ms_memory_read_pointer(memory, block->range.start + memory->platform.pointer_size,
+                                   &key);
+    return key;
+}
+
 ms_error *ms_pair_heap(ms_pairing *pairing)
 {
     ms_diff *diff = pairing->diff;
     MS_AUTO(free_matcher) matcher m = {pairing, {diff->old}, {diff->new}};
     MS_TRY(list_units(&m.old, diff->work));
     MS_TRY(list_units(&m.new, diff->work));
+    pairing->old_tcache_key = find_tcache_key(&m.old);
+    pairing->new_tcache_key = find_tcache_key(&m.new);
     /* Equal sizes first: a stale pointer is less likely to fit them by chance. */
     for (int pass = 0; pass < 2 && has_single(&m.old) && has_single(&m.new); pass++) {
         m.allows_resized = pass;

@@ -115,7 +115,8 @@ static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
     half.end = half.start + 4;
     values v;
     if (read_both(j, word.start, j->word, &v) && v.old != v.new) {
-        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard))
+        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard) ||
+            is_secret(j, v, (values){pairing->old_tcache_key, pairing->new_tcache_key}))
             return ms_ranges_add(&pairing->per_process, word);
         if (is_same_target(j, v) || is_disguised_pointer(j, word.start, v) ||
             is_part_of_pointer(j, v))

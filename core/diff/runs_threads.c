@@ -3,6 +3,7 @@
 
 enum {
     ARGUMENT_LIMIT = 1 << 20,
+    START_UP_STACK = 1024, /* what start-up code uses, where a debugger stops unwinding at main */
     STRING_LIMIT = 128 * 1024, /* the kernel's, for one argument */
 };
 
@@ -85,9 +86,28 @@ static ms_error *pair_frame(ms_pairing *pairing, const ms_frame *old, const ms_f
     return ms_pair_add(pairing, MS_PAIR_OBJECT, old->range, new->range, !new->file);
 }
 
+/* The C library's code that starts a thread keeps uninitialised buffers, and nothing of the
+ * program's. */
+static bool is_start_up(const ms_snapshot *snapshot, const ms_frame *frame)
+{
+    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
+    const char *function = frame->function ? frame->function : "";
+    return (loaded && ms_starts_with(loaded->module->name, "libc.so")) ||
+           strcmp(function, "_start") == 0 || ms_starts_with(function, "__libc_start");
+}
+
+static size_t count_own_frames(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    size_t count = thread->frames.count;
+    while (count && is_start_up(snapshot, &thread->frames.items[count - 1]))
+        count--;
+    return count;
+}
+
 static ms_error *pair_frames(ms_pairing *pairing, const ms_thread *old, const ms_thread *new)
 {
-    size_t i = old->frames.count, j = new->frames.count;
+    size_t i = count_own_frames(pairing->diff->old, old),
+           j = count_own_frames(pairing->diff->new, new);
     for (; i && j; i--, j--) {
         const ms_frame *before = &old->frames.items[i - 1], *after = &new->frames.items[j - 1];
         if (strcmp(before->function ? before->function : "",
@@ -120,16 +140,33 @@ static ms_error *pair_thread(ms_pairing *pairing, const ms_thread *old, const ms
                        (ms_range){new->sp - below, new->stack.end}, false);
 }
 
-/* Where argc is, with argv and the environment after it; 0 if that is unknown. */
+/* argc, as many pointers to higher places on the stack, and a null. */
+static bool is_argument_vector(ms_memory *memory, uint64_t address, uint64_t end)
+{
+    uint64_t word = memory->platform.pointer_size, count, pointer;
+    if (!ms_memory_read_pointer(memory, address, &count) || !count || count > ARGUMENT_LIMIT)
+        return false;
+    for (uint64_t i = 1; i <= count; i++)
+        if (!ms_memory_read_pointer(memory, address + i * word, &pointer) ||
+            !ms_range_has((ms_range){address + count * word, end}, pointer))
+            return false;
+    return ms_memory_read_pointer(memory, address + (count + 1) * word, &pointer) && !pointer;
+}
+
+/* Where the kernel put argc, just above the first thread's frames; 0 if that is unknown. */
 static uint64_t find_arguments(ms_snapshot *snapshot)
 {
-    uint64_t address = 0;
-    ms_range symbol;
-    MS_EACH (loaded, &snapshot->modules)
-        if ((loaded->module->is_loader || loaded->order == 0) && !address &&
-            ms_module_linkage_symbol(loaded->module, "__libc_stack_end", &symbol))
-            ms_memory_read_pointer(&snapshot->host, symbol.start + loaded->bias, &address);
-    return address;
+    uint64_t word = snapshot->host.platform.pointer_size;
+    MS_EACH (thread, &snapshot->threads) {
+        if (thread->id.tid != snapshot->pid || !thread->frames.count)
+            continue;
+        uint64_t start =
+            ms_align_down(thread->frames.items[thread->frames.count - 1].range.start, word);
+        for (uint64_t at = start; at - start < START_UP_STACK && at < thread->stack.end; at += word)
+            if (is_argument_vector(&snapshot->host, at, thread->stack.end))
+                return at;
+    }
+    return 0;
 }
 
 static ms_range string_at(ms_memory *memory, uint64_t address)
