@@ -1,5 +1,9 @@
 /* Whose each changed byte is. */
-#include "core/diff/stages.h"
+#include "core/diff/heap.h"
+
+enum {
+    BRIEF_RUNS = 2,
+};
 
 ms_class ms_class_of_area(ms_area area)
 {
@@ -67,11 +71,15 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     /* Names cost debug info, and the loader's is large. */
     if (needs_name && ms_diff_lists(diff, group->class))
         MS_TRY(ms_atlas_find(diff->new_atlas, address, place));
+    group->range = ms_range_clip(group->range, place->holds);
+    if (needs_name)
+        MS_TRY(ms_diff_place_heap(diff, address, group));
     group->is_new_frame = !group->space->pairing && is_new_frame(diff, place);
     return NULL;
 }
 
-ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out)
+/* All of ms_diff_locate but the spelling of names on the heap. */
+static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out)
 {
     *out = (ms_group){.range = MS_ALL_ADDRESSES, .space = space, .class = MS_CLASS_DEVICE};
     out->place = (ms_place){MS_ALL_ADDRESSES, MS_AREA_DEVICE};
@@ -79,16 +87,51 @@ ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, 
     const ms_object *selected = NULL;
     for (size_t i = 0; i < MS_COUNT(space->selected) && !selected; i++)
         selected = MS_FIND_NARROWING(&space->selected[i], address, &out->range);
+    bool is_ignored = MS_FIND_NARROWING(&space->ignored, address, &out->range);
+    bool needs_name = !selected && (!is_ignored || ms_diff_lists(diff, MS_CLASS_IGNORED));
     if (space == diff->spaces.items)
-        MS_TRY(find_host_place(diff, address, !selected, out));
+        MS_TRY(find_host_place(diff, address, needs_name, out));
     out->range = ms_range_clip(out->range, out->place.holds);
     if (selected) {
         out->place.object = *selected;
         out->is_selected = true;
     }
     ms_runs_classify(space->pairing, address, out);
-    if (MS_FIND_NARROWING(&space->ignored, address, &out->range))
+    if (is_ignored)
         out->class = MS_CLASS_IGNORED;
+    return NULL;
+}
+
+static ms_error *name_on_heap(ms_diff *diff, ms_group *group)
+{
+    if (!group->heap.is_placed)
+        return NULL;
+    ms_range rest = group->range;
+    for (unsigned runs = 0; runs < BRIEF_RUNS; runs++)
+        rest.start = ms_delta_next_run(&group->space->delta, rest).end;
+    group->heap.is_brief = ms_delta_next(&group->space->delta, rest) == rest.end;
+    return ms_heap_name(diff, group);
+}
+
+ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out)
+{
+    MS_TRY(classify(diff, space, address, out));
+    return out->heap.is_placed ? ms_heap_name(diff, out) : NULL;
+}
+
+/* The next group with a change in `rest`, which moves past it. `changed` is 0 if there is none. */
+static ms_error *next_group(ms_diff *diff, ms_diff_space *space, ms_range *rest, ms_group *out)
+{
+    MS_TRY(ms_work_poll(diff->work));
+    uint64_t address = ms_delta_next(&space->delta, *rest);
+    if (address == rest->end) {
+        *out = (ms_group){0};
+        return NULL;
+    }
+    MS_TRY(classify(diff, space, address, out));
+    out->range = ms_range_clip(out->range, *rest);
+    out->changed = ms_delta_count(&space->delta, out->range);
+    rest->start = out->range.end;
     return NULL;
 }
 
@@ -101,26 +144,67 @@ static bool continues(const ms_group *last, const ms_group *next)
            last->range.end == next->range.start;
 }
 
+/* Past its limit, each sort of heap group is only counted, so a million cost no more than one. */
+static ms_error *add_heap_group(ms_diff *diff, ms_group *group, size_t counts[static 3])
+{
+    const ms_heap_place *heap = &group->heap;
+    bool is_minor = heap->is_fresh || heap->is_told || group->class >= MS_FIRST_HIDDEN_CLASS;
+    size_t *count = &counts[is_minor ? 0 : heap->node ? 1 : 2];
+    if (++*count <= MS_HEAP_GROUP_LIMIT) {
+        MS_TRY(name_on_heap(diff, group));
+        MS_TRY(ms_heap_keep_names(diff, group));
+        return MS_APPEND(&diff->groups, *group);
+    }
+    const ms_group *last = &diff->groups.items[diff->groups.count - 1];
+    if (!last->parts || last->place.mapping != group->place.mapping)
+        MS_TRY(MS_APPEND(&diff->groups, (ms_group){.range = group->range,
+                                                   .space = group->space,
+                                                   .class = ms_class_of_area(group->place.area),
+                                                   .place = group->place,
+                                                   .heap.is_placed = true}));
+    ms_group *bulk = &diff->groups.items[diff->groups.count - 1];
+    bulk->range.end = group->range.end;
+    bulk->changed += group->changed;
+    bulk->parts++;
+    return NULL;
+}
+
 ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space)
 {
-    for (uint64_t done = 0;;) {
-        MS_TRY(ms_work_poll(diff->work));
-        uint64_t address = ms_delta_next(&space->delta, (ms_range){done, UINT64_MAX});
-        if (address == UINT64_MAX)
-            return NULL;
+    size_t heap_groups[3] = {0};
+    for (ms_range rest = MS_ALL_ADDRESSES;;) {
         ms_group group;
-        MS_TRY(ms_diff_locate(diff, space, address, &group));
-        group.range.start = ms_max(group.range.start, done);
-        group.changed = ms_delta_count(&space->delta, group.range);
-        done = group.range.end;
+        MS_TRY(next_group(diff, space, &rest, &group));
+        if (!group.changed)
+            return NULL;
         ms_group *last = diff->groups.count ? &diff->groups.items[diff->groups.count - 1] : NULL;
         if (!ms_diff_lists(diff, group.class)) {
             diff->totals.hidden[group.class] += group.changed;
+        } else if (group.heap.is_placed) {
+            MS_TRY(add_heap_group(diff, &group, heap_groups));
         } else if (last && continues(last, &group)) {
             last->range.end = group.range.end;
             last->changed += group.changed;
         } else {
             MS_TRY(MS_APPEND(&diff->groups, group));
         }
+    }
+}
+
+ms_error *ms_group_each(ms_diff *diff, const ms_group *group, ms_group_taker *take, void *context)
+{
+    if (!group->parts)
+        return take(context, group);
+    if (group->heap.is_block)
+        return ms_diff_each_block(diff, group, take, context);
+    for (ms_range rest = group->range;;) {
+        ms_group part;
+        MS_TRY(next_group(diff, group->space, &rest, &part));
+        if (!part.changed)
+            return NULL;
+        if (!ms_diff_lists(diff, part.class))
+            continue;
+        MS_TRY(name_on_heap(diff, &part));
+        MS_TRY(take(context, &part));
     }
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/diff/stages.h"
+#include "core/heap/containers.h"
 
 typedef struct {
     ms_diff *diff;
@@ -78,7 +79,7 @@ static ms_error *visit_unclaimed(walker *w, uint64_t end)
         w->done = w->listed = run.end;
         ms_change change = {w->group, w->group->class, run, .changed = ms_range_size(run)};
         change.is_padding =
-            object->type &&
+            object->type && !w->group->heap.is_uncertain && !w->group->heap.is_free &&
             find_padding(object->type, run.start - object->range.start, &change.padding_after);
         MS_TRY(ms_diff_visit_bytes(w->diff, &change, w->visitor));
     }
@@ -251,9 +252,54 @@ static ms_error *walk_elements(walker *w, const ms_type *type, uint64_t address,
     return NULL;
 }
 
+/* Whether it makes sense as a whole. If not, its fields are shown as they are. */
+static bool is_whole(walker *w, const ms_type *type, const ms_container *container,
+                     uint64_t address)
+{
+    ms_memory_space memory = ms_memory_as_space(w->group->space->new);
+    ms_cursor cursor;
+    bool engaged;
+    if (w->in_union || w->group->space->pairing || w->group->space != w->diff->spaces.items)
+        return false;
+    if (container->kind == MS_CONTAINER_OPTIONAL)
+        return ms_optional_read(container, &memory.space, address, &engaged);
+    if (container->kind == MS_CONTAINER_UNIQUE_PTR)
+        return type->size == container->element->size;
+    return container->kind == MS_CONTAINER_SHARED_PTR ||
+           ms_cursor_open(&cursor, container, &memory.space, address);
+}
+
+static bool stays_engaged(const walker *w, const ms_container *optional, uint64_t address)
+{
+    ms_memory_space old = ms_memory_as_space(w->group->space->old);
+    ms_memory_space new = ms_memory_as_space(w->group->space->new);
+    bool was = false, is = false;
+    ms_optional_read(optional, &old.space, address, &was);
+    ms_optional_read(optional, &new.space, address, &is);
+    return was && is;
+}
+
+static ms_error *walk_struct(walker *w, const ms_type *type, uint64_t address, bool offer)
+{
+    ms_container container;
+    bool is_container = ms_container_of(type, w->group->space->new->platform, &container);
+    if (is_container && container.kind == MS_CONTAINER_ARRAY)
+        return walk(w, container.element, address + container.element_offset, offer);
+    if (is_container && container.kind == MS_CONTAINER_OPTIONAL &&
+        stays_engaged(w, &container, address)) {
+        ms_text_add(&w->suffix, ".value()");
+        return walk(w, container.element, address + container.element_offset, offer);
+    }
+    if (is_container && is_whole(w, type, &container, address))
+        return visit_value(w, (ms_change){.range = {address, address + type->size}, .type = type});
+    return walk_members(w, type, address, (lineage){type, address});
+}
+
 static ms_error *walk(walker *w, const ms_type *type, uint64_t address, bool offer)
 {
-    if (type->kind == MS_TYPE_STRUCT || (type->kind == MS_TYPE_UNION && w->in_union))
+    if (type->kind == MS_TYPE_STRUCT)
+        return walk_struct(w, type, address, offer);
+    if (type->kind == MS_TYPE_UNION && w->in_union)
         return walk_members(w, type, address, (lineage){type, address});
     if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))
         return walk_elements(w, type, address, offer);
@@ -262,8 +308,23 @@ static ms_error *walk(walker *w, const ms_type *type, uint64_t address, bool off
     return NULL;
 }
 
+typedef struct {
+    ms_diff *diff;
+    const ms_visitor *visitor;
+} bulk_walk;
+
+static ms_error *walk_part(void *context, const ms_group *part)
+{
+    const bulk_walk *bulk = context;
+    return ms_group_walk(bulk->diff, part, bulk->visitor);
+}
+
 ms_error *ms_group_walk(ms_diff *diff, const ms_group *group, const ms_visitor *visitor)
 {
+    if (group->parts)
+        return visitor->change || !group->heap.is_block
+                   ? ms_group_each(diff, group, walk_part, &(bulk_walk){diff, visitor})
+                   : NULL;
     MS_AUTO(free_walker)
     walker w = {diff,
                 group,

@@ -10,7 +10,7 @@ typedef struct ms_change {
     ms_range range;
     uint8_t bit_offset, bit_size; /* as in ms_member */
     uint64_t changed;    /* its differing bytes, less any that an earlier change accounted for */
-    const ms_type *type; /* a scalar, text or a union; null for plain bytes */
+    const ms_type *type; /* a scalar, text, a union or a C++ container; null for plain bytes */
     const char *path;    /* null if it has no name */
     const char *suffix;  /* the path within the group's object: ".slots[2].id", "+12" or "" */
     bool is_anonymous;   /* a union without a name: `path` is that of its first member */
@@ -26,6 +26,9 @@ typedef struct ms_values {
 
 /* False unless the change is a modified scalar. */
 bool ms_change_values(const ms_change *change, ms_values *out);
+
+/* Adds the change's other path, if two pointers disagree about the type of its block. */
+ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_short, ms_text *out);
 
 /* An array of numbers with a change in it, offered before its elements. */
 typedef struct ms_changed_array {

@@ -87,11 +87,28 @@ static bool is_aggregate(const ms_group *group)
     return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);
 }
 
+/* Damage, names, pointers into blocks, bare blocks; and last what another row tells. */
+static uint64_t heap_rank(const ms_group *group)
+{
+    const ms_heap_place *heap = &group->heap;
+    if (group->parts)
+        return 9;
+    if (heap->is_fresh || heap->is_told)
+        return 8;
+    if (heap->is_block)
+        return heap->node ? 0 : heap->via ? 1 : 2;
+    if (heap->is_header || heap->is_free || heap->container)
+        return 0;
+    uint64_t rank = heap->node ? 0 : ms_range_size(heap->block) ? 2 : 4;
+    return rank + !heap->is_brief;
+}
+
 /* The order of the report, most significant first. */
 static void sort_key(const ms_group *group, uint64_t key[static 7])
 {
     const ms_place *place = &group->place;
     key[0] = group->kind == MS_MODIFIED ? group->class : MS_CLASS_COUNT;
+    key[0] += group->kind != MS_MODIFIED && !group->heap.is_block;
     key[1] = place->thread ? place->thread->id.number : 0;
     key[2] = place->frame ? place->frame->number : place->thread ? UINT64_MAX : 0;
     key[3] = place->module ? place->module->order : 0;
@@ -99,6 +116,14 @@ static void sort_key(const ms_group *group, uint64_t key[static 7])
     key[4] = !place->object.name ? 2 : is_aggregate(group);
     key[5] = (uintptr_t)group->space;
     key[6] = group->range.start;
+    if (!group->heap.is_placed && !group->heap.is_block)
+        return;
+    /* Nodes are numbered by the length of their paths. */
+    uint32_t node = group->heap.node ? group->heap.node : group->heap.via_node;
+    key[1] = key[2] = 0;
+    key[3] = 1 + heap_rank(group);
+    key[4] = group->kind;
+    key[5] = node ? node : UINT64_MAX;
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -127,7 +152,10 @@ static ms_error *compare(ms_diff *diff)
             MS_TRY(ms_diff_warn(diff, "unsteady", "shared memory changed while it was being read"));
     }
     MS_TRY(ms_diff_count_filtered(diff));
+    MS_TRY(ms_diff_find_blocks(diff));
     MS_SORT(&diff->groups, compare_groups);
+    MS_TRY(ms_diff_warn_of_heap(diff));
+    MS_TRY(ms_diff_warn_of_overruns(diff));
     return ms_diff_check(diff);
 }
 
@@ -161,6 +189,7 @@ void ms_diff_free(ms_diff *diff)
         ms_delta_free(&space->delta);
         ms_pairing_free(space->pairing);
     }
+    ms_diff_free_heap(diff);
     ms_array_free(&diff->spaces);
     ms_array_free(&diff->groups);
     ms_array_free(&diff->warnings);

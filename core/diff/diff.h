@@ -84,6 +84,27 @@ typedef struct ms_diff_space {
     struct ms_pairing *pairing; /* null unless two runs are compared; see runs.h */
 } ms_diff_space;
 
+/* What more is known of a group on the heap. Its strings are null where they do not apply. */
+typedef struct ms_heap_place {
+    ms_range block;  /* empty if its bounds are unknown */
+    ms_object label; /* `place.object` under a name for reading: `head->next{500}` */
+    const char *via; /* without an object: the short path of a pointer into the block */
+    /* A C++ container whose links changed though its own bytes did not: this group speaks for it.
+     */
+    const ms_type *container;
+    uint64_t container_address;
+    uint32_t node, rival, via_node; /* in its side's ms_graph */
+    bool is_placed;                 /* it is in memory that pointers name */
+    bool is_block;                  /* it is a whole block that was allocated or freed */
+    bool is_fresh;                  /* allocated since, so the old bytes were never its own */
+    bool is_free;
+    bool is_header;    /* malloc's, and overwritten */
+    bool is_told;      /* its container's change says all that there is to say */
+    bool is_uncertain; /* its type may be only the start of the real one, so gaps are not padding */
+    bool is_derived;   /* its class is not the one that its pointer declares */
+    bool is_brief;     /* it has so few changes that it needs no heading */
+} ms_heap_place;
+
 typedef struct ms_group {
     ms_range range; /* may be only part of the object */
     ms_diff_space *space;
@@ -95,7 +116,23 @@ typedef struct ms_group {
     bool is_selected;   /* place.object is one of the user's WHATs */
     bool is_new_frame;  /* its frame did not exist before, so the old bytes were never its own */
     const char *detail; /* for what was added or removed: "grew", "mapped", "unmapped" */
+    ms_heap_place heap;
+    /* If not 0, it stands for so many heap groups, which ms_group_each finds again. */
+    uint64_t parts;
 } ms_group;
+
+typedef ms_error *ms_group_taker(void *context, const ms_group *group);
+
+typedef struct ms_block_tally {
+    uint64_t count, size;
+} ms_block_tally;
+
+typedef struct ms_block_totals {
+    ms_block_tally allocated, freed;
+    /* A pointer into a free block that changed, though nothing shows that it was used in between.
+     */
+    const char *dangling;
+} ms_block_totals;
 
 typedef struct ms_warning {
     const char *code; /* stable, for scripts: "write-after-free" */
@@ -123,6 +160,8 @@ typedef struct ms_diff {
     MS_ARRAY(ms_group) groups;      /* those to list, in the order to list them */
     MS_ARRAY(ms_warning) warnings;
     ms_totals totals;
+    ms_block_totals blocks;
+    struct ms_diff_heap *heap; /* null until it is needed; see heap.h */
 } ms_diff;
 
 ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
@@ -134,6 +173,9 @@ ms_error *ms_diff_warn(ms_diff *diff, const char *code, const char *format, ...)
 bool ms_diff_lists(const ms_diff *diff, ms_class class);
 /* The changed bytes that are not hidden: those listed and those that a limit left out. */
 uint64_t ms_diff_visible(const ms_diff *diff);
+
+/* Gives the group itself, or each that it stands for, borrowed for the length of the call. */
+ms_error *ms_group_each(ms_diff *diff, const ms_group *group, ms_group_taker *take, void *context);
 
 /* Fails if memory could not be read a second time, so that what was listed may be wrong. */
 ms_error *ms_diff_check(const ms_diff *diff);

@@ -118,7 +118,7 @@ ms_error *ms_diff_count_filtered(ms_diff *diff)
     MS_EACH (group, &diff->groups) {
         counter c = {diff, group};
         if (group->kind == MS_MODIFIED && group->class < MS_FIRST_HIDDEN_CLASS &&
-            (group->place.object.type || options->direction))
+            (group->place.object.type || group->parts || options->direction))
             MS_TRY(ms_group_walk(diff, group, &(ms_visitor){count_change, count_array, &c, true}));
         if (group->kind != MS_MODIFIED || group->filtered < group->changed)
             diff->groups.items[kept++] = *group;

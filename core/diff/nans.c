@@ -39,7 +39,7 @@ ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infini
 {
     tally t = {diff};
     MS_EACH (group, &diff->groups)
-        if (group->place.object.type && group->class < MS_FIRST_HIDDEN_CLASS)
+        if ((group->place.object.type || group->parts) && group->class < MS_FIRST_HIDDEN_CLASS)
             MS_TRY(ms_group_walk(diff, group, &(ms_visitor){count_value, count_array, &t}));
     *nans = t.nans;
     *infinities = t.infinities;

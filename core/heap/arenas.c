@@ -10,16 +10,14 @@ enum {
     MALLOC_FRAMES = 6,
 };
 
-static void find_modules(ms_blocks *blocks)
+const ms_module *ms_blocks_library(const ms_snapshot *snapshot)
 {
-    const ms_snapshot *snapshot = blocks->snapshot;
-    const ms_loaded_module *executable = ms_snapshot_executable(snapshot);
     MS_EACH (loaded, &snapshot->modules)
         if (ms_starts_with(loaded->module->name, "libc.so") ||
             ms_starts_with(loaded->module->name, "libc-2."))
-            blocks->library = loaded->module;
-    if (!blocks->library && executable)
-        blocks->library = executable->module;
+            return loaded->module;
+    const ms_loaded_module *executable = ms_snapshot_executable(snapshot);
+    return executable ? executable->module : NULL;
 }
 
 /* The part of the library's .data to search. */
@@ -236,7 +234,7 @@ static ms_error *find_break(ms_blocks *blocks)
     return NULL;
 }
 
-static void find_replacement(ms_blocks *blocks)
+void ms_glibc_find_replacement(ms_blocks *blocks)
 {
     MS_EACH (loaded, &blocks->snapshot->modules) {
         ms_range range;
@@ -250,13 +248,11 @@ static void find_replacement(ms_blocks *blocks)
 ms_error *ms_glibc_find_state(ms_glibc *glibc)
 {
     ms_blocks *blocks = glibc->blocks;
-    find_modules(blocks);
+    blocks->library = ms_blocks_library(blocks->snapshot);
     ms_range data = find_data(blocks);
     MS_TRY(find_arenas(glibc, data));
-    if (!glibc->arenas.count) {
-        find_replacement(blocks);
+    if (!glibc->arenas.count)
         return NULL;
-    }
     MS_TRY(ms_ranges_add(&blocks->state, glibc->arenas.items[0].range));
     MS_TRY(find_parameters(glibc, data));
     MS_TRY(find_break(blocks));

@@ -62,6 +62,8 @@ ms_error *ms_blocks_read(ms_blocks *blocks, ms_snapshot *snapshot, const ms_bloc
     if (!is_supported(blocks, snapshot))
         return NULL;
     MS_TRY(begin(&glibc, blocks, snapshot));
+    if (!glibc.arenas.count)
+        ms_glibc_find_replacement(blocks);
     MS_TRY(ms_glibc_find_runs(&glibc, &runs));
     MS_EACH (run, &runs) {
         ms_segment segment = {.range = run->range, .first = blocks->all.count};

@@ -63,9 +63,12 @@ typedef struct ms_blocks {
 /* `earlier`, of the same process, may be null. Its layout bridges a damaged header. */
 ms_error *ms_blocks_read(ms_blocks *blocks, ms_snapshot *snapshot, const ms_blocks *earlier,
                          ms_work *work);
-/* Finds `state`, `library` and `replacement` alone, at a cost that does not grow with the heap. */
+/* Finds `state` alone, at a cost that does not grow with the heap. */
 ms_error *ms_blocks_read_state(ms_blocks *blocks, ms_snapshot *snapshot);
 void ms_blocks_free(ms_blocks *blocks);
+
+/* The C library, or else the executable. Null without either. */
+const ms_module *ms_blocks_library(const ms_snapshot *snapshot);
 
 static inline bool ms_block_is_free(const ms_block *block)
 {

@@ -83,6 +83,7 @@ static ms_error *take_dynamic_type(ms_graph *graph, ms_record *record, ms_target
     room->size += record->address - start;
     record->address = start;
     record->layout = known->layout->id;
+    record->is_derived = known->layout != base;
     record->is_certain = true;
     return NULL;
 }
@@ -197,6 +198,21 @@ static ms_error *follow_use_count(ms_graph *graph, const ms_site *site)
     return add_owned(graph, record_at(graph, site, MS_STEP_USE_COUNT, address, layout), 1, &added);
 }
 
+/* The characters of a long key are the map's own, like the rest of the key. */
+static ms_error *follow_key(ms_graph *graph, const ms_site *site, const ms_container *string,
+                            uint64_t node)
+{
+    uint64_t key = node + site->layout->container->key_offset;
+    ms_cursor cursor;
+    bool added;
+    if (!ms_cursor_open(&cursor, string, &graph->memory.space, key) ||
+        cursor.storage.start - key < site->layout->container->key->size)
+        return NULL;
+    return add_owned(graph,
+                     record_at(graph, site, MS_STEP_STORAGE, cursor.storage.start, site->layout),
+                     ms_range_size(cursor.storage), &added);
+}
+
 static ms_error *follow_container(ms_graph *graph, void *unused, const ms_site *site)
 {
     (void)unused;
@@ -208,6 +224,10 @@ static ms_error *follow_container(ms_graph *graph, void *unused, const ms_site *
     if (!ms_cursor_open(&cursor, container, &graph->memory.space, site->address))
         return NULL;
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &element));
+    ms_container key;
+    bool has_text_keys = container->key &&
+                         ms_container_of(container->key, cursor.space->platform, &key) &&
+                         key.kind == MS_CONTAINER_STRING;
     ms_range spare = cursor.storage;
     bool added = element && container->kind != MS_CONTAINER_STRING;
     for (ms_piece piece; added && ms_cursor_next(&cursor, &piece) && piece.index <= UINT32_MAX;) {
@@ -217,6 +237,8 @@ static ms_error *follow_container(ms_graph *graph, void *unused, const ms_site *
         record.ordinal = (uint32_t)piece.index;
         MS_TRY(
             add_owned(graph, record, is_node ? piece.address - piece.start : piece.count, &added));
+        if (added && has_text_keys)
+            MS_TRY(follow_key(graph, site, &key, piece.start));
         if (container->kind == MS_CONTAINER_VECTOR)
             spare.start += piece.count * element->type->size;
         if (piece.index % POLL_INTERVAL == POLL_INTERVAL - 1)

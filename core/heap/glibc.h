@@ -72,6 +72,7 @@ static inline uint64_t ms_glibc_align(const ms_glibc *glibc, uint64_t address)
 
 /* arenas.c: fills in the arenas, the caches and `blocks->state`. */
 ms_error *ms_glibc_find_state(ms_glibc *glibc);
+void ms_glibc_find_replacement(ms_blocks *blocks);
 /* Adds the block at `address` to the caches, if it looks like one. */
 ms_error *ms_glibc_try_cache(ms_glibc *glibc, uint64_t address, bool *added);
 

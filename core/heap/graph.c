@@ -89,6 +89,7 @@ ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
                      .in_container =
                          record->step >= MS_STEP_ELEMENTS && record->step != MS_STEP_USE_COUNT,
                      .is_guess = record->is_guess,
+                     .is_derived = record->is_derived,
                      .is_certain = record->is_certain};
     if (out->kind == MS_NODE_STORAGE || out->kind == MS_NODE_VIA)
         return NULL;
@@ -144,7 +145,8 @@ static ms_error *make_key(ms_graph *graph, const ms_record *record, uint64_t *ou
                         record->step == MS_STEP_ELEMENTS ? record->ordinal : 0};
     *out = XXH3_64bits_withSeed(parts, sizeof parts, graph->keys[record->parent]);
     ms_container container;
-    if (record->step != MS_STEP_ENTRY || !ms_graph_container_at(graph, record, &container))
+    if (record->step != MS_STEP_ENTRY ||
+        !ms_graph_container(graph, (ms_node_id)(record - graph->records.items), &container))
         return NULL;
     MS_AUTO(ms_text_free) ms_text subscript = {0};
     ms_spell_subscript(&subscript, &container, &graph->memory.space, record->address,

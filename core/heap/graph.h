@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/heap/blocks.h"
+#include "core/heap/containers.h"
 
 typedef struct ms_graph ms_graph;
 
@@ -37,6 +38,7 @@ typedef struct ms_node {
     uint64_t source;     /* the address of the pointer or container that leads here, or 0 */
     bool in_container;   /* `source` is a container, and this is part of its value */
     bool is_guess;       /* an array whose length is that of its block */
+    bool is_derived;     /* its type is not the pointer's, but what its vtable says */
     bool is_certain;     /* no larger object can be hiding behind its type */
 } ms_node;
 
@@ -71,6 +73,8 @@ ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, 
 /* The same for the pointer or container that leads to the node, which must be no root. */
 ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
                           ms_object *out);
+/* The type of the container that the node is in, with its layout in `out`; or null. */
+const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id, ms_container *out);
 
 /* Lists, a line each and the shortest first, up to `limit` pointers into `range`. */
 ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out);

@@ -34,6 +34,7 @@ typedef struct ms_record {
     uint64_t step : 4;
     uint64_t is_guess : 1;
     uint64_t is_certain : 1;
+    uint64_t is_derived : 1;
     uint64_t count : MS_COUNT_BITS;
     uint64_t layout : MS_LAYOUT_BITS; /* of one element */
     ms_node_id parent;
@@ -162,8 +163,6 @@ ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block 
 /* Settles which node has each byte. */
 ms_error *ms_graph_settle(ms_graph *graph);
 
-/* spell.c: the container that a node is part of. */
-bool ms_graph_container_at(ms_graph *graph, const ms_record *part, ms_container *out);
-/* The pointer or container that lies `offset` into a node, as an object. */
+/* spell.c: the pointer or container that lies `offset` into a node, as an object. */
 ms_error *ms_graph_spell_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_spelling spelling,
                               ms_text *name, ms_object *out);

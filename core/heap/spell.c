@@ -86,11 +86,12 @@ static const ms_type *descend_node(const ms_graph *graph, ms_text *suffix, ms_no
     return descend(graph, suffix, type, offset, to_tail ? layout->tail : NULL);
 }
 
-bool ms_graph_container_at(ms_graph *graph, const ms_record *part, ms_container *out)
+const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id, ms_container *out)
 {
     MS_AUTO(ms_text_free) ms_text unused = {0};
+    const ms_record *part = &graph->records.items[id];
     const ms_type *type = descend_node(graph, &unused, part->parent, part->offset, false);
-    return ms_container_of(type, graph->snapshot->host.platform, out);
+    return ms_container_of(type, graph->snapshot->host.platform, out) ? type : NULL;
 }
 
 /* A path in the making. */
@@ -272,7 +273,7 @@ ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, 
     out->first_index = record->step == MS_STEP_ELEMENTS ? record->ordinal : out->first_index;
     out->is_slice |= record->step == MS_STEP_ELEMENTS || record->step == MS_STEP_TAIL;
     ms_container container;
-    if (record->step == MS_STEP_ELEMENTS && ms_graph_container_at(graph, record, &container) &&
+    if (record->step == MS_STEP_ELEMENTS && ms_graph_container(graph, id, &container) &&
         container.kind == MS_CONTAINER_VECTOR)
         out->form = MS_NAME_OF_OBJECT;
     /* What a dangling pointer to a scalar stood for is anybody's guess, but `p[3]` is true. */

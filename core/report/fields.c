@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/report/preview.h"
+
 const char *ms_kind_name(ms_change_kind kind)
 {
     return kind == MS_ADDED ? "added" : kind == MS_REMOVED ? "removed" : "modified";
@@ -54,6 +56,8 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
         ms_format_scalar(out, old_side ? &values.old : &values.new);
     else if (change->type && ms_type_is_text(change->type))
         ms_read_text(out, old_side ? space->old : space->new, change->range, UINT64_MAX);
+    else if (change->type && change->type->kind == MS_TYPE_STRUCT)
+        ms_exact_value(out, old_side ? space->old : space->new, change->type, change->range.start);
     else
         return false;
     return true;

@@ -13,7 +13,8 @@ ms_error *ms_write_hex(ms_sink *out, ms_memory *memory, ms_range range, ms_work 
 /* The bytes before the first NUL in `range`, but at most `limit` of them. */
 void ms_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit);
 
-/* The exact value of a scalar or a char array, unescaped. False if it has only bytes. */
+/* The exact value of a scalar, a char array or a container, unescaped. False if it has only bytes.
+ */
 bool ms_change_value(ms_text *out, const ms_change *change, bool old_side);
 
 /* Where a group lies: "server`.data", "heap", "thread 2 stack", "cuda:0". Unescaped. */

@@ -4,7 +4,7 @@
 #include "core/diff/runs.h"
 #include "core/report/encode.h"
 #include "core/report/fields.h"
-#include "core/report/report.h"
+#include "core/report/json_heap.h"
 
 enum {
     SCHEMA = 1,
@@ -154,6 +154,7 @@ static ms_error *write_change(void *context, const ms_change *change)
     string_field(w, "path", change->path);
     string_field(w, "type", ms_change_type_name(change));
     ms_error *error = change->group->kind == MS_MODIFIED ? write_modification(w, change) : NULL;
+    error = error ? error : ms_json_heap_fields(w->report, change);
     write_place(w, change);
     ms_sink_add(w->out, "}");
     w->listed_bytes += change->changed;
@@ -257,6 +258,7 @@ ms_error *ms_write_json(const ms_report *report, ms_reporter *body)
     ms_error *error = body ? body(report) : write_lists(&w);
     error = error ? error : ms_diff_check(diff);
     write_totals(&w);
+    ms_json_block_totals(report);
     ms_sink_format(w.out, ",%s\"warnings\": [", w.line_break);
     MS_EACH (warning, &diff->warnings) {
         ms_sink_format(w.out, "%s{\"code\": \"%s\"", warning > diff->warnings.items ? ", " : "",

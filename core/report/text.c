@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/report/text_blocks.h"
+#include "core/report/text_heap.h"
 
 enum {
     WARNING_LIMIT = 8,
@@ -34,7 +35,8 @@ static void write_headline(const ms_report *report)
         ms_sink_add(out, ": nothing could be compared\n");
     else if (!totals->changed)
         ms_sink_format(out, ": no change in the %s compared\n", ms_size(totals->compared).text);
-    else if (!ms_diff_visible(report->diff))
+    else if (!ms_diff_visible(report->diff) && !report->diff->blocks.allocated.count &&
+             !report->diff->blocks.freed.count)
         ms_sink_format(out, ": only hidden changes in the %s compared\n",
                        ms_size(totals->compared).text);
     else
@@ -130,6 +132,7 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
 {
     const ms_diff *diff = report->diff;
     MS_AUTO(ms_text_free) ms_text footer = {0};
+    ms_describe_block_totals(&footer, &diff->blocks);
     uint64_t omitted =
         ms_diff_visible(diff) - ms_min(ms_diff_visible(diff), shortfall->listed_bytes);
     if (omitted || shortfall->groups) {
@@ -141,6 +144,7 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
         ms_text_add(&footer, " (-A lists all; -- WHAT narrows)\n");
     }
     describe_hidden(&footer, &diff->totals);
+    ms_describe_dangling(&footer, diff);
     ms_describe_gaps(&footer, diff);
     if (!has_body && !report->call && !diff->options.only &&
         (diff->old->parts & MS_PART_PROCESS) == MS_PART_PROCESS)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/report/fields.h"
+#include "core/report/text_heap.h"
 #include "core/report/text_rows.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    const ms_group *first; /* of those that share the heading */
+    ms_change_kind kind; /* of the first group under the heading */
     const char *heading;
     MS_ARRAY(ms_row) rows;
     size_t shown, group_count;
@@ -66,7 +67,9 @@ void ms_describe_arrival(ms_text *out, const ms_group *group)
 static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *group)
 {
     const ms_place *place = &group->place;
-    if (group->kind != MS_MODIFIED) {
+    if (group->heap.is_block) {
+        ms_text_add(out, "blocks allocated and freed");
+    } else if (group->kind != MS_MODIFIED) {
         ms_text_add(out, group->space->pairing           ? "not in both runs"
                          : place->area == MS_AREA_DEVICE ? "device buffers"
                                                          : "mappings");
@@ -77,6 +80,8 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
                                           : ms_size(ms_range_size(place->object.range)).text);
         ms_describe_area(out, group);
         ms_text_format(out, " 0x%" PRIx64, place->object.range.start);
+    } else if (group->heap.node || group->heap.container || group->heap.block.start) {
+        ms_describe_heap_heading(out, group);
     } else if (place->frame) {
         if (diff->new->threads.count > 1)
             ms_text_format(out, "thread %u, ", place->thread->id.number);
@@ -90,6 +95,8 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
             ms_text_format(out, "  0x%" PRIx64 "%s", ms_group_origin(group),
                            place->section ? ", no symbol" : "");
     }
+    if (group->heap.is_fresh)
+        ms_text_add(out, "  new since, so the old values are leftovers");
     if (group->kind == MS_MODIFIED && group->class >= MS_FIRST_HIDDEN_CLASS)
         ms_text_format(out, " (%s)", ms_class_name(group->class));
 }
@@ -151,7 +158,7 @@ static void write_block(page *p, block *b)
     }
     write_rows(p, b);
     MS_AUTO(ms_text_free) ms_text rest = {0};
-    if (b->first->kind != MS_MODIFIED && b->group_count > b->shown && p->report->line_budget)
+    if (b->kind != MS_MODIFIED && b->group_count > b->shown && p->report->line_budget)
         ms_text_format(&rest, "  ... and %s more\n", ms_count(b->group_count - b->shown).text);
     else if (b->bytes)
         ms_text_format(&rest, "  ... and %s more byte%s\n", ms_count(b->bytes).text,
@@ -176,7 +183,7 @@ static ms_error *take_row(void *context, const ms_row *row)
         return &ms_stop;
     }
     /* An array's samples, and a union's other members, are not changes of their own. */
-    p->rows_left -= p->rows_left != MS_NO_LIMIT && (row->changed || b->first->kind != MS_MODIFIED);
+    p->rows_left -= p->rows_left != MS_NO_LIMIT && (row->changed || b->kind != MS_MODIFIED);
     if (!budget && b->rows.count == ROWS_A_BATCH) {
         write_rows(p, b);
         b->rows.count = 0;
@@ -218,13 +225,13 @@ static ms_error *open_block(page *p, const ms_group *group, block **out)
         strcmp(p->blocks.items[p->blocks.count - 1].heading, escaped.data) != 0) {
         flush_finished(p);
         const char *kept = ms_arena_string(&p->strings, escaped.data);
-        MS_TRY(kept ? MS_APPEND(&p->blocks, (block){group, kept}) : &ms_no_memory);
+        MS_TRY(kept ? MS_APPEND(&p->blocks, (block){group->kind, kept}) : &ms_no_memory);
     }
     *out = &p->blocks.items[p->blocks.count - 1];
     return NULL;
 }
 
-static ms_error *collect_group(page *p, const ms_group *group)
+static ms_error *add_rows(page *p, const ms_group *group)
 {
     block *b;
     MS_TRY(open_block(p, group, &b));
@@ -237,8 +244,65 @@ static ms_error *collect_group(page *p, const ms_group *group)
             p->report->diff, group,
             &(ms_row_taker){take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget});
     MS_AUTO(ms_text_free) ms_text line = {0};
-    ms_describe_arrival(&line, group);
+    if (group->heap.is_block)
+        ms_describe_block(&line, group);
+    else
+        ms_describe_arrival(&line, group);
     return line.failed ? &ms_no_memory : take_row(p, &(ms_row){.name = "", .note = line.data});
+}
+
+static bool is_full(const page *p, const ms_group *group)
+{
+    unsigned budget = p->report->line_budget;
+    return budget ? p->blocks.count > budget / 2 && group->kind == MS_MODIFIED : !p->rows_left;
+}
+
+static ms_error *collect_group(void *context, const ms_group *group)
+{
+    page *p = context;
+    /* A screen has no room for what the row of a new block or a container has said already. */
+    if (p->report->line_budget && (group->heap.is_told || group->heap.is_fresh) &&
+        group->class < MS_FIRST_HIDDEN_CLASS) {
+        p->shortfall.listed_bytes += group->changed - group->filtered;
+        return NULL;
+    }
+    if (is_full(p, group)) {
+        p->shortfall.groups++;
+        return NULL;
+    }
+    ms_group labelled = *group;
+    if (group->heap.label.name)
+        labelled.place.object = group->heap.label;
+    return ms_error_except(add_rows(p, &labelled), MS_ERROR_STOP);
+}
+
+typedef struct {
+    page *page;
+    uint64_t left;
+} bulk;
+
+static ms_error *collect_part(void *context, const ms_group *group)
+{
+    bulk *rest = context;
+    if (is_full(rest->page, group) || rest->page->report->out->error)
+        return &ms_stop;
+    rest->left--;
+    return collect_group(rest->page, group);
+}
+
+/* Groups are kept in bulk only when far more than a screen of them come first. */
+static ms_error *collect_bulk(page *p, const ms_group *group)
+{
+    bulk rest = {p, group->parts};
+    if (!p->report->line_budget)
+        MS_TRY(ms_error_except(ms_group_each(p->report->diff, group, collect_part, &rest),
+                               MS_ERROR_STOP));
+    block *last = p->blocks.count ? &p->blocks.items[p->blocks.count - 1] : NULL;
+    if (group->heap.is_block && last && last->kind != MS_MODIFIED && p->report->line_budget)
+        last->group_count += rest.left;
+    else
+        p->shortfall.groups += rest.left;
+    return NULL;
 }
 
 static size_t lines_of(const block *b, size_t shown)
@@ -256,7 +320,7 @@ static void share_lines(page *p)
     for (int modified = 0; modified < 2; modified++) {
         MS_EACH (b, &p->blocks) {
             size_t shown = b->rows.count <= ROWS_ASSURED ? b->rows.count : ROWS_ASSURED - 1;
-            if ((b->first->kind == MS_MODIFIED) != modified)
+            if ((b->kind == MS_MODIFIED) != modified)
                 continue;
             if (lines_of(b, shown) > left)
                 break;
@@ -280,15 +344,8 @@ static void share_lines(page *p)
 ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out)
 {
     MS_AUTO(free_page) page p = {report, .rows_left = report->limit};
-    MS_EACH (group, &report->diff->groups) {
-        bool is_full = report->line_budget
-                           ? p.blocks.count > report->line_budget / 2 && group->kind == MS_MODIFIED
-                           : !p.rows_left;
-        if (is_full)
-            p.shortfall.groups++;
-        else
-            MS_TRY(ms_error_except(collect_group(&p, group), MS_ERROR_STOP));
-    }
+    MS_EACH (group, &report->diff->groups)
+        MS_TRY(group->parts ? collect_bulk(&p, group) : collect_group(&p, group));
     if (report->line_budget)
         share_lines(&p);
     MS_EACH (b, &p.blocks)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/report/text_array.h"
+#include "core/report/text_heap.h"
 #include "core/report/text_value.h"
 
 enum {
@@ -41,7 +42,7 @@ static void free_builder(builder *b)
 bool ms_group_has_own_heading(const ms_group *group)
 {
     const ms_object *object = &group->place.object;
-    if (!object->name || (group->place.frame && !group->is_selected))
+    if (!object->name || group->heap.is_brief || (group->place.frame && !group->is_selected))
         return false;
     if (!object->type)
         return group->place.area == MS_AREA_DEVICE;
@@ -53,6 +54,8 @@ uint64_t ms_group_origin(const ms_group *group)
     const ms_place *place = &group->place;
     if (ms_range_size(place->object.range))
         return place->object.range.start;
+    if (group->heap.block.start)
+        return group->heap.block.start;
     if (place->section)
         return place->section->range.start + place->module->bias;
     if (place->frame)
@@ -91,7 +94,7 @@ static ms_error *close_row(builder *b)
     ms_row done = {row->range.start - ms_group_origin(b->group),
                    ms_range_size(row->range),
                    ms_text_string(&row->name),
-                   ms_text_string(&row->words.old),
+                   row->words.is_remark ? NULL : ms_text_string(&row->words.old),
                    ms_text_string(&row->words.new),
                    ms_text_string(&row->words.note),
                    row->changed};
@@ -193,6 +196,7 @@ static ms_error *add_value(builder *b, const ms_change *change)
     row->first_new = row->words.new.length;
     label_change(&row->name, change, row->range.start);
     ms_text_add(&row->name, ms_text_string(&row->words.part));
+    MS_TRY(ms_word_heap_row(b->diff, change, &row->name, &row->words.note));
     if (change->type && ms_type_is_scalar(change->type))
         row->elements = split_index(&row->name, &row->first_index);
     row->in_union = b->in_union;

@@ -4,6 +4,7 @@
 
 #include "core/report/fields.h"
 #include "core/report/text_array.h"
+#include "core/report/text_container.h"
 
 enum {
     STRING_LIMIT = 40,
@@ -114,6 +115,8 @@ static bool find_pointer(const ms_diff *diff, const ms_change *change, ms_range 
         !ms_memory_read_pointer(space->old, word->start, &values[0]) ||
         !ms_memory_read_pointer(space->new, word->start, &values[1]))
         return false;
+    if (change->group->heap.is_header)
+        return true;
     return (!values[0] || MS_FIND(&diff->old->mappings, values[0])) &&
            (!values[1] || MS_FIND(&diff->new->mappings, values[1]));
 }
@@ -166,6 +169,12 @@ ms_error *ms_word_change(ms_diff *diff, const ms_change *change, ms_wording *out
             ms_describe_error(&out->note, &values.old, &values.new);
     } else if (change->type && ms_type_is_text(change->type)) {
         word_text(change, out);
+    } else if (change->type && change->type->kind == MS_TYPE_STRUCT) {
+        MS_TRY(ms_word_container(diff, change->type, change->range.start, out));
+    } else if (change->group->heap.container) {
+        const ms_heap_place *heap = &change->group->heap;
+        out->range = change->group->range;
+        MS_TRY(ms_word_container(diff, heap->container, heap->container_address, out));
     } else {
         MS_TRY(word_untyped(diff, change, out));
     }

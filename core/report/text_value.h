@@ -8,6 +8,7 @@ typedef struct ms_wording {
     ms_range range; /* the bytes that it shows: wider or narrower than the change, if that helps */
     ms_text part;   /* which part of the change that is, as in "[70..72]"; usually empty */
     ms_text old, new, note;
+    bool is_remark; /* the note says it all */
 } ms_wording;
 
 ms_error *ms_word_change(ms_diff *diff, const ms_change *change, ms_wording *out);

@@ -1,0 +1,40 @@
+/*
+ * What happened to a C++ container as a whole: the elements that came and went, and those that
+ * changed while they moved. An element that changed in place is an ordinary change, and not here.
+ */
+#pragma once
+
+#include "core/diff/diff.h"
+#include "core/heap/containers.h"
+
+typedef struct ms_element_change {
+    ms_change_kind kind;
+    const char *suffix; /* from the container: `[4]`, `["c"]`, `[1].count` */
+    const ms_type *type;
+    uint64_t old_address, new_address; /* each where that side has it */
+    bool is_key;                       /* in a set, whose elements go by their value */
+} ms_element_change;
+
+/* May return ms_stop, which the walk passes on. */
+typedef ms_error *ms_element_taker(void *context, const ms_element_change *change);
+
+typedef struct ms_container_change {
+    ms_container layout;
+    bool had_value; /* false if the old bytes are no such container */
+    uint64_t old_size, new_size;
+    bool is_reallocated;
+    bool is_reordered; /* known only after the walk */
+
+    ms_diff *diff;
+    uint64_t address;
+} ms_container_change;
+
+/* False unless the new side has a container with a size there. */
+bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
+                              uint64_t address);
+ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,
+                                   void *context);
+
+/* Whether the old value at one address is the new value at another. Padding does not count. */
+bool ms_values_are_equal(ms_diff *diff, const ms_type *type, uint64_t old_address,
+                         uint64_t new_address);

@@ -1,0 +1,177 @@
+/*
+ * Warnings about single objects: a string that ran on into its neighbour, and padding that changed
+ * by itself. Copying a struct changes neighbours and padding too, so each rule asks for more.
+ */
+#include "core/diff/stages.h"
+
+enum {
+    /* The search must not cost what listing every change would. */
+    CHANGES_A_GROUP = 256,
+    CHANGES_IN_ALL = 4096,
+    WARNING_LIMIT = 3,
+    SPILL_LIMIT = 4096,
+    CONVINCING_SPILL = 3, /* characters, where the array was empty before */
+};
+
+typedef struct {
+    ms_diff *diff;
+    unsigned left_in_group, left, warnings;
+} search;
+
+static uint8_t byte_at(ms_memory *memory, uint64_t address)
+{
+    uint64_t value = 0;
+    ms_memory_read_unsigned(memory, address, 1, &value);
+    return (uint8_t)value;
+}
+
+static uint64_t text_length(ms_memory *memory, uint64_t start, uint64_t limit)
+{
+    uint64_t length = 0;
+    for (uint8_t byte; length < limit && (byte = byte_at(memory, start + length)); length++)
+        if (byte < ' ' && byte != '\n' && byte != '\t')
+            break;
+    return length;
+}
+
+static void spell_at(ms_text *out, const ms_object *object, uint64_t address, uint64_t *rest)
+{
+    MS_AUTO(ms_text_free) ms_text suffix = {0};
+    *rest = ms_path_to_offset(&suffix, object, address - object->range.start, MS_INNERMOST);
+    /* The array, and not its first element. */
+    if (suffix.length > 3 && strcmp(suffix.data + suffix.length - 3, "[0]") == 0)
+        ms_text_truncate(&suffix, suffix.length - 3);
+    ms_object_spell(out, object, ms_text_string(&suffix));
+}
+
+static ms_error *name_neighbour(ms_diff *diff, const ms_group *group, uint64_t address,
+                                ms_text *out)
+{
+    ms_place place = group->place;
+    if (!ms_range_has(place.object.range, address))
+        MS_TRY(ms_atlas_find(diff->new_atlas, address, &place));
+    uint64_t rest = 1;
+    if (place.object.name)
+        spell_at(out, &place.object, address, &rest);
+    if (rest) {
+        ms_text_truncate(out, 0);
+        ms_text_add(out, "what follows it");
+    }
+    return ms_text_check(out);
+}
+
+/* Descends to the scalar at `address`, or to the struct whose padding it is, and gives its range.
+ */
+static const ms_type *innermost_at(const ms_object *object, uint64_t address, ms_range *range)
+{
+    const ms_type *type = object->type;
+    for (uint64_t start = object->range.start;;) {
+        if (type->kind == MS_TYPE_ARRAY && type->element->size) {
+            type = type->element;
+            start = address - (address - start) % type->size;
+            continue;
+        }
+        const ms_member *inner = NULL;
+        for (uint32_t i = 0; i < type->member_count; i++)
+            if (address - start - type->members[i].offset < type->members[i].type->size)
+                inner = &type->members[i];
+        *range = (ms_range){start, start + type->size};
+        if (!inner || inner->bit_size)
+            return type;
+        start += inner->offset;
+        type = inner->type;
+    }
+}
+
+static bool is_text_at(const ms_group *group, uint64_t address)
+{
+    ms_range range;
+    return ms_range_has(group->place.object.range, address) &&
+           innermost_at(&group->place.object, address, &range)->is_char;
+}
+
+/* The array lost its terminator, and one run of text goes on past its end to a terminator. */
+static ms_error *check_spill(search *self, const ms_change *change)
+{
+    const ms_group *group = change->group;
+    ms_diff_space *space = group->space;
+    uint64_t size = ms_range_size(change->range), end = change->range.end;
+    bool is_inner = end < group->place.object.range.end;
+    if (size > SPILL_LIMIT || (!is_inner && group->heap.is_placed) ||
+        text_length(space->new, change->range.start, size) < size)
+        return NULL;
+    uint64_t old_length = text_length(space->old, change->range.start, size);
+    uint64_t spill = text_length(space->new, end, SPILL_LIMIT);
+    ms_range run = ms_delta_next_run(&space->delta, (ms_range){end - 1, end + spill + 2});
+    bool is_one_run = run.start < end && run.end > end && run.end >= end + spill &&
+                      run.end <= end + spill + 1 && !byte_at(space->new, end + spill);
+    /* Filling empty fields of fixed width, as in a file's header, looks just the same. */
+    bool is_filling = !old_length && (spill < CONVINCING_SPILL || is_text_at(group, end));
+    if (old_length == size || !is_one_run || is_filling)
+        return NULL;
+    MS_AUTO(ms_text_free) ms_text neighbour = {0};
+    MS_TRY(name_neighbour(self->diff, group, end, &neighbour));
+    self->warnings++;
+    return ms_diff_warn(self->diff, "field-overflow",
+                        "one change runs from %s, which has lost its terminator, %s byte%s into %s",
+                        change->path, ms_count(run.end - end).text, ms_plural(run.end - end),
+                        neighbour.data);
+}
+
+static ms_error *check_padding(search *self, const ms_change *change)
+{
+    const ms_group *group = change->group;
+    ms_range whole;
+    innermost_at(&group->place.object, change->range.start, &whole);
+    uint8_t bits = 0;
+    for (uint64_t at = change->range.start; at < change->range.end && !bits; at++)
+        bits = byte_at(group->space->new, at);
+    /* A local's slot may have served another variable until now. */
+    if (!bits || group->class == MS_CLASS_LOCAL ||
+        ms_delta_count(&group->space->delta, whole) != ms_range_size(change->range))
+        return NULL;
+    self->warnings++;
+    return ms_diff_warn(self->diff, "padding-changed",
+                        "padding changed at %s%s%s, and no field of that struct did", change->path,
+                        change->padding_after ? ", after ." : "",
+                        change->padding_after ? change->padding_after : "");
+}
+
+static ms_error *check_change(void *context, const ms_change *change)
+{
+    search *self = context;
+    if (!self->left_in_group-- || !self->left || self->warnings == WARNING_LIMIT)
+        return &ms_stop;
+    self->left--;
+    if (change->is_padding)
+        return check_padding(self, change);
+    return change->type && ms_type_is_text(change->type) ? check_spill(self, change) : NULL;
+}
+
+static ms_error *skip_numbers(void *context, const ms_changed_array *array, bool *enter)
+{
+    search *self = context;
+    (void)array;
+    *enter = false;
+    return self->left_in_group-- ? NULL : &ms_stop;
+}
+
+ms_error *ms_diff_warn_of_overruns(ms_diff *diff)
+{
+    search self = {diff, .left = CHANGES_IN_ALL};
+    if (diff->old->run != diff->new->run || diff->options.direction)
+        return NULL;
+    MS_EACH (group, &diff->groups) {
+        const ms_object *object = &group->place.object;
+        if (group->kind != MS_MODIFIED || group->class >= MS_CLASS_OTHER || group->is_new_frame ||
+            group->class == MS_CLASS_DEVICE || group->heap.is_fresh || group->heap.is_free ||
+            !object->name || !object->type || !self.left ||
+            (ms_type_innermost(object->type)->kind != MS_TYPE_STRUCT &&
+             !ms_type_is_text(object->type)))
+            continue;
+        self.left_in_group = CHANGES_A_GROUP;
+        ms_visitor visitor = {check_change, skip_numbers, &self};
+        MS_TRY(ms_error_except(ms_group_walk(diff, group, &visitor), MS_ERROR_STOP));
+    }
+    return NULL;
+}

@@ -1,0 +1,15 @@
+/* A whole value of any type in a few characters: for a new block, or a container's element. */
+#pragma once
+
+#include "core/snapshot/memory.h"
+#include "core/types/types.h"
+
+/* `{id = 1, name = "al", ...}`, escaped, in about `width` characters. */
+void ms_preview(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address,
+                size_t width);
+
+/*
+ * Unescaped, for JSON and CSV: a scalar exactly, all of a string, a smart pointer's address, and
+ * "size 4" for another container. Anything else is a preview.
+ */
+void ms_exact_value(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address);

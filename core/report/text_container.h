@@ -1,0 +1,7 @@
+/* A changed C++ container in one row: `size 4 -> 5, reallocated; [4] = 5`. */
+#pragma once
+
+#include "core/report/text_value.h"
+
+/* For one in host memory. Leaves `out->range` as it is. */
+ms_error *ms_word_container(ms_diff *diff, const ms_type *type, uint64_t address, ms_wording *out);
