@@ -8,8 +8,8 @@
 #include <elfutils/libdw.h>
 #include <limits.h>
 
-#include "core/elf/module.h"
 #include "core/elf/source.h"
+#include "core/elf/tables.h"
 
 /* A symbol and its aliases. Every ms_symbol that a module hands out is one of these. */
 typedef struct ms_definition {
@@ -40,6 +40,11 @@ typedef struct ms_symbol_span {
 
 typedef MS_ARRAY(ms_symbol_span) ms_symbol_spans;
 
+typedef struct ms_keyed_type {
+    const char *key; /* of its name, without "struct" and the like */
+    ms_named_type answer;
+} ms_keyed_type;
+
 typedef struct ms_module_contents {
     ms_types *types;
     ms_arena arena;
@@ -56,7 +61,7 @@ typedef struct ms_module_contents {
     MS_ARRAY(const char *) imports;
     MS_ARRAY(ms_definition *) definitions;
     ms_symbol_spans spans, tls_spans;
-    MS_ARRAY(const ms_type *) named_types; /* only if made from tables */
+    MS_ARRAY(ms_keyed_type) named_types; /* only if made from tables; sorted */
     struct ms_dwarf *dwarf;
 
     struct {
@@ -89,3 +94,9 @@ ms_error *ms_elf_name_definition(ms_module_contents *contents, ms_definition *de
  * function, or null. */
 ms_definition *ms_elf_definition_of(ms_module_contents *contents, Dwarf_Die *die, uint64_t address,
                                     bool tls);
+
+ms_error *ms_elf_copy_tables(ms_module *module, const ms_module_tables *tables);
+/* `out` has a null type if there is none. */
+ms_error *ms_elf_find_tabled_type(const ms_module *module, const char *name, ms_named_type *out);
+/* Takes "struct " and the like off the front. Returns the DWARF tag that it names, or 0. */
+int ms_take_type_keyword(const char **name);

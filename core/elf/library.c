@@ -179,65 +179,11 @@ ms_error *ms_library_open_image(ms_library *library, const char *name, const voi
     return adopt(library, &module, out);
 }
 
-/* Replaces a string, unless it is null, with the module's own copy. */
-static ms_error *keep(ms_module *module, const char **string)
-{
-    if (*string && !(*string = ms_arena_string(&module->contents->arena, *string)))
-        return &ms_no_memory;
-    return NULL;
-}
-
-static ms_error *copy_header(ms_module *module, const ms_module *header)
-{
-    ms_module copy = *header;
-    copy.path = module->path;
-    copy.contents = module->contents;
-    copy.sections = module->sections;
-    copy.build_id = copy.build_id ? copy.build_id : "";
-    *module = copy;
-    MS_TRY(keep(module, &module->name));
-    MS_TRY(keep(module, &module->build_id));
-    MS_EACH (original, &header->sections) {
-        ms_section section = *original;
-        MS_TRY(keep(module, &section.name));
-        MS_TRY(MS_APPEND(&module->sections, section));
-    }
-    return NULL;
-}
-
-static ms_error *copy_symbol(ms_module *module, const ms_symbol *symbol, const ms_type *type)
-{
-    ms_module_contents *contents = module->contents;
-    ms_definition *copy = ms_arena_alloc(&contents->arena, sizeof *copy);
-    if (!copy)
-        return &ms_no_memory;
-    *copy = (ms_definition){.symbol = *symbol, .type = type, .is_typed = true};
-    MS_TRY(keep(module, &copy->symbol.name));
-    MS_TRY(keep(module, &copy->symbol.file));
-    MS_TRY(MS_APPEND(&contents->definitions, copy));
-    return MS_APPEND(&contents->entries, (ms_elf_entry){.range = symbol->range,
-                                                        .name = copy->symbol.name,
-                                                        .definition = copy,
-                                                        .kind = symbol->kind,
-                                                        .is_global = symbol->is_exported});
-}
-
 ms_error *ms_library_add_tables(ms_library *library, const ms_module_tables *tables,
                                 ms_module **out)
 {
     MS_AUTO(ms_module_drop) ms_module *module = NULL;
-    MS_TRY(create_module(library, tables->header->path ? tables->header->path : "", &module));
-    MS_TRY(copy_header(module, tables->header));
-    ms_module_contents *contents = module->contents;
-    contents->tried = (__typeof__(contents->tried)){true, true, true, true, true};
-    for (size_t i = 0; i < tables->symbol_count; i++) {
-        const ms_type *type = tables->symbol_types ? tables->symbol_types[i] : NULL;
-        contents->has_own_dwarf |= type != NULL;
-        MS_TRY(copy_symbol(module, &tables->symbols[i], type));
-    }
-    for (size_t i = 0; i < tables->named_type_count; i++)
-        MS_TRY(MS_APPEND(&contents->named_types, tables->named_types[i]));
-    contents->has_own_dwarf |= tables->named_type_count > 0;
-    MS_TRY(ms_elf_build_spans(contents));
+    MS_TRY(create_module(library, tables->header->path, &module));
+    MS_TRY(ms_elf_copy_tables(module, tables));
     return adopt(library, &module, out);
 }

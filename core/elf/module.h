@@ -64,18 +64,6 @@ ms_error *ms_library_open(ms_library *library, const char *path, const char *bui
 ms_error *ms_library_open_image(ms_library *library, const char *name, const void *bytes,
                                 size_t size, ms_module **out);
 
-/* A module with no file behind it, as a snapshot file describes it. Everything is copied. */
-typedef struct ms_module_tables {
-    const ms_module *header; /* all but `contents` */
-    const ms_symbol *symbols;
-    const ms_type *const *symbol_types; /* one for each symbol; null where there is none */
-    size_t symbol_count;
-    const ms_type *const *named_types; /* what ms_module_find_type can find */
-    size_t named_type_count;
-} ms_module_tables;
-ms_error *ms_library_add_tables(ms_library *library, const ms_module_tables *tables,
-                                ms_module **out);
-
 /*
  * The innermost symbol that holds `address`, or null. `holds` gets the range around `address` for
  * which that answer is the same. With `tls`, `address` is an offset into the thread-local block.

@@ -7,6 +7,7 @@
 enum {
     /* Up to this many units, types that are defined inside functions are worth the longer walk. */
     SMALL_PROGRAM = 16,
+    RECENT_NAMES = 64,
 };
 
 typedef struct candidate {
@@ -216,8 +217,7 @@ ms_error *ms_dwarf_find_definition(ms_dwarf *dwarf, Dwarf_Die *declaration, Dwar
     return NULL;
 }
 
-/* Takes "struct " and the like off the front. Returns the kind that it names, or 0. */
-static int take_keyword(const char **name)
+int ms_take_type_keyword(const char **name)
 {
     static const struct {
         const char *keyword;
@@ -236,30 +236,6 @@ static int take_keyword(const char **name)
     return 0;
 }
 
-static ms_error *find_in_tables(ms_module *module, const char *name, const ms_type **out)
-{
-    MS_AUTO(ms_text_free) ms_text wanted = {0};
-    MS_AUTO(ms_text_free) ms_text key = {0};
-    const char *bare = name;
-    int kind = take_keyword(&bare);
-    spell_key(&wanted, bare);
-    MS_EACH (type, &module->contents->named_types) {
-        const char *own = (*type)->name;
-        if ((*type)->is_opaque)
-            continue;
-        if (strcmp(own, name) == 0) {
-            *out = *type;
-            break;
-        }
-        int own_kind = take_keyword(&own);
-        if (!*out && (!kind || !own_kind || kind == own_kind) &&
-            strcmp(spell_key(&key, own), ms_text_string(&wanted)) == 0)
-            *out = *type;
-    }
-    MS_TRY(ms_text_check(&wanted));
-    return ms_text_check(&key);
-}
-
 ms_error *ms_module_find_type(ms_module *module, const char *name, const ms_type **out,
                               bool *ambiguous)
 {
@@ -268,9 +244,15 @@ ms_error *ms_module_find_type(ms_module *module, const char *name, const ms_type
         *ambiguous = false;
     ms_dwarf *dwarf;
     MS_TRY(ms_dwarf_of(module, &dwarf));
-    if (!dwarf)
-        return find_in_tables(module, name, out);
-    int kind = take_keyword(&name);
+    if (!dwarf) {
+        ms_named_type tabled;
+        MS_TRY(ms_elf_find_tabled_type(module, name, &tabled));
+        *out = tabled.type;
+        if (ambiguous)
+            *ambiguous = tabled.ambiguous;
+        return NULL;
+    }
+    int kind = ms_take_type_keyword(&name);
     name += ms_starts_with(name, "::") ? 2 : 0;
     for (name_space space = kind ? TAGS : TYPEDEFS; space <= LOCAL_TYPES && !*out; space++) {
         answer found;
@@ -285,5 +267,39 @@ ms_error *ms_module_find_type(ms_module *module, const char *name, const ms_type
                 *ambiguous = found.is_ambiguous;
         }
     }
+    return NULL;
+}
+
+/* Each unit repeats the types of its headers, so a name is left out if it was just added. */
+static ms_error *add_names(ms_dwarf *dwarf, ms_type_name *entry, ms_name_list *out)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    size_t first = out->count;
+    for (candidate *c = entry->first; c; c = c->next) {
+        ms_text_truncate(&text, 0);
+        ms_die_add_type_name(dwarf, &c->die, &text);
+        const char *name = ms_text_string(&text);
+        bool is_wanted = !ms_starts_with(name, "std::") && !ms_starts_with(name, "__");
+        for (size_t i = out->count; is_wanted && i > first && i + RECENT_NAMES > out->count; i--)
+            is_wanted = strcmp(out->items[i - 1], name) != 0;
+        if (is_wanted) {
+            MS_TRY(ms_keep_text(dwarf->arena, &text, &name));
+            MS_TRY(MS_APPEND(out, name));
+        }
+    }
+    return NULL;
+}
+
+ms_error *ms_module_type_names(ms_module *module, ms_name_list *out)
+{
+    MS_EACH (tabled, &module->contents->named_types)
+        MS_TRY(MS_APPEND(out, tabled->answer.name));
+    ms_dwarf *dwarf;
+    MS_TRY(ms_dwarf_of(module, &dwarf));
+    if (!dwarf)
+        return NULL;
+    MS_TRY(build_index(dwarf));
+    for (ms_type_name *entry = dwarf->type_names; entry; entry = entry->hh.next)
+        MS_TRY(add_names(dwarf, entry, out));
     return NULL;
 }
