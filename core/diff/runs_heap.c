@@ -18,10 +18,17 @@ typedef struct {
     MS_ARRAY(unit) units;
 } side;
 
+/* The surest pairs are made first, so that a stale pointer or a hash table cannot spoil them. */
+typedef enum {
+    SAME_PLACE_IN_PAGE,
+    SAME_SIZE,
+    ANY_SIZE,
+} evidence;
+
 typedef struct {
     ms_pairing *pairing;
     side old, new;
-    bool allows_resized;
+    evidence needed;
 } matcher;
 
 static void free_matcher(matcher *m)
@@ -90,8 +97,8 @@ static ms_error *follow(matcher *m, uint64_t old, uint64_t new)
         return NULL;
     bool fits = before->is_block ? old - before->range.start == new - after->range.start
                                  : (old - new) % MS_PAGE_SIZE == 0;
-    if (!fits ||
-        (!m->allows_resized && ms_range_size(before->range) != ms_range_size(after->range)))
+    if (!fits || (m->needed == SAME_PLACE_IN_PAGE && (old - new) % MS_PAGE_SIZE) ||
+        (m->needed != ANY_SIZE && ms_range_size(before->range) != ms_range_size(after->range)))
         return NULL;
     return join(m, before, old, after, new);
 }
@@ -228,31 +235,17 @@ static ms_error *pair_asked(const matcher *m)
     return NULL;
 }
 
-static uint64_t find_tcache_key(const side *s)
-{
-    ms_memory *memory = &s->snapshot->host;
-    uint64_t key = 0;
-    MS_EACH (block, &s->blocks.all)
-        if (!key && block->state == MS_BLOCK_TCACHE)
-            ms_memory_read_pointer(memory, block->range.start + memory->platform.pointer_size,
-                                   &key);
-    return key;
-}
-
 ms_error *ms_pair_heap(ms_pairing *pairing)
 {
     ms_diff *diff = pairing->diff;
     MS_AUTO(free_matcher) matcher m = {pairing, {diff->old}, {diff->new}};
     MS_TRY(list_units(&m.old, diff->work));
     MS_TRY(list_units(&m.new, diff->work));
-    pairing->old_tcache_key = find_tcache_key(&m.old);
-    pairing->new_tcache_key = find_tcache_key(&m.new);
-    /* Equal sizes first: a stale pointer is less likely to fit them by chance. */
-    for (int pass = 0; pass < 2 && has_single(&m.old) && has_single(&m.new); pass++) {
-        m.allows_resized = pass;
+    for (; m.needed <= ANY_SIZE && has_single(&m.old) && has_single(&m.new); m.needed++) {
         for (ms_pair_rank rank = 0; rank <= MS_PAIR_OBJECT; rank++)
             MS_TRY(follow_from(&m, rank, 0));
     }
+    m.needed = SAME_SIZE;
     MS_TRY(pair_in_order(&m));
     MS_TRY(report_single(&m, MS_REMOVED, &m.old, &m.new));
     MS_TRY(report_single(&m, MS_ADDED, &m.new, &m.old));

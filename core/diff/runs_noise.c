@@ -100,6 +100,23 @@ static bool is_secret(const judge *j, values v, values secret)
     return secret.old && v.old >> low == secret.old >> low && v.new >> low == secret.new >> low;
 }
 
+/* malloc's random key has no symbol in a stripped libc, but is its only lone random word. */
+static bool is_tcache_key(const judge *j, ms_range word, values v)
+{
+    uint64_t top = j->word * 8 - 12;
+    if (!(v.old >> top) && !(v.new >> top))
+        return false;
+    ms_place place;
+    ms_atlas_find_area(j->pairing->diff->new_atlas, word.start, &place);
+    if (!place.section || place.section->has_contents ||
+        !ms_starts_with(place.module->module->name, "libc.so"))
+        return false;
+    /* Text, such as an address that inet_ntoa left, has no high bits. */
+    return (v.old | v.new) & UINT64_C(0x8080808080808080) &&
+           ms_delta_count(&j->space->delta, word) >= j->word - 1 &&
+           !ms_delta_count(&j->space->delta, ms_range_shift(word, j->word));
+}
+
 static bool read_both(const judge *j, uint64_t address, size_t size, values *out)
 {
     return ms_memory_read_unsigned(j->space->old, address, size, &out->old) &&
@@ -115,8 +132,7 @@ static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
     half.end = half.start + 4;
     values v;
     if (read_both(j, word.start, j->word, &v) && v.old != v.new) {
-        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard) ||
-            is_secret(j, v, (values){pairing->old_tcache_key, pairing->new_tcache_key}))
+        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard) || is_tcache_key(j, word, v))
             return ms_ranges_add(&pairing->per_process, word);
         if (is_same_target(j, v) || is_disguised_pointer(j, word.start, v) ||
             is_part_of_pointer(j, v))

@@ -36,7 +36,6 @@ struct ms_pairing {
     ms_ranges compared;
     ms_pair_view source;
     ms_memory view;
-    uint64_t old_tcache_key, new_tcache_key; /* malloc's random mark on free blocks; 0 if unknown */
     ms_ranges relocated, per_process;
 };
 
