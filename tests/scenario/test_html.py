@@ -110,3 +110,31 @@ def test_diff_page(dbg):
     assert sum(seen["slope"][0]) > sum(seen["slope"][1]) + 100
     assert ["greeting", '"hello"', '"</script><!--"'] in seen["rows"]
     assert any(MARKUP in row[0] for row in seen["rows"])
+
+
+@pytest.mark.one_debugger
+def test_trace_page_is_whole_while_the_trace_runs(dbg):
+    dbg.launch(build("opencl_pipeline.c", flags="-lOpenCL"), args=[5, 3])
+    dbg.run("memsnap trace --kernels -t float --html -o trace.html")
+    dbg.run_to("DONE")
+    seen = ask(dbg.folder / "trace.html", """
+        const chart = all(".launches canvas")[0];
+        const lanes = texts(".lane");
+        const at = (call, name) =>
+          [(call - 0.5) / 10, (lanes.findIndex((lane) => lane.startsWith(name)) + 0.5) / lanes.length];
+        const seen = {
+          warnings: texts(".warning"), heat: texts("figure p"), calls: rowsOf(all("table")[0]),
+          colors: [pixel(chart, ...at(6, "place")), pixel(chart, ...at(6, "speed"))],
+          tip: hover(chart, ...at(3, "speed")),
+        };
+        mouse("mousedown", chart, 0.25);
+        mouse("mouseup", chart, 0.45);
+        return {...seen, zoomed: texts(".launches .axis span")};
+    """)
+    assert seen["warnings"] == ["The first new NaN is in #6 move."]
+    assert "1 new NaN at [3000]" in seen["heat"][0]
+    assert [row[:2] for row in seen["calls"]] == [
+        [str(i + 1), ["push", "move"][i % 2]] for i in range(10)]
+    assert list(map(tone, seen["colors"])) == ["blue", "light yellow"]
+    assert seen["tip"].startswith("#3 push\nspeed") and "of 16,384 bytes changed" in seen["tip"]
+    assert seen["zoomed"] == ["#3", "#5"]

@@ -110,7 +110,7 @@ function launchChart(calls, onChoose) {
     return [spellCall(call), call.buffers.has(name) && spellUse(name, call.buffers.get(name))];
   });
   addEventListener("resize", draw);
-  const legend = make("div.controls", key(SAME, "unchanged"), ramp(0.001, 1, "a little", "all changed"),
+  const legend = make("div.controls", key(SAME, "unchanged"), ramp(0.001, 1, "a few", "all bytes changed"),
     key(NEW_NAN, "new NaN"), make("span.faint", "Click a call for details; drag to zoom."), reset);
   return { element: make("div", legend, make("div.launches", labels, canvas, make("div"), axis), more), draw };
 }
@@ -130,12 +130,14 @@ function describeCall(call) {
 function showTrace(documents) {
   const calls = readCalls(documents.filter((document) => document.kind === "call"));
   const firstNan = calls.find((call) => call.nan);
+  const missing = calls.at(-1).index - calls[0].index + 1 - calls.length;
   const details = make("div");
   const choose = (call) => details.replaceChildren(...describeCall(call));
   const chart = launchChart(calls, choose);
   const changedIn = (call) => [...call.buffers].filter(([, buffer]) => buffer.changed).map(([name]) => name);
   showPage(`Trace of ${plural(calls.length, "call")}`,
     ...documents.filter((document) => document.kind === "note").map((note) => make("p.warning", note.text)),
+    missing > 0 ? make("p.warning", `${plural(missing, "call")} in between could not be compared, or did not fit.`) : null,
     firstNan ? make("p.warning", `The first new NaN is in ${spellCall(firstNan)}.`) : null,
     chart.element, details, make("h2", "Calls"),
     table([
