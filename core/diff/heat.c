@@ -35,6 +35,8 @@ static void lay_out(const ms_shape *shape, unsigned side, ms_heat *heat)
     heat->cell_rows = divide_up(heat->rows, side);
     heat->height = (unsigned)divide_up(heat->rows, heat->cell_rows);
     heat->width = (unsigned)divide_up(heat->columns, heat->cell_columns);
+    heat->used = heat->is_wrapped ? divide_up(count, heat->cell_columns)
+                                  : (size_t)heat->height * heat->width;
 }
 
 /* How many of a cell's elements have a flat index below `end`. */

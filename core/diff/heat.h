@@ -19,6 +19,7 @@ typedef struct ms_heat {
     uint64_t cell_rows, cell_columns;
     unsigned height, width; /* in cells */
     ms_heat_cell *cells;
+    size_t used; /* the last row of a wrapped array may be short */
 } ms_heat;
 
 /*

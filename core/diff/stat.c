@@ -5,6 +5,7 @@
 _Static_assert((int)MS_STAT_COLUMNS <= (int)MS_ROLLUP_COLUMNS, "the columns must fit");
 
 enum {
+    SYMBOL_DEPTH = 4,
     OBJECT_LIMIT = 100000, /* beyond that many, objects count in their area alone */
 };
 
@@ -211,9 +212,15 @@ static ms_error *enter_object(builder *state, const ms_group *group, ms_node **n
         return NULL;
     if (place->frame && place->frame->function)
         MS_TRY(ms_rollup_enter(state->rollup, node, place->frame->function));
+    /* A buffer that was asked for is a row of its own, but heap objects can be very many. */
+    bool stands_alone =
+        group->class == MS_CLASS_DEVICE || (group->is_selected && place->area == MS_AREA_HEAP);
+    if (place->area == MS_AREA_HEAP && !stands_alone && place->object.type)
+        MS_TRY(ms_rollup_enter(state->rollup, node, ms_type_innermost(place->object.type)->name));
     ms_text_truncate(&state->scratch, 0);
     ms_object_spell(&state->scratch, &place->object, "");
-    MS_TRY(ms_rollup_enter_symbol(state->rollup, node, ms_text_string(&state->scratch)));
+    MS_TRY((stands_alone ? ms_rollup_enter : ms_rollup_enter_symbol)(
+        state->rollup, node, ms_text_string(&state->scratch)));
 
     uint64_t size = ms_ranges_common_size(&group->space->compared, place->object.range);
     size -= ms_min(size, (*node)->sums[MS_STAT_SIZE]);
@@ -284,7 +291,7 @@ static uint64_t movement(const ms_row *row)
 
 ms_error *ms_stat_rows(ms_rollup *rollup, unsigned depth, ms_rows *out)
 {
-    MS_TRY(ms_rollup_rows(rollup, depth, true, out));
+    MS_TRY(ms_rollup_rows(rollup, depth, depth >= SYMBOL_DEPTH, out));
     MS_EACH (row, out)
         row->rank = ms_starts_with(row->label, MS_HIDDEN_LABEL) ? 0 : 1 + movement(row);
     ms_rows_sort(out);

@@ -145,7 +145,7 @@ static char magnitude_of(const ms_heat_cell *cell, double largest)
 static void add_letters(ms_sink *out, const char *key, const ms_heat *heat, double largest,
                         char (*letter_of)(const ms_heat_cell *, double))
 {
-    size_t count = (size_t)heat->height * heat->width;
+    size_t count = heat->used;
     ms_sink_format(out, ",\"%s\":\"", key);
     for (size_t start = 0, end; start < count; start = end) {
         char letter = letter_of(&heat->cells[start], largest);
@@ -164,7 +164,7 @@ static ms_error *add_map(ms_sink *out, ms_diff *diff, const candidate *found, un
     const ms_numbers *array = &found->array;
     MS_TRY(ms_heat_create(array, &diff->options.tolerance, side, diff->work, &heat));
     double largest = 0;
-    for (size_t i = 0; i < (size_t)heat.height * heat.width; i++)
+    for (size_t i = 0; i < heat.used; i++)
         largest = fmax(largest, heat.cells[i].max_abs);
 
     ms_sink_format(out,

@@ -72,9 +72,11 @@ static void print_name(ms_sink *out, const char *name, size_t width, size_t room
         ms_sink_format(out, "| %s%*s |", name, (int)(room - ms_min(room, width)), "");
         return;
     }
-    size_t head = room / 3, tail = room - head - strlen("...");
-    ms_sink_format(out, "| %.*s...%s |", (int)(skip_characters(name, head) - name), name,
-                   skip_characters(name, width - tail));
+    size_t kept = room - strlen("...");
+    if (strpbrk(name, "/:"))
+        ms_sink_format(out, "| ...%s |", skip_characters(name, width - kept));
+    else
+        ms_sink_format(out, "| %.*s... |", (int)(skip_characters(name, kept) - name), name);
 }
 
 static void print_figure(ms_sink *out, const char *figure, const ms_cell *cell, size_t room)

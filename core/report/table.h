@@ -28,6 +28,6 @@ void ms_table_add_figure(ms_table *table, uint64_t value);
 /* As "120(+8)". */
 void ms_table_add_growth(ms_table *table, uint64_t value, uint64_t old);
 
-/* Names are shortened in the middle if the sink is too narrow for them. */
+/* If the sink is too narrow, a path loses its start and any other name its end. */
 ms_error *ms_table_print(const ms_table *table, ms_sink *out);
 void ms_table_free(ms_table *table);

@@ -13,7 +13,7 @@ const STATES = {
   a: { color: GROWN, text: "all changed" },
   i: { color: [200, 60, 255], text: "new Inf" },
   n: { color: NEW_NAN, text: "new NaN" },
-  x: { color: [215, 219, 224], text: "not compared" },
+  x: { color: UNKNOWN, text: "not compared" },
 };
 
 // "3ab" is "aaab".

@@ -50,7 +50,7 @@ function showSize(size) {
 
 function changedBytesSection(tree) {
   const graph = flameGraph(tree, {
-    color: (node) => shade(node.value / Math.max(node.reference, node.value)),
+    color: (node) => (node.reference ? shade(node.value / node.reference) : UNKNOWN),
     describe: (node) => [`${plural(node.value, "byte")} changed`,
       node.reference >= node.value && `${percent(node.value, node.reference)} of its ${count(node.reference)}`],
   });

@@ -4,8 +4,10 @@
 const SAME = [255, 246, 190];
 const GROWN = [139, 0, 0];
 const SHRUNK = [21, 90, 200];
+const UNKNOWN = [215, 219, 224];
 const MIDWAY = [240, 130, 60];
 const TABLE_PAGE = 200;
+const LONG_CELL = 28; // characters; shorter text is never broken
 
 // make("p.faint", "text", child): a tag with classes, and its children.
 function make(spec, ...children) {
@@ -94,7 +96,8 @@ function growthCell(value, old) {
 
 // A column is {title, value(row)}, and may have {show(row), isFigure}. A heading sorts by it.
 function table(columns, rows, { footer, onClick } = {}) {
-  const cell = (tag, column, content) => make(tag + (column.isFigure ? ".figure" : ""), content);
+  const cell = (tag, column, content) =>
+    make(tag + (column.isFigure ? ".figure" : content.length > LONG_CELL ? ".long" : ""), content);
   const plain = (column, row) => (column.isFigure ? count(column.value(row)) : column.value(row) ?? "");
   const line = (row) => make("tr", ...columns.map((column) =>
     cell("td", column, column.show ? column.show(row) : plain(column, row))));
