@@ -53,7 +53,7 @@ static int dispatch(ms_session *session, size_t argc, const char **argv)
         return ms_terminal_run(command, session, MS_IN_PROGRAM, argc - 1 + passes_on,
                                argv + 1 - passes_on);
     }
-    if (first[0] != '-' && access(first, F_OK) != 0)
+    if (first[0] != '-' && !strchr(first, ':') && access(first, F_OK) != 0)
         return ms_terminal_report(explain_first_word(first, command));
     int status = run_named(session, "import", MS_IN_SHELL, argc, argv);
     return status ? status : ms_shell_run(session);

@@ -1,0 +1,151 @@
+#include <inttypes.h>
+
+#include "commands/command.h"
+#include "commands/take.h"
+#include "commands/view.h"
+#include "core/base/file.h"
+#include "core/file/dump.h"
+#include "core/file/msnap.h"
+
+enum {
+    RANGES_LISTED = 20,
+};
+
+extern const ms_command ms_command_export;
+
+static ms_error *choose_snapshots(const ms_call *call, const ms_args *args, ms_snapshots *out)
+{
+    if (ms_args_has(args, "all") == (args->before_dashes > 0))
+        return ms_usage_error(&ms_command_export, "name the snapshots, or give --all");
+    ms_snapshot *found;
+    for (size_t i = 0; i < args->before_dashes; i++) {
+        MS_TRY(ms_workspace_find(call->workspace, args->words.items[i], &found));
+        MS_EACH (earlier, out)
+            if (*earlier == found)
+                return ms_fail("'%s' is named twice", found->name);
+        MS_TRY(ms_snapshots_add(out, ms_snapshot_retain(found)));
+    }
+    if (out->count)
+        return NULL;
+    MS_EACH (snapshot, &call->workspace->snapshots)
+        MS_TRY(ms_snapshots_add(out, ms_snapshot_retain(*snapshot)));
+    return ms_workspace_find(call->workspace, NULL, &found);
+}
+
+static ms_error *ranges_to_write(const ms_memory *memory, const ms_selection *only, ms_ranges *out)
+{
+    if (!only)
+        return ms_memory_ranges(memory, MS_ANY_STATE, out);
+    MS_EACH (object, &only->objects)
+        if (strcmp(ms_object_space(object), memory->name) == 0)
+            MS_TRY(ms_ranges_add(out, object->range));
+    return strcmp(memory->name, MS_HOST_SPACE) == 0 ? ms_ranges_unite(out, &only->ranges) : NULL;
+}
+
+/* What has gone into a raw file. Plain bytes do not say where they are from, so this does. */
+typedef struct {
+    uint64_t size;
+    size_t range_count;
+    ms_text map;
+} raw_file;
+
+static ms_error *write_memory(ms_call *call, const ms_memory *memory, const ms_selection *only,
+                              ms_file *file, raw_file *written)
+{
+    MS_AUTO(ms_array_free) ms_ranges ranges = {0}, held = {0}, missing = {0};
+    MS_TRY(ranges_to_write(memory, only, &ranges));
+    MS_TRY(ms_memory_ranges(memory, MS_READABLE_STATES, &held));
+    MS_TRY(ms_ranges_add_difference(&missing, &ranges, &held));
+    if (missing.count)
+        return ms_fail("the snapshot lacks 0x%" PRIx64 "..0x%" PRIx64
+                       ", and plain bytes cannot show "
+                       "a hole; say what to write after --",
+                       missing.items[0].start, missing.items[0].end);
+    MS_EACH (range, &ranges) {
+        if (written->range_count++ < RANGES_LISTED)
+            ms_text_format(&written->map,
+                           "  offset %-12" PRIu64 "%s 0x%" PRIx64 "..0x%" PRIx64 "\n",
+                           written->size, strcmp(memory->name, MS_HOST_SPACE) ? "device" : "host",
+                           range->start, range->end);
+        written->size += ms_range_size(*range);
+    }
+    return ms_dump_write(memory, &ranges, &file->sink, call->host.work);
+}
+
+static ms_error *write_raw(ms_call *call, const ms_args *args, ms_snapshot *snapshot, ms_file *file,
+                           raw_file *written)
+{
+    MS_AUTO(ms_what_free) ms_what what = {0};
+    MS_AUTO(ms_comparison_free) ms_comparison narrowed = {0};
+    MS_TRY(ms_what_from_args(args, args->before_dashes, &what));
+    MS_TRY(ms_view_narrow(&what, snapshot, snapshot, &narrowed));
+    const ms_selection *only = narrowed.is_narrowed ? &narrowed.only : NULL;
+    MS_TRY(write_memory(call, &snapshot->host, only, file, written));
+    MS_EACH (device, &snapshot->devices)
+        MS_TRY(write_memory(call, device, only, file, written));
+    if (written->range_count > RANGES_LISTED)
+        ms_text_format(&written->map, "  and %zu more\n", written->range_count - RANGES_LISTED);
+    return NULL;
+}
+
+static void free_raw_file(raw_file *written)
+{
+    ms_text_free(&written->map);
+}
+
+static ms_error *run(ms_call *call, const ms_args *args)
+{
+    const char *path = ms_args_value(args, "output");
+    bool is_raw = ms_args_has(args, "raw");
+    MS_AUTO(ms_snapshots_free) ms_snapshots snapshots = {0};
+    MS_TRY(choose_snapshots(call, args, &snapshots));
+    if (!path)
+        return ms_usage_error(&ms_command_export, "no file is given");
+    if (is_raw && snapshots.count > 1)
+        return ms_fail("--raw writes one snapshot at a time");
+    if (!is_raw && (args->words.count > args->before_dashes || ms_args_has(args, "device")))
+        return ms_fail("a snapshot file holds whole snapshots; only --raw takes a WHAT");
+
+    MS_AUTO(ms_file_drop) ms_file *file = NULL;
+    MS_AUTO(free_raw_file) raw_file written = {0};
+    MS_TRY(ms_file_create(path, MS_FILE_ATOMIC, &file));
+    MS_TRY(is_raw ? write_raw(call, args, snapshots.items[0], file, &written)
+                  : ms_msnap_write(&snapshots, &file->sink, call->host.work, &written.size));
+    MS_TRY(ms_file_commit(file));
+    if (strcmp(path, "/dev/stdout") == 0)
+        return NULL;
+
+    ms_sink *out = ms_call_out(call);
+    MS_EACH (snapshot, &snapshots)
+        ms_sink_format(out, "%s%s", snapshot == snapshots.items ? "exported " : ", ",
+                       (*snapshot)->name);
+    ms_sink_add(out, " to ");
+    ms_sink_add_name(out, path);
+    ms_sink_format(out, ": %s\n%s", ms_size(written.size).text,
+                   written.range_count > 1 ? ms_text_string(&written.map) : "");
+    return NULL;
+}
+
+static const ms_option options[] = {
+    {"output", 'o', "FILE", "the file to write or replace"},
+    {"all", 0, NULL, "every snapshot"},
+    {"raw", 'R', NULL, "plain bytes, in address order, in place of a snapshot file"},
+    {"device", 0, "WHAT", "with --raw: only this device buffer"},
+    {0},
+};
+
+const ms_command ms_command_export = {
+    .name = "export",
+    .front_ends = MS_IN_SESSION,
+    .usage = "NAME... -o FILE [--raw [-- WHAT...]]",
+    .summary = "Write snapshots to a file",
+    .details =
+        "The file carries symbols, types, frames and device buffers, so 'memsnap diff' and\n"
+        "'memsnap import' need neither the program nor a debugger. It holds whatever secrets\n"
+        "the memory did, so only you can read it. An old file is replaced only on success.\n\n"
+        "Examples:\n"
+        "  memsnap export pre post -o call.msnap\n"
+        "  memsnap export pre --raw -o grid.bin -- grid\n",
+    .options = {options},
+    .run = run,
+};

@@ -1,0 +1,177 @@
+#include "commands/open.h"
+
+#include <xxhash.h>
+
+#include "core/base/file.h"
+#include "core/file/container.h"
+#include "core/file/core.h"
+#include "core/file/dump.h"
+
+const ms_option ms_open_options[] = {
+    {"exe", 0, "PROGRAM", "for a core: its program, if that is no longer where it ran"},
+    {"sysroot", 0, "FOLDER", "for a core: look for its libraries under this folder first"},
+    {"dump", 0, NULL, "take files as raw dumps, whatever they start with"},
+    {"base", 0, "START", "for a dump: the address of its first byte (0)"},
+    {"big-endian", 0, NULL, "for a dump: its numbers start with their largest byte"},
+    {0},
+};
+
+static bool ends_with(const char *string, const char *suffix)
+{
+    size_t length = strlen(string);
+    return length >= strlen(suffix) && strcmp(string + length - strlen(suffix), suffix) == 0;
+}
+
+static ms_error *tell_kind(ms_input *input, ms_opened_kind *out)
+{
+    uint8_t head[32], tail[MS_FILE_MAGIC_SIZE] = {0};
+    size_t size;
+    MS_TRY(input->space.ops->read(&input->space, 0, head, sizeof head, &size));
+    ms_space_read(&input->space, input->size - sizeof tail, tail, sizeof tail);
+    /* A damaged snapshot file must be refused, and never compared as plain bytes. */
+    if (ends_with(input->path, ".msnap") || memcmp(tail, MS_FILE_MAGIC, sizeof tail) == 0 ||
+        (size >= 4 && memcmp(head, MS_FILE_MAGIC, ms_min(size, strlen("?MSNAP"))) == 0))
+        *out = MS_OPENED_SNAPSHOTS;
+    else
+        *out = ms_is_core_file(head, size) ? MS_OPENED_CORE : MS_OPENED_DUMP;
+    return NULL;
+}
+
+static ms_error *check_options(const ms_args *args, const ms_opened *opened)
+{
+    const char *path = opened->input->path;
+    if (opened->kind == MS_OPENED_DUMP && ms_args_has(args, "exe"))
+        return ms_fail(
+            "--exe is for ELF cores, and '%s' is not one; if it is compressed, unpack it", path);
+    if (opened->kind != MS_OPENED_DUMP &&
+        (ms_args_has(args, "base") || ms_args_has(args, "big-endian")))
+        return ms_fail("--base and --big-endian are for raw dumps, and '%s' is not one", path);
+    if (opened->kind != MS_OPENED_SNAPSHOTS && opened->choice)
+        return ms_fail("'%s' is not a snapshot file, so it has no '%s'", path, opened->choice);
+    return NULL;
+}
+
+ms_error *ms_open_file(ms_call *call, const ms_args *args, const char *word, ms_opened *out)
+{
+    MS_AUTO_FREE char *path = ms_expand_home(word);
+    if (!path)
+        return &ms_no_memory;
+    char *colon = strrchr(path, ':');
+    if (colon && access(path, F_OK) != 0) {
+        *colon = 0;
+        if (access(path, F_OK) == 0)
+            out->choice = strrchr(word, ':') + 1;
+        else
+            *colon = ':';
+    }
+    MS_TRY(ms_input_open(path, call->host.work, &out->input));
+    out->kind = MS_OPENED_DUMP;
+    if (!ms_args_has(args, "dump"))
+        MS_TRY(tell_kind(out->input, &out->kind));
+    return check_options(args, out);
+}
+
+static ms_error *open_snapshot_file(ms_call *call, ms_opened *opened)
+{
+    MS_AUTO(ms_snapshots_free) ms_snapshots all = {0};
+    MS_AUTO(ms_text_free) ms_text names = {0};
+    MS_TRY(ms_msnap_read(opened->input, call->session->library, call->session->store,
+                         call->host.work, &all));
+    MS_EACH (snapshot, &all) {
+        if (!opened->choice || strcmp(opened->choice, (*snapshot)->name) == 0)
+            MS_TRY(ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(*snapshot)));
+        ms_text_format(&names, "%s%s", names.length ? ", " : "", (*snapshot)->name);
+    }
+    if (opened->snapshots.count)
+        return NULL;
+    return ms_fail("no snapshot is named '%s'; it has %s", opened->choice, ms_text_string(&names));
+}
+
+static ms_error *open_dump(ms_call *call, const ms_args *args, ms_opened *opened)
+{
+    uint64_t base = 0;
+    ms_snapshot *snapshot;
+    ms_platform platform = {.pointer_size = 8, .big_endian = ms_args_has(args, "big-endian")};
+    MS_TRY(ms_args_count(args, "base", &base));
+    MS_TRY(ms_snapshot_create(call->session->library, call->session->store, platform, &snapshot));
+    MS_TRY(ms_snapshots_add(&opened->snapshots, snapshot));
+    MS_TRY(ms_dump_read(opened->input, base, snapshot));
+    const char *type = ms_args_value(args, "type");
+    if (!type || !snapshot->objects.count)
+        return NULL;
+    const ms_type *element;
+    ms_object *whole = snapshot->objects.items;
+    MS_TRY(ms_resolve_type(&(ms_scope){snapshot}, type, &element));
+    MS_TRY(ms_object_view_as(whole, element, snapshot->library, &snapshot->arena));
+    whole->name = "dump";
+    return NULL;
+}
+
+static uint64_t lowest_address(const ms_snapshot *snapshot)
+{
+    return snapshot->mappings.count ? snapshot->mappings.items[0].range.start : 0;
+}
+
+/* A capture knows a process by a secret in its thread descriptors, which a core may lack. */
+static void settle_run(ms_opened *opened, ms_snapshot *snapshot, const ms_snapshot *sibling)
+{
+    opened->is_run_certain = false;
+    MS_EACH (thread, &snapshot->threads) {
+        if (thread->control.start) {
+            opened->is_run_certain = !ms_ranges_overlap(&snapshot->skipped, thread->control);
+            break;
+        }
+    }
+    if (opened->is_run_certain)
+        return;
+    uint64_t lowest = lowest_address(snapshot);
+    bool is_alike = sibling && lowest == lowest_address(sibling) &&
+                    (!snapshot->pid || !sibling->pid || snapshot->pid == sibling->pid);
+    snapshot->run =
+        is_alike ? sibling->run : XXH3_64bits_withSeed(&lowest, sizeof lowest, snapshot->pid);
+}
+
+static ms_error *open_core(ms_call *call, const ms_args *args, const ms_snapshot *sibling,
+                           ms_opened *opened)
+{
+    const char *exe = ms_args_value(args, "exe"), *sysroot = ms_args_value(args, "sysroot");
+    MS_AUTO_FREE char *exe_path = exe ? ms_expand_home(exe) : NULL;
+    MS_AUTO_FREE char *root_path = sysroot ? ms_expand_home(sysroot) : NULL;
+    if ((exe && !exe_path) || (sysroot && !root_path))
+        return &ms_no_memory;
+    ms_session *session = call->session;
+    MS_AUTO(ms_core_drop) ms_core *core = NULL;
+    MS_TRY(ms_core_open(opened->input, &(ms_core_options){exe_path, root_path}, session->library,
+                        call->host.work, &core));
+
+    MS_AUTO(ms_process_memo_free) ms_process_memo memo = {0};
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    ms_range everything = MS_ALL_ADDRESSES;
+    MS_TRY(ms_capture_begin(&capture, &(ms_capture_setup){&core->target, session->library,
+                                                          session->store, &memo, call->host.work}));
+    MS_TRY(ms_capture_frames(&capture, &(ms_ranges){&everything, 1, 1}));
+    MS_TRY(ms_core_fill(core, capture.snapshot));
+    settle_run(opened, capture.snapshot, sibling);
+    return ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(capture.snapshot));
+}
+
+ms_error *ms_open_snapshots(ms_call *call, const ms_args *args, const ms_snapshot *sibling,
+                            ms_opened *opened)
+{
+    const char *path = opened->input->path;
+    ms_snapshots_free(&opened->snapshots);
+    opened->is_run_certain = true;
+    if (opened->kind == MS_OPENED_SNAPSHOTS)
+        return ms_error_wrap(open_snapshot_file(call, opened), "%s", path);
+    MS_TRY(ms_error_wrap(opened->kind == MS_OPENED_CORE ? open_core(call, args, sibling, opened)
+                                                        : open_dump(call, args, opened),
+                         "%s", path));
+    ms_snapshot *snapshot = opened->snapshots.items[0];
+    return ms_snapshot_set(snapshot, &snapshot->name, ms_base_name(path));
+}
+
+void ms_opened_free(ms_opened *opened)
+{
+    ms_snapshots_free(&opened->snapshots);
+    ms_input_drop(&opened->input);
+}

@@ -1,0 +1,35 @@
+/* Opening a file as snapshots, whichever kind it is: a snapshot file, an ELF core or a raw dump. */
+#pragma once
+
+#include "commands/options.h"
+#include "commands/session.h"
+#include "core/file/msnap.h"
+
+/* --exe, --sysroot, --dump, --base and --big-endian. */
+extern const ms_option ms_open_options[];
+
+typedef enum {
+    MS_OPENED_SNAPSHOTS,
+    MS_OPENED_CORE,
+    MS_OPENED_DUMP,
+} ms_opened_kind;
+
+/* Start from `{0}`. */
+typedef struct ms_opened {
+    ms_opened_kind kind;
+    ms_input *input;
+    const char *choice; /* the NAME of FILE:NAME, or null; borrowed */
+    ms_snapshots snapshots;
+    bool is_run_certain; /* false for a core that lacks what tells one process from another */
+} ms_opened;
+
+/* Opens FILE or FILE:NAME and tells its kind. */
+ms_error *ms_open_file(ms_call *call, const ms_args *args, const char *word, ms_opened *out);
+/*
+ * Makes its snapshots, in place of any made before. A core or a dump is named after its file. A
+ * core whose run is not certain is taken for the same process as `sibling`, which may be null, if
+ * their pids and lowest addresses agree.
+ */
+ms_error *ms_open_snapshots(ms_call *call, const ms_args *args, const ms_snapshot *sibling,
+                            ms_opened *opened);
+void ms_opened_free(ms_opened *opened);

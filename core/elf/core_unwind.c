@@ -1,0 +1,137 @@
+#include "core/elf/core_unwind.h"
+
+#include <elfutils/libdwfl.h>
+
+#include "core/elf/expression.h"
+
+enum {
+    X86_64_RAX = 0,
+    X86_64_RBX = 3,
+    X86_64_R12 = 12,
+};
+
+struct ms_unwinder {
+    Dwfl *session;
+    ms_platform platform;
+};
+
+/* The files were all opened by path, and nothing is to be fetched from a symbol server. */
+static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                              const char *file, const char *link, GElf_Word crc, char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc,
+        (void)found;
+    return -1;
+}
+
+ms_error *ms_unwinder_create(const ms_core_file *core, const ms_images *images, ms_unwinder **out)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file};
+    MS_AUTO_FREE ms_unwinder *unwinder = malloc(sizeof *unwinder);
+    if (!unwinder || !(unwinder->session = dwfl_begin(&callbacks)))
+        return &ms_no_memory;
+    unwinder->platform = core->platform;
+    /* Whatever fails here means fewer frames. */
+    MS_EACH (image, images)
+        dwfl_report_elf(unwinder->session, image->path, image->path, -1, image->address, true);
+    dwfl_report_end(unwinder->session, NULL, NULL);
+    if (core->threads.count)
+        dwfl_core_file_attach(unwinder->session, core->elf);
+    *out = MS_TAKE(unwinder);
+    return NULL;
+}
+
+void ms_unwinder_free(ms_unwinder *unwinder)
+{
+    dwfl_end(unwinder->session);
+    free(unwinder);
+}
+
+typedef struct {
+    ms_platform platform;
+    size_t limit;
+    ms_unwound_frames *frames;
+    ms_error *error;
+} walk;
+
+/* Some versions of libdw take rax for the register that calls preserve, where rbx is meant. */
+static void mend_x86_64(ms_unwound_frame *frame, const ms_unwound_frame *callee)
+{
+    if (!frame->is_interrupted)
+        frame->known &= ~(1U << X86_64_RAX);
+    if (!(frame->known & 1U << X86_64_RBX) && frame->known & 1U << X86_64_R12) {
+        frame->known |= callee->known & 1U << X86_64_RBX;
+        frame->registers[X86_64_RBX] = callee->registers[X86_64_RBX];
+    }
+}
+
+static int take_frame(Dwfl_Frame *state, void *context)
+{
+    walk *w = context;
+    ms_unwound_frame frame = {0};
+    if (!dwfl_frame_pc(state, &frame.pc, &frame.is_interrupted))
+        return DWARF_CB_ABORT;
+    for (unsigned i = 0; i < MS_UNWOUND_REGISTERS; i++)
+        if (dwfl_frame_reg(state, i, &frame.registers[i]) == 0)
+            frame.known |= 1U << i;
+    int sp = ms_stack_pointer(w->platform);
+    if (sp < 0 || !(frame.known & 1U << sp))
+        return DWARF_CB_ABORT;
+    frame.sp = frame.registers[sp];
+
+    ms_unwound_frame *callee = w->frames->count ? &w->frames->items[w->frames->count - 1] : NULL;
+    if (callee) {
+        /* Only a signal handler can have a stack of its own. */
+        if (!frame.is_interrupted &&
+            (frame.sp < callee->sp || (frame.sp == callee->sp && frame.pc == callee->pc)))
+            return DWARF_CB_ABORT;
+        callee->cfa = frame.sp;
+        if (w->platform.machine == EM_X86_64)
+            mend_x86_64(&frame, callee);
+    }
+    if (w->frames->count == w->limit)
+        return DWARF_CB_ABORT;
+    w->error = MS_APPEND(w->frames, frame);
+    return w->error ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+ms_error *ms_unwind(ms_unwinder *unwinder, uint64_t tid, size_t limit, ms_unwound_frames *out)
+{
+    walk w = {unwinder->platform, limit, out};
+    dwfl_getthread_frames(unwinder->session, (pid_t)tid, take_frame, &w);
+    return w.error;
+}
+
+static bool is_called(void *wanted, const char *name, uint64_t *out)
+{
+    *out = 0;
+    return strcmp(wanted, name) == 0;
+}
+
+bool ms_unwound_register(const ms_unwinder *unwinder, const ms_unwound_frame *frame,
+                         const char *name, uint64_t *out)
+{
+    if (strcmp(name, "sp") == 0 || strcmp(name, "pc") == 0) {
+        *out = name[0] == 's' ? frame->sp : frame->pc;
+        return true;
+    }
+    /* The table of names goes from numbers to names, so ask it for each number in turn. */
+    ms_frame_state probe = {.read_register = is_called, .context = (void *)name};
+    ms_machine machine = {.frame = &probe, .platform = unwinder->platform};
+    uint8_t size;
+    for (unsigned i = 0; i < MS_UNWOUND_REGISTERS; i++) {
+        if (frame->known & 1U << i && ms_read_register(&machine, i, out, &size)) {
+            *out = frame->registers[i];
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *ms_unwinder_source_line(ms_unwinder *unwinder, uint64_t pc, ms_arena *arena)
+{
+    Dwfl_Line *line = dwfl_getsrc(unwinder->session, pc);
+    int number = 0;
+    const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
+    return file && number ? ms_arena_format(arena, "%s:%d", ms_base_name(file), number) : NULL;
+}

@@ -1,0 +1,36 @@
+/*
+ * What a snapshot file must say of modules and types so that a diff reads as it did live: every
+ * symbol, and every type that variables, locals, pointers, template arguments, opaque types and
+ * virtual tables lead to. Other named types are added, for casts, while they are cheap.
+ */
+#pragma once
+
+#include "core/base/work.h"
+#include "core/elf/tables.h"
+#include "core/snapshot/snapshot.h"
+
+typedef struct ms_listed_module {
+    ms_module *module;
+    ms_symbol_list symbols;
+    MS_ARRAY(ms_named_type) named_types; /* what ms_module_find_type answered */
+    struct ms_asked_name *answered;
+} ms_listed_module;
+
+/* Start from `{.work = ...}`. */
+typedef struct ms_catalog {
+    ms_work *work;
+    MS_ARRAY(ms_listed_module) modules;
+    MS_ARRAY(const ms_type *) types; /* each after those that it contains */
+    MS_ARRAY(uint32_t) numbers;      /* by ms_type.id */
+    struct ms_asked_name *asked[2];  /* the names of complete types, and of opaque ones */
+    ms_arena arena;
+} ms_catalog;
+
+ms_error *ms_catalog_add_snapshot(ms_catalog *catalog, const ms_snapshot *snapshot);
+/* Adds all that the snapshots lead to. */
+ms_error *ms_catalog_close(ms_catalog *catalog);
+void ms_catalog_free(ms_catalog *catalog);
+
+/* Types count from 1, and null is 0. Modules count from 0. */
+uint32_t ms_catalog_type_number(const ms_catalog *catalog, const ms_type *type);
+size_t ms_catalog_module_number(const ms_catalog *catalog, const ms_module *module);

@@ -1,0 +1,112 @@
+#include "core/file/core.h"
+
+#include <fcntl.h>
+
+#include "core/base/file.h"
+
+static ms_error *read_memory(ms_space *space, uint64_t address, void *bytes, size_t size,
+                             size_t *got)
+{
+    const ms_core *core = (ms_core *)((char *)space - offsetof(ms_core, memory));
+    MS_TRY(core->held->ops->read(core->held, address, bytes, size, got));
+    const ms_core_constants *constants = *got ? NULL : MS_FIND(&core->constants, address);
+    if (!constants)
+        return NULL;
+    MS_AUTO(ms_close_fd) int fd = open(constants->path, O_RDONLY | O_CLOEXEC);
+    size = ms_min(size, constants->range.end - address);
+    if (ms_pread_all(fd, bytes, size, constants->offset + (address - constants->range.start)))
+        *got = size;
+    return NULL;
+}
+
+static ms_error *find_held(ms_core *core)
+{
+    MS_AUTO(ms_array_free) ms_runs runs = {0};
+    uint64_t end = core->input->size;
+    MS_EACH (segment, &core->file.segments) {
+        uint64_t size = ms_min(segment->written, end - ms_min(end, segment->offset));
+        ms_range range = {segment->range.start, segment->range.start + size};
+        MS_TRY(ms_input_add_runs(core->input, range, segment->offset, &runs));
+    }
+    return ms_runs_space_create(&runs, &core->input->space, core->file.platform, &core->held);
+}
+
+ms_error *ms_core_open(ms_input *input, const ms_core_options *options, ms_library *library,
+                       ms_work *work, ms_core **out)
+{
+    static const ms_space_ops ops = {.read = read_memory};
+    MS_AUTO(ms_core_drop) ms_core *core = calloc(1, sizeof *core);
+    if (!core)
+        return &ms_no_memory;
+    core->input = (ms_input *)ms_space_retain(&input->space);
+    core->library = library;
+    MS_TRY(ms_core_file_read(input->fd, input->size, &core->file));
+    MS_TRY(find_held(core));
+    MS_TRY(ms_core_find_images(core, options, work));
+    MS_TRY(ms_unwinder_create(&core->file, &core->verified, &core->unwinder));
+    core->memory = (ms_space){&ops, core->file.platform};
+    core->target = (ms_target){.inspector = &ms_core_inspector,
+                               .memory = &core->memory,
+                               .pid = core->file.pid,
+                               .state = MS_PROCESS_STOPPED,
+                               .link = MS_LINK_CORE,
+                               .thread = 1};
+    *out = MS_TAKE(core);
+    return NULL;
+}
+
+void ms_core_free(ms_core *core)
+{
+    if (core->unwinder)
+        ms_unwinder_free(core->unwinder);
+    void *arrays[] = {&core->images, &core->verified, &core->constants,
+                      &core->notes,  &core->frames,   &core->real_frames};
+    for (size_t i = 0; i < MS_COUNT(arrays); i++)
+        ms_array_free(arrays[i]);
+    ms_space_drop(&core->held);
+    ms_core_file_free(&core->file);
+    ms_input_release(core->input);
+    free(core);
+}
+
+/* The kernel's name for it, which the C library's record of the program break tells. */
+static void name_heap(const ms_core *core, ms_snapshot *snapshot)
+{
+    MS_EACH (loaded, &snapshot->modules) {
+        ms_range symbol;
+        uint64_t end;
+        if ((loaded->order && !ms_starts_with(loaded->module->name, "libc.")) ||
+            !ms_module_linkage_symbol(loaded->module, "__curbrk", &symbol) ||
+            !ms_space_read_pointer(core->held, symbol.start + loaded->bias, &end))
+            continue;
+        ms_mapping *mapping = MS_FIND(&snapshot->mappings, end - 1);
+        if (mapping && !*mapping->name && !ms_snapshot_module_at(snapshot, end - 1))
+            mapping->name = "[heap]";
+    }
+}
+
+static ms_error *add_notes(const ms_core *core, ms_snapshot *snapshot)
+{
+    if (core->input->size < core->file.full_size)
+        MS_TRY(ms_snapshot_note(snapshot, "'%s' is truncated: it has %s of %s bytes%s",
+                                core->input->path, ms_count(core->input->size).text,
+                                ms_count(core->file.full_size).text,
+                                core->file.threads.count ? "" : ", and has lost its threads"));
+    MS_EACH (note, &core->notes)
+        MS_TRY(ms_snapshot_note(snapshot, "%s", *note));
+    return NULL;
+}
+
+ms_error *ms_core_fill(const ms_core *core, ms_snapshot *snapshot)
+{
+    name_heap(core, snapshot);
+    snapshot->time = core->input->time;
+    snapshot->parts = MS_PART_PROCESS;
+    snapshot->omits_anonymous = !core->file.lists_every_mapping;
+    MS_AUTO(ms_array_free) ms_ranges wanted = {0}, held = {0};
+    MS_TRY(ms_snapshot_part_ranges(snapshot, snapshot->parts, &wanted));
+    MS_TRY(ms_memory_defer(&snapshot->host, core->held, &wanted));
+    MS_TRY(ms_memory_ranges(&snapshot->host, MS_ANY_STATE, &held));
+    MS_TRY(ms_ranges_add_difference(&snapshot->skipped, &wanted, &held));
+    return add_notes(core, snapshot);
+}

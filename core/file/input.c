@@ -1,0 +1,109 @@
+#include "core/file/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "core/base/file.h"
+#include "core/store/spill.h"
+
+enum {
+    /* A hole is worth a run of its own from this size on. */
+    SMALLEST_HOLE = 1 << 20,
+};
+
+static ms_error *read_input(ms_space *space, uint64_t offset, void *bytes, size_t size, size_t *got)
+{
+    const ms_input *input = (ms_input *)space;
+    *got = offset < input->size ? ms_min(size, input->size - offset) : 0;
+    if (ms_pread_all(input->fd, bytes, *got, offset))
+        return NULL;
+    if (errno == ENODATA)
+        return ms_fail("'%s' has become shorter since it was opened", input->path);
+    return ms_fail_errno("cannot read '%s'", input->path);
+}
+
+static void destroy(ms_space *space)
+{
+    ms_input *input = (ms_input *)space;
+    ms_close_fd(&input->fd);
+    free(input->path);
+    free(input);
+}
+
+static ms_error *spool(ms_input *input, ms_work *work)
+{
+    MS_AUTO(ms_close_fd) int source = input->fd;
+    ms_spill copy = {.fd = -1};
+    uint64_t room = ms_spill_room(0), start;
+    ms_error_free(ms_spill_extend(&copy, room, &start));
+    input->fd = copy.fd;
+    for (input->size = 0;;) {
+        char bytes[64 * 1024];
+        MS_TRY(ms_work_poll(work));
+        ssize_t got = read(source, bytes, sizeof bytes);
+        if (got == 0)
+            return NULL;
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0)
+            return ms_fail_errno("cannot read '%s'", input->path);
+        if (input->size + (size_t)got > room ||
+            !ms_pwrite_all(input->fd, bytes, (size_t)got, input->size))
+            return ms_fail("'%s' is a pipe, and %s (TMPDIR) cannot take a copy of it", input->path,
+                           ms_spill_folder());
+        input->size += (size_t)got;
+    }
+}
+
+ms_error *ms_input_open(const char *path, ms_work *work, ms_input **out)
+{
+    static const ms_space_ops ops = {.read = read_input, .destroy = destroy};
+    MS_AUTO(ms_input_drop) ms_input *input = malloc(sizeof *input);
+    if (!input)
+        return &ms_no_memory;
+    *input = (ms_input){{.ops = &ops, .concurrent = true}, .fd = -1, .path = ms_expand_home(path)};
+    if (!input->path)
+        return &ms_no_memory;
+    input->fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                       : open(input->path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (input->fd < 0 || fstat(input->fd, &status) != 0)
+        return ms_fail_errno("cannot open '%s'", path);
+    input->size = (uint64_t)status.st_size;
+    input->time = status.st_mtime;
+    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+        MS_TRY(spool(input, work));
+    else if (!S_ISREG(status.st_mode))
+        return ms_fail("'%s' is a %s, not a file", path,
+                       S_ISDIR(status.st_mode) ? "folder" : "device");
+    *out = MS_TAKE(input);
+    return NULL;
+}
+
+/* The first hole of the file within `span`; empty at its end if there is none. */
+static ms_range next_hole(const ms_input *input, ms_range span)
+{
+    off_t start = lseek(input->fd, (off_t)span.start, SEEK_HOLE);
+    if (start < 0 || (uint64_t)start >= span.end)
+        return (ms_range){span.end, span.end};
+    off_t end = lseek(input->fd, start, SEEK_DATA);
+    if (end < 0)
+        return (ms_range){errno == ENXIO ? (uint64_t)start : span.end, span.end};
+    return (ms_range){(uint64_t)start, ms_min((uint64_t)ms_max(end, start + 1), span.end)};
+}
+
+ms_error *ms_input_add_runs(const ms_input *input, ms_range range, uint64_t offset, ms_runs *out)
+{
+    uint64_t shift = range.start - offset, end = offset + ms_range_size(range);
+    while (offset < end) {
+        ms_range hole = next_hole(input, (ms_range){offset, end});
+        if (ms_range_size(hole) < SMALLEST_HOLE)
+            hole.start = hole.end;
+        MS_TRY(
+            ms_runs_add(out, (ms_run){{offset + shift, hole.start + shift}, MS_RUN_DATA, offset}));
+        MS_TRY(ms_runs_add(out, (ms_run){{hole.start + shift, hole.end + shift}, MS_RUN_ZERO}));
+        offset = hole.end;
+    }
+    return NULL;
+}

@@ -1,0 +1,33 @@
+/*
+ * Memory that stays in a file until it is needed. Runs say where each range of addresses lies in a
+ * backing space: the bytes of a core or a dump, or a snapshot file's data stream.
+ */
+#pragma once
+
+#include "core/snapshot/memory.h"
+
+/* The numbers are part of the file format. */
+typedef enum {
+    MS_RUN_DATA = 0,
+    MS_RUN_ZERO = 1,
+    MS_RUN_UNREADABLE = 2,
+} ms_run_kind;
+
+typedef struct ms_run {
+    ms_range range;
+    ms_run_kind kind;
+    uint64_t offset; /* of data, in the backing space */
+} ms_run;
+typedef MS_ARRAY(ms_run) ms_runs;
+
+/* Appends a run above all earlier ones, joined to the last if it continues it. */
+ms_error *ms_runs_add(ms_runs *runs, ms_run run);
+
+/* A space that reads through `runs`, which it takes over, always. It retains `backing`. */
+ms_error *ms_runs_space_create(ms_runs *runs, ms_space *backing, ms_platform platform,
+                               ms_space **out);
+/*
+ * Gives an empty memory the extents of such a space, without reading any. `within` may be null
+ * for all of them.
+ */
+ms_error *ms_memory_defer(ms_memory *memory, ms_space *runs_space, const ms_ranges *within);

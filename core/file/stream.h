@@ -1,0 +1,39 @@
+/*
+ * The data stream of a snapshot file: the bytes of all its snapshots, cut into chunks of one size.
+ * Zero pages are not in it, and a page that equals the previous snapshot's is in it once.
+ */
+#pragma once
+
+#include "core/file/container.h"
+#include "core/file/input.h"
+
+typedef struct ms_stream_piece {
+    ms_range range; /* in the stream */
+    const ms_memory *memory;
+    uint64_t address;
+} ms_stream_piece;
+
+typedef struct ms_planned_memory {
+    ms_memory *memory;
+    ms_runs runs;
+} ms_planned_memory;
+
+/* What a stream will hold. It borrows the memories. Start from `{0}`. */
+typedef struct ms_stream_plan {
+    MS_ARRAY(ms_stream_piece) pieces;
+    MS_ARRAY(ms_planned_memory) memories;
+    uint64_t size;
+} ms_stream_plan;
+
+/* `out` says where the memory's bytes will be, and holds until the next memory is added. */
+ms_error *ms_stream_plan_add(ms_stream_plan *plan, ms_memory *memory, ms_work *work,
+                             const ms_runs **out);
+ms_error *ms_stream_write(const ms_stream_plan *plan, ms_container *container, ms_work *work);
+void ms_stream_plan_free(ms_stream_plan *plan);
+
+/*
+ * A concurrent space over the data chunks in `directory`, which decompresses them when they are
+ * read, in bounded memory. It retains `input`. Reading a damaged chunk is an error.
+ */
+ms_error *ms_stream_open(ms_input *input, const ms_chunks *directory, ms_space **out,
+                         uint64_t *size);

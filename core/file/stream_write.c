@@ -1,0 +1,130 @@
+#include "core/file/stream.h"
+
+/* Twice the window of zstd's level 1, so that cutting costs next to nothing in size. */
+#define CHUNK_SIZE (UINT64_C(1) << 20)
+
+typedef struct {
+    ms_stream_plan *plan;
+    ms_memory *memory;
+    const ms_planned_memory *earlier; /* the same space in an earlier snapshot, or null */
+    ms_runs *runs;
+} planner;
+
+/* `part` is within one page. */
+static bool is_unchanged(const planner *p, const ms_extent *extent, ms_range part)
+{
+    ms_memory *earlier = p->earlier->memory;
+    const ms_extent *before = MS_FIND(&earlier->extents, part.start);
+    if (before->range.end < part.end)
+        return false;
+    if (extent->state == MS_EXTENT_STORED && before->state == MS_EXTENT_STORED &&
+        *ms_extent_page(extent, part.start) == *ms_extent_page(before, part.start))
+        return true;
+    size_t size;
+    const uint8_t *old = ms_memory_peek(earlier, part.start, &size);
+    const uint8_t *new = ms_memory_peek(p->memory, part.start, &size);
+    return old && new &&memcmp(old, new, ms_range_size(part)) == 0;
+}
+
+static ms_error *add_fresh(const planner *p, ms_range part)
+{
+    ms_stream_plan *plan = p->plan;
+    ms_range place = {plan->size, plan->size + ms_range_size(part)};
+    ms_stream_piece *last = plan->pieces.count ? &plan->pieces.items[plan->pieces.count - 1] : NULL;
+    if (last && last->memory == p->memory &&
+        last->address + ms_range_size(last->range) == part.start)
+        last->range.end = place.end;
+    else
+        MS_TRY(MS_APPEND(&plan->pieces, (ms_stream_piece){place, p->memory, part.start}));
+    plan->size = place.end;
+    return ms_runs_add(p->runs, (ms_run){part, MS_RUN_DATA, place.start});
+}
+
+static ms_error *plan_page(const planner *p, const ms_extent *extent, ms_range part)
+{
+    if (extent->state == MS_EXTENT_STORED && *ms_extent_page(extent, part.start) == MS_ZERO_PAGE)
+        return ms_runs_add(p->runs, (ms_run){part, MS_RUN_ZERO});
+    const ms_run *run = p->earlier ? MS_FIND(&p->earlier->runs, part.start) : NULL;
+    if (!run || run->kind != MS_RUN_DATA || run->range.end < part.end ||
+        !is_unchanged(p, extent, part))
+        return add_fresh(p, part);
+    return ms_runs_add(p->runs,
+                       (ms_run){part, MS_RUN_DATA, run->offset + (part.start - run->range.start)});
+}
+
+static ms_error *plan_extent(const planner *p, const ms_extent *extent, ms_work *work)
+{
+    if (extent->state == MS_EXTENT_ZERO)
+        return ms_runs_add(p->runs, (ms_run){extent->range, MS_RUN_ZERO});
+    if (extent->state == MS_EXTENT_UNREADABLE)
+        return ms_runs_add(p->runs, (ms_run){extent->range, MS_RUN_UNREADABLE});
+    for (uint64_t at = extent->range.start, end; at < extent->range.end; at = end) {
+        end = ms_next_boundary(at, MS_PAGE_SIZE, extent->range.end);
+        if (at % MS_WINDOW_SIZE == 0)
+            MS_TRY(ms_work_poll(work));
+        MS_TRY(plan_page(p, extent, (ms_range){at, end}));
+    }
+    return NULL;
+}
+
+ms_error *ms_stream_plan_add(ms_stream_plan *plan, ms_memory *memory, ms_work *work,
+                             const ms_runs **out)
+{
+    MS_TRY(MS_APPEND(&plan->memories, (ms_planned_memory){memory}));
+    ms_planned_memory *added = &plan->memories.items[plan->memories.count - 1];
+    planner p = {plan, memory, NULL, &added->runs};
+    for (const ms_planned_memory *other = plan->memories.items; other < added; other++)
+        if (strcmp(other->memory->name, memory->name) == 0)
+            p.earlier = other;
+    MS_EACH (extent, &memory->extents)
+        MS_TRY(plan_extent(&p, extent, work));
+    *out = &added->runs;
+    return NULL;
+}
+
+typedef struct {
+    const ms_stream_plan *plan;
+    ms_container *container;
+    size_t first_place;
+} compression;
+
+static ms_error *write_chunk(void *context, size_t index, void *scratch)
+{
+    const compression *job = context;
+    const ms_stream_plan *plan = job->plan;
+    ms_range chunk = {index * CHUNK_SIZE, ms_min((index + 1) * CHUNK_SIZE, plan->size)};
+    for (size_t i = MS_SEEK(&plan->pieces, chunk.start);
+         i < plan->pieces.count && plan->pieces.items[i].range.start < chunk.end; i++) {
+        const ms_stream_piece *piece = &plan->pieces.items[i];
+        ms_range part = ms_range_clip(piece->range, chunk);
+        uint64_t address = piece->address + (part.start - piece->range.start);
+        MS_TRY(ms_memory_copy(piece->memory, (ms_range){address, address + ms_range_size(part)},
+                              (uint8_t *)scratch + (part.start - chunk.start)));
+    }
+    return ms_container_write(job->container, job->first_place + index, MS_CHUNK_DATA, scratch,
+                              ms_range_size(chunk));
+}
+
+ms_error *ms_stream_write(const ms_stream_plan *plan, ms_container *container, ms_work *work)
+{
+    compression job = {plan, container};
+    ms_tasks tasks = {.label = "exporting",
+                      .count = (plan->size + CHUNK_SIZE - 1) / CHUNK_SIZE,
+                      .bytes = plan->size,
+                      .concurrent = true,
+                      .scratch_size = CHUNK_SIZE,
+                      .run = write_chunk,
+                      .context = &job};
+    MS_EACH (planned, &plan->memories)
+        tasks.concurrent &= ms_memory_is_concurrent(planned->memory);
+    MS_TRY(ms_container_reserve(container, tasks.count, &job.first_place));
+    return ms_work_run(work, &tasks);
+}
+
+void ms_stream_plan_free(ms_stream_plan *plan)
+{
+    MS_EACH (planned, &plan->memories)
+        ms_array_free(&planned->runs);
+    ms_array_free(&plan->memories);
+    ms_array_free(&plan->pieces);
+}
