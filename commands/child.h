@@ -1,0 +1,28 @@
+/* The processes that `memsnap check` starts. None outlives it. For the stand-alone program alone.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/base/error.h"
+
+/* Start from `{0}`. */
+typedef struct ms_child {
+    pid_t pid;
+    bool has_ended;
+    int status; /* waitpid's, once it has ended */
+} ms_child;
+
+/*
+ * Starts a program with our environment and standard streams, through no shell, and leaves it
+ * stopped at its very first instruction for a debugger to attach to. `argv` ends with null.
+ */
+ms_error *ms_child_start_stopped(ms_child *child, const char *path, const char *const *argv);
+/* Starts a tool with no input, out of Ctrl-C's reach, printing to `log` and holding `kept`. */
+ms_error *ms_child_start_quiet(ms_child *child, const char *const *argv, int log, int kept);
+
+void ms_child_signal(const ms_child *child, int number);
+/* Does not wait. */
+bool ms_child_has_ended(ms_child *child);
+/* Kills it unless it has ended. */
+void ms_child_end(ms_child *child);
