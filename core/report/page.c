@@ -76,9 +76,18 @@ static uint64_t weight_of(const ms_node *node, const ms_flame *flame)
     return ms_max(larger, (larger - ms_min(value, old)) * GROWTH_WEIGHT);
 }
 
+/* At worst, what needs an escape takes six bytes. */
+static uint64_t cost_of_name(const char *name)
+{
+    uint64_t cost = 0;
+    for (size_t i = 0; name && name[i] && i < NAME_LIMIT; i++)
+        cost += name[i] < ' ' || strchr("\"\\<\x7f", name[i]) ? 6 : 1;
+    return cost;
+}
+
 static uint64_t cost_of(const ms_node *node, const ms_flame *flame, uint64_t least)
 {
-    uint64_t cost = NODE_COST + strnlen(node->name ? node->name : "", NAME_LIMIT);
+    uint64_t cost = NODE_COST + cost_of_name(node->name);
     for (const ms_node *child = node->children; child && cost <= FLAME_BUDGET;
          child = ms_node_next(child))
         if (weight_of(child, flame) >= least)

@@ -5,7 +5,7 @@
 #include "core/report/size.h"
 
 enum {
-    ROW_LIMIT = 3000,
+    ROW_LIMIT = 2000,
 };
 
 static uint64_t old_flash_size(const uint64_t *sums)
