@@ -50,7 +50,8 @@ typedef struct ms_module_contents {
     ms_arena arena;
 
     ms_elf_source source;
-    uint16_t file_type; /* ET_EXEC and so on; ET_NONE if made from tables */
+    uint16_t file_type;    /* ET_EXEC and so on; ET_NONE if made from tables */
+    uint64_t tls_template; /* the address of the thread-local block's initial bytes */
     bool is_program;
     bool has_own_dwarf;
     const char *debug_link;
@@ -59,6 +60,7 @@ typedef struct ms_module_contents {
 
     MS_ARRAY(ms_elf_entry) entries;
     MS_ARRAY(const char *) imports;
+    MS_ARRAY(const char *) unplaced; /* defined in a section that has no address */
     MS_ARRAY(ms_definition *) definitions;
     ms_symbol_spans spans, tls_spans;
     MS_ARRAY(ms_keyed_type) named_types; /* only if made from tables; sorted */

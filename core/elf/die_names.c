@@ -108,7 +108,9 @@ void ms_die_add_qualified_name(ms_dwarf *dwarf, Dwarf_Die *die, ms_text *out)
     if (dwarf_tag(die) == DW_TAG_variable ||
         !ms_language_is_c(ms_die_language(dwarf, &declaration)))
         add_scopes(dwarf, die, out, 0);
-    const char *name = dwarf_diename(die);
+    const char *name = dwarf_diename(&declaration);
+    if (dwarf_hasattr(die, DW_AT_name))
+        name = dwarf_diename(die);
     ms_spell_type_name(out, name ? name : "{unnamed}");
 }
 

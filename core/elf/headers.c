@@ -69,6 +69,7 @@ static ms_error *read_segments(ms_module *module, Elf *elf)
         } else if (segment.p_type == PT_DYNAMIC) {
             module->dynamic = segment.p_vaddr;
         } else if (segment.p_type == PT_TLS) {
+            module->contents->tls_template = segment.p_vaddr;
             module->tls_size = segment.p_memsz;
             module->tls_align = segment.p_align;
         } else if (segment.p_type == PT_INTERP) {

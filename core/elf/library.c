@@ -1,6 +1,7 @@
 /* The set of open modules, and the descriptors that they hold. */
 #include <strings.h>
 #include <sys/resource.h>
+#include <xxhash.h>
 
 #include "core/elf/dwarf.h"
 
@@ -8,7 +9,14 @@ enum {
     MOST_HELD_FILES = 128,
 };
 
+typedef struct {
+    XXH128_hash_t digest; /* of its name and its bytes */
+    ms_module *module;
+    UT_hash_handle hh;
+} known_image;
+
 struct ms_library {
+    known_image *images; /* a REPL has thousands, and every capture opens them all */
     ms_types *types;
     MS_ARRAY(ms_module *) modules; /* oldest first */
 };
@@ -21,6 +29,7 @@ static void free_module(ms_module *module)
     free(contents->source.image);
     ms_array_free(&contents->entries);
     ms_array_free(&contents->imports);
+    ms_array_free(&contents->unplaced);
     ms_array_free(&contents->definitions);
     ms_array_free(&contents->spans);
     ms_array_free(&contents->tls_spans);
@@ -69,6 +78,7 @@ ms_error *ms_library_create(ms_library **out)
 
 void ms_library_free(ms_library *library)
 {
+    HASH_CLEAR(hh, library->images);
     MS_EACH (module, &library->modules)
         free_module(*module);
     ms_array_free(&library->modules);
@@ -156,6 +166,13 @@ ms_error *ms_library_open(ms_library *library, const char *path, const char *bui
 ms_error *ms_library_open_image(ms_library *library, const char *name, const void *bytes,
                                 size_t size, ms_module **out)
 {
+    XXH128_hash_t digest = XXH3_128bits_withSeed(bytes, size, XXH3_64bits(name, strlen(name)));
+    known_image *known;
+    HASH_FIND(hh, library->images, &digest, sizeof digest, known);
+    if (known) {
+        *out = known->module;
+        return NULL;
+    }
     MS_AUTO(ms_module_drop) ms_module *module = NULL;
     MS_TRY(create_module(library, name, &module));
     ms_elf_source *source = &module->contents->source;
@@ -166,17 +183,13 @@ ms_error *ms_library_open_image(ms_library *library, const char *name, const voi
     if (size)
         memcpy(source->image, bytes, size);
     ms_elf_relocate(source);
-
-    MS_EACH (known, &library->modules) {
-        const ms_elf_source *other = &(*known)->contents->source;
-        if (other->image && other->image_size == size && strcmp((*known)->path, name) == 0 &&
-            memcmp(other->image, source->image, size) == 0) {
-            *out = *known;
-            return NULL;
-        }
-    }
     MS_TRY(ms_elf_read_headers(module));
-    return adopt(library, &module, out);
+    if (!(known = ms_arena_alloc(&module->contents->arena, sizeof *known)))
+        return &ms_no_memory;
+    *known = (known_image){digest, module};
+    MS_TRY(adopt(library, &module, out));
+    HASH_ADD(hh, library->images, digest, sizeof digest, known);
+    return ms_hash_check(&known->hh);
 }
 
 ms_error *ms_library_add_tables(ms_library *library, const ms_module_tables *tables,

@@ -33,7 +33,7 @@ typedef struct ms_symbol {
     const char *name; /* as the source has it: "config", "ns::counter", "tick::calls" */
     const char *file; /* the base name of the source file that a static belongs to, or null */
     ms_symbol_kind kind;
-    bool is_exported;
+    bool is_exported; /* visible outside its source file */
 } ms_symbol;
 
 typedef struct ms_module {
@@ -83,6 +83,8 @@ ms_error *ms_module_lookup(ms_module *module, const char *name, ms_symbol_list *
 bool ms_module_linkage_symbol(ms_module *module, const char *name, ms_range *out);
 /* Whether it refers to this name without defining it. */
 bool ms_module_imports(ms_module *module, const char *name);
+/* Whether a JIT object defines this source or linkage name in a section that has no address. */
+bool ms_module_has_unplaced(ms_module *module, const char *name);
 /* Appends every symbol. */
 ms_error *ms_module_symbols(ms_module *module, ms_symbol_list *out);
 

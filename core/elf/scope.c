@@ -96,10 +96,12 @@ static ms_error *add_variable(collector *c, Dwarf_Die *die, uint32_t function)
     return c->parts ? NULL : MS_APPEND(&c->scope->slots, *slot);
 }
 
-static bool has_instance(const collector *c, size_t first, Dwarf_Die *abstract)
+static bool has_instance(const collector *c, uint32_t function, Dwarf_Die *abstract)
 {
-    for (size_t i = first; i < c->scope->slots.count; i++) {
-        Dwarf_Die origin = c->scope->slots.items[i].die;
+    MS_EACH (slot, &c->scope->slots) {
+        if (slot->local.function != function)
+            continue;
+        Dwarf_Die origin = slot->die;
         for (int n = 0;
              n < MS_DIE_CHAIN_LIMIT && ms_die_follow(&origin, DW_AT_abstract_origin, &origin);
              n++) {
@@ -121,7 +123,6 @@ static bool is_grouping(Dwarf_Die *die)
 
 static ms_error *add_variables(collector *c, Dwarf_Die *block, uint32_t function)
 {
-    size_t first = c->scope->slots.count;
     Dwarf_Die child, member, origin;
     MS_EACH_CHILD(&child, block)
     {
@@ -137,7 +138,7 @@ static ms_error *add_variables(collector *c, Dwarf_Die *block, uint32_t function
         return NULL;
     MS_EACH_CHILD(&child, &origin)
     {
-        if (is_variable(&child) && !has_instance(c, first, &child))
+        if (is_variable(&child) && !has_instance(c, function, &child))
             MS_TRY(add_variable(c, &child, function));
     }
     return NULL;

@@ -1,5 +1,6 @@
 /* The entries of a module's symbol tables, its debug file's included, as they stand. */
 #include "core/elf/contents.h"
+#include "core/elf/spelling.h"
 
 enum {
     HIDDEN_VERSION = 0x8000,
@@ -74,7 +75,9 @@ static ms_error *read_entry(table *t, const GElf_Sym *symbol, int index)
         entry.is_old_version = version & HIDDEN_VERSION;
     if (!entry.is_global && GELF_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT)
         entry.file = t->file;
-    return place(t, symbol, &entry) ? MS_APPEND(&contents->entries, entry) : NULL;
+    if (place(t, symbol, &entry))
+        return MS_APPEND(&contents->entries, entry);
+    return contents->file_type == ET_REL ? MS_APPEND(&contents->unplaced, entry.name) : NULL;
 }
 
 static ms_error *read_table(table *t, const Elf_Data *names)
@@ -159,6 +162,19 @@ bool ms_module_imports(ms_module *module, const char *name)
     ms_error_free(ms_elf_load_entries(module));
     MS_EACH (import, &module->contents->imports) {
         if (strcmp(*import, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool ms_module_has_unplaced(ms_module *module, const char *name)
+{
+    if (module->contents->file_type == ET_REL)
+        ms_error_free(ms_elf_load_entries(module));
+    MS_EACH (linkage, &module->contents->unplaced) {
+        MS_AUTO(ms_text_free) ms_text spelled = {0};
+        ms_spell_symbol(&spelled, *linkage);
+        if (strcmp(*linkage, name) == 0 || strcmp(ms_text_string(&spelled), name) == 0)
             return true;
     }
     return false;

@@ -88,8 +88,11 @@ static ms_error *give_name(const variable *v, ms_definition *definition, const m
 /* The symbol at the variable's place, unless another variable has claimed it. */
 static ms_definition *find_symbol(const variable *v)
 {
-    ms_definition *found =
-        ms_elf_definition_of(v->indexer->module->contents, v->die, v->place.where, v->place.is_tls);
+    ms_module_contents *contents = v->indexer->module->contents;
+    ms_definition *found = ms_elf_definition_of(contents, v->die, v->place.where, v->place.is_tls);
+    if (!found && v->place.is_tls) /* GCC's split DWARF has an address in place of the offset */
+        found =
+            ms_elf_definition_of(contents, v->die, v->place.where - contents->tls_template, true);
     return found && found->symbol.kind != MS_SYMBOL_FUNCTION && !found->symbol.name ? found : NULL;
 }
 
