@@ -5,6 +5,7 @@ import pytest
 from harness import Diff, build
 
 
+@pytest.mark.one_version
 def test_verbs(start_debugger):
     dbg = start_debugger(plugin=False)
     dbg.launch(build("leaf.c"), "BEFORE")

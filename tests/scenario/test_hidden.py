@@ -52,6 +52,7 @@ def test_the_debuggers_own_pages(noisy):
         assert noisy.diff(since).changes == []
 
 
+@pytest.mark.one_version
 def test_the_red_zone_is_alive(dbg):
     dbg.launch(build("leaf.c"), "BEFORE")
     dbg.save("pre")

@@ -44,6 +44,7 @@ def test_pure_call(driver, tmp_path, function, status):
 
 
 @pytest.mark.only("lldb")
+@pytest.mark.one_debugger
 def test_openmp_kernel(dbg):
     offload = "-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib"
     dbg.launch(build("recipe_saxpy.c", cc="clang-19", flags=offload), "main",
