@@ -44,6 +44,19 @@ static ms_error *select_by_label(const ms_snapshot *snapshot, const char *word, 
     return NULL;
 }
 
+ms_error *ms_view_take_buffers(const ms_snapshot *snapshot, ms_words *words, ms_selection *out)
+{
+    size_t kept = 0;
+    MS_EACH (word, words) {
+        bool found = false;
+        MS_TRY(select_by_label(snapshot, *word, true, out, &found));
+        if (!found)
+            words->items[kept++] = *word;
+    }
+    words->count = kept;
+    return NULL;
+}
+
 static ms_error *select_words(const ms_what *what, ms_snapshot *old, ms_snapshot *new,
                               ms_selection *out)
 {

@@ -43,6 +43,8 @@ ms_error *ms_view_resolve(ms_call *call, const ms_view *view, const ms_scope *sc
 /* The same for a WHAT that narrows a diff of two snapshots. It may be empty. */
 ms_error *ms_view_narrow(const ms_what *what, ms_snapshot *old, ms_snapshot *new,
                          ms_comparison *comparison);
+/* Selects the device buffers that `words` name in `snapshot`, and takes those words out. */
+ms_error *ms_view_take_buffers(const ms_snapshot *snapshot, ms_words *words, ms_selection *out);
 ms_error *ms_view_compare(ms_call *call, const ms_view *view, ms_snapshot *old, ms_snapshot *new,
                           ms_comparison *comparison);
 void ms_comparison_free(ms_comparison *comparison);

@@ -21,6 +21,8 @@ typedef struct ms_space_ops {
     /* Adds the parts of `within` that are known to be zero without reading them. */
     ms_error *(*find_zeros)(ms_space *space, const ms_ranges *within, ms_ranges *out);
     void (*destroy)(ms_space *space);
+    /* Points at all of these bytes if they are in this very process; otherwise null. */
+    const uint8_t *(*peek)(ms_space *space, uint64_t address, size_t size);
 } ms_space_ops;
 
 struct ms_space {
@@ -48,6 +50,11 @@ static inline void ms_space_drop(ms_space **space)
 {
     if (*space)
         ms_space_release(*space);
+}
+
+static inline const uint8_t *ms_space_peek(ms_space *space, uint64_t address, size_t size)
+{
+    return space->ops->peek ? space->ops->peek(space, address, size) : NULL;
 }
 
 /* All or nothing. */
