@@ -10,7 +10,9 @@ core/target
 core/elf
 core/snapshot
 core/linux
-core/capture core/heap core/file core/device core/footprint
+core/heap
+core/capture
+core/file core/device core/footprint
 core/diff
 core/report core/trace
 commands

@@ -12,7 +12,7 @@ from harness import ROOT
     ("core/elf/a.c", "<elfutils/libdw.h>", True),
     ("tests/unit/a.c", '"commands/b.h"', True),
     ("core/base/a.h", '"core/types/b.h"', False),
-    ("core/heap/a.c", '"core/file/b.h"', False),
+    ("core/device/a.c", '"core/file/b.h"', False),
     ("core/diff/a.c", '"../report/b.h"', False),
     ("commands/a.c", "<gelf.h>", False),
     ("plugin/lldb/a.cpp", "<readline/readline.h>", False),
