@@ -79,8 +79,10 @@ static ms_error *visit_unclaimed(walker *w, uint64_t end)
         w->done = w->listed = run.end;
         ms_change change = {w->group, w->group->class, run, .changed = ms_range_size(run)};
         change.is_padding =
-            object->type && !w->group->heap.is_uncertain && !w->group->heap.is_free &&
+            object->type &&
             find_padding(object->type, run.start - object->range.start, &change.padding_after);
+        change.is_foreign = change.is_padding && (w->group->heap.is_uncertain || w->group->heap.is_free);
+        change.is_padding &= !change.is_foreign;
         MS_TRY(ms_diff_visit_bytes(w->diff, &change, w->visitor));
     }
     w->done = ms_max(w->done, end);
@@ -230,6 +232,25 @@ static bool holds_numbers(const ms_type *type)
     return false;
 }
 
+/* Three faults among millions of rounding errors must not cost a visit to each of those. */
+static ms_error *skip_tolerated(walker *w, const ms_type *element, uint64_t address, ms_range *rest)
+{
+    const ms_tolerance *tolerance = &w->diff->options.tolerance;
+    if (element->kind != MS_TYPE_FLOAT || ms_tolerance_is_exact(tolerance) || w->in_union ||
+        w->visitor->sees_filtered || w->group->class >= MS_FIRST_HIDDEN_CLASS ||
+        ms_diff_lists(w->diff, MS_CLASS_TOLERANCE))
+        return NULL;
+    ms_range whole = {rest->start - (rest->start - address) % element->size,
+                      rest->end - (rest->end - address) % element->size};
+    if (whole.start < w->within.start)
+        return NULL;
+    MS_TRY(visit_unclaimed(w, whole.start));
+    MS_TRY(ms_skip_tolerated(w->delta, element, tolerance, w->diff->work, &whole));
+    w->done = ms_max(w->done, whole.start);
+    rest->start = ms_delta_next(w->delta, (ms_range){whole.start, rest->end});
+    return NULL;
+}
+
 /* Goes from one changed element straight to the next. */
 static ms_error *walk_elements(walker *w, const ms_type *type, uint64_t address, bool offer)
 {
@@ -243,6 +264,9 @@ static ms_error *walk_elements(walker *w, const ms_type *type, uint64_t address,
     ms_range rest = ms_range_clip((ms_range){address, address + type->size}, w->within);
     while (rest.start < rest.end && (rest.start = ms_delta_next(w->delta, rest)) < rest.end) {
         MS_TRY(ms_work_poll(w->diff->work));
+        MS_TRY(skip_tolerated(w, type->element, address, &rest));
+        if (rest.start == rest.end)
+            break;
         uint64_t index = (rest.start - address) / size;
         ms_text_format(&w->suffix, "[%" PRIu64 "]", first + index);
         MS_TRY(walk(w, type->element, address + index * size, !is_numeric));

@@ -15,6 +15,7 @@ typedef struct ms_change {
     const char *suffix;  /* the path within the group's object: ".slots[2].id", "+12" or "" */
     bool is_anonymous;   /* a union without a name: `path` is that of its first member */
     bool is_padding;
+    bool is_foreign; /* in a gap of a type that may be only the start of the real one: no path */
     const char *padding_after; /* the member before it, if there is one */
 } ms_change;
 

@@ -1,6 +1,7 @@
 #include "core/diff/diff.h"
 
 #include "core/diff/stages.h"
+#include "core/heap/containers.h"
 
 const char *ms_class_name(ms_class class)
 {
@@ -81,9 +82,12 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     return ms_diff_attribute(diff, space);
 }
 
-static bool is_aggregate(const ms_group *group)
+bool ms_group_is_aggregate(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
+    ms_container container;
+    if (type && !group->space->pairing && ms_container_of(type, group->space->new->platform, &container))
+        return container.kind == MS_CONTAINER_ARRAY;
     return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);
 }
 
@@ -113,7 +117,7 @@ static void sort_key(const ms_group *group, uint64_t key[static 7])
     key[2] = place->frame ? place->frame->number : place->thread ? UINT64_MAX : 0;
     key[3] = place->module ? place->module->order : 0;
     /* Lone values come together, so that they can share a heading. */
-    key[4] = !place->object.name ? 2 : is_aggregate(group);
+    key[4] = !place->object.name ? 2 : group->kind == MS_MODIFIED && ms_group_is_aggregate(group);
     key[5] = (uintptr_t)group->space;
     key[6] = group->range.start;
     if (!group->heap.is_placed && !group->heap.is_block)

@@ -174,6 +174,8 @@ bool ms_diff_lists(const ms_diff *diff, ms_class class);
 /* The changed bytes that are not hidden: those listed and those that a limit left out. */
 uint64_t ms_diff_visible(const ms_diff *diff);
 
+/* Whether a modified group's object has parts, rather than being one value. */
+bool ms_group_is_aggregate(const ms_group *group);
 /* Gives the group itself, or each that it stands for, borrowed for the length of the call. */
 ms_error *ms_group_each(ms_diff *diff, const ms_group *group, ms_group_taker *take, void *context);
 

@@ -49,6 +49,8 @@ ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
     ms_heap_side *side = old_side ? &diff->heap->old : &diff->heap->new;
     /* A WHAT was resolved on the new side, and may have meant something else before. */
     const ms_objects *roots = diff->options.only && !old_side ? &diff->options.only->objects : NULL;
+    if (!side->blocks.snapshot)
+        MS_TRY(ms_blocks_read(&side->blocks, diff->old, NULL, diff->work));
     if (!side->graph)
         MS_TRY(ms_graph_create(&side->blocks, old_side ? diff->old_atlas : diff->new_atlas, roots,
                                diff->work, &side->graph));
@@ -87,6 +89,22 @@ static ms_error *place_malloc_variable(ms_diff *diff, uint64_t address, ms_group
     return NULL;
 }
 
+ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_claim *claim)
+{
+    if (!claim->rival)
+        return NULL;
+    ms_node nodes[2];
+    bool is_new[2];
+    for (int i = 0; i < 2; i++) {
+        MS_TRY(ms_graph_node(diff->heap->new.graph, i ? claim->rival : claim->node, &nodes[i]));
+        ms_range pointer = {nodes[i].source, nodes[i].source + diff->new->host.platform.pointer_size};
+        is_new[i] = ms_delta_next(&diff->spaces.items->delta, pointer) < pointer.end;
+    }
+    if (is_new[1] && !is_new[0] && ms_range_compare(&nodes[0].range, &nodes[1].range) == 0)
+        *claim = (ms_claim){claim->holds, claim->rival, claim->node, claim->via};
+    return NULL;
+}
+
 static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_graph *graph;
@@ -94,6 +112,7 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     ms_claim claim = ms_graph_find(graph, address);
     if (!claim.node && !ms_range_size(group->heap.block))
         claim.holds.start = ms_min(claim.holds.start, group->range.start);
+    MS_TRY(ms_heap_prefer_newer(diff, &claim));
     narrow(group, claim.holds);
     group->heap.via_node = claim.via;
     if (!claim.node)
@@ -216,7 +235,7 @@ ms_error *ms_heap_keep_names(ms_diff *diff, ms_group *group)
 
 ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_short, ms_text *out)
 {
-    if (!change->group->heap.rival)
+    if (!change->group->heap.rival || change->group->kind == MS_REMOVED)
         return NULL;
     MS_AUTO(ms_text_free) ms_text name = {0}, suffix = {0};
     ms_object rival;

@@ -39,6 +39,8 @@ typedef struct ms_diff_heap {
 /* heap.c */
 ms_error *ms_heap_load(ms_diff *diff);
 ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out);
+/* Of two pointers on the new side that disagree, one that has just been set is the likelier. */
+ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_claim *claim);
 /* Gives a group the names of its nodes. They hold until the next group is named. */
 ms_error *ms_heap_name(ms_diff *diff, ms_group *group);
 /* Makes them last as long as the diff. */

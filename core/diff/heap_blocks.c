@@ -71,7 +71,10 @@ static ms_error *make_group(const sweep *self, const ms_block *block, const char
     ms_graph *graph;
     MS_TRY(ms_heap_graph(diff, old_side, &graph));
     ms_claim claim = ms_graph_find(graph, block->range.start);
-    out->heap = (ms_heap_place){.block = block->range, .via_node = claim.via, .is_block = true};
+    if (!old_side)
+        MS_TRY(ms_heap_prefer_newer(diff, &claim));
+    out->heap = (ms_heap_place){
+        .block = block->range, .rival = claim.rival, .via_node = claim.via, .is_block = true};
     ms_node node;
     if (!claim.node && !claim.via)
         return NULL;
@@ -115,10 +118,37 @@ static ms_error *add_groups(ms_diff *diff, ms_change_kind kind, ms_block_tally *
     return NULL;
 }
 
+/* The pairing of two runs has found the blocks that only one has. */
+static ms_error *name_unpaired(ms_diff *diff)
+{
+    size_t named = 0;
+    MS_EACH (group, &diff->groups) {
+        if (group->kind == MS_MODIFIED || group->class != MS_CLASS_HEAP ||
+            named++ >= MS_HEAP_GROUP_LIMIT)
+            continue;
+        ms_graph *graph;
+        ms_node node;
+        MS_TRY(ms_heap_load(diff));
+        MS_TRY(ms_heap_graph(diff, group->kind == MS_REMOVED, &graph));
+        ms_node_id id = ms_graph_find(graph, group->range.start).node;
+        if (!id)
+            continue;
+        MS_TRY(ms_graph_node(graph, id, &node));
+        if (node.range.start != group->range.start || !node.type)
+            continue;
+        group->heap.node = id;
+        MS_TRY(ms_heap_name(diff, group));
+        MS_TRY(ms_heap_keep_names(diff, group));
+    }
+    return NULL;
+}
+
 ms_error *ms_diff_find_blocks(ms_diff *diff)
 {
-    if (diff->options.raw || diff->old->run != diff->new->run)
+    if (diff->options.raw)
         return NULL;
+    if (diff->old->run != diff->new->run)
+        return name_unpaired(diff);
     bool is_needed = diff->heap && diff->heap->has_blocks;
     MS_EACH (group, &diff->groups)
         is_needed |= group->kind != MS_MODIFIED && group->class == MS_CLASS_HEAP;

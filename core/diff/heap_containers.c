@@ -84,6 +84,21 @@ static bool was_in_use(ms_diff_heap *heap, uint64_t address, ms_group *group)
                                     is_below(group, address, old_field(heap, MS_FIELD_END)));
 }
 
+/* A block that has just been freed is the first to be used again, perhaps for a new node. */
+static bool is_new_node(ms_diff *diff, const ms_node *node)
+{
+    const ms_container *layout = &diff->heap->container.layout;
+    if (layout->kind != MS_CONTAINER_LIST) {
+        uint64_t key = layout->key ? node->start + layout->key_offset : node->range.start;
+        return !ms_values_are_equal(diff, layout->key ? layout->key : layout->element, key, key);
+    }
+    ms_memory *old = &diff->old->host;
+    uint64_t next = 0, back = 0;
+    return ms_memory_read_pointer(old, node->start, &next) &&
+           !(ms_memory_read_pointer(old, next + old->platform.pointer_size, &back) &&
+             back == node->start);
+}
+
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
@@ -116,11 +131,11 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
         if (!has_row)
             return announce(diff, address, group);
         group->class = MS_CLASS_ALLOCATOR;
-    } else if (layout->key && !group->heap.is_fresh) {
-        /* A node that was erased is the first to be used again. */
-        uint64_t key = node->start + layout->key_offset;
-        group->heap.is_fresh = !ms_values_are_equal(diff, layout->key, key, key);
-    } else if (has_row && !ms_container_has_nodes(layout)) {
+    } else if (ms_container_has_nodes(layout)) {
+        /* A set's element is its own key, so nothing else would show that it changed. */
+        bool is_told = has_row || layout->key || layout->kind == MS_CONTAINER_LIST;
+        group->heap.is_fresh = group->heap.is_fresh || (is_told && is_new_node(diff, node));
+    } else if (has_row) {
         place_elements(heap, node, address, group);
     }
     return NULL;

@@ -7,7 +7,7 @@ ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change *change, const ms_visitor
 {
     const ms_object *object = &change->group->place.object;
     MS_AUTO(ms_text_free) ms_text suffix = {0}, path = {0};
-    if (object->name) {
+    if (object->name && !change->is_foreign) {
         uint64_t offset = change->range.start - object->range.start;
         uint64_t rest = ms_path_to_offset(&suffix, object, offset, MS_INNERMOST);
         ms_object_spell(&path, object, ms_text_string(&suffix));

@@ -45,6 +45,18 @@ static void write_headline(const ms_report *report)
                        ms_plural(totals->runs));
 }
 
+/* That of a malloc header has several clauses, and gets a line for each. */
+static void write_warning(ms_sink *out, const ms_warning *warning)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_text_add_name(&text, warning->text);
+    const char *rest = ms_text_string(&text);
+    bool splits = strcmp(warning->code, "heap-header-overwritten") == 0;
+    for (const char *end; splits && (end = strstr(rest, "; ")); rest = end + 2)
+        ms_sink_format(out, "%.*s\n  ", (int)(end - rest), rest);
+    ms_sink_format(out, "%s\n", rest);
+}
+
 static void write_warnings(const ms_report *report)
 {
     ms_sink *out = report->out;
@@ -56,8 +68,7 @@ static void write_warnings(const ms_report *report)
                  strcmp(warning->code, "note") == 0 || strcmp(warning->code, "different-runs") == 0
                      ? "note: "
                      : "warning: ");
-        ms_sink_add_name(out, warning->text);
-        ms_sink_add(out, "\n");
+        write_warning(out, warning);
     }
     if (shown < count)
         ms_sink_format(out, "... and %s more warnings\n", ms_count(count - shown).text);
@@ -75,7 +86,7 @@ static void describe_hidden(ms_text *out, const ms_totals *totals)
         [MS_CLASS_DEAD_STACK] = "dead stack",        [MS_CLASS_ALLOCATOR] = "allocator bookkeeping",
         [MS_CLASS_FREED] = "freed blocks",           [MS_CLASS_LOADER] = "loader",
         [MS_CLASS_DEBUGGER] = "debugger pages",      [MS_CLASS_PER_PROCESS] = "per-process words",
-        [MS_CLASS_RELOCATED] = "relocated pointers", [MS_CLASS_IGNORED] = "ignored",
+        [MS_CLASS_RELOCATED] = "relocated", [MS_CLASS_IGNORED] = "ignored",
         [MS_CLASS_TOLERANCE] = "within tolerance"};
     const char *lead = "Not shown: ";
     for (int i = 0; i < MS_CLASS_COUNT; i++) {
@@ -132,7 +143,7 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
 {
     const ms_diff *diff = report->diff;
     MS_AUTO(ms_text_free) ms_text footer = {0};
-    ms_describe_block_totals(&footer, &diff->blocks);
+    ms_describe_block_totals(&footer, &diff->blocks, shortfall->has_fresh);
     uint64_t omitted =
         ms_diff_visible(diff) - ms_min(ms_diff_visible(diff), shortfall->listed_bytes);
     if (omitted || shortfall->groups) {

@@ -112,7 +112,7 @@ static void write_heading(ms_sink *out, const char *heading)
 
 static void write_row(ms_sink *out, const ms_row *row, int offset_width, int name_width)
 {
-    if (!row->old) {
+    if (!row->old && !row->size) {
         ms_sink_format(out, "  %s%s%s\n", row->name, *row->name ? "  " : "", row->note);
         return;
     }
@@ -122,6 +122,10 @@ static void write_row(ms_sink *out, const ms_row *row, int offset_width, int nam
              (int64_t)row->offset < 0 ? -row->offset : row->offset, row->size);
     ms_paint(out, MS_DIM, position);
     ms_sink_format(out, "%-*s%s", name_width, row->name, name_width || *row->name ? "  " : "");
+    if (!row->old) {
+        ms_sink_format(out, "%s\n", row->note);
+        return;
+    }
     ms_paint(out, MS_RED, row->old);
     ms_sink_add(out, " -> ");
     ms_paint(out, MS_GREEN, row->new);
@@ -140,7 +144,7 @@ static void write_rows(page *p, block *b)
     for (const ms_row *row = b->rows.items; row < b->rows.items + b->shown; row++) {
         while ((int64_t)row->offset > 0 && offset_width < 16 && row->offset >> (4 * offset_width))
             offset_width++;
-        if (row->old && strlen(row->name) <= NAME_COLUMN_LIMIT)
+        if (row->size && strlen(row->name) <= NAME_COLUMN_LIMIT)
             name_width = ms_max(name_width, strlen(row->name));
     }
     for (const ms_row *row = b->rows.items; row < b->rows.items + b->shown; row++) {
@@ -261,8 +265,9 @@ static ms_error *collect_group(void *context, const ms_group *group)
 {
     page *p = context;
     /* A screen has no room for what the row of a new block or a container has said already. */
-    if (p->report->line_budget && (group->heap.is_told || group->heap.is_fresh) &&
-        group->class < MS_FIRST_HIDDEN_CLASS) {
+    bool is_told = group->heap.is_told || (group->heap.is_fresh && !p->report->diff->options.only);
+    if (p->report->line_budget && is_told && group->class < MS_FIRST_HIDDEN_CLASS) {
+        p->shortfall.has_fresh |= group->heap.is_fresh;
         p->shortfall.listed_bytes += group->changed - group->filtered;
         return NULL;
     }

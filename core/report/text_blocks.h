@@ -16,6 +16,7 @@ void ms_paint(ms_sink *out, const char *style, const char *text);
 typedef struct ms_shortfall {
     uint64_t listed_bytes;
     uint64_t groups; /* not mentioned at all */
+    bool has_fresh;  /* what new blocks hold was left to their previews */
 } ms_shortfall;
 
 ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out);

@@ -54,6 +54,10 @@ ms_error *ms_word_heap_row(ms_diff *diff, const ms_change *change, ms_text *name
     const ms_heap_place *heap = &change->group->heap;
     if (!heap->node)
         name_untyped(heap, name);
+    if (change->is_foreign && heap->label.name && !ms_group_has_own_heading(change->group)) {
+        ms_text_add(name, "via ");
+        ms_text_add_name(name, heap->label.name);
+    }
     if (heap->is_free)
         add_note(note, "in a free block");
     if (heap->is_derived && !ms_group_has_own_heading(change->group))
@@ -86,12 +90,13 @@ void ms_describe_block(ms_text *out, const ms_group *group)
     if (object->name)
         ms_preview(out, is_added ? group->space->new : group->space->old, object->type,
                    object->range.start, PREVIEW_WIDTH);
+    ms_text_add(out, group->heap.rival ? "  (two types point here)" : "");
     if (strcmp(group->detail, "resized") == 0)
         ms_text_add(out, "  (resized)");
     out->failed |= what.failed;
 }
 
-void ms_describe_block_totals(ms_text *out, const ms_block_totals *totals)
+void ms_describe_block_totals(ms_text *out, const ms_block_totals *totals, bool hint)
 {
     ms_block_tally in = totals->allocated, gone = totals->freed;
     if (!in.count && !gone.count)
@@ -104,8 +109,9 @@ void ms_describe_block_totals(ms_text *out, const ms_block_totals *totals)
         ms_text_format(out, "%s%s%s freed (%s)", ms_count(gone.count).text,
                        in.count ? "" : " block", in.count ? "" : ms_plural(gone.count),
                        ms_size(gone.size).text);
-    ms_text_format(out, "; net %c%s\n", in.size < gone.size ? '-' : '+',
+    ms_text_format(out, "; net %c%s", in.size < gone.size ? '-' : '+',
                    ms_size(ms_max(in.size, gone.size) - ms_min(in.size, gone.size)).text);
+    ms_text_add(out, hint && in.count ? " (-A lists what is in the new ones)\n" : "\n");
 }
 
 void ms_describe_dangling(ms_text *out, const ms_diff *diff)

@@ -14,5 +14,5 @@ ms_error *ms_word_heap_row(ms_diff *diff, const ms_change *change, ms_text *name
 void ms_describe_block(ms_text *out, const ms_group *group);
 
 /* Each adds a line for the footer, or nothing. */
-void ms_describe_block_totals(ms_text *out, const ms_block_totals *totals);
+void ms_describe_block_totals(ms_text *out, const ms_block_totals *totals, bool hint);
 void ms_describe_dangling(ms_text *out, const ms_diff *diff);

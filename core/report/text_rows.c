@@ -46,7 +46,7 @@ bool ms_group_has_own_heading(const ms_group *group)
         return false;
     if (!object->type)
         return group->place.area == MS_AREA_DEVICE;
-    return !ms_type_is_scalar(object->type) && !ms_type_is_text(object->type);
+    return ms_group_is_aggregate(group);
 }
 
 uint64_t ms_group_origin(const ms_group *group)

@@ -7,7 +7,7 @@
 typedef struct ms_row {
     uint64_t offset, size;
     const char *name;
-    const char *old, *new; /* null for a remark, which has only a name and a note */
+    const char *old, *new; /* null for a remark, which has a note instead and may have no size */
     const char *note;
     uint64_t changed; /* the differing bytes that it accounts for */
 } ms_row;
