@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "core/heap/holdings.h"
 #include "core/snapshot/names.h"
 
 bool ms_what_is_empty(const ms_what *what)
@@ -140,6 +141,19 @@ static ms_error *settle_bitfields(ms_selection *out)
     return NULL;
 }
 
+static ms_error *select_holdings(const ms_scope *scope, const char *word, const ms_object *object,
+                                 ms_selection *out)
+{
+    bool is_whole;
+    MS_TRY(ms_add_holdings(scope->layout, scope->memory, object, &out->ranges, &is_whole));
+    if (is_whole)
+        return NULL;
+    return add_note(out, ms_arena_format(&out->arena,
+                                         "the containers in '%s' are too many or too deep, so only "
+                                         "part of what they hold is included",
+                                         word));
+}
+
 static ms_error *select_expression(const ms_scope *scope, const char *word, ms_selection *out)
 {
     ms_resolved resolved = {.has_address = true};
@@ -172,8 +186,10 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
     /* Without a type, whatever lies there knows its own name better. */
     if (object->type)
         MS_TRY(MS_APPEND(&out->objects, *object));
-    if (!resolved.bits.size)
-        return ms_ranges_add(&out->ranges, resolved.range);
+    if (!resolved.bits.size) {
+        MS_TRY(ms_ranges_add(&out->ranges, resolved.range));
+        return select_holdings(scope, word, object, out);
+    }
     MS_TRY(MS_APPEND(&out->bitfields, resolved.bits));
     return add_bitfields(object->type, object->range.start, resolved.range, &out->bystanders);
 }

@@ -48,7 +48,8 @@ ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
 {
     ms_heap_side *side = old_side ? &diff->heap->old : &diff->heap->new;
     /* A WHAT was resolved on the new side, and may have meant something else before. */
-    const ms_objects *roots = diff->options.only && !old_side ? &diff->options.only->objects : NULL;
+    const ms_objects *selected = diff->spaces.items->selected;
+    const ms_objects *roots = old_side ? NULL : &selected[!selected[0].count];
     if (!side->blocks.snapshot)
         MS_TRY(ms_blocks_read(&side->blocks, diff->old, NULL, diff->work));
     if (!side->graph)

@@ -115,7 +115,9 @@ static ms_error *add_members(ms_layouts *layouts, ms_layout *layout, const ms_me
         return &ms_no_memory;
     for (const ms_member *member = members; member < members + count; member++) {
         MS_TRY(make_slot(layouts, member, &slots[layout->slot_count]));
-        layout->slot_count += slots[layout->slot_count].layout != NULL;
+        const ms_layout *inner = slots[layout->slot_count].layout;
+        layout->slot_count += inner != NULL;
+        layout->has_containers |= inner && inner->has_containers;
         if (member->type->kind == MS_TYPE_INT && member->type->size <= 8 && !member->bit_size &&
             ms_sounds_like_count(member->name))
             layout->counts[layout->count_count++] = member;
@@ -147,7 +149,7 @@ static ms_error *describe_struct(ms_layouts *layouts, ms_layout *layout)
             ms_member elements = {.type = container.element, .offset = container.element_offset};
             return add_members(layouts, layout, &elements, 1);
         }
-        layout->leads_on = true;
+        layout->leads_on = layout->has_containers = true;
         layout->container = ms_arena_copy(&layouts->arena, &container, sizeof container);
         return layout->container ? NULL : &ms_no_memory;
     }

@@ -24,6 +24,7 @@ struct ms_layout {
     const ms_type *type;
     uint32_t id;
     bool leads_on; /* it is or holds a pointer or a container */
+    bool has_containers;
     bool is_dynamic;
     const ms_container *container; /* null if it is none */
     const ms_slot *slots;

@@ -1,0 +1,8 @@
+/* A C++ container is a value: the memory of an object includes what its containers hold. */
+#pragma once
+
+#include "core/snapshot/snapshot.h"
+
+/* Adds it, through containers within containers but not through pointers. */
+ms_error *ms_add_holdings(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
+                          ms_ranges *out, bool *is_whole);
