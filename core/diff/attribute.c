@@ -144,13 +144,27 @@ static bool continues(const ms_group *last, const ms_group *next)
            last->range.end == next->range.start;
 }
 
-/* Past its limit, each sort of heap group is only counted, so a million cost no more than one. */
-static ms_error *add_heap_group(ms_diff *diff, ms_group *group, size_t counts[static 3])
+typedef struct {
+    size_t minor, named, unnamed;
+    size_t of_type[UINT8_MAX + 1];
+} heap_counts;
+
+static bool deserves_record(const ms_group *group, heap_counts *counts)
 {
     const ms_heap_place *heap = &group->heap;
-    bool is_minor = heap->is_fresh || heap->is_told || group->class >= MS_FIRST_HIDDEN_CLASS;
-    size_t *count = &counts[is_minor ? 0 : heap->node ? 1 : 2];
-    if (++*count <= MS_HEAP_GROUP_LIMIT) {
+    if (heap->is_fresh || heap->is_told || group->class >= MS_FIRST_HIDDEN_CLASS)
+        return counts->minor++ < MS_HEAP_GROUP_LIMIT;
+    if (!heap->node)
+        return counts->unnamed++ < MS_HEAP_GROUP_LIMIT;
+    bool is_rare = counts->of_type[heap->type_hash]++ < MS_HEAP_FEW_OF_A_TYPE;
+    return counts->named++ < MS_HEAP_GROUP_LIMIT || is_rare ||
+           (heap->node < MS_HEAP_NEAR_NODES && !group->space->pairing);
+}
+
+/* Past its limit, each sort of heap group is only counted, so a million cost no more than one. */
+static ms_error *add_heap_group(ms_diff *diff, ms_group *group, heap_counts *counts)
+{
+    if (deserves_record(group, counts)) {
         MS_TRY(name_on_heap(diff, group));
         MS_TRY(ms_heap_keep_names(diff, group));
         return MS_APPEND(&diff->groups, *group);
@@ -171,7 +185,7 @@ static ms_error *add_heap_group(ms_diff *diff, ms_group *group, size_t counts[st
 
 ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space)
 {
-    size_t heap_groups[3] = {0};
+    heap_counts counts = {0};
     for (ms_range rest = MS_ALL_ADDRESSES;;) {
         ms_group group;
         MS_TRY(next_group(diff, space, &rest, &group));
@@ -181,7 +195,7 @@ ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space)
         if (!ms_diff_lists(diff, group.class)) {
             diff->totals.hidden[group.class] += group.changed;
         } else if (group.heap.is_placed) {
-            MS_TRY(add_heap_group(diff, &group, heap_groups));
+            MS_TRY(add_heap_group(diff, &group, &counts));
         } else if (last && continues(last, &group)) {
             last->range.end = group.range.end;
             last->changed += group.changed;

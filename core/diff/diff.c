@@ -3,6 +3,10 @@
 #include "core/diff/stages.h"
 #include "core/heap/containers.h"
 
+enum {
+    MANY_OF_A_TYPE = 8,
+};
+
 const char *ms_class_name(ms_class class)
 {
     static const char *const names[MS_CLASS_COUNT] = {
@@ -100,10 +104,10 @@ static uint64_t heap_rank(const ms_group *group)
     if (heap->is_fresh || heap->is_told)
         return 8;
     if (heap->is_block)
-        return heap->node ? 0 : heap->via ? 1 : 2;
+        return heap->node ? heap->is_repeat : heap->via ? 2 : 3;
     if (heap->is_header || heap->is_free || heap->container)
         return 0;
-    uint64_t rank = heap->node ? 0 : ms_range_size(heap->block) ? 2 : 4;
+    uint64_t rank = heap->node ? 2 * heap->is_repeat : ms_range_size(heap->block) ? 4 : 6;
     return rank + !heap->is_brief;
 }
 
@@ -141,6 +145,21 @@ static int compare_groups(const void *a, const void *b)
     return 0;
 }
 
+/* A thousand objects of one type must not push the one of another off the screen. */
+static void sort_groups(ms_diff *diff)
+{
+    size_t seen[MS_REMOVED + 1][UINT8_MAX + 1] = {0};
+    bool has_repeats = false;
+    MS_SORT(&diff->groups, compare_groups);
+    MS_EACH (group, &diff->groups) {
+        ms_heap_place *heap = &group->heap;
+        heap->is_repeat = heap->node && seen[group->kind][heap->type_hash]++ >= MANY_OF_A_TYPE;
+        has_repeats |= heap->is_repeat;
+    }
+    if (has_repeats)
+        MS_SORT(&diff->groups, compare_groups);
+}
+
 static ms_error *compare(ms_diff *diff)
 {
     MS_TRY(pass_on_notes(diff));
@@ -157,7 +176,7 @@ static ms_error *compare(ms_diff *diff)
     }
     MS_TRY(ms_diff_count_filtered(diff));
     MS_TRY(ms_diff_find_blocks(diff));
-    MS_SORT(&diff->groups, compare_groups);
+    sort_groups(diff);
     MS_TRY(ms_diff_warn_of_heap(diff));
     MS_TRY(ms_diff_warn_of_overruns(diff));
     return ms_diff_check(diff);

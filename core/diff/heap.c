@@ -123,6 +123,7 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     group->heap.node = claim.node;
     group->heap.rival = claim.rival;
     group->heap.is_uncertain = !node.is_certain;
+    group->heap.type_hash = ms_heap_hash_type(node.type);
     group->heap.is_derived = node.is_derived;
     return node.in_container ? ms_heap_place_part(diff, &node, address, group) : NULL;
 }

@@ -11,6 +11,9 @@
 enum {
     /* Groups of one sort that get a record each. The rest are kept in bulk. */
     MS_HEAP_GROUP_LIMIT = 1024,
+    /* So do the nodes with the shortest paths, and the first few of each type. */
+    MS_HEAP_NEAR_NODES = 4096,
+    MS_HEAP_FEW_OF_A_TYPE = 4,
 };
 
 typedef struct ms_heap_side {
@@ -45,6 +48,11 @@ ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_claim *claim);
 ms_error *ms_heap_name(ms_diff *diff, ms_group *group);
 /* Makes them last as long as the diff. */
 ms_error *ms_heap_keep_names(ms_diff *diff, ms_group *group);
+
+static inline uint8_t ms_heap_hash_type(const ms_type *type)
+{
+    return type ? (uint8_t)(1 + ms_type_innermost(type)->id % UINT8_MAX) : 0;
+}
 
 /* heap_containers.c: for a group in memory that a container owns. */
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group);

@@ -80,40 +80,50 @@ static ms_error *make_group(const sweep *self, const ms_block *block, const char
         return NULL;
     MS_TRY(ms_graph_node(graph, claim.node ? claim.node : claim.via, &node));
     out->heap.is_told = node.in_container;
-    if (claim.node && node.kind == MS_NODE_STORAGE)
+    out->heap.type_hash = ms_heap_hash_type(node.type);
+    if (claim.node && node.in_container)
         out->heap.via_node = claim.node;
     else
         out->heap.node = claim.node;
     return ms_heap_name(diff, out);
 }
 
+/* Gives the block a group of its own, or adds it to the bulk that the groups end with. */
+static ms_error *add_block(sweep *self, const ms_block *block, const char *fate, uint64_t number)
+{
+    ms_diff *diff = self->diff;
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, self->kind == MS_REMOVED, &graph));
+    ms_node_id node = ms_graph_find(graph, block->range.start).node;
+    if (number < MS_HEAP_GROUP_LIMIT || (node && node < MS_HEAP_NEAR_NODES)) {
+        ms_group group;
+        MS_TRY(make_group(self, block, fate, &group));
+        MS_TRY(ms_heap_keep_names(diff, &group));
+        return MS_APPEND(&diff->groups, group);
+    }
+    const ms_segment *segment = MS_FIND(&self->own->segments, block->range.start);
+    const ms_group *last = &diff->groups.items[diff->groups.count - 1];
+    if (!last->parts || !ms_range_has(segment->range, last->range.start))
+        MS_TRY(MS_APPEND(&diff->groups,
+                         (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP,
+                                    .place.area = MS_AREA_HEAP, .heap.is_block = true}));
+    ms_group *bulk = &diff->groups.items[diff->groups.count - 1];
+    bulk->range.end = block->range.end;
+    bulk->parts++;
+    return NULL;
+}
+
 static ms_error *add_groups(ms_diff *diff, ms_change_kind kind, ms_block_tally *tally)
 {
     MS_AUTO(free_sweep) sweep self = {0};
     MS_TRY(begin(&self, diff, kind));
-    MS_EACH (segment, &self.own->segments) {
-        ms_group bulk = {.space = diff->spaces.items, .kind = kind, .class = MS_CLASS_HEAP};
-        for (size_t i = segment->first; i < segment->first + segment->count; i++) {
-            const ms_block *block = &self.own->all.items[i];
-            const char *fate = fate_of(&self, block);
-            if (!fate)
-                continue;
-            tally->size += ms_range_size(block->range);
-            if (tally->count++ >= MS_HEAP_GROUP_LIMIT) {
-                bulk.range = (ms_range){bulk.parts++ ? bulk.range.start : block->range.start,
-                                        block->range.end};
-                continue;
-            }
-            ms_group group;
-            MS_TRY(make_group(&self, block, fate, &group));
-            MS_TRY(ms_heap_keep_names(diff, &group));
-            MS_TRY(MS_APPEND(&diff->groups, group));
-        }
-        bulk.heap.is_block = true;
-        bulk.place.area = MS_AREA_HEAP;
-        if (bulk.parts)
-            MS_TRY(MS_APPEND(&diff->groups, bulk));
+    MS_EACH (block, &self.own->all) {
+        const char *fate = fate_of(&self, block);
+        if (!fate)
+            continue;
         MS_TRY(ms_work_poll(diff->work));
+        tally->size += ms_range_size(block->range);
+        MS_TRY(add_block(&self, block, fate, tally->count++));
     }
     return NULL;
 }

@@ -40,7 +40,7 @@ NOINLINE static void negate_from(long first)
 int main(int argc, char **argv)
 {
     long count = argc > 1 ? strtol(argv[1], NULL, 0) : 1000;
-    free(malloc(1));
+    free(malloc(100));
     build(count);           // EMPTY
     ticks++;                // BUILT
     negate_from(count - 1); // TICKED

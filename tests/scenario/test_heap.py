@@ -133,7 +133,7 @@ def test_blocks_agree_with_the_programs_own_ledger(dbg, flags):
 
 @pytest.mark.one_debugger
 def test_more_blocks_than_get_a_record_each(dbg):
-    count = 3000
+    count = 6000
     dbg.launch(build("heap_list.c"), "EMPTY", args=[count])
     dbg.save("empty")
     dbg.run_to("BUILT")
@@ -142,7 +142,7 @@ def test_more_blocks_than_get_a_record_each(dbg):
     assert len({c["address"] for c in added if c["type"] == "struct node"}) == count
     text = dbg.run("memdiff empty")
     assert "*head  struct node {val = 0, next = 0x" in text
-    assert "Heap: 3,000 blocks allocated (70.3 KiB); net +70.3 KiB" in text
+    assert "Heap: 6,000 blocks allocated (141 KiB); net +141 KiB" in text
     shown = len(re.findall(r"\+ +24 B", text))
     assert f"... and {count - shown:,} more" in text
     assert len(dbg.diff("built empty").of_kind("removed")) >= count
@@ -154,7 +154,7 @@ def test_more_blocks_than_get_a_record_each(dbg):
         links = re.fullmatch(r"head->next\{(\d+)\}->val", change.get("label", ""))
         assert int(change["old"]) == (int(links[1]) if links else change["path"].count("->next"))
     assert len(re.findall(r"head->", dbg.run("memdiff built -A"))) == count
-    assert len(dbg.diff("built -c 2500").changes) == 2500
+    assert len(dbg.diff("built -c 5500").changes) == 5500
     assert not dbg.diff("built --only increased").of_class("heap")
 
 
