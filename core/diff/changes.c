@@ -81,7 +81,8 @@ static ms_error *visit_unclaimed(walker *w, uint64_t end)
         change.is_padding =
             object->type &&
             find_padding(object->type, run.start - object->range.start, &change.padding_after);
-        change.is_foreign = change.is_padding && (w->group->heap.is_uncertain || w->group->heap.is_free);
+        change.is_foreign =
+            change.is_padding && (w->group->heap.is_uncertain || w->group->heap.is_free);
         change.is_padding &= !change.is_foreign;
         MS_TRY(ms_diff_visit_bytes(w->diff, &change, w->visitor));
     }

@@ -90,7 +90,8 @@ bool ms_group_is_aggregate(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
     ms_container container;
-    if (type && !group->space->pairing && ms_container_of(type, group->space->new->platform, &container))
+    if (type && !group->space->pairing &&
+        ms_container_of(type, group->space->new->platform, &container))
         return container.kind == MS_CONTAINER_ARRAY;
     return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);
 }

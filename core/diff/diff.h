@@ -96,9 +96,9 @@ typedef struct ms_heap_place {
     uint32_t node, rival, via_node; /* in its side's ms_graph */
     uint8_t type_hash;
     bool is_repeat; /* several of its type come before it */
-    bool is_placed;                 /* it is in memory that pointers name */
-    bool is_block;                  /* it is a whole block that was allocated or freed */
-    bool is_fresh;                  /* allocated since, so the old bytes were never its own */
+    bool is_placed; /* it is in memory that pointers name */
+    bool is_block;  /* it is a whole block that was allocated or freed */
+    bool is_fresh;  /* allocated since, so the old bytes were never its own */
     bool is_free;
     bool is_header;    /* malloc's, and overwritten */
     bool is_told;      /* its container's change says all that there is to say */

@@ -98,7 +98,8 @@ ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_claim *claim)
     bool is_new[2];
     for (int i = 0; i < 2; i++) {
         MS_TRY(ms_graph_node(diff->heap->new.graph, i ? claim->rival : claim->node, &nodes[i]));
-        ms_range pointer = {nodes[i].source, nodes[i].source + diff->new->host.platform.pointer_size};
+        ms_range pointer = {nodes[i].source,
+                            nodes[i].source + diff->new->host.platform.pointer_size};
         is_new[i] = ms_delta_next(&diff->spaces.items->delta, pointer) < pointer.end;
     }
     if (is_new[1] && !is_new[0] && ms_range_compare(&nodes[0].range, &nodes[1].range) == 0)

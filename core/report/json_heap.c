@@ -83,7 +83,9 @@ static ms_error *write_names(const ms_report *report, const ms_change *change)
     if (has_label && !change->is_foreign && !strchr(change->suffix, '+'))
         ms_object_spell(&text, &heap->label, change->suffix);
     MS_TRY(text_field(report->out, "label", &text, false));
-    ms_text_add(&text, change->is_foreign && heap->label.name ? heap->label.name : heap->via ? heap->via : "");
+    ms_text_add(&text, change->is_foreign && heap->label.name ? heap->label.name
+                       : heap->via                            ? heap->via
+                                                              : "");
     MS_TRY(text_field(report->out, "via", &text, false));
     MS_AUTO(ms_text_free) ms_text rival = {0};
     MS_TRY(ms_diff_name_rival(report->diff, change, false, &rival));

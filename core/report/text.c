@@ -83,10 +83,10 @@ void ms_write_heading(const ms_report *report)
 static void describe_hidden(ms_text *out, const ms_totals *totals)
 {
     static const char *const phrases[MS_CLASS_COUNT] = {
-        [MS_CLASS_DEAD_STACK] = "dead stack",        [MS_CLASS_ALLOCATOR] = "allocator bookkeeping",
-        [MS_CLASS_FREED] = "freed blocks",           [MS_CLASS_LOADER] = "loader",
-        [MS_CLASS_DEBUGGER] = "debugger pages",      [MS_CLASS_PER_PROCESS] = "per-process words",
-        [MS_CLASS_RELOCATED] = "relocated", [MS_CLASS_IGNORED] = "ignored",
+        [MS_CLASS_DEAD_STACK] = "dead stack",     [MS_CLASS_ALLOCATOR] = "allocator bookkeeping",
+        [MS_CLASS_FREED] = "freed blocks",        [MS_CLASS_LOADER] = "loader",
+        [MS_CLASS_DEBUGGER] = "debugger pages",   [MS_CLASS_PER_PROCESS] = "per-process words",
+        [MS_CLASS_RELOCATED] = "relocated",       [MS_CLASS_IGNORED] = "ignored",
         [MS_CLASS_TOLERANCE] = "within tolerance"};
     const char *lead = "Not shown: ";
     for (int i = 0; i < MS_CLASS_COUNT; i++) {
