@@ -142,7 +142,7 @@ def test_more_blocks_than_get_a_record_each(dbg):
     assert len({c["address"] for c in added if c["type"] == "struct node"}) == count
     text = dbg.run("memdiff empty")
     assert "*head  struct node {val = 0, next = 0x" in text
-    assert "Heap: 6,000 blocks allocated (141 KiB); net +141 KiB" in text
+    assert "Heap: 6,000 blocks allocated (140.6 KiB); net +140.6 KiB" in text
     shown = len(re.findall(r"\+ +24 B", text))
     assert f"... and {count - shown:,} more" in text
     assert len(dbg.diff("built empty").of_kind("removed")) >= count

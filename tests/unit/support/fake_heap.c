@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "core/elf/tables.h"
 #include "tests/unit/support/check.h"
 
 enum {
@@ -46,9 +47,10 @@ static ms_module *add_module(fake_heap *heap, const char *name, const ms_type *h
 {
     ms_section data = {{0, MS_PAGE_SIZE}, ".data", .writable = true, .has_contents = true};
     ms_module header = {name, name, "", heap->platform, data.range, {&data, 1, 1}}, *module;
-    ms_symbol symbol = {{0, heap->word}, "head", .kind = MS_SYMBOL_DATA};
+    ms_tabled_symbol symbol = {{{0, heap->word}, "head", .kind = MS_SYMBOL_DATA}, head};
     const ms_type *node = head ? ms_type_pointee(head) : NULL;
-    ms_module_tables tables = {&header, &symbol, &head, head != NULL, &node, head != NULL};
+    ms_named_type named = {node ? node->name : NULL, node};
+    ms_module_tables tables = {&header, &symbol, head != NULL, &named, head != NULL};
     assert_ok(ms_library_add_tables(heap->library, &tables, &module));
     return module;
 }
