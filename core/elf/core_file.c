@@ -128,8 +128,8 @@ ms_error *ms_core_file_read(int fd, uint64_t size, ms_core_file *core)
     core->elf = elf_begin(fd, ELF_C_READ, NULL);
     GElf_Ehdr header;
     size_t count;
-    if (!gelf_getehdr(core->elf, &header) || elf_getphdrnum(core->elf, &count) != 0 || !count ||
-        count < header.e_phnum)
+    if (!gelf_getehdr(core->elf, &header) || header.e_type != ET_CORE ||
+        elf_getphdrnum(core->elf, &count) != 0 || !count || count < header.e_phnum)
         return ms_fail("the core is truncated or damaged within its headers");
     core->platform = (ms_platform){header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
                                    header.e_ident[EI_DATA] == ELFDATA2MSB};

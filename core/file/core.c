@@ -19,15 +19,33 @@ static ms_error *read_memory(ms_space *space, uint64_t address, void *bytes, siz
     return NULL;
 }
 
+static ms_range held_part(const ms_core_segment *segment, uint64_t file_size)
+{
+    uint64_t size = ms_min(segment->written, file_size - ms_min(file_size, segment->offset));
+    return (ms_range){segment->range.start, segment->range.start + size};
+}
+
+ms_error *ms_core_find_gaps(const char *path, ms_ranges *out)
+{
+    MS_AUTO(ms_close_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    off_t size = lseek(fd, 0, SEEK_END);
+    MS_AUTO(ms_core_file_free) ms_core_file file = {0};
+    if (size < 0)
+        return ms_fail_errno("cannot open '%s'", path);
+    MS_TRY(ms_core_file_read(fd, (uint64_t)size, &file));
+    MS_EACH (segment, &file.segments)
+        if (segment->flags & MS_WRITABLE)
+            MS_TRY(ms_ranges_add(
+                out, (ms_range){held_part(segment, (uint64_t)size).end, segment->range.end}));
+    return NULL;
+}
+
 static ms_error *find_held(ms_core *core)
 {
     MS_AUTO(ms_array_free) ms_runs runs = {0};
-    uint64_t end = core->input->size;
-    MS_EACH (segment, &core->file.segments) {
-        uint64_t size = ms_min(segment->written, end - ms_min(end, segment->offset));
-        ms_range range = {segment->range.start, segment->range.start + size};
-        MS_TRY(ms_input_add_runs(core->input, range, segment->offset, &runs));
-    }
+    MS_EACH (segment, &core->file.segments)
+        MS_TRY(ms_input_add_runs(core->input, held_part(segment, core->input->size),
+                                 segment->offset, &runs));
     return ms_runs_space_create(&runs, &core->input->space, core->file.platform, &core->held);
 }
 

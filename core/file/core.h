@@ -51,6 +51,9 @@ MS_DEFINE_DROP(ms_core, ms_core_free)
  */
 ms_error *ms_core_fill(const ms_core *core, ms_snapshot *snapshot);
 
+/* Adds the writable memory that the core at `path` lists but does not hold. */
+ms_error *ms_core_find_gaps(const char *path, ms_ranges *out);
+
 /* For this folder alone. */
 ms_error *ms_core_find_images(ms_core *core, const ms_core_options *options, ms_work *work);
 extern const ms_inspector ms_core_inspector;

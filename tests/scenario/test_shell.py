@@ -80,8 +80,8 @@ def test_commands_from_a_pipe(tmp_path):
 def test_snapshots_of_one_name_are_all_kept(tmp_path):
     for name in "a.msnap", "b.msnap":
         shutil.copy(KEPT, tmp_path / name)
-    memsnap("a.msnap:pre", "b.msnap", input="diff pre b-pre --exit-code\nshow b-post\n", cwd=tmp_path,
-            status=0)
+    memsnap("a.msnap:pre", "b.msnap", input="diff pre b-pre --exit-code\nshow b-post\n",
+            cwd=tmp_path, status=0)
 
 
 @pytest.fixture
