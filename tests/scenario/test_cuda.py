@@ -1,0 +1,90 @@
+"""CUDA's driver API, against the stand-in in tests/programs/cuda. No GPU is involved."""
+
+import subprocess
+
+import pytest
+
+from harness import ROOT, build
+from harness.traces import Trace, calls, is_uncompared, warned
+
+RESULT = "1 2 3 4 5 6 7 8 9 1 1 12 error 700\n"
+
+
+def program(flags=""):
+    driver = build("cuda/standin.c", name="libcuda.so.1", debug="",
+                   flags=f"-shared -fPIC -Wl,-Bsymbolic {flags}")
+    return build("cuda/launches.c", flags=[driver, *flags.split()])
+
+
+def put(first, last, name="arg1"):
+    return {f"{name}[{i}]": ("1", str(i + 1)) for i in range(first, last + 1)}
+
+
+def test_the_agents_declarations():
+    build("cuda/declarations.c", flags=f"-fsyntax-only -I{ROOT}")
+    assert subprocess.check_output([program()], text=True) == RESULT
+
+
+def test_every_launch(dbg):
+    dbg.load(program())
+    dbg.run("memsnap set device-timeout 200ms")
+    dbg.run("memsnap set device-limit 1M")
+    trace = Trace(dbg, "--kernels --stop-on nan")
+    dbg.restart("CAPTURING")
+    assert [diff.values() for diff in trace.take()] == [put(i, i) for i in range(1, 7)]
+    assert "being captured" in dbg.error("memsnap save no --device d_y")
+
+    dbg.run_to("BEFORE_FREE")
+    beside_capture, graph, tally = diffs = trace.take()
+    assert calls(diffs) == [("put", 7), ("graph", 8), ("tally", 9)]
+    assert beside_capture.values() == put(7, 7)
+    assert sorted(graph.values().values()) == [("0", "10"), ("1", "9")]
+    assert tally.paths == ["arg0_8+46", "hits[1]"]
+
+    # The pool takes the address of a buffer that was freed, and is not mistaken for it.
+    dbg.save("all --region device")
+    dbg.run_to("REUSED")
+    assert [(c["kind"], c["size"]) for c in dbg.diff("all").changes] == [
+        ("added", 8 << 20), ("removed", 256)]
+
+    assert "new NaN" in dbg.resume()
+    pool, waiting, poisoned = trace.take()
+    assert pool.values() == {"arg1[1]": ("0", "13")} and "only the first 1 MiB" in warned(pool)
+    assert is_uncompared(waiting, "did not finish within 0.2 s")
+    assert poisoned.values() == {"arg1[20]": ("1", "nan")}
+    assert "the device faulted" in dbg.resume()
+    assert is_uncompared(trace.take()[0], "CUDA_ERROR_ILLEGAL_ADDRESS")
+    dbg.resume()
+    assert dbg.program_output() == RESULT
+
+
+@pytest.mark.one_version
+def test_by_hand_and_in_mid_run(dbg):
+    dbg.launch(program(), "FILLED")
+    assert "can be read" in dbg.error("memsnap save host typed@n")
+    dbg.save("pre --device typed@n")
+    dbg.save("integer --device d_y@4 -t float")
+    assert "has only 256 B" in dbg.error("memsnap save no --device typed@65")
+    assert "not device memory" in dbg.error("memsnap save no --device y")
+
+    dbg.run_to("LOOKED_UP")
+    named = Trace(dbg, "--kernels --device d_y@4 -t float --skip 1 --limit 5")
+    dbg.run_to("FIRST_QUEUED")
+    assert dbg.diff("pre").values() == put(1, 1, "typed")
+    dbg.run_to("ALL_QUEUED")
+    diffs = named.take()
+    assert calls(diffs) == [("put", i) for i in range(2, 7)]
+    assert [diff.values() for diff in diffs] == [put(2, 2, "d_y"), put(3, 3, "d_y"), {}, {}, {}]
+    assert dbg.diff("integer").values() == put(1, 3, "d_y")
+
+    function = Trace(dbg, "use_a_graph --device d_y -t float", "function.jsonl")
+    dbg.run_to("WAITING")
+    assert [diff.values() for diff in function.take()] == [put(7, 8, "d_y")]
+
+    # The call returns although the device never answers, and the program is none the worse.
+    dbg.run("memsnap set device-timeout 100ms")
+    assert is_uncompared(dbg.diff("pre"), "did not answer")
+    dbg.run_to("AFTER_FAULT")
+    assert is_uncompared(dbg.diff("pre"), "ILLEGAL_ADDRESS")
+    dbg.resume()
+    assert dbg.program_output() == RESULT

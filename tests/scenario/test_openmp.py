@@ -1,0 +1,71 @@
+"""OpenMP offload on the host plugin, whose device copies are apart from the host's."""
+
+import subprocess
+
+import pytest
+
+from harness import build
+from harness.traces import Trace, calls, warned
+
+FLAGS = "-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib"
+
+LAUNCHES = [
+    {"y[4]": ("1", "9"), "x[0]": ("0", "99"), "p[2].id": ("0", "7"), "counter[1]": ("0", "1")},
+    {"y[10]": ("1", "2"), "y[11]": ("1", "2")},
+    {"v[3]": ("3", "103")},
+    {"s.values[2]": ("0", "0.5")},
+    {"y[17]": ("1", "5")},
+    {"grid[2][5]": ("0", "3"), "s.length": ("8", "9")},
+    {"raw[2]": ("0", "6"), "y[20]": ("1", "nan")},
+]
+
+
+def program(debug="-g"):
+    return build("offload_regions.c", cc="clang-19", flags=FLAGS, debug=debug)
+
+
+def test_every_region(dbg):
+    dbg.load(program())
+    trace = Trace(dbg, "--kernels --stop-on nan")
+    dbg.restart(None)
+    diffs = trace.take()
+    assert [diff.values("device") for diff in diffs] == LAUNCHES
+    assert {change["space"] for diff in diffs for change in diff.changes} == {"openmp:0"}
+    assert "_shift_l" in calls(diffs)[2][0] and not any(map(warned, diffs))
+    assert dbg.evaluate("n") == 64 and dbg.evaluate("counter[1]") == 0
+    dbg.resume()
+    assert dbg.program_output() == subprocess.check_output([program()], text=True)
+
+
+@pytest.mark.one_version
+def test_in_mid_run(dbg):
+    dbg.launch(program(), "INSIDE_DATA")
+    dbg.save("pre --device y@n --device counter y@n")
+    dbg.save("unsized --device y")
+    assert "not device memory" in dbg.error("memsnap save no --device grid")
+    trace = Trace(dbg, "--kernels --match main --limit 2")
+    dbg.run_to("AFTER_LOOP")
+    changes = {(c["space"], c["path"]): c["new"] for c in dbg.diff("pre").changes}
+    assert changes == {("host", "y[10]"): "-5", ("openmp:0", "y[10]"): "2",
+                       ("openmp:0", "y[11]"): "2"}
+    unsized = dbg.diff("unsized")
+    assert unsized.values() == LAUNCHES[1] and unsized.totals["compared"] == 256
+
+    dbg.run_to("AFTER_DATA")
+    loop, member = trace.take()
+    assert loop.values() == LAUNCHES[1] and member.totals["changed"] == 2
+    gone = dbg.diff("unsized")
+    assert gone.totals["unreadable"] == 256 and "no longer exists" in warned(gone)
+
+
+@pytest.mark.one_debugger
+def test_without_debug_info_or_a_device(dbg):
+    dbg.load(program(debug="-O2"))
+    trace = Trace(dbg, "--kernels -t float")
+    dbg.restart(None)
+    diffs = trace.take()
+    assert [list(diff.values().values()) for diff in diffs[1:3]] == [[("1", "2")] * 2, [("3", "103")]]
+    assert diffs[4].paths[0].startswith("arg")
+
+    dbg.restart(None, env={"OMP_TARGET_OFFLOAD": "disabled"})
+    assert all("on the host" in warned(diff) for diff in trace.take())
