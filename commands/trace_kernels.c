@@ -4,6 +4,7 @@
 #include "core/device/kernel_name.h"
 #include "core/device/launch.h"
 #include "core/device/requests.h"
+#include "core/device/window.h"
 #include "core/trace/frames.h"
 
 /* What the user's WHAT meant as one launch began. */
@@ -19,6 +20,8 @@ typedef struct kernel_trace {
     ms_trace *trace;
     uint32_t generation;
     uint64_t run;
+    ms_agent *agent;
+    ms_window window;
     ms_name_cache names;
     const ms_type *element; /* -t, once resolved */
     MS_ARRAY(launch) launches;
@@ -56,6 +59,7 @@ static void forget_run(kernel_trace *self)
         free_launch(open);
     ms_array_free(&self->launches);
     ms_name_cache_free(&self->names);
+    ms_window_close(&self->window);
     self->element = NULL;
 }
 
@@ -147,6 +151,7 @@ static ms_error *compare(event *e)
     kernel_trace *self = e->self;
     MS_AUTO(ms_array_free) ms_objects objects = {0};
     MS_AUTO(ms_snapshot_drop) ms_snapshot *old = NULL, *new = NULL;
+    ms_window_follow(&self->window, self->agent, e->call.host.target, e->job);
     MS_TRY(MS_TAKE(e->launch.error));
     MS_TRY(resolve_element(e));
     ms_namer namer = {&self->names,
@@ -187,8 +192,10 @@ static ms_error *end_launch(event *e)
     trace->tally.calls++;
     bool stop = ms_trace_finish_call(trace, &e->call, result);
     trace->has_ended = trace->tally.calls == trace->last - trace->skip;
-    if (trace->has_ended)
+    if (trace->has_ended) {
         ms_hooks_stop(trace->traces->hooks, target);
+        ms_window_close(&e->self->window);
+    }
     return stop ? ms_hooks_stop_after(trace->traces->hooks, target, e->job) : NULL;
 }
 
@@ -226,6 +233,12 @@ static bool on_failure(void *context, const ms_hit *hit, ms_error *error)
     return true;
 }
 
+static void review(void *source, ms_target *target)
+{
+    if (target->state == MS_PROCESS_EXITED)
+        forget_run(source);
+}
+
 static void destroy(void *source, ms_target *target)
 {
     kernel_trace *self = source;
@@ -243,10 +256,12 @@ ms_error *ms_trace_kernels(ms_call *call, ms_trace *trace)
         return &ms_no_memory;
     self->trace = trace;
     trace->source = self;
+    trace->review = review;
     trace->destroy = destroy;
     MS_TRY(ms_take_agent(call, &agent));
     if (!trace->traces->hooks)
         MS_TRY(ms_hooks_create(agent, &trace->traces->hooks));
+    self->agent = agent;
     ms_wire_settings *settings = &agent->settings;
     self->generation = ++settings->generation;
     settings->asks_names = trace->has_pattern;

@@ -61,6 +61,8 @@ typedef struct ms_job {
     ms_wire_buffers buffers;
     char *name;
     ms_space *reader; /* from ms_agent_open_reader */
+    ms_range mapped;  /* the part of the program that is also at `mapping`; see window.h */
+    const uint8_t *mapping;
 } ms_job;
 
 ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uint64_t address);

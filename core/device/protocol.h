@@ -82,6 +82,9 @@ typedef struct ms_wire_job {
     uint64_t return_address, return_sp;
     uint32_t generation; /* of the settings under which it began */
     char failure[256];   /* why nothing could be compared */
+    /* New staging memory, which the debugger may map from this descriptor during this event. */
+    int32_t staging_file;
+    uint64_t staging;
     uint32_t notes_size;
     char notes[4096]; /* one a line */
 } ms_wire_job;

@@ -1,5 +1,17 @@
 #include "core/device/staged.h"
 
+static const uint8_t *staged_peek(ms_space *space, uint64_t address, size_t size)
+{
+    const ms_staged *staged = (ms_staged *)space;
+    const ms_staged_piece *piece = MS_FIND(&staged->pieces, address);
+    if (!piece || size > piece->range.end - address)
+        return NULL;
+    uint64_t copy = piece->copy + (address - piece->range.start);
+    return ms_range_has(staged->mapped, copy) && size <= staged->mapped.end - copy
+               ? staged->mapping + (copy - staged->mapped.start)
+               : NULL;
+}
+
 static ms_error *staged_read(ms_space *space, uint64_t address, void *bytes, size_t size,
                              size_t *got)
 {
@@ -8,8 +20,11 @@ static ms_error *staged_read(ms_space *space, uint64_t address, void *bytes, siz
     for (*got = 0; *got < size && (piece = MS_FIND(&staged->pieces, address + *got));) {
         uint64_t at = address + *got;
         size_t wanted = ms_min(size - *got, piece->range.end - at);
-        if (!ms_space_read(staged->reader, piece->copy + (at - piece->range.start),
-                           (uint8_t *)bytes + *got, wanted))
+        const uint8_t *here = staged_peek(space, at, wanted);
+        if (here)
+            memcpy((uint8_t *)bytes + *got, here, wanted);
+        else if (!ms_space_read(staged->reader, piece->copy + (at - piece->range.start),
+                                (uint8_t *)bytes + *got, wanted))
             break;
         *got += wanted;
     }
@@ -43,12 +58,15 @@ static void remove_overlaps(ms_staged *staged)
 
 ms_error *ms_staged_create(const ms_job *job, const char *space, bool after, ms_staged **out)
 {
-    static const ms_space_ops ops = {.read = staged_read, .destroy = staged_destroy};
+    static const ms_space_ops ops = {
+        .read = staged_read, .destroy = staged_destroy, .peek = staged_peek};
     ms_staged *staged = calloc(1, sizeof *staged);
     if (!staged)
         return &ms_no_memory;
     staged->space = (ms_space){&ops, job->reader->platform, job->reader->concurrent};
     staged->reader = ms_space_retain(job->reader);
+    staged->mapped = job->mapped;
+    staged->mapping = job->mapping;
     ms_error *error = NULL;
     MS_EACH (buffer, &job->buffers) {
         uint64_t copy = after ? buffer->after : buffer->before;

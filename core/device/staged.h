@@ -12,6 +12,8 @@ typedef struct ms_staged_piece {
 typedef struct ms_staged {
     ms_space space;
     ms_space *reader;
+    ms_range mapped;
+    const uint8_t *mapping;
     MS_ARRAY(ms_staged_piece) pieces;
 } ms_staged;
 

@@ -7,6 +7,7 @@ void ms_delta_free(ms_delta *delta)
 {
     ms_array_free(&delta->pages);
     ms_array_free(&delta->unreadable);
+    ms_array_free(&delta->summaries);
     *delta = (ms_delta){0};
 }
 

@@ -30,6 +30,7 @@ typedef struct ms_delta {
 
     size_t last_page;       /* where the last question was answered */
     ms_delta_mask masks[2]; /* two, so that a field across a page border evicts neither */
+    MS_ARRAY(struct ms_kept_summary) summaries; /* numbers.c keeps them */
 } ms_delta;
 
 /* Compares `ranges`, which both memories must hold. Start from `{0}`. */

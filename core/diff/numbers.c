@@ -77,6 +77,8 @@ static ms_range next_changed(const survey *job, ms_range rest, bool join)
 static const uint8_t *find_in_store(const ms_memory *memory, ms_range bytes)
 {
     const ms_extent *extent = MS_FIND(&memory->extents, bytes.start);
+    if (extent && extent->state == MS_EXTENT_DEFERRED && bytes.end <= extent->range.end)
+        return ms_space_peek(memory->source, bytes.start, ms_range_size(bytes));
     if (!extent || extent->state != MS_EXTENT_STORED || bytes.end > extent->range.end)
         return NULL;
     const ms_page *pages = ms_extent_page(extent, bytes.start);
@@ -287,8 +289,8 @@ static void survey_free(survey *job)
     pthread_mutex_destroy(&job->lock);
 }
 
-ms_error *ms_numbers_summarize(const ms_numbers *numbers, const ms_tolerance *tolerance,
-                               ms_work *work, ms_summary *out)
+static ms_error *summarize(const ms_numbers *numbers, const ms_tolerance *tolerance, ms_work *work,
+                           ms_summary *out)
 {
     const ms_delta *delta = numbers->delta;
     const ms_type *element = numbers->element;
@@ -323,4 +325,41 @@ ms_error *ms_numbers_summarize(const ms_numbers *numbers, const ms_tolerance *to
     ms_spell_where(&where, numbers, &job.listed);
     snprintf(out->where, sizeof out->where, "%s", ms_text_string(&where));
     return ms_text_check(&where);
+}
+
+typedef struct ms_kept_summary {
+    ms_numbers numbers;
+    ms_tolerance tolerance;
+    ms_summary summary;
+} kept_summary;
+
+static bool is_same_question(const kept_summary *kept, const ms_numbers *numbers,
+                             const ms_tolerance *tolerance)
+{
+    const ms_numbers *own = &kept->numbers;
+    return own->address == numbers->address && own->element == numbers->element &&
+           own->first_index == numbers->first_index && own->within.start == numbers->within.start &&
+           own->within.end == numbers->within.end && own->shape.rank == numbers->shape.rank &&
+           memcmp(own->shape.lengths, numbers->shape.lengths, own->shape.rank * sizeof(uint64_t)) ==
+               0 &&
+           kept->tolerance.absolute == tolerance->absolute &&
+           kept->tolerance.relative == tolerance->relative &&
+           kept->tolerance.ulps == tolerance->ulps;
+}
+
+/* A trace asks about one array for its report, its log and its NaNs, so large ones are kept. */
+ms_error *ms_numbers_summarize(const ms_numbers *numbers, const ms_tolerance *tolerance,
+                               ms_work *work, ms_summary *out)
+{
+    ms_delta *delta = numbers->delta;
+    if (ms_range_size(numbers->within) < MS_WINDOW_SIZE)
+        return summarize(numbers, tolerance, work, out);
+    MS_EACH (kept, &delta->summaries) {
+        if (is_same_question(kept, numbers, tolerance)) {
+            *out = kept->summary;
+            return NULL;
+        }
+    }
+    MS_TRY(summarize(numbers, tolerance, work, out));
+    return MS_APPEND(&delta->summaries, (kept_summary){*numbers, *tolerance, *out});
 }

@@ -29,7 +29,8 @@ typedef struct {
 typedef struct {
     const ms_memory *memory;
     const ms_extent *extent;
-    uint8_t *buffer; /* a deferred window's bytes, or room for a spilled page */
+    uint8_t *buffer;      /* a deferred window's bytes, or room for a spilled page */
+    const uint8_t *bytes; /* where a deferred window starts */
 } side;
 
 /* What one window adds to the delta. */
@@ -110,12 +111,15 @@ static ms_range page_of(ms_range window, size_t index)
 }
 
 /* Reads a deferred window so that its pages are aligned in the buffer. */
-static ms_error *fetch(const side *from, ms_range window, uint64_t *unreadable)
+static ms_error *fetch(side *from, ms_range window, uint64_t *unreadable)
 {
     if (from->extent->state != MS_EXTENT_DEFERRED)
         return NULL;
     ms_space *source = from->memory->source;
+    if ((from->bytes = ms_space_peek(source, window.start, ms_range_size(window))))
+        return NULL;
     uint64_t base = ms_align_down(window.start, MS_PAGE_SIZE);
+    from->bytes = from->buffer + (window.start - base);
     size_t got = 0;
     MS_TRY(source->ops->read(source, window.start, from->buffer + (window.start - base),
                              ms_range_size(window), &got));
@@ -131,12 +135,14 @@ static ms_error *fetch(const side *from, ms_range window, uint64_t *unreadable)
     return NULL;
 }
 
-/* Points at the byte at `address`, which is in the window's page number `index`. */
-static ms_error *view(const side *from, size_t index, uint64_t address, const uint8_t **out)
+/* Points at the byte at `address`. */
+static ms_error *view(const side *from, ms_range window, uint64_t address, const uint8_t **out)
 {
-    if (from->extent->state == MS_EXTENT_DEFERRED)
-        *out = from->buffer + index * MS_PAGE_SIZE;
-    else if (from->extent->state == MS_EXTENT_ZERO)
+    if (from->extent->state == MS_EXTENT_DEFERRED) {
+        *out = from->bytes + (address - window.start);
+        return NULL;
+    }
+    if (from->extent->state == MS_EXTENT_ZERO)
         *out = ms_zeros;
     else
         MS_TRY(ms_store_view(from->memory->store, *ms_extent_page(from->extent, address),
@@ -208,8 +214,8 @@ static ms_error *scan_window(void *context, size_t task, void *scratch)
             prefetch(&new, page_of(window, i + PAGES_AHEAD).start);
         }
         const uint8_t *old_bytes, *new_bytes;
-        MS_TRY(view(&old, i, page.start, &old_bytes));
-        MS_TRY(view(&new, i, page.start, &new_bytes));
+        MS_TRY(view(&old, window, page.start, &old_bytes));
+        MS_TRY(view(&new, window, page.start, &new_bytes));
         compare_page(&found, page, old_bytes, new_bytes);
     }
     if (!found.count && !found.unreadable)

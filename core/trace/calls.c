@@ -87,6 +87,9 @@ static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
         return ms_fail("this copy was inlined into %s, so there is no call; build with "
                        "-fno-inline, or trace that function",
                        hit->function);
+    /* The compiler has moved the unlikely paths of a call that is under way to there. */
+    if (strstr(hit->function, ".cold"))
+        return NULL;
     ms_open_call call = {.thread = target->thread};
     MS_TRY(ms_entry_read(target, &call.entry));
     /* A loop back to the first instruction, or a jump from a stub, is still the same call. */

@@ -25,11 +25,14 @@ void agent_raise(ms_wire_job *job, ms_job_kind kind);
 ms_wire_job *agent_serve(void);
 
 /* Zeroed memory that whole-process snapshots leave alone. Null if there is none. */
-void *agent_map(size_t size, bool is_large);
+void *agent_map(size_t size);
+/* The same, but shared. `descriptor`, unless null, gets one for it, or -1. */
+void *agent_map_shared(size_t size, int *descriptor);
 uint64_t agent_clock_ns(void);
 
 agent_job *agent_job_create(void);
 void agent_job_clear(agent_job *job);
+void agent_job_drop_staging(agent_job *job);
 void agent_job_free(agent_job *job);
 /* Replaces the buffers by those that the requests mean, or adds to them with MS_JOB_ALL. */
 void agent_job_claim(agent_job *job);

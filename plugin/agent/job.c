@@ -43,7 +43,7 @@ bool agent_fail(agent_job *job, const char *format, ...)
 
 agent_job *agent_job_create(void)
 {
-    agent_job *job = agent_map(sizeof *job, false);
+    agent_job *job = agent_map(sizeof *job);
     if (job)
         agent_job_clear(job);
     return job;
@@ -51,11 +51,12 @@ agent_job *agent_job_create(void)
 
 void agent_job_clear(agent_job *job)
 {
-    job->wire = (ms_wire_job){.requests = agent_address(job->requests),
+    job->wire = (ms_wire_job){.staging_file = -1,
+                              .requests = agent_address(job->requests),
                               .buffers = agent_address(job->buffers)};
 }
 
-static void drop_staging(agent_job *job)
+void agent_job_drop_staging(agent_job *job)
 {
     if (job->staging && !job->is_abandoned)
         munmap(job->staging, job->staging_size);
@@ -66,7 +67,7 @@ static void drop_staging(agent_job *job)
 
 void agent_job_free(agent_job *job)
 {
-    drop_staging(job);
+    agent_job_drop_staging(job);
     munmap(job, sizeof *job);
 }
 
@@ -148,10 +149,11 @@ bool agent_job_reserve(agent_job *job, unsigned copies)
         size += copies * room_for(&job->buffers[i]);
     if (size <= job->staging_size && !job->is_abandoned)
         return true;
-    drop_staging(job);
+    agent_job_drop_staging(job);
     if (!size)
         return true;
-    job->staging = agent_map(size, true);
+    job->staging = agent_map_shared(size, job->runtime ? &job->wire.staging_file : NULL);
+    job->wire.staging = agent_address(job->staging);
     if (!job->staging)
         return agent_fail(job, "there is no room for %.4g MiB of copies; name fewer buffers",
                           (double)size / (1 << 20));

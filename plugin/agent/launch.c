@@ -1,4 +1,6 @@
 /* The steps around a traced launch. Launches take turns, so that each change has one cause. */
+#include <unistd.h>
+
 #include "plugin/agent/internal.h"
 
 enum {
@@ -105,6 +107,9 @@ agent_job *agent_launch_begin(const agent_call *call, const char *name)
         return NULL;
     }
     is_launching = true;
+    /* The debugger maps the staging memory for the length of one trace. */
+    if (job->wire.generation != settings->generation)
+        agent_job_drop_staging(job);
     agent_job_clear(job);
     job->runtime = call->runtime;
     job->has_turn = has_turn;
@@ -141,6 +146,8 @@ void agent_launch_after(agent_job *job)
 void agent_launch_end(agent_job *job)
 {
     agent_raise(&job->wire, MS_JOB_AFTER);
+    if (job->wire.staging_file >= 0)
+        close(job->wire.staging_file);
     is_launching = false;
     give_back(job, job->has_turn);
 }

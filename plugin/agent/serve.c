@@ -68,7 +68,7 @@ static bool start_worker(agent_job *job, pthread_t *worker)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     if (!worker_stack)
-        worker_stack = agent_map(WORKER_STACK_SIZE, false);
+        worker_stack = agent_map(WORKER_STACK_SIZE);
     if (worker_stack)
         pthread_attr_setstack(&attributes, worker_stack, WORKER_STACK_SIZE);
     sigfillset(&all);

@@ -15,6 +15,7 @@
 enum {
     MILLISECOND = 1000000,
     SPIN_NS = 200000,
+    HIGH_DESCRIPTOR = 900,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,7 +36,7 @@ static int create_file(size_t size)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size)
         return -1;
-    int file = memfd_create("memsnap-agent", MFD_CLOEXEC);
+    int file = memfd_create("memsnap-agent", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (file >= 0 && ftruncate(file, (off_t)size) != 0) {
         close(file);
         return -1;
@@ -43,17 +44,36 @@ static int create_file(size_t size)
     return file;
 }
 
-void *agent_map(size_t size, bool is_large)
+static void *map_file(size_t size, int flags, int file)
 {
-    int file = create_file(size);
-    /* A private mapping of a file costs each page twice, but survives a fork. */
-    int flags = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : is_large ? MAP_SHARED : MAP_PRIVATE;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, file, 0);
-    if (file >= 0)
-        close(file);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : flags, file, 0);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size, MADV_DONTDUMP);
+    return memory;
+}
+
+void *agent_map(size_t size)
+{
+    int file = create_file(size);
+    void *memory = map_file(size, MAP_PRIVATE, file);
+    if (file >= 0)
+        close(file);
+    return memory;
+}
+
+void *agent_map_shared(size_t size, int *descriptor)
+{
+    int file = create_file(size);
+    void *memory = map_file(size, MAP_SHARED, file);
+    /* A high number leaves the program's own descriptors as they would have been. */
+    if (descriptor)
+        *descriptor = memory && file >= 0 && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK) == 0
+                          ? fcntl(file, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR)
+                          : -1;
+    if (file >= 0)
+        close(file);
     return memory;
 }
 
@@ -63,7 +83,7 @@ bool agent_reserve(void *address_of_items, size_t *size, size_t count, size_t it
     if (count * item_size <= *size)
         return true;
     size_t larger = 2 * count * item_size + 4096;
-    void *moved = agent_map(larger, false);
+    void *moved = agent_map(larger);
     if (!moved)
         return false;
     if (*items) {

@@ -131,10 +131,12 @@ Place examine(const std::vector<std::string> &functions, lldb::SBAddress address
     lldb::SBSymbol symbol = address.GetSymbol();
     if (symbol.GetType() == lldb::eSymbolTypeTrampoline)
         return {};
+    const bool is_entry =
+        !symbol.IsValid() || symbol.GetStartAddress().GetFileAddress() == address.GetFileAddress();
     const char *name = symbol.GetName() ? symbol.GetName() : "";
     for (size_t i = 0; i < functions.size(); i++) {
         const bool is_inlined = is_inlined_copy(address, functions[i]);
-        if (is_inlined || functions.size() == 1 || is_at(address, functions[i]))
+        if (is_inlined || (is_entry && (functions.size() == 1 || is_at(address, functions[i]))))
             return {name, i, is_inlined};
     }
     return {};

@@ -3,7 +3,7 @@
 from harness import build
 from measure import MIB, Row, debugger, memory
 
-ROUNDS = 3
+ROUNDS = 2
 
 
 def loop():

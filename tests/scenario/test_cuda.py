@@ -39,7 +39,7 @@ def test_every_launch(dbg):
     assert calls(diffs) == [("put", 7), ("graph", 8), ("tally", 9)]
     assert beside_capture.values() == put(7, 7)
     assert sorted(graph.values().values()) == [("0", "10"), ("1", "9")]
-    assert tally.paths == ["arg0_8+46", "hits[1]"]
+    assert tally.values() == {"arg0_8[11]": ("1", "12"), "hits[1]": ("0", "1")}
 
     # The pool takes the address of a buffer that was freed, and is not mistaken for it.
     dbg.save("all --region device")
