@@ -64,6 +64,10 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
 /* The frames of every thread whose stack `ranges` touch, for a caller that fills in the bytes. */
 ms_error *ms_capture_frames(ms_capture *capture, const ms_ranges *ranges);
 
+/* A layout that has only modules, and none from a JIT. The process need not be stopped. */
+ms_error *ms_list_running_modules(ms_target *target, ms_library *library, ms_store *store,
+                                  ms_snapshot **out);
+
 /* Adds to `out` what `snapshot` was asked for, so that it can be taken again. */
 ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out);
 /* The same in another run: names are resolved afresh, and ranges move with their modules. */

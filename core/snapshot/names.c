@@ -27,7 +27,12 @@ static int compare_order(const void *a, const void *b)
 {
     const ms_loaded_module *x = *(const ms_loaded_module *const *)a;
     const ms_loaded_module *y = *(const ms_loaded_module *const *)b;
-    return tier_of(x) != tier_of(y) ? tier_of(x) - tier_of(y) : MS_ORDER(x->order, y->order);
+    if (tier_of(x) != tier_of(y))
+        return tier_of(x) - tier_of(y);
+    /* Debuggers list the loader first, since it runs first, but it is searched last. */
+    if (x->module->is_loader != y->module->is_loader)
+        return x->module->is_loader ? 1 : -1;
+    return MS_ORDER(x->order, y->order);
 }
 
 ms_error *ms_modules_in_order(const ms_snapshot *snapshot, ms_module_order *out)
@@ -74,7 +79,7 @@ static const definition *choose(const definitions *found, const char *file)
         if (is_in_file(candidate->symbol, file)) {
             own = candidate;
             own_count++;
-        } else if (!candidate->symbol->file) {
+        } else if (candidate->symbol->is_exported) {
             external = candidate;
             external_count++;
         }
@@ -246,16 +251,41 @@ static ms_error *find_in_callers(const ms_snapshot *snapshot, const char *name, 
     return not_found(name);
 }
 
+bool ms_snapshot_has_jit(const ms_snapshot *snapshot)
+{
+    ms_range descriptor;
+    MS_EACH (loaded, &snapshot->modules)
+        if (loaded->is_jit ||
+            ms_module_linkage_symbol(loaded->module, MS_JIT_DESCRIPTOR, &descriptor))
+            return true;
+    return false;
+}
+
+/* It must not fall through to some library's variable of the same name. */
+static ms_error *refuse_unplaced(const ms_snapshot *snapshot, const char *name)
+{
+    MS_EACH (loaded, &snapshot->modules)
+        if (loaded->is_jit && ms_module_has_unplaced(loaded->module, name))
+            return ms_fail("%s defines '%s', but " MS_UNPLACED_REASON, loaded->module->name, name);
+    return NULL;
+}
+
 ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out)
 {
     const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
     if (local_named(frame, name))
         return ms_find_local(frame, name, out);
+    MS_TRY(refuse_unplaced(snapshot, name));
     ms_error *error = find_global(snapshot, frame, name, out);
     if (!error || error->code != MS_ERROR_NOT_FOUND)
         return error;
     ms_error_free(error);
-    return find_in_callers(snapshot, name, out);
+    error = find_in_callers(snapshot, name, out);
+    if (!error || error->code != MS_ERROR_NOT_FOUND || !ms_snapshot_has_jit(snapshot))
+        return error;
+    ms_error_free(error);
+    return ms_fail_as(MS_ERROR_NOT_FOUND,
+                      "no variable is named '%s' yet: " MS_UNMATERIALISED_REASON, name);
 }
 
 ms_error *ms_spell_global(const ms_snapshot *snapshot, const ms_loaded_module *loaded,

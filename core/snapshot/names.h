@@ -17,6 +17,15 @@ typedef struct ms_variable {
  */
 ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out);
 
+#define MS_UNPLACED_REASON                                                                         \
+    "the JIT reports it at address 0, as LLVM 19 does for .bss; give it a value other than zero, " \
+    "or use a newer LLVM"
+#define MS_UNMATERIALISED_REASON                                                                   \
+    "a JIT makes a variable only once code that uses it has run, and describes it only under -g"
+
+/* Whether the process has a JIT compiler that can describe its code. */
+bool ms_snapshot_has_jit(const ms_snapshot *snapshot);
+
 /* Only among a frame's own variables. */
 ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out);
 

@@ -1,0 +1,155 @@
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "commands/command.h"
+#include "commands/take.h"
+#include "core/report/whereabouts.h"
+#include "core/snapshot/atlas.h"
+
+extern const ms_command ms_command_where;
+
+typedef struct {
+    ms_call *call;
+    const char *name;
+} search;
+
+static bool is_name(const char *word)
+{
+    bool plain = *word && !isdigit((unsigned char)*word);
+    for (const char *c = word; *c; c++)
+        plain &= isalnum((unsigned char)*c) || strchr("_:$", *c) || (unsigned char)*c >= 0x80;
+    return plain && *word != '$';
+}
+
+static ms_error *search_target(void *context, ms_target *target, uint32_t number)
+{
+    const search *s = context;
+    ms_session *session = s->call->session;
+    MS_AUTO(ms_call_end) ms_call call = {0};
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_AUTO(ms_snapshot_drop) ms_snapshot *layout = NULL;
+    ms_host host = s->call->host;
+    host.target = target;
+    MS_TRY(ms_call_begin(&call, session, &host));
+    ms_sink *out = ms_call_out(&call);
+    if (target->state == MS_PROCESS_STOPPED) {
+        MS_TRY(ms_take_begin(&call, &capture));
+        layout = ms_snapshot_retain(capture.snapshot);
+    } else if (target->state == MS_PROCESS_RUNNING) {
+        MS_TRY(ms_list_running_modules(target, session->library, session->store, &layout));
+    } else {
+        ms_sink_format(out, "target %u: no process, so no modules are loaded\n", number);
+        return NULL;
+    }
+    const ms_loaded_module *executable = ms_snapshot_executable(layout);
+    ms_sink_format(out, "target %u, ", number);
+    ms_sink_add_name(out, executable ? executable->module->name : "unknown program");
+    ms_sink_format(out, " (pid %" PRIu64 "%s):\n", target->pid,
+                   capture.reader ? "" : "; running, so without its JIT code");
+    return ms_write_definitions(out, layout, capture.reader, s->name, host.work);
+}
+
+/* An object stands for its address, and a value without one, such as &x or 0x1000, for itself. */
+static ms_error *find_address(const ms_scope *scope, const char *word, uint64_t *out)
+{
+    MS_AUTO(ms_selection_free) ms_selection strings = {0};
+    ms_resolved resolved;
+    MS_TRY(
+        ms_error_wrap(ms_resolve(scope, word, &strings, &resolved), "cannot find '%.200s'", word));
+    *out = resolved.has_address ? resolved.range.start : resolved.value;
+    return NULL;
+}
+
+static ms_error *write_device(ms_call *call, uint64_t address, bool *found)
+{
+    for (size_t i = call->workspace->snapshots.count; i-- > 0 && !*found;)
+        MS_TRY(ms_write_device_address(ms_call_out(call), call->workspace->snapshots.items[i],
+                                       address, found));
+    return NULL;
+}
+
+static ms_error *explain(ms_call *call, ms_snapshot *snapshot, ms_space *memory, uint64_t address)
+{
+    bool on_device = false;
+    MS_TRY(write_device(call, address, &on_device));
+    const ms_mapping *mapping = MS_FIND(&snapshot->mappings, address);
+    if (on_device && !(mapping && mapping->flags & MS_READABLE))
+        return NULL;
+    return ms_write_address(ms_call_out(call), snapshot, memory, address, call->host.work);
+}
+
+static ms_error *explain_live(ms_call *call, const char *word)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    ms_scope scope = ms_capture_scope(&capture);
+    uint64_t address;
+    MS_TRY(find_address(&scope, word, &address));
+
+    /* Blocks and their names come from the bytes of the whole process; all else needs only frames.
+     */
+    MS_AUTO(ms_array_free) ms_ranges heap = {0};
+    MS_TRY(ms_snapshot_part_ranges(capture.snapshot, MS_PART_HEAP, &heap));
+    ms_range byte = {address, address + 1};
+    if (MS_FIND(&heap, address))
+        MS_TRY(ms_capture_host(&capture, &(ms_selection){.parts = MS_PART_PROCESS},
+                               &(ms_capture_options){.transient = true}));
+    else
+        MS_TRY(ms_capture_frames(&capture, &(ms_ranges){&byte, 1, 1}));
+    return explain(call, capture.snapshot, capture.reader, address);
+}
+
+static ms_error *answer_from_snapshot(ms_call *call, const char *name, const char *word)
+{
+    ms_snapshot *snapshot;
+    MS_TRY(ms_workspace_find(call->workspace, name, &snapshot));
+    ms_memory_space memory = ms_memory_as_space(&snapshot->host);
+    if (is_name(word)) {
+        ms_sink_format(ms_call_out(call), "snapshot %s:\n", snapshot->name);
+        return ms_write_definitions(ms_call_out(call), snapshot, &memory.space, word,
+                                    call->host.work);
+    }
+    uint64_t address;
+    MS_TRY(find_address(&(ms_scope){snapshot, &memory.space}, word, &address));
+    return explain(call, snapshot, &memory.space, address);
+}
+
+static ms_error *run(ms_call *call, const ms_args *args)
+{
+    if (args->words.count != 1)
+        return ms_usage_error(&ms_command_where, "give one name or address");
+    const char *word = args->words.items[0], *snapshot = ms_args_value(args, "in");
+    ms_target *target = call->host.target;
+    if (snapshot || call->host.front_end == MS_IN_SHELL)
+        return answer_from_snapshot(call, snapshot, word);
+    if (!is_name(word))
+        return explain_live(call, word);
+    if (!target)
+        return ms_require_stopped(target);
+    search s = {call, word};
+    return target->each_target ? target->each_target(target, search_target, &s)
+                               : search_target(&s, target, 0);
+}
+
+static const ms_option options[] = {
+    {"in", 0, "NAME", "look in that snapshot, not in live memory"},
+    {0},
+};
+
+const ms_command ms_command_where = {
+    .name = "where",
+    .front_ends = MS_IN_SESSION,
+    .usage = "NAME|ADDRESS",
+    .summary = "Explain an address, or list the modules that define a name",
+    .details =
+        "For an address: its space, mapping, module, section, object and field, heap block or\n"
+        "frame. A WHAT such as *p or &count stands for its address.\n"
+        "For a name: each module of each target, in search order, that defines it or only uses\n"
+        "it, with a variable's value.\n\n"
+        "Examples:\n"
+        "  memsnap where 0x555555558048\n"
+        "  memsnap where *db->pager\n"
+        "  memsnap where errno\n",
+    .options = {options},
+    .run = run,
+};
