@@ -14,6 +14,7 @@ enum {
 typedef struct ms_command {
     const char *name;    /* the word after "memsnap" */
     bool stands_alone;   /* typed without "memsnap", as memdiff is */
+    bool repeats;        /* Enter runs it again */
     unsigned front_ends; /* where it is offered */
     const char *usage;   /* its arguments: "NAME [WHAT...]" */
     const char *summary; /* one line */

@@ -73,6 +73,7 @@ typedef struct ms_snapshot {
     uint64_t
         run; /* random; equal for snapshots of one process image, across debuggers' files too */
     uint32_t thread, frame; /* selected */
+    uint64_t stamp;         /* when a page tracker saw it taken, or 0; never exported */
 
     /* What was asked for. A live diff asks for the same again. */
     const char *what;         /* the user's words; "" for the whole process */
