@@ -98,6 +98,6 @@ ms_error *ms_write_definitions(ms_sink *out, const ms_snapshot *layout, ms_space
     ms_sink_format(out, "  not defined by any of its %zu module%s\n", order.count,
                    ms_plural(order.count));
     if (ms_snapshot_has_jit(layout))
-        ms_sink_add(out, "  (" MS_UNMATERIALISED_REASON ")\n");
+        ms_sink_add(out, "  (if it is a JIT variable: " MS_UNMATERIALISED_REASON ")\n");
     return NULL;
 }
