@@ -12,18 +12,18 @@ enum {
 };
 
 static const ms_option options[] = {
-    {"depth", 'd', "N", "Keep N steps of each path (2 by default), or 'all'"},
-    {"symbols", 0, NULL, "A row for each function and variable"},
-    {"changed", 0, NULL, "List only the rows that changed"},
+    {"depth", 'd', "N", "keep N steps of each path (2 by default), or 'all'"},
+    {"symbols", 0, NULL, "a row for each function and variable"},
+    {"changed", 0, NULL, "list only the rows that changed"},
     {"sort", 0, "KEY", "name (the default), size, delta, text, data, bss, flash or ram"},
-    {"no-delta", 0, NULL, "Print sizes without their differences"},
-    {"budget", 0, "LIMITS", "Exit 1 above these, as in flash=256K,ram=64K"},
-    {"previous", 0, "FILE", "Compare with the record in FILE, then record this build there"},
-    {"keep", 0, NULL, "Leave an existing record as it is: a fixed baseline"},
-    {"csv", 0, NULL, "Print CSV, with plain numbers"},
-    {"json", 0, NULL, "Print JSON, with the field names of Mbed's memap"},
-    {"html", 0, NULL, "Write a page with flame graphs of ROM and RAM"},
-    {"output", 'o', "FILE", "Write to FILE"},
+    {"no-delta", 0, NULL, "print sizes without their differences"},
+    {"budget", 0, "LIMITS", "exit 1 above these, as in flash=256K,ram=64K"},
+    {"previous", 0, "FILE", "compare with the record in FILE, then record this build there"},
+    {"keep", 0, NULL, "leave an existing record as it is: a fixed baseline"},
+    {"csv", 0, NULL, "print CSV, with plain numbers"},
+    {"json", 0, NULL, "print JSON, with the field names of Mbed's memap"},
+    {"html", 0, NULL, "write a page with flame graphs of ROM and RAM"},
+    {"output", 'o', "FILE", "write to FILE"},
     {0},
 };
 

@@ -68,17 +68,22 @@ static ms_error *visit_array(void *context, const ms_changed_array *array, bool 
                 &text);
 }
 
-/* An array of structs or pointers, or a buffer with no type, shows only what changed. */
-static bool view_as_opaque(const ms_group *group, ms_numbers *out)
+/* A raw dump has no mappings and no objects. */
+static bool is_dump(const ms_group *group)
 {
-    const ms_object *object = &group->place.object;
+    return group->place.area == MS_AREA_UNMAPPED && !ms_range_size(group->place.object.range);
+}
+
+/* An array of structs or pointers, or a buffer with no type, shows only what changed. */
+static bool view_as_opaque(const ms_group *group, const ms_object *object, ms_numbers *out)
+{
     const ms_type *type = object->type;
     *out =
         (ms_numbers){&group->space->delta, object->range.start, .first_index = object->first_index,
                      .within = ms_range_clip(group->range, object->range)};
     if (!type) {
         out->shape = (ms_shape){1, {ms_range_size(object->range)}};
-        return (group->is_selected || group->class == MS_CLASS_DEVICE) &&
+        return (group->is_selected || group->class == MS_CLASS_DEVICE || is_dump(group)) &&
                ms_range_size(out->within) >= FEWEST_BYTES;
     }
     if (type->kind != MS_TYPE_ARRAY || ms_type_is_numeric_array(type) || ms_type_is_text(type))
@@ -93,10 +98,10 @@ static bool view_as_opaque(const ms_group *group, ms_numbers *out)
 
 static ms_error *find_opaque(finder *state, const ms_group *group)
 {
-    const ms_object *object = &group->place.object;
+    const ms_object *object = is_dump(group) ? &(ms_object){group->range} : &group->place.object;
     candidate found = {.type = object->type ? object->type->name : NULL,
                        .unit = object->type ? "element" : "byte"};
-    if (!view_as_opaque(group, &found.array) || !has_room(state))
+    if (!view_as_opaque(group, object, &found.array) || !has_room(state))
         return NULL;
     MS_AUTO(ms_text_free) ms_text path = {0}, text = {0};
     if (object->name)

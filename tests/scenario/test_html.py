@@ -1,8 +1,10 @@
 """The HTML pages, drawn by a real browser."""
 
+import subprocess
+
 import pytest
 
-from harness import build
+from harness import BUILD, build
 from harness.browser import ask, documents
 from harness.footprint import size
 
@@ -76,6 +78,13 @@ def test_a_huge_build_makes_a_small_page_that_keeps_its_change(tmp_path):
     assert ["small.o", 48, 8] in [child[:3] for folder in folders for child in folder[3:]]
 
 
+def test_raw_dumps_get_a_map_of_bytes(tmp_path):
+    (tmp_path / "old").write_bytes(bytes(1024))
+    (tmp_path / "new").write_bytes(bytes(100) + b"x" * 24 + bytes(900))
+    subprocess.run([BUILD / "memsnap", "diff", "old", "new", "--html", "-o", "page"], cwd=tmp_path)
+    assert [heat["states"] for heat in documents(tmp_path / "page")[0]["heat"]] == ["100u24a900u"]
+
+
 @pytest.mark.one_debugger
 def test_diff_page(dbg):
     dbg.launch(build("pictures.c"), "BEFORE")
@@ -120,8 +129,8 @@ def test_trace_page_is_whole_while_the_trace_runs(dbg):
     seen = ask(dbg.folder / "trace.html", """
         const chart = all(".launches canvas")[0];
         const lanes = texts(".lane");
-        const at = (call, name) =>
-          [(call - 0.5) / 10, (lanes.findIndex((lane) => lane.startsWith(name)) + 0.5) / lanes.length];
+        const laneOf = (name) => lanes.findIndex((lane) => lane.startsWith(name));
+        const at = (call, name) => [(call - 0.5) / 10, (laneOf(name) + 0.5) / lanes.length];
         const seen = {
           warnings: texts(".warning"), heat: texts("figure p"), calls: rowsOf(all("table")[0]),
           colors: [pixel(chart, ...at(6, "place")), pixel(chart, ...at(6, "speed"))],

@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import re
+import subprocess
 
 import pytest
 
-from harness import build
+from harness import BUILD, build
 
 
 def stat(dbg, words):
@@ -58,5 +59,14 @@ def test_rows_add_up_at_every_depth(dbg):
     rows = csv.DictReader(io.StringIO(dbg.run("memdiff pre --stat --csv")))
     assert {row["module"]: int(row["changed"]) for row in rows} == {
         name: row["changed"] for name, row in modules.items()}
+
+    dbg.save("post")
+    for name in ["pre", "post"]:
+        dbg.run(f"memsnap export {name} -o {name}.msnap")
+    offline = subprocess.run([BUILD / "memsnap", "diff", "pre.msnap", "post.msnap", "--stat",
+                              "--depth", "4"], cwd=dbg.folder, capture_output=True, text=True)
+    assert offline.returncode == 1
+    assert re.search(r":edge +\| +4000000\(\+0\) \| +0 \| +1998000 \|", offline.stdout)
+
     assert "--stat" in dbg.error("memdiff pre --stat --replay")
     assert "--depth" in dbg.error("memdiff pre --stat --depth 0")
