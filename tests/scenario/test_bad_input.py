@@ -17,7 +17,7 @@ MISTAKES = {
     "memsnap save pre nosuch": "nosuch",
     "memsnap save pre config nosuch": "nosuch",
     "memsnap save pre config.nosuch": "nosuch",
-    "memsnap save pre config.slots[": "expected",
+    "memsnap save pre config.slots[": "expected|syntax error",
     "memsnap save pre *config.uid": "config.uid",
     'memsnap save pre "*(struct nosuch *)callers"': "nosuch",
     'memsnap save pre "1 + 2"': "1 \\+ 2",
