@@ -216,6 +216,7 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
     if (own->node) {
         MS_TRY(ms_graph_object(graph, id, MS_SPELL_EXACT, &names[0], &group->place.object));
         MS_TRY(ms_graph_object(graph, id, MS_SPELL_SHORT, &names[1], &own->label));
+        MS_TRY(ms_graph_frame(graph, id, &own->frame));
         if (group->place.object.type)
             return NULL;
         MS_TRY(name_characters(diff, group, &group->place.object));

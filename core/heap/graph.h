@@ -70,7 +70,9 @@ typedef enum {
  */
 ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
                           ms_object *out);
-/* The same for the pointer or container that leads to the node, which must be no root. */
+/* The frame of the local that its exact path starts from; null if it starts elsewhere. */
+ms_error *ms_graph_frame(ms_graph *graph, ms_node_id id, const ms_frame **out);
+/* The pointer or container that leads to the node, as a named object. The node is no root. */
 ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
                           ms_object *out);
 /* The type of the container that the node is in, with its layout in `out`; or null. */

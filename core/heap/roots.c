@@ -196,11 +196,10 @@ static ms_error *spell_local(ms_graph *graph, ms_root *root)
         !(root->label =
               ms_arena_format(&graph->arena, "%s::%s", root->frame->function, local->name)))
         return &ms_no_memory;
-    /* A part of a split variable has a name, "point.x", but its whole has no address. */
-    bool is_plain = !strpbrk(root->label, ".[( <");
-    if (is_plain && root->thread->id.number == snapshot->thread &&
-        reaches(snapshot, root->label, local))
-        root->name = root->label;
+    /* LLDB cannot evaluate `function::name`, so an exact path has the bare name or none. */
+    if (!strpbrk(local->name, ".[") && root->thread->id.number == snapshot->thread &&
+        reaches(snapshot, local->name, local))
+        root->name = local->name;
     return NULL;
 }
 

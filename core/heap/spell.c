@@ -282,6 +282,14 @@ ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, 
     return NULL;
 }
 
+ms_error *ms_graph_frame(ms_graph *graph, ms_node_id id, const ms_frame **out)
+{
+    chain steps;
+    MS_TRY(climb(graph, id, &steps));
+    *out = steps.root && steps.root->name && steps.hops <= EXACT_HOPS ? steps.root->frame : NULL;
+    return NULL;
+}
+
 ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
                           ms_object *out)
 {

@@ -100,6 +100,8 @@ ms_error *ms_json_heap_fields(const ms_report *report, const ms_change *change)
     if (heap->block.start)
         ms_sink_format(out, ", \"block\": \"0x%" PRIx64 "\", \"block_offset\": %" PRId64,
                        heap->block.start, (int64_t)(change->range.start - heap->block.start));
+    if (heap->frame)
+        ms_sink_format(out, ", \"frame\": %u", heap->frame->number);
     ms_sink_add(out, heap->is_fresh ? ", \"fresh\": true" : "");
     ms_sink_add(out, heap->is_free ? ", \"free\": true" : "");
     MS_TRY(write_names(report, change));

@@ -179,6 +179,22 @@ static bool extend_slice(open_row *row, const open_row *next)
     return true;
 }
 
+/* Members of a union that read the same share a row: `.value.gc|p|f`. */
+static bool merge_member(open_row *row, const open_row *next)
+{
+    const char *name = ms_text_string(&next->name), *last = strrchr(name, '.');
+    if (!row->in_union || !next->in_union || row->elements || next->elements || !last ||
+        ms_range_compare(&row->range, &next->range) != 0 ||
+        strncmp(ms_text_string(&row->name), name, (size_t)(last - name) + 1) != 0 ||
+        strchr(row->name.data + (last - name) + 1, '.') ||
+        strcmp(ms_text_string(&row->words.old), ms_text_string(&next->words.old)) != 0 ||
+        strcmp(ms_text_string(&row->words.new), ms_text_string(&next->words.new)) != 0)
+        return false;
+    ms_text_format(&row->name, "|%s", last + 1);
+    row->changed += next->changed;
+    return true;
+}
+
 static ms_error *add_value(builder *b, const ms_change *change)
 {
     /* The second run within one pointer. */
@@ -200,7 +216,7 @@ static ms_error *add_value(builder *b, const ms_change *change)
     if (change->type && ms_type_is_scalar(change->type))
         row->elements = split_index(&row->name, &row->first_index);
     row->in_union = b->in_union;
-    if (extend_slice(&b->row, row))
+    if (extend_slice(&b->row, row) || (!b->taker->wants_elements && merge_member(&b->row, row)))
         return NULL;
     MS_TRY(close_row(b));
     b->row = *row;

@@ -41,9 +41,14 @@ int main(int argc, char **argv)
 {
     long count = argc > 1 ? strtol(argv[1], NULL, 0) : 1000;
     free(malloc(100));
-    build(count);           // EMPTY
-    ticks++;                // BUILT
-    negate_from(count - 1); // TICKED
-    negate_from(0);         // ONE_CHANGED
-    return 0;               // ALL_CHANGED
+    STOP(); // EMPTY
+    build(count);
+    STOP(); // BUILT
+    ticks++;
+    STOP(); // TICKED
+    negate_from(count - 1);
+    STOP(); // ONE_CHANGED
+    negate_from(0);
+    STOP(); // ALL_CHANGED
+    return 0;
 }

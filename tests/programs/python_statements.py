@@ -10,3 +10,6 @@ numbers[1] = 99
 os.getppid()
 table["b"] = [1.5, "hello"]
 os.getppid()
+words = {f"w{i % 13}": i for i in range(40)}
+line = " ".join(sorted(words)).upper()
+os.getppid()

@@ -78,8 +78,9 @@ def test_a_caller_names_the_heap_and_registers_do_too(dbg):
     dbg.launch(names_program(flags="-O2"), "BEFORE")
     dbg.save("pre")
     dbg.run_to("change_what_has_no_variable")
-    values = dbg.diff("pre").values("heap")
-    assert values["main::db->pager->version"] == ("3", "4")
+    change = dbg.diff("pre")["db->pager->version"]
+    assert (change["new"], change["frame"]) == ("4", 1)
+    assert change["label"] == "main::db->pager->version"
     assert dbg.diff("pre -- main::db->pager->version").changes
 
 
