@@ -64,6 +64,12 @@ static bool is_new_frame(const ms_diff *diff, const ms_place *place)
 static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_name, ms_group *group)
 {
     ms_place *place = &group->place;
+    if (needs_name && diff->heap && ms_range_has(diff->heap->last_place.holds, address)) {
+        *place = diff->heap->last_place;
+        group->class = MS_CLASS_HEAP;
+        group->range = ms_range_clip(group->range, place->holds);
+        return ms_diff_place_heap(diff, address, group);
+    }
     ms_atlas_find_area(diff->new_atlas, address, place);
     group->class = ms_class_of_area(place->area);
     ms_diff_find_noise(diff, address, group);
@@ -72,6 +78,10 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     if (needs_name && ms_diff_lists(diff, group->class))
         MS_TRY(ms_atlas_find(diff->new_atlas, address, place));
     group->range = ms_range_clip(group->range, place->holds);
+    if (diff->heap && group->class == MS_CLASS_HEAP) {
+        diff->heap->last_place = *place;
+        diff->heap->last_place.holds = group->range;
+    }
     if (needs_name)
         MS_TRY(ms_diff_place_heap(diff, address, group));
     group->is_new_frame = !group->space->pairing && is_new_frame(diff, place);

@@ -86,10 +86,10 @@ typedef struct ms_diff_space {
 
 /* What more is known of a group on the heap. Its strings are null where they do not apply. */
 typedef struct ms_heap_place {
-    ms_range block;  /* empty if its bounds are unknown */
-    ms_object label; /* `place.object` under a name for reading: `head->next{500}` */
+    ms_range block;        /* empty if its bounds are unknown */
+    ms_object label;       /* `place.object` under a name for reading: `head->next{500}` */
     const ms_frame *frame; /* of the local that the path starts from */
-    const char *via; /* without an object: the short path of a pointer into the block */
+    const char *via;       /* without an object: the short path of a pointer into the block */
     /* A C++ container whose links changed though its own bytes did not: this group speaks for it.
      */
     const ms_type *container;

@@ -27,10 +27,11 @@ typedef struct ms_diff_heap {
     ms_blocks state; /* of the new side, for when only malloc's variables have changed */
     bool has_state, has_blocks;
     bool is_one_process;
-    bool is_unmoved;    /* malloc's state is just as it was */
-    bool made_no_calls; /* and so nothing can have been allocated and freed again */
-    ms_range suspect;   /* the first bytes that were written after free */
-    ms_text names[3];   /* of the group that was last named */
+    bool is_unmoved;     /* malloc's state is just as it was */
+    bool made_no_calls;  /* and so nothing can have been allocated and freed again */
+    ms_place last_place; /* plain heap throughout: a million blocks need not each ask the atlas */
+    ms_range suspect;    /* the first bytes that were written after free */
+    ms_text names[3];    /* of the group that was last named */
     struct {
         uint64_t address;
         const ms_type *type;

@@ -108,11 +108,33 @@ static const ms_block *seek(const ms_blocks *blocks, const ms_segment *segment, 
     return low < end ? &blocks->all.items[low] : NULL;
 }
 
+/* Remembering an answer does not change what the blocks are. */
+static const ms_block *remember(const ms_blocks *blocks, const ms_block *block)
+{
+    ((ms_blocks *)blocks)->last_found = (size_t)(block - blocks->all.items);
+    return block;
+}
+
+static const ms_block *find_nearby(const ms_blocks *blocks, uint64_t address)
+{
+    size_t index = blocks->last_found;
+    if (index >= blocks->all.count)
+        return NULL;
+    ms_range last = blocks->all.items[index].range;
+    index += (size_t)((address >= last.end) - (address < last.start));
+    bool is_there =
+        index < blocks->all.count && ms_range_has(blocks->all.items[index].range, address);
+    return is_there ? remember(blocks, &blocks->all.items[index]) : NULL;
+}
+
 const ms_block *ms_blocks_find(const ms_blocks *blocks, uint64_t address)
 {
+    const ms_block *block = find_nearby(blocks, address);
+    if (block)
+        return block;
     const ms_segment *segment = MS_FIND(&blocks->segments, address);
-    const ms_block *block = segment ? seek(blocks, segment, address) : NULL;
-    return block && block->range.start <= address ? block : NULL;
+    block = segment ? seek(blocks, segment, address) : NULL;
+    return block && block->range.start <= address ? remember(blocks, block) : NULL;
 }
 
 static ms_byte_use use_of_block(const ms_blocks *blocks, const ms_block *block, uint64_t address,
@@ -155,6 +177,9 @@ static bool holds(const ms_ranges *set, uint64_t address, uint64_t *end)
 
 ms_byte_use ms_blocks_use(const ms_blocks *blocks, uint64_t address, uint64_t *end)
 {
+    const ms_block *block = find_nearby(blocks, address);
+    if (block)
+        return use_of_block(blocks, block, address, end);
     size_t index = MS_SEEK(&blocks->segments, address);
     const ms_segment *segment =
         index < blocks->segments.count ? &blocks->segments.items[index] : NULL;
@@ -162,9 +187,9 @@ ms_byte_use ms_blocks_use(const ms_blocks *blocks, uint64_t address, uint64_t *e
         *end = segment ? segment->range.start : UINT64_MAX;
         return holds(&blocks->state, address, end) ? MS_BYTES_BOOKKEEPING : MS_BYTES_UNKNOWN;
     }
-    const ms_block *block = seek(blocks, segment, address);
+    block = seek(blocks, segment, address);
     if (block && block->range.start <= address)
-        return use_of_block(blocks, block, address, end);
+        return use_of_block(blocks, remember(blocks, block), address, end);
     *end = block ? block->range.start : segment->range.end;
     return holds(&blocks->unknown, address, end) ? MS_BYTES_UNKNOWN : MS_BYTES_BOOKKEEPING;
 }

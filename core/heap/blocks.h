@@ -58,6 +58,7 @@ typedef struct ms_blocks {
     const ms_module *library;     /* where glibc's malloc is; null if it was not found */
     const ms_module *replacement; /* another module that defines malloc, or null */
     bool is_busy;                 /* a thread was stopped inside malloc, so damage means nothing */
+    size_t last_found;            /* searches mostly ask about the same block, or a neighbour */
 } ms_blocks;
 
 /* `earlier`, of the same process, may be null. Its layout bridges a damaged header. */

@@ -35,6 +35,7 @@ struct ms_layout {
 
     ms_layout *target; /* use ms_layout_target */
     bool has_target;
+    bool knows_cast, is_castable; /* whether its name can be used in a cast, once asked */
 };
 
 /* Start from `{.snapshot = ...}`. It owns the layouts. */

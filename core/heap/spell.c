@@ -9,6 +9,7 @@ enum {
     EXACT_HOPS = 64,  /* the most that an exact path spells out */
     SHORT_STEPS = 12, /* the most that a short one does */
     SHORT_REPEATS = 4,
+    STAR_LIMIT = 8,
 };
 
 /* The last member that holds `offset`, since a class can reuse the tail padding of its base. */
@@ -157,28 +158,44 @@ static void add_step(ms_graph *graph, path *self, const ms_record *record, bool 
     self->form = form_of(graph, record);
 }
 
-/* Starts a path at `((T *)address)`, if the type's name leads back to it. */
-static ms_error *start_at_address(ms_graph *graph, path *self, const ms_record *record, bool *done)
+/* Whether a cast can say this type: its name, less any stars, leads back to it. */
+static ms_error *is_castable(ms_graph *graph, const ms_type *type, bool *out)
 {
-    ms_layout *layout = ms_record_layout(graph, record), *named = NULL;
-    bool is_array = record->step == MS_STEP_ARRAY;
-    *done = false;
-    if (!record->address || (record->step > MS_STEP_ARRAY && record->step != MS_STEP_ENTRY &&
-                             record->step != MS_STEP_DANGLING))
-        return NULL;
-    const ms_type *type = NULL;
-    ms_error *error = ms_find_type(graph->snapshot, layout->type->name, &type);
-    if (error && error->code != MS_ERROR_NO_MEMORY) {
+    const ms_type *named = NULL;
+    ms_layout *layouts[2];
+    *out = false;
+    for (unsigned stars = 0; type && type == type->canonical && type->kind == MS_TYPE_POINTER;
+         stars++)
+        type = stars < STAR_LIMIT ? ms_type_pointee(type) : NULL;
+    ms_error *error = type ? ms_find_type(graph->snapshot, type->name, &named) : NULL;
+    if (!type || (error && error->code != MS_ERROR_NO_MEMORY)) {
         ms_error_free(error);
         return NULL;
     }
     MS_TRY(error);
-    MS_TRY(ms_layout_of(&graph->layouts, type, &named));
-    if (!(*done =
-              named == layout || (!ms_type_is_record(type) && type->size == layout->type->size)))
+    MS_TRY(ms_layout_of(&graph->layouts, type, &layouts[0]));
+    MS_TRY(ms_layout_of(&graph->layouts, named, &layouts[1]));
+    *out = layouts[0] == layouts[1] || (!ms_type_is_record(type) && type->size == named->size);
+    return NULL;
+}
+
+/* Starts a path at `((T *)address)`, if it can. */
+static ms_error *start_at_address(ms_graph *graph, path *self, const ms_record *record, bool *done)
+{
+    ms_layout *layout = ms_record_layout(graph, record);
+    *done = false;
+    if (!record->address || (record->step > MS_STEP_ARRAY && record->step != MS_STEP_ENTRY &&
+                             record->step != MS_STEP_DANGLING))
         return NULL;
-    ms_text_format(self->name, "((%s *)0x%" PRIx64 ")", layout->type->name, ms_record_base(record));
-    self->form = is_array ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_POINTER;
+    if (!layout->knows_cast)
+        MS_TRY(is_castable(graph, layout->type, &layout->is_castable));
+    layout->knows_cast = true;
+    if (!(*done = layout->is_castable))
+        return NULL;
+    const char *name = layout->type->name;
+    ms_text_format(self->name, "((%s%s*)0x%" PRIx64 ")", name,
+                   *name && name[strlen(name) - 1] == '*' ? "" : " ", ms_record_base(record));
+    self->form = record->step == MS_STEP_ARRAY ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_POINTER;
     return NULL;
 }
 
