@@ -54,3 +54,12 @@ def test_openmp_kernel(dbg):
     assert "y[4] = 17" in dbg.program_output()
     # Of two floats, 1 to 9 and 11 changes two bytes each; then 17 and 21, one each.
     assert re.findall(r"(\d+) bytes changed", output) == ["4", "2"]
+
+    typed = dbg.folder / "typed.lldb"
+    recipe = (RECIPES / "openmp-kernel.lldb").read_text()
+    typed.write_text(recipe.replace("--region heap", "y@64").replace("memdiff", "memdiff --csv"))
+    dbg.run("breakpoint delete --force")
+    dbg.restart("main")
+    dbg.run(f"command source {typed}")
+    assert re.findall(r"y\[\d+\],float,\d+,\d+", dbg.resume()) == [
+        "y[4],float,1,9", "y[5],float,1,11", "y[4],float,9,17", "y[5],float,11,21"]
