@@ -53,6 +53,7 @@ void ms_capture_end(ms_capture *capture)
     ms_snapshot_drop(&capture->snapshot);
     ms_space_drop(&capture->reader);
     ms_space_drop(&capture->careful);
+    ms_array_free(&capture->devices);
     *capture = (ms_capture){0};
 }
 
@@ -91,6 +92,7 @@ static ms_error *skip_unsafe(ms_capture *capture, ms_ranges *ranges)
                                     "cannot be listed here; give a part of it as a range",
                                     ms_size(size).text, mapping->range.start));
     }
+    MS_TRY(ms_ranges_add_common(&snapshot->skipped, ranges, &capture->devices));
     return ms_ranges_subtract(ranges, &snapshot->skipped);
 }
 
@@ -154,6 +156,12 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
     MS_TRY(add_mapped(snapshot, 0, &mapped));
     MS_TRY(choose_ranges(capture, options, &mapped, &ranges));
     MS_TRY(ms_capture_frames(capture, &ranges));
+    bool is_bare = ms_capture_is_bare(capture);
+    if (is_bare && options->also && options->base)
+        ms_capture_recall_stacks(capture, options->base);
+    if (is_bare && snapshot->parts & MS_PART_HEAP)
+        MS_TRY(MS_APPEND(&snapshot->hints, "the target has no memory map, so this is its writable "
+                                           "sections and live stack; add a heap as a range"));
     if (ranges.count)
         MS_TRY(ms_capture_debugger_pages(capture));
 
@@ -161,13 +169,14 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
     if (capture->is_local)
         MS_TRY(ms_ranges_add_difference(&holes, &ranges, &mapped));
     MS_TRY(add_mapped(snapshot, MS_EXECUTABLE, &code));
-    ms_fill fill = {.space = capture->reader,
+    ms_fill fill = {.space = is_bare ? capture->careful : capture->reader,
                     .ranges = &ranges,
                     .holes = &holes,
                     .base = options->base ? &options->base->host : NULL,
                     .unchanged = options->unchanged,
                     .careful_space = capture->careful,
                     .careful = capture->is_direct ? &code : NULL,
+                    .by_page = is_bare,
                     .defer_after = options->transient ? TRANSIENT_ALLOWANCE : 0};
     return ms_memory_fill(&snapshot->host, &fill, capture->setup.work);
 }

@@ -37,6 +37,7 @@ typedef struct ms_capture {
     ms_snapshot *snapshot; /* retain it to keep it */
     ms_space *reader;      /* the fastest that is right; it honours never_read */
     ms_space *careful;     /* the debugger's, for code; it honours never_read too */
+    ms_ranges devices;     /* may be registers: read only if named, and never by `reader` */
     bool is_local;         /* the pid is proven to be this very process, on this machine */
     bool is_direct;
     const char *reader_reason;

@@ -115,10 +115,12 @@ static ms_error *read_ranges(filler *f, ms_space *space, const ms_ranges *ranges
 {
     f->space = space;
     f->tasks.count = 0;
+    uint64_t size = f->request->by_page ? MS_PAGE_SIZE
+                    : space->concurrent ? MS_WINDOW_SIZE
+                                        : SLOW_TASK_SIZE;
     MS_EACH (range, ranges) {
         for (uint64_t at = range->start, end; at < range->end; at = end) {
-            end = ms_next_boundary(at, space->concurrent ? MS_WINDOW_SIZE : SLOW_TASK_SIZE,
-                                   range->end);
+            end = ms_next_boundary(at, size, range->end);
             MS_TRY(MS_APPEND(&f->tasks, (ms_range){at, end}));
         }
     }

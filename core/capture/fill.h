@@ -13,6 +13,7 @@ typedef struct ms_fill {
     const ms_ranges *unchanged; /* known to be as in `base`, so not read where `base` has them */
     ms_space *careful_space;    /* reads `careful` instead of `space` */
     const ms_ranges *careful;
+    bool by_page; /* ask for each byte once, as registers need; it suits slow links too */
     /*
      * After storing this many new bytes, defer the rest, if the space is concurrent. That bounds
      * the memory of a live diff; the result is then good only while the process stays stopped.

@@ -3,7 +3,6 @@
 
 enum {
     FRAME_LIMIT = 100000,
-    UNMAPPED_FRAME_LIMIT = 1 << 20, /* bytes; with no memory map, a larger one is a bad unwind */
 };
 
 typedef struct {
@@ -21,13 +20,15 @@ static bool read_register(void *context, const char *name, uint64_t *out)
                                             (uint32_t)run->innermost, name, out);
 }
 
-static ms_range stack_range(const ms_snapshot *snapshot, const ms_raw_frame *raw, uint64_t cfa)
+static ms_range stack_range(const ms_capture *capture, const ms_raw_frame *raw, uint64_t cfa)
 {
+    const ms_snapshot *snapshot = capture->snapshot;
     const ms_mapping *low = MS_FIND(&snapshot->mappings, raw->sp);
     const ms_mapping *high = MS_FIND(&snapshot->mappings, cfa - 1);
     bool plausible =
         raw->sp < cfa &&
-        (snapshot->mappings.count ? low && low == high : cfa - raw->sp < UNMAPPED_FRAME_LIMIT);
+        (ms_capture_is_bare(capture) ? ms_capture_is_bare_frame(capture, (ms_range){raw->sp, cfa})
+                                     : low && low == high);
     return (ms_range){raw->sp, plausible ? cfa : raw->sp};
 }
 
@@ -68,7 +69,7 @@ static ms_error *add_frames(frame_run *run, bool was_interrupted)
     }
     for (size_t number = run->innermost; number <= run->real; number++) {
         size_t depth = run->real - number;
-        ms_frame frame = {.range = stack_range(snapshot, raw, raw->is_virtual ? 0 : cfa),
+        ms_frame frame = {.range = stack_range(run->capture, raw, raw->is_virtual ? 0 : cfa),
                           .number = (uint32_t)number,
                           .pc = raw->pc,
                           .file = locals.file};
@@ -88,13 +89,13 @@ static bool is_signal_frame(const ms_frame *frame)
            (strstr(frame->function, "restore_rt") || strstr(frame->function, "sigreturn"));
 }
 
-ms_error *ms_capture_thread_frames(ms_capture *capture, ms_thread *thread)
+static ms_error *unwind(ms_capture *capture, ms_thread *thread)
 {
-    if (thread->frames.count)
-        return NULL;
     ms_target *target = capture->setup.target;
     MS_AUTO(ms_array_free) ms_raw_frames raw = {0};
-    MS_TRY(target->inspector->frames(target, thread->id.number, FRAME_LIMIT, &raw));
+    bool is_bare = ms_capture_is_bare(capture);
+    MS_TRY(is_bare ? ms_capture_unwind_bare(capture, thread, &raw)
+                   : target->inspector->frames(target, thread->id.number, FRAME_LIMIT, &raw));
     frame_run run = {capture, thread, &raw};
     for (; run.innermost < raw.count; run.innermost = run.real + 1) {
         MS_TRY(ms_work_poll(capture->setup.work));
@@ -103,9 +104,38 @@ ms_error *ms_capture_thread_frames(ms_capture *capture, ms_thread *thread)
         MS_TRY(add_frames(&run, !run.innermost ||
                                     is_signal_frame(&thread->frames.items[run.innermost - 1])));
     }
+    if (is_bare)
+        return ms_capture_find_bare_stack(capture, thread);
     if (raw.count == FRAME_LIMIT)
         return ms_snapshot_note(capture->snapshot,
                                 "thread %u: only its innermost %s frames have names",
                                 thread->id.number, ms_count(FRAME_LIMIT).text);
     return NULL;
+}
+
+/* A damaged frame can lead the debugger's unwinder anywhere, and it reads ahead. */
+static ms_error *unwind_fenced(ms_capture *capture, ms_thread *thread)
+{
+    ms_target *target = capture->setup.target;
+    MS_AUTO(ms_array_free) ms_ranges closed = {0};
+    MS_TRY(ms_ranges_unite(&closed, &capture->devices));
+    if (capture->setup.never_read)
+        MS_TRY(ms_ranges_unite(&closed, capture->setup.never_read));
+    if (!closed.count)
+        return unwind(capture, thread);
+    ms_error *error = target->inspector->fence(target, &closed);
+    if (!error)
+        error = unwind(capture, thread);
+    ms_error_free(target->inspector->fence(target, NULL));
+    return error;
+}
+
+ms_error *ms_capture_thread_frames(ms_capture *capture, ms_thread *thread)
+{
+    const ms_target *target = capture->setup.target;
+    if (thread->frames.count)
+        return NULL;
+    return target->link == MS_LINK_REMOTE && target->inspector->fence
+               ? unwind_fenced(capture, thread)
+               : unwind(capture, thread);
 }

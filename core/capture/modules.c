@@ -19,6 +19,11 @@ static ms_error *add_module(ms_capture *capture, const ms_image *image, uint32_t
 {
     ms_snapshot *snapshot = capture->snapshot;
     ms_loaded_module loaded = {.order = image->is_executable ? 0 : order};
+    if (image->is_elsewhere)
+        return ms_snapshot_note(
+            snapshot,
+            "no names for %s: it is only on the target; give the debugger a copy, in its sysroot",
+            ms_base_name(image->path));
     ms_error *error =
         ms_library_open(snapshot->library, image->path, image->build_id, &loaded.module);
     if (error && error->code != MS_ERROR_NO_MEMORY) {

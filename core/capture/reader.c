@@ -7,6 +7,7 @@ typedef struct {
     ms_space *bytes;
     ms_space *kernel; /* knows which pages are untouched; may be null */
     const ms_ranges *never_read;
+    ms_ranges devices;
 } guarded_space;
 
 static ms_error *guarded_read(ms_space *space, uint64_t address, void *bytes, size_t size,
@@ -16,6 +17,8 @@ static ms_error *guarded_read(ms_space *space, uint64_t address, void *bytes, si
     ms_range allowed = {address, address + ms_min(size, UINT64_MAX - address)};
     *got = 0;
     if (guard->never_read && MS_FIND_NARROWING(guard->never_read, address, &allowed))
+        return NULL;
+    if (MS_FIND_NARROWING(&guard->devices, address, &allowed))
         return NULL;
     return guard->bytes->ops->read(guard->bytes, address, bytes, ms_range_size(allowed), got);
 }
@@ -32,6 +35,7 @@ static void guarded_destroy(ms_space *space)
     guarded_space *guard = (guarded_space *)space;
     ms_space_drop(&guard->kernel);
     ms_space_drop(&guard->bytes);
+    ms_array_free(&guard->devices);
     free(guard);
 }
 
@@ -112,8 +116,11 @@ ms_error *ms_capture_choose_reader(ms_capture *capture, const ms_thread_ids *thr
     if (direct)
         capture->reader_reason = capture->is_direct ? "the process is local and stopped"
                                                     : "'memsnap set reader debugger' asks for it";
-    else
+    if (!direct) {
         MS_TRY(target->inspector->mappings(target, &snapshot->arena, &snapshot->mappings));
+        MS_TRY(ms_capture_judge_map(capture));
+    }
     MS_TRY(guard(capture, target->memory, direct, &capture->careful));
-    return guard(capture, capture->is_direct ? direct : target->memory, direct, &capture->reader);
+    MS_TRY(guard(capture, capture->is_direct ? direct : target->memory, direct, &capture->reader));
+    return ms_ranges_unite(&((guarded_space *)capture->reader)->devices, &capture->devices);
 }

@@ -1,5 +1,6 @@
 /* What can be compared, and an account of the rest: it came, went, is unreadable or was not saved.
  */
+#include "core/diff/bare_stacks.h"
 #include "core/diff/stages.h"
 
 typedef struct {
@@ -132,6 +133,13 @@ static ms_error *explain_mappings(ms_diff *diff, ms_diff_space *space, const sid
         return NULL;
     MS_TRY(ms_snapshot_part_ranges(other->snapshot, MS_PART_PROCESS, &present));
     MS_TRY(ms_ranges_subtract(&gone, &present));
+    /* With no map, a stack that one side lacks was not found, which is not to say that it is gone.
+     */
+    if (!other->snapshot->mappings.count) {
+        MS_AUTO(ms_array_free) ms_ranges stacks = {0};
+        MS_TRY(ms_snapshot_part_ranges(own->snapshot, MS_PART_STACK, &stacks));
+        MS_TRY(ms_ranges_subtract(&gone, &stacks));
+    }
     MS_TRY(ms_ranges_intersect(&gone, lone));
     if (other->snapshot->omits_anonymous)
         MS_TRY(drop_unnamed(own->snapshot, &gone));
@@ -178,8 +186,10 @@ static ms_error *account_for_lone(ms_diff *diff, ms_diff_space *space, const sid
 {
     MS_AUTO(ms_array_free) ms_ranges lone = {0};
     MS_TRY(ms_ranges_add_difference(&lone, &own->held, &other->held));
-    if (lone.count && is_host(space) && !space->pairing)
+    if (lone.count && is_host(space) && !space->pairing) {
+        MS_TRY(ms_diff_explain_bare_stacks(diff, space, own->kind, &lone));
         MS_TRY(explain_mappings(diff, space, own, other, &lone));
+    }
     MS_TRY(ms_ranges_unite(&space->not_captured, &lone));
     MS_TRY(ms_ranges_subtract(&lone, &space->ignored));
     diff->totals.one_sided += ms_ranges_size(&lone);

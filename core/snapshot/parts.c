@@ -52,10 +52,17 @@ static ms_error *add_globals(const ms_snapshot *snapshot, ms_ranges *out)
 
 static ms_error *add_stacks(const ms_snapshot *snapshot, ms_ranges *out)
 {
-    MS_EACH (thread, &snapshot->threads) {
+    MS_EACH (thread, &snapshot->threads)
         MS_TRY(ms_ranges_add(out, thread->stack));
-        MS_TRY(ms_ranges_add(out, ms_thread_live_stack(thread)));
+    /* With no map the link is likely to be slow, so dead stack is left, unless it is in a section.
+     */
+    if (!snapshot->mappings.count) {
+        MS_AUTO(ms_array_free) ms_ranges sections = {0};
+        MS_TRY(add_globals(snapshot, &sections));
+        MS_TRY(ms_ranges_intersect(out, &sections));
     }
+    MS_EACH (thread, &snapshot->threads)
+        MS_TRY(ms_ranges_add(out, ms_thread_live_stack(thread)));
     MS_EACH (mapping, &snapshot->mappings)
         if (ms_starts_with(mapping->name, "[stack"))
             MS_TRY(ms_ranges_add(out, mapping->range));

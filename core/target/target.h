@@ -45,6 +45,7 @@ typedef struct ms_image {
     const char *section;  /* the name of a loaded section; if null, `address` is the bias itself */
     uint64_t address;     /* where that section is now */
     bool is_executable;
+    bool is_elsewhere; /* the path is the remote machine's */
 } ms_image;
 typedef MS_ARRAY(ms_image) ms_images;
 
@@ -60,6 +61,7 @@ typedef struct ms_raw_frame {
     uint64_t cfa;    /* the canonical frame address; 0 if unknown */
     bool is_inlined; /* into the next frame, with which it shares its registers */
     bool is_virtual; /* a tail call that the debugger reconstructed: it has no stack */
+    bool is_cut_off; /* its caller would be in memory that cannot be read */
 } ms_raw_frame;
 typedef MS_ARRAY(ms_raw_frame) ms_raw_frames;
 
@@ -78,6 +80,7 @@ typedef struct ms_inspector {
     ms_error *(*mappings)(ms_target *target, ms_arena *arena, ms_mappings *out);
     ms_error *(*images)(ms_target *target, ms_arena *arena, ms_images *out);
     ms_error *(*threads)(ms_target *target, ms_thread_ids *out);
+    /* Goes on from those that `out` has already, until it has `limit`. */
     ms_error *(*frames)(ms_target *target, uint32_t thread, size_t limit, ms_raw_frames *out);
     /* False if the register is unknown, or was not preserved for that frame. */
     bool (*read_register)(ms_target *target, uint32_t thread, uint32_t frame, const char *name,
@@ -89,6 +92,8 @@ typedef struct ms_inspector {
                           ms_evaluation *out);
     /* Adds memory that the debugger is known to have mapped into this process for itself. */
     ms_error *(*own_pages)(ms_target *target, ms_ranges *out);
+    /* Keeps the debugger's own reads out of these ranges, until it is called with null. */
+    ms_error *(*fence)(ms_target *target, const ms_ranges *ranges);
 } ms_inspector;
 
 typedef ms_error *ms_target_visitor(void *context, ms_target *target, uint32_t number);

@@ -39,6 +39,15 @@ ms_error *ms_gdb_ask(const ms_gdb_value *request, size_t count, ms_gdb_reply *re
     return NULL;
 }
 
+void ms_gdb_insist(const ms_gdb_value *request, size_t count)
+{
+    ms_error *error;
+    do
+        error = ms_gdb_ask(request, count, NULL);
+    while (error == &ms_interrupted);
+    ms_error_free(error);
+}
+
 bool ms_gdb_answered(ms_error *error, const ms_gdb_reply *reply)
 {
     bool answered = !error && reply->count;
@@ -60,7 +69,7 @@ bool ms_gdb_was_interrupted(void)
 void ms_gdb_leave(ms_error *error)
 {
     if (error)
-        ms_error_free(MS_GDB_ASK(NULL, "fail", MS_GDB_TEXT(error->message)));
+        MS_GDB_INSIST("fail", MS_GDB_TEXT(error->message));
     ms_error_free(error);
     interrupted = false;
 }

@@ -45,6 +45,14 @@ typedef struct ms_gdb_reply {
     })
 ms_error *ms_gdb_ask(const ms_gdb_value *request, size_t count, ms_gdb_reply *reply);
 
+/* For a request that tidies up, and so must get through whether or not Ctrl-C is pressed. */
+#define MS_GDB_INSIST(service, ...)                                                                \
+    ({                                                                                             \
+        const ms_gdb_value ms_request[] = {MS_GDB_TEXT(service), __VA_ARGS__};                     \
+        ms_gdb_insist(ms_request, MS_COUNT(ms_request));                                           \
+    })
+void ms_gdb_insist(const ms_gdb_value *request, size_t count);
+
 /* For callers that cannot fail: whether the request succeeded and has a value. Takes `error`. */
 bool ms_gdb_answered(ms_error *error, const ms_gdb_reply *reply);
 

@@ -18,26 +18,16 @@ static ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *
     return NULL;
 }
 
-/* For requests that must get through: a handler that outlived its context would crash GDB. */
-static void insist(const char *service, ms_breakpoint breakpoint)
-{
-    ms_error *error;
-    do
-        error = MS_GDB_ASK(NULL, service, MS_GDB_NUMBER(breakpoint));
-    while (error == &ms_interrupted);
-    ms_error_free(error);
-}
-
 static void enable_breakpoint(ms_target *target, ms_breakpoint breakpoint, bool enabled)
 {
     (void)target;
-    insist(enabled ? "enable_breakpoint" : "disable_breakpoint", breakpoint);
+    MS_GDB_INSIST(enabled ? "enable_breakpoint" : "disable_breakpoint", MS_GDB_NUMBER(breakpoint));
 }
 
 static void remove_breakpoint(ms_target *target, ms_breakpoint breakpoint)
 {
     (void)target;
-    insist("remove_breakpoint", breakpoint);
+    MS_GDB_INSIST("remove_breakpoint", MS_GDB_NUMBER(breakpoint));
 }
 
 static uint64_t ask_number(const char *service, ms_gdb_value argument)

@@ -1,4 +1,5 @@
 /* Where things are, as GDB knows it. */
+#include "core/base/scope.h"
 #include "core/linux/process.h"
 #include "plugin/gdb/target.h"
 
@@ -35,6 +36,7 @@ static ms_error *list_images(ms_target *target, ms_arena *arena, ms_images *out)
     MS_EACH (is, &records) {
         ms_image image = {.address = is->address.number, .is_executable = is->is_executable.number};
         MS_TRY(ms_gdb_keep_text(&is->path, arena, &image.path));
+        image.is_elsewhere = ms_starts_with(image.path, "target:");
         MS_TRY(ms_gdb_keep_text(&is->build_id, arena, &image.build_id));
         MS_TRY(ms_gdb_keep_text(&is->section, arena, &image.section));
         MS_TRY(MS_APPEND(out, image));
@@ -58,11 +60,13 @@ static ms_error *list_frames(ms_target *target, uint32_t thread, size_t limit, m
 {
     (void)target;
     ms_gdb_reply reply;
-    MS_TRY(MS_GDB_ASK(&reply, "frames", MS_GDB_NUMBER(thread), MS_GDB_NUMBER(limit)));
-    MS_GDB_RECORDS(records, reply, pc, sp, cfa, is_inlined, is_virtual);
+    MS_TRY(MS_GDB_ASK(&reply, "frames", MS_GDB_NUMBER(thread), MS_GDB_NUMBER(out->count),
+                      MS_GDB_NUMBER(limit)));
+    MS_GDB_RECORDS(records, reply, pc, sp, cfa, is_inlined, is_virtual, is_cut_off);
     MS_EACH (is, &records) {
         MS_TRY(MS_APPEND(out, (ms_raw_frame){is->pc.number, is->sp.number, is->cfa.number,
-                                             is->is_inlined.number, is->is_virtual.number}));
+                                             is->is_inlined.number, is->is_virtual.number,
+                                             is->is_cut_off.number}));
     }
     return NULL;
 }
@@ -107,10 +111,27 @@ static ms_error *evaluate(ms_target *target, const char *expression, ms_arena *a
     return ms_gdb_keep_text(&is->type, arena, &out->type);
 }
 
+static ms_error *fence(ms_target *target, const ms_ranges *ranges)
+{
+    (void)target;
+    if (!ranges) {
+        MS_GDB_INSIST("lower_fence");
+        return NULL;
+    }
+    MS_AUTO(ms_array_free) MS_ARRAY(ms_gdb_value) request = {0};
+    MS_TRY(MS_APPEND(&request, MS_GDB_TEXT("raise_fence")));
+    MS_EACH (range, ranges) {
+        MS_TRY(MS_APPEND(&request, MS_GDB_NUMBER(range->start)));
+        MS_TRY(MS_APPEND(&request, MS_GDB_NUMBER(range->end)));
+    }
+    return ms_gdb_ask(request.items, request.count, NULL);
+}
+
 const ms_inspector ms_gdb_inspector = {.mappings = list_mappings,
                                        .images = list_images,
                                        .threads = list_threads,
                                        .frames = list_frames,
                                        .read_register = read_register,
                                        .source_line = source_line,
-                                       .evaluate = evaluate};
+                                       .evaluate = evaluate,
+                                       .fence = fence};

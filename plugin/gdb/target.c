@@ -84,7 +84,7 @@ static ms_error *each_target(ms_target *self, ms_target_visitor *visit, void *co
     ms_error *error = NULL;
     for (size_t i = 0; i < numbers.count && !error; i++)
         error = visit_inferior(numbers.items[i], visit, context);
-    ms_error_free(MS_GDB_ASK(NULL, "restore_inferior"));
+    MS_GDB_INSIST("restore_inferior");
     return error;
 }
 

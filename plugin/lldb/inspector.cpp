@@ -21,10 +21,14 @@ const char *copy(ms_arena *arena, const char *string)
 ms_error *list_mappings(ms_target *target, ms_arena *arena, ms_mappings *out)
 {
     return guarded([&]() -> ms_error * {
-        lldb::SBMemoryRegionInfoList regions = Target::of(target).sb_process.GetMemoryRegions();
-        for (uint32_t i = 0; i < regions.GetSize(); i++) {
-            lldb::SBMemoryRegionInfo region;
-            if (!regions.GetMemoryRegionAtIndex(i, region) || !region.IsMapped())
+        /* GetMemoryRegions never returns if a stub gives one answer for every address. */
+        lldb::SBProcess &process = Target::of(target).sb_process;
+        lldb::SBMemoryRegionInfo region;
+        for (uint64_t at = 0;
+             at != LLDB_INVALID_ADDRESS && process.GetMemoryRegionInfo(at, region).Success() &&
+             region.GetRegionEnd() > at;
+             at = region.GetRegionEnd()) {
+            if (!region.IsMapped())
                 continue;
             const unsigned flags = (region.IsReadable() ? MS_READABLE : 0) |
                                    (region.IsWritable() ? MS_WRITABLE : 0) |
@@ -104,7 +108,7 @@ ms_error *list_frames(ms_target *target, uint32_t number, size_t limit, ms_raw_f
 {
     return guarded([&]() -> ms_error * {
         lldb::SBThread thread = thread_of(target, number);
-        for (uint32_t i = 0; i < limit; i++) {
+        for (auto i = static_cast<uint32_t>(out->count); i < limit; i++) {
             lldb::SBFrame frame = thread.GetFrameAtIndex(i);
             if (!frame.IsValid())
                 break;

@@ -4,6 +4,7 @@ switch, so a visit lasts until something needs the user's selection back."""
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Iterator
 
 import gdb
@@ -30,7 +31,7 @@ _threads: dict[int, gdb.InferiorThread] = {}
 _frames: list[gdb.Frame] = []  # of the selected thread, as far as it has been unwound
 
 
-def _visit(number: int) -> None:
+def visit(number: int) -> None:
     global _home
     if gdb.selected_thread().num == number:
         return
@@ -57,6 +58,13 @@ def selected_frame() -> gdb.Frame | None:
         return None
 
 
+def level_without_unwinding() -> int:
+    """Making a gdb.Frame unwinds its caller, which on a damaged stack may read a device."""
+    with setting("print frame-arguments", "presence"), setting("print frame-info", "location"):
+        found = re.match(r"#(\d+)", gdb.execute("frame", to_string=True))
+    return int(found[1]) if found else 0
+
+
 @contextlib.contextmanager
 def setting(name: str, value: str | bool) -> Iterator[None]:
     """Changes one of GDB's settings for a while. Front ends hear of it only if it differs."""
@@ -69,7 +77,7 @@ def setting(name: str, value: str | bool) -> Iterator[None]:
 
 def frames(thread: int, limit: int) -> list[gdb.Frame]:
     """At least `limit` frames, if there are that many, from the innermost. Borrowed."""
-    _visit(thread)
+    visit(thread)
     with contextlib.suppress(gdb.error):  # a damaged stack ends where it can no longer be read
         if not _frames:
             _frames.append(gdb.newest_frame())

@@ -8,7 +8,7 @@ import struct
 
 import gdb
 
-from . import cuda, focus
+from . import cuda, focus, target
 from .bridge import Reply, roaming_service, service
 
 _INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_BOOL,
@@ -43,18 +43,28 @@ def frame_address(frame: gdb.Frame) -> int:
 
 
 @roaming_service
-def frames(thread: int, limit: int) -> Reply:
-    for frame in focus.frames(thread, limit)[:limit]:
+def frames(thread: int, first: int, limit: int) -> Reply:
+    stack = focus.frames(thread, limit)
+    for level, frame in enumerate(stack[first:limit], first):
         try:
             kind = frame.type()
-            yield from (frame.pc(), _bits(frame.read_register("sp")), frame_address(frame),
-                        kind == gdb.INLINE_FRAME, kind == gdb.TAILCALL_FRAME)
+            # The outermost frame goes by the identity of the one before it.
+            is_last = level > 0 and str(frame) == str(stack[level - 1])
+            is_cut_off = is_last and bool(frame.name()) and \
+                frame.unwind_stop_reason() == gdb.FRAME_UNWIND_MEMORY_ERROR
+            yield from (frame.pc(), _bits(frame.read_register("sp")),
+                        0 if is_last else frame_address(frame), kind == gdb.INLINE_FRAME,
+                        kind == gdb.TAILCALL_FRAME, is_cut_off)
         except gdb.error:
             return
 
 
 @roaming_service
 def read_register(thread: int, level: int, name: str) -> Reply:
+    if level == 0 and target.connection().endswith("remote"):
+        focus.visit(thread)
+        if focus.level_without_unwinding() == 0:
+            return [_bits(gdb.parse_and_eval(f"${name}"))]
     return [_bits(focus.frames(thread, level + 1)[level].read_register(name))]
 
 

@@ -44,17 +44,23 @@ def _state(inferior: gdb.Inferior) -> str:
     return "running" if any(thread.is_running() for thread in inferior.threads()) else "stopped"
 
 
+def _level() -> int:
+    if connection().endswith("remote"):
+        return focus.level_without_unwinding()
+    frame = focus.selected_frame()
+    return int(frame.level()) if frame else 0
+
+
 @service
 def describe_target(in_callback: int) -> Reply:
     inferior = gdb.selected_inferior()
     # During a callback the process is stopped, though GDB has not yet said so in public.
     state = "stopped" if in_callback else _state(inferior)
-    frame = focus.selected_frame() if state == "stopped" and not in_callback else None
     architecture = inferior.architecture()
     return (inferior.num, run(), inferior.pid, state, connection(),
             cores.of(run()).path if connection() == "core" else None,
             gdb.selected_thread().num if state == "stopped" else 0,
-            frame.level() if frame else 0,
+            _level() if state == "stopped" and not in_callback else 0,
             architecture.name(), architecture.integer_type(8).pointer().sizeof,
             "big endian" in gdb.execute("show endian", to_string=True))
 

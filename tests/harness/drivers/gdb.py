@@ -1,5 +1,6 @@
 """GDB, through its command line."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -21,10 +22,10 @@ def complaint_about(command):
 class GdbDriver(Driver):
     family = "gdb"
     version = 13
+    name = "gdb"
 
-    def __init__(self, name, program=None):
-        self.name = name
-        self.program = program or name
+    def __init__(self, program):
+        self.program = program
 
     def environment(self, home, extra=None):
         return clean_environment(home, {"SHELL": "/bin/sh", **(extra or {})})
@@ -128,4 +129,6 @@ class Gdb(Debugger):
         return int(self._execute("python print(gdb.selected_inferior().pid)").output)
 
 
-DRIVERS = [GdbDriver("gdb")]
+# The variable lets the scenarios run on another build, such as cuda-gdb.
+DRIVERS = [GdbDriver(os.environ.get("MEMSNAP_TEST_GDB", "gdb"))]
+MULTIARCH = GdbDriver("gdb-multiarch")
