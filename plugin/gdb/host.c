@@ -30,7 +30,6 @@ ms_error *ms_gdb_host_begin(ms_gdb_host *self, bool in_callback)
         MS_TRY(ms_session_create(&session));
     self->session = session;
     self->host = (ms_host){.front_end = MS_IN_GDB,
-                           .target = &self->debuggee.target,
                            .out = &self->sink,
                            .work = &self->work};
     self->work = (ms_work){.interrupted = interrupted, .show = show_progress};
@@ -43,7 +42,10 @@ ms_error *ms_gdb_host_begin(ms_gdb_host *self, bool in_callback)
     self->sink = (ms_sink){
         .write = write_console, .color = is->color.number, .width = (unsigned)is->width.number};
     MS_TRY(ms_gdb_keep_text(&is->version, &self->debuggee.strings, &self->host.version));
-    return ms_gdb_target_fill(&self->debuggee, in_callback);
+    MS_TRY(ms_gdb_target_fill(&self->debuggee, in_callback));
+    if (self->debuggee.target.id)
+        self->host.target = &self->debuggee.target;
+    return NULL;
 }
 
 void ms_gdb_host_end(ms_gdb_host *self)

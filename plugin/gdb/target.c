@@ -70,7 +70,7 @@ static ms_error *visit_inferior(uint32_t number, ms_target_visitor *visit, void 
     MS_TRY(MS_GDB_ASK(NULL, "select_inferior", MS_GDB_NUMBER(number)));
     MS_AUTO(ms_gdb_target_free) ms_gdb_target other = {0};
     MS_TRY(ms_gdb_target_fill(&other, false));
-    return visit(context, &other.target, number);
+    return other.target.id ? visit(context, &other.target, number) : NULL;
 }
 
 static ms_error *each_target(ms_target *self, ms_target_visitor *visit, void *context)

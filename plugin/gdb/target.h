@@ -10,7 +10,7 @@ typedef struct ms_gdb_target {
     ms_arena strings;
 } ms_gdb_target;
 
-/* Start from `{0}`. Call it again after the program has moved. */
+/* Start from `{0}`. Its id is 0 if it has no program. Call it again after the program has moved. */
 ms_error *ms_gdb_target_fill(ms_gdb_target *self, bool in_callback);
 void ms_gdb_target_free(ms_gdb_target *self);
 

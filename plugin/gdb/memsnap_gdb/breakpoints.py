@@ -11,8 +11,19 @@ import gdb
 from . import functions, hits
 from .bridge import Reply, enter, service
 
+_ET_EXEC = b"\2\0", b"\0\2"
+
 _numbers = itertools.count(1)
 _all: dict[int, Breakpoint] = {}
+
+
+def _is_fixed(address: int) -> bool:
+    """Whether it is in a program that is always loaded at the same place, as firmware is."""
+    try:
+        with open(gdb.current_progspace().filename or "", "rb") as program:
+            return program.read(18)[16:] in _ET_EXEC and not gdb.solib_name(address)
+    except OSError:
+        return False
 
 
 class Breakpoint:
@@ -23,6 +34,7 @@ class Breakpoint:
         self.handler = handler, context
         self.inferior = gdb.selected_inferior()
         self.enabled = True
+        self.count = int(not self.names)
         self.sites: dict[int, Site] = {}
         if isinstance(place, int):
             self.inferior.read_memory(place, 1)  # GDB would find out only when it resumes
@@ -36,6 +48,10 @@ class Breakpoint:
         for index, name in enumerate(self.names):
             for entry in functions.entries(name):
                 found.setdefault(entry.address, (index, entry))
+        self.count = len(found)
+        # GDB inserts breakpoints before it tells of a new process's files, and fails on a stale one.
+        if not self.inferior.pid:
+            found = {address: found[address] for address in found if _is_fixed(address)}
         self.drop_sites([address for address in self.sites if address not in found])
         for address in found.keys() - self.sites.keys():
             self.sites[address] = Site(self, *found[address])
@@ -69,14 +85,7 @@ class Site(hits.Trap):
         by_name = bool(self.owner.names)
         return bool(enter("hit", *self.owner.handler, self.address,
                           self.entry.function if by_name else None, self.name_index,
-                          self.entry.is_inlined, by_name and _user_breaks_at(self.address), may_call))
-
-
-def _user_breaks_at(address: int) -> bool:
-    return any(location.enabled and location.address == address
-               for other in gdb.breakpoints()
-               if other.visible and other.enabled and other.type == gdb.BP_BREAKPOINT
-               for location in getattr(other, "locations", ()))
+                          self.entry.is_inlined, by_name and hits.user_breaks_at(self.address), may_call))
 
 
 @service
@@ -105,7 +114,7 @@ def remove_breakpoint(number: int) -> None:
 
 @service
 def count_locations(number: int) -> Reply:
-    return [len(_all[number].sites)]
+    return [_all[number].count]
 
 
 def _on_new_file(event: gdb.NewObjFileEvent) -> None:
@@ -128,8 +137,9 @@ def _on_file_gone(event: gdb.FreeObjFileEvent) -> None:
 
 def _on_exit(event: gdb.ExitedEvent) -> None:
     for breakpoint in _all.values():
-        if not breakpoint.names and breakpoint.inferior == event.inferior:
-            breakpoint.drop_sites(list(breakpoint.sites))
+        if breakpoint.inferior == event.inferior:
+            breakpoint.drop_sites([address for address in breakpoint.sites
+                                   if not breakpoint.names or not _is_fixed(address)])
 
 
 gdb.events.new_objfile.connect(_on_new_file)

@@ -1,6 +1,8 @@
 """The Python half of bridge.h: `enter` calls into C, and C calls back for a `service`.
 
-A service takes ints and strs, and returns a flat sequence of ints, strs and None, or nothing.
+A service takes ints and strs, and returns a flat sequence of ints, strs and None, or nothing. It may
+run inside Breakpoint.stop(), where a gdb.execute that fails gives the user the prompt back with the
+program still running: so a service checks first, rather than try and catch.
 """
 
 from __future__ import annotations

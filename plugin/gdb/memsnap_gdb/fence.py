@@ -4,53 +4,53 @@ from __future__ import annotations
 
 import contextlib
 import re
+from typing import Iterator, List, Tuple
 
 import gdb
 
 from .bridge import roaming_service
 
+Ranges = List[Tuple[int, int]]
+
 _undo = contextlib.ExitStack()
 
 
 def _run(command: str) -> str:
-    return str(gdb.execute(command, from_tty=False, to_string=True))
+    return str(gdb.execute(command, to_string=True))
 
 
-def _regions() -> set[str]:
-    return set(re.findall(r"^(\d+)\s", _run("info mem"), re.M))
+def _regions() -> dict[str, tuple[int, int]]:
+    rows = re.findall(r"^(\d+)\s+[yn]\s+(0x\w+) (0x\w+)", _run("info mem"), re.M)
+    return {number: (int(start, 16), int(end, 16)) for number, start, end in rows}
+
+
+def _without(ranges: Ranges, holes: Ranges) -> Iterator[tuple[int, int]]:
+    for start, end in ranges:
+        for low, high in sorted(holes) + [(end, end)]:
+            if start < min(low, end):
+                yield start, min(low, end)
+            start = max(start, high)
 
 
 @roaming_service
 def raise_fence(*bounds: int) -> None:
     """`bounds` are starts and ends in turn. A region that the user has declared stays as it is."""
-    lower_fence()
-    listing = _run("info mem")
-    rest: list[tuple[int, int]] = []
-    if "user-defined" not in listing:
-        # Regions cannot overlap, so the stub's are laid aside; what they leave out stays closed.
-        rest = [(int(start, 16), int(end, 16))
-                for start, end in re.findall(r"^\d+\s+y\s+(0x\w+) (0x\w+)", listing, re.M)]
-        _undo.callback(_run, "mem auto")
-        _run("delete mem")
-    if not rest and not _regions() and gdb.parameter("mem inaccessible-by-default"):
+    closed = list(zip(bounds[::2], bounds[1::2]))
+    kept = _regions()
+    opened: Ranges = []
+    if not kept and gdb.parameter("mem inaccessible-by-default"):
         _undo.callback(_run, "set mem inaccessible-by-default on")
         _run("set mem inaccessible-by-default off")
-    earlier = _regions()
-    closed = list(zip(bounds[::2], bounds[1::2]))
-    for start, end in closed:
-        _declare(start, end, "wo")
-    for start, end in rest:
-        for low, high in closed + [(end, end)]:
-            _declare(start, min(low, end), "ro")
-            start = max(start, high)
-    for number in _regions() - earlier:
+    if "user-defined" not in _run("info mem"):
+        # Regions cannot overlap, so the stub's own are laid aside and declared again.
+        opened, kept = list(_without(list(kept.values()), closed)), {}
+        _undo.callback(_run, "mem auto")
+        _run("delete mem")
+    for mode, ranges in ("wo", list(_without(closed, list(kept.values())))), ("ro", opened):
+        for start, end in ranges:
+            _run(f"mem {start:#x} {min(end, (1 << 64) - 1):#x} {mode}")
+    for number in _regions().keys() - kept.keys():
         _undo.callback(_run, f"delete mem {number}")
-
-
-def _declare(start: int, end: int, mode: str) -> None:
-    with contextlib.suppress(gdb.error):
-        if start < end:
-            _run(f"mem {start:#x} {end:#x} {mode}")
 
 
 @roaming_service

@@ -36,7 +36,7 @@ def _bits(value: gdb.Value) -> int:
     return int(value) & ((1 << 8 * min(int(kind.sizeof), 8)) - 1)
 
 
-def frame_address(frame: gdb.Frame) -> int:
+def _frame_address(frame: gdb.Frame) -> int:
     """The canonical frame address, which GDB shows only as a part of the frame's identity."""
     found = re.search(r"stack=(0x\w+)", str(frame))
     return int(found[1], 16) if found else 0
@@ -53,7 +53,7 @@ def frames(thread: int, first: int, limit: int) -> Reply:
             is_cut_off = is_last and bool(frame.name()) and \
                 frame.unwind_stop_reason() == gdb.FRAME_UNWIND_MEMORY_ERROR
             yield from (frame.pc(), _bits(frame.read_register("sp")),
-                        0 if is_last else frame_address(frame), kind == gdb.INLINE_FRAME,
+                        0 if is_last else _frame_address(frame), kind == gdb.INLINE_FRAME,
                         kind == gdb.TAILCALL_FRAME, is_cut_off)
         except gdb.error:
             return

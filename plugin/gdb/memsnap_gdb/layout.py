@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -22,16 +23,24 @@ def _downloads() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="memsnap-")
 
 
+def _stub_has(path: str) -> bool:
+    link = gdb.selected_inferior().connection
+    if not hasattr(link, "send_packet") or "\n" in path:
+        return False
+    reply = link.send_packet(f"vFile:open:{os.fsencode(path).hex()},0,0")
+    opened = re.fullmatch(rb"F(\w+)", reply or b"")
+    if opened:
+        link.send_packet(b"vFile:close:" + opened[1])
+    return bool(opened)
+
+
 def _fetch(path: str, folder: str) -> Path | None:
+    if not _stub_has(path):
+        return None
     copy = Path(folder, os.path.basename(path))
-    words = ("".join("\\" + c if c in " \t'\"\\" else c for c in word) for word in (path, str(copy)))
-    try:
-        if "\n" not in path:
-            gdb.execute("remote get " + " ".join(words), to_string=True)
-            return copy
-    except gdb.error:
-        pass
-    return None
+    words = (re.sub(r"""([\s'"\\])""", r"\\\1", word) for word in (path, str(copy)))
+    gdb.execute("remote get " + " ".join(words), to_string=True)
+    return copy
 
 
 @service

@@ -57,7 +57,8 @@ def describe_target(in_callback: int) -> Reply:
     # During a callback the process is stopped, though GDB has not yet said so in public.
     state = "stopped" if in_callback else _state(inferior)
     architecture = inferior.architecture()
-    return (inferior.num, run(), inferior.pid, state, connection(),
+    has_program = state != "none" or inferior.progspace.filename
+    return (inferior.num if has_program else 0, run(), inferior.pid, state, connection(),
             cores.of(run()).path if connection() == "core" else None,
             gdb.selected_thread().num if state == "stopped" else 0,
             _level() if state == "stopped" and not in_callback else 0,
