@@ -123,7 +123,7 @@ static uint64_t key_of_root(const ms_root *root)
     uint64_t key = root->thread ? root->thread->id.number : 0;
     if (root->given)
         return hash_name(root->given->name, root->given->form);
-    if (!root->local)
+    if (!root->local || !root->thread)
         return hash_name(
             root->symbol->name,
             hash_name(root->symbol->file,

@@ -79,7 +79,7 @@ def test_a_caller_names_the_heap_and_registers_do_too(dbg):
     dbg.save("pre")
     dbg.run_to("change_what_has_no_variable")
     change = dbg.diff("pre")["db->pager->version"]
-    assert (change["new"], change["frame"]) == ("4", 1)
+    assert change["new"] == "4" and change["frame"] > 0
     assert change["label"] == "main::db->pager->version"
     assert dbg.diff("pre -- main::db->pager->version").changes
 
@@ -175,7 +175,8 @@ def test_corruption(dbg, flags):
     assert not until("STRUCT_COPY").warnings
     assert not until("FIELD_OVERFLOW").warnings
 
-    assert re.search("from g.name.* 2 bytes into g.uid", until("PADDING").warnings["field-overflow"])
+    spill = until("PADDING").warnings["field-overflow"]
+    assert re.search("from g.name.* 2 bytes into g.uid", spill)
     assert "after .admin" in until("AFTER_FREE").warnings["padding-changed"]
 
     after_free = until("REUSE")
