@@ -176,6 +176,7 @@ static ms_error *compare(ms_diff *diff)
             MS_TRY(ms_diff_warn(diff, "unsteady", "shared memory changed while it was being read"));
     }
     MS_TRY(ms_diff_count_filtered(diff));
+    MS_TRY(ms_diff_add_jit_variables(diff));
     MS_TRY(ms_diff_find_blocks(diff));
     sort_groups(diff);
     MS_TRY(ms_diff_warn_of_heap(diff));

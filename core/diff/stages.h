@@ -40,6 +40,9 @@ ms_class ms_diff_filter(ms_diff *diff, const ms_change *change);
 /* Counts what ms_diff_filter hides, and drops the groups that have nothing else. */
 ms_error *ms_diff_count_filtered(ms_diff *diff);
 
+/* jit_variables.c: adds a group for each variable that a JIT has defined since. */
+ms_error *ms_diff_add_jit_variables(ms_diff *diff);
+
 /* raw.c */
 ms_error *ms_diff_walk_runs(ms_diff *diff, const ms_visitor *visitor);
 /* Visits `range` as plain bytes, named by what they start in. `change` has its group and flags. */

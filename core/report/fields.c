@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/report/initializer.h"
+
 #include "core/report/preview.h"
 
 const char *ms_kind_name(ms_change_kind kind)
@@ -61,6 +63,18 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
     else
         return false;
     return true;
+}
+
+void ms_describe_added_value(ms_text *out, const ms_group *group)
+{
+    enum {
+        WIDTH = 48,
+    };
+    const ms_object *object = &group->place.object;
+    if (group->kind != MS_ADDED || group->class != MS_CLASS_GLOBAL || !object->type)
+        return;
+    ms_memory_space memory = ms_memory_as_space(group->space->new);
+    ms_describe_value(out, &memory.space, object->type, object->range.start, WIDTH);
 }
 
 void ms_describe_area(ms_text *out, const ms_group *group)

@@ -52,7 +52,9 @@ void ms_describe_arrival(ms_text *out, const ms_group *group)
     MS_AUTO(ms_text_free) ms_text what = {0};
     if (group->place.object.name) {
         ms_object_spell(&what, &group->place.object, "");
-        ms_text_add(&what, ", ");
+        MS_AUTO(ms_text_free) ms_text value = {0};
+        ms_describe_added_value(&value, group);
+        ms_text_format(&what, "%s%s, ", value.length ? " = " : "", ms_text_string(&value));
     }
     ms_describe_area(&what, group);
     ms_text_format(out, "%c %9s  0x%" PRIx64 "..0x%" PRIx64 "  ",
@@ -71,6 +73,7 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
         ms_text_add(out, "blocks allocated and freed");
     } else if (group->kind != MS_MODIFIED) {
         ms_text_add(out, group->space->pairing           ? "not in both runs"
+                         : place->symbol                 ? "new variables"
                          : place->area == MS_AREA_DEVICE ? "device buffers"
                                                          : "mappings");
     } else if (ms_group_has_own_heading(group)) {
