@@ -195,7 +195,8 @@ static ms_shape shape_of(const ms_type *array, const ms_shape *wanted)
         else
             shape.lengths[MS_RANK_LIMIT - 1] *= array->count;
     }
-    return shape.rank == 1 && ms_shape_size(wanted) == shape.lengths[0] ? *wanted : shape;
+    return shape.rank == 1 && wanted->rank && ms_shape_count(wanted) == shape.lengths[0] ? *wanted
+                                                                                         : shape;
 }
 
 static uint64_t first_index(const walker *w)

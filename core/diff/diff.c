@@ -146,6 +146,32 @@ static int compare_groups(const void *a, const void *b)
     return 0;
 }
 
+typedef struct {
+    uint64_t wanted, other; /* counts of elements */
+} shape_search;
+
+static ms_error *find_shape(void *context, const ms_changed_array *array, bool *enter)
+{
+    shape_search *search = context;
+    uint64_t count = ms_shape_count(&array->numbers.shape);
+    *enter = false;
+    search->other = count == search->wanted ? 0 : ms_max(search->other, count);
+    return search->other ? NULL : &ms_stop;
+}
+
+static ms_error *check_shape(ms_diff *diff)
+{
+    shape_search search = {ms_shape_count(&diff->options.shape)};
+    if (diff->options.shape.rank)
+        MS_TRY(ms_diff_walk(diff, &(ms_visitor){NULL, find_shape, &search}));
+    if (!search.other)
+        return NULL;
+    return ms_diff_warn(
+        diff, "shape-unused",
+        "--shape has %s elements and fits no array that changed; the largest has %s",
+        ms_count(search.wanted).text, ms_count(search.other).text);
+}
+
 /* A thousand objects of one type must not push the one of another off the screen. */
 static void sort_groups(ms_diff *diff)
 {
@@ -179,6 +205,7 @@ static ms_error *compare(ms_diff *diff)
     MS_TRY(ms_diff_add_jit_variables(diff));
     MS_TRY(ms_diff_find_blocks(diff));
     sort_groups(diff);
+    MS_TRY(check_shape(diff));
     MS_TRY(ms_diff_warn_of_heap(diff));
     MS_TRY(ms_diff_warn_of_overruns(diff));
     return ms_diff_check(diff);

@@ -62,15 +62,6 @@ typedef struct ms_diff_options {
     ms_direction direction; /* values that moved otherwise count as ignored */
 } ms_diff_options;
 
-/* How many elements it has; 0 if it is not set. */
-static inline uint64_t ms_shape_size(const ms_shape *shape)
-{
-    uint64_t size = shape->rank != 0;
-    for (unsigned i = 0; i < shape->rank; i++)
-        size *= shape->lengths[i];
-    return size;
-}
-
 /* One address space that either snapshot holds. */
 typedef struct ms_diff_space {
     const char *name;

@@ -167,7 +167,8 @@ static ms_error *place_on_heap(ms_diff *diff, uint64_t address, ms_group *group)
         group->heap.block = block->range;
     if (block && new == MS_BYTES_USED && old != MS_BYTES_UNKNOWN && heap->is_one_process) {
         const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
-        group->heap.is_fresh = !before || old != MS_BYTES_USED || before->range.start != block->range.start;
+        group->heap.is_fresh =
+            !before || old != MS_BYTES_USED || before->range.start != block->range.start;
     }
     if (new == MS_BYTES_USED || new == MS_BYTES_UNKNOWN)
         return place_in_use(diff, address, group);

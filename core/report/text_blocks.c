@@ -113,10 +113,30 @@ static void write_heading(ms_sink *out, const char *heading)
     ms_sink_add(out, "\n");
 }
 
+/* A long one breaks between its clauses. */
+static void write_remark(ms_sink *out, const ms_row *row)
+{
+    ms_sink_format(out, "  %s%s", row->name, *row->name ? "  " : "");
+    size_t column = 2 + strlen(row->name) + (*row->name ? 2 : 0);
+    for (const char *clause = row->note; *clause;) {
+        const char *next = strstr(clause, "; ");
+        size_t length = next ? (size_t)(next - clause) + 1 : strlen(clause);
+        bool breaks = out->width && column + 1 + length > out->width;
+        if (clause != row->note) {
+            ms_sink_add(out, breaks ? "\n    " : " ");
+            column = breaks ? 4 : column + 1;
+        }
+        ms_sink_add_bytes(out, clause, length);
+        column += length;
+        clause += length + (next != NULL);
+    }
+    ms_sink_add(out, "\n");
+}
+
 static void write_row(ms_sink *out, const ms_row *row, int offset_width, int name_width)
 {
     if (!row->old && !row->size) {
-        ms_sink_format(out, "  %s%s%s\n", row->name, *row->name ? "  " : "", row->note);
+        write_remark(out, row);
         return;
     }
     char position[64];

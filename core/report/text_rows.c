@@ -227,7 +227,6 @@ static ms_error *add_value(builder *b, const ms_change *change)
 static void add_sample(ms_text *out, const ms_numbers *numbers, uint64_t index)
 {
     uint64_t address = numbers->address + index * numbers->element->size;
-    ms_text_add(out, out->length ? ", " : "");
     ms_numbers_spell_index(out, numbers, index);
     for (int is_new = 0; is_new < 2; is_new++) {
         ms_memory *memory = is_new ? numbers->delta->new : numbers->delta->old;
@@ -267,9 +266,12 @@ static ms_error *add_array(void *context, const ms_changed_array *array, bool *e
     MS_TRY(add_remark(b, ms_text_string(&name), &note, changed));
     if (*enter || b->in_union)
         return NULL;
-    for (unsigned i = 0; i < summary.sample_count && i < SAMPLES_SHOWN; i++)
+    ms_text_add(&samples, name.length ? "  " : "");
+    for (unsigned i = 0; i < summary.sample_count && i < SAMPLES_SHOWN; i++) {
         add_sample(&samples, numbers, summary.samples[i]);
-    ms_text_add(&samples, ", ...");
+        ms_text_add(&samples, ", ");
+    }
+    ms_text_add(&samples, "...");
     return add_remark(b, "", &samples, 0);
 }
 

@@ -47,6 +47,8 @@ def check_containers(dbg, program):
     dbg.launch(program, "VALUES")
     dbg.save("pre")
     dbg.save("part w")
+    dbg.run("memsnap export pre -o first.msnap")
+    dbg.run("memsnap import first.msnap --as first_file")
     dbg.run_to("SHAPES")
     diff = dbg.diff("pre")
     assert own_values(diff) == VALUES and not diff.warnings
@@ -71,6 +73,14 @@ def check_containers(dbg, program):
     assert vector["elements"] == [{"kind": "modified", "path": "w.v[0]", "old": "1", "new": "10"},
                                   {"kind": "added", "path": "w.v[4]", "new": "5"}]
     assert diff["w.s"]["new"] == "a much longer string than fits inside"
+
+    # Files carry no debug info, and read the same.
+    dbg.save("post")
+    for name in ("pre", "post"):
+        dbg.run(f"memsnap export {name} -o {name}.msnap")
+        dbg.run(f"memsnap import {name}.msnap --as {name}_file")
+    assert dbg.diff("pre_file post_file").changes == diff.changes
+    assert own_values(dbg.diff("first_file pre_file")) == VALUES
 
     dbg.save("pre")
     dbg.run_to("SCRIBBLE")

@@ -60,6 +60,9 @@ def test_natural_names_and_no_false_ones(dbg):
         "((struct table *)all_objects)->log_size": ("0", "3"),
         "((struct table *)all_objects)->slots[1]": ("0", "99")}
 
+    assert "largest has 100" in dbg.diff("pre --shape 3x3").warnings["shape-unused"]
+    assert not dbg.diff("pre --shape 10x10").warnings
+
     text = dbg.run("memdiff pre")
     assert re.search(r"db->pager->version +3 -> 4\n", text)
     assert re.search(r"list->next\{20\}->val +0 -> 2020\n", text)
