@@ -13,7 +13,7 @@ N = 1024
 
 def summary_of(text):
     """The one summary in a text diff, however it was wrapped."""
-    found = re.findall(r"(?:all [\d,]+|[\d,]+ of [\d,]+) changed.*(?:;\n.*)*", text)
+    found = re.findall(r"(?:all [\d,]+|[\d,]+ of [\d,]+) changed.*(?:(?<=;)\n.*)*", text)
     assert len(found) == 1, text
     return " ".join(found[0].split())
 
