@@ -31,10 +31,24 @@ static ms_error *offer_members(ms_completions *out, const char *head, const ms_t
     return NULL;
 }
 
+/* Where the operand of the last `.` or `->` starts: after any `*`, cast or open bracket. */
+static const char *find_operand(const char *head)
+{
+    const char *at = head + strlen(head);
+    for (int depth = 0; at > head; at--) {
+        char c = at[-1];
+        bool ends_cast = c == ')' && !strchr(".-[", *at);
+        if (!depth && (ends_cast || strchr("*&@([ ", c)))
+            break;
+        depth += (c == ')' || c == ']') - (c == '(' || c == '[');
+    }
+    return at;
+}
+
 /* `head` ends with `.` or `->`. */
 static ms_error *complete_member(const ms_scope *scope, const char *head, ms_completions *out)
 {
-    const char *start = head + strspn(head, "*&");
+    const char *start = find_operand(head);
     size_t length = strlen(start);
     bool arrow = start[length - 1] == '>';
     char *parent = ms_arena_format(&out->arena, "%.*s", (int)length - 1 - arrow, start);

@@ -123,7 +123,8 @@ def test_completion_and_history(tmp_path):
     colored = shell.type("memd\tpr\tpo\t-- wor\t.lev\t\n")
     assert "\033[3" in colored and ".level" in colored and ".name" not in colored
     assert ",world.level," in shell.type("memdiff pre post --cs\t-- wor\t.lev\t\n")
-    assert ",outer.y," in shell.type("diff pre post --csv -- 'outer.y\t\n")
+    assert ",0,7" in shell.type("diff pre post --csv -- 'world.points[1].x\t\n")
+    assert ",8" in shell.type("diff --csv -- '*(Secret *)world.sec\t'\n")
     assert "per_thread" in shell.type("memdiff pre post -- per_t\t\n")
     assert "world.points" in shell.type("memdiff -- world.\t\t", until="world.shape")
     shell.type("\3", until="^C")
