@@ -68,8 +68,8 @@ class Breakpoint:
 
 class Site(hits.Trap):
     def __init__(self, owner: Breakpoint, name_index: int, entry: functions.Entry) -> None:
-        super().__init__(entry.address, owner.makes_calls)
         self.owner = owner
+        super().__init__(entry.address, owner.makes_calls)
         self.name_index = name_index
         self.entry = entry
         self.library = gdb.solib_name(entry.address)
@@ -142,6 +142,15 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
                                    if not breakpoint.names or not _is_fixed(address)])
 
 
+def _on_modified(site: gdb.Breakpoint) -> None:
+    """GDB copies a breakpoint at an address into every inferior, whatever it has there."""
+    if isinstance(site, Site) and len(gdb.inferiors()) > 1 and site.owner.inferior.is_valid():
+        for location in getattr(site, "locations", ()):
+            if location.enabled and site.owner.inferior.num not in location.thread_groups:
+                location.enabled = False
+
+
+gdb.events.breakpoint_modified.connect(_on_modified)
 gdb.events.new_objfile.connect(_on_new_file)
 gdb.events.exited.connect(_on_exit)
 if hasattr(gdb.events, "free_objfile"):

@@ -18,7 +18,7 @@ def _has_device() -> bool:
 
 
 def require_host_focus() -> None:
-    if hasattr(gdb, "cuda") and _has_device() and gdb.cuda.get_focus_physical():
+    if hasattr(gdb, "cuda") and gdb.cuda.get_focus_physical() is not None:
         raise gdb.GdbError("cuda-gdb's focus is in a kernel; select a host thread with 'thread N'")
 
 

@@ -61,7 +61,7 @@ def frames(thread: int, first: int, limit: int) -> Reply:
 
 @roaming_service
 def read_register(thread: int, level: int, name: str) -> Reply:
-    if level == 0 and target.connection().endswith("remote"):
+    if level == 0 and target.connection() == "remote":
         focus.visit(thread)
         if focus.level_without_unwinding() == 0:
             return [_bits(gdb.parse_and_eval(f"${name}"))]

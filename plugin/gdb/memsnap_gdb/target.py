@@ -35,7 +35,9 @@ def run() -> int:
 def connection() -> str:
     """Such as "native", "core" and "remote"."""
     link = gdb.selected_inferior().connection
-    return str(link.type) if link else "native"
+    # cuda-gdb has "native + cuda" and the like.
+    kind = str(link.type) if link else "native"
+    return next((known for known in ("native", "core", "remote") if known in kind), kind)
 
 
 def _state(inferior: gdb.Inferior) -> str:
@@ -45,7 +47,7 @@ def _state(inferior: gdb.Inferior) -> str:
 
 
 def _level() -> int:
-    if connection().endswith("remote"):
+    if connection() == "remote":
         return focus.level_without_unwinding()
     frame = focus.selected_frame()
     return int(frame.level()) if frame else 0
