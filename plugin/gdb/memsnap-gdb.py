@@ -9,7 +9,7 @@ python pass
 """
 
 
-def load_memsnap(script: str) -> None:
+def load_memsnap() -> None:
     import importlib.util
     import os
     import sys
@@ -17,6 +17,7 @@ def load_memsnap(script: str) -> None:
     # A second load, even of a copy at another path, must not replace commands that hold snapshots.
     if "memsnap_gdb" in sys.modules:
         return
+    script = load_memsnap.__code__.co_filename  # __file__ is that of any script that sources this
     package = os.path.join(os.path.dirname(os.path.realpath(script)), "memsnap_gdb", "__init__.py")
     spec = importlib.util.spec_from_file_location("memsnap_gdb", package)
     try:
@@ -30,5 +31,5 @@ def load_memsnap(script: str) -> None:
         sys.stderr.write(f"memsnap cannot be loaded: {problem}\n")
 
 
-load_memsnap(__file__)
+load_memsnap()
 del load_memsnap

@@ -26,6 +26,14 @@ def _is_fixed(address: int) -> bool:
         return False
 
 
+def _is_mapped(address: int) -> bool:
+    try:
+        gdb.selected_inferior().read_memory(address, 1)
+    except gdb.MemoryError:
+        return False
+    return True
+
+
 class Breakpoint:
     def __init__(self, place: int | str, makes_calls: bool, handler: int, context: int) -> None:
         """`place` is an address, or names of functions, one a line."""
@@ -49,9 +57,9 @@ class Breakpoint:
             for entry in functions.entries(name):
                 found.setdefault(entry.address, (index, entry))
         self.count = len(found)
-        # GDB inserts breakpoints before it tells of a new process's files, and fails on a stale one.
-        if not self.inferior.pid:
-            found = {address: found[address] for address in found if _is_fixed(address)}
+        # GDB inserts breakpoints before it has moved a new program to its place, and then fails.
+        is_usable = _is_mapped if self.inferior.pid else _is_fixed
+        found = {address: found[address] for address in found if is_usable(address)}
         self.drop_sites([address for address in self.sites if address not in found])
         for address in found.keys() - self.sites.keys():
             self.sites[address] = Site(self, *found[address])
