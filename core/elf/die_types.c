@@ -18,11 +18,14 @@ static ms_error *void_type(ms_dwarf *dwarf, const ms_type **out)
     return ms_types_builtin(dwarf->types, "void", dwarf->module->platform, out);
 }
 
+static ms_error *build_part(ms_type_builder *builder, Dwarf_Die *die, const ms_type **out);
+
 static const ms_type *resolve_link(void *context, uint64_t key)
 {
     const ms_type *type = NULL;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): ms_builder_link made the key. */
-    ms_error_free(ms_dwarf_type_of(context, (Dwarf_Die *)(uintptr_t)key, &type));
+    ms_error_free(
+        build_part(&(ms_type_builder){.dwarf = context}, (Dwarf_Die *)(uintptr_t)key, &type));
     return type;
 }
 
@@ -253,7 +256,7 @@ static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_
     return NULL;
 }
 
-ms_error *ms_builder_part(ms_type_builder *builder, Dwarf_Die *die, const ms_type **out)
+static ms_error *build_part(ms_type_builder *builder, Dwarf_Die *die, const ms_type **out)
 {
     Dwarf_Die type;
     unsigned height = 0;
@@ -261,6 +264,17 @@ ms_error *ms_builder_part(ms_type_builder *builder, Dwarf_Die *die, const ms_typ
                                    : void_type(builder->dwarf, out));
     builder->height = (unsigned)ms_max(builder->height, height + 1);
     return NULL;
+}
+
+/* A variable, member or element is a complete object. A base, or a pointer's target, may not be. */
+ms_error *ms_builder_part(ms_type_builder *builder, Dwarf_Die *die, const ms_type **out)
+{
+    MS_TRY(build_part(builder, die, out));
+    int tag = dwarf_tag(die);
+    bool is_complete = tag == DW_TAG_variable || tag == DW_TAG_formal_parameter ||
+                       tag == DW_TAG_member || tag == DW_TAG_array_type;
+    return is_complete && (*out)->has_unplaced_bases ? ms_place_virtual_bases(builder, die, out)
+                                                     : NULL;
 }
 
 ms_error *ms_dwarf_type_of(ms_dwarf *dwarf, Dwarf_Die *die, const ms_type **out)

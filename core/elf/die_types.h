@@ -53,6 +53,9 @@ ms_error *ms_build_base_type(ms_type_builder *builder);
 ms_error *ms_build_enum(ms_type_builder *builder);
 ms_error *ms_build_record(ms_type_builder *builder);
 
+/* Replaces `type`, that of the complete object `die`, by one that has its virtual bases too. */
+ms_error *ms_place_virtual_bases(ms_type_builder *builder, Dwarf_Die *die, const ms_type **type);
+
 /* Where a member starts, in bits from the start of its record. False if that is not a constant. */
 bool ms_die_member_position(Dwarf_Die *member, bool big_endian, uint64_t *out);
 /* The module's one definition of a type that is only declared here; a null `addr` if none. */

@@ -135,7 +135,7 @@ static void cpp_classes(void **state)
     assert_true(diamond->has_unplaced_bases);
     assert_int_equal(member_named(diamond, "right").offset, expected(module, "right_offset"));
     assert_true(diamond->members[0].type->size <= diamond->members[1].offset);
-    assert_false(ms_type_find_member(diamond, "shared", &(ms_member){0}));
+    assert_int_equal(member_named(diamond, "shared").offset, expected(module, "shared_offset"));
 
     const ms_type *holder = type_of(module, "holder");
     assert_true(member_named(holder, "reference").type->is_reference);
