@@ -59,6 +59,10 @@ static ms_error *find_snapshots(memdiff *m, const ms_args *args)
     MS_TRY(find_named(m, old, &m->old));
     if (new ? strcmp(new, "now") != 0 : is_offline)
         MS_TRY(find_named(m, new, &m->new));
+    if (m->new == m->old && !new)
+        return ms_fail(
+            "there is no live memory here, and '%s' is the latest snapshot; name both OLD and NEW",
+            m->old->name);
     if (m->new && m->update)
         return ms_fail("--update needs live memory as the new side; leave out NEW");
     return NULL;
