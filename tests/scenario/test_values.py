@@ -171,7 +171,7 @@ def test_cxx(dbg, cc):
         "game::player.health": ("100", "90"),
         "game::player.score": ("0", "5"),
         "game::Player::population": ("0", "1"),
-        "game::diamond+32": ("01", "03"),  # a virtual base's members get an offset, not a guess
+        "game::diamond.id": ("1", "3"),
         "game::diamond.right": ("0", "4"),
         "game::moves.items[2]": ("0", "8"),
         "game::stats::counter": ("0", "7"),
