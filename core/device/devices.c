@@ -124,12 +124,12 @@ static ms_error *open_space(ms_agent *agent, ms_capture *capture, const ms_objec
     *device = (device_space){{&ops, capture->reader->platform}, agent, capture};
     ms_error *error = NULL;
     for (const ms_object *object = objects; !error && object < objects + count; object++)
-        if (object->space && strcmp(object->space, objects->space) == 0)
+        if (object->space && strcmp(object->space, ms_object_space(objects)) == 0)
             error = MS_APPEND(&device->objects, *object);
     MS_SORT(&device->objects, ms_range_compare);
     if (!error)
         error = ms_agent_load(agent, capture->setup.target);
-    if (!error && ms_starts_with(objects->space, "opencl"))
+    if (!error && ms_starts_with(ms_object_space(objects), "opencl"))
         error = ms_devices_hint_queues(agent, capture);
     if (error)
         device_destroy(&device->space);

@@ -228,7 +228,7 @@ static bool settle(agent_job *job, const agent_buffer *buffer)
 
 static void add_argument(agent_job *job, void *kernel, uint32_t index)
 {
-    uint32_t region;
+    uint32_t region = 0;
     bool has_info = ARGUMENT_INFO(kernel, index, OCL_KERNEL_ARG_ADDRESS_QUALIFIER, &region);
     if (has_info && region != OCL_KERNEL_ARG_ADDRESS_GLOBAL &&
         region != OCL_KERNEL_ARG_ADDRESS_CONSTANT)

@@ -91,6 +91,10 @@ private:
 
 bool user_breaks_at(lldb::SBTarget &target, uint64_t pc)
 {
+    /* LLDB 14 always stops when it steps from one breakpoint onto the next, so it must not. */
+    static const bool is_hopeless = strstr(lldb::SBDebugger::GetVersionString(), "version 14.");
+    if (is_hopeless)
+        return false;
     for (uint32_t i = 0; i < target.GetNumBreakpoints(); i++) {
         lldb::SBBreakpoint other = target.GetBreakpointAtIndex(i);
         if (!other.MatchesName(GROUP) && other.IsEnabled() &&
