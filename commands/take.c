@@ -1,5 +1,6 @@
 #include "commands/take.h"
 
+#include "commands/core_gaps.h"
 #include "core/device/devices.h"
 
 const ms_option ms_what_options[] = {
@@ -62,6 +63,8 @@ void ms_what_spell(const ms_what *what, ms_text *out)
 ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
 {
     ms_session *session = call->session;
+    const ms_ranges *off_limits;
+    MS_TRY(ms_off_limits(call, &off_limits));
     return ms_capture_begin(capture, &(ms_capture_setup){
                                          .target = call->host.target,
                                          .library = session->library,
@@ -69,7 +72,7 @@ ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
                                          .memo = &call->workspace->memo,
                                          .work = call->host.work,
                                          .debugger_reader = session->settings.debugger_reader,
-                                         .never_read = &session->settings.never_read,
+                                         .never_read = off_limits,
                                      });
 }
 

@@ -119,16 +119,17 @@ ms_error *ms_agent_adopt(ms_agent *agent, ms_target *target, uint64_t handle)
 static ms_error *open_by_calls(ms_target *target, uint64_t open, uint64_t *handle)
 {
     const ms_control *control = target->control;
+    __typeof__(control->call) call = control->call_alone ? control->call_alone : control->call;
     uint64_t allocate = control->find_function(target, "malloc");
     uint64_t release = control->find_function(target, "free");
     uint64_t size = strlen(file.path) + 1, path = 0, ignored;
     if (allocate && release)
-        MS_TRY(control->call(target, allocate, &size, 1, &path));
+        MS_TRY(call(target, allocate, &size, 1, &path));
     if (!path)
         return ms_fail("the program cannot allocate the memory to load the device agent");
     MS_TRY(target->memory->ops->write(target->memory, path, file.path, size));
-    MS_TRY(control->call(target, open, (uint64_t[]){path, MS_AGENT_OPEN_FLAGS}, 2, handle));
-    return control->call(target, release, &path, 1, &ignored);
+    MS_TRY(call(target, open, (uint64_t[]){path, MS_AGENT_OPEN_FLAGS}, 2, handle));
+    return call(target, release, &path, 1, &ignored);
 }
 
 ms_error *ms_agent_load(ms_agent *agent, ms_target *target)

@@ -188,6 +188,9 @@ static bool give_up(ms_hooks *hooks, const ms_hit *hit, ms_error *error)
 /* Where the user has a breakpoint too, they should find the thread in the function itself. */
 static ms_error *enter(const hook *hooked, const ms_hit *hit)
 {
+    /* Better where it can be had: a detour through dlopen makes LLDB lose a step in progress. */
+    if (hit->may_call && hit->target->control->call_alone)
+        MS_TRY(ms_agent_load(hooked->hooks->agent, hit->target));
     ms_displaced first = hit->is_shared ? displace(hit->target, hit->pc) : (ms_displaced){0};
     if (!first.length || !first.is_undoable)
         return redirect(hooked, hit->target, hit->pc);
@@ -213,6 +216,11 @@ static bool on_hook(void *context, const ms_hit *hit)
 static bool on_named_hook(void *context, const ms_hit *hit)
 {
     ms_hooks *hooks = context;
+    if (hit->missed) {
+        hooks->agent->settings.epoch++;
+        ms_sink_add(hit->out, "warning: 'step' has entered the GPU runtime unseen, so a launch or "
+                              "an argument may have been missed; 'next' is safe\n");
+    }
     return on_hook(&hooks->named.items[hit->name_index], hit);
 }
 

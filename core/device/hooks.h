@@ -1,7 +1,7 @@
 /*
  * Steering a program's calls of its GPU runtime through the agent. A breakpoint on each such
- * function moves the program counter to the agent's entry; the first one to be hit sends its thread
- * through dlopen on the way. So no callback makes a call, and other threads never run unwatched.
+ * function moves the program counter to the agent's entry, and the first one to be hit loads the
+ * agent. Where a callback may make no call, it sends its thread through dlopen on the way instead.
  */
 #pragma once
 

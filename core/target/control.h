@@ -25,9 +25,14 @@ typedef struct ms_hit {
     uint64_t pc;
     const char *function; /* for a breakpoint by name, the full one: "ns::f(int)"; else null */
     size_t name_index;    /* which of the request's names that is */
-    bool is_inlined;      /* a copy of the named function inside another one, so there is no call */
-    bool is_shared;       /* a breakpoint of the user's is at this very address too */
-    bool may_call;        /* `call` works here; always so with `makes_calls` */
+    /*
+     * Hits since the last call of the handler for which the debugger did not call it. LLDB's `step`
+     * swallows the one on a function that it enters through a PLT stub.
+     */
+    uint64_t missed;
+    bool is_inlined; /* a copy of the named function inside another one, so there is no call */
+    bool is_shared;  /* a breakpoint of the user's is at this very address too */
+    bool may_call;   /* `call` works here; always so with `makes_calls` */
 } ms_hit;
 
 /* True stops the program there, as a user's breakpoint would. False leaves any stepping alone. */
@@ -72,4 +77,14 @@ typedef struct ms_control {
      */
     ms_error *(*call)(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
                       uint64_t *result);
+
+    /* The rest may be null. */
+    /* The same, but the other threads stay stopped unless it seems to be waiting for one. */
+    ms_error *(*call_alone)(ms_target *target, uint64_t function, const uint64_t *arguments,
+                            size_t count, uint64_t *result);
+    /*
+     * For a callback at a return address: whether the user has just stepped out to here, and the
+     * debugger would forget that step and run on unless the handler stops.
+     */
+    bool (*ends_step)(ms_target *target);
 } ms_control;

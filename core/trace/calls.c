@@ -120,6 +120,10 @@ static bool on_entry(void *context, const ms_hit *hit)
 {
     ms_calls *calls = context;
     ms_calls_review(calls, hit->target);
+    for (uint64_t i = 0; i < hit->missed; i++)
+        calls->watcher.miss(
+            calls->watcher.context, hit,
+            ms_fail("the debugger stepped into it, or called it, without saying so"));
     ms_error *error = open_call(calls, hit);
     if (error)
         calls->watcher.miss(calls->watcher.context, hit, error);
@@ -136,7 +140,8 @@ static bool on_site(void *context, const ms_hit *hit)
     for (size_t i = calls->open.count; i-- > 0;) {
         ms_open_call *call = &calls->open.items[i];
         if (call->entry.return_address == hit->pc && call->entry.return_sp == sp) {
-            bool stop = end_call(calls, target, hit, i, MS_END_RETURNED);
+            bool stop = target->control->ends_step && target->control->ends_step(target);
+            stop |= end_call(calls, target, hit, i, MS_END_RETURNED);
             end_overtaken(calls, target, sp);
             return stop;
         }

@@ -4,7 +4,7 @@ void ms_snapshot_unwind(ms_snapshot *snapshot, uint64_t sp)
 {
     MS_EACH (thread, &snapshot->threads) {
         if (thread->id.number != snapshot->thread || !ms_range_has(thread->stack, sp) ||
-            thread->sp >= sp)
+            thread->sp > sp)
             continue;
         thread->sp = sp;
         thread->red_zone = (ms_range){sp, sp};

@@ -241,7 +241,7 @@ static void add_argument(agent_job *job, void *kernel, uint32_t index)
     argument given;
     if (!recall_argument(kernel, index, &given)) {
         agent_note(job,
-                   "%s was set before tracing began, so it is not covered; trace from earlier "
+                   "argument '%s' was not seen being set, so it is not covered; trace from earlier "
                    "on, or name the buffer with --device",
                    name);
     } else if (given.is_shared) {

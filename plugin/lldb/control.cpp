@@ -1,8 +1,10 @@
 #include "plugin/lldb/control.h"
 
 #include <cinttypes>
+#include <csignal>
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "plugin/lldb/host.h"
@@ -14,6 +16,7 @@ namespace
 
 /* Breakpoints with this name are hidden from `breakpoint list`, `delete` and `disable`. */
 constexpr const char *GROUP = "memsnap";
+constexpr uint32_t ALONE_MICROSECONDS = 3000000;
 constexpr const char *SKIP_PROLOGUE = "target.skip-prologue";
 
 /* What a breakpoint by name has resolved to in one place. */
@@ -21,6 +24,7 @@ struct Place {
     const char *symbol = nullptr; /* null for a stub that only leads to the function */
     size_t name_index = 0;
     bool is_inlined = false;
+    uint32_t hits = 0; /* as of the last call of the handler */
 };
 
 struct Record {
@@ -31,6 +35,7 @@ struct Record {
     std::map<lldb::break_id_t, Place> places;
     uint64_t run = 0;
     bool enabled = true;
+    bool is_removed = false; /* but not yet deleted */
 };
 
 /* Callbacks carry a number and not a pointer, since one may be under way as its record goes. */
@@ -52,6 +57,16 @@ public:
         return found == records.end() ? nullptr : &found->second;
     }
 
+    std::vector<Record *> of_target(lldb::SBTarget &target)
+    {
+        std::lock_guard<std::mutex> hold(mutex);
+        std::vector<Record *> found;
+        for (auto &entry : records)
+            if (entry.second.breakpoint.GetTarget() == target)
+                found.push_back(&entry.second);
+        return found;
+    }
+
     void erase(ms_breakpoint id)
     {
         std::lock_guard<std::mutex> hold(mutex);
@@ -70,6 +85,9 @@ Registry &registry()
     static auto *instance = new Registry;
     return *instance;
 }
+
+/* As of the end of the latest callback. */
+thread_local uint32_t last_handled_stop;
 
 class SessionLock
 {
@@ -146,14 +164,68 @@ Place examine(const std::vector<std::string> &functions, lldb::SBAddress address
     return {};
 }
 
+/* Brings a record's counts up to date, and returns the hits beyond the one at `current`. */
+uint64_t count_missed(Record &record, lldb::break_id_t current)
+{
+    uint64_t missed = 0;
+    for (size_t i = 0; !record.functions.empty() && i < record.breakpoint.GetNumLocations(); i++) {
+        lldb::SBBreakpointLocation location = record.breakpoint.GetLocationAtIndex(i);
+        const uint32_t hits = location.GetHitCount();
+        if (!hits)
+            continue;
+        if (!record.places.count(location.GetID()))
+            record.places[location.GetID()] = examine(record.functions, location.GetAddress());
+        Place &place = record.places[location.GetID()];
+        place.hits += location.GetID() == current;
+        if (place.symbol && hits > place.hits)
+            missed += hits - place.hits;
+        place.hits = hits;
+    }
+    return missed;
+}
+
+/* Whether another thread has hit it too. LLDB would stop there if it went away now. */
+bool is_in_use(Target &target, Record &record)
+{
+    for (uint32_t i = 0; target.is_in_callback && i < target.sb_process.GetNumThreads(); i++) {
+        lldb::SBThread thread = target.sb_process.GetThreadAtIndex(i);
+        if (thread == target.sb_thread || thread.GetStopReason() != lldb::eStopReasonBreakpoint)
+            continue;
+        for (uint32_t at = 0; at < thread.GetStopReasonDataCount(); at += 2)
+            if (static_cast<lldb::break_id_t>(thread.GetStopReasonDataAtIndex(at)) ==
+                record.breakpoint.GetID())
+                return true;
+    }
+    return false;
+}
+
+/* For one that is disabled or removed. If that has to wait, its next hit tries again. */
+void retire(Target &target, ms_breakpoint id, Record &record)
+{
+    if (is_in_use(target, record))
+        return;
+    if (!record.is_removed) {
+        record.breakpoint.SetEnabled(false);
+        return;
+    }
+    /*
+     * In a new run LLDB plants even a disabled address breakpoint again, and takes it out only
+     * when it goes from enabled to disabled. Deleting it otherwise leaves a dangling pointer.
+     */
+    record.breakpoint.SetEnabled(true);
+    record.breakpoint.SetEnabled(false);
+    target.sb_target.BreakpointDelete(record.breakpoint.GetID());
+    registry().erase(id);
+}
+
 bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocation &location)
 {
     Host host(thread);
     Record *record = registry().find(id);
-    if (!record || !record->enabled || !host.target)
+    if (!record || !host.target)
         return false;
-    if (record->functions.empty() && record->run != host.target->run) {
-        record->breakpoint.SetEnabled(false);
+    if (!record->enabled || (record->functions.empty() && record->run != host.target->run)) {
+        retire(Target::of(host.target), id, *record);
         return false;
     }
     ms_hit hit{};
@@ -163,6 +235,11 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
     hit.pc = location.GetLoadAddress();
     hit.may_call = true;
     if (!record->functions.empty()) {
+        /* Threads that hit it together are all counted before the first is handled. */
+        const bool is_new_run = std::exchange(record->run, host.target->run) != host.target->run;
+        const uint64_t missed = count_missed(*record, location.GetID());
+        if (!is_new_run && missed && !is_in_use(Target::of(host.target), *record))
+            hit.missed = missed;
         if (!record->places.count(location.GetID()))
             record->places[location.GetID()] = examine(record->functions, location.GetAddress());
         const Place &place = record->places[location.GetID()];
@@ -174,6 +251,7 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
         hit.is_shared = user_breaks_at(Target::of(host.target).sb_target, hit.pc);
     }
     bool stop = record->handler(record->context, &hit);
+    last_handled_stop = thread.GetProcess().GetStopID(true);
     ms_error_free(ms_sink_flush(host.out));
     return stop;
 }
@@ -252,25 +330,24 @@ ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *request
     });
 }
 
-void enable_breakpoint(ms_target *, ms_breakpoint id, bool enabled)
+void enable_breakpoint(ms_target *target, ms_breakpoint id, bool enabled)
 {
-    if (Record *record = registry().find(id)) {
-        record->enabled = enabled;
-        record->breakpoint.SetEnabled(enabled);
-    }
+    Record *record = registry().find(id);
+    if (!record || record->is_removed)
+        return;
+    record->enabled = enabled;
+    if (enabled)
+        record->breakpoint.SetEnabled(true);
+    else
+        retire(Target::of(target), id, *record);
 }
 
 void remove_breakpoint(ms_target *target, ms_breakpoint id)
 {
     if (Record *record = registry().find(id)) {
-        /*
-         * In a new run LLDB plants even a disabled address breakpoint again, and takes it out only
-         * when it goes from enabled to disabled. Deleting it otherwise leaves a dangling pointer.
-         */
-        record->breakpoint.SetEnabled(true);
-        record->breakpoint.SetEnabled(false);
-        Target::of(target).sb_target.BreakpointDelete(record->breakpoint.GetID());
-        registry().erase(id);
+        record->enabled = false;
+        record->is_removed = true;
+        retire(Target::of(target), id, *record);
     }
 }
 
@@ -309,6 +386,15 @@ uint64_t find_function(ms_target *target, const char *name)
     return best;
 }
 
+/* A single step that follows straight on a callback was only LLDB getting past our breakpoint. */
+bool ends_step(ms_target *target)
+{
+    Target &self = Target::of(target);
+    return self.sb_process.GetStopID(true) > last_handled_stop + 1 &&
+           self.sb_thread.GetSiginfo().GetChildMemberWithName("si_code").GetValueAsSigned() ==
+               TRAP_TRACE;
+}
+
 std::string spell_call(uint64_t function, const uint64_t *arguments, size_t count)
 {
     std::string types;
@@ -321,6 +407,7 @@ std::string spell_call(uint64_t function, const uint64_t *arguments, size_t coun
            values + ")";
 }
 
+template <bool alone>
 ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
                uint64_t *result)
 {
@@ -328,13 +415,18 @@ ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, 
         lldb::SBExpressionOptions options;
         options.SetLanguage(lldb::eLanguageTypeC_plus_plus);
         options.SetIgnoreBreakpoints(true);
-        options.SetStopOthers(false);
-        options.SetTryAllThreads(false);
+        options.SetStopOthers(alone);
+        options.SetTryAllThreads(alone);
+        if (alone)
+            options.SetOneThreadTimeoutInMicroSeconds(ALONE_MICROSECONDS);
         options.SetTimeoutInMicroSeconds(0);
         options.SetTrapExceptions(false);
         options.SetSuppressPersistentResult(true);
         lldb::SBValue value = Target::of(target).sb_thread.GetFrameAtIndex(0).EvaluateExpression(
             spell_call(function, arguments, count).c_str(), options);
+        /* The agent's own calls of hooked functions are not the program's. */
+        for (Record *record : registry().of_target(Target::of(target).sb_target))
+            count_missed(*record, LLDB_INVALID_BREAK_ID);
         lldb::SBError error = value.GetError();
         if (error.Fail())
             return ms_fail("a call in the program failed: %s",
@@ -346,12 +438,8 @@ ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, 
 
 } // namespace
 
-ms_control control_table = {add_breakpoint,
-                            enable_breakpoint,
-                            remove_breakpoint,
-                            count_locations,
-                            write_register,
-                            find_function,
-                            call};
+ms_control control_table = {add_breakpoint,  enable_breakpoint, remove_breakpoint,
+                            count_locations, write_register,    find_function,
+                            call<false>,     call<true>,        ends_step};
 
 } // namespace memsnap

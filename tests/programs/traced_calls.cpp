@@ -49,7 +49,7 @@ extern "C" void leave(int how)
             throw 1;
     } catch (int) {
     }
-    progress++;
+    progress++; // LAST_LINE
 }
 
 __attribute__((always_inline)) inline void tiny()

@@ -62,7 +62,7 @@ def test_by_hand_and_in_mid_run(dbg):
     dbg.run_to("GATED")
     diffs = trace.take()
     assert diffs[0].values() == {"arg0[2]": ("1", "7")}
-    assert "arg1 was set before tracing began" in warned(diffs[0])
+    assert "'arg1' was not seen being set" in warned(diffs[0])
     assert is_uncompared(dbg.diff("pre"), "held up")
 
     dbg.run_to("RELEASED")
@@ -82,3 +82,31 @@ def test_a_real_library(dbg):
     (diff,) = trace.take()
     assert calls([diff]) == [("fft_fwd", 1)]
     assert diff.values() == {f"arg1[{2 * i}]": ("0", "2") for i in range(1, 16)}
+
+
+@pytest.mark.only("lldb")
+@pytest.mark.one_version
+def test_stepping(dbg):
+    dbg.launch(program(), "launch", env=oclgrind())
+    trace = Trace(dbg, "--kernels")
+    for _ in range(4):
+        dbg.next()
+    assert [diff.values() for diff in trace.take()] == [{"out[17]": ("1", "5")}]
+
+    # `step` hides the setting of `out`, and its old value must not be taken for the new one.
+    dbg.run_to("launch")
+    dbg.run("thread step-in")
+    assert "unseen" in dbg.run("thread step-over")
+    dbg.run_to("LAUNCHED")
+    assert "'out' was not seen being set" in warned(trace.take()[0])
+
+
+@pytest.mark.one_version
+def test_launches_from_several_threads(dbg):
+    dbg.launch(build("opencl_threads.c", flags="-pthread -lOpenCL"), "READY", env=POCL)
+    trace = Trace(dbg, "--kernels")
+    dbg.resume()
+    diffs = trace.take()
+    assert calls(diffs) == [("count", i) for i in range(1, 13)]
+    assert sorted(list(diff.values().items()) for diff in diffs) == [
+        [(f"n[{slot}]", (str(i), str(i + 1)))] for slot in range(3) for i in range(4)]

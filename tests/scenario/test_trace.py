@@ -98,3 +98,25 @@ def test_bad_input(dbg):
     dbg.restart("END")
     log = dbg.run("memsnap log").splitlines()
     assert len(log) == 4 and all("no_such_variable" in line for line in log)
+
+
+def test_a_limit_that_several_threads_reach_at_once(dbg):
+    dbg.launch(program(), args=["threads"])
+    for _ in range(3):
+        trace = Trace(dbg, "bump slots --skip 2 --limit 5")
+        dbg.run_to("END")
+        assert sorted(index for _, index in calls(trace.take())) == [3, 4, 5, 6, 7]
+        dbg.restart(args=["threads"])
+
+
+def test_stepping_out_of_a_traced_call(dbg):
+    dbg.load(program())
+    trace = Trace(dbg, "leave progress")
+    dbg.restart("LAST_LINE", args=["rr"])
+    for _ in range(3):
+        dbg.next()
+    assert dbg.evaluate("progress") == 11 and len(trace.take()) == 1
+    dbg.run_to("LAST_LINE")
+    dbg.finish()
+    dbg.next()
+    assert dbg.evaluate("progress") == 22 and len(trace.take()) == 1
