@@ -22,7 +22,9 @@ static void write_tally(ms_sink *out, const ms_trace_tally *tally)
         const char *label;
     } parts[] = {{tally->differing, "with changes"},
                  {tally->abandoned, "abandoned"},
-                 {tally->failed, "not compared"}};
+                 {tally->failed, "not compared"},
+                 {tally->calls - tally->same - tally->differing - tally->abandoned - tally->failed,
+                  "under way"}};
     ms_sink_format(out, ": %s call%s", ms_count(tally->calls).text, ms_plural(tally->calls));
     for (size_t i = 0; i < MS_COUNT(parts); i++)
         if (parts[i].count)

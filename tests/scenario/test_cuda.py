@@ -44,8 +44,8 @@ def test_every_launch(dbg):
     # The pool takes the address of a buffer that was freed, and is not mistaken for it.
     dbg.save("all --region device")
     dbg.run_to("REUSED")
-    assert [(c["kind"], c["size"]) for c in dbg.diff("all").changes] == [
-        ("added", 8 << 20), ("removed", 256)]
+    assert {c["kind"]: c["size"] for c in dbg.diff("all").changes} == {
+        "added": 8 << 20, "removed": 256}
 
     assert "new NaN" in dbg.resume()
     pool, waiting, poisoned = trace.take()

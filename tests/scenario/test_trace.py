@@ -63,7 +63,8 @@ def test_calls_that_do_not_return(dbg, flags):
         assert reason in warned(diff) and bool(reason) == ("call-abandoned" in diff.warnings)
 
     dbg.restart(None, args=["rk"])
-    dbg.kill()
+    assert "1 under way" in dbg.run("memsnap trace")
+    dbg.resume()
     assert "never seen to end" in dbg.run("memsnap log -c 1")
     assert "2 calls, 1 with changes, 1 abandoned" in dbg.run("memsnap trace")
 
