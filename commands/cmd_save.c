@@ -1,4 +1,5 @@
 #include "commands/command.h"
+#include "commands/page_tracking.h"
 #include "commands/take.h"
 #include "core/report/inventory.h"
 
@@ -8,6 +9,23 @@ static const ms_option own_options[] = {
     {"quiet", 'q', NULL, "print only notes and warnings"},
     {0},
 };
+
+#define WORTH_TRACKING (UINT64_C(256) << 20)
+
+static ms_error *hint_at_tracking(ms_call *call, const ms_snapshot *snapshot)
+{
+    ms_page_tracking *tracking;
+    MS_AUTO(ms_array_free) ms_ranges read = {0};
+    MS_TRY(ms_page_tracking_of(call, &tracking));
+    MS_TRY(ms_memory_ranges(&snapshot->host, 1U << MS_EXTENT_STORED, &read));
+    if (tracking->has_hinted || call->host.target->link != MS_LINK_NATIVE ||
+        ms_ranges_size(&read) < WORTH_TRACKING)
+        return NULL;
+    tracking->has_hinted = true;
+    ms_write_remark(ms_call_out(call), "note",
+                    "with 'memsnap track on' before a save, later diffs read only written pages");
+    return NULL;
+}
 
 static ms_error *run(ms_call *call, const ms_args *args)
 {
@@ -33,7 +51,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
         ms_write_remark(out, "note", *hint);
     MS_EACH (note, &snapshot->notes)
         ms_write_remark(out, "warning", *note);
-    return NULL;
+    return hint_at_tracking(call, snapshot);
 }
 
 const ms_command ms_command_save = {

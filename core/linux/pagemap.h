@@ -8,26 +8,20 @@ enum {
     MS_PAGEMAP_WORTH_ASKING = 64 * 1024, /* bytes; fewer are quicker to read */
 };
 
-/* Page categories of the PAGEMAP_SCAN ioctl (Linux 6.7), which Debian 12's headers lack. */
-enum {
-    MS_PAGE_WP_ALLOWED = 1 << 0,
-    MS_PAGE_WRITTEN = 1 << 1,
-    MS_PAGE_FILE = 1 << 2,
-    MS_PAGE_PRESENT = 1 << 3,
-    MS_PAGE_SWAPPED = 1 << 4,
-    MS_PAGE_SHARED_ZERO = 1 << 5,
-};
-
-typedef struct ms_page_query {
-    uint64_t flags; /* the ioctl's own */
-    uint64_t all_of, none_of, any_of;
-} ms_page_query;
-
-/* Adds the matching pages that touch `range`. Sets `supported` to false if the kernel refuses. */
-ms_error *ms_pagemap_scan(int fd, ms_range range, const ms_page_query *query, ms_work *work,
-                          ms_ranges *out, bool *supported);
+/* Widened to the kernel's pages. */
+ms_range ms_pagemap_whole_pages(ms_range range);
 
 /* Adds the pages of `within` that may hold something: all of them, if the kernel does not say. */
 ms_error *ms_pagemap_touched(int fd, const ms_ranges *within, ms_work *work, ms_ranges *out);
 /* The same for one range, as older kernels must do it: about two seconds a TiB. */
 ms_error *ms_pagemap_read_touched(int fd, ms_range range, ms_work *work, ms_ranges *out);
+
+/* Whether a userfaultfd watches the mapping at `address`, in the mode that arming needs. */
+bool ms_pagemap_can_arm(int fd, uint64_t address);
+/*
+ * Write-protects the pages of `range` that are in memory and the process's own, and adds them to
+ * `armed`. Those that were not protected already go into `written` too. Arming absent pages would
+ * build page tables for them. Sets `supported` to false if the kernel refuses.
+ */
+ms_error *ms_pagemap_arm(int fd, ms_range range, bool has_file, ms_work *work, ms_ranges *armed,
+                         ms_ranges *written, bool *supported);

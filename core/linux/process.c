@@ -26,6 +26,20 @@ static uint64_t status_field(const ms_text *status, const char *label)
     return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
+int ms_process_open_file(uint64_t tid, const char *file)
+{
+    return open(path_of(tid, file).text, O_RDONLY | O_CLOEXEC);
+}
+
+uint64_t ms_process_status(uint64_t tid, const char *field)
+{
+    MS_AUTO(ms_text_free) ms_text status = {0};
+    char label[32];
+    snprintf(label, sizeof label, "\n%s:", field);
+    ms_error_free(ms_read_file(path_of(tid, "status").text, &status));
+    return status_field(&status, label);
+}
+
 const char *ms_process_doubt(uint64_t tid)
 {
     MS_AUTO(ms_text_free) ms_text status = {0}, tracer = {0};
@@ -108,8 +122,7 @@ static ms_error *find_zeros(ms_space *space, const ms_ranges *within, ms_ranges 
     MS_TRY(ms_ranges_add_common(&candidates, within, &p->anonymous));
     if (ms_ranges_size(&candidates) < MS_PAGEMAP_WORTH_ASKING)
         return NULL;
-    MS_AUTO(ms_close_fd)
-    int fd = open(path_of((uint64_t)p->tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
+    MS_AUTO(ms_close_fd) int fd = ms_process_open_file((uint64_t)p->tid, "pagemap");
     if (fd < 0)
         return NULL;
     MS_TRY(ms_pagemap_touched(fd, &candidates, p->work, &touched));
@@ -134,7 +147,7 @@ ms_error *ms_process_open(uint64_t tid, ms_platform platform, const ms_ranges *a
         return &ms_no_memory;
     *p = (process){.space = {.ops = &ops, .platform = platform, .concurrent = true},
                    .tid = (pid_t)tid,
-                   .memory_fd = open(path_of(tid, "mem").text, O_RDONLY | O_CLOEXEC),
+                   .memory_fd = ms_process_open_file(tid, "mem"),
                    .work = work};
     MS_AUTO(ms_space_drop) ms_space *space = &p->space;
     if (p->memory_fd < 0)

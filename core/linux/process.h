@@ -19,5 +19,10 @@ ms_error *ms_process_mappings(uint64_t tid, ms_arena *arena, ms_mappings *out);
 ms_error *ms_process_open(uint64_t tid, ms_platform platform, const ms_ranges *anonymous,
                           ms_work *work, ms_space **out);
 
+/* Opens /proc/TID/FILE for reading; -1 if it cannot. */
+int ms_process_open_file(uint64_t tid, const char *file);
+/* A number from /proc/TID/status, such as "VmPin"; 0 if it is not there. */
+uint64_t ms_process_status(uint64_t tid, const char *field);
+
 /* The text of /proc/PID/maps. */
 ms_error *ms_parse_mappings(const char *text, ms_arena *arena, ms_mappings *out);

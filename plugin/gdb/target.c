@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "core/base/scope.h"
+#include "plugin/gdb/stepper.h"
 
 static uint16_t machine_of(const char *architecture)
 {
@@ -114,6 +115,7 @@ ms_error *ms_gdb_target_fill(ms_gdb_target *self, bool in_callback)
                           .frame = (uint32_t)is->frame.number};
     if (target->link != MS_LINK_CORE) {
         target->control = &ms_gdb_control;
+        target->stepper = &ms_gdb_stepper;
     }
     return ms_gdb_keep_text(&is->core_path, &self->strings, &target->core_path);
 }

@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "plugin/lldb/stepper.h"
+
 namespace memsnap
 {
 namespace
@@ -112,8 +114,10 @@ void Host::lend()
     front_end = MS_IN_LLDB;
     version = lldb::SBDebugger::GetVersionString();
     target = debuggee ? &*debuggee : nullptr;
-    if (target)
+    if (target) {
         target->each_target = each_target;
+        target->stepper = target->control ? &stepper_table : nullptr;
+    }
     out = &sink;
     work = &progress;
 }

@@ -2,6 +2,7 @@
 #include <link.h>
 
 #include "plugin/lldb/host.h"
+#include "plugin/lldb/stepper.h"
 
 namespace memsnap
 {
@@ -22,6 +23,8 @@ public:
                 argc++;
             ms_session *session = nullptr;
             MS_TRY(session_of(debugger, &session));
+            if (is_watchpoint_command(command, argv))
+                return run_watchpoint_command(debugger, session);
             Host host(debugger, result);
             return ms_command_run(command, session, &host, argc, argv);
         });
@@ -44,8 +47,9 @@ template <typename Parent> bool add_command(Parent &parent, const ms_command *co
     ms_command_syntax(command, &syntax);
     ms_command_manual(command, &manual);
     /* LLDB owns the object from here on. "" keeps Enter from repeating the command. */
-    lldb::SBCommand added = parent.AddCommand(command->name, new Command(command), command->summary,
-                                              ms_text_string(&syntax), "");
+    lldb::SBCommand added =
+        parent.AddCommand(command->name, new Command(command), command->summary,
+                          ms_text_string(&syntax), command->repeats ? nullptr : "");
     added.SetHelpLong(ms_text_string(&manual));
     return added.IsValid();
 }

@@ -1,0 +1,164 @@
+#include "commands/blaming.h"
+
+#include "commands/take.h"
+#include "core/diff/changes.h"
+#include "core/report/blame.h"
+#include "core/report/inventory.h"
+
+enum {
+    FIELDS_OFFERED = 6,
+    SNAPSHOTS_CONSULTED = 4,
+};
+
+typedef struct {
+    ms_blame record;
+    uint64_t told; /* the writes up to this number are no news */
+} blaming;
+
+static void destroy(void *state)
+{
+    ms_blame_free(&((blaming *)state)->record);
+}
+
+static ms_error *blaming_of(ms_call *call, blaming **out)
+{
+    static const ms_feature feature = {sizeof(blaming), destroy};
+    return ms_workspace_feature(call->workspace, &feature, (void **)out);
+}
+
+ms_error *ms_blaming_record(ms_call *call, ms_blame **out)
+{
+    blaming *state;
+    MS_TRY(blaming_of(call, &state));
+    *out = &state->record;
+    MS_TRY(ms_blame_review(*out, call->host.target));
+    state->told = state->record.writes;
+    return NULL;
+}
+
+bool ms_blaming_is_active(ms_call *call)
+{
+    blaming *state = NULL;
+    ms_error_free(blaming_of(call, &state));
+    return state && ms_blame_is_watching(&state->record);
+}
+
+ms_error *ms_blaming_stopped(ms_call *call)
+{
+    blaming *state;
+    ms_blame *record;
+    MS_TRY(blaming_of(call, &state));
+    uint64_t told = state->told;
+    MS_TRY(ms_blaming_record(call, &record));
+    return ms_blame_print_unseen(record, told, ms_call_out(call));
+}
+
+typedef struct {
+    ms_text *out;
+    size_t count;
+} offers;
+
+static ms_error *offer_field(void *context, const ms_change *change)
+{
+    offers *o = context;
+    if (!change->path || change->group->kind != MS_MODIFIED ||
+        !ms_blame_fits(change->group->space->new->platform, change->range))
+        return NULL;
+    if (o->count++ == FIELDS_OFFERED) {
+        ms_text_add(o->out, "\n  ...");
+        return &ms_stop;
+    }
+    const char *quote = strchr(change->path, ' ') ? "\"" : "";
+    ms_text_format(o->out, "\n  memsnap blame %s%s%s", quote, change->path, quote);
+    return NULL;
+}
+
+static ms_error *offer_since(ms_call *call, ms_snapshot *old, const ms_selection *selection,
+                             ms_text *out)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_AUTO(ms_diff_drop) ms_diff *diff = NULL;
+    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_reread(call, &capture, old, selection, true));
+    MS_TRY(ms_diff_create(old, capture.snapshot, &(ms_diff_options){.only = selection},
+                          call->host.work, &diff));
+    return ms_diff_walk(diff, &(ms_visitor){offer_field, NULL, &(offers){out}});
+}
+
+/* The latest snapshot may be of this very moment, so earlier ones are tried too. */
+static ms_error *refuse_large(ms_call *call, const ms_snapshot *layout,
+                              const ms_selection *selection)
+{
+    MS_AUTO(ms_text_free) ms_text fields = {0};
+    const ms_workspace *workspace = call->workspace;
+    ms_snapshot *old = NULL;
+    for (size_t i = workspace->snapshots.count, tried = 0;
+         i-- && tried < SNAPSHOTS_CONSULTED && !fields.length;) {
+        old = workspace->snapshots.items[i];
+        MS_AUTO(ms_array_free) ms_ranges held = {0};
+        MS_TRY(ms_memory_ranges(&old->host, MS_READABLE_STATES, &held));
+        MS_TRY(ms_ranges_intersect(&held, &selection->ranges));
+        if (old->run != layout->run || !held.count)
+            continue;
+        tried++;
+        MS_TRY(offer_since(call, old, selection, &fields));
+    }
+    return ms_fail("its %s are too much for %d hardware watchpoints of %d aligned bytes; %s%s%s%s",
+                   ms_size(ms_ranges_size(&selection->ranges)).text, MS_WATCHPOINT_LIMIT,
+                   layout->host.platform.pointer_size,
+                   fields.length ? "these fields have changed since '"
+                                 : "name a field, or find one with 'memsnap save' and 'memdiff'",
+                   fields.length ? old->name : "", fields.length ? "':" : "",
+                   ms_text_string(&fields));
+}
+
+static ms_error *watch(ms_call *call, ms_blame *record, const ms_capture *capture, const char *word)
+{
+    MS_AUTO(ms_selection_free) ms_selection selection = {0};
+    ms_scope scope = ms_capture_scope(capture);
+    MS_TRY(ms_select(&scope, &(ms_what){.expressions = {&word, 1, 1}}, &selection));
+    bool fits = selection.ranges.count == 1 &&
+                ms_blame_fits(scope.memory->platform, selection.ranges.items[0]);
+    MS_TRY(ms_error_wrap(fits ? ms_blame_watch(record, &scope, word, &selection)
+                              : refuse_large(call, scope.layout, &selection),
+                         "cannot watch '%s'", word));
+    MS_EACH (note, &selection.notes)
+        ms_write_remark(ms_call_out(call), "note", *note);
+    return NULL;
+}
+
+ms_error *ms_blaming_watch(ms_call *call, const char *const *words, size_t count)
+{
+    ms_target *target = call->host.target;
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    if (!target->stepper)
+        return ms_fail("nothing writes to a core file; blame needs a live process");
+    blaming *state;
+    MS_TRY(blaming_of(call, &state));
+    MS_TRY(ms_blaming_stopped(call));
+
+    /* A mistake must not cost the record of an earlier hunt. */
+    MS_AUTO(ms_blame_free) ms_blame earlier = {0};
+    ms_blame *record = &state->record;
+    bool is_new = !ms_blame_is_watching(record);
+    if (is_new) {
+        earlier = *record;
+        *record = (ms_blame){0};
+    }
+    size_t first = record->watched.count;
+    ms_error *error = NULL;
+    for (size_t i = 0; i < count && !error; i++)
+        error = watch(call, record, &capture, words[i]);
+    if (error) {
+        ms_blame_end(record, target, first, "");
+        record->watched.count = first;
+    }
+    if (error && is_new) {
+        ms_blame failed = *record;
+        *record = earlier;
+        earlier = failed;
+    }
+    state->told = record->writes;
+    return error;
+}

@@ -1,0 +1,14 @@
+/* A target's blame record, for `memsnap blame` and for the stops at which it has news. */
+#pragma once
+
+#include "commands/session.h"
+#include "core/diff/blame.h"
+
+/* Brought up to date with the target. */
+ms_error *ms_blaming_record(ms_call *call, ms_blame **out);
+/* Watches all of the words, or none. If nothing is being watched, it begins a new record. */
+ms_error *ms_blaming_watch(ms_call *call, const char *const *words, size_t count);
+
+bool ms_blaming_is_active(ms_call *call);
+/* Tells of the changes that no watchpoint saw, each once. */
+ms_error *ms_blaming_stopped(ms_call *call);

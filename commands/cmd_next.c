@@ -1,0 +1,17 @@
+#include "commands/stepping.h"
+
+static ms_error *run(ms_call *call, const ms_args *args)
+{
+    return ms_stepping_move(call, args, MS_MOVE_NEXT);
+}
+
+const ms_command ms_command_next = {
+    .name = "next",
+    .repeats = true,
+    .front_ends = MS_IN_DEBUGGER,
+    .usage = "[WHAT...] [OPTIONS]",
+    .summary = "Step over one line, and show what it changed",
+    .details = MS_MOVE_HELP("next"),
+    .options = {ms_view_options, ms_what_options},
+    .run = run,
+};

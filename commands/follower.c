@@ -1,0 +1,131 @@
+#include "commands/follower.h"
+
+#include "core/report/inventory.h"
+
+enum {
+    STEP_LINES = 12,
+};
+
+static ms_error *keep(ms_follower *follower, const char **word)
+{
+    return !*word || (*word = ms_arena_string(&follower->arena, *word)) ? NULL : &ms_no_memory;
+}
+
+ms_error *ms_follower_create(const ms_args *args, size_t first_word, ms_follower **out)
+{
+    MS_AUTO(ms_follower_drop) ms_follower *follower = calloc(1, sizeof *follower);
+    if (!follower)
+        return &ms_no_memory;
+    if (ms_args_has(args, "html"))
+        return ms_fail("--html makes a page of one diff; use it with memdiff after the step");
+    ms_what *what = &follower->what;
+    MS_TRY(ms_what_from_args(args, first_word, what));
+    ms_words *lists[] = {&what->expressions, &what->sections, &what->modules, &what->devices};
+    for (size_t i = 0; i < MS_COUNT(lists); i++)
+        MS_EACH (word, lists[i])
+            MS_TRY(keep(follower, word));
+    MS_TRY(keep(follower, &what->type));
+    MS_TRY(ms_view_from_args(args, &follower->view));
+    if (follower->view.line_budget)
+        follower->view.line_budget = STEP_LINES;
+    if (follower->view.output)
+        MS_TRY(ms_file_create(follower->view.output, MS_FILE_IN_PLACE, &follower->file));
+    *out = MS_TAKE(follower);
+    return NULL;
+}
+
+void ms_follower_free(ms_follower *follower)
+{
+    ms_snapshot_drop(&follower->last);
+    ms_file_drop(&follower->file);
+    ms_view_free(&follower->view);
+    ms_what_free(&follower->what);
+    ms_arena_free(&follower->arena);
+    free(follower);
+}
+
+static void remember(ms_follower *follower, ms_snapshot *present)
+{
+    ms_snapshot_drop(&follower->last);
+    follower->last = ms_snapshot_retain(present);
+}
+
+static ms_error *begin_in(ms_follower *follower, ms_call *call, ms_capture *capture)
+{
+    MS_TRY(ms_take_into(call, capture, "now", &follower->what, NULL));
+    /* A mistake in --ignore should show before the program has moved. */
+    MS_AUTO(ms_comparison_free) ms_comparison unused = {0};
+    ms_scope scope = ms_capture_scope(capture);
+    MS_TRY(ms_view_resolve(call, &follower->view, &scope, capture->snapshot, capture->snapshot,
+                           &unused));
+    remember(follower, capture->snapshot);
+    MS_EACH (hint, &capture->snapshot->hints)
+        ms_write_remark(ms_call_out(call), "note", *hint);
+    return NULL;
+}
+
+ms_error *ms_follower_begin(ms_follower *follower, ms_call *call)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    return begin_in(follower, call, &capture);
+}
+
+static bool is_same_run(const ms_follower *follower, const ms_capture *capture)
+{
+    return follower->last && follower->last->run == capture->snapshot->run;
+}
+
+ms_error *ms_follower_catch_up(ms_follower *follower, ms_call *call)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    if (!is_same_run(follower, &capture))
+        return begin_in(follower, call, &capture);
+    MS_TRY(ms_take_reread(call, &capture, follower->last, NULL, false));
+    remember(follower, capture.snapshot);
+    return NULL;
+}
+
+/* "main.c:41 -> 42", or both in full. */
+static void spell_way(const char *from, const char *to, ms_text *out)
+{
+    const char *colon = strrchr(from, ':');
+    size_t file = colon ? (size_t)(colon + 1 - from) : 0;
+    ms_text_format(out, "%s -> %s", from, to + (strncmp(from, to, file) == 0 ? file : 0));
+}
+
+static ms_error *print(ms_follower *follower, ms_call *call, ms_diff *diff, uint64_t index)
+{
+    MS_AUTO(ms_text_free) ms_text way = {0};
+    spell_way(diff->old->location, diff->new->location, &way);
+    MS_TRY(ms_text_check(&way));
+    ms_sink *out = follower->file ? &follower->file->sink : ms_call_out(call);
+    ms_report report = ms_view_report(&follower->view, diff, out);
+    report.call = &(ms_traced_call){"step", ms_text_string(&way), index};
+    report.continues = follower->has_written;
+    follower->has_written = true;
+    MS_TRY(follower->view.format(&report));
+    return ms_sink_flush(out);
+}
+
+ms_error *ms_follower_report(ms_follower *follower, ms_call *call, uint64_t index,
+                             ms_snapshot **before)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(call, &capture));
+    if (!is_same_run(follower, &capture))
+        return begin_in(follower, call, &capture);
+    MS_TRY(ms_take_reread(call, &capture, follower->last, NULL, false));
+    *before = ms_snapshot_retain(follower->last);
+    remember(follower, capture.snapshot);
+
+    MS_AUTO(ms_comparison_free) ms_comparison comparison = {0};
+    ms_scope scope = ms_capture_scope(&capture);
+    /* A local that --ignore names is out of scope after its function has returned. */
+    MS_TRY(ms_error_except(
+        ms_view_resolve(call, &follower->view, &scope, *before, capture.snapshot, &comparison),
+        MS_ERROR_NOT_FOUND));
+    MS_TRY(ms_view_compare(call, &follower->view, *before, capture.snapshot, &comparison));
+    return print(follower, call, comparison.diff, index);
+}

@@ -1,0 +1,31 @@
+/* Some memory, diffed from one stop to the next. */
+#pragma once
+
+#include "commands/take.h"
+#include "commands/view.h"
+#include "core/base/file.h"
+
+typedef struct ms_follower {
+    ms_what what;
+    ms_view view;
+    ms_file *file;     /* for -o */
+    ms_snapshot *last; /* null until there is a process to take it of */
+    bool has_written;
+    ms_arena arena;
+} ms_follower;
+
+/* Copies memdiff's options, and the WHAT from `first_word` on. */
+ms_error *ms_follower_create(const ms_args *args, size_t first_word, ms_follower **out);
+void ms_follower_free(ms_follower *follower);
+MS_DEFINE_DROP(ms_follower, ms_follower_free)
+
+/* Resolves the WHAT here, and makes the present what the next report compares with. */
+ms_error *ms_follower_begin(ms_follower *follower, ms_call *call);
+/* The same for the memory that it follows already. */
+ms_error *ms_follower_catch_up(ms_follower *follower, ms_call *call);
+/*
+ * Prints what changed as step number `index`, and catches up. `before` gets the snapshot that it
+ * compared with, retained; it stays null in a new run, where there is nothing to compare yet.
+ */
+ms_error *ms_follower_report(ms_follower *follower, ms_call *call, uint64_t index,
+                             ms_snapshot **before);

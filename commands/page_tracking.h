@@ -1,0 +1,20 @@
+/* A target's page tracker, as `memsnap track` switches it and as every capture consults it. */
+#pragma once
+
+#include "commands/session.h"
+#include "core/linux/tracker.h"
+
+typedef struct ms_page_tracking {
+    ms_tracker *tracker;      /* null while it is off */
+    uint64_t target_run, run; /* the process, and the program in it, that the tracker is for */
+    bool has_told_doubt, has_hinted;
+} ms_page_tracking;
+
+ms_error *ms_page_tracking_of(ms_call *call, ms_page_tracking **out);
+void ms_page_tracking_end(ms_page_tracking *tracking);
+/* Ends tracking if `capture` is of another process or program. Returns whether it did. */
+bool ms_page_tracking_review(ms_page_tracking *tracking, const ms_capture *capture);
+
+/* ms_capture_host, without reading what the tracker knows to be as in `options->base`. */
+ms_error *ms_capture_tracked(ms_call *call, ms_capture *capture, const ms_selection *selection,
+                             const ms_capture_options *options);

@@ -1,0 +1,194 @@
+#include "commands/stepping.h"
+
+#include "commands/blaming.h"
+#include "commands/follower.h"
+#include "core/report/inventory.h"
+
+typedef struct {
+    ms_follower *automatic; /* null while `auto` is off */
+    ms_follower *mover;     /* for a move that is under way, unless `automatic` speaks for it */
+    bool is_waiting;        /* a command is inside the debugger's move, and will report by itself */
+    uint64_t run, stop_id;  /* the last stop that was dealt with */
+    uint64_t steps;         /* reported in that run */
+} stepping;
+
+static void dismiss(ms_follower **follower)
+{
+    ms_follower_drop(follower);
+    *follower = NULL;
+}
+
+static void destroy(void *state)
+{
+    stepping *s = state;
+    dismiss(&s->automatic);
+    dismiss(&s->mover);
+}
+
+static ms_error *stepping_of(ms_call *call, stepping **out)
+{
+    static const ms_feature feature = {sizeof(stepping), destroy};
+    return ms_workspace_feature(call->workspace, &feature, (void **)out);
+}
+
+ms_error *ms_stepping_review(ms_call *call)
+{
+    stepping *s;
+    MS_TRY(stepping_of(call, &s));
+    ms_target *target = call->host.target;
+    if (!target || !target->stepper)
+        return NULL;
+    return target->stepper->report_stops(target,
+                                         s->automatic || s->mover || ms_blaming_is_active(call));
+}
+
+/* As the oldest, so that a bare memdiff still means the user's own latest snapshot. */
+static ms_error *keep_previous(ms_workspace *workspace, ms_snapshot *before)
+{
+    before->name = MS_PREVIOUS_NAME;
+    MS_TRY(ms_workspace_keep(workspace, before));
+    ms_snapshot **all = workspace->snapshots.items;
+    memmove(all + 1, all, (workspace->snapshots.count - 1) * sizeof(void *));
+    all[0] = before;
+    return NULL;
+}
+
+static ms_error *report(ms_call *call, stepping *s, ms_follower *follower)
+{
+    MS_AUTO(ms_snapshot_drop) ms_snapshot *before = NULL;
+    MS_TRY(ms_follower_report(follower, call, s->steps + 1, &before));
+    if (!before)
+        return NULL;
+    s->steps++;
+    return keep_previous(call->workspace, before);
+}
+
+static ms_error *report_stop(ms_call *call, stepping *s)
+{
+    MS_AUTO(ms_follower_drop) ms_follower *mover = MS_TAKE(s->mover);
+    ms_target *target = call->host.target;
+    if (target->run != s->run) {
+        dismiss(&mover);
+        s->steps = 0;
+    }
+    s->run = target->run;
+    s->stop_id = target->stepper->stop_id(target);
+    MS_TRY(ms_blaming_stopped(call));
+    if (mover)
+        MS_TRY(report(call, s, mover));
+    if (!s->automatic)
+        return NULL;
+    return mover ? ms_follower_catch_up(s->automatic, call) : report(call, s, s->automatic);
+}
+
+ms_error *ms_stepping_stopped(ms_call *call)
+{
+    stepping *s;
+    MS_TRY(stepping_of(call, &s));
+    ms_target *target = call->host.target;
+    if (s->is_waiting || !target || !target->stepper || target->state != MS_PROCESS_STOPPED ||
+        (s->run == target->run && s->stop_id == target->stepper->stop_id(target)))
+        return NULL;
+    /* Failing here would cut short the user's own stop hooks. */
+    ms_error *error = report_stop(call, s);
+    if (error) {
+        error = ms_error_wrap(error, "memsnap has no diff for this stop");
+        ms_write_remark(ms_call_out(call), "warning", error->message);
+        ms_error_free(error);
+    }
+    return ms_stepping_review(call);
+}
+
+static ms_error *prepare_move(ms_call *call, const ms_args *args, stepping *s)
+{
+    dismiss(&s->mover);
+    if (s->run != call->host.target->run)
+        s->steps = s->stop_id = 0;
+    s->run = call->host.target->run;
+    /* What the user has changed since the stop is not this move's doing. */
+    if (s->automatic && !args->words.count && !args->options.count)
+        return ms_follower_catch_up(s->automatic, call);
+    MS_AUTO(ms_follower_drop) ms_follower *mover = NULL;
+    MS_TRY(ms_follower_create(args, 0, &mover));
+    MS_TRY(ms_follower_begin(mover, call));
+    s->mover = MS_TAKE(mover);
+    return NULL;
+}
+
+static ms_error *move(ms_call *call, stepping *s, ms_move how)
+{
+    ms_target *target = call->host.target;
+    ms_sink *out = ms_call_out(call);
+    bool waits = target->stepper->waits(target);
+    MS_TRY(ms_sink_flush(out));
+    if (!waits)
+        MS_TRY(ms_stepping_review(call));
+    s->is_waiting = waits;
+    /* Breakpoint callbacks need the lock, and may come on another thread. */
+    pthread_mutex_unlock(&call->session->lock);
+    ms_error *error = target->stepper->move(target, how, out);
+    pthread_mutex_lock(&call->session->lock);
+    s->is_waiting = false;
+    if (!error && !waits)
+        return NULL;
+    if (!error && target->state == MS_PROCESS_STOPPED)
+        return report_stop(call, s);
+    dismiss(&s->mover);
+    if (!error)
+        ms_sink_add(out, "The program has ended, so there is nothing to compare.\n");
+    return error;
+}
+
+ms_error *ms_stepping_move(ms_call *call, const ms_args *args, ms_move how)
+{
+    MS_TRY(ms_require_stopped(call->host.target));
+    if (!call->host.target->stepper)
+        return ms_fail("a core file cannot move; step a live process");
+    stepping *s;
+    MS_TRY(stepping_of(call, &s));
+    MS_TRY(prepare_move(call, args, s));
+    return move(call, s, how);
+}
+
+ms_error *ms_stepping_auto_on(ms_call *call, const ms_args *args)
+{
+    ms_target *target = call->host.target;
+    if (!target)
+        return ms_fail("there is no program to follow; load or attach to one first");
+    if (!target->stepper)
+        return ms_fail("a core file never stops again; follow a live process");
+    stepping *s;
+    MS_TRY(stepping_of(call, &s));
+    MS_AUTO(ms_follower_drop) ms_follower *follower = NULL;
+    MS_TRY(ms_follower_create(args, 1, &follower));
+    if (target->state == MS_PROCESS_STOPPED)
+        MS_TRY(ms_follower_begin(follower, call));
+    dismiss(&s->automatic);
+    s->automatic = MS_TAKE(follower);
+    return ms_stepping_review(call);
+}
+
+ms_error *ms_stepping_auto_off(ms_call *call)
+{
+    stepping *s;
+    MS_TRY(stepping_of(call, &s));
+    dismiss(&s->automatic);
+    return ms_stepping_review(call);
+}
+
+ms_error *ms_stepping_auto_describe(ms_call *call)
+{
+    stepping *s;
+    MS_TRY(stepping_of(call, &s));
+    ms_sink *out = ms_call_out(call);
+    if (!s->automatic) {
+        ms_sink_add(out, "Stops show no diff.\n");
+        return NULL;
+    }
+    MS_AUTO(ms_text_free) ms_text words = {0};
+    ms_what_spell(&s->automatic->what, &words);
+    ms_sink_add(out, "Each stop shows what changed in ");
+    ms_sink_add_name(out, words.length ? ms_text_string(&words) : "the whole process");
+    ms_sink_add(out, " since the one before.\n");
+    return ms_text_check(&words);
+}

@@ -1,0 +1,192 @@
+#include <inttypes.h>
+
+#include "core/report/blame.h"
+
+enum {
+    WRITERS_SHOWN = 12,
+    CALLERS_SHOWN = 3,
+    THREADS_SHOWN = 6,
+};
+
+#define UNSEEN "the kernel, a device, another process or the debugger"
+
+typedef struct {
+    ms_text *out;
+    bool has_whole_paths;
+    const char *separator;
+} phrase;
+
+static void add_value(ms_text *out, const ms_type *type, const char *value)
+{
+    const char *quote = type && ms_type_is_text(type) ? "\"" : "";
+    ms_text_add(out, quote);
+    ms_text_add_escaped(out, value, strlen(value), *quote);
+    ms_text_add(out, quote);
+}
+
+static void add_field(void *context, const ms_written_field *field)
+{
+    phrase *p = context;
+    const char *name = p->has_whole_paths ? field->path : field->suffix;
+    ms_text_add(p->out, p->separator);
+    ms_text_add_name(p->out, name);
+    ms_text_add(p->out, *name ? " " : "");
+    add_value(p->out, field->type, field->old);
+    ms_text_add(p->out, " -> ");
+    add_value(p->out, field->type, field->new);
+    p->separator = ", ";
+}
+
+static ms_error *add_change(ms_text *out, const ms_write *write, bool has_whole_paths)
+{
+    MS_TRY(ms_write_each_field(write, add_field, &(phrase){out, has_whole_paths, ""}));
+    ms_text_add(out, write->is_raced  ? " (together with another thread)"
+                     : write->is_wide ? " (one wide store, or partly unseen)"
+                                      : "");
+    return NULL;
+}
+
+/* A C++ function's parameters would fill the line, and its source line tells overloads apart. */
+static void add_function(ms_text *out, const ms_code_place *place)
+{
+    const char *name = place->function ? place->function : "?", *end = strrchr(name, ')');
+    for (int depth = 0; end && end > name; end--)
+        if (!(depth += (*end == ')') - (*end == '(')))
+            break;
+    ms_text_add_escaped(out, name, end && end > name ? (size_t)(end - name) : strlen(name), false);
+}
+
+static void add_place(ms_text *out, const ms_code_place *place)
+{
+    add_function(out, place);
+    const char *file = place->file && place->line ? place->file : place->module;
+    if (!file)
+        return;
+    ms_text_add(out, " (");
+    ms_text_add_name(out, ms_base_name(file));
+    if (file == place->file)
+        ms_text_format(out, ":%u", place->line);
+    ms_text_add(out, ")");
+}
+
+static void add_writer(ms_text *out, const ms_call_path *path)
+{
+    if (!path) {
+        ms_text_add(out, "no watchpoint saw it: " UNSEEN);
+        return;
+    }
+    add_place(out, &path->places.items[path->own]);
+    if (path->own) {
+        ms_text_add(out, " in ");
+        add_function(out, &path->places.items[0]);
+    }
+}
+
+static void add_callers(ms_text *out, const ms_writer *writer)
+{
+    const ms_call_path *path = writer->last.path;
+    if (!path || path->own + 1 == path->places.count)
+        return;
+    ms_text_format(out, "%9sfrom ", "");
+    for (size_t i = 1; i <= CALLERS_SHOWN && path->own + i < path->places.count; i++) {
+        ms_text_add(out, i > 1 ? " < " : "");
+        add_place(out, &path->places.items[path->own + i]);
+    }
+    ms_text_add(out, writer->has_other_paths ? ", among others\n" : "\n");
+}
+
+static ms_error *describe_writer(ms_text *out, const ms_writer *writer)
+{
+    ms_text_format(out, "%7s  ", ms_count(writer->count).text);
+    add_writer(out, writer->last.path);
+    if (writer->threads.count)
+        ms_text_format(out, ", thread%s", ms_plural(writer->threads.count));
+    for (size_t i = 0; i < writer->threads.count && i < THREADS_SHOWN; i++)
+        ms_text_format(out, "%s %u", i ? "," : "", writer->threads.items[i]);
+    ms_text_add(out, writer->threads.count > THREADS_SHOWN ? ", ...\n" : "\n");
+    add_callers(out, writer);
+    ms_text_format(out, "%9s#%" PRIu64 "%s: ", "", writer->last.index,
+                   writer->count > 1 ? ", its last" : "");
+    MS_TRY(add_change(out, &writer->last, false));
+    ms_text_add(out, "\n");
+    return NULL;
+}
+
+static int compare_writers(const void *a, const void *b)
+{
+    const ms_writer *x = a, *y = b;
+    return x->count != y->count ? MS_ORDER(y->count, x->count)
+                                : MS_ORDER(x->last.index, y->last.index);
+}
+
+static ms_error *describe_watched(ms_text *out, ms_watched *watched, bool all)
+{
+    size_t count = watched->writers.count, shown = all ? count : ms_min(count, WRITERS_SHOWN);
+    ms_text_add_name(out, watched->name);
+    if (count)
+        ms_text_format(out, ": %s change%s by %zu writer%s", ms_count(watched->changes).text,
+                       ms_plural(watched->changes), count, ms_plural(count));
+    else
+        ms_text_add(out, ": no change");
+    ms_text_format(out, "%s%s\n", watched->ended ? ", until " : " so far",
+                   watched->ended ? watched->ended : "");
+    MS_SORT(&watched->writers, compare_writers);
+    /* The rare writer is usually the one that is wanted, so it is the middle that is left out. */
+    for (size_t i = 0; i < count; i++) {
+        if (i < shown / 2 || count - i <= shown - shown / 2)
+            MS_TRY(describe_writer(out, &watched->writers.items[i]));
+        else if (i == shown / 2)
+            ms_text_format(out, "%9s... and %zu more (-A lists all)\n", "", count - shown);
+    }
+    return NULL;
+}
+
+static void mention_lost(const ms_blame *blame, ms_sink *out)
+{
+    if (blame->lost)
+        ms_sink_format(out, "warning: %s write%s could not be recorded\n",
+                       ms_count(blame->lost).text, ms_plural(blame->lost));
+}
+
+ms_error *ms_blame_print_writers(const ms_blame *blame, bool all, ms_sink *out)
+{
+    MS_EACH (watched, &blame->watched)
+        MS_TRY(describe_watched(&out->pending, *watched, all));
+    mention_lost(blame, out);
+    return NULL;
+}
+
+ms_error *ms_blame_print_log(const ms_blame *blame, uint64_t limit, ms_sink *out)
+{
+    uint64_t earlier = blame->writes - ms_min(limit, blame->log.count);
+    if (earlier)
+        ms_sink_format(out, "... %s earlier change%s\n", ms_count(earlier).text,
+                       ms_plural(earlier));
+    if (!blame->writes)
+        ms_sink_add(out, "No change so far.\n");
+    for (uint64_t index = earlier + 1; index <= blame->writes; index++) {
+        const ms_write *write = ms_blame_write(blame, index);
+        ms_sink_format(out, "#%-4" PRIu64 " ", index);
+        MS_TRY(add_change(&out->pending, write, true));
+        ms_sink_add(out, "  ");
+        add_writer(&out->pending, write->path);
+        if (write->path)
+            ms_sink_format(out, ", thread %u", write->thread);
+        ms_sink_add(out, "\n");
+    }
+    mention_lost(blame, out);
+    return NULL;
+}
+
+ms_error *ms_blame_print_unseen(const ms_blame *blame, uint64_t since, ms_sink *out)
+{
+    for (uint64_t index = since + 1; index <= blame->writes; index++) {
+        const ms_write *write = ms_blame_write(blame, index);
+        if (!write || write->path)
+            continue;
+        ms_sink_add(out, "blame: ");
+        MS_TRY(add_change(&out->pending, write, true));
+        ms_sink_add(out, ", and no watchpoint saw it: " UNSEEN "\n");
+    }
+    return NULL;
+}

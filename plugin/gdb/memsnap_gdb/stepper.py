@@ -1,0 +1,173 @@
+"""Moving the program, reporting its stops, and watchpoints that do not stop it."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+
+import gdb
+
+from . import focus, hits
+from .bridge import Reply, enter, service
+
+DEBUG_REGISTERS = 4  # on x86; GDB finds out that they have run out only when it resumes
+
+_numbers = itertools.count(1)
+_stop_commands: dict[int, str] = {}  # by inferior
+_watchpoints: dict[int, Watchpoint] = {}
+_retired: list[Watchpoint] = []
+
+
+class _State:
+    stops = 0
+    is_unreported = False
+    deciding = False  # inside Watchpoint.stop()
+
+
+@service
+def move(command: str) -> None:
+    gdb.execute(command, from_tty=True)
+
+
+@service
+def run_at_stops(command: str) -> None:
+    _stop_commands[gdb.selected_inferior().num] = command
+
+
+@service
+def count_stops() -> Reply:
+    return [_State.stops]
+
+
+@service
+def call_alone(function: int, first: int, second: int) -> Reply:
+    with hits.suspended(), focus.setting("scheduler-locking", "on"), focus.setting("language", "c"):
+        return [int(gdb.parse_and_eval(
+            f"((int (*)(unsigned long, unsigned long)) {function:#x})({first}, {second})"))]
+
+
+class Watchpoint(gdb.Breakpoint):
+    def __init__(self, address: int, size: int, handler: tuple[int, int]) -> None:
+        with focus.setting("language", "c"):
+            super().__init__(f"*(char (*)[{size}]) {address:#x}", gdb.BP_WATCHPOINT, gdb.WP_WRITE,
+                             internal=True)
+        self.key = next(_numbers)
+        self.handler = handler
+        self.owner = gdb.selected_inferior()
+
+    def stop(self) -> bool:
+        if self.key not in _watchpoints or self.owner != gdb.selected_inferior():
+            return False
+        _State.deciding = True
+        try:
+            _refresh(but=self)
+            return bool(enter("watch_hit", *self.handler, self.key))
+        except (gdb.GdbError, KeyboardInterrupt) as problem:
+            gdb.write(f"memsnap: {str(problem) or 'interrupted'}\n", gdb.STDERR)
+            return True
+        finally:
+            _State.deciding = False
+
+
+def _refresh(but: Watchpoint | None = None) -> None:
+    """GDB skips a write of the value that it saw last, which is stale after a change that it was
+    not told of. Enabling a watchpoint reads the value afresh."""
+    for watch in _watchpoints.values():
+        if watch is not but and watch.is_valid() and watch.owner == gdb.selected_inferior():
+            watch.enabled = True
+
+
+def _count_registers_in_use() -> int:
+    kinds = gdb.BP_HARDWARE_WATCHPOINT, gdb.BP_READ_WATCHPOINT, gdb.BP_ACCESS_WATCHPOINT, \
+        gdb.BP_HARDWARE_BREAKPOINT
+    return len(_watchpoints) + sum(other.visible and other.enabled and other.type in kinds
+                                   for other in gdb.breakpoints())
+
+
+@service
+def add_watchpoint(address: int, size: int, handler: int, context: int) -> Reply:
+    _sweep()
+    is_x86 = gdb.selected_inferior().architecture().name().startswith("i386")
+    if is_x86 and _count_registers_in_use() >= DEBUG_REGISTERS:
+        raise gdb.GdbError("GDB has no hardware watchpoint left for it")
+    added = Watchpoint(address, size, (handler, context))
+    if added.type != gdb.BP_HARDWARE_WATCHPOINT:
+        added.delete()
+        raise gdb.GdbError("GDB has no hardware watchpoint for it")
+    _watchpoints[added.key] = added
+    return [added.key]
+
+
+@service
+def remove_watchpoint(key: int) -> None:
+    if key in _watchpoints:
+        _retired.append(_watchpoints.pop(key))
+        _retired[-1].enabled = False
+    _sweep()
+
+
+def _sweep() -> None:
+    # GDB is still using the watchpoint that it asks about.
+    while _retired and not _State.deciding:
+        with contextlib.suppress(RuntimeError):
+            _retired.pop().delete()
+
+
+def _symbol_at(address: int) -> str | None:
+    found = re.match(r"(.+?)(?: \+ \d+)? in section ",
+                     gdb.execute(f"info symbol {address:#x}", to_string=True))
+    return found[1] if found else None
+
+
+@service
+def describe_code(address: int) -> Reply:
+    module = gdb.solib_name(address) or gdb.current_progspace().filename
+    source = gdb.find_pc_line(address)
+    file, line = source.symtab and source.symtab.fullname(), source.line
+    places: list[int | str | None] = []
+    block = None
+    with contextlib.suppress(RuntimeError):
+        block = gdb.block_for_pc(address)
+    while block:
+        if function := block.function:
+            places += function.print_name, file, module, line
+            # For an inlined function, these are where it was called.
+            file, line = function.symtab.fullname(), function.line
+        block = block.superblock
+    return places or (_symbol_at(address), file, module, line)
+
+
+def _on_stop(event: gdb.StopEvent) -> None:
+    _sweep()
+    if hits.is_internal_stop():
+        return
+    _State.stops += 1
+    _refresh()
+    # Looking now would run a breakpoint's commands early, and they may resume the program.
+    _State.is_unreported = True
+    if not any(other.is_valid() and other.visible and other.commands
+               for other in getattr(event, "breakpoints", ())):
+        _report()
+
+
+def _report() -> None:
+    if not _State.is_unreported:
+        return
+    _State.is_unreported = False
+    if command := _stop_commands.get(gdb.selected_inferior().num):
+        try:
+            enter("run", command)
+        except (gdb.GdbError, KeyboardInterrupt) as problem:
+            gdb.write(f"memsnap: {str(problem) or 'interrupted'}\n", gdb.STDERR)
+
+
+def _on_exit(event: gdb.ExitedEvent) -> None:
+    """GDB would keep them for the next run, where the addresses may mean something else."""
+    for key in [key for key, watch in _watchpoints.items() if watch.owner == event.inferior]:
+        remove_watchpoint(key)
+
+
+gdb.events.stop.connect(_on_stop)
+gdb.events.before_prompt.connect(_report)
+gdb.events.exited.connect(_on_exit)

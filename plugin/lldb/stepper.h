@@ -1,0 +1,23 @@
+/* LLDB's stepping, stop hooks and watchpoints, as an ms_stepper. */
+#pragma once
+
+#include "plugin/lldb/target.h"
+
+extern "C" {
+#include "core/target/stepper.h"
+}
+
+namespace memsnap
+{
+
+extern ms_stepper stepper_table;
+
+ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *handler,
+                         void *context, ms_watchpoint *out);
+void remove_watchpoint(ms_target *target, ms_watchpoint id);
+
+/* The API has no callback for a watchpoint, so each runs a command that only the adapter knows. */
+bool is_watchpoint_command(const ms_command *command, char **argv);
+ms_error *run_watchpoint_command(lldb::SBDebugger debugger, ms_session *session);
+
+} // namespace memsnap

@@ -1,0 +1,152 @@
+/* Watchpoints that call back, and then let the program run on. */
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "plugin/lldb/host.h"
+#include "plugin/lldb/stepper.h"
+
+namespace memsnap
+{
+namespace
+{
+
+constexpr const char *HIT_OPTION = "--watchpoint-hit";
+
+struct Watch {
+    ms_watch_handler *handler = nullptr;
+    void *context = nullptr;
+};
+
+/* By LLDB's numbers. Guarded by the lock of the target's session. */
+std::map<ms_watchpoint, Watch> &watches_of(const ms_target *target)
+{
+    static std::mutex lock;
+    static auto *all = new std::map<uint64_t, std::map<ms_watchpoint, Watch>>;
+    const std::lock_guard<std::mutex> held(lock);
+    return (*all)[target->id];
+}
+
+/*
+ * A line often ends with its store. LLDB then reports the watchpoint, drops the step that has
+ * arrived, and would take "continue" to mean all the way.
+ */
+bool has_ended_a_step(lldb::SBDebugger &debugger, const lldb::SBThread &thread)
+{
+    const std::string plans = command_output(
+        debugger, ("thread plan list " + std::to_string(thread.GetIndexID())).c_str());
+    const size_t ended = std::min(plans.find("Completed plan"), plans.find("Discarded plan"));
+    return ended != std::string::npos && plans.find("Stepping", ended) != std::string::npos;
+}
+
+/* Returns whether the stop has no other reason. */
+bool deliver_hits(lldb::SBDebugger &debugger, lldb::SBProcess &process)
+{
+    Host host(process.GetSelectedThread());
+    const auto &watches = watches_of(host.target);
+    std::vector<ms_watch_hit> hits;
+    bool is_only_reason = true;
+    for (uint32_t i = 0, count = process.GetNumThreads(); i < count; i++) {
+        lldb::SBThread thread = process.GetThreadAtIndex(i);
+        const lldb::StopReason reason = thread.GetStopReason();
+        const auto id = static_cast<ms_watchpoint>(
+            reason == lldb::eStopReasonWatchpoint ? thread.GetStopReasonDataAtIndex(0) : 0);
+        if (watches.count(id)) {
+            hits.push_back({id, thread.GetIndexID()});
+            is_only_reason &= !has_ended_a_step(debugger, thread);
+        } else if (reason != lldb::eStopReasonNone && reason != lldb::eStopReasonInvalid &&
+                   reason != lldb::eStopReasonTrace) {
+            is_only_reason = false;
+        }
+    }
+    if (hits.empty())
+        return false;
+    const Watch watch = watches.at(hits[0].watchpoint);
+    watch.handler(watch.context, host.target, hits.data(), hits.size());
+    return is_only_reason;
+}
+
+/*
+ * From LLDB 18 on, WatchAddress skips a write of the value that LLDB saw last, which is stale after
+ * a change that it was not told of. SBWatchpointOptions is one owning pointer.
+ */
+lldb::SBWatchpoint watch_writes(lldb::SBTarget &target, ms_range range, lldb::SBError &error)
+{
+    static auto *create = optional_api<void(void **)>("_ZN4lldb19SBWatchpointOptionsC1Ev");
+    static auto *destroy = optional_api<void(void **)>("_ZN4lldb19SBWatchpointOptionsD1Ev");
+    static auto *choose = optional_api<void(void **, int)>(
+        "_ZN4lldb19SBWatchpointOptions22SetWatchpointTypeWriteENS_19WatchpointWriteTypeE");
+    static auto *watch = optional_api<lldb::SBWatchpoint(lldb::SBTarget *, uint64_t, size_t,
+                                                         void **, lldb::SBError *)>(
+        "_ZN4lldb8SBTarget25WatchpointCreateByAddressEmmNS_19SBWatchpointOptionsERNS_7SBErrorE");
+    if (!create || !destroy || !choose || !watch)
+        return target.WatchAddress(range.start, ms_range_size(range), false, true, error);
+    constexpr int always = 1;
+    void *options = nullptr;
+    create(&options);
+    choose(&options, always);
+    lldb::SBWatchpoint added = watch(&target, range.start, ms_range_size(range), &options, &error);
+    destroy(&options);
+    return added;
+}
+
+} // namespace
+
+ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *handler,
+                         void *context, ms_watchpoint *out)
+{
+    return guarded([&]() -> ms_error * {
+        lldb::SBTarget &sb_target = Target::of(target).sb_target;
+        /* LLDB would hand over the user's own watchpoint at that address, or replace it. */
+        for (uint32_t i = 0; i < sb_target.GetNumWatchpoints(); i++)
+            if (sb_target.GetWatchpointAtIndex(i).GetWatchAddress() == range.start)
+                return ms_fail("watchpoint %d is there already; delete it first",
+                               sb_target.GetWatchpointAtIndex(i).GetID());
+        lldb::SBError error;
+        lldb::SBWatchpoint added = watch_writes(sb_target, range, error);
+        if (!added.IsValid() || error.Fail())
+            return ms_fail("LLDB has no hardware watchpoint left for it (%s)",
+                           error.GetCString() ? error.GetCString() : "it gave no reason");
+        *out = static_cast<ms_watchpoint>(added.GetID());
+        watches_of(target)[*out] = {handler, context};
+        const std::string command = std::string("watchpoint command add -o 'memsnap blame ") +
+                                    HIT_OPTION + "' " + std::to_string(*out);
+        command_output(sb_target.GetDebugger(), command.c_str());
+        return nullptr;
+    });
+}
+
+void remove_watchpoint(ms_target *target, ms_watchpoint id)
+{
+    ms_error_free(guarded([&]() -> ms_error * {
+        if (watches_of(target).erase(id))
+            Target::of(target).sb_target.DeleteWatchpoint(static_cast<lldb::watch_id_t>(id));
+        return nullptr;
+    }));
+}
+
+bool is_watchpoint_command(const ms_command *command, char **argv)
+{
+    return strcmp(command->name, "blame") == 0 && argv && argv[0] &&
+           strcmp(argv[0], HIT_OPTION) == 0;
+}
+
+ms_error *run_watchpoint_command(lldb::SBDebugger debugger, ms_session *session)
+{
+    lldb::SBProcess process = current_target(debugger).GetProcess();
+    if (process.GetState() != lldb::eStateStopped)
+        return nullptr;
+    bool runs_on = false;
+    pthread_mutex_lock(&session->lock);
+    ms_error *error = guarded([&]() -> ms_error * {
+        runs_on = deliver_hits(debugger, process);
+        return nullptr;
+    });
+    pthread_mutex_unlock(&session->lock);
+    /* LLDB has made this asynchronous for the length of a watchpoint's commands. */
+    if (runs_on)
+        process.Continue();
+    return error;
+}
+
+} // namespace memsnap

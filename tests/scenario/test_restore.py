@@ -1,0 +1,37 @@
+"""`memsnap restore` writes back what differs, and nothing at all if any check fails."""
+
+from harness import build
+
+
+def test_restore(dbg):
+    dbg.launch(build("rewind.c"), "BEFORE")
+    total, flags, shared = dbg.address("total"), dbg.address("flags"), dbg.evaluate("shared")
+    dbg.save("pre")
+    dbg.save("small total")
+    dbg.run_to("VISITING")
+
+    assert "--force" in dbg.error("memsnap restore pre")
+    assert "not in the snapshot" in dbg.error("memsnap restore small total flags")
+    assert "'visitor' is on the stack" in dbg.error("memsnap restore pre total visitor")
+    assert dbg.peek(total, 1) == bytes([20])
+    assert dbg.run("memsnap restore small") == "Restored 1 byte from small.\n"
+    assert dbg.peek(total, 1) == bytes([1]) and dbg.evaluate("total") == 1
+    assert "Nothing to restore" in dbg.run("memsnap restore pre total")
+    dbg.run("memsnap restore pre flags.mode")
+    assert dbg.peek(flags, 1) == bytes([5 << 3])
+
+    # It returns from a call that the snapshot knows nothing of, and prints the old values.
+    assert "shared memory stays" in dbg.run("memsnap restore pre --force")
+    dbg.run_to("SEALED")
+    assert dbg.program_output() == "1 10 first 1\n"
+    assert "Restored 2 bytes" in dbg.run("memsnap restore pre shared@4")
+    assert dbg.peek(shared, 4) == bytes(4)
+
+    assert "read-only" in dbg.error("memsnap restore pre total sealed@1")
+    assert "is gone" in dbg.error("memsnap restore pre total gone@1")
+    assert "is gone" in dbg.error("memsnap restore pre --force")
+    assert dbg.peek(total, 1) == bytes([30])
+
+    dbg.kill()
+    dbg.restart("VISITING")
+    assert "another run" in dbg.error("memsnap restore small --force")
