@@ -108,6 +108,9 @@ static ms_error *try_variable(parser *p, size_t length, ms_operand *out)
 static ms_error *parse_variable(parser *p, ms_operand *out)
 {
     size_t qualifiers = 0, length = name_length(p->at);
+    /* The compiler's own: "guard variable for f::x", "vtable for X". */
+    if (p->at[length] == ' ' && strstr(p->at, " for "))
+        return try_variable(p, strcspn(p->at, "+"), out);
     for (size_t more; (more = file_qualifier_length(p->at + qualifiers));)
         qualifiers += more;
     ms_error *first = NULL;

@@ -120,7 +120,9 @@ static ms_error *name_on_heap(ms_diff *diff, ms_group *group)
     for (unsigned runs = 0; runs < BRIEF_RUNS; runs++)
         rest.start = ms_delta_next_run(&group->space->delta, rest).end;
     group->heap.is_brief = ms_delta_next(&group->space->delta, rest) == rest.end;
-    return ms_heap_name(diff, group);
+    MS_TRY(ms_heap_name(diff, group));
+    group->heap.is_brief |= group->heap.node && !ms_group_is_aggregate(group);
+    return NULL;
 }
 
 ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out)

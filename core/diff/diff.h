@@ -81,6 +81,7 @@ typedef struct ms_heap_place {
     ms_object label;       /* `place.object` under a name for reading: `head->next{500}` */
     const ms_frame *frame; /* of the local that the path starts from */
     const char *via;       /* without an object: the short path of a pointer into the block */
+    uint64_t via_count;    /* how many of its pointees would fill the block, if that may be so */
     /* A C++ container whose links changed though its own bytes did not: this group speaks for it.
      */
     const ms_type *container;

@@ -226,6 +226,10 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
     ms_object pointer;
     MS_TRY(ms_graph_source(graph, id, MS_SPELL_SHORT, &names[2], &pointer));
     own->via = pointer.name;
+    ms_node first;
+    MS_TRY(ms_graph_node(graph, id, &first));
+    if (first.may_repeat)
+        own->via_count = ms_range_size(own->block) / first.type->size;
     return NULL;
 }
 

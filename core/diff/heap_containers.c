@@ -99,6 +99,16 @@ static bool is_new_node(ms_diff *diff, const ms_node *node)
              back == node->start);
 }
 
+/* A string that has moved, as in a vector that grew, has no row that compares its characters. */
+static bool was_there(ms_diff_heap *heap)
+{
+    ms_cursor old;
+    uint64_t address = heap->container.address, end;
+    ms_byte_use use = ms_blocks_use(&heap->old.blocks, address, &end);
+    return use != MS_BYTES_FREE && use != MS_BYTES_BOOKKEEPING &&
+           ms_cursor_open(&old, &heap->container.layout, &heap->old.memory.space, address);
+}
+
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
@@ -124,7 +134,7 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     ms_range own = {node->source, node->source + heap->container.type->size};
     bool has_row = ms_delta_next(&group->space->delta, own) < own.end;
     if (layout->kind == MS_CONTAINER_STRING) {
-        group->heap.is_told = has_row;
+        group->heap.is_told = has_row && was_there(heap);
     } else if (is_inner) {
         if (layout->kind == MS_CONTAINER_VECTOR && !(has_row && was_in_use(heap, address, group)))
             return NULL;
@@ -138,5 +148,6 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     } else if (has_row) {
         place_elements(heap, node, address, group);
     }
+    group->heap.is_told |= has_row && group->heap.is_fresh;
     return NULL;
 }

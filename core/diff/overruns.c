@@ -90,14 +90,24 @@ static bool is_text_at(const ms_group *group, uint64_t address)
            innermost_at(&group->place.object, address, &range)->is_char;
 }
 
+static bool has_field_after(const ms_object *object, uint64_t address)
+{
+    ms_range range;
+    for (uint64_t at = address; at < object->range.end && at < address + MS_SCALAR_LIMIT; at++)
+        if (innermost_at(object, at, &range)->kind != MS_TYPE_STRUCT)
+            return true;
+    return false;
+}
+
 /* The array lost its terminator, and one run of text goes on past its end to a terminator. */
 static ms_error *check_spill(search *self, const ms_change *change)
 {
     const ms_group *group = change->group;
     ms_diff_space *space = group->space;
     uint64_t size = ms_range_size(change->range), end = change->range.end;
-    bool is_inner = end < group->place.object.range.end;
-    if (size > SPILL_LIMIT || (!is_inner && group->heap.is_placed) ||
+    /* The last member of a block may be declared short, and given more room by malloc. */
+    bool may_run_on = group->class == MS_CLASS_HEAP && !has_field_after(&group->place.object, end);
+    if (size < 2 || size > SPILL_LIMIT || may_run_on ||
         text_length(space->new, change->range.start, size) < size)
         return NULL;
     uint64_t old_length = text_length(space->old, change->range.start, size);

@@ -44,7 +44,7 @@ static const char *const layouts[][8] = {
 };
 
 enum {
-    SEARCH_DEPTH = 5, /* of bases and template arguments */
+    SEARCH_DEPTH = 7, /* of bases and template arguments */
 };
 
 static const family *family_of(const ms_type *type)
@@ -101,17 +101,6 @@ static bool find_storage(const ms_type *type, unsigned depth, uint64_t *offset)
     return false;
 }
 
-static uint64_t natural_alignment(const ms_type *type, uint64_t word, unsigned depth)
-{
-    type = ms_type_innermost(type);
-    if (!ms_type_is_record(type))
-        return word == 8 && type->size == 16 && type->kind != MS_TYPE_BYTES ? 16 : word;
-    uint64_t alignment = word;
-    for (uint32_t i = 0; depth && type->size % 16 == 0 && i < type->member_count; i++)
-        alignment = ms_max(alignment, natural_alignment(type->members[i].type, word, depth - 1));
-    return alignment;
-}
-
 static bool describe_nodes(const ms_type *type, const family *named, uint64_t word,
                            ms_container *out)
 {
@@ -123,9 +112,10 @@ static bool describe_nodes(const ms_type *type, const family *named, uint64_t wo
         return false;
     const ms_type *allocating = is_list || is_tree ? find(table, "_M_impl", &offset) : table;
     if (!find_storage(allocating, SEARCH_DEPTH, &offset)) {
-        uint64_t links = (is_tree ? 4 : is_list ? 2 : 1) * word;
-        uint64_t alignment = natural_alignment(value, word, SEARCH_DEPTH);
-        offset = ms_align_down(links + alignment - 1, alignment);
+        /* It follows the links, unless its size leaves room for a stricter alignment. */
+        offset = (is_tree ? 4 : is_list ? 2 : 1) * word;
+        if (!value->size || offset % (value->size & -value->size))
+            return false;
     }
     out->element = value;
     if (named->is_map) {

@@ -113,11 +113,11 @@ static ms_error *may_be_element(ms_graph *graph, ms_layout *layout, bool *out)
     return NULL;
 }
 
-static ms_error *count_records(inquiry *self, const ms_site *site, ms_layout *element)
+static ms_error *count_records(inquiry *self, const ms_site *site, ms_layout *element,
+                               bool *is_possible)
 {
-    bool is_possible;
-    MS_TRY(may_be_element(self->graph, element, &is_possible));
-    if (!is_possible)
+    MS_TRY(may_be_element(self->graph, element, is_possible));
+    if (!*is_possible)
         return NULL;
     hear_lengths(self, site);
     if (!self->count)
@@ -167,7 +167,9 @@ ms_error *ms_graph_extend(ms_graph *graph, const ms_site *site, const ms_target_
         if (record->is_guess)
             self.count = guess_count(&self, type);
     } else {
-        MS_TRY(count_records(&self, site, element));
+        bool is_possible;
+        MS_TRY(count_records(&self, site, element, &is_possible));
+        record->may_repeat = is_possible && self.count < 2;
     }
     if (self.count < 2 || self.count >> MS_COUNT_BITS) {
         record->is_guess = false;

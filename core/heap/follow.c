@@ -107,7 +107,7 @@ static ms_error *add_tail(ms_graph *graph, ms_node_id id, const ms_block *block)
     uint64_t start = owner->address + tail->offset;
     uint64_t count = (block->range.end - start) / tail->type->element->size;
     /* `x[1]` is a flexible member only if room was asked for. */
-    bool is_plain = tail->type->count &&
+    bool is_plain = tail->type->count && !tail->type->element->is_char &&
                     ms_block_fits(graph->blocks, block, ms_record_layout(graph, owner)->type->size);
     if (is_plain || !count || count >> MS_COUNT_BITS)
         return NULL;
@@ -116,6 +116,14 @@ static ms_error *add_tail(ms_graph *graph, ms_node_id id, const ms_block *block)
     ms_record record = record_at(graph, &(ms_site){id, start}, MS_STEP_TAIL, start, element);
     record.count = count;
     return ms_graph_add(graph, &record, block, &id);
+}
+
+/* Padding at the end is where a struct that starts alike, or a short array, may go on. */
+static bool ends_firmly(const ms_layout *layout)
+{
+    const ms_type *type = layout->type;
+    const ms_member *last = type->member_count ? &type->members[type->member_count - 1] : NULL;
+    return !layout->tail && (!last || last->offset + ms_member_size(last) == type->size);
 }
 
 static ms_error *add_object(ms_graph *graph, const ms_site *site, ms_record *record,
@@ -135,7 +143,7 @@ static ms_error *add_object(ms_graph *graph, const ms_site *site, ms_record *rec
         count_repeats(graph, record);
     if (record->step == MS_STEP_VIA && !block)
         return NULL;
-    record->is_certain |= fills && room->size - layout->type->size < 16;
+    record->is_certain |= fills && room->size - layout->type->size < 16 && ends_firmly(layout);
     ms_node_id id;
     MS_TRY(ms_graph_add(graph, record, block, &id));
     bool has_tail = id && layout->tail && is_start && record->step == MS_STEP_POINTER;

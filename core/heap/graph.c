@@ -89,6 +89,7 @@ ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
                      .in_container =
                          record->step >= MS_STEP_ELEMENTS && record->step != MS_STEP_USE_COUNT,
                      .is_guess = record->is_guess,
+                     .may_repeat = record->may_repeat,
                      .is_derived = record->is_derived,
                      .is_certain = record->is_certain};
     if (out->kind == MS_NODE_STORAGE || out->kind == MS_NODE_VIA)

@@ -38,6 +38,7 @@ typedef struct ms_node {
     uint64_t source;     /* the address of the pointer or container that leads here, or 0 */
     bool in_container;   /* `source` is a container, and this is part of its value */
     bool is_guess;       /* an array whose length is that of its block */
+    bool may_repeat;     /* it could well be the first of an array, though nothing says so */
     bool is_derived;     /* its type is not the pointer's, but what its vtable says */
     bool is_certain;     /* no larger object can be hiding behind its type */
 } ms_node;

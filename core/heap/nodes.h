@@ -35,6 +35,7 @@ typedef struct ms_record {
     uint64_t is_guess : 1;
     uint64_t is_certain : 1;
     uint64_t is_derived : 1;
+    uint64_t may_repeat : 1;
     uint64_t count : MS_COUNT_BITS;
     uint64_t layout : MS_LAYOUT_BITS; /* of one element */
     ms_node_id parent;

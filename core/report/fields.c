@@ -101,9 +101,9 @@ void ms_describe_area(ms_text *out, const ms_group *group)
                        place->module ? place->module->module->name : "?");
         break;
     case MS_AREA_HEAP:
-        ms_text_add(out, strcmp(mapping, "[heap]") == 0 ? "heap"
-                         : *mapping                     ? mapping
-                                                        : "anonymous memory");
+        ms_text_add(out, group->heap.block.start || strcmp(mapping, "[heap]") == 0 ? "heap"
+                         : *mapping                                                ? mapping
+                                    : "anonymous memory");
         break;
     case MS_AREA_MAPPED:
         ms_text_add(out,

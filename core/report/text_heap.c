@@ -15,6 +15,13 @@ static bool is_untyped(const ms_heap_place *heap)
     return !heap->node && !heap->container && !heap->is_header && !heap->is_free;
 }
 
+static void suggest_array(ms_text *out, const ms_heap_place *heap)
+{
+    if (heap->via_count)
+        ms_text_format(out, "%sif an array: -- %s@%" PRIu64, out->length ? "; " : "", heap->via,
+                       heap->via_count);
+}
+
 void ms_describe_heap_heading(ms_text *out, const ms_group *group)
 {
     const ms_heap_place *heap = &group->heap;
@@ -28,6 +35,7 @@ void ms_describe_heap_heading(ms_text *out, const ms_group *group)
         ms_text_format(out, "block 0x%" PRIx64 "  %s%s%s", heap->block.start,
                        ms_size(ms_range_size(heap->block)).text, heap->via ? ", via " : "",
                        heap->via ? heap->via : "");
+        suggest_array(out, heap);
     }
 }
 
@@ -62,7 +70,10 @@ ms_error *ms_word_heap_row(ms_diff *diff, const ms_change *change, ms_text *name
         add_note(note, "in a free block");
     if (heap->is_derived && !ms_group_has_own_heading(change->group))
         add_note(note, change->group->place.object.type->name);
-    MS_AUTO(ms_text_free) ms_text rival = {0};
+    MS_AUTO(ms_text_free) ms_text hint = {0}, rival = {0};
+    suggest_array(&hint, heap);
+    if (hint.length && heap->is_brief)
+        add_note(note, hint.data);
     MS_TRY(ms_diff_name_rival(diff, change, true, &rival));
     if (rival.length) {
         ms_text_add(name, " | ");

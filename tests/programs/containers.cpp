@@ -40,6 +40,10 @@ struct Point {
     }
 };
 
+struct alignas(32) Wide {
+    double x;
+};
+
 struct World {
     std::vector<int> v{1, 2, 3, 4};
     std::string s = "short";
@@ -49,6 +53,8 @@ struct World {
     std::map<Point, int> places{{{1, 1}, 10}, {{2, 2}, 20}};
     std::set<int> set{3, 5};
     std::unordered_map<int, int> um{{1, 10}, {2, 20}};
+    std::unordered_map<int, Wide> wide{{1, {1.0}}};
+    std::vector<std::string> lines{"a line that stays put when its string moves"};
     std::list<long> l{7, 8, 9};
     std::deque<int> d = std::deque<int>(300, 0);
     std::vector<Item> items{{"bolt", 1}, {"nut", 2}};
@@ -67,6 +73,7 @@ NOINLINE static void change_values()
     w.m["b"] = 20;
     w.places[{2, 2}] = 21;
     w.um[2] = 22;
+    w.wide[1].x = 2;
     *std::next(w.l.begin()) = 88;
     w.d[200] = 2;
     w.items[1].count = 3;
@@ -90,6 +97,8 @@ NOINLINE static void change_shapes()
     w.um.erase(1);
     w.l.push_front(6);
     w.d.push_back(9);
+    w.lines[0][0] = 'A';
+    w.lines.emplace_back("x");
     w.none = 7;
     w.some.reset();
 }

@@ -26,6 +26,11 @@ struct riff {
     int size;
 };
 
+struct label {
+    long length;
+    char text[4]; /* and as much more as malloc is asked for */
+};
+
 struct user g = {"al", 1000, 0, 50};
 struct riff riff;
 
@@ -66,6 +71,8 @@ int main(void)
     char *buf = calloc(1, 24);
     struct user *u = calloc(1, sizeof *u);
     struct node *n = calloc(1, sizeof *n), *m = calloc(1, 100);
+    struct label *label = calloc(1, sizeof *label + 8);
+    label->text[0] = 'a';
     *u = g;
     buf[0] = 'x';
     free(launder(n));
@@ -73,11 +80,12 @@ int main(void)
     scratch(1);
     scratch(2);                                      // CHURN
     riff = (struct riff){{'R', 'I', 'F', 'F'}, 'A'}; // FIXED_WIDTH
-    copy_dirty_padding(51);                          // STRUCT_COPY
-    fill(g.name, "alexandria", 11);                  // FIELD_OVERFLOW
-    ((char *)launder(&g))[13] = 0x55;                // PADDING
-    n->val = 1234;                                   // AFTER_FREE
-    struct session *s = malloc(sizeof *s);           // REUSE
+    fill(label->text, "a long one", 11);
+    copy_dirty_padding(51);                // STRUCT_COPY
+    fill(g.name, "alexandria", 11);        // FIELD_OVERFLOW
+    ((char *)launder(&g))[13] = 0x55;      // PADDING
+    n->val = 1234;                         // AFTER_FREE
+    struct session *s = malloc(sizeof *s); // REUSE
     *s = (struct session){.id = 1, .balance = 100};
     n->val = 5;           // AFTER_REUSE
     m->key = 7;           // FREE_LINK

@@ -123,7 +123,9 @@ int main(void)
     /* A pointer to a first member looks just like one to an array. */
     struct cell *cell = calloc(1, sizeof *cell);
     long *first_member = &cell->id;
-    STOP(); // BEFORE
+    struct pager *pagers = calloc(50, sizeof *pagers); /* nothing says how many they are */
+    STOP();                                            // BEFORE
+    pagers[7].version = 1;
     db->pager->version = 4;
     strcpy(db->title, "final");
     db->cells[3].id = 33;
@@ -141,5 +143,5 @@ int main(void)
     STOP(); // AFTER
     KEEP(first_member);
     return db->cell_count + n + packet->length + (int)(samples[0] + buckets[5]->val) +
-           (int)(recycled->val + cell->id);
+           (int)(recycled->val + cell->id) + pagers->pages;
 }

@@ -13,6 +13,7 @@ VALUES = {
     'w.m["b"]': ("2", "20"),
     "w.places[#1]": ("20", "21"),
     "w.um[2]": ("20", "22"),
+    "w.wide[1].x": ("1", "2"),
     "w.l[1]": ("8", "88"),
     "w.d[200]": ("0", "2"),
     "w.items[0].label": ("bolt", "screw"),
@@ -33,6 +34,8 @@ SHAPES = [
     r"\.um +size 2 -> 1; - \[1\] = 10",
     r"\.l +size 3 -> 4; \+ \[0\] = 6",
     r"\.d +size 300 -> 301; \+ \[300\] = 9",
+    r'\.lines +size 1 -> 2, reallocated; \[1\] = "x"',
+    r'w\.lines\[0\] +"a line that.* -> "A line that.*',
     r"\.some +6 -> nullopt",
     r"\.none +nullopt -> 7",
     r"w\.shared\.use_count\(\) +1 -> 2",
@@ -47,8 +50,6 @@ def check_containers(dbg, program):
     dbg.launch(program, "VALUES")
     dbg.save("pre")
     dbg.save("part w")
-    dbg.run("memsnap export pre -o first.msnap")
-    dbg.run("memsnap import first.msnap --as first_file")
     dbg.run_to("SHAPES")
     diff = dbg.diff("pre")
     assert own_values(diff) == VALUES and not diff.warnings
@@ -73,14 +74,10 @@ def check_containers(dbg, program):
     assert vector["elements"] == [{"kind": "modified", "path": "w.v[0]", "old": "1", "new": "10"},
                                   {"kind": "added", "path": "w.v[4]", "new": "5"}]
     assert diff["w.s"]["new"] == "a much longer string than fits inside"
-
-    # Files carry no debug info, and read the same.
-    dbg.save("post")
-    for name in ("pre", "post"):
-        dbg.run(f"memsnap export {name} -o {name}.msnap")
-        dbg.run(f"memsnap import {name}.msnap --as {name}_file")
-    assert dbg.diff("pre_file post_file").changes == diff.changes
-    assert own_values(dbg.diff("first_file pre_file")) == VALUES
+    for change in diff.of_kind("modified"):
+        if change["path"]:
+            path = change["path"].replace('"', "")
+            assert dbg.diff(f'pre -- "{path}"').at(int(change["address"], 16)), path
 
     dbg.save("pre")
     dbg.run_to("SCRIBBLE")
@@ -89,6 +86,7 @@ def check_containers(dbg, program):
     assert re.search(r"w\.l +size 4, reordered\n", text)
 
 
+@pytest.mark.one_version
 def test_containers(dbg):
     check_containers(dbg, build("containers.cpp"))
 
@@ -98,6 +96,19 @@ def test_containers(dbg):
     {"flags": "-m32"}, {"cc": "clang++-19", "flags": "-fstandalone-debug"}], ids=["m32", "clang"])
 def test_other_builds(dbg, options):
     check_containers(dbg, build("containers.cpp", **options))
+
+
+@pytest.mark.one_debugger
+def test_files_read_the_same(dbg):
+    dbg.launch(build("containers.cpp"), "VALUES")
+    dbg.save("a")
+    dbg.run_to("QUIET")
+    dbg.save("b")
+    dbg.run("memsnap export a b -o both.msnap")
+    live = dbg.diff("a b")
+    dbg.run("memsnap delete --all")
+    dbg.run("memsnap import both.msnap")
+    assert dbg.diff("a b").changes == live.changes and "w.listener->hp" in live
 
 
 @pytest.mark.one_debugger

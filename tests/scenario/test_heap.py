@@ -52,7 +52,7 @@ def test_natural_names_and_no_false_ones(dbg):
     unnamed = sorted((c.get("via", ""), c["block_offset"], c["new_hex"])
                      for c in heap if not c["path"])
     assert unnamed == [("", 0, "4d"), ("all_objects", 9, "03"), ("all_objects", 24, "63"),
-                       ("db->untyped", 4, "05")]
+                       ("db->untyped", 4, "05"), ("pagers", 60, "01")]
     assert not any(c.get("padding") for c in heap)
     assert len(heap) == len(NAMES) + 3 + len(unnamed)
     # A cast supplies what the debug info cannot.
@@ -66,6 +66,8 @@ def test_natural_names_and_no_false_ones(dbg):
     text = dbg.run("memdiff pre")
     assert re.search(r"db->pager->version +3 -> 4\n", text)
     assert re.search(r"list->next\{20\}->val +0 -> 2020\n", text)
+    assert re.search(r"via pagers +00 -> 01  \(if an array: -- pagers@51\)\n", text)
+    assert dbg.diff("pre -- pagers@51").values() == {"pagers[7].version": ("0", "1")}
     assert re.search(r"via db->untyped +00 -> 05\n", text)
 
     for change in heap:
