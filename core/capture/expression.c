@@ -395,6 +395,8 @@ ms_error *ms_resolve(const ms_scope *scope, const char *expression, ms_selection
 {
     const ms_operators ops = {scope, &selection->arena, selection->element};
     const char *at_sign = strrchr(expression, '@');
+    if (at_sign && at_sign > expression && at_sign[-1] == '(')
+        at_sign = NULL; /* a cast to one of cuda-gdb's spaces */
     ms_operand operand = {0};
     uint64_t bytes_in = 0;
     if (at_sign && !strchr(at_sign, ']') == !strchr(at_sign, '['))

@@ -71,12 +71,12 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
     const ms_place *place = &group->place;
     if (group->heap.is_block) {
         ms_text_add(out, "blocks allocated and freed");
-    } else if (group->kind != MS_MODIFIED) {
+    } else if (group->kind != MS_MODIFIED && (group->space->pairing || !place->frame)) {
         ms_text_add(out, group->space->pairing           ? "not in both runs"
                          : place->symbol                 ? "new variables"
                          : place->area == MS_AREA_DEVICE ? "device buffers"
                                                          : "mappings");
-    } else if (ms_group_has_own_heading(group)) {
+    } else if (group->kind == MS_MODIFIED && ms_group_has_own_heading(group)) {
         ms_object_spell(out, &place->object, "");
         ms_text_format(out, "  %s, ",
                        place->object.type ? place->object.type->name
@@ -90,8 +90,9 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
             ms_text_format(out, "thread %u, ", place->thread->id.number);
         ms_text_format(out, "frame #%u %s%s", place->frame->number,
                        place->frame->function ? place->frame->function : "(unknown function)",
-                       group->is_new_frame ? "  entered since, so the old values are leftovers"
-                                           : "");
+                       group->kind != MS_MODIFIED ? "  entered since, with no old values"
+                       : group->is_new_frame ? "  entered since, so the old values are leftovers"
+                                             : "");
     } else {
         ms_describe_area(out, group);
         if (!place->object.name)
