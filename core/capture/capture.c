@@ -135,6 +135,21 @@ static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *op
     return skip_never_read(capture, out);
 }
 
+/* GPU drivers reserve their addresses in the host too, where a debugger reads zeros. */
+static ms_error *note_device_pointers(ms_snapshot *snapshot)
+{
+    bool has_driver = false;
+    MS_EACH (loaded, &snapshot->modules)
+        has_driver |= ms_starts_with(loaded->module->name, "libcuda.so") ||
+                      ms_starts_with(loaded->module->name, "libamdhip64.so");
+    MS_EACH (mapping, &snapshot->mappings)
+        if (has_driver && !(mapping->flags & MS_READABLE) &&
+            ms_ranges_overlap(&snapshot->asked, mapping->range))
+            return ms_snapshot_note(snapshot, "the host cannot access some of that memory; if it "
+                                              "is a GPU's, these are not its bytes: use --device");
+    return NULL;
+}
+
 static ms_error *record_selection(ms_snapshot *snapshot, const ms_selection *selection)
 {
     snapshot->parts |= selection->parts;
@@ -153,6 +168,7 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
     ms_snapshot *snapshot = capture->snapshot;
     MS_AUTO(ms_array_free) ms_ranges mapped = {0}, ranges = {0}, holes = {0}, code = {0};
     MS_TRY(record_selection(snapshot, selection));
+    MS_TRY(note_device_pointers(snapshot));
     MS_TRY(add_mapped(snapshot, 0, &mapped));
     MS_TRY(choose_ranges(capture, options, &mapped, &ranges));
     MS_TRY(ms_capture_frames(capture, &ranges));

@@ -29,9 +29,7 @@ ms_error *ms_gdb_host_begin(ms_gdb_host *self, bool in_callback)
     if (!session)
         MS_TRY(ms_session_create(&session));
     self->session = session;
-    self->host = (ms_host){.front_end = MS_IN_GDB,
-                           .out = &self->sink,
-                           .work = &self->work};
+    self->host = (ms_host){.front_end = MS_IN_GDB, .out = &self->sink, .work = &self->work};
     self->work = (ms_work){.interrupted = interrupted, .show = show_progress};
 
     ms_gdb_reply reply;

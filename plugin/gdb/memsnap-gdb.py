@@ -17,7 +17,7 @@ def load_memsnap() -> None:
     # A second load, even of a copy at another path, must not replace commands that hold snapshots.
     if "memsnap_gdb" in sys.modules:
         return
-    script = load_memsnap.__code__.co_filename  # __file__ is that of any script that sources this
+    script = sys._getframe().f_code.co_filename  # __file__ is that of any script that sources this
     package = os.path.join(os.path.dirname(os.path.realpath(script)), "memsnap_gdb", "__init__.py")
     spec = importlib.util.spec_from_file_location("memsnap_gdb", package)
     try:

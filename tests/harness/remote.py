@@ -77,6 +77,9 @@ class Link:
         self.port = self.listener.getsockname()[1]
         threading.Thread(target=self._serve, daemon=True).start()
 
+    def __str__(self):
+        return f"127.0.0.1:{self.port}"
+
     def _serve(self):
         with self.listener, self.listener.accept()[0] as debugger, \
                 contextlib.suppress(OSError, ValueError):
@@ -104,7 +107,7 @@ class Link:
             self.requests.append(request)
             if request.startswith((b"m", b"x")):
                 time.sleep(self.delay)
-            replies = [reply for pattern, reply in self.answers.items() if re.match(pattern, request)]
+            replies = [text for pattern, text in self.answers.items() if re.match(pattern, request)]
             if replies:
                 debugger.sendall(b"+" + frame(replies[0]))
             else:
@@ -127,4 +130,4 @@ def connect(debugger, program, link):
     if program:
         debugger.load(program)
     verb = "target remote" if debugger.driver.family == "gdb" else "gdb-remote"
-    debugger.run(f"{verb} 127.0.0.1:{link.port}")
+    debugger.run(f"{verb} {link}")

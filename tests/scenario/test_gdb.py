@@ -111,6 +111,21 @@ def test_a_trace_leaves_stepping_alone(dbg):
     assert "generation = 3" in dbg.next()
 
 
+def test_a_trace_follows_exec(dbg):
+    dbg.load("/usr/bin/env")
+    dbg.run("memsnap trace add total")
+    dbg.restart(None, args=[build("ticker.c")])
+    assert "2 -> 3" in dbg.run("memsnap log 3")
+
+
+def test_a_reserved_address_may_be_a_gpus(dbg):
+    standin = build("cuda/standin.c", name="libcuda.so.1", debug="",
+                    flags="-shared -fPIC -Wl,-Bsymbolic")
+    dbg.launch(build("mappings.c"), "BEFORE", env={"LD_PRELOAD": standin})
+    assert "--device" in dbg.save("pre forbidden@16")
+    assert "--device" not in dbg.save("pre locked@16")
+
+
 def test_a_core_is_not_padded_from_the_program(dbg):
     program = build("ticker.c")
     dbg.launch(program, "AFTER")

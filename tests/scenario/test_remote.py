@@ -1,14 +1,13 @@
 """Firmware and remote processes, on real emulators. The link's log says what was really read."""
 
 import contextlib
-import os
-import signal
-import threading
 
+import pexpect
 import pytest
 
-from harness import build, remote
-from harness.drivers.gdb import MULTIARCH
+from harness import PLUGIN, build, remote
+from harness.debugger import TIMEOUT
+from harness.drivers.gdb import MULTIARCH, SCRIPT
 
 RAM = range(0x20000000, 0x20400000)
 UART = 0x40004000
@@ -99,6 +98,7 @@ def test_cortex_m(board):
     assert reads and not touch(reads, secret)
 
 
+@pytest.mark.one_version
 def test_stacks_with_no_map(board):
     dbg, link = board()
     dbg.run_to("AFTER")
@@ -136,7 +136,7 @@ def test_stacks_with_no_map(board):
     assert not device_reads(reads)
     if dbg.driver.family == "gdb":
         assert "provided by the target" in dbg.run("info mem")
-        assert "inaccessible" in dbg.run("show mem inaccessible-by-default")
+        assert "treated as inaccessible" in dbg.run("show mem inaccessible-by-default")
 
 
 @pytest.mark.one_version
@@ -172,22 +172,25 @@ def test_a_stubs_map_is_not_a_process(board, options):
 
 
 @pytest.mark.one_version
-def test_progress_and_ctrl_c_on_a_slow_link(board):
-    dbg, link = board()
-    dbg.run_to("BEFORE")
-    dbg.save("pre sensor")
-    link.delay = 0.03
-    if dbg.driver.family == "gdb":
-        assert "reading memory" in dbg.attempt("memsnap save slow samples").error
-        timer = threading.Timer(1, os.kill, (dbg.process.pid, signal.SIGINT))
-        timer.start()
-        assert "interrupted" in dbg.error("memsnap save pre 0x20000000+4M")
-        timer.join()
-    else:
-        dbg.save("slow samples")
-    link.delay = 0
-    dbg.run_to("AFTER")
-    assert dbg.diff("pre").totals["compared"] == len(extent(dbg, "sensor"))
+def test_progress_and_ctrl_c_on_a_slow_link(driver, tmp_path):
+    firmware = remote.cortex_m_firmware()
+    with remote.cortex_m(firmware, tmp_path / "stub") as stub:
+        link = remote.Link(stub)
+        if driver.family == "gdb":
+            command = [MULTIARCH.program, "-nx", "-ix", SCRIPT, "-ex", f"target remote {link}"]
+        else:
+            command = [driver.tool(), "-o", f"plugin load {PLUGIN}", "-o", f"gdb-remote {link}"]
+        command += ["-ex" if driver.family == "gdb" else "-o", "memsnap save pre sensor", firmware]
+        with pexpect.spawn(str(command[0]), list(map(str, command[1:])), timeout=TIMEOUT,
+                           env=driver.environment(tmp_path, {"TERM": "xterm"})) as terminal:
+            terminal.expect("Saved pre")
+            link.delay = 0.02
+            terminal.sendline("memsnap save pre 0x20000000+4M")
+            terminal.expect(r"reading memory: [\d.]+ KiB of 4 MiB")
+            terminal.sendintr()
+            terminal.expect("(?i)interrupted")
+            terminal.sendline("memdiff pre")
+            terminal.expect(f"no change in the {firmware.symbol('sensor')[1]} B")
 
 
 @pytest.mark.only("gdb")
@@ -205,7 +208,7 @@ def test_big_endian_powerpc(attach, tmp_path):
 
 
 @pytest.mark.only("gdb")
-def test_gdbserver(attach, tmp_path):
+def test_gdbserver(attach):
     program = build("leaf.c")
     dbg, link = attach(remote.gdbserver(program), None)
     dbg.program = program

@@ -42,27 +42,35 @@ class Breakpoint:
         self.handler = handler, context
         self.inferior = gdb.selected_inferior()
         self.enabled = True
-        self.count = int(not self.names)
+        self.counts = [0] * len(self.names) or [1]
+        self.settled: set[int] = set()  # names with a site for each of their functions
         self.sites: dict[int, Site] = {}
         if isinstance(place, int):
             self.inferior.read_memory(place, 1)  # GDB would find out only when it resumes
             self.sites[place] = Site(self, 0, functions.Entry(place, "", False))
         self.locate()
 
-    def locate(self) -> None:
-        if not self.names or self.inferior != gdb.selected_inferior():
+    def locate(self, new_file: functions.Names | None = None) -> None:
+        """Looking a name up is slow, so a new file is worth it only if it may have that name."""
+        if self.inferior != gdb.selected_inferior():
             return
-        found: dict[int, tuple[int, functions.Entry]] = {}
         for index, name in enumerate(self.names):
-            for entry in functions.entries(name):
-                found.setdefault(entry.address, (index, entry))
-        self.count = len(found)
+            if index not in self.settled or not new_file or new_file.may_have(name):
+                self._locate_name(index, name)
+
+    def _locate_name(self, index: int, name: str) -> None:
+        entries = functions.entries(name)
+        self.counts[index] = len(entries)
         # GDB inserts breakpoints before it has moved a new program to its place, and then fails.
         is_usable = _is_mapped if self.inferior.pid else _is_fixed
-        found = {address: found[address] for address in found if is_usable(address)}
-        self.drop_sites([address for address in self.sites if address not in found])
-        for address in found.keys() - self.sites.keys():
-            self.sites[address] = Site(self, *found[address])
+        usable = {entry.address: entry for entry in entries if is_usable(entry.address)}
+        self.drop_sites([address for address, site in self.sites.items()
+                         if site.name_index == index and address not in usable])
+        for address in usable.keys() - self.sites.keys():
+            self.sites[address] = Site(self, index, usable[address])
+        self.settled.discard(index)
+        if self.inferior.pid and len(usable) == len(entries):
+            self.settled.add(index)
 
     def drop_sites(self, addresses: list[int]) -> None:
         for address in addresses:
@@ -91,9 +99,10 @@ class Site(hits.Trap):
 
     def handle(self, may_call: bool) -> bool:
         by_name = bool(self.owner.names)
+        is_shared = by_name and hits.user_breaks_at(self.address)
         return bool(enter("hit", *self.owner.handler, self.address,
                           self.entry.function if by_name else None, self.name_index,
-                          self.entry.is_inlined, by_name and hits.user_breaks_at(self.address), may_call))
+                          self.entry.is_inlined, is_shared, may_call))
 
 
 @service
@@ -122,13 +131,14 @@ def remove_breakpoint(number: int) -> None:
 
 @service
 def count_locations(number: int) -> Reply:
-    return [_all[number].count]
+    return [sum(_all[number].counts)]
 
 
 def _on_new_file(event: gdb.NewObjFileEvent) -> None:
+    names = functions.Names(event.new_objfile)
     for breakpoint in _all.values():
         with contextlib.suppress(gdb.error):
-            breakpoint.locate()
+            breakpoint.locate(names)
 
 
 def _on_file_gone(event: gdb.FreeObjFileEvent) -> None:
@@ -139,6 +149,7 @@ def _on_file_gone(event: gdb.FreeObjFileEvent) -> None:
     is_program = file.filename == file.progspace.filename
     for breakpoint in _all.values():
         if breakpoint.inferior.is_valid() and breakpoint.inferior.progspace == file.progspace:
+            breakpoint.settled.clear()
             breakpoint.drop_sites([address for address, site in breakpoint.sites.items()
                                    if is_program or site.library in (file.filename, file.username)])
 
@@ -146,6 +157,7 @@ def _on_file_gone(event: gdb.FreeObjFileEvent) -> None:
 def _on_exit(event: gdb.ExitedEvent) -> None:
     for breakpoint in _all.values():
         if breakpoint.inferior == event.inferior:
+            breakpoint.settled.clear()
             breakpoint.drop_sites([address for address in breakpoint.sites
                                    if not breakpoint.names or not _is_fixed(address)])
 

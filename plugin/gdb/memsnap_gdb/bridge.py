@@ -1,8 +1,8 @@
 """The Python half of bridge.h: `enter` calls into C, and C calls back for a `service`.
 
-A service takes ints and strs, and returns a flat sequence of ints, strs and None, or nothing. It may
-run inside Breakpoint.stop(), where a gdb.execute that fails gives the user the prompt back with the
-program still running: so a service checks first, rather than try and catch.
+A service takes ints and strs, and returns a flat sequence of ints, strs and None, or nothing.
+It may run inside Breakpoint.stop(), where a gdb.execute that fails gives the user the prompt back
+with the program still running: so a service checks first, rather than try and catch.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ def roaming_service(function: Service) -> Service:
 
 def _pack(reply: Reply, answer: Any) -> None:
     global _last_reply
-    values = [(os.fsencode(item), 0) if isinstance(item, str) else (None, item or 0)
+    values = [Value(os.fsencode(item), 0) if isinstance(item, str) else Value(None, item or 0)
               for item in reply]
     if values:
         _last_reply = answer.items = (Value * len(values))(*values)

@@ -3,12 +3,16 @@ to see the return address and the arguments where the calling convention puts th
 
 from __future__ import annotations
 
+import functools
 import re
+import struct
 from typing import NamedTuple
 
 import gdb
 
 from .bridge import Reply, service
+
+_STRING_TABLE = 3
 
 
 class Entry(NamedTuple):
@@ -19,6 +23,35 @@ class Entry(NamedTuple):
 
 def _last_name(function: str) -> str:
     return re.split(r"[(<]", function.replace("(anonymous namespace)", ""))[0].split(":")[-1]
+
+
+class Names:
+    """The names in a file's symbol tables, as a quick way to rule a function out."""
+
+    def __init__(self, file: gdb.Objfile) -> None:
+        self._path = file.filename
+
+    @functools.cached_property
+    def _tables(self) -> bytes | None:
+        try:
+            with open(self._path, "rb") as file:
+                header = file.read(64)
+                if not header.startswith(b"\177ELF\2\1"):
+                    return None
+                offset, count = struct.unpack_from("<40xQ12xH", header)
+                file.seek(offset)
+                tables = []
+                for kind, start, size in struct.iter_unpack("<4xI16xQQ24x", file.read(64 * count)):
+                    if kind == _STRING_TABLE:
+                        file.seek(start)
+                        tables.append(file.read(size))
+                return b"".join(tables) or None
+        except (OSError, ValueError, MemoryError, struct.error):
+            return None
+
+    def may_have(self, function: str) -> bool:
+        name = _last_name(function)
+        return not name.isidentifier() or self._tables is None or name.encode() in self._tables
 
 
 def _functions_at(address: int) -> list[str]:
@@ -65,4 +98,6 @@ def find_function(name: str) -> Reply:
     found = [entry.address for entry in entries(name)
              if not entry.is_inlined and "::" not in entry.function]
     exported = gdb.lookup_global_symbol(name) if len(found) > 1 else None
-    return [int(exported.value().address)] if exported and exported.is_function else found
+    if exported and exported.is_function:
+        found = [int(exported.value().address)]
+    return found[:1]

@@ -61,8 +61,9 @@ def process_maps() -> Reply:
 def core_mappings() -> Reply:
     core = cores.of(target.run())
     for segment in core.segments:
-        yield from (segment.start, segment.end, "READONLY" not in segment.flags,
-                    "CODE" in segment.flags, core.names.get(segment.start, ""))
+        yield from (segment.start, segment.end)
+        yield from ("READONLY" not in segment.flags, "CODE" in segment.flags)
+        yield core.names.get(segment.start, "")
 
 
 def _is_here(path: str, build_id: str | None) -> bool:
