@@ -67,6 +67,7 @@ ms_error *report_stops(ms_target *target, bool wanted)
 {
     return guarded([&]() -> ms_error * {
         lldb::SBDebugger debugger = Target::of(target).sb_target.GetDebugger();
+        sweep_watchpoints(target);
         unsigned long &hook = hook_of(target);
         lldb::SBCommandReturnObject result;
         const std::string command =

@@ -15,6 +15,8 @@ extern ms_stepper stepper_table;
 ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *handler,
                          void *context, ms_watchpoint *out);
 void remove_watchpoint(ms_target *target, ms_watchpoint id);
+/* Deletes those that were removed during a callback. */
+void sweep_watchpoints(ms_target *target);
 
 /* The API has no callback for a watchpoint, so each runs a command that only the adapter knows. */
 bool is_watchpoint_command(const ms_command *command, char **argv);

@@ -14,7 +14,7 @@ namespace
 constexpr const char *HIT_OPTION = "--watchpoint-hit";
 
 struct Watch {
-    ms_watch_handler *handler = nullptr;
+    ms_watch_handler *handler = nullptr; /* null once it waits to be deleted */
     void *context = nullptr;
 };
 
@@ -45,25 +45,29 @@ bool deliver_hits(lldb::SBDebugger &debugger, lldb::SBProcess &process)
     Host host(process.GetSelectedThread());
     const auto &watches = watches_of(host.target);
     std::vector<ms_watch_hit> hits;
+    Watch watch;
     bool is_only_reason = true;
+    bool is_ours = false;
     for (uint32_t i = 0, count = process.GetNumThreads(); i < count; i++) {
         lldb::SBThread thread = process.GetThreadAtIndex(i);
         const lldb::StopReason reason = thread.GetStopReason();
         const auto id = static_cast<ms_watchpoint>(
             reason == lldb::eStopReasonWatchpoint ? thread.GetStopReasonDataAtIndex(0) : 0);
-        if (watches.count(id)) {
-            hits.push_back({id, thread.GetIndexID()});
+        if (const auto found = watches.find(id); found != watches.end()) {
+            is_ours = true;
+            if (found->second.handler) {
+                watch = found->second;
+                hits.push_back({id, thread.GetIndexID()});
+            }
             is_only_reason &= !has_ended_a_step(debugger, thread);
         } else if (reason != lldb::eStopReasonNone && reason != lldb::eStopReasonInvalid &&
                    reason != lldb::eStopReasonTrace) {
             is_only_reason = false;
         }
     }
-    if (hits.empty())
-        return false;
-    const Watch watch = watches.at(hits[0].watchpoint);
-    watch.handler(watch.context, host.target, hits.data(), hits.size());
-    return is_only_reason;
+    if (watch.handler)
+        watch.handler(watch.context, host.target, hits.data(), hits.size());
+    return is_ours && is_only_reason;
 }
 
 /*
@@ -97,6 +101,7 @@ ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *ha
 {
     return guarded([&]() -> ms_error * {
         lldb::SBTarget &sb_target = Target::of(target).sb_target;
+        sweep_watchpoints(target);
         /* LLDB would hand over the user's own watchpoint at that address, or replace it. */
         for (uint32_t i = 0; i < sb_target.GetNumWatchpoints(); i++)
             if (sb_target.GetWatchpointAtIndex(i).GetWatchAddress() == range.start)
@@ -119,10 +124,25 @@ ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *ha
 void remove_watchpoint(ms_target *target, ms_watchpoint id)
 {
     ms_error_free(guarded([&]() -> ms_error * {
-        if (watches_of(target).erase(id))
-            Target::of(target).sb_target.DeleteWatchpoint(static_cast<lldb::watch_id_t>(id));
+        watches_of(target)[id] = {};
+        sweep_watchpoints(target);
         return nullptr;
     }));
+}
+
+/* After a watchpoint's commands, LLDB puts it back into the processor even if it was deleted. */
+void sweep_watchpoints(ms_target *target)
+{
+    Target &self = Target::of(target);
+    auto &watches = watches_of(target);
+    for (auto watch = watches.begin(); watch != watches.end();) {
+        if (watch->second.handler || self.is_in_callback) {
+            ++watch;
+            continue;
+        }
+        self.sb_target.DeleteWatchpoint(static_cast<lldb::watch_id_t>(watch->first));
+        watch = watches.erase(watch);
+    }
 }
 
 bool is_watchpoint_command(const ms_command *command, char **argv)
