@@ -255,7 +255,9 @@ static ms_error *offer_next(ms_call *call, const ms_words *words, ms_completions
     }
     const char *name = words->items[first];
     context c = {call};
-    MS_TRY(ms_command_find(strcmp(name, "diff") == 0 ? "memdiff" : name, front_end, &c.command));
+    if (front_end != MS_IN_PROGRAM && strcmp(name, "diff") == 0)
+        name = "memdiff";
+    MS_TRY(ms_command_find(name, front_end, &c.command));
     for (size_t i = first + 1; i < words->count; i++)
         pass_word(&c, words->items[i]);
     if (c.awaited)

@@ -49,6 +49,7 @@ void ms_unwinder_free(ms_unwinder *unwinder)
 
 typedef struct {
     ms_platform platform;
+    uint64_t tid;
     size_t limit;
     ms_unwound_frames *frames;
     ms_error *error;
@@ -95,10 +96,19 @@ static int take_frame(Dwfl_Frame *state, void *context)
     return w->error ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
+/* It goes on to the last thread, since libdw leaks its cursor if it is stopped. */
+static int take_thread(Dwfl_Thread *thread, void *context)
+{
+    walk *w = context;
+    if ((uint64_t)dwfl_thread_tid(thread) == w->tid && !w->frames->count && !w->error)
+        dwfl_thread_getframes(thread, take_frame, w);
+    return DWARF_CB_OK;
+}
+
 ms_error *ms_unwind(ms_unwinder *unwinder, uint64_t tid, size_t limit, ms_unwound_frames *out)
 {
-    walk w = {unwinder->platform, limit, out};
-    dwfl_getthread_frames(unwinder->session, (pid_t)tid, take_frame, &w);
+    walk w = {unwinder->platform, tid, limit, out};
+    dwfl_getthreads(unwinder->session, take_thread, &w);
     return w.error;
 }
 

@@ -10,10 +10,10 @@ ALLOWED = "--allow values@n --allow calls"
 
 @pytest.fixture
 def check(driver, tmp_path):
-    def run(options, *arguments, status):
+    def run(options, *arguments, status, wrapper=(), debug="-g"):
         return memsnap("check", "--debugger", driver.family, *options.split(), "--",
-                       build("checked.c"), *arguments, status=status, input="x", cwd=tmp_path,
-                       env=launcher_environment(driver, tmp_path))
+                       *wrapper, build("checked.c", debug=debug), *arguments, status=status,
+                       input="x", cwd=tmp_path, env=launcher_environment(driver, tmp_path))
     return run
 
 
@@ -31,6 +31,13 @@ def test_one_element_too_many_fails(check, tmp_path):
     assert "1 of 3 calls" in done.stderr
     [diff] = Diff.parse_lines((tmp_path / "found").read_text())
     assert diff.values() == {"values[4]": ("5", "10")} and diff.document["call"]["index"] == 2
+
+
+@pytest.mark.one_version
+def test_a_pure_function_passes_without_debug_info(check, driver):
+    behind_exec = ["env"] if driver.family == "lldb" else []
+    done = check("--function sum", status=0, wrapper=behind_exec, debug="")
+    assert "nothing in 1 call" in done.stdout
 
 
 @pytest.mark.one_version

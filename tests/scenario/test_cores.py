@@ -126,3 +126,14 @@ def test_only_the_very_build_gives_names(tmp_path):
 def test_cores_become_a_snapshot_file(tmp_path):
     memsnap("first", "stepped", input=f"export --all -o {tmp_path}/both.msnap\n", status=0)
     assert diff_files(tmp_path / "both.msnap").document == diff_files("first", "stepped").document
+
+
+@pytest.mark.min_lldb(19)
+def test_a_debugger_is_not_asked_for_what_its_core_lacks(dbg, cores):
+    contents, cut = Path("crashed").read_bytes(), dbg.folder / "cut"
+    cut.write_bytes(contents[:len(contents) // 2])
+    dbg.load(cores / "crasher", core=cut)
+    dbg.save("seen")
+    dbg.run("memsnap export seen --raw -o seen.bin")
+    memsnap(cut, input=f"export cut --raw -o {dbg.folder}/held.bin\n", status=0)
+    assert (dbg.folder / "seen.bin").read_bytes() == (dbg.folder / "held.bin").read_bytes()
