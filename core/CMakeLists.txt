@@ -2,10 +2,9 @@ memsnap_require(libdw libdw-dev)
 memsnap_require(libelf libelf-dev)
 memsnap_require(libzstd libzstd-dev)
 memsnap_require(libxxhash libxxhash-dev)
-memsnap_require(jansson libjansson-dev)
 find_path(UTHASH_INCLUDE_DIR uthash.h)
 if(NOT UTHASH_INCLUDE_DIR)
-  message(FATAL_ERROR "uthash.h was not found. On Debian: apt-get install uthash-dev")
+  memsnap_missing(uthash.h uthash-dev)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
@@ -13,7 +12,7 @@ add_library(memsnap_core STATIC ${sources})
 target_include_directories(memsnap_core SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
 # libstdc++ is there for its demangler.
 target_link_libraries(memsnap_core PUBLIC
-  PkgConfig::libdw PkgConfig::libelf PkgConfig::libzstd PkgConfig::libxxhash PkgConfig::jansson
+  PkgConfig::libdw PkgConfig::libelf PkgConfig::libzstd PkgConfig::libxxhash
   Threads::Threads stdc++ m ${CMAKE_DL_LIBS})
 
 # report/page.c embeds the HTML page's assets with the assembler. Their digest on its command line

@@ -2,7 +2,7 @@
 file(GLOB llvm_includes /usr/lib/llvm-*/include)
 find_path(LLDB_INCLUDE_DIR lldb/API/LLDB.h PATHS ${llvm_includes})
 if(NOT LLDB_INCLUDE_DIR)
-  message(FATAL_ERROR "LLDB's headers were not found. On Debian: apt-get install liblldb-19-dev")
+  memsnap_missing("LLDB's headers" liblldb-19-dev)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
