@@ -7,15 +7,6 @@ static bool points_into_plt(const ms_loaded_module *loaded, uint64_t pointer)
     return section && ms_starts_with(section->name, ".plt");
 }
 
-static bool points_at_code(const ms_snapshot *snapshot, uint64_t pointer)
-{
-    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, pointer);
-    const ms_section *section =
-        loaded ? MS_FIND(&loaded->module->sections, pointer - loaded->bias) : NULL;
-    const ms_mapping *mapping = MS_FIND(&snapshot->mappings, pointer);
-    return section ? section->executable : mapping && strcmp(mapping->name, "[vdso]") == 0;
-}
-
 /* A slot that went from its stub to real code was bound. Any other change there is news. */
 static void find_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
 {
@@ -24,7 +15,7 @@ static void find_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
     group->range = ms_range_clip(group->range, (ms_range){slot, slot + size});
     if (ms_memory_read_pointer(&diff->old->host, slot, &before) &&
         ms_memory_read_pointer(&diff->new->host, slot, &after) &&
-        points_into_plt(group->place.module, before) && points_at_code(diff->new, after))
+        points_into_plt(group->place.module, before) && ms_snapshot_is_code(diff->new, after))
         group->class = MS_CLASS_LOADER;
 }
 

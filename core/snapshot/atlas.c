@@ -68,6 +68,25 @@ static ms_error *add_frame(ms_atlas *atlas, const ms_thread *thread, const ms_fr
     return NULL;
 }
 
+static bool is_in_libc(const ms_snapshot *snapshot, const ms_frame *frame)
+{
+    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
+    return loaded && ms_starts_with(loaded->module->name, "libc.so");
+}
+
+/* A thread starts with two frames in libc. makecontext leaves one, and no code address after it. */
+static bool is_in_coroutine(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    const ms_frame *frames = thread->frames.items;
+    for (size_t i = 1; i < thread->frames.count; i++) {
+        bool leads_on =
+            i + 1 < thread->frames.count && ms_snapshot_is_code(snapshot, frames[i + 1].pc);
+        if (!leads_on && is_in_libc(snapshot, &frames[i]) && !is_in_libc(snapshot, &frames[i - 1]))
+            return true;
+    }
+    return false;
+}
+
 static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
 {
     MS_TRY(add(atlas, LAYER_RSEQ, (zone){thread->rseq, .area = MS_AREA_RSEQ, .thread = thread}));
@@ -88,6 +107,9 @@ static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
             live.range.start =
                 ms_min(live.range.start, frame->range.start - ms_range_size(thread->red_zone));
     }
+    /* So may a coroutine, and the frames that it left are at a depth that nothing records. */
+    if (ms_range_has(thread->stack, thread->sp) && is_in_coroutine(atlas->snapshot, thread))
+        live.range.start = thread->stack.start;
     MS_TRY(add(atlas, LAYER_LIVE_STACKS, live));
     return add(atlas, LAYER_STACKS,
                (zone){thread->stack, .area = MS_AREA_DEAD_STACK, .thread = thread});

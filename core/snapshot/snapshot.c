@@ -128,6 +128,16 @@ const ms_loaded_module *ms_snapshot_module_at(const ms_snapshot *snapshot, uint6
     return around;
 }
 
+bool ms_snapshot_is_code(const ms_snapshot *snapshot, uint64_t address)
+{
+    /* A core's mappings may leave out the code of its modules. */
+    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, address);
+    const ms_section *section =
+        loaded ? MS_FIND(&loaded->module->sections, address - loaded->bias) : NULL;
+    const ms_mapping *mapping = MS_FIND(&snapshot->mappings, address);
+    return section ? section->executable : mapping && strcmp(mapping->name, "[vdso]") == 0;
+}
+
 static uint64_t memory_size(const ms_memory *memory)
 {
     uint64_t size = 0;

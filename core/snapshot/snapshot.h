@@ -116,6 +116,9 @@ const ms_frame *ms_snapshot_selected_frame(const ms_snapshot *snapshot);
 const ms_loaded_module *ms_snapshot_executable(const ms_snapshot *snapshot);
 const ms_loaded_module *ms_snapshot_module_at(const ms_snapshot *snapshot, uint64_t address);
 
+/* Whether the address is in a module's code, or the kernel's. */
+bool ms_snapshot_is_code(const ms_snapshot *snapshot, uint64_t address);
+
 /* The bytes that it holds, zeros included, in all spaces. */
 uint64_t ms_snapshot_size(const ms_snapshot *snapshot);
 /* Adds the host ranges that make up `parts`, from the mappings, modules and threads. */

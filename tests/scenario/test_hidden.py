@@ -62,3 +62,12 @@ def test_the_red_zone_is_alive(dbg):
     assert int(diff["sum"]["address"], 16) < dbg.evaluate("$sp")
     dbg.run_to("END")
     assert dbg.diff("pre").paths == ["result"], "the leaf's frame is gone"
+
+
+@pytest.mark.one_version
+def test_frames_below_a_coroutines_stack_are_not_dead(dbg):
+    dbg.launch(build("coroutine.c"), "BEFORE")
+    dbg.save("pre")
+    dbg.run_to("AFTER")
+    changes = dbg.diff("pre").at(dbg.evaluate("waiting"))
+    assert [(change["class"], change["new_hex"]) for change in changes] == [("local", "55")]
