@@ -61,8 +61,11 @@ void ms_put_types(ms_text *out, const ms_catalog *catalog)
         const ms_type *type = *entry;
         size_t start = out->length;
         ms_put_string(out, type->name);
+        /* A complete object's class has its virtual bases among its members. */
+        bool has_layout = type->canonical == type || type->members != type->canonical->members;
         ms_put_type(out, catalog, type->canonical == type ? NULL : type->canonical);
-        if (type->canonical == type)
+        ms_put(out, has_layout);
+        if (has_layout)
             put_layout(out, catalog, type);
         ms_put_record(out, start);
     }
@@ -218,13 +221,15 @@ static void get_one(ms_cursor *in, const type_reader *reader, ms_type *type)
 {
     const char *name = ms_get_string(in);
     const ms_type *canonical = get_inner(in, reader, 0);
-    if (canonical) {
+    if (!ms_get_up_to(in, 1) && ms_expect(in, canonical, "a type has no layout") && canonical) {
         *type = *canonical;
         type->name = name;
         return;
     }
     uint64_t flags = ms_get(in);
     get_layout(in, reader, type);
+    if (canonical && canonical->kind == type->kind && canonical->size == type->size)
+        type->canonical = canonical->canonical;
     type->name = name;
     type->is_signed = flags & IS_SIGNED;
     type->is_char = flags & IS_CHAR;

@@ -19,6 +19,14 @@ struct Point {
     int x, y;
 };
 
+struct Named {
+    int id = 1;
+};
+
+struct Badge : virtual Named {
+    int color = 0;
+} badge;
+
 /* No variable leads here: only a cast does. */
 struct Secret {
     long code;
@@ -53,6 +61,7 @@ static NOINLINE void advance(Point *callers)
     callers->y = 3;
     per_thread = 4;
     opterr = 5;
+    badge.id = 9;
     std::strcpy(world.name, "new");
     world.mode = Mode::Busy;
     world.level = 6;

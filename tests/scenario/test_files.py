@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import ROOT, Program, build
+from harness import BUILD, ROOT, Program, build, remote
+from harness.drivers.gdb import MULTIARCH
 from harness.standalone import diff_files, memsnap, trouble
 
 KEPT = ROOT / "tests/data/version1.msnap"
@@ -44,7 +45,8 @@ def assert_travel_changes(diff):
     assert diff.values().items() >= {
         "own": ("1", "2"), "outer.y": ("0", "3"), "per_thread": ("1", "4"), "opterr": ("1", "5"),
         "advance::calls": ("0", "1"), "world.name": ("old", "new"), "world.level": ("0", "6"),
-        "world.points[1].x": ("0", "7"), "grid[2][15]": ("0", "0.5")}.items()
+        "badge.id": ("1", "9"), "world.points[1].x": ("0", "7"),
+        "grid[2][15]": ("0", "0.5")}.items()
     assert diff["world.mode"]["new"].endswith("Busy")
     assert [c["new"] for c in diff.changes if (c["path"] or "").endswith("radius")] == ["2.5"]
 
@@ -73,6 +75,32 @@ def test_files_are_private_and_share_unchanged_pages(live):
     assert status["both"].st_size < 1.1 * status["pre"].st_size
     cells = struct.unpack("256f", (live.folder / "grid.bin").read_bytes())
     assert cells == (0,) * 32 + (0.5,) * 16 + (0,) * 208
+
+
+@pytest.mark.one_debugger
+def test_device_buffers_travel(dbg):
+    dbg.launch(build("opencl_launches.c", flags="-lOpenCL"), "CREATED",
+               env={"POCL_CACHE_DIR": BUILD / "pocl-cache"})
+    dbg.save("pre --device y -t float")
+    dbg.run_to("SECOND_QUEUED")
+    dbg.save("post --device y -t float")
+    dbg.run("memsnap export --all -o device.msnap")
+    diff = diff_files(dbg.folder / "device.msnap")
+    assert diff.values() == {"y[17]": ("1", "5")} and diff.document == dbg.diff("pre post").document
+
+
+def test_a_big_endian_target_is_read_in_its_own_order(tmp_path):
+    program = remote.powerpc_program()
+    with remote.powerpc(program, tmp_path / "stub") as stub, MULTIARCH.start(tmp_path) as dbg:
+        remote.connect(dbg, program, remote.Link(stub))
+        for mark in "BEFORE", "AFTER":
+            dbg.run_to(mark)
+            dbg.save(f"{mark} sensor")
+        dbg.run("memsnap export --all -o board.msnap")
+    values = diff_files(tmp_path / "board.msnap").values()
+    assert values["sensor.count"] == ("1", "2") and values["sensor.fuses.trim"] == ("2", "-3")
+    [run] = diff_files(tmp_path / "board.msnap", "--raw", "--", "sensor.count").changes
+    assert int(run["address"], 16) == program.symbol("sensor")[0] + 3
 
 
 def test_version_1_is_still_read():
