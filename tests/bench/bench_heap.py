@@ -36,6 +36,7 @@ def bench_linked_blocks():
     yield Row("Peak memory, 1M blocks", max(one.peak_memory, every.peak_memory), 128 * MILLION,
               "128 B a block", at_most=1, unit="B")
     _, _, ten, _ = measure_list(10 * MILLION)
-    yield Row("Name 10M blocks, one changed", ten.seconds, one.seconds, "1M blocks", at_most=13)
+    yield Row("Name 10M blocks, CPU time", ten.cpu_seconds, one.cpu_seconds, "1M blocks",
+              at_most=13)
     yield Row("Peak memory, 10M blocks", ten.peak_memory, 1280 * MILLION, "128 B a block",
               at_most=1, unit="B")
