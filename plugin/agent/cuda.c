@@ -151,13 +151,14 @@ static uint64_t run_traced(agent_job *job, agent_call *call, const drv_launch *l
     int mode = DRV_STREAM_CAPTURE_MODE_RELAXED;
     exchange_mode(&mode);
     job->queue = launch->stream;
-    if (launch->kernel) {
+    if (launch->kernel && !launch->is_opaque) {
         drv_add_buffers(job, launch);
     } else {
         agent_add_known(job, &agent_cuda);
         if (!job->wire.buffer_count)
-            agent_note(job, "a graph is compared over the buffers allocated or used since tracing "
-                            "began, and there are none; name them with --device");
+            agent_note(job,
+                       "this launch is compared over the buffers allocated or used since tracing "
+                       "began, and there are none; name them with --device");
     }
     await(job, "earlier work did not finish", "the device was already in error");
     agent_launch_before(job);
@@ -182,8 +183,11 @@ static uint64_t trace_launch(agent_call *call, drv_launch launch)
     launch.name = launch.kernel ? describe_kernel(&launch) : "graph";
     /* A captured launch does not run now, but its buffers are those of a graph to come. */
     if (is_capturing(launch.stream)) {
+        int mode = DRV_STREAM_CAPTURE_MODE_RELAXED;
+        exchange_mode(&mode);
         if (launch.kernel)
             drv_remember_buffers(&launch);
+        exchange_mode(&mode);
         return agent_proceed(call);
     }
     agent_job *job = agent_launch_begin(call, launch.name);
@@ -214,6 +218,25 @@ static uint64_t on_configured_launch(agent_call *call)
         !agent_peek(call->arguments[0] + DRV_LAUNCH_CONFIG_STREAM_OFFSET, &stream, sizeof stream))
         return agent_proceed(call);
     return trace_launch(call, (drv_launch){ARGUMENT(1), stream, ARGUMENT(2), ARGUMENT(3)});
+}
+
+/* (kernel, width, height, stream), or less: the parameters were set by earlier calls. */
+static uint64_t on_old_launch(agent_call *call)
+{
+    void *stream = strstr(call->slot->hook, "Async") ? ARGUMENT(3) : NULL;
+    return ARGUMENT(0) ? trace_launch(call, (drv_launch){ARGUMENT(0), stream, .is_opaque = true})
+                       : agent_proceed(call);
+}
+
+static uint64_t on_multiple_devices(agent_call *call)
+{
+    agent_job *job = agent_launch_begin(call, "multi-device launch");
+    uint64_t result = agent_proceed(call);
+    if (job) {
+        agent_fail(job, "it runs on several devices at once");
+        agent_launch_end(job);
+    }
+    return result;
 }
 
 /* (graph, stream) */
@@ -293,6 +316,10 @@ static const agent_hook hooks[] = {
     BOTH("cuStreamEndCapture", on_end_capture),
     BOTH("cuMemAllocAsync", on_allocate),
     BOTH("cuMemAllocFromPoolAsync", on_allocate),
+    {{"cuLaunch"}, on_old_launch},
+    {{"cuLaunchGrid"}, on_old_launch},
+    {{"cuLaunchGridAsync"}, on_old_launch},
+    {{"cuLaunchCooperativeKernelMultiDevice"}, on_multiple_devices},
     {{"cuMemAlloc_v2"}, on_allocate},
     {{"cuMemAllocPitch_v2"}, on_allocate},
     {{"cuMemAllocManaged"}, on_allocate},

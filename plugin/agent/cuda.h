@@ -67,6 +67,7 @@ void drv_expect_global(const char *name);
 typedef struct drv_launch {
     void *kernel, *stream;
     void **parameters, **extra;
+    bool is_opaque; /* its parameters cannot be seen */
     const char *name;
     const drv_kernel_queries *queries; /* null if the driver is too old to describe a kernel */
 } drv_launch;

@@ -16,7 +16,6 @@ namespace
 
 /* Breakpoints with this name are hidden from `breakpoint list`, `delete` and `disable`. */
 constexpr const char *GROUP = "memsnap";
-constexpr uint32_t ALONE_MICROSECONDS = 3000000;
 constexpr const char *SKIP_PROLOGUE = "target.skip-prologue";
 
 /* What a breakpoint by name has resolved to in one place. */
@@ -357,35 +356,6 @@ size_t count_locations(ms_target *, ms_breakpoint id)
     return record ? record->breakpoint.GetNumLocations() : 0;
 }
 
-ms_error *write_register(ms_target *target, const char *name, uint64_t value)
-{
-    return guarded([&]() -> ms_error * {
-        lldb::SBFrame frame = Target::of(target).sb_thread.GetFrameAtIndex(0);
-        bool done =
-            strcmp(name, "pc") == 0
-                ? frame.SetPC(value)
-                : frame.FindRegister(name).SetValueFromCString(std::to_string(value).c_str());
-        return done ? nullptr : ms_fail("LLDB cannot write register %s", name);
-    });
-}
-
-uint64_t find_function(ms_target *target, const char *name)
-{
-    lldb::SBTarget &sb_target = Target::of(target).sb_target;
-    lldb::SBSymbolContextList found = sb_target.FindSymbols(name, lldb::eSymbolTypeCode);
-    uint64_t best = 0;
-    for (uint32_t i = 0; i < found.GetSize(); i++) {
-        lldb::SBSymbol symbol = found.GetContextAtIndex(i).GetSymbol();
-        uint64_t address = symbol.GetStartAddress().GetLoadAddress(sb_target);
-        if (address == LLDB_INVALID_ADDRESS)
-            continue;
-        if (symbol.IsExternal())
-            return address;
-        best = best ? best : address;
-    }
-    return best;
-}
-
 /* A single step that follows straight on a callback was only LLDB getting past our breakpoint. */
 bool ends_step(ms_target *target)
 {
@@ -395,43 +365,15 @@ bool ends_step(ms_target *target)
                TRAP_TRACE;
 }
 
-std::string spell_call(uint64_t function, const uint64_t *arguments, size_t count)
-{
-    std::string types;
-    std::string values;
-    for (size_t i = 0; i < count; i++) {
-        types += i ? ", unsigned long long" : "unsigned long long";
-        values += (i ? ", " : "") + std::to_string(arguments[i]) + "ULL";
-    }
-    return "((unsigned long long (*)(" + types + "))" + std::to_string(function) + "ULL)(" +
-           values + ")";
-}
-
 template <bool alone>
 ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
                uint64_t *result)
 {
+    MS_TRY(call_function(target, function, arguments, count, alone, result));
     return guarded([&]() -> ms_error * {
-        lldb::SBExpressionOptions options;
-        options.SetLanguage(lldb::eLanguageTypeC_plus_plus);
-        options.SetIgnoreBreakpoints(true);
-        options.SetStopOthers(alone);
-        options.SetTryAllThreads(alone);
-        if (alone)
-            options.SetOneThreadTimeoutInMicroSeconds(ALONE_MICROSECONDS);
-        options.SetTimeoutInMicroSeconds(0);
-        options.SetTrapExceptions(false);
-        options.SetSuppressPersistentResult(true);
-        lldb::SBValue value = Target::of(target).sb_thread.GetFrameAtIndex(0).EvaluateExpression(
-            spell_call(function, arguments, count).c_str(), options);
         /* The agent's own calls of hooked functions are not the program's. */
         for (Record *record : registry().of_target(Target::of(target).sb_target))
             count_missed(*record, LLDB_INVALID_BREAK_ID);
-        lldb::SBError error = value.GetError();
-        if (error.Fail())
-            return ms_fail("a call in the program failed: %s",
-                           error.GetCString() ? error.GetCString() : "LLDB gave no reason");
-        *result = value.GetValueAsUnsigned();
         return nullptr;
     });
 }
