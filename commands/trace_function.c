@@ -77,7 +77,8 @@ static uint64_t count_call(function_trace *self, const ms_hit *hit)
     MS_AUTO(ms_call_end) ms_call call = {0};
     ms_error_free(ms_trace_enter(trace, hit, &call));
     if (trace->has_ended ||
-        !ms_trace_matches(trace, hit->is_inlined ? trace->function : hit->function) ||
+        !ms_trace_matches(trace,
+                          hit->is_inlined || !hit->function ? trace->function : hit->function) ||
         ++trace->matched <= trace->skip)
         return 0;
     if (trace->matched == trace->last)

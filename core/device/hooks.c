@@ -216,11 +216,15 @@ static bool on_hook(void *context, const ms_hit *hit)
 static bool on_named_hook(void *context, const ms_hit *hit)
 {
     ms_hooks *hooks = context;
-    if (hit->missed) {
-        hooks->agent->settings.epoch++;
-        ms_sink_add(hit->out, "warning: 'step' has entered the GPU runtime unseen, so a launch or "
-                              "an argument may have been missed; 'next' is safe\n");
-    }
+    bool only_launches = true;
+    for (size_t i = 0; i < hooks->named.count; i++)
+        only_launches &=
+            !(hit->missed_names >> ms_min(i, 63) & 1) || hooks->named.items[i].wire->launches;
+    /* What the agent has overheard so far may now be out of date. */
+    hooks->agent->settings.epoch += !only_launches;
+    if (hit->missed)
+        ms_sink_format(hit->out, "warning: %s went by unseen, as happens under 'step' and Ctrl-C\n",
+                       only_launches ? "a launch" : "a call of the GPU runtime");
     return on_hook(&hooks->named.items[hit->name_index], hit);
 }
 

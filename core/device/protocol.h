@@ -108,12 +108,13 @@ typedef struct ms_wire_slot {
 
 typedef struct ms_wire_hook {
     const char *name;
+    uint32_t launches;
     uint32_t only_discovers; /* not needed once the aliases are known */
 } ms_wire_hook;
 
 typedef struct ms_wire_agent {
     uint64_t magic;
-    uint64_t event, resume; /* functions that do nothing */
+    uint64_t event, resume; /* the debugger turns a call of the first into one of the second */
     uint64_t serve;         /* job *serve(void) */
     uint64_t stubs;         /* room for code: MS_AGENT_STUB_SIZE bytes for each slot */
     uint64_t code_start, code_end, data_end;

@@ -26,10 +26,11 @@ typedef struct ms_hit {
     const char *function; /* for a breakpoint by name, the full one: "ns::f(int)"; else null */
     size_t name_index;    /* which of the request's names that is */
     /*
-     * Hits since the last call of the handler for which the debugger did not call it. LLDB's `step`
-     * swallows the one on a function that it enters through a PLT stub.
+     * Hits since the last call of the handler for which the debugger did not call it. LLDB swallows
+     * one that Ctrl-C coincides with, and one on a function that `step` enters through a PLT stub.
      */
     uint64_t missed;
+    uint64_t missed_names; /* a bit for each name_index among those; the last for all from 63 on */
     bool is_inlined; /* a copy of the named function inside another one, so there is no call */
     bool is_shared;  /* a breakpoint of the user's is at this very address too */
     bool may_call;   /* `call` works here; always so with `makes_calls` */

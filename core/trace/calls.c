@@ -93,10 +93,13 @@ static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
     ms_open_call call = {.thread = target->thread};
     MS_TRY(ms_entry_read(target, &call.entry));
     /* A loop back to the first instruction, or a jump from a stub, is still the same call. */
-    MS_EACH (other, &calls->open)
+    MS_EACH (other, &calls->open) {
         if (other->entry.sp == call.entry.sp &&
-            other->entry.return_address == call.entry.return_address)
+            other->entry.return_address == call.entry.return_address) {
+            other->was_reentered = true;
             return NULL;
+        }
+    }
     end_overtaken(calls, target, call.entry.return_sp);
 
     MS_TRY(MS_RESERVE(&calls->open, calls->open.count + 1));
@@ -116,14 +119,17 @@ static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
     return NULL;
 }
 
+static ms_error *unseen(void)
+{
+    return ms_fail("the debugger did not report it, as happens under 'step' and Ctrl-C");
+}
+
 static bool on_entry(void *context, const ms_hit *hit)
 {
     ms_calls *calls = context;
     ms_calls_review(calls, hit->target);
     for (uint64_t i = 0; i < hit->missed; i++)
-        calls->watcher.miss(
-            calls->watcher.context, hit,
-            ms_fail("the debugger stepped into it, or called it, without saying so"));
+        calls->watcher.miss(calls->watcher.context, hit, unseen());
     ms_error *error = open_call(calls, hit);
     if (error)
         calls->watcher.miss(calls->watcher.context, hit, error);
@@ -140,6 +146,12 @@ static bool on_site(void *context, const ms_hit *hit)
     for (size_t i = calls->open.count; i-- > 0;) {
         ms_open_call *call = &calls->open.items[i];
         if (call->entry.return_address == hit->pc && call->entry.return_sp == sp) {
+            /* Its own return went by unseen, so this is the end of the next call from there. */
+            if (hit->missed && call->was_reentered) {
+                end_call(calls, target, NULL, i, MS_END_LOST);
+                calls->watcher.miss(calls->watcher.context, hit, unseen());
+                return false;
+            }
             bool stop = target->control->ends_step && target->control->ends_step(target);
             stop |= end_call(calls, target, hit, i, MS_END_RETURNED);
             end_overtaken(calls, target, sp);

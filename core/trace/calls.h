@@ -21,6 +21,7 @@ typedef enum {
 typedef struct ms_open_call {
     uint32_t thread;
     ms_entry entry;
+    bool was_reentered;
     /* The watcher fills in the rest. */
     void *data;
     uint64_t body;       /* if not 0, `at_body` is called on reaching this address */

@@ -300,26 +300,24 @@ static uint64_t on_end_capture(agent_call *call)
 }
 
 /* Functions that take a stream come in two forms, for the two meanings of stream 0. */
-#define BOTH(name, run)                                                                            \
-    {{name}, run},                                                                                 \
-    {                                                                                              \
-        {name "_ptsz"}, run                                                                        \
-    }
+// clang-format off
+#define BOTH(name, launches, run) {{name, launches}, run}, {{name "_ptsz", launches}, run}
+// clang-format on
 
 static const agent_hook hooks[] = {
-    BOTH("cuLaunchKernel", on_launch),
-    BOTH("cuLaunchCooperativeKernel", on_launch),
-    BOTH("cuLaunchKernelEx", on_configured_launch),
-    BOTH("cuGraphLaunch", on_graph_launch),
-    BOTH("cuStreamBeginCapture_v2", on_begin_capture),
-    BOTH("cuStreamBeginCaptureToGraph", on_begin_capture),
-    BOTH("cuStreamEndCapture", on_end_capture),
-    BOTH("cuMemAllocAsync", on_allocate),
-    BOTH("cuMemAllocFromPoolAsync", on_allocate),
-    {{"cuLaunch"}, on_old_launch},
-    {{"cuLaunchGrid"}, on_old_launch},
-    {{"cuLaunchGridAsync"}, on_old_launch},
-    {{"cuLaunchCooperativeKernelMultiDevice"}, on_multiple_devices},
+    BOTH("cuLaunchKernel", true, on_launch),
+    BOTH("cuLaunchCooperativeKernel", true, on_launch),
+    BOTH("cuLaunchKernelEx", true, on_configured_launch),
+    BOTH("cuGraphLaunch", true, on_graph_launch),
+    BOTH("cuStreamBeginCapture_v2", false, on_begin_capture),
+    BOTH("cuStreamBeginCaptureToGraph", false, on_begin_capture),
+    BOTH("cuStreamEndCapture", false, on_end_capture),
+    BOTH("cuMemAllocAsync", false, on_allocate),
+    BOTH("cuMemAllocFromPoolAsync", false, on_allocate),
+    {{"cuLaunch", .launches = true}, on_old_launch},
+    {{"cuLaunchGrid", .launches = true}, on_old_launch},
+    {{"cuLaunchGridAsync", .launches = true}, on_old_launch},
+    {{"cuLaunchCooperativeKernelMultiDevice", .launches = true}, on_multiple_devices},
     {{"cuMemAlloc_v2"}, on_allocate},
     {{"cuMemAllocPitch_v2"}, on_allocate},
     {{"cuMemAllocManaged"}, on_allocate},

@@ -115,21 +115,26 @@ static uint64_t dispatch(agent_call *call)
 EACH_SLOT(DEFINE_ENTRY)
 
 /* The debugger breaks on the first and resumes at the second, which saves it a single step. */
-static void memsnap_event(ms_wire_job *job)
+static bool memsnap_event(ms_wire_job *job)
 {
     __asm__ volatile("nop" : : "r"(job) : "memory");
+    return false;
 }
 
-static void memsnap_resume(void)
+static bool memsnap_resume(void)
 {
-    __asm__ volatile("" : : : "memory");
+    return true;
 }
 
-void agent_raise(ms_wire_job *job, ms_job_kind kind)
+/* The debugger does not look at a breakpoint that Ctrl-C coincides with. */
+bool agent_raise(ms_wire_job *job, ms_job_kind kind)
 {
-    void (*volatile event)(ms_wire_job *) = memsnap_event;
+    bool (*volatile event)(ms_wire_job *) = memsnap_event;
     job->kind = kind;
-    event(job);
+    for (int attempt = 0; attempt < 3; attempt++)
+        if (event(job))
+            return true;
+    return false;
 }
 
 /* The debugger writes code here. */

@@ -20,8 +20,8 @@ extern _Thread_local bool agent_is_working;
 bool agent_bind(const agent_runtime *runtime);
 const agent_runtime *agent_runtime_of(const agent_buffer *buffer);
 
-/* Lets the debugger look at the job, and change it. */
-void agent_raise(ms_wire_job *job, ms_job_kind kind);
+/* Lets the debugger look at the job, and change it. False if it did not. */
+bool agent_raise(ms_wire_job *job, ms_job_kind kind);
 ms_wire_job *agent_serve(void);
 
 /* Zeroed memory that whole-process snapshots leave alone. Null if there is none. */

@@ -51,7 +51,8 @@ static bool matches(const char *name)
     if ((verdict | 1) == (hash | 1))
         return verdict & 1;
     ms_wire_job question = {.name = agent_address(name), .name_size = strlen(name)};
-    agent_raise(&question, MS_JOB_ASK);
+    if (!agent_raise(&question, MS_JOB_ASK))
+        return false;
     bool wanted = question.flags & MS_JOB_WANTED;
     agent_lock();
     *slot = (hash & ~UINT64_C(1)) | wanted;

@@ -265,7 +265,7 @@ static uint64_t launch(agent_call *call, size_t first)
     void *queue = agent_pointer(call->arguments[0]);
     void *kernel = agent_pointer(call->arguments[1]);
     char name[1024];
-    uint32_t count;
+    uint32_t count = 0;
     if (!queue || !kernel || !OCL_GET(ocl.kernel_info, kernel, OCL_KERNEL_NUM_ARGS, &count))
         return agent_proceed(call);
     if (!OCL_GET(ocl.kernel_info, kernel, OCL_KERNEL_FUNCTION_NAME, &name))
@@ -282,7 +282,7 @@ static uint64_t launch(agent_call *call, size_t first)
     agent_launch_before(job);
 
     uint64_t result = agent_proceed(call);
-    void *marker;
+    void *marker = NULL;
     if ((int)result)
         agent_fail(job, "the launch was refused with OpenCL error %d", (int)result);
     else if (!agent_has_failed(job) && ocl.mark(queue, 0, NULL, &marker) != 0)
@@ -362,8 +362,8 @@ static uint64_t on_new_user_event(agent_call *call)
 }
 
 static const agent_hook hooks[] = {
-    {{"clEnqueueNDRangeKernel"}, on_range_launch},
-    {{"clEnqueueTask"}, on_task_launch},
+    {{"clEnqueueNDRangeKernel", .launches = true}, on_range_launch},
+    {{"clEnqueueTask", .launches = true}, on_task_launch},
     {{"clSetKernelArg"}, on_argument},
     {{"clSetKernelArgSVMPointer"}, on_shared_argument},
     {{"clCloneKernel"}, on_clone},

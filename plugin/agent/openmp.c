@@ -351,7 +351,7 @@ static void list(agent_job *job)
 
 static const agent_runtime openmp = {
     .name = "openmp",
-    .hooks = (const agent_hook[]){{{"__tgt_target_kernel"}, on_kernel},
+    .hooks = (const agent_hook[]){{{"__tgt_target_kernel", .launches = true}, on_kernel},
                                   {{"__tgt_target_data_begin_mapper"}, on_map},
                                   {{"__tgt_target_data_begin_nowait_mapper"}, on_map},
                                   {{"omp_target_alloc"}, on_allocate},

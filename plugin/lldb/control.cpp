@@ -35,6 +35,7 @@ struct Record {
     uint64_t run = 0;
     bool enabled = true;
     bool is_removed = false; /* but not yet deleted */
+    uint64_t missed = 0, missed_names = 0;
 };
 
 /* Callbacks carry a number and not a pointer, since one may be under way as its record goes. */
@@ -163,24 +164,30 @@ Place examine(const std::vector<std::string> &functions, lldb::SBAddress address
     return {};
 }
 
-/* Brings a record's counts up to date, and returns the hits beyond the one at `current`. */
-uint64_t count_missed(Record &record, lldb::break_id_t current)
+Place &place_of(Record &record, lldb::SBBreakpointLocation &location)
 {
-    uint64_t missed = 0;
-    for (size_t i = 0; !record.functions.empty() && i < record.breakpoint.GetNumLocations(); i++) {
+    if (!record.places.count(location.GetID()))
+        record.places[location.GetID()] =
+            record.functions.empty() ? Place{""} : examine(record.functions, location.GetAddress());
+    return record.places[location.GetID()];
+}
+
+/* LLDB counts even the hits that it does not report. The one at `current` is being reported. */
+void count_hits(Record &record, lldb::break_id_t current, bool forgive)
+{
+    for (size_t i = 0; i < record.breakpoint.GetNumLocations(); i++) {
         lldb::SBBreakpointLocation location = record.breakpoint.GetLocationAtIndex(i);
         const uint32_t hits = location.GetHitCount();
         if (!hits)
             continue;
-        if (!record.places.count(location.GetID()))
-            record.places[location.GetID()] = examine(record.functions, location.GetAddress());
-        Place &place = record.places[location.GetID()];
+        Place &place = place_of(record, location);
         place.hits += location.GetID() == current;
-        if (place.symbol && hits > place.hits)
-            missed += hits - place.hits;
+        if (place.symbol && hits > place.hits && !forgive) {
+            record.missed += hits - place.hits;
+            record.missed_names |= UINT64_C(1) << ms_min(place.name_index, 63);
+        }
         place.hits = hits;
     }
-    return missed;
 }
 
 /* Whether another thread has hit it too. LLDB would stop there if it went away now. */
@@ -233,17 +240,16 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
     hit.work = host.work;
     hit.pc = location.GetLoadAddress();
     hit.may_call = true;
+    /* Threads that hit it together are all counted before the first is handled. */
+    const bool is_new_run = std::exchange(record->run, host.target->run) != host.target->run;
+    count_hits(*record, location.GetID(),
+               is_new_run || is_in_use(Target::of(host.target), *record));
+    const Place &place = place_of(*record, location);
+    if (!place.symbol)
+        return false;
+    hit.missed = std::exchange(record->missed, 0);
+    hit.missed_names = std::exchange(record->missed_names, 0);
     if (!record->functions.empty()) {
-        /* Threads that hit it together are all counted before the first is handled. */
-        const bool is_new_run = std::exchange(record->run, host.target->run) != host.target->run;
-        const uint64_t missed = count_missed(*record, location.GetID());
-        if (!is_new_run && missed && !is_in_use(Target::of(host.target), *record))
-            hit.missed = missed;
-        if (!record->places.count(location.GetID()))
-            record->places[location.GetID()] = examine(record->functions, location.GetAddress());
-        const Place &place = record->places[location.GetID()];
-        if (!place.symbol)
-            return false;
         hit.function = place.symbol;
         hit.name_index = place.name_index;
         hit.is_inlined = place.is_inlined;
@@ -369,11 +375,16 @@ template <bool alone>
 ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
                uint64_t *result)
 {
-    MS_TRY(call_function(target, function, arguments, count, alone, result));
     return guarded([&]() -> ms_error * {
+        Target &self = Target::of(target);
+        const std::vector<Record *> records = registry().of_target(self.sb_target);
+        for (Record *record : records)
+            count_hits(*record, LLDB_INVALID_BREAK_ID,
+                       self.is_in_callback || record->run != target->run);
+        MS_TRY(call_function(target, function, arguments, count, alone, result));
         /* The agent's own calls of hooked functions are not the program's. */
-        for (Record *record : registry().of_target(Target::of(target).sb_target))
-            count_missed(*record, LLDB_INVALID_BREAK_ID);
+        for (Record *record : records)
+            count_hits(*record, LLDB_INVALID_BREAK_ID, true);
         return nullptr;
     });
 }

@@ -76,6 +76,11 @@ def test_by_hand_and_in_mid_run(dbg):
     assert calls(diffs) == [("put", i) for i in range(2, 7)]
     assert [diff.values() for diff in diffs] == [put(2, 2, "d_y"), put(3, 3, "d_y"), {}, {}, {}]
     assert dbg.diff("integer").values() == put(1, 3, "d_y")
+    dbg.save("whole --device d_y")
+
+    dbg.run("memsnap restore integer")
+    assert dbg.diff("pre").values() == put(4, 6, "typed")
+    dbg.run("memsnap restore whole")
 
     function = Trace(dbg, "use_a_graph --device d_y -t float", "function.jsonl")
     dbg.run_to("WAITING")

@@ -1,7 +1,6 @@
 """OpenCL, on PoCL and on Oclgrind."""
 
 import glob
-import subprocess
 
 import pytest
 
@@ -37,11 +36,11 @@ def check_launches(dbg, env):
     assert dbg.program_output() == RESULT
 
 
+@pytest.mark.one_version
 def test_pocl(dbg):
     check_launches(dbg, POCL)
 
 
-@pytest.mark.one_version
 def test_oclgrind(dbg):
     check_launches(dbg, oclgrind())
 
@@ -75,7 +74,6 @@ def test_by_hand_and_in_mid_run(dbg):
 @pytest.mark.one_debugger
 def test_a_real_library(dbg):
     fft = build("opencl_fft.c", flags="-lclFFT -lOpenCL")
-    subprocess.run([fft], env=POCL | {"PATH": "/usr/bin"}, check=True, capture_output=True)
     dbg.load(fft)
     trace = Trace(dbg, "--kernels -t float")
     dbg.restart(None, env=POCL)
@@ -110,3 +108,15 @@ def test_launches_from_several_threads(dbg):
     assert calls(diffs) == [("count", i) for i in range(1, 13)]
     assert sorted(list(diff.values().items()) for diff in diffs) == [
         [(f"n[{slot}]", (str(i), str(i + 1)))] for slot in range(3) for i in range(4)]
+
+
+@pytest.mark.one_debugger
+def test_restore(dbg):
+    dbg.launch(program(), "CREATED", env=oclgrind())
+    dbg.save("pre --device y --device hidden -t float")
+    dbg.run_to("SECOND_QUEUED")
+    assert len(dbg.diff("pre").changes) == 2
+    dbg.run("memsnap restore pre")
+    assert dbg.diff("pre").totals["changed"] == 0
+    dbg.resume()
+    assert dbg.program_output() == RESULT.replace("5", "1")

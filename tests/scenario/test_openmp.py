@@ -64,7 +64,8 @@ def test_without_debug_info_or_a_device(dbg):
     trace = Trace(dbg, "--kernels -t float")
     dbg.restart(None)
     diffs = trace.take()
-    assert [list(diff.values().values()) for diff in diffs[1:3]] == [[("1", "2")] * 2, [("3", "103")]]
+    assert list(diffs[1].values().values()) == [("1", "2")] * 2
+    assert list(diffs[2].values().values()) == [("3", "103")]
     assert diffs[4].paths[0].startswith("arg")
 
     dbg.restart(None, env={"OMP_TARGET_OFFLOAD": "disabled"})

@@ -50,6 +50,7 @@ def test_recursion_parameters_and_stops(dbg):
     assert not diffs[1].changes and diffs[1].hidden["ignored"]
 
 
+@pytest.mark.one_version
 @pytest.mark.parametrize("flags", ["", "-O2 -D_FORTIFY_SOURCE=2 -fno-inline"])
 def test_calls_that_do_not_return(dbg, flags):
     dbg.load(program(flags))
@@ -69,6 +70,7 @@ def test_calls_that_do_not_return(dbg, flags):
     assert "2 calls, 1 with changes, 1 abandoned" in dbg.run("memsnap trace")
 
 
+@pytest.mark.one_version
 def test_threads_and_the_users_breakpoints(dbg):
     dbg.launch(program(), args=["threads"])
     trace = Trace(dbg, "bump *slot")
@@ -101,6 +103,7 @@ def test_bad_input(dbg):
     assert len(log) == 4 and all("no_such_variable" in line for line in log)
 
 
+@pytest.mark.one_version
 def test_a_limit_that_several_threads_reach_at_once(dbg):
     dbg.launch(program(), args=["threads"])
     for _ in range(3):
