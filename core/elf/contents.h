@@ -45,6 +45,13 @@ typedef struct ms_keyed_type {
     ms_named_type answer;
 } ms_keyed_type;
 
+/* What a search by linkage name gave. */
+typedef struct ms_elf_answer {
+    const char *name;
+    ms_range range;
+    bool exists;
+} ms_elf_answer;
+
 typedef struct ms_module_contents {
     ms_types *types;
     ms_arena arena;
@@ -65,6 +72,9 @@ typedef struct ms_module_contents {
     ms_symbol_spans spans, tls_spans;
     MS_ARRAY(ms_keyed_type) named_types; /* only if made from tables; sorted */
     struct ms_dwarf *dwarf;
+    /* Every capture asks for the same few names, and each search is linear. */
+    ms_elf_answer answers[32];
+    size_t answer_count;
 
     struct {
         bool debug_file, entries, definitions, variables, dwarf;

@@ -143,18 +143,39 @@ ms_error *ms_elf_load_entries(ms_module *module)
     return NULL;
 }
 
-bool ms_module_linkage_symbol(ms_module *module, const char *name, ms_range *out)
+static ms_elf_answer search_entries(const ms_module_contents *contents, const char *name)
 {
-    ms_error_free(ms_elf_load_entries(module));
+    ms_elf_answer answer = {0};
     int best = -1;
-    MS_EACH (entry, &module->contents->entries) {
+    MS_EACH (entry, &contents->entries) {
         int rank = entry->is_global * 2 + !entry->is_old_version;
         if (rank > best && *entry->name == *name && strcmp(entry->name, name) == 0) {
             best = rank;
-            *out = entry->range;
+            answer = (ms_elf_answer){.range = entry->range, .exists = true};
         }
     }
-    return best >= 0;
+    return answer;
+}
+
+static ms_elf_answer find_entry(ms_module_contents *contents, const char *name)
+{
+    for (size_t i = 0; i < contents->answer_count; i++)
+        if (strcmp(contents->answers[i].name, name) == 0)
+            return contents->answers[i];
+    ms_elf_answer answer = search_entries(contents, name);
+    if (contents->answer_count < MS_COUNT(contents->answers) &&
+        (answer.name = ms_arena_string(&contents->arena, name)))
+        contents->answers[contents->answer_count++] = answer;
+    return answer;
+}
+
+bool ms_module_linkage_symbol(ms_module *module, const char *name, ms_range *out)
+{
+    ms_error_free(ms_elf_load_entries(module));
+    ms_elf_answer answer = find_entry(module->contents, name);
+    if (answer.exists)
+        *out = answer.range;
+    return answer.exists;
 }
 
 bool ms_module_imports(ms_module *module, const char *name)
