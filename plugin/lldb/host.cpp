@@ -80,7 +80,7 @@ ms_error *session_of(lldb::SBDebugger debugger, ms_session **out)
     return nullptr;
 }
 
-Host::Host(lldb::SBDebugger debugger, lldb::SBCommandReturnObject &result)
+Host::Host(const lldb::SBDebugger &debugger, lldb::SBCommandReturnObject &result)
     : ms_host(), sb_debugger(debugger), sb_result(&result)
 {
     lldb::SBTarget current = current_target(debugger);
@@ -100,6 +100,14 @@ Host::~Host()
 {
     ms_error_free(ms_sink_flush(&sink));
     ms_sink_free(&sink);
+}
+
+void Host::prefer_console()
+{
+    /* On a terminal, LLDB prints a hook's result without spoiling the prompt. */
+    FILE *console = sb_debugger.GetOutputFileHandle();
+    if (!console || !isatty(fileno(console)))
+        sb_result = nullptr;
 }
 
 void Host::lend()

@@ -15,12 +15,15 @@ class Host : public ms_host
 {
 public:
     /* For a command: output goes to its result. */
-    Host(lldb::SBDebugger debugger, lldb::SBCommandReturnObject &result);
+    Host(const lldb::SBDebugger &debugger, lldb::SBCommandReturnObject &result);
     /* For a callback on `thread`: output goes straight to the debugger's console. */
     explicit Host(lldb::SBThread thread);
     Host(const Host &) = delete;
     Host &operator=(const Host &) = delete;
     ~Host();
+
+    /* For a stop hook: lldb-dap before 22 drops its result, but shows the console. */
+    void prefer_console();
 
     lldb::SBDebugger sb_debugger;
 

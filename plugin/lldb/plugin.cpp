@@ -26,6 +26,8 @@ public:
             if (is_watchpoint_command(command, argv))
                 return run_watchpoint_command(debugger, session);
             Host host(debugger, result);
+            if (argc == 1 && std::string(command->name) + " " + argv[0] == MS_STOP_COMMAND)
+                host.prefer_console();
             return ms_command_run(command, session, &host, argc, argv);
         });
         /* Without a status, a breakpoint command counts as failed. */

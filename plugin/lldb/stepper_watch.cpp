@@ -39,6 +39,15 @@ bool has_ended_a_step(lldb::SBDebugger &debugger, const lldb::SBThread &thread)
     return ended != std::string::npos && plans.find("Stepping", ended) != std::string::npos;
 }
 
+/* LLDB 22's status line can leave the last stop's frames cached. Setting the pc drops them. */
+void drop_stale_frames(lldb::SBThread &thread)
+{
+    lldb::SBFrame frame = thread.GetFrameAtIndex(0);
+    const uint64_t pc = frame.FindRegister("pc").GetValueAsUnsigned();
+    if (pc && pc != frame.GetPC())
+        frame.SetPC(pc);
+}
+
 /* Returns whether the stop has no other reason. */
 bool deliver_hits(lldb::SBDebugger &debugger, lldb::SBProcess &process)
 {
@@ -57,6 +66,7 @@ bool deliver_hits(lldb::SBDebugger &debugger, lldb::SBProcess &process)
             is_ours = true;
             if (found->second.handler) {
                 watch = found->second;
+                drop_stale_frames(thread);
                 hits.push_back({id, thread.GetIndexID()});
             }
             is_only_reason &= !has_ended_a_step(debugger, thread);
