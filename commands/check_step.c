@@ -146,6 +146,8 @@ static ms_error *send_verdict(ms_call *call, const watch *w)
         ms_text_add(&reason, w->trace->view.ignored.expressions.count ? "only what is allowed in"
                                                                       : "nothing in");
     ms_text_format(&reason, " %s call%s", ms_count(calls).text, ms_plural(calls));
+    if (w->trace->has_ended)
+        ms_text_add(&reason, "; --limit left any later ones unchecked");
     if (w->shown < w->offending)
         ms_text_format(&reason, "; the first %d are shown, and -A shows all", CALLS_SHOWN);
     return ms_check_send(w->channel, w->offending ? MS_CHECK_CHANGED : MS_CHECK_PASSED,

@@ -51,9 +51,10 @@ def bench_export():
                   packed.stat().st_size, "zstd -1", at_most=1.05, unit="B")
         yield Row("Two snapshots in one file", size["both"], size["pre"], "one", unit="B")
 
-        seconds, peak = run(MEMSNAP, "diff", dbg.folder / "pre.msnap", dbg.folder / "post.msnap")
-        yield Row("Diff of two 1 GiB snapshot files", seconds, 2 * run("zstd", "-qt", packed)[0],
-                  "zstd -t, twice")
+        seconds, peak = run(MEMSNAP, "diff", dbg.folder / "pre.msnap", dbg.folder / "post.msnap",
+                            repeats=1)
+        unpack, _ = run("zstd", "-qt", packed, repeats=1)
+        yield Row("Diff of two 1 GiB files, with heap names", seconds, 2 * unpack, "zstd -t, twice")
         yield Row("Its memory", peak, MEMORY_BOUND, "the bound", at_most=1, unit="B")
 
 
