@@ -62,7 +62,9 @@ ms_error *ms_parse_mappings(const char *text, ms_arena *arena, ms_mappings *out)
         ms_mapping mapping = {.range.start = strtoull(line, &at, 16), .name = ""};
         if (*at == '-')
             mapping.range.end = strtoull(at + 1, &at, 16);
-        if (mapping.range.end <= mapping.range.start || end - at < 5)
+        /* Every search of the mappings relies on their order. */
+        uint64_t floor = out->count ? out->items[out->count - 1].range.end : 0;
+        if (mapping.range.start < floor || mapping.range.end <= mapping.range.start || end - at < 5)
             return ms_fail("cannot understand the memory map's line '%.*s'", (int)(end - line),
                            line);
         mapping.flags = (at[1] == 'r' ? MS_READABLE : 0) | (at[2] == 'w' ? MS_WRITABLE : 0) |

@@ -120,6 +120,8 @@ static void the_kernels_map_is_parsed(void **state)
     assert_string_equal(mappings.items[1].name, "");
     assert_int_equal(mappings.items[1].flags, MS_READABLE | MS_WRITABLE | MS_SHARED);
     assert_fails(ms_parse_mappings("nonsense\n", &arena, &mappings), "nonsense");
+    assert_fails(ms_parse_mappings("2000-5000 rw-p 00000000 00:00 0 \n", &arena, &mappings),
+                 "2000");
 }
 
 static void options_stand_anywhere_before_the_dashes(void **state)
