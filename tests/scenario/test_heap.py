@@ -73,8 +73,9 @@ def test_natural_names_and_no_false_ones(dbg):
     for change in heap:
         if change["path"]:
             assert dbg.diff(f'pre -- "{change["path"]}"').changes[0]["address"] == change["address"]
+    # LLDB 14 and 16 cannot evaluate a thread-local.
     for change in heap:
-        if change["path"] and "@" not in change["path"]:
+        if change["path"] and not re.search("@|per_thread", change["path"]):
             assert dbg.address(change["path"]) == int(change["address"], 16), change
 
 
