@@ -34,9 +34,8 @@ def test_one_element_too_many_fails(check, tmp_path):
 
 
 @pytest.mark.one_version
-def test_a_pure_function_passes_without_debug_info(check, driver):
-    behind_exec = ["env"] if driver.family == "lldb" else []
-    done = check("--function sum", status=0, wrapper=behind_exec, debug="")
+def test_a_pure_function_passes_behind_exec_and_without_debug_info(check):
+    done = check("--function sum", status=0, wrapper=["env"], debug="")
     assert "nothing in 1 call" in done.stdout
 
 
