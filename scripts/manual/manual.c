@@ -169,7 +169,7 @@ static void add_manual(page *p)
     format->paragraph(p->out,
                       "At one stop, type `memsnap save pre`; at a later one, `memdiff pre`.\n"
                       "Options may stand anywhere before `--`, as `--count 5`, `--count=5`, `-c 5` "
-                      "or `-c5`.\nEvery command explains itself with `--help`. The settings are "
+                      "or `-c5`.\n`memsnap help COMMAND` explains a command. The settings are "
                       "under `memsnap set`.");
     format->table(p->out, "Command", "Does");
     for (const ms_command *const *command = ms_commands; *command; command++)
