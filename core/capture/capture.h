@@ -16,6 +16,7 @@
 typedef struct ms_process_memo {
     uint64_t target_run; /* the process that the rest is about */
     uint64_t image;      /* tells one program from the next across exec */
+    uint64_t canary;     /* likewise; 0 until it is known */
     uint64_t run;        /* for ms_snapshot.run */
     ms_ranges debugger_pages;
     uint64_t mappings_hash; /* when the debugger was last asked for its pages */

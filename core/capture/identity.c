@@ -34,14 +34,17 @@ static void identify_run(ms_capture *capture)
     const ms_target *target = capture->setup.target;
     const ms_loaded_module *executable = ms_snapshot_executable(capture->snapshot);
     uint64_t image = executable ? (uintptr_t)executable->module ^ executable->bias : 0;
-    if (!memo->run || memo->target_run != target->run || memo->image != image) {
+    uint64_t canary = find_canary(capture);
+    /* Without address randomisation, a program that executes itself again changes nothing else. */
+    bool is_replaced = canary && memo->canary && canary != memo->canary;
+    if (!memo->run || memo->target_run != target->run || memo->image != image || is_replaced) {
         ms_process_memo_free(memo);
-        uint64_t canary = find_canary(capture);
         uint64_t unique[] = {(uint64_t)getpid(), ms_clock_ms(), target->run, image};
         *memo = (ms_process_memo){.target_run = target->run, .image = image};
         memo->run = canary ? XXH3_64bits_withSeed(&canary, sizeof canary, target->pid)
                            : XXH3_64bits(unique, sizeof unique);
     }
+    memo->canary = canary ? canary : memo->canary;
     capture->snapshot->run = memo->run;
     capture->snapshot->pid = target->pid;
 }

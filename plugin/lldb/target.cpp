@@ -86,7 +86,7 @@ std::string core_file_of(lldb::SBProcess &process)
 
 } // namespace
 
-Target::Target(lldb::SBTarget target, lldb::SBThread selected_thread, bool in_callback)
+Target::Target(lldb::SBTarget target, const lldb::SBThread &selected_thread, bool in_callback)
     : ms_target(), sb_target(target), sb_process(target.GetProcess()), sb_thread(selected_thread),
       is_in_callback(in_callback)
 {

@@ -12,7 +12,7 @@ class Target : public ms_target
 {
 public:
     /* `thread` is the one to treat as selected: in a callback, LLDB's own choice is wrong. */
-    Target(lldb::SBTarget target, lldb::SBThread selected_thread, bool in_callback);
+    Target(lldb::SBTarget target, const lldb::SBThread &selected_thread, bool in_callback);
     ~Target();
     Target(const Target &) = delete;
     Target &operator=(const Target &) = delete;

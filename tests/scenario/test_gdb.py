@@ -118,6 +118,13 @@ def test_a_trace_follows_exec(dbg):
     assert "2 -> 3" in dbg.run("memsnap log 3")
 
 
+def test_a_program_that_executes_itself_is_another_run(dbg):
+    dbg.launch(build("again.c"), "STARTED")
+    dbg.save("pre")
+    dbg.run_to("STARTED")
+    assert "paired by object" in dbg.run("memdiff pre")
+
+
 def test_a_reserved_address_may_be_a_gpus(dbg):
     standin = build("cuda/standin.c", name="libcuda.so.1", debug="",
                     flags="-shared -fPIC -Wl,-Bsymbolic")
