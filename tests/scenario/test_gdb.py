@@ -174,11 +174,11 @@ def test_on_a_terminal(driver, tmp_path):
 
     def run(command):
         gdb.sendline(command)
-        gdb.expect_exact("(gdb) ")
+        gdb.expect_exact("gdb) ")
         return gdb.before
 
     with gdb:
-        gdb.expect_exact("(gdb) ")
+        gdb.expect_exact("gdb) ")
         for mark in "FILLED", "ALTERNATED":
             run("break {}:{}".format(*program.mark(mark)))
         run("run 64")
@@ -192,9 +192,9 @@ def test_on_a_terminal(driver, tmp_path):
         gdb.sendline("memdiff pre --raw -A -o /dev/null")
         gdb.expect_exact("/dev/null")
         with pytest.raises(pexpect.TIMEOUT):
-            gdb.expect_exact("(gdb) ", timeout=0.3)
+            gdb.expect_exact("gdb) ", timeout=0.3)
         gdb.sendintr()
-        gdb.expect_exact("(gdb) ")
+        gdb.expect_exact("gdb) ")
         assert "interrupted" in gdb.before and "Traceback" not in gdb.before
         assert "0 -> 2" in run("memdiff pre -- phase")
 

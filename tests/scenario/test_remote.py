@@ -139,6 +139,18 @@ def test_stacks_with_no_map(board):
         assert "treated as inaccessible" in dbg.run("show mem inaccessible-by-default")
 
 
+@pytest.mark.one_debugger
+def test_the_linkers_names_for_the_stack(board):
+    dbg, _ = board("-Wl,--defsym=__StackLimit=0x203fff00,--defsym=__StackTop=0x20400000")
+    dbg.run_to("NESTED")
+    dbg.save("pre 0x203ffe00..0x20400000")
+    dbg.run_to("QUIET")
+    dbg.write(0x203ffefe, b"\1")
+    diff = dbg.diff("pre")
+    assert len(diff.changes) == 1 and diff.at(0x203ffefe)
+    assert diff.hidden["dead-stack"] >= 16
+
+
 @pytest.mark.one_version
 def test_tracing_firmware(board):
     dbg, _ = board("-O1 -fno-inline")
@@ -209,7 +221,7 @@ def test_big_endian_powerpc(attach, tmp_path):
 
 @pytest.mark.only("gdb")
 def test_gdbserver(attach):
-    program = build("leaf.c")
+    program = build("leaf.c", flags="-Wl,--build-id=none")  # so it has to be fetched
     dbg, link = attach(remote.gdbserver(program), None)
     dbg.program = program
     dbg.run_to("BEFORE")
