@@ -118,11 +118,12 @@ static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
 static ms_error *add_module(ms_atlas *atlas, const ms_loaded_module *loaded)
 {
     zone whole = {loaded->range, .area = MS_AREA_MODULE, .module = loaded};
-    if (!loaded->is_jit)
+    /* Firmware spans flash and RAM, and what lies between its sections is not its own. */
+    if (!loaded->is_jit && atlas->snapshot->mappings.count)
         return add(atlas, LAYER_MODULES, whole);
     MS_EACH (section, &loaded->module->sections) {
         whole.range = ms_range_shift(section->range, loaded->bias);
-        MS_TRY(add(atlas, LAYER_JIT, whole));
+        MS_TRY(add(atlas, loaded->is_jit ? LAYER_JIT : LAYER_MODULES, whole));
     }
     return NULL;
 }

@@ -147,7 +147,7 @@ def test_the_linkers_names_for_the_stack(board):
     dbg.run_to("QUIET")
     dbg.write(0x203ffefe, b"\1")
     diff = dbg.diff("pre")
-    assert len(diff.changes) == 1 and diff.at(0x203ffefe)
+    assert [(c["address"], c["class"]) for c in diff.changes] == [("0x203ffefe", "other")]
     assert diff.hidden["dead-stack"] >= 16
 
 
