@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "core/diff/grade.h"
-#include "core/diff/where.h"
+#include "core/diff/pattern.h"
 
 enum {
     SMALL_ARRAY = 2 * MS_GRADE_LIMIT, /* bytes; up to this, the memories' own caches serve */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/report/initializer.h"
+#include "core/report/preview.h"
 
 #include "core/report/preview.h"
 
@@ -73,8 +73,7 @@ void ms_describe_added_value(ms_text *out, const ms_group *group)
     const ms_object *object = &group->place.object;
     if (group->kind != MS_ADDED || group->class != MS_CLASS_GLOBAL || !object->type)
         return;
-    ms_memory_space memory = ms_memory_as_space(group->space->new);
-    ms_describe_value(out, &memory.space, object->type, object->range.start, WIDTH);
+    ms_preview(out, group->space->new, object->type, object->range.start, WIDTH);
 }
 
 void ms_describe_area(ms_text *out, const ms_group *group)

@@ -14,30 +14,30 @@ enum {
 
 typedef struct {
     ms_text *out;
-    ms_memory_space memory;
+    ms_space *memory;
     size_t end; /* the length at which to stop */
     unsigned depth;
 } writer;
 
 static void add_value(writer *w, const ms_type *type, uint64_t address);
 
-static bool add_scalar(ms_text *out, ms_memory *memory, const ms_member *member, uint64_t address)
+static bool add_scalar(ms_text *out, ms_space *memory, const ms_member *member, uint64_t address)
 {
     uint8_t bytes[MS_SCALAR_LIMIT];
     uint64_t size = ms_member_size(member);
     if (!ms_type_is_scalar(member->type) || size > sizeof bytes ||
-        !ms_memory_read(memory, address, bytes, size))
+        !ms_space_read(memory, address, bytes, size))
         return false;
     ms_format_scalar(out, &(ms_scalar){member->type, bytes, member->bit_offset, member->bit_size,
                                        memory->platform});
     return true;
 }
 
-static void add_quoted(writer *w, const ms_text *text, bool is_cut)
+static void add_quoted(writer *w, const char *text, uint64_t length)
 {
     ms_text_add(w->out, "\"");
-    ms_text_add_escaped(w->out, ms_text_string(text), ms_min(text->length, TEXT_LIMIT), true);
-    ms_text_add(w->out, is_cut ? "\"..." : "\"");
+    ms_text_add_escaped(w->out, text, ms_min(length, TEXT_LIMIT), true);
+    ms_text_add(w->out, length > TEXT_LIMIT ? "\"..." : "\"");
 }
 
 /* Puts a comma before all but the first item. False, after "...", once there is no more room. */
@@ -63,7 +63,7 @@ static bool add_members(writer *w, const ms_type *type, uint64_t address, bool *
             return false;
         ms_text_add_name(w->out, member->name);
         ms_text_add(w->out, " = ");
-        if (!member->bit_size || !add_scalar(w->out, w->memory.memory, member, at))
+        if (!member->bit_size || !add_scalar(w->out, w->memory, member, at))
             add_value(w, member->type, at);
     }
     return true;
@@ -88,12 +88,13 @@ static void add_container(writer *w, const ms_type *type, const ms_container *co
                           uint64_t address)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_space *space = &w->memory.space;
+    ms_space *space = w->memory;
     ms_cursor cursor;
     uint64_t length;
     bool engaged = true;
     if (ms_read_string(type, space, address, TEXT_LIMIT, &text, &length))
-        add_quoted(w, &text, length > TEXT_LIMIT);
+        add_quoted(w, ms_text_string(&text),
+                   text.length < ms_min(length, TEXT_LIMIT) ? text.length : length);
     else if (ms_cursor_open(&cursor, container, space, address))
         ms_text_format(w->out, "size %" PRIu64, cursor.size);
     else if (ms_container_has_size(container) ||
@@ -108,19 +109,22 @@ static void add_container(writer *w, const ms_type *type, const ms_container *co
 
 static void add_value(writer *w, const ms_type *type, uint64_t address)
 {
-    ms_memory *memory = w->memory.memory;
+    ms_space *memory = w->memory;
     ms_container container;
     uint64_t pointer;
-    if (type->kind == MS_TYPE_POINTER && ms_memory_read_pointer(memory, address, &pointer) &&
+    if (type->kind == MS_TYPE_POINTER && ms_space_read_pointer(memory, address, &pointer) &&
         !pointer) {
         ms_text_add(w->out, "NULL");
     } else if (ms_type_is_scalar(type)) {
         if (!add_scalar(w->out, memory, &(ms_member){.type = type}, address))
             ms_text_add(w->out, "?");
     } else if (ms_type_is_text(type)) {
-        MS_AUTO(ms_text_free) ms_text text = {0};
-        ms_read_text(&text, memory, (ms_range){address, address + type->size}, TEXT_LIMIT + 1);
-        add_quoted(w, &text, text.length > TEXT_LIMIT);
+        char text[TEXT_LIMIT + 1];
+        size_t size = ms_min(type->size, sizeof text);
+        if (ms_space_read(memory, address, text, size))
+            add_quoted(w, text, strnlen(text, size));
+        else
+            ms_text_add(w->out, "?");
     } else if (ms_container_of(type, memory->platform, &container)) {
         add_container(w, type, &container, address);
     } else {
@@ -128,10 +132,17 @@ static void add_value(writer *w, const ms_type *type, uint64_t address)
     }
 }
 
+void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t address,
+                   size_t width)
+{
+    add_value(&(writer){out, space, out->length + width}, type, address);
+}
+
 void ms_preview(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address,
                 size_t width)
 {
-    add_value(&(writer){out, ms_memory_as_space(memory), out->length + width}, type, address);
+    ms_memory_space saved = ms_memory_as_space(memory);
+    ms_preview_in(out, &saved.space, type, address, width);
 }
 
 void ms_exact_value(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address)
@@ -146,7 +157,7 @@ void ms_exact_value(ms_text *out, ms_memory *memory, const ms_type *type, uint64
     }
     if (ms_type_is_text(type))
         ms_read_text(out, memory, (ms_range){address, address + type->size}, UINT64_MAX);
-    else if (!add_scalar(out, memory, &(ms_member){.type = type}, address) &&
+    else if (!add_scalar(out, &space.space, &(ms_member){.type = type}, address) &&
              !ms_read_string(type, &space.space, address, SIZE_MAX, out, &length))
         ms_preview(out, memory, type, address, EXACT_WIDTH);
 }

@@ -1,4 +1,4 @@
-/* A whole value of any type in a few characters: for a new block, or a container's element. */
+/* A whole value of any type in a few characters. */
 #pragma once
 
 #include "core/snapshot/memory.h"
@@ -7,6 +7,9 @@
 /* `{id = 1, name = "al", ...}`, escaped, in about `width` characters. */
 void ms_preview(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address,
                 size_t width);
+/* The same from any space, such as a live process. */
+void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t address,
+                   size_t width);
 
 /*
  * Unescaped, for JSON and CSV: a scalar exactly, all of a string, a smart pointer's address, and

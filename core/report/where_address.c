@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "core/heap/graph.h"
-#include "core/report/initializer.h"
+#include "core/report/preview.h"
 #include "core/report/whereabouts.h"
 #include "core/types/value.h"
 
@@ -39,7 +39,7 @@ static ms_error *write_object(ms_sink *out, ms_space *memory, const ms_object *o
     ms_object_spell(&whole, object, "");
     if (memory && object->type) {
         ms_text_add(&value, " = ");
-        ms_describe_value(&value, memory, object->type, object->range.start, VALUE_WIDTH);
+        ms_preview_in(&value, memory, object->type, object->range.start, VALUE_WIDTH);
     }
     line(out, "object", "%s%s%s, %s at 0x%" PRIx64 "%s", ms_text_string(&whole),
          object->type ? "  " : "", object->type ? object->type->name : "",

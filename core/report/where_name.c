@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "core/report/initializer.h"
+#include "core/report/preview.h"
 #include "core/report/whereabouts.h"
 #include "core/snapshot/names.h"
 
@@ -21,7 +21,7 @@ static void write_typed(ms_sink *out, ms_space *memory, const ms_type *type, uin
     if (!memory)
         return;
     ms_sink_add(out, " = ");
-    ms_describe_value(&out->pending, memory, type, address, VALUE_WIDTH);
+    ms_preview_in(&out->pending, memory, type, address, VALUE_WIDTH);
 }
 
 static ms_error *write_symbol(ms_sink *out, ms_space *memory, const ms_loaded_module *loaded,

@@ -1,4 +1,4 @@
-#include "core/diff/where.h"
+#include "core/diff/pattern.h"
 
 #include <inttypes.h>
 
