@@ -172,6 +172,10 @@ ms_error *ms_diff_verdict(const ms_diff *diff)
     if (changed)
         return ms_fail_as(MS_ERROR_DIFFERENT, "memory differs: %s byte%s changed",
                           ms_count(changed).text, ms_plural(changed));
+    uint64_t blocks = diff->blocks.allocated.count + diff->blocks.freed.count;
+    if (blocks)
+        return ms_fail_as(MS_ERROR_DIFFERENT, "memory differs: %s heap block%s allocated or freed",
+                          ms_count(blocks).text, blocks == 1 ? " was" : "s were");
     if (diff->groups.count)
         return ms_fail_as(MS_ERROR_DIFFERENT, "memory differs: %s was added and %s removed",
                           ms_size(totals->added).text, ms_size(totals->removed).text);

@@ -1,5 +1,6 @@
 #include "core/report/text_rows.h"
 
+#include <elf.h>
 #include <inttypes.h>
 
 #include "core/report/text_array.h"
@@ -122,6 +123,17 @@ static void add_label(ms_text *out, const ms_group *group, const char *path, con
         ms_text_add_name(out, is_relative ? suffix : path);
 }
 
+/* For a part of a frame that is no variable's. */
+static const char *describe_slot(const ms_group *group, uint64_t start)
+{
+    ms_platform platform = group->space->new->platform;
+    const ms_frame *frame = group->place.frame;
+    bool is_pushed = platform.machine == EM_X86_64 || platform.machine == EM_386;
+    if (is_pushed && start + platform.pointer_size >= frame->range.end)
+        return "(return address)";
+    return frame->file ? "(no variable in scope)" : "";
+}
+
 /* Bytes of a symbol may have been widened to a word, so their offset is worked out afresh. */
 static void label_change(ms_text *out, const ms_change *change, uint64_t start)
 {
@@ -132,6 +144,8 @@ static void label_change(ms_text *out, const ms_change *change, uint64_t start)
         ms_text_add_name(out, object->name);
         if (start > object->range.start)
             ms_text_format(out, "+%" PRIu64, start - object->range.start);
+    } else if (change->group->place.frame && !object->name) {
+        ms_text_add(out, describe_slot(change->group, start));
     }
 }
 
