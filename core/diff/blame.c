@@ -1,4 +1,5 @@
 #include "core/diff/blame_record.h"
+#include "core/linux/process.h"
 
 enum {
     WIDEST_STORE = 64,
@@ -145,6 +146,17 @@ static bool may_explain(const ms_watched *watched, ms_range trapped, bool is_exa
         (ms_range){trapped.start - ms_min(slack, trapped.start), trapped.end + slack});
 }
 
+/* A running thread that has written too is by now trapped, though the debugger has not said so. */
+static ms_error *find_rival(ms_target *target, const ms_watch_hit *hit, bool *found)
+{
+    MS_AUTO(ms_array_free) ms_thread_ids threads = {0};
+    if (hit->others_run)
+        MS_TRY(target->inspector->threads(target, &threads));
+    MS_EACH (thread, &threads)
+        *found |= thread->number != hit->thread && ms_process_is_trapped(thread->tid);
+    return NULL;
+}
+
 static ms_error *attribute(ms_blame *blame, ms_target *target, ms_watched *watched, ms_write write,
                            const ms_watch_hit *hits, size_t count)
 {
@@ -161,6 +173,7 @@ static ms_error *attribute(ms_blame *blame, ms_target *target, ms_watched *watch
         if (!may_explain(watched, trapped, exact))
             continue;
         write.thread = hits[i].thread;
+        MS_TRY(find_rival(target, &hits[i], &write.is_raced));
         write.is_wide = !write.is_raced && changes_outside(watched, &write, trapped);
         MS_TRY(ms_blame_find_path(blame, target, write.thread, &write.path));
         MS_TRY(ms_blame_record(blame, watched, write));

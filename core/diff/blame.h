@@ -26,7 +26,7 @@ typedef struct ms_write {
     const struct ms_watched *watched;
     const ms_call_path *path; /* null for a change that no watchpoint saw */
     uint32_t thread;
-    bool is_raced; /* other threads wrote at the same moment: the values span all of them */
+    bool is_raced; /* another thread trapped at the same moment: the values may span both */
     bool is_wide;  /* it changed bytes besides those that trapped, unless something unseen did */
     uint8_t old[MS_WATCHED_SIZE_LIMIT], new[MS_WATCHED_SIZE_LIMIT];
 } ms_write;

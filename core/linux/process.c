@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/uio.h>
 
@@ -38,6 +39,15 @@ uint64_t ms_process_status(uint64_t tid, const char *field)
     snprintf(label, sizeof label, "\n%s:", field);
     ms_error_free(ms_read_file(path_of(tid, "status").text, &status));
     return status_field(&status, label);
+}
+
+bool ms_process_is_trapped(uint64_t tid)
+{
+    MS_AUTO(ms_text_free) ms_text status = {0};
+    ms_error_free(ms_read_file(path_of(tid, "status").text, &status));
+    const char *pending = strstr(ms_text_string(&status), "\nSigPnd:");
+    return strstr(ms_text_string(&status), "\nState:\tt") ||
+           (pending && strtoull(pending + strlen("\nSigPnd:"), NULL, 16) & 1U << (SIGTRAP - 1));
 }
 
 const char *ms_process_doubt(uint64_t tid)

@@ -40,7 +40,7 @@ static void add_field(void *context, const ms_written_field *field)
 static ms_error *add_change(ms_text *out, const ms_write *write, bool has_whole_paths)
 {
     MS_TRY(ms_write_each_field(write, add_field, &(phrase){out, has_whole_paths, ""}));
-    ms_text_add(out, write->is_raced  ? " (together with another thread)"
+    ms_text_add(out, write->is_raced  ? " (another thread may share in it)"
                      : write->is_wide ? " (one wide store, or partly unseen)"
                                       : "");
     return NULL;

@@ -22,6 +22,7 @@ typedef uint32_t ms_watchpoint;
 typedef struct ms_watch_hit {
     ms_watchpoint watchpoint;
     uint32_t thread; /* it stands just after the instruction that wrote */
+    bool others_run; /* GDB leaves a local process's other threads running meanwhile */
 } ms_watch_hit;
 
 /* Threads can trap at the same moment, so there may be several hits. The program then runs on. */

@@ -95,8 +95,10 @@ static ms_error *dispatch(ms_watch_handler *handler, void *context, ms_watchpoin
 {
     MS_AUTO(ms_gdb_host_end) ms_gdb_host gdb = {0};
     MS_TRY(ms_gdb_host_begin(&gdb, true));
+    ms_target *target = gdb.host.target;
+    ms_watch_hit hit = {watchpoint, target->thread, target->link == MS_LINK_NATIVE};
     pthread_mutex_lock(&gdb.session->lock);
-    handler(context, gdb.host.target, &(ms_watch_hit){watchpoint, gdb.host.target->thread}, 1);
+    handler(context, target, &hit, 1);
     pthread_mutex_unlock(&gdb.session->lock);
     return NULL;
 }

@@ -1,4 +1,6 @@
 /* Watchpoints that call back, and then let the program run on. */
+#include <elf.h>
+
 #include <map>
 #include <mutex>
 #include <vector>
@@ -31,12 +33,19 @@ std::map<ms_watchpoint, Watch> &watches_of(const ms_target *target)
  * A line often ends with its store. LLDB then reports the watchpoint, drops the step that has
  * arrived, and would take "continue" to mean all the way.
  */
-bool has_ended_a_step(lldb::SBDebugger &debugger, const lldb::SBThread &thread)
+bool has_ended_a_step(lldb::SBDebugger &debugger, const ms_target *target,
+                      const lldb::SBThread &thread)
 {
-    const std::string plans = command_output(
-        debugger, ("thread plan list " + std::to_string(thread.GetIndexID())).c_str());
-    const size_t ended = std::min(plans.find("Completed plan"), plans.find("Discarded plan"));
-    return ended != std::string::npos && plans.find("Stepping", ended) != std::string::npos;
+    /* Other processors trap before the store, so LLDB has taken one step of its own. */
+    const uint16_t machine = target->memory->platform.machine;
+    const bool has_own_step = machine != EM_X86_64 && machine != EM_386;
+    const std::string command = std::string("thread plan list ") + (has_own_step ? "-i " : "") +
+                                std::to_string(thread.GetIndexID());
+    std::string plans = command_output(debugger, command.c_str());
+    plans.erase(0, std::min(plans.find("Completed plan"), plans.find("Discarded plan")));
+    if (const size_t own = plans.find("Stepping one"); has_own_step && own != std::string::npos)
+        plans.erase(own, 1);
+    return plans.find("Stepping") != std::string::npos;
 }
 
 /* LLDB 22's status line can leave the last stop's frames cached. Setting the pc drops them. */
@@ -46,6 +55,21 @@ void drop_stale_frames(lldb::SBThread &thread)
     const uint64_t pc = frame.FindRegister("pc").GetValueAsUnsigned();
     if (pc && pc != frame.GetPC())
         frame.SetPC(pc);
+}
+
+/* Before LLDB 21, a thread that resumes from a breakpoint's address steps over it, hit or not. */
+bool would_skip_a_breakpoint(lldb::SBTarget &target, lldb::SBThread &thread)
+{
+    const char *number = strstr(lldb::SBDebugger::GetVersionString(), "version ");
+    if (number && strtoul(number + strlen("version "), nullptr, 10) >= 21)
+        return false;
+    const uint64_t pc = thread.GetFrameAtIndex(0).GetPC();
+    for (uint32_t i = 0; i < target.GetNumBreakpoints(); i++) {
+        lldb::SBBreakpoint breakpoint = target.GetBreakpointAtIndex(i);
+        if (breakpoint.IsEnabled() && breakpoint.FindLocationByAddress(pc).IsEnabled())
+            return true;
+    }
+    return false;
 }
 
 /* Returns whether the stop has no other reason. */
@@ -67,9 +91,10 @@ bool deliver_hits(lldb::SBDebugger &debugger, lldb::SBProcess &process)
             if (found->second.handler) {
                 watch = found->second;
                 drop_stale_frames(thread);
-                hits.push_back({id, thread.GetIndexID()});
+                hits.push_back({id, thread.GetIndexID(), false});
             }
-            is_only_reason &= !has_ended_a_step(debugger, thread);
+            is_only_reason &= !has_ended_a_step(debugger, host.target, thread) &&
+ !would_skip_a_breakpoint(Target::of(host.target).sb_target, thread);
         } else if (reason != lldb::eStopReasonNone && reason != lldb::eStopReasonInvalid &&
                    reason != lldb::eStopReasonTrace) {
             is_only_reason = false;
