@@ -29,6 +29,18 @@ std::map<ms_watchpoint, Watch> &watches_of(const ms_target *target)
     return (*all)[target->id];
 }
 
+bool is_older_than(unsigned long version)
+{
+    const char *number = strstr(lldb::SBDebugger::GetVersionString(), "version ");
+    return !number || strtoul(number + strlen("version "), nullptr, 10) < version;
+}
+
+bool traps_before_the_store(const ms_target *target)
+{
+    const uint16_t machine = target->memory->platform.machine;
+    return machine != EM_X86_64 && machine != EM_386;
+}
+
 /*
  * A line often ends with its store. LLDB then reports the watchpoint, drops the step that has
  * arrived, and would take "continue" to mean all the way.
@@ -36,9 +48,7 @@ std::map<ms_watchpoint, Watch> &watches_of(const ms_target *target)
 bool has_ended_a_step(lldb::SBDebugger &debugger, const ms_target *target,
                       const lldb::SBThread &thread)
 {
-    /* Other processors trap before the store, so LLDB has taken one step of its own. */
-    const uint16_t machine = target->memory->platform.machine;
-    const bool has_own_step = machine != EM_X86_64 && machine != EM_386;
+    const bool has_own_step = traps_before_the_store(target);
     const std::string command = std::string("thread plan list ") + (has_own_step ? "-i " : "") +
                                 std::to_string(thread.GetIndexID());
     std::string plans = command_output(debugger, command.c_str());
@@ -60,8 +70,7 @@ void drop_stale_frames(lldb::SBThread &thread)
 /* Before LLDB 21, a thread that resumes from a breakpoint's address steps over it, hit or not. */
 bool would_skip_a_breakpoint(lldb::SBTarget &target, lldb::SBThread &thread)
 {
-    const char *number = strstr(lldb::SBDebugger::GetVersionString(), "version ");
-    if (number && strtoul(number + strlen("version "), nullptr, 10) >= 21)
+    if (!is_older_than(21))
         return false;
     const uint64_t pc = thread.GetFrameAtIndex(0).GetPC();
     for (uint32_t i = 0; i < target.GetNumBreakpoints(); i++) {
@@ -94,7 +103,7 @@ bool deliver_hits(lldb::SBDebugger &debugger, lldb::SBProcess &process)
                 hits.push_back({id, thread.GetIndexID(), false});
             }
             is_only_reason &= !has_ended_a_step(debugger, host.target, thread) &&
- !would_skip_a_breakpoint(Target::of(host.target).sb_target, thread);
+                              !would_skip_a_breakpoint(Target::of(host.target).sb_target, thread);
         } else if (reason != lldb::eStopReasonNone && reason != lldb::eStopReasonInvalid &&
                    reason != lldb::eStopReasonTrace) {
             is_only_reason = false;
@@ -136,6 +145,9 @@ ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *ha
 {
     return guarded([&]() -> ms_error * {
         lldb::SBTarget &sb_target = Target::of(target).sb_target;
+        if (target->link == MS_LINK_REMOTE && traps_before_the_store(target) && is_older_than(17))
+            return ms_fail("this LLDB cannot get past a watchpoint on such a target; use a newer "
+                           "one, or GDB");
         sweep_watchpoints(target);
         /* LLDB would hand over the user's own watchpoint at that address, or replace it. */
         for (uint32_t i = 0; i < sb_target.GetNumWatchpoints(); i++)

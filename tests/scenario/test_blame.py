@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+from test_remote import attach, board  # noqa: F401
+
 from harness import build
 
 
@@ -85,3 +88,46 @@ def test_writers(dbg):
 
     dbg.restart("PLAIN")
     assert values(record(dbg), "counter") == [("0", "6")]
+
+
+def test_a_breakpoint_just_after_a_store(dbg):
+    program = writers_program()
+    dbg.launch(program, "START")
+    dbg.run("memsnap blame counter")
+    dbg.break_at("CALL")
+    dbg.resume()
+    assert f"writers.c:{program.mark('CALL')[1]})" in dbg.save("here counter")
+    assert values(record(dbg), "counter") == [("0", "1"), ("1", "2")]
+
+
+@pytest.mark.one_version
+def test_a_race_is_marked_and_not_guessed(dbg):
+    dbg.launch(build("racers.c", flags="-pthread"), "START")
+    dbg.run("memsnap blame total")
+    dbg.run_to("JOINED")
+    writes = record(dbg)["writes"]
+    assert writes[-1]["changes"][0]["new"] == "15015"
+    for write in writes:
+        added = int(write["changes"][0]["new"]) - int(write["changes"][0]["old"])
+        assert write["raced"] or added == {"main": 1000, "add_ones": 1}[write["function"]]
+
+
+def test_firmware(board):  # noqa: F811
+    """Arm traps before the store, and a stub can do none of what tracking needs."""
+    dbg, _ = board()
+    dbg.run_to("BEFORE")
+    assert "Tracking stays off" in dbg.run("memsnap track on")
+    dbg.save("pre")
+    if dbg.driver.family == "lldb" and dbg.driver.version < 17:
+        assert "use a newer" in dbg.error("memsnap blame phase")
+        return
+    dbg.run("memsnap blame phase sensor.count")
+    dbg.run_to("SETTLED")
+    seen = record(dbg)
+    assert values(seen, "phase") == values(seen, "sensor.count") == [("1", "2")]
+    source = dbg.program.sources[0].read_text().splitlines()
+    for write in seen["writes"]:
+        assert f"{write['object']} = 2" in source[write["line"] - 1]
+    dbg.run("memsnap blame --off")
+    dbg.run("memsnap restore pre sensor")
+    assert dbg.diff("pre -- sensor").totals["changed"] == 0
