@@ -1,0 +1,81 @@
+/*
+ * The walks of malloc's chunks, of pointers and of containers: a real program's types over bytes
+ * that have been scribbled on. The input is a subject, a pairing, options and then edits.
+ */
+#include "tests/fuzz/scribble.h"
+
+typedef struct {
+    ms_range range;
+    uint8_t *bytes;
+} copied_extent;
+
+/* A subject's FUZZ_POST memory, where it can be changed. */
+typedef struct {
+    ms_space space;
+    MS_ARRAY(copied_extent) extents;
+    fuzz_canvas canvas;
+} copied_memory;
+
+static ms_error *read_copy(ms_space *space, uint64_t address, void *bytes, size_t size, size_t *got)
+{
+    const copied_memory *copy = (copied_memory *)space;
+    const copied_extent *extent = MS_FIND(&copy->extents, address);
+    *got = extent ? ms_min(size, extent->range.end - address) : 0;
+    if (extent)
+        memcpy(bytes, extent->bytes + (address - extent->range.start), *got);
+    return NULL;
+}
+
+/* The program's own variables and the heap are added thrice, to be hit more often. */
+static void add_regions(fuzz_canvas *canvas, const ms_snapshot *snapshot, copied_extent extent)
+{
+    MS_EACH (mapping, &snapshot->mappings) {
+        if (!ms_range_overlaps(mapping->range, extent.range))
+            continue;
+        ms_range part = ms_range_clip(mapping->range, extent.range);
+        const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, part.start);
+        bool is_own = loaded ? !loaded->order : strcmp(mapping->name, "[heap]") == 0;
+        bool is_walked = !loaded || ms_starts_with(loaded->module->name, "libc.");
+        for (int n = is_own ? 3 : is_walked; n--;)
+            fuzz_canvas_add(canvas, part, extent.bytes + (part.start - extent.range.start));
+    }
+}
+
+static void copy_memory(copied_memory *copy, const ms_snapshot *snapshot)
+{
+    static const ms_space_ops ops = {.read = read_copy};
+    copy->space = (ms_space){&ops, snapshot->host.platform};
+    copy->canvas.word_size = snapshot->host.platform.pointer_size;
+    MS_EACH (extent, &snapshot->host.extents) {
+        if (extent->state != MS_EXTENT_DEFERRED)
+            continue;
+        copied_extent copied = {extent->range, malloc(ms_range_size(extent->range))};
+        fuzz_must(ms_memory_copy(&snapshot->host, copied.range, copied.bytes));
+        fuzz_must(MS_APPEND(&copy->extents, copied));
+        add_regions(&copy->canvas, snapshot, copied);
+    }
+}
+
+static void run(fuzz_input input)
+{
+    static copied_memory copies[FUZZ_SUBJECT_LIMIT];
+    unsigned subject = fuzz_take_subject(&input, "msnap");
+    unsigned pairing = fuzz_take(&input, 1), options = fuzz_take(&input, 1);
+    const ms_snapshot *post = fuzz_shared_snapshot(subject, FUZZ_POST);
+    copied_memory *copy = &copies[subject];
+    if (!copy->extents.count)
+        copy_memory(copy, post);
+
+    /* It borrows all that `post` has but its bytes. */
+    ms_snapshot damaged = *post;
+    damaged.host.source = &copy->space;
+    damaged.host.cache = NULL;
+    fuzz_scribble(&copy->canvas, input);
+    ms_snapshot *sound = fuzz_shared_snapshot(subject, pairing % 3);
+    bool is_old = pairing / 3 % 3 == 0;
+    fuzz_diff(fuzz_shared_session(), is_old ? &damaged : sound, is_old ? sound : &damaged, options);
+    fuzz_canvas_restore(&copy->canvas);
+    free(damaged.host.cache);
+}
+
+const fuzz_target fuzz_heap = {"heap", run, fuzz_mutate_edits};

@@ -1,0 +1,168 @@
+"""Makes the fuzzers' subjects, seeds and dictionaries from the project's own programs."""
+
+import json
+import random
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import build, drivers, footprint
+from harness.standalone import MEMSNAP
+
+PARTS = "--region globals --region heap --region stack --region tls"
+
+
+@dataclass
+class Subject:
+    """A program that is saved at two marks. Its first WHAT also stands for a device's buffer."""
+
+    sources: tuple
+    marks: tuple = ("BEFORE", "AFTER")
+    what: str = ""
+    flags: str = ""
+    has_cores: bool = False
+
+
+SUBJECTS = [
+    Subject(("heap_names.c", "heap_secret.c"), what=f"samples@n {PARTS}", has_cores=True),
+    Subject(("containers.cpp",), ("VALUES", "SCRIBBLE")),
+    Subject(("values.c",)),
+    Subject(("travel.cpp",), what=f"grid world.level {PARTS}"),
+    Subject(("heap_names.c", "heap_secret.c"), flags="-m32", has_cores=True),
+    Subject(("heap_churn.c",), flags="-pthread"),
+]
+
+
+def output_of(*words, **options):
+    done = subprocess.run([MEMSNAP, *words], capture_output=True, **options)
+    assert done.returncode < 2, done.stderr
+    return done.stdout.decode(errors="replace")
+
+
+def record(dbg, number, subject, folder):
+    """N.full has the snapshots pre, post and other. N.pre-core and N.post-core are of N.exe."""
+    program = build(*subject.sources, flags=subject.flags)
+    dbg.launch(program, subject.marks[0])
+    for name in "pre", "post":
+        if name == "post":
+            dbg.run_to(subject.marks[1])
+        dbg.save(f"{name} {subject.what}")
+        if subject.has_cores:
+            dbg.run(f"gcore {folder}/{number}.{name}-core")
+    # A longer environment moves the stack, even where addresses cannot be randomised.
+    dbg.restart(subject.marks[1], env={"PADDING": "x" * 100})
+    dbg.save(f"other {subject.what}")
+    dbg.run(f"memsnap export pre post other -o {folder}/{number}.full")
+    dbg.kill()
+    shutil.copy(program, folder / f"{number}.exe")
+
+
+def make_subjects(folder, fuzzer):
+    with tempfile.TemporaryDirectory() as home:
+        with drivers.known()["gdb"].start(Path(home), echo=False) as dbg:
+            # The C library's debug info would be most of the cost, and --prepare drops it.
+            dbg.run(f"set debug-file-directory {home}")
+            dbg.run("set disable-randomization off")
+            for number, subject in enumerate(SUBJECTS):
+                record(dbg, number, subject, folder)
+    subprocess.run([fuzzer, "--prepare", f"--subjects={folder}"], check=True)
+
+
+def diff_of(folder, number, *options):
+    file = folder / f"{number}.msnap"
+    return output_of("diff", f"{file}:pre", f"{file}:post", *options)
+
+
+def line_seeds(folder):
+    """The examples in the help, and the paths and types in the subjects' diffs."""
+    commands = re.findall(r"^  (\w+) ", output_of(input=b"help\n") + output_of("help"), re.M)
+    manual = "".join(output_of(input=f"{name} --help\n".encode()) if in_shell(name)
+                     else output_of(name, "--help") for name in sorted(set(commands) - {"quit"}))
+    lines = re.findall(r"^  (?:memsnap |(?=memdiff))(.*)", manual, re.M)
+    lines += ["memdiff other post --html", "show post", "memdiff pre post -t f16 -- 0x1000+4K"]
+    seeds = [(0, "c", re.sub(r"^memdiff pre (?!post)", "memdiff pre post ", line))
+             for line in lines]
+    seeds += [(0, "t", "_Z5scaleIfEviPKT_"), (0, "t", "k(int, float4 const*)"),
+              (0, "w", "*(struct pager *)db->untyped"), (0, "w", "0x1000..0x2000")]
+    words = set(re.findall(r"--[\w-]+", manual)) | {"->", "::", "..", "0x", "[#", "pre", "other"}
+    for number in range(len(SUBJECTS) - 1):
+        changes = json.loads(diff_of(folder, number, "--json", "-c", "60"))["changes"]
+        paths = sorted({change["path"] for change in changes if change["path"]}, key=len)[:30]
+        types = {change["type"] for change in changes if change["type"]}
+        seeds += [(number, "w", path) for path in paths]
+        seeds += [(number, "t", f"{name} *[2]") for name in sorted(types)]
+        seeds += [(number, "c", f"memdiff pre post -- {path[:-1]}") for path in paths[::10]]
+        words |= set(re.findall(r"\w{2,}", " ".join([*paths, *types])))
+    return [bytes([number]) + (letter + text).encode() for number, letter, text in seeds], words
+
+
+def in_shell(name):
+    return subprocess.run([MEMSNAP, name, "--help"], capture_output=True).returncode != 0
+
+
+def size_seeds(folder):
+    """The firmware's map from GNU ld and from lld, a program's from gold, and a record."""
+    files = []
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for linker in "bfd", "lld":
+            _, made = footprint.firmware(scratch, linker=linker)
+            files.append(made.read_bytes())
+        output_of("size", made, "--previous", scratch / "record")
+        files.append((scratch / "record").read_bytes())
+    files.append((build("leaf.c", flags="-fuse-ld=gold -Wl,-Map=map").path.parent / "map")
+                 .read_bytes())
+    (folder / "0.map").write_bytes(files[1])
+    seeds = [bytes([options]) + file for file in files for options in range(7)]
+    seeds.append(b"\0" + files[1].decode().encode("utf-16"))
+    return seeds, set(re.findall(r"\*\w+\*|\.[a-z_]+|\b[A-Z]{3,}\b", b"".join(files).decode()))
+
+
+def replay_seeds(folder):
+    (folder / "old.bin").write_bytes(bytes(4096))
+    (folder / "new.bin").write_bytes(b"\1\2\0\0\xff" + bytes(4090) + b"\7")
+    dumps = output_of("diff", folder / "old.bin", folder / "new.bin", "--replay")
+    buffers = diff_of(folder, 0, "--replay", "--", "samples@n", "db->cells@6")
+    return [b"\0" + dumps.encode(), b"\1" + buffers.encode()], {"# samples", "4095", "255"}
+
+
+def edit_seeds(numbers, count):
+    """Each subject untouched, and then with a few random edits of 13 bytes."""
+    chance = random.Random(1)
+    return [bytes([number, i, i]) + chance.randbytes(13 * (i % 4))
+            for number in numbers for i in range(count)], ()
+
+
+def snapshot_seeds(folder):
+    seeds = [bytes([number, i * 4 + number % 4, i * 8 + number])
+             + (folder / f"{number}.tables").read_bytes() + b"LIST\x28\0\0\0" + bytes(40)
+             for number in range(len(SUBJECTS)) for i in range(3)]
+    return seeds, ()
+
+
+MAKERS = {
+    "snapshot": snapshot_seeds,
+    "heap": lambda _: edit_seeds(range(len(SUBJECTS)), 4),
+    "line": line_seeds,
+    "core": lambda _: edit_seeds([n for n, s in enumerate(SUBJECTS) if s.has_cores], 4),
+    "size": size_seeds,
+    "replay": replay_seeds,
+    "mappings": lambda _: ([Path("/proc/self/maps").read_bytes()[-1000:].partition(b"\n")[2]], ()),
+}
+
+
+def make(folder, fuzzer):
+    """Fills FOLDER/subjects, FOLDER/seeds/TARGET and FOLDER/seeds/TARGET.dict."""
+    subjects = folder / "subjects"
+    subjects.mkdir(parents=True)
+    make_subjects(subjects, fuzzer)
+    for target, maker in MAKERS.items():
+        seeds, words = maker(subjects)
+        (folder / "seeds" / target).mkdir(parents=True)
+        for number, seed in enumerate(seeds):
+            (folder / "seeds" / target / str(number)).write_bytes(seed)
+        (folder / "seeds" / f"{target}.dict").write_text(
+            "".join(f'"{word}"\n' for word in sorted({*words, " "})))
