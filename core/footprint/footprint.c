@@ -4,6 +4,8 @@
 
 #include "core/base/scope.h"
 
+#define TOTAL_LIMIT (UINT64_C(1) << 56)
+
 void ms_footprint_free(ms_footprint *footprint)
 {
     HASH_CLEAR(hh, footprint->units);
@@ -41,6 +43,11 @@ ms_error *ms_footprint_unit(ms_footprint *footprint, const char *path, bool is_l
 ms_error *ms_footprint_add(ms_footprint *footprint, ms_size_unit *unit, const char *symbol,
                            const uint64_t *bytes)
 {
+    for (ms_measure kind = MS_TEXT; kind <= MS_BSS; kind++) {
+        if (bytes[kind] > TOTAL_LIMIT - footprint->total)
+            return ms_fail("its sizes add up to more than 64 PiB, so it must be damaged");
+        footprint->total += bytes[kind];
+    }
     for (unsigned i = 0; i < MS_MEASURE_COUNT; i++)
         unit->bytes[i] += bytes[i];
     if (!footprint->wants_symbols || !symbol || !*symbol)

@@ -53,6 +53,7 @@ typedef struct ms_footprint {
     bool wants_symbols;  /* set it before reading, to get `shares` */
     bool from_map;       /* its units are object files, and not source files */
     ms_size_unit *units; /* a hash table by path */
+    uint64_t total;      /* of text, data and bss */
     MS_ARRAY(ms_share) shares;
     MS_ARRAY(const char *) notes; /* what the user should know about these figures */
     ms_arena arena;
@@ -66,7 +67,7 @@ void ms_footprint_free(ms_footprint *footprint);
 
 ms_error *ms_footprint_unit(ms_footprint *footprint, const char *path, bool is_label,
                             ms_size_unit **out);
-/* `symbol` may be null. */
+/* `symbol` may be null. Refuses a total so large that a sum or a difference could wrap. */
 ms_error *ms_footprint_add(ms_footprint *footprint, ms_size_unit *unit, const char *symbol,
                            const uint64_t *bytes);
 ms_error *ms_footprint_note(ms_footprint *footprint, const char *format, ...) MS_PRINTF(2, 3);

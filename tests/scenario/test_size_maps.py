@@ -178,7 +178,8 @@ def test_names_stay_text(write_map, tmp_path):
     (HEAD + TAIL, "no section that takes memory"),
     (HEAD + text_of("main.o"), "cut short"),
     ("VMA LMA Size Align Out In Symbol\n 100 100 10 4 .text\n", "cut short"),
-], ids=range(8))
+    (HEAD + ".text 0x0 0xfffffffffffffff0\n .text 0x0 0x10 main.o\n" + TAIL, "must be damaged"),
+], ids=range(9))
 def test_no_table_of_zeros(tmp_path, contents, words):
     (tmp_path / "input").write_text(contents)
     assert words in refusal(tmp_path / "input")
