@@ -83,4 +83,6 @@ enum {
 };
 /* Appends the file's tables in that form, and its data as it is. */
 void fuzz_unpack(const char *path, ms_text *tables, ms_text *data);
+/* A mutator that misreads the tables would only make files that are refused. */
+void fuzz_check_grammar(uint32_t kind, const uint8_t *bytes, size_t size);
 size_t fuzz_mutate_tables(uint8_t *bytes, size_t size, size_t room, uint64_t seed);

@@ -11,7 +11,7 @@
 static const char *grammar_of(uint32_t kind)
 {
     if (kind == MS_CHUNK_TYPES)
-        return "[{snnnnnnnn[{snnnnn}][sn][n]}]";
+        return "[{snnnnnnnnn[{snnnnn}][sn][n]}]";
     if (kind == MS_CHUNK_MODULE)
         return "sssnnnnnnnnn[{nnsn}][{nnssnnn[s]}][{snn}]";
     return kind != MS_CHUNK_SNAPSHOT
@@ -33,6 +33,7 @@ typedef struct {
     uint32_t index;
     uint64_t number; /* others from the chunk, to put in its place */
     const char *string;
+    bool is_strict;
 } pass;
 
 static bool is_chosen(pass *p, const char *letter)
@@ -123,6 +124,7 @@ static void copy_fields(pass *p, ms_cursor *in, const char *letter)
         } else if (*letter == '{') {
             ms_cursor record = ms_get_record(in);
             copy_fields(p, &record, letter + 1);
+            ms_expect(in, !p->is_strict || record.at == record.end, "a record has more fields");
             ms_text_add_bytes(p->out, record.at, (size_t)(record.end - record.at));
             ms_put_record(p->out, start);
         } else if (*letter == 's') {
@@ -151,6 +153,17 @@ static void mutate_chunk(uint32_t kind, fuzz_input chunk, uint64_t *seed, ms_tex
         p.index = letters && p.seen[p.letter] ? random_below(seed, p.seen[p.letter]) : 0;
         memset(p.seen, 0, sizeof p.seen);
     }
+}
+
+void fuzz_check_grammar(uint32_t kind, const uint8_t *bytes, size_t size)
+{
+    MS_AUTO(ms_arena_free) ms_arena arena = {0};
+    MS_AUTO(ms_text_free) ms_text copy = {0};
+    pass p = {grammar_of(kind), &(uint64_t){0}, &copy, .letter = SIZE_MAX, .is_strict = true};
+    ms_cursor in = {bytes, bytes + size, &arena, &(const char *){NULL}};
+    copy_fields(&p, &in, p.grammar);
+    if (*in.problem || in.at != in.end)
+        fuzz_fail("the format has changed; bring the grammar in %s up to date", __FILE__);
 }
 
 size_t fuzz_mutate_tables(uint8_t *bytes, size_t size, size_t room, uint64_t seed)

@@ -4,6 +4,7 @@
 import argparse
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,13 +16,17 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import seeds  # noqa: E402
 from harness import BUILD, ROOT  # noqa: E402
 
-SANITIZED = BUILD / "sanitized"
-FUZZER = SANITIZED / "fuzz"
+FUZZER = BUILD / "sanitized" / "fuzz"
 FOLDER = BUILD / "fuzzing"
 
 # For each target: the longest input, and the executions of a quick pass, its seeds among them.
 TARGETS = {"snapshot": (400_000, 60), "heap": (263, 80), "line": (2000, 3000), "core": (133, 25),
            "size": (40_000, 300), "replay": (1000, 1000), "mappings": (1000, 5000)}
+# Leaks are still reported, at exit. To look after each input costs more than most inputs do.
+FLAGS = ["-detect_leaks=0", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-print_final_stats=1",
+         "-print_funcs=0", "-report_slow_units=1200"]
+ENVIRONMENT = {"ASAN_OPTIONS": "quarantine_size_mb=32:malloc_context_size=8",
+               "UBSAN_OPTIONS": "print_stacktrace=1"}
 
 
 def build():
@@ -30,35 +35,35 @@ def build():
     subprocess.run(["cmake", "--build", BUILD, "--parallel", str(os.cpu_count())], check=True)
 
 
-def fuzz(target, seconds):
-    """Runs one target, quickly and from its seeds alone if `seconds` is None. True if all is well."""
-    longest, quick_runs = TARGETS[target]
-    corpus, findings = (FOLDER / name / target for name in ("corpus", "findings"))
-    if seconds is None:
-        shutil.rmtree(corpus, ignore_errors=True)
-    for folder in corpus, findings:
-        folder.mkdir(parents=True, exist_ok=True)
-    command = [FUZZER, f"--target={target}", f"--subjects={FOLDER}/subjects"]
-    limit = ["-seed=1", f"-runs={quick_runs}"] if seconds is None else [f"-max_total_time={seconds}"]
-    log = FOLDER / f"{target}.log"
-    with open(log, "w") as output:
-        status = subprocess.call(
-            [*command, *limit, f"-max_len={longest}", "-malloc_limit_mb=512", "-rss_limit_mb=2048",
-             "-print_final_stats=1", "-print_funcs=0",
-             "-report_slow_units=1200", f"-artifact_prefix={findings}/",
-             f"-dict={FOLDER}/seeds/{target}.dict", corpus, FOLDER / "seeds" / target],
-            stdout=output, stderr=output)
+def describe(target, log, command, failed):
     text = log.read_text(errors="replace")
     runs = re.search(r"number_of_executed_units: (\d+)", text)
-    edges = re.findall(r"cov: (\d+)", text)
-    summary = f"{target:<9}{int(runs[1]) if runs else 0:>12,} executions" \
-              f"{int(edges[-1]) if edges else 0:>8,} edges"
-    if status:
-        report = re.search(r"^.*(ERROR|runtime error)(.*\n){0,30}", text, re.M)
-        saved = re.search(r"Test unit written to (.*)", text)
-        summary += f"   FAILED; see {log}\n{report[0] if report else text[-2000:]}"
-        summary += f"To repeat it: {' '.join(map(str, command))} {saved[1]}" if saved else ""
-    print(summary, flush=True)
+    edges = re.findall(r"cov: (\d+)", text) or [0]
+    line = f"{target:<9}{int(runs[1]) if runs else 0:>12,} executions{int(edges[-1]):>8,} edges"
+    if not failed:
+        return line
+    report = re.search(r"^.*(ERROR|runtime error)(.*\n){0,30}", text, re.M)
+    saved = re.search(r"Test unit written to (.*)", text)
+    again = f"To repeat it: {shlex.join(command)} {saved[1]}" if saved else ""
+    return f"{line}   FAILED; see {log}\n{report[0] if report else text[-2000:]}{again}"
+
+
+def fuzz(target, seconds):
+    """Runs one target, and says whether all is well. The quick pass starts from the seeds alone."""
+    longest, quick_runs = TARGETS[target]
+    corpus = FOLDER / ("corpus" if seconds else "quick") / target
+    findings, log = FOLDER / "findings" / target, FOLDER / f"{target}.log"
+    shutil.rmtree(FOLDER / "quick" / target, ignore_errors=True)
+    for folder in corpus, findings:
+        folder.mkdir(parents=True, exist_ok=True)
+    command = [str(FUZZER), f"--target={target}", f"--subjects={FOLDER}/subjects"]
+    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={quick_runs}"]
+    with open(log, "w") as output:
+        status = subprocess.call(
+            [*command, *length, *FLAGS, f"-max_len={longest}", f"-artifact_prefix={findings}/",
+             f"-dict={FOLDER}/seeds/{target}.dict", corpus, FOLDER / "seeds" / target],
+            stdout=output, stderr=output, env={**ENVIRONMENT, **os.environ})
+    print(describe(target, log, command, status != 0), flush=True)
     return status == 0
 
 
@@ -79,7 +84,6 @@ def main():
         shutil.rmtree(FOLDER, ignore_errors=True)
         seeds.make(FOLDER, FUZZER)
         (FOLDER / "seeded").touch()
-    os.environ.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
     with ThreadPoolExecutor(options.jobs) as pool:
         results = pool.map(lambda target: fuzz(target, options.seconds), options.targets or TARGETS)
         return 0 if all(list(results)) else 1

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import build, drivers, footprint
+from harness import ROOT, build, drivers, footprint
 from harness.standalone import MEMSNAP
 
 PARTS = "--region globals --region heap --region stack --region tls"
@@ -38,7 +38,8 @@ SUBJECTS = [
 
 def output_of(*words, **options):
     done = subprocess.run([MEMSNAP, *words], capture_output=True, **options)
-    assert done.returncode < 2, done.stderr
+    # Each front end refuses to help with the others' commands.
+    assert done.returncode < 2 or not words or words[0] == "help", done.stderr
     return done.stdout.decode(errors="replace")
 
 
@@ -78,9 +79,9 @@ def diff_of(folder, number, *options):
 
 def line_seeds(folder):
     """The examples in the help, and the paths and types in the subjects' diffs."""
-    commands = re.findall(r"^  (\w+) ", output_of(input=b"help\n") + output_of("help"), re.M)
-    manual = "".join(output_of(input=f"{name} --help\n".encode()) if in_shell(name)
-                     else output_of(name, "--help") for name in sorted(set(commands) - {"quit"}))
+    names = [path.stem[len("cmd_"):] for path in sorted(ROOT.glob("commands/cmd_*.c"))]
+    script = "".join(f"help {name}\n" for name in names)
+    manual = output_of(input=script.encode()) + "".join(output_of("help", name) for name in names)
     lines = re.findall(r"^  (?:memsnap |(?=memdiff))(.*)", manual, re.M)
     lines += ["memdiff other post --html", "show post", "memdiff pre post -t f16 -- 0x1000+4K"]
     seeds = [(0, "c", re.sub(r"^memdiff pre (?!post)", "memdiff pre post ", line))
@@ -97,10 +98,6 @@ def line_seeds(folder):
         seeds += [(number, "c", f"memdiff pre post -- {path[:-1]}") for path in paths[::10]]
         words |= set(re.findall(r"\w{2,}", " ".join([*paths, *types])))
     return [bytes([number]) + (letter + text).encode() for number, letter, text in seeds], words
-
-
-def in_shell(name):
-    return subprocess.run([MEMSNAP, name, "--help"], capture_output=True).returncode != 0
 
 
 def size_seeds(folder):

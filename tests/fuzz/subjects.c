@@ -59,8 +59,10 @@ void fuzz_unpack(const char *path, ms_text *tables, ms_text *data)
         fuzz_must(ms_chunk_load(input->fd, chunk, &bytes));
         ms_encode_unsigned((ms_platform){0}, chunk->kind | chunk->size << 32, header,
                            sizeof header);
-        if (chunk->kind != MS_CHUNK_DATA)
+        if (chunk->kind != MS_CHUNK_DATA) {
+            fuzz_check_grammar(chunk->kind, bytes, chunk->size);
             ms_text_add_bytes(tables, header, sizeof header);
+        }
         ms_text_add_bytes(chunk->kind == MS_CHUNK_DATA ? data : tables, bytes, chunk->size);
     }
 }
