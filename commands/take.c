@@ -1,6 +1,7 @@
 #include "commands/take.h"
 
 #include "commands/core_gaps.h"
+#include "commands/page_tracking.h"
 #include "core/device/devices.h"
 
 const ms_option ms_what_options[] = {
@@ -111,12 +112,12 @@ ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what
     return ms_devices_select(agent, capture, &what->devices, what->parts & MS_PART_DEVICE, out);
 }
 
-static ms_error *read_host(const ms_agent *agent, ms_capture *capture,
+static ms_error *read_host(ms_call *call, const ms_agent *agent, ms_capture *capture,
                            const ms_selection *selection, const ms_capture_options *options)
 {
     if (agent->address && agent->run == capture->setup.target->run)
         MS_TRY(ms_ranges_add(&capture->snapshot->debugger_pages, ms_agent_range(agent)));
-    return ms_capture_host(capture, selection, options);
+    return ms_capture_tracked(call, capture, selection, options);
 }
 
 /* Reading a device runs code in the program, so the host's bytes are taken after that. */
@@ -126,7 +127,7 @@ ms_error *ms_take_read(ms_call *call, ms_capture *capture, const ms_selection *s
     ms_agent *agent;
     MS_TRY(ms_take_agent(call, &agent));
     MS_TRY(ms_devices_capture(agent, capture, &selection->objects, options->base));
-    return read_host(agent, capture, selection, options);
+    return read_host(call, agent, capture, selection, options);
 }
 
 /* For the same reason, a later snapshot takes the host's bytes first. */
@@ -137,7 +138,7 @@ static ms_error *read_again(ms_call *call, ms_capture *capture, const ms_selecti
     MS_TRY(ms_take_agent(call, &agent));
     ms_capture_options for_host = *options;
     for_host.transient &= !options->base->devices.count && !(again->parts & MS_PART_DEVICE);
-    MS_TRY(read_host(agent, capture, again, &for_host));
+    MS_TRY(read_host(call, agent, capture, again, &for_host));
     if (!(again->parts & MS_PART_DEVICE))
         return ms_devices_capture(agent, capture, &again->objects, options->base);
     MS_AUTO(ms_selection_free) ms_selection present = {0};
