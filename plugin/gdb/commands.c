@@ -13,7 +13,8 @@ static ms_error *define(const ms_command *command)
     ms_command_manual(command, &help);
     MS_TRY(ms_text_check(&help));
     return MS_GDB_ASK(NULL, "define_command", MS_GDB_TEXT(command->name),
-                      MS_GDB_NUMBER(command->stands_alone), MS_GDB_TEXT(ms_text_string(&help)));
+                      MS_GDB_NUMBER(command->stands_alone), MS_GDB_NUMBER(command->repeats),
+                      MS_GDB_TEXT(ms_text_string(&help)));
 }
 
 MS_GDB_ENTRY void ms_gdb_define_commands(void)

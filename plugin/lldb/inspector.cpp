@@ -131,8 +131,12 @@ bool read_register(ms_target *target, uint32_t number, uint32_t index, const cha
             *out = frame.GetSP();
             found = frame.IsValid() && *out != LLDB_INVALID_ADDRESS;
         } else {
+            /* Otherwise LLDB first searches all of its formatters, which takes far longer. */
+            lldb::SBValue value = frame.FindRegister(name);
+            value.SetPreferSyntheticValue(false);
+            value.SetPreferDynamicValue(lldb::eNoDynamicValues);
             lldb::SBError error;
-            *out = frame.FindRegister(name).GetValueAsUnsigned(error);
+            *out = value.GetValueAsUnsigned(error);
             found = error.Success();
         }
         return nullptr;

@@ -24,13 +24,15 @@ def _endings(line: str) -> list[tuple[str, bool]]:
 
 
 class Command(gdb.Command):
-    def __init__(self, name: str, stands_alone: bool, manual: str) -> None:
+    def __init__(self, name: str, stands_alone: bool, repeats: bool, manual: str) -> None:
         self.__doc__ = manual.rstrip()
         self.name = name
+        self.repeats = repeats
         super().__init__(name if stands_alone else f"memsnap {name}", gdb.COMMAND_DATA)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        self.dont_repeat()
+        if not self.repeats:
+            self.dont_repeat()
         enter("run", f"{self.name} {argument}")
 
     def complete(self, text: str, word: str | None) -> list[str]:
@@ -61,8 +63,8 @@ Start with 'memsnap save pre', run on, and type 'memdiff pre'."""
 
 
 @service
-def define_command(name: str, stands_alone: int, manual: str) -> None:
-    Command(name, bool(stands_alone), manual)
+def define_command(name: str, stands_alone: int, repeats: int, manual: str) -> None:
+    Command(name, bool(stands_alone), bool(repeats), manual)
 
 
 def define_all() -> None:
