@@ -81,7 +81,7 @@ def _refresh(but: Watchpoint | None = None) -> None:
 def _count_registers_in_use() -> int:
     kinds = gdb.BP_HARDWARE_WATCHPOINT, gdb.BP_READ_WATCHPOINT, gdb.BP_ACCESS_WATCHPOINT, \
         gdb.BP_HARDWARE_BREAKPOINT
-    return len(_watchpoints) + sum(other.visible and other.enabled and other.type in kinds
+    return len(_watchpoints) + sum(bool(other.visible and other.enabled and other.type in kinds)
                                    for other in gdb.breakpoints())
 
 
