@@ -79,6 +79,7 @@ def test_llvm_19_reports_bss_at_address_0(dbg):
         assert "address 0" in dbg.error("memsnap save s zeroed")
         assert "address 0" in dbg.run("memsnap where zeroed")
         assert re.search(r"defined by +(clang-repl|libclang-cpp)", dbg.run(f"memsnap where {PRINTER}"))
+        dbg.kill()  # a traced child cannot be reaped until its debugger lets go
 
 
 @pytest.mark.parametrize("kind", ["orc", "mcjit"])
