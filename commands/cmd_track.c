@@ -57,6 +57,12 @@ static ms_error *say_on(ms_call *call, ms_page_tracking *tracking, ms_snapshot *
     return NULL;
 }
 
+static ms_error *say_off(ms_call *call)
+{
+    ms_sink_add(ms_call_out(call), "Tracking is off.\n");
+    return NULL;
+}
+
 /* A script that asks for speed should not fail where there is none to be had. */
 static ms_error *say_why_not(ms_call *call, ms_error *reason)
 {
@@ -79,7 +85,7 @@ static ms_error *report_or_start(ms_call *call, ms_page_tracking *tracking, bool
     ms_error *reason = is_wanted && !tracking->tracker ? start(tracking, &capture) : NULL;
     if (reason)
         return say_why_not(call, reason);
-    return tracking->tracker ? say_on(call, tracking, capture.snapshot) : &ms_stop;
+    return tracking->tracker ? say_on(call, tracking, capture.snapshot) : say_off(call);
 }
 
 static ms_error *run(ms_call *call, const ms_args *args)
@@ -102,13 +108,8 @@ static ms_error *run(ms_call *call, const ms_args *args)
         !target || target->state == MS_PROCESS_NONE || target->state == MS_PROCESS_EXITED;
     if (wish == OFF || is_gone)
         ms_page_tracking_end(tracking);
-    if (wish == ON || tracking->tracker) {
-        ms_error *error = report_or_start(call, tracking, wish == ON);
-        if (error != &ms_stop)
-            return error;
-    }
-    ms_sink_add(ms_call_out(call), "Tracking is off.\n");
-    return NULL;
+    return wish == ON || tracking->tracker ? report_or_start(call, tracking, wish == ON)
+                                           : say_off(call);
 }
 
 const ms_command ms_command_track = {

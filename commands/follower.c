@@ -103,6 +103,7 @@ static ms_error *print(ms_follower *follower, ms_call *call, ms_diff *diff, uint
     ms_sink *out = follower->file ? &follower->file->sink : ms_call_out(call);
     ms_report report = ms_view_report(&follower->view, diff, out);
     report.call = &(ms_traced_call){"step", ms_text_string(&way), index};
+    report.way_to_all = "'memdiff " MS_PREVIOUS_NAME " -A' lists all";
     report.continues = follower->has_written;
     follower->has_written = true;
     MS_TRY(follower->view.format(&report));

@@ -5,6 +5,9 @@
 #include "commands/view.h"
 #include "core/base/file.h"
 
+/* The snapshot from before the last step, for a closer look with memdiff. */
+#define MS_PREVIOUS_NAME "_prev"
+
 typedef struct ms_follower {
     ms_what what;
     ms_view view;

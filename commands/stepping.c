@@ -1,7 +1,6 @@
 #include "commands/stepping.h"
 
 #include "commands/blaming.h"
-#include "commands/follower.h"
 #include "core/report/inventory.h"
 
 typedef struct {

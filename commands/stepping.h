@@ -6,12 +6,8 @@
 #pragma once
 
 #include "commands/command.h"
-#include "commands/take.h"
-#include "commands/view.h"
+#include "commands/follower.h"
 #include "core/target/stepper.h"
-
-/* The snapshot from before the last step, for a closer look with memdiff. */
-#define MS_PREVIOUS_NAME "_prev"
 
 #define MS_MOVE_HELP(command)                                                                      \
     "With no WHAT it covers the whole process, or what 'memsnap auto' covers. Enter repeats\n"     \

@@ -82,20 +82,27 @@ static void add_writer(ms_text *out, const ms_call_path *path)
     }
 }
 
-static void add_callers(ms_text *out, const ms_writer *writer)
+static void add_callers(ms_text *out, const ms_writer *writer, unsigned width)
 {
     const ms_call_path *path = writer->last.path;
     if (!path || path->own + 1 == path->places.count)
         return;
+    const char *ending = writer->has_other_paths ? ", among others\n" : "\n";
+    size_t start = out->length;
     ms_text_format(out, "%9sfrom ", "");
     for (size_t i = 1; i <= CALLERS_SHOWN && path->own + i < path->places.count; i++) {
+        size_t length = out->length;
         ms_text_add(out, i > 1 ? " < " : "");
         add_place(out, &path->places.items[path->own + i]);
+        if (i > 1 && width && out->length - start + strlen(ending) > width) {
+            ms_text_truncate(out, length);
+            break;
+        }
     }
-    ms_text_add(out, writer->has_other_paths ? ", among others\n" : "\n");
+    ms_text_add(out, ending);
 }
 
-static ms_error *describe_writer(ms_text *out, const ms_writer *writer)
+static ms_error *describe_writer(ms_text *out, const ms_writer *writer, unsigned width)
 {
     ms_text_format(out, "%7s  ", ms_count(writer->count).text);
     add_writer(out, writer->last.path);
@@ -104,7 +111,7 @@ static ms_error *describe_writer(ms_text *out, const ms_writer *writer)
     for (size_t i = 0; i < writer->threads.count && i < THREADS_SHOWN; i++)
         ms_text_format(out, "%s %u", i ? "," : "", writer->threads.items[i]);
     ms_text_add(out, writer->threads.count > THREADS_SHOWN ? ", ...\n" : "\n");
-    add_callers(out, writer);
+    add_callers(out, writer, width);
     ms_text_format(out, "%9s#%" PRIu64 "%s: ", "", writer->last.index,
                    writer->count > 1 ? ", its last" : "");
     MS_TRY(add_change(out, &writer->last, false));
@@ -119,7 +126,7 @@ static int compare_writers(const void *a, const void *b)
                                 : MS_ORDER(x->last.index, y->last.index);
 }
 
-static ms_error *describe_watched(ms_text *out, ms_watched *watched, bool all)
+static ms_error *describe_watched(ms_text *out, ms_watched *watched, bool all, unsigned width)
 {
     size_t count = watched->writers.count, shown = all ? count : ms_min(count, WRITERS_SHOWN);
     ms_text_add_name(out, watched->name);
@@ -134,7 +141,7 @@ static ms_error *describe_watched(ms_text *out, ms_watched *watched, bool all)
     /* The rare writer is usually the one that is wanted, so it is the middle that is left out. */
     for (size_t i = 0; i < count; i++) {
         if (i < shown / 2 || count - i <= shown - shown / 2)
-            MS_TRY(describe_writer(out, &watched->writers.items[i]));
+            MS_TRY(describe_writer(out, &watched->writers.items[i], width));
         else if (i == shown / 2)
             ms_text_format(out, "%9s... and %zu more (-A lists all)\n", "", count - shown);
     }
@@ -151,7 +158,7 @@ static void mention_lost(const ms_blame *blame, ms_sink *out)
 ms_error *ms_blame_print_writers(const ms_blame *blame, bool all, ms_sink *out)
 {
     MS_EACH (watched, &blame->watched)
-        MS_TRY(describe_watched(&out->pending, *watched, all));
+        MS_TRY(describe_watched(&out->pending, *watched, all, out->width));
     mention_lost(blame, out);
     return NULL;
 }

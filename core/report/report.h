@@ -21,6 +21,7 @@ typedef struct ms_report {
     unsigned depth;             /* of --stat and --html; 0 for the default */
     const ms_traced_call *call; /* may be null */
     struct ms_page_memo *page;  /* what an HTML trace remembers between calls; may be null */
+    const char *way_to_all;     /* how to see what text leaves out; null for -A */
     bool continues;             /* it follows another in the same output, so CSV needs no header */
 } ms_report;
 

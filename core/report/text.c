@@ -152,7 +152,8 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
         if (shortfall->groups)
             ms_text_format(&footer, ", and %s more place%s", ms_count(shortfall->groups).text,
                            ms_plural(shortfall->groups));
-        ms_text_add(&footer, " (-A lists all; -- WHAT narrows)\n");
+        ms_text_format(&footer, " (%s)\n",
+                       report->way_to_all ? report->way_to_all : "-A lists all; -- WHAT narrows");
     }
     describe_hidden(&footer, &diff->totals);
     ms_describe_dangling(&footer, diff);

@@ -1,5 +1,7 @@
 """`memsnap restore` writes back what differs, and nothing at all if any check fails."""
 
+import pytest
+
 from harness import build
 
 
@@ -35,3 +37,14 @@ def test_restore(dbg):
     dbg.kill()
     dbg.restart("VISITING")
     assert "another run" in dbg.error("memsnap restore small --force")
+
+
+@pytest.mark.one_version
+def test_an_exec_begins_another_run(dbg):
+    """Though the pid, the file and every address are the same."""
+    dbg.launch(build("page_churn.c"), "CHURNED", args=[1, 0])
+    dbg.save("pre state")
+    if dbg.driver.family == "lldb":
+        dbg.run("settings set target.process.stop-on-exec false")
+    dbg.run_to("ROUND")
+    assert "another run" in dbg.error("memsnap restore pre")
