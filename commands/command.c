@@ -80,6 +80,13 @@ static ms_error *escape_message(ms_error *error)
     return safe.failed ? &ms_no_memory : ms_fail_as(code, "%s", ms_text_string(&safe));
 }
 
+static ms_error *blame_lapse(ms_error *error, ms_error *lapse)
+{
+    bool says_so = error && strstr(error->message, lapse->message);
+    ms_error_free(says_so ? lapse : error);
+    return says_so ? error : lapse;
+}
+
 ms_error *ms_command_run(const ms_command *command, ms_session *session, const ms_host *host,
                          size_t argc, const char *const *argv)
 {
@@ -87,7 +94,15 @@ ms_error *ms_command_run(const ms_command *command, ms_session *session, const m
     ms_error *error = ms_call_begin(&call, session, host);
     if (!error)
         error = parse_and_run(command, &call, argc, argv);
+    /* After a lapse, the output and even the error may be false. */
+    ms_error *lapse = error == &ms_interrupted ? NULL : ms_lapse_check();
+    if (lapse) {
+        ms_text_truncate(&host->out->pending, 0);
+        error = blame_lapse(error, lapse);
+    }
     ms_error *output_error = ms_sink_flush(ms_call_out(&call));
+    if (output_error) /* "they differ" would hide that the output was lost */
+        error = ms_error_except(error, MS_ERROR_DIFFERENT);
     if (!error)
         return output_error;
     ms_error_free(output_error);

@@ -53,6 +53,11 @@ ms_error *ms_call_begin(ms_call *call, ms_session *session, const ms_host *host)
     pthread_mutex_lock(&session->lock);
     *call = (ms_call){.session = session, .host = *host};
     host->work->threads = session->settings.threads;
+    ms_lapse_watch();
+    if (!session->calls++ && session->lapses != ms_lapse_count()) {
+        session->lapses = ms_lapse_count();
+        ms_library_recover(session->library);
+    }
 
     uint64_t id = host->target ? host->target->id : 0;
     MS_EACH (workspace, &session->workspaces)
@@ -79,6 +84,8 @@ void ms_call_end(ms_call *call)
     if (!call->session)
         return;
     ms_work_finish(call->host.work);
+    ms_lapse_unwatch();
+    call->session->calls--;
     pthread_mutex_unlock(&MS_TAKE(call->session)->lock);
 }
 
@@ -144,6 +151,7 @@ ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name, ms_
 
 ms_error *ms_workspace_keep(ms_workspace *workspace, ms_snapshot *snapshot)
 {
+    MS_TRY(ms_lapse_check());
     MS_TRY(MS_APPEND(&workspace->snapshots, ms_snapshot_retain(snapshot)));
     for (size_t i = 0; i + 1 < workspace->snapshots.count; i++) {
         if (strcmp(workspace->snapshots.items[i]->name, snapshot->name) == 0) {

@@ -59,6 +59,8 @@ typedef struct ms_session {
     ms_store *store;
     ms_library *library;
     MS_ARRAY(ms_workspace *) workspaces;
+    unsigned calls;  /* in progress */
+    uint64_t lapses; /* the count when the library was last known to be sound */
 } ms_session;
 
 /* One command or callback in progress. It holds the session's lock. */

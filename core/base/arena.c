@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/lapse.h"
+
 enum {
     FIRST_BLOCK = 1024,
     LARGEST_BLOCK = 256 * 1024,
@@ -15,6 +17,12 @@ struct ms_arena_block {
     size_t used, size;
     uint64_t bytes[];
 };
+
+static void *run_out(void)
+{
+    ms_lapse_note(ms_no_memory.message);
+    return NULL;
+}
 
 void *ms_arena_alloc(ms_arena *arena, size_t size)
 {
@@ -30,7 +38,7 @@ void *ms_arena_alloc(ms_arena *arena, size_t size)
             room = size;
         block = calloc(1, sizeof *block + room);
         if (!block)
-            return NULL;
+            return run_out();
         block->older = arena->newest;
         block->size = room;
         arena->newest = block;
@@ -60,7 +68,7 @@ char *ms_arena_format(ms_arena *arena, const char *format, ...)
     int length = vasprintf(&formatted, format, args);
     va_end(args);
     if (length < 0)
-        return NULL;
+        return run_out();
     char *copy = ms_arena_string(arena, formatted);
     free(formatted);
     return copy;

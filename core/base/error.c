@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/lapse.h"
+
 ms_error ms_no_memory = {MS_ERROR_NO_MEMORY, "out of memory"};
 ms_error ms_interrupted = {MS_ERROR_INTERRUPTED, "interrupted"};
 ms_error ms_stop = {MS_ERROR_STOP, "stopped early"};
@@ -75,6 +77,8 @@ ms_error *ms_error_wrap(ms_error *cause, const char *format, ...)
 
 void ms_error_free(ms_error *error)
 {
+    if (error == &ms_no_memory)
+        ms_lapse_note(error->message);
     if (!is_shared(error))
         free(error);
 }

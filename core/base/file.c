@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "core/base/lapse.h"
+
 char *ms_expand_home(const char *path)
 {
     const char *home = getenv("HOME");
@@ -47,6 +49,8 @@ static ms_error *open_temporary(ms_file *file)
 {
     /* Renaming over a symbolic link would replace the link, not the file behind it. */
     char *resolved = realpath(file->path, NULL);
+    if (!resolved && errno == ENOMEM)
+        return &ms_no_memory;
     if (resolved) {
         free(file->path);
         file->path = resolved;
@@ -91,6 +95,7 @@ ms_error *ms_file_create(const char *path, ms_file_mode mode, ms_file **out)
 ms_error *ms_file_commit(ms_file *file)
 {
     MS_TRY(ms_sink_flush(&file->sink));
+    MS_TRY(ms_lapse_check());
     int fd = file->fd;
     file->fd = -1;
     if (close(fd) != 0 || (file->temporary && rename(file->temporary, file->path) != 0))

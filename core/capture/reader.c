@@ -20,7 +20,13 @@ static ms_error *guarded_read(ms_space *space, uint64_t address, void *bytes, si
         return NULL;
     if (MS_FIND_NARROWING(&guard->devices, address, &allowed))
         return NULL;
-    return guard->bytes->ops->read(guard->bytes, address, bytes, ms_range_size(allowed), got);
+    MS_TRY(guard->bytes->ops->read(guard->bytes, address, bytes, ms_range_size(allowed), got));
+    if (*got || !size || !guard->kernel || guard->kernel == guard->bytes)
+        return NULL;
+    /* To a debugger, a process that has been killed is only unreadable. The kernel says which. */
+    uint8_t byte;
+    size_t ignored;
+    return guard->kernel->ops->read(guard->kernel, 0, &byte, 1, &ignored);
 }
 
 static ms_error *guarded_find_zeros(ms_space *space, const ms_ranges *within, ms_ranges *out)

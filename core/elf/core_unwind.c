@@ -1,7 +1,9 @@
 #include "core/elf/core_unwind.h"
 
 #include <elfutils/libdwfl.h>
+#include <errno.h>
 
+#include "core/base/lapse.h"
 #include "core/elf/expression.h"
 
 enum {
@@ -31,9 +33,13 @@ ms_error *ms_unwinder_create(const ms_core_file *core, const ms_images *images, 
     if (!unwinder || !(unwinder->session = dwfl_begin(&callbacks)))
         return &ms_no_memory;
     unwinder->platform = core->platform;
-    /* Whatever fails here means fewer frames. */
+    /* Whatever else fails here means fewer frames. */
+    errno = 0;
     MS_EACH (image, images)
-        dwfl_report_elf(unwinder->session, image->path, image->path, -1, image->address, true);
+        if (!dwfl_report_elf(unwinder->session, image->path, image->path, -1, image->address,
+                             true) &&
+            errno == ENOMEM)
+            ms_lapse_note_error(&ms_no_memory);
     dwfl_report_end(unwinder->session, NULL, NULL);
     if (core->threads.count)
         dwfl_core_file_attach(unwinder->session, core->elf);
@@ -108,8 +114,9 @@ static int take_thread(Dwfl_Thread *thread, void *context)
 ms_error *ms_unwind(ms_unwinder *unwinder, uint64_t tid, size_t limit, ms_unwound_frames *out)
 {
     walk w = {unwinder->platform, tid, limit, out};
+    errno = 0;
     dwfl_getthreads(unwinder->session, take_thread, &w);
-    return w.error;
+    return errno == ENOMEM && dwfl_errno() ? &ms_no_memory : w.error;
 }
 
 static bool is_called(void *wanted, const char *name, uint64_t *out)
@@ -140,7 +147,10 @@ bool ms_unwound_register(const ms_unwinder *unwinder, const ms_unwound_frame *fr
 
 const char *ms_unwinder_source_line(ms_unwinder *unwinder, uint64_t pc, ms_arena *arena)
 {
+    errno = 0;
     Dwfl_Line *line = dwfl_getsrc(unwinder->session, pc);
+    if (!line && errno == ENOMEM)
+        ms_lapse_note_error(&ms_no_memory);
     int number = 0;
     const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
     return file && number ? ms_arena_format(arena, "%s:%d", ms_base_name(file), number) : NULL;

@@ -245,10 +245,17 @@ static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_
         HASH_ADD_PTR(dwarf->built_types, key, built);
         MS_TRY(ms_hash_check(&built->hh));
         Dwarf_Die definition = {0};
-        if (dwarf_hasattr(&die, DW_AT_declaration))
-            MS_TRY(ms_dwarf_find_definition(dwarf, &die, &definition));
-        MS_TRY(definition.addr ? build(dwarf, definition, level + 1, &built->type, &b.height)
-                               : make(&b, true, &built->type));
+        ms_error *error = dwarf_hasattr(&die, DW_AT_declaration)
+                              ? ms_dwarf_find_definition(dwarf, &die, &definition)
+                              : NULL;
+        if (!error)
+            error = definition.addr ? build(dwarf, definition, level + 1, &built->type, &b.height)
+                                    : make(&b, true, &built->type);
+        /* A type lasts, so none is kept that was built from tables that may be half filled. */
+        if (error || (error = ms_lapse_check())) {
+            HASH_DEL(dwarf->built_types, built);
+            return error;
+        }
         built->height = b.height;
     }
     *out = built->type;

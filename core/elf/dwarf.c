@@ -67,18 +67,26 @@ ms_error *ms_dwarf_of(ms_module *module, ms_dwarf **out)
     return NULL;
 }
 
-void ms_dwarf_free(ms_dwarf *dwarf)
+void ms_dwarf_recover(ms_dwarf *dwarf)
 {
-    if (!dwarf)
-        return;
     ms_dwarf_forget_children(dwarf);
-    ms_dwarf_forget_types(dwarf);
     ms_dwarf_forget_type_names(dwarf);
     ms_dwarf_forget_scopes(dwarf);
     for (ms_unit *unit = dwarf->units; unit; unit = unit->hh.next)
         ms_array_free(&unit->functions);
     HASH_CLEAR(hh, dwarf->units);
     ms_array_free(&dwarf->unit_ranges);
+    if (!dwarf->frames)
+        ms_elf_reader_close(&dwarf->frames_reader);
+    dwarf->tried = (__typeof__(dwarf->tried)){.frames = dwarf->frames != NULL};
+}
+
+void ms_dwarf_free(ms_dwarf *dwarf)
+{
+    if (!dwarf)
+        return;
+    ms_dwarf_forget_types(dwarf);
+    ms_dwarf_recover(dwarf);
     dwarf_cfi_end(dwarf->frames);
     dwarf_end(dwarf->main);
     dwarf_end(dwarf->supplement);

@@ -8,6 +8,7 @@
 #include <dwarf.h>
 
 #include "core/base/hash.h"
+#include "core/base/lapse.h"
 #include "core/elf/contents.h"
 
 enum {
@@ -54,6 +55,8 @@ typedef struct ms_dwarf {
 /* Null if the module has no usable DWARF. */
 ms_error *ms_dwarf_of(ms_module *module, ms_dwarf **out);
 void ms_dwarf_free(ms_dwarf *dwarf);
+/* Empties every table but that of built types. */
+void ms_dwarf_recover(ms_dwarf *dwarf);
 /* Each empties the table that its own file keeps. */
 void ms_dwarf_forget_children(ms_dwarf *dwarf);
 void ms_dwarf_forget_types(ms_dwarf *dwarf);

@@ -86,6 +86,29 @@ void ms_library_free(ms_library *library)
     free(library);
 }
 
+static void forget_symbols(ms_module_contents *contents)
+{
+    contents->entries.count = contents->imports.count = contents->unplaced.count = 0;
+    contents->definitions.count = contents->spans.count = contents->tls_spans.count = 0;
+    contents->answer_count = 0;
+    contents->tried.entries = contents->tried.definitions = contents->tried.variables = false;
+}
+
+void ms_library_recover(ms_library *library)
+{
+    MS_EACH (module, &library->modules) {
+        ms_module_contents *contents = (*module)->contents;
+        contents->tried.debug_file = contents->debug_file.path != NULL;
+        contents->tried.dwarf = contents->dwarf != NULL;
+        if (contents->dwarf)
+            ms_dwarf_recover(contents->dwarf);
+        /* If the file has gone, what was read from it is all that there is. */
+        MS_AUTO(ms_elf_reader_close) ms_elf_reader reader = {0};
+        if (ms_elf_reader_open(&contents->source, &reader))
+            forget_symbols(contents);
+    }
+}
+
 ms_types *ms_library_types(ms_library *library)
 {
     return library->types;

@@ -53,6 +53,11 @@ ms_error *ms_library_create(ms_library **out);
 void ms_library_free(ms_library *library);
 MS_DEFINE_DROP(ms_library, ms_library_free)
 ms_types *ms_library_types(ms_library *library);
+/*
+ * After a lapse, forgets the modules' tables, which may be half filled, so that they are read
+ * again. Modules, types and names stay valid; symbols do not.
+ */
+void ms_library_recover(ms_library *library);
 
 /*
  * The same file gives the same module. If `build_id` is given and the file has another, it is not

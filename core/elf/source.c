@@ -1,7 +1,10 @@
 #include "core/elf/source.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "core/base/lapse.h"
 
 enum {
     /* Not blocking, in case the path has just become a pipe. */
@@ -46,17 +49,30 @@ static bool is_unchanged(const ms_elf_reader *reader)
 
 static int reopen(const ms_elf_source *source)
 {
-    if (source->fd >= 0)
-        return fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
     struct stat file;
-    bool same = source->path && stat(source->path, &file) == 0 && ms_elf_source_is(source, &file);
-    return same ? open(source->path, OPEN_FLAGS) : -1;
+    if (source->fd < 0 &&
+        (!source->path || stat(source->path, &file) != 0 || !ms_elf_source_is(source, &file)))
+        return -1;
+    int fd =
+        source->fd < 0 ? open(source->path, OPEN_FLAGS) : fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0 && errno != EACCES)
+        ms_lapse_note_error(ms_fail_errno("cannot open '%s'", source->path));
+    return fd;
+}
+
+/* libelf and libdw pass over a section for which they have no room, as if it were damaged. */
+static void notice_shortage(void)
+{
+    if (errno == ENOMEM && elf_errno())
+        ms_lapse_note_error(&ms_no_memory);
+    errno = 0;
 }
 
 bool ms_elf_reader_open(const ms_elf_source *source, ms_elf_reader *out)
 {
     *out = (ms_elf_reader){0};
     elf_version(EV_CURRENT);
+    errno = 0;
     if (source->image) {
         out->elf = elf_memory(source->image, source->image_size);
     } else if ((out->fd = reopen(source)) >= 0) {
@@ -72,6 +88,7 @@ bool ms_elf_reader_open(const ms_elf_source *source, ms_elf_reader *out)
 
 bool ms_elf_reader_finish(ms_elf_reader *reader)
 {
+    notice_shortage();
     if (!reader->source)
         return true;
     bool unchanged = is_unchanged(reader);
@@ -83,6 +100,8 @@ bool ms_elf_reader_finish(ms_elf_reader *reader)
 
 void ms_elf_reader_close(ms_elf_reader *reader)
 {
+    if (reader->source)
+        notice_shortage();
     elf_end(reader->elf);
     if (reader->source)
         close(reader->fd);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/base/lapse.h"
 #include "core/base/platform.h"
 #include "core/base/ranges.h"
 
@@ -63,7 +64,7 @@ static inline bool ms_space_read(ms_space *space, uint64_t address, void *bytes,
     size_t got = 0;
     ms_error *error = space->ops->read(space, address, bytes, size, &got);
     bool whole = !error && got == size;
-    ms_error_free(error);
+    ms_lapse_note_error(error);
     return whole;
 }
 

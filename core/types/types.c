@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/base/hash.h"
+#include "core/base/lapse.h"
 
 typedef struct {
     const void *from;
@@ -138,7 +139,10 @@ static const ms_type *follow(const ms_type_link *constant)
     ms_type_link *link = (ms_type_link *)constant;
     if (!link->type && link->resolve) {
         const ms_type *(*resolve)(void *, uint64_t) = MS_TAKE(link->resolve);
+        uint64_t lapses = ms_lapse_count();
         link->type = resolve(link->context, link->key);
+        if (!link->type && ms_lapse_count() != lapses)
+            link->resolve = resolve;
     }
     return link->type;
 }

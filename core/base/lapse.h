@@ -1,0 +1,22 @@
+/*
+ * Lapses. Much code answers "no such name" or "no such bytes" and has no error to return. If the
+ * real reason is that memory ran out or a read failed, the answer is false, so it notes a lapse.
+ * Whoever is about to print, keep or write a result asks first whether there was one.
+ *
+ * Freeing ms_no_memory notes one, so code that drops errors needs to do nothing.
+ */
+#pragma once
+
+#include "core/base/error.h"
+
+void ms_lapse_note(const char *cause);
+/* Takes the error, which may be null. */
+void ms_lapse_note_error(ms_error *error);
+/* In the whole process so far. */
+uint64_t ms_lapse_count(void);
+
+/* Around a command or a callback, on its thread. They nest. */
+void ms_lapse_watch(void);
+void ms_lapse_unwatch(void);
+/* Fails with the cause if there has been a lapse since this thread began to watch. */
+ms_error *ms_lapse_check(void);
