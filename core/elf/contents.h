@@ -21,6 +21,14 @@ typedef struct ms_definition {
     bool is_typed; /* `type` is final */
 } ms_definition;
 
+typedef MS_ARRAY(ms_definition *) ms_definitions;
+
+typedef struct ms_name_index {
+    MS_ARRAY(uint64_t) keys;
+    uint64_t searches;
+    bool is_built, has_variables;
+} ms_name_index;
+
 /* One line of a symbol table. */
 typedef struct ms_elf_entry {
     ms_range range;
@@ -68,7 +76,8 @@ typedef struct ms_module_contents {
     MS_ARRAY(ms_elf_entry) entries;
     MS_ARRAY(const char *) imports;
     MS_ARRAY(const char *) unplaced; /* defined in a section that has no address */
-    MS_ARRAY(ms_definition *) definitions;
+    ms_definitions definitions;
+    ms_name_index names;
     ms_symbol_spans spans, tls_spans;
     MS_ARRAY(ms_keyed_type) named_types; /* only if made from tables; sorted */
     struct ms_dwarf *dwarf;
@@ -97,6 +106,11 @@ bool ms_elf_open_supplement(Dwarf *dwarf, const char *path, ms_elf_source *sourc
 ms_error *ms_elf_load_entries(ms_module *module);
 ms_error *ms_elf_load_definitions(ms_module *module);
 ms_error *ms_elf_load_variables(ms_module *module);
+
+/* Counts a search, and says whether the index is to serve it. A few are quicker without one. */
+bool ms_elf_wants_index(ms_module_contents *contents, const char *identifier);
+/* Sets `out` to the definitions with this identifier in a name, in order, and perhaps others. */
+ms_error *ms_elf_definitions_with(ms_module *module, const char *identifier, ms_definitions *out);
 
 /* After `definitions` has changed. */
 ms_error *ms_elf_build_spans(ms_module_contents *contents);

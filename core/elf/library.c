@@ -31,6 +31,7 @@ static void free_module(ms_module *module)
     ms_array_free(&contents->imports);
     ms_array_free(&contents->unplaced);
     ms_array_free(&contents->definitions);
+    ms_array_free(&contents->names.keys);
     ms_array_free(&contents->spans);
     ms_array_free(&contents->tls_spans);
     ms_array_free(&contents->named_types);
@@ -91,6 +92,7 @@ static void forget_symbols(ms_module_contents *contents)
     contents->entries.count = contents->imports.count = contents->unplaced.count = 0;
     contents->definitions.count = contents->spans.count = contents->tls_spans.count = 0;
     contents->answer_count = 0;
+    contents->names.is_built = false;
     contents->tried.entries = contents->tried.definitions = contents->tried.variables = false;
 }
 

@@ -3,7 +3,12 @@
 #include <string.h>
 
 #include "core/base/array.h"
+#include "core/base/lapse.h"
 #include "core/base/scope.h"
+
+enum {
+    DEMANGLER_OUT_OF_MEMORY = -1,
+};
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): libstdc++'s, whose header is C++ only. */
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *size, int *status);
@@ -18,7 +23,7 @@ static bool is_word(char c)
     return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c & 0x80);
 }
 
-static size_t word_length(const char *text)
+size_t ms_word_length(const char *text)
 {
     size_t length = 0;
     while (is_word(text[length]))
@@ -64,7 +69,7 @@ static void add_demangled(ms_text *out, const char *text, bool is_special)
     size_t start = out->length;
     while (*text) {
         size_t length = operator_length(text);
-        if (length || (length = word_length(text))) {
+        if (length || (length = ms_word_length(text))) {
             ms_text_add_bytes(out, text, length);
         } else if (ms_starts_with(text, "(anonymous namespace)::")) {
             length = strlen("(anonymous namespace)::");
@@ -91,8 +96,10 @@ void ms_spell_symbol(ms_text *out, const char *linkage)
     if (ms_starts_with(linkage, "_Z")) {
         /* What follows a dot marks a copy that the optimiser made, as in C. */
         MS_AUTO_FREE char *mangled = strndup(linkage, strcspn(linkage, "."));
-        int status;
+        int status = DEMANGLER_OUT_OF_MEMORY;
         MS_AUTO_FREE char *plain = mangled ? __cxa_demangle(mangled, NULL, NULL, &status) : NULL;
+        if (status == DEMANGLER_OUT_OF_MEMORY)
+            ms_lapse_note_error(&ms_no_memory);
         if (plain) {
             add_demangled(out, plain, linkage[2] == 'T' || linkage[2] == 'G');
             linkage += strlen(mangled);
@@ -124,7 +131,7 @@ void ms_spell_type_name(ms_text *out, const char *name)
         {"__int128 unsigned", "unsigned __int128"},
     };
     while (*name) {
-        size_t length = word_length(name), i = name[length] == ' ' ? 0 : MS_COUNT(usual);
+        size_t length = ms_word_length(name), i = name[length] == ' ' ? 0 : MS_COUNT(usual);
         while (i < MS_COUNT(usual) &&
                !(ms_starts_with(name, usual[i][0]) && !is_word(name[strlen(usual[i][0])])))
             i++;
@@ -146,7 +153,7 @@ void ms_spell_type_key(ms_text *out, const char *name)
     out->failed |= usual.failed;
     bool is_const = false; /* "const char" and "char const" both get a mark after "char" */
     for (const char *at = ms_text_string(&usual); *at;) {
-        size_t length = word_length(at);
+        size_t length = ms_word_length(at);
         if (length == strlen("const") && ms_starts_with(at, "const")) {
             is_const = true;
         } else if (length) {
@@ -169,7 +176,7 @@ const char *ms_unqualified(const char *name)
 {
     const char *last = name;
     for (const char *at = name; *at && !operator_length(at);) {
-        size_t length = strchr("<({", *at) ? group_length(at) : word_length(at);
+        size_t length = strchr("<({", *at) ? group_length(at) : ms_word_length(at);
         if (ms_starts_with(at, "::"))
             last = at + 2;
         at += length ? length : 1;

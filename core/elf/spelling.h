@@ -15,3 +15,5 @@ void ms_spell_type_key(ms_text *out, const char *name);
 
 /* What follows the last "::" outside template arguments. */
 const char *ms_unqualified(const char *name);
+/* Of the identifier or number that `text` starts with. */
+size_t ms_word_length(const char *text);

@@ -193,12 +193,16 @@ typedef struct {
     const char *name;
     char *identifier; /* the part of `name` that a linkage name must contain */
     ms_text scratch;
+    bool uses_index;
+    ms_definitions indexed;
+    bool has_candidate, has_data_candidate;
 } query;
 
 static void free_query(query *q)
 {
     free(q->identifier);
     ms_text_free(&q->scratch);
+    ms_array_free(&q->indexed);
 }
 
 static bool is_spelled(query *q, const ms_elf_entry *entry)
@@ -238,25 +242,44 @@ static char *find_identifier(const char *name)
     return strndup(last, strcspn(last, "<.[#"));
 }
 
+static void consider(query *q, const ms_elf_entry *entries, size_t count)
+{
+    for (size_t i = 0; i < count && !q->has_data_candidate; i++) {
+        if (is_candidate(q, &entries[i])) {
+            q->has_candidate = true;
+            q->has_data_candidate = entries[i].kind != MS_SYMBOL_FUNCTION;
+        }
+    }
+}
+
+static ms_error *find_candidates(ms_module *module, query *q)
+{
+    if (!q->uses_index) {
+        MS_TRY(ms_elf_load_entries(module));
+        consider(q, module->contents->entries.items, module->contents->entries.count);
+        return NULL;
+    }
+    MS_TRY(ms_elf_definitions_with(module, q->identifier, &q->indexed));
+    MS_EACH (definition, &q->indexed)
+        consider(q, (*definition)->aliases, (*definition)->alias_count);
+    return NULL;
+}
+
 ms_error *ms_module_lookup(ms_module *module, const char *name, ms_symbol_list *out)
 {
     ms_module_contents *contents = module->contents;
     MS_AUTO(free_query) query q = {.name = name, .identifier = find_identifier(name)};
     if (!q.identifier)
         return &ms_no_memory;
-    MS_TRY(ms_elf_load_entries(module));
-    bool any = false, any_data = false;
-    MS_EACH (entry, &contents->entries) {
-        if (!any_data && is_candidate(&q, entry)) {
-            any = true;
-            any_data = entry->kind != MS_SYMBOL_FUNCTION;
-        }
-    }
-    if (!any)
+    q.uses_index = ms_elf_wants_index(contents, q.identifier);
+    MS_TRY(find_candidates(module, &q));
+    if (!q.has_candidate)
         return ms_text_check(&q.scratch);
-    MS_TRY(any_data ? ms_elf_load_variables(module) : ms_elf_load_definitions(module));
+    MS_TRY(q.has_data_candidate ? ms_elf_load_variables(module) : ms_elf_load_definitions(module));
+    if (q.uses_index)
+        MS_TRY(ms_elf_definitions_with(module, q.identifier, &q.indexed));
 
-    MS_EACH (each, &contents->definitions) {
+    MS_EACH (each, q.uses_index ? &q.indexed : &contents->definitions) {
         ms_definition *definition = *each;
         bool matches = is_named(definition, name);
         for (size_t i = 0; i < definition->alias_count && !matches; i++) {

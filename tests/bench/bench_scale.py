@@ -1,5 +1,9 @@
 """Cost against the number of threads, libraries, mappings and frames: ten times as many."""
 
+import tempfile
+from pathlib import Path
+
+from harness import build
 from harness.crowd import crowd
 from measure import Row, cost, debugger
 
@@ -45,3 +49,22 @@ def bench_mappings():
 
 def bench_frames():
     yield from compare("frames", 10_000)
+
+
+def cost_of_naming(count):
+    with tempfile.TemporaryDirectory() as folder, debugger() as dbg:
+        source = Path(folder, "globals.c")
+        source.write_text(
+            "".join(f"int global_{n};\n" for n in range(count))
+            + "int main(void) {\n    int local = 0; // BEFORE\n"
+            + "".join(f"    global_{n} = 1;\n" for n in range(count))
+            + "    return local; // AFTER\n}\n")
+        dbg.launch(build(source), "BEFORE")
+        dbg.save("pre")
+        dbg.run_to("AFTER")
+        return cost(dbg, "memdiff pre --json -o out").cpu_seconds
+
+
+def bench_globals():
+    yield Row("20,000 changed globals: JSON", cost_of_naming(20_000), cost_of_naming(2_000),
+              "a tenth as many", at_most=LINEAR)
