@@ -20,12 +20,16 @@
 
 enum {
     NESTING_LIMIT = 200,
+    /* Each step spells the path so far, and each dot is tried as part of a name. */
+    LENGTH_LIMIT = 16384,
+    DOTS_IN_A_NAME = 16,
 };
 
 typedef struct {
     ms_operators ops;
     const char *at;
     unsigned depth;
+    bool is_repeating;
 } parser;
 
 static ms_error *parse_unary(parser *p, ms_operand *out);
@@ -116,7 +120,7 @@ static ms_error *parse_variable(parser *p, ms_operand *out)
     ms_error *first = NULL;
     if (qualifiers && !(first = try_variable(p, qualifiers + name_length(p->at + qualifiers), out)))
         return NULL;
-    while (length) {
+    for (unsigned dots = 0; length && dots <= DOTS_IN_A_NAME; dots++) {
         ms_error *error = try_variable(p, length, out);
         if (!error) {
             ms_error_free(first);
@@ -230,7 +234,7 @@ static ms_error *step_again(const parser *p, const char *steps, const char *name
                             ms_operand *operand)
 {
     MS_AUTO(ms_arena_free) ms_arena scratch = {0};
-    parser again = {p->ops, steps, p->depth};
+    parser again = {p->ops, steps, p->depth, .is_repeating = true};
     again.ops.arena = &scratch;
     for (bool found = true; found;)
         MS_TRY(parse_step(&again, operand, &found));
@@ -244,6 +248,9 @@ static ms_error *parse_repeats(parser *p, const char *steps, ms_operand *operand
     ms_operand count;
     if (!steps || !isdigit((unsigned char)*p->at))
         return unexpected(p);
+    /* The work would multiply with each level. */
+    if (p->is_repeating)
+        return ms_fail("a {N} cannot be among the steps that another one repeats");
     MS_TRY(parse_number(p, &count));
     if (!count.value || !accept(p, "}"))
         return unexpected(p);
@@ -394,6 +401,9 @@ ms_error *ms_resolve(const ms_scope *scope, const char *expression, ms_selection
                      ms_resolved *out)
 {
     const ms_operators ops = {scope, &selection->arena, selection->element};
+    if (strlen(expression) > LENGTH_LIMIT)
+        return ms_fail("it is longer than %d bytes; a chain of links can be written as ->next{N}",
+                       LENGTH_LIMIT);
     const char *at_sign = strrchr(expression, '@');
     if (at_sign && at_sign > expression && at_sign[-1] == '(')
         at_sign = NULL; /* a cast to one of cuda-gdb's spaces */

@@ -81,3 +81,12 @@ def test_mistakes(dbg):
     for command in "memsnap save pre", "memdiff pre":
         assert re.search("exited|ended|no process", dbg.error(command))
     assert dbg.diff("pre post").changes == expected["changes"]
+
+
+@pytest.mark.one_debugger
+def test_a_what_that_would_take_for_ever(dbg):
+    dbg.launch(build("heap_names.c", "heap_secret.c"), "BEFORE")
+    dbg.save("pre list->next[list->next->val].next{2}")
+    assert "repeats" in dbg.error("memsnap save pre list->next[list->next{2}->val].next{2}")
+    assert "longer than" in dbg.error("memsnap save pre x" + ".a" * 30000)
+    assert "no variable" in dbg.error("memsnap save pre x" + ".a" * 8000)
