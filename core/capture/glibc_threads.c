@@ -1,7 +1,7 @@
 /*
- * glibc's own record of its threads. Since 2.34 libc exports the offsets of the fields that
- * debuggers need, as `_thread_db_*` symbols. Following them needs no register, no debug info and no
- * call, so thread-locals get their addresses even under an LLDB that cannot find them.
+ * glibc's own record of its threads. libc, or libpthread before 2.34, has the offsets of the fields
+ * that debuggers need, as `_thread_db_*` symbols. Following them needs no register, no debug info
+ * and no call, so thread-locals get their addresses even under an LLDB that cannot find them.
  */
 #include <elf.h>
 
@@ -88,12 +88,9 @@ static void describe_thread(const glibc *libc, ms_thread *thread, uint64_t descr
     }
 }
 
-static void walk_threads(const glibc *libc, const char *field, const char *if_static)
+static void walk_threads(const glibc *libc, uint64_t head)
 {
-    uint64_t head = 0, link, tid;
-    if (!loader_variable(libc, field, if_static, &head))
-        return;
-    link = head;
+    uint64_t link = head, tid;
     for (int i = 0; i < LIST_LIMIT && read_word(libc, link, &link) && link && link != head; i++) {
         uint64_t descriptor = link - libc->list;
         if (!ms_space_read_unsigned(libc->memory, descriptor + libc->tid, 4, &tid))
@@ -106,6 +103,16 @@ static void walk_threads(const glibc *libc, const char *field, const char *if_st
             describe_thread(libc, thread, descriptor);
         }
     }
+}
+
+/* Threads on stacks that glibc made, and the rest. The lists moved to the loader in 2.33. */
+static bool find_lists(const glibc *libc, uint64_t *used, uint64_t *user)
+{
+    if (loader_variable(libc, "_thread_db_rtld_global__dl_stack_user", "_dl_stack_user", user))
+        return loader_variable(libc, "_thread_db_rtld_global__dl_stack_used", "_dl_stack_used",
+                               used);
+    return ms_capture_find_symbol(libc->capture, "__stack_user", user) &&
+           ms_capture_find_symbol(libc->capture, "stack_used", used);
 }
 
 typedef struct {
@@ -198,15 +205,17 @@ static ms_error *add_executable_blocks(ms_capture *capture)
 ms_error *ms_capture_glibc_threads(ms_capture *capture)
 {
     glibc libc = {capture, capture->reader, capture->reader->platform.pointer_size};
+    uint64_t used = 0, user = 0;
+    ms_capture_find_symbol(capture, "_rtld_global", &libc.globals);
     if (!read_constant(&libc, "_thread_db_sizeof_pthread", 0, &libc.size) || !libc.size ||
         libc.size > DESCRIPTOR_LIMIT ||
         !field_offset(&libc, "_thread_db_pthread_list", &libc.list) ||
         !field_offset(&libc, "_thread_db_pthread_tid", &libc.tid) ||
-        !field_offset(&libc, "_thread_db_pthread_dtvp", &libc.dtv))
+        !field_offset(&libc, "_thread_db_pthread_dtvp", &libc.dtv) ||
+        !find_lists(&libc, &used, &user))
         return add_executable_blocks(capture);
-    ms_capture_find_symbol(capture, "_rtld_global", &libc.globals);
-    walk_threads(&libc, "_thread_db_rtld_global__dl_stack_user", "_dl_stack_user");
-    walk_threads(&libc, "_thread_db_rtld_global__dl_stack_used", "_dl_stack_used");
+    walk_threads(&libc, user);
+    walk_threads(&libc, used);
     if (libc.globals)
         return walk_tls_modules(&libc);
     const ms_loaded_module *executable = ms_snapshot_executable(capture->snapshot);

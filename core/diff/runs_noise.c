@@ -108,8 +108,7 @@ static bool is_tcache_key(const judge *j, ms_range word, values v)
         return false;
     ms_place place;
     ms_atlas_find_area(j->pairing->diff->new_atlas, word.start, &place);
-    if (!place.section || place.section->has_contents ||
-        !ms_starts_with(place.module->module->name, "libc.so"))
+    if (!place.section || place.section->has_contents || !ms_module_is_libc(place.module->module))
         return false;
     /* Text, such as an address that inet_ntoa left, has no high bits. */
     return (v.old | v.new) & UINT64_C(0x8080808080808080) &&

@@ -92,8 +92,8 @@ static bool is_start_up(const ms_snapshot *snapshot, const ms_frame *frame)
 {
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
     const char *function = frame->function ? frame->function : "";
-    return (loaded && ms_starts_with(loaded->module->name, "libc.so")) ||
-           strcmp(function, "_start") == 0 || ms_starts_with(function, "__libc_start");
+    return (loaded && ms_module_is_libc(loaded->module)) || strcmp(function, "_start") == 0 ||
+           ms_starts_with(function, "__libc_start");
 }
 
 static size_t count_own_frames(const ms_snapshot *snapshot, const ms_thread *thread)

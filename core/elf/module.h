@@ -49,6 +49,12 @@ typedef struct ms_module {
     struct ms_module_contents *contents;
 } ms_module;
 
+/* Up to glibc 2.33, libc.so.6 is a link to a file such as libc-2.31.so. */
+static inline bool ms_module_is_libc(const ms_module *module)
+{
+    return ms_starts_with(module->name, "libc.so") || ms_starts_with(module->name, "libc-2.");
+}
+
 ms_error *ms_library_create(ms_library **out);
 void ms_library_free(ms_library *library);
 MS_DEFINE_DROP(ms_library, ms_library_free)

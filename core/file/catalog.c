@@ -74,11 +74,11 @@ static ms_error *record_answer(ms_catalog *catalog, ms_listed_module *listed, co
 /* No user casts to the C library's own types, and it has thousands. */
 static bool is_runtime(const ms_module *module)
 {
-    static const char *const prefixes[] = {"libc.so", "libm.so", "libstdc++.so", "libgcc_s.so"};
+    static const char *const prefixes[] = {"libm.so", "libstdc++.so", "libgcc_s.so"};
     for (size_t i = 0; i < MS_COUNT(prefixes); i++)
         if (ms_starts_with(module->name, prefixes[i]))
             return true;
-    return module->is_loader;
+    return module->is_loader || ms_module_is_libc(module);
 }
 
 static ms_error *add_castable_types(ms_catalog *catalog, ms_listed_module *listed)

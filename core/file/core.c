@@ -93,7 +93,7 @@ static void name_heap(const ms_core *core, ms_snapshot *snapshot)
     MS_EACH (loaded, &snapshot->modules) {
         ms_range symbol;
         uint64_t end;
-        if ((loaded->order && !ms_starts_with(loaded->module->name, "libc.")) ||
+        if ((loaded->order && !ms_module_is_libc(loaded->module)) ||
             !ms_module_linkage_symbol(loaded->module, "__curbrk", &symbol) ||
             !ms_space_read_pointer(core->held, symbol.start + loaded->bias, &end))
             continue;

@@ -13,8 +13,7 @@ enum {
 const ms_module *ms_blocks_library(const ms_snapshot *snapshot)
 {
     MS_EACH (loaded, &snapshot->modules)
-        if (ms_starts_with(loaded->module->name, "libc.so") ||
-            ms_starts_with(loaded->module->name, "libc-2."))
+        if (ms_module_is_libc(loaded->module))
             return loaded->module;
     const ms_loaded_module *executable = ms_snapshot_executable(snapshot);
     return executable ? executable->module : NULL;
@@ -100,6 +99,20 @@ static ms_error *find_arenas(ms_glibc *glibc, ms_range data)
     return NULL;
 }
 
+/* Versions 2.35 and 2.43 put more fields before sbrk_base. arena_test, the fourth, is a constant.
+ */
+static uint64_t parameters_start(const ms_glibc *glibc, uint64_t sbrk_base)
+{
+    static const unsigned added_words[] = {0, 3, 4};
+    uint64_t word = glibc->sizes.word, oldest = sbrk_base - (7 * word + 16);
+    for (size_t i = 0; i < MS_COUNT(added_words); i++) {
+        uint64_t start = oldest - added_words[i] * word;
+        if (ms_glibc_word(glibc, start + 3 * word) == (word == 4 ? 2 : 8))
+            return start;
+    }
+    return oldest;
+}
+
 /* `struct malloc_par`, found by its sbrk_base: where the main arena's memory starts. */
 static ms_error *find_parameters(ms_glibc *glibc, ms_range data)
 {
@@ -114,14 +127,12 @@ static ms_error *find_parameters(ms_glibc *glibc, ms_range data)
             (end != top_end && !(mapping && end == mapping->range.end)))
             continue;
         uint64_t mmapped = ms_glibc_word(glibc, at - 2 * word);
-        if (mmapped % MS_PAGE_SIZE || mmapped > ms_glibc_word(glibc, at - word))
+        /* From 2.43 on, each mremap adds a header's size that is never taken off. */
+        if (mmapped % (2 * word) || mmapped > ms_glibc_word(glibc, at - word))
             continue;
         glibc->main_start = base;
-        glibc->mmapped_size = mmapped;
-        /* Version 2.35 put three more fields in front. arena_test, the fourth, is a constant. */
-        uint64_t start = at - (7 * word + 16);
-        if (ms_glibc_word(glibc, start) == (word == 4 ? 2 : 8))
-            start -= 3 * word;
+        glibc->mmapped_size = ms_align_down(mmapped, MS_PAGE_SIZE);
+        uint64_t start = parameters_start(glibc, at);
         return start < at ? ms_ranges_add(&glibc->blocks->state, (ms_range){start, at + word})
                           : NULL;
     }
@@ -152,9 +163,10 @@ ms_error *ms_glibc_try_cache(ms_glibc *glibc, uint64_t address, bool *added)
         ms_tcache cache = layouts[i];
         cache.address = address;
         uint64_t size = cache.bins * (cache.count_size + word) + word;
-        *added = ms_glibc_chunk_size(glibc, address - 2 * word) ==
-                     ms_align_down(size + alignment - 1, alignment) &&
-                 is_sound_cache(glibc, &cache);
+        /* A free chunk is not split for a small rest, and 2.43 may ask for a little extra. */
+        uint64_t excess = ms_glibc_chunk_size(glibc, address - 2 * word) -
+                          ms_align_down(size + alignment - 1, alignment);
+        *added = excess <= glibc->sizes.smallest && is_sound_cache(glibc, &cache);
         if (*added)
             MS_TRY(MS_APPEND(&glibc->caches, cache));
     }

@@ -221,7 +221,7 @@ ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_chunk_run *run)
                  .sound_from = glibc->blocks->all.count,
                  .chunk = run->first};
     if (run->arena == MS_ARENA_MMAPPED)
-        return add_block(&self, run->range.end - run->first, MS_BLOCK_USED);
+        return add_block(&self, ms_glibc_chunk_size(glibc, run->first), MS_BLOCK_USED);
     for (unsigned steps = 1; self.chunk < self.limit; steps++) {
         if (steps % POLL_INTERVAL == 0)
             MS_TRY(ms_work_poll(glibc->work));

@@ -59,11 +59,16 @@ static ms_error *add_thread_runs(ms_glibc *glibc, uint16_t number, ms_chunk_runs
     return NULL;
 }
 
-/* An mmapped chunk's first word is its distance from the start of the mapping. */
+/*
+ * An mmapped chunk's first word is its distance from the start of the mapping. It reaches to the
+ * end or, from 2.43 on, stops a header short of it.
+ */
 static uint64_t mmapped_size(const ms_glibc *glibc, uint64_t start, uint64_t chunk)
 {
     uint64_t field = ms_glibc_word(glibc, chunk + glibc->sizes.word);
     uint64_t size = chunk - start + (field - MS_CHUNK_MMAPPED);
+    if (size % MS_PAGE_SIZE)
+        size += 2 * glibc->sizes.word;
     bool is_chunk = (field & MS_CHUNK_FLAGS) == MS_CHUNK_MMAPPED && size % MS_PAGE_SIZE == 0 &&
                     ms_glibc_word(glibc, chunk) == chunk - start;
     return is_chunk ? size : 0;

@@ -114,6 +114,24 @@ static void every_kind_of_free_block_is_found(void **unused)
     }
 }
 
+/* As when it is cut from a free chunk that has too little over to be split. */
+static void a_cache_in_a_larger_chunk_is_found(void **unused)
+{
+    (void)unused;
+    fake_heap heap;
+    fake_heap_init(&heap, platforms[0], BASE, SMALL_HEAP);
+    heap.top = heap.cache - 2 * heap.word;
+    assert_int_equal(fake_malloc(&heap, 64 * (2 + heap.word) + heap.alignment), heap.cache);
+    fake_heap_put(&heap, heap.top - heap.word, 0); /* the old top's size */
+    uint64_t block = fake_malloc(&heap, 24);
+    fake_free(&heap, block, MS_BLOCK_TCACHE);
+    view seen;
+    look(&seen, &heap, NULL);
+    assert_int_equal(state_at(&seen, block), MS_BLOCK_TCACHE);
+    forget(&seen);
+    fake_heap_free(&heap);
+}
+
 static void a_damaged_header_is_bridged_or_admitted(void **unused)
 {
     (void)unused;
@@ -297,6 +315,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_free_block_is_found),
+        cmocka_unit_test(a_cache_in_a_larger_chunk_is_found),
         cmocka_unit_test(a_damaged_header_is_bridged_or_admitted),
         cmocka_unit_test(a_broken_or_circular_free_list_loses_no_block),
         cmocka_unit_test(a_deep_circular_list_is_spelled_and_read_back),
