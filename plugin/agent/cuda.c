@@ -57,9 +57,17 @@ static void exchange_mode(int *mode)
 }
 
 /* Memory from a pool or from cuMemMap has no context of its own. */
+void *drv_context_of(const agent_buffer *buffer)
+{
+    void *context = agent_pointer(buffer->handle);
+    if (!context && drv.current_context(&context) != 0)
+        context = NULL;
+    return context ? context : request_context;
+}
+
 static bool enter_context(agent_job *job, const agent_buffer *buffer)
 {
-    void *context = buffer->handle ? agent_pointer(buffer->handle) : request_context;
+    void *context = drv_context_of(buffer);
     if (!context)
         return agent_fail(job, "select a thread that has a current CUDA context");
     return check(job, drv.push_context(context), "the buffer's context cannot be used");
@@ -95,8 +103,6 @@ static bool copy(agent_job *job, const agent_buffer *buffer, void *bytes, bool t
             return false;
         }
     } else {
-        if (job->runtime)
-            drv.current_context(&request_context);
         if (!enter_context(job, buffer))
             return false;
         error = to_device ? drv.write(buffer->address, bytes, buffer->size)
@@ -357,6 +363,7 @@ static void prepare(void)
 
 static const agent_import imports[] = {
     {"cuPointerGetAttributes", &drv.pointer_attributes},
+    {"cuMemGetAddressRange_v2", &drv.address_range},
     {"cuMemcpyDtoH_v2", &drv.read},
     {"cuMemcpyHtoD_v2", &drv.write},
     {"cuStreamQuery", &drv.query_stream},

@@ -4,6 +4,7 @@
 #include "plugin/agent/agent.h"
 
 enum {
+    DRV_ERROR_INVALID_VALUE = 1,
     DRV_ERROR_NOT_READY = 600,
     DRV_ERROR_STREAM_CAPTURE_IMPLICIT = 906,
 
@@ -13,8 +14,6 @@ enum {
     DRV_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     DRV_POINTER_ATTRIBUTE_RANGE_START_ADDR = 11,
     DRV_POINTER_ATTRIBUTE_RANGE_SIZE = 12,
-    DRV_POINTER_ATTRIBUTE_MAPPING_SIZE = 18,
-    DRV_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR = 19,
 
     DRV_STREAM_CAPTURE_MODE_RELAXED = 2,
     DRV_GET_PROC_ADDRESS_LEGACY_STREAM = 1,
@@ -38,6 +37,7 @@ typedef struct drv_kernel_queries {
 
 typedef struct drv_functions {
     int (*pointer_attributes)(unsigned count, int *attributes, void **out, uint64_t pointer);
+    int (*address_range)(uint64_t *start, size_t *size, uint64_t pointer);
     int (*read)(void *to, uint64_t from, size_t size);
     int (*write)(uint64_t to, const void *from, size_t size);
     int (*read_async)(void *to, uint64_t from, size_t size, void *stream);
@@ -56,6 +56,9 @@ typedef struct drv_functions {
 
 extern drv_functions drv;
 extern const agent_runtime agent_cuda;
+
+/* The context that a buffer's memory is reached through, or null. */
+void *drv_context_of(const agent_buffer *buffer);
 
 /* The allocation that a pointer lies in. False for any other word. */
 bool drv_find_allocation(uint64_t pointer, agent_buffer *out);

@@ -26,6 +26,31 @@ static struct {
     size_t count, size;
 } expected;
 
+/*
+ * A range of virtual memory is only reserved. What can be read is the unbroken row of mappings
+ * around the pointer: an allocator that grows a range piece by piece lets one array span several.
+ */
+static void keep_mapped(uint64_t pointer, agent_buffer *range)
+{
+    void *context = drv_context_of(range);
+    if (!context || drv.push_context(context))
+        return;
+    uint64_t low = pointer + 1, high = pointer, limit = range->address + range->size, start;
+    size_t size;
+    while (low > range->address && !drv.address_range(&start, &size, low - 1) && start < low)
+        low = start;
+    while (high < limit && !drv.address_range(&start, &size, high) && start + size > high)
+        high = start + size;
+    drv.pop_context(&context);
+    if (low >= high || low < range->address || high > limit)
+        return;
+    range->address = low;
+    range->size = high - low;
+    /* Each mapping has an identity of its own, and the first stands for the row. */
+    drv.pointer_attributes(1, (int[]){DRV_POINTER_ATTRIBUTE_BUFFER_ID},
+                           (void *[]){&range->identity}, low);
+}
+
 bool drv_find_allocation(uint64_t pointer, agent_buffer *out)
 {
     *out = (agent_buffer){0};
@@ -38,16 +63,7 @@ bool drv_find_allocation(uint64_t pointer, agent_buffer *out)
     if (!pointer || drv.pointer_attributes(AGENT_COUNT(values), attributes, values, pointer) ||
         !type || pointer - out->address >= out->size)
         return false;
-    /* A range of virtual memory is only reserved; the mapping is the part that can be read. */
-    uint64_t start = 0, size = 0;
-    if (!drv.pointer_attributes(
-            2, (int[]){DRV_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, DRV_POINTER_ATTRIBUTE_MAPPING_SIZE},
-            (void *[]){&start, &size}, pointer) &&
-        pointer - start < size && start >= out->address &&
-        start + size <= out->address + out->size) {
-        out->address = start;
-        out->size = size;
-    }
+    keep_mapped(pointer, out);
     agent_set_space(out, &agent_cuda, device < 0 ? 0 : device);
     return true;
 }
@@ -150,9 +166,11 @@ static bool scan_parameters(found_pointers *found, const drv_launch *launch)
         return !launch->parameters;
     }
     size_t offset, size;
-    for (uint32_t i = 0;
-         i < PARAMETER_LIMIT && !launch->queries->parameter(launch->kernel, i, &offset, &size);
-         i++) {
+    for (uint32_t i = 0; i < PARAMETER_LIMIT; i++) {
+        int error = launch->queries->parameter(launch->kernel, i, &offset, &size);
+        /* That is the answer past the last one, but a kernel that is given some has a first. */
+        if (error)
+            return error == DRV_ERROR_INVALID_VALUE && (i || !packed_size);
         if (launch->parameters && launch->parameters[i])
             scan(found, launch->parameters[i], size, i);
         else if (packed && offset + size <= packed_size)
@@ -250,8 +268,8 @@ void drv_add_buffers(agent_job *job, const drv_launch *launch)
     found_pointers found = {0};
     find_globals(launch);
     if (!scan_parameters(&found, launch)) {
-        agent_note(job, "drivers before 12.4 do not describe a kernel's parameters, so this covers "
-                        "the buffers allocated since tracing began");
+        agent_note(job, "the driver does not describe this kernel's parameters (none before 12.4 "
+                        "does), so this covers the buffers allocated or used since tracing began");
         agent_add_known(job, &agent_cuda);
         return;
     }

@@ -93,3 +93,16 @@ def test_by_hand_and_in_mid_run(dbg):
     assert is_uncompared(dbg.diff("pre"), "ILLEGAL_ADDRESS")
     dbg.resume()
     assert dbg.program_output() == RESULT
+
+
+@pytest.mark.one_debugger
+def test_an_array_across_mappings_and_a_kernel_without_a_description(dbg):
+    dbg.launch(program(), "MAPPED", args=["virtual"])
+    dbg.save("pre --device middle -t float")
+    trace = Trace(dbg, "--kernels")
+    dbg.run_to("PIECES_USED")
+    forward, backward, undescribed = trace.take()
+    assert forward.values() == {"arg1[130]": ("0", "1")}
+    assert len(backward.changes) == len(undescribed.changes) == 1
+    assert "does not describe" in warned(undescribed)
+    assert dbg.diff("pre").values() == {"middle[0]": ("0", "3"), "middle[130]": ("0", "1")}

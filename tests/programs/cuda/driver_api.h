@@ -63,6 +63,7 @@ CUresult cuCtxGetCurrent(CUcontext *out);
 CUresult cuCtxSynchronize(void);
 CUresult cuMemAlloc_v2(CUdeviceptr *out, size_t size);
 CUresult cuMemFree_v2(CUdeviceptr pointer);
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr pointer);
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size);
 CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size);
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream);
@@ -98,7 +99,11 @@ typedef struct standin_entry {
     int (*run)(const void *parameters);
     size_t sizes[8];
     int is_library_kernel; /* its handle is a CUkernel, and not a CUfunction */
+    int is_undescribed;    /* the driver will not tell its parameters */
 } standin_entry;
+
+/* As cuMemAddressReserve, and then cuMemMap for each piece, at the start of a larger range. */
+CUdeviceptr standin_map_pieces(size_t count, size_t size);
 
 /* For kernels: the bytes behind a device pointer. A bad one is a sticky error, as on a GPU. */
 void *standin_memory(CUdeviceptr pointer);

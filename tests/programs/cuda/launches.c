@@ -52,11 +52,9 @@ static int run_wait(const void *parameters)
 }
 
 static const standin_entry image[] = {
-    {"_Z3putiPff", run_put, {4, 8, 4}, 0},
-    {"tally", run_tally, {sizeof(view)}, 1},
-    {"wait_for_host", run_wait, {8}, 0},
-    {"hits", NULL, {sizeof hits}, 0},
-    {NULL, NULL, {0}, 0},
+    {"_Z3putiPff", run_put, {4, 8, 4}, 0, 0},  {"tally", run_tally, {sizeof(view)}, 1, 0},
+    {"wait_for_host", run_wait, {8}, 0, 0},    {"hits", NULL, {sizeof hits}, 0, 0},
+    {"undescribed", run_put, {4, 8, 4}, 0, 1}, {NULL, NULL, {0}, 0, 0},
 };
 
 #define PUT(at, out, value)                                                                        \
@@ -93,7 +91,17 @@ static void use_a_graph(CUfunction put, CUstream stream, CUdeviceptr d_y, CUdevi
     CHECK(cuGraphLaunch(ready, stream));
 }
 
-int main(void)
+static void use_virtual_memory(CUmodule module, CUfunction put)
+{
+    CUfunction undescribed;
+    CHECK(cuModuleGetFunction(&undescribed, module, "undescribed"));
+    CUdeviceptr start = standin_map_pieces(4, 256), middle = start + 256;
+    CHECK(cuLaunchKernel(put, ONE_THREAD, NULL, PUT(130, middle, 1), NULL)); // MAPPED
+    CHECK(cuLaunchKernel(put, ONE_THREAD, NULL, PUT(-1, middle, 2), NULL));
+    CHECK(cuLaunchKernel(undescribed, ONE_THREAD, NULL, PUT(0, middle, 3), NULL));
+} // PIECES_USED
+
+int main(int argc, char **argv)
 {
     CUcontext context;
     CUmodule module;
@@ -110,6 +118,10 @@ int main(void)
     CHECK(cuModuleGetFunction(&tally, module, "tally"));
     CHECK(cuModuleGetFunction(&wait_for_host, module, "wait_for_host"));
     CHECK(cuModuleGetGlobal_v2(&device_hits, NULL, module, "hits"));
+    if (argc > 1 && argv[1][0] == 'v') {
+        use_virtual_memory(module, put);
+        return 0;
+    }
     CHECK(cuStreamCreate(&stream, 1));
     CHECK(cuMemAlloc_v2(&d_y, sizeof y));
     CHECK(cuMemAlloc_v2(&d_z, sizeof y));

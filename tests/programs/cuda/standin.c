@@ -45,6 +45,7 @@ static struct allocation {
     char *bytes;
     size_t size;
     unsigned long long id;
+    size_t piece; /* the size of each mapping in a reserved range; 0 for a plain allocation */
 } allocations[LIMIT];
 
 /* The legacy stream, the per-thread stream, and then those created. */
@@ -172,7 +173,7 @@ static CUdeviceptr allocate(size_t size)
     size_t index = 0;
     while (allocations[index].size)
         index++;
-    allocations[index] = (struct allocation){calloc(1, size), size, ++last_id};
+    allocations[index] = (struct allocation){calloc(1, size), size, last_id += LIMIT, 0};
     return FIRST_ADDRESS + index * SPACING;
 }
 
@@ -180,6 +181,23 @@ CUresult cuMemAlloc_v2(CUdeviceptr *out, size_t size)
 {
     *out = allocate(size);
     return sticky;
+}
+
+CUdeviceptr standin_map_pieces(size_t count, size_t size)
+{
+    CUdeviceptr start = allocate(count * size);
+    find(start, 1)->piece = size;
+    return start;
+}
+
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr pointer)
+{
+    const struct allocation *found = find(pointer, 1);
+    if (!found || !context_depth)
+        return found ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_NOT_FOUND;
+    *size = found->piece ? found->piece : found->size;
+    *start = pointer - pointer % SPACING % *size;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemFree_v2(CUdeviceptr pointer)
@@ -216,23 +234,22 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
                                 CUdeviceptr pointer)
 {
     const struct allocation *found = find(pointer, 1);
+    size_t piece = found ? found->piece : 0;
     for (unsigned i = 0; i < count; i++) {
         CUpointer_attribute wanted = attributes[i];
         if (wanted == CU_POINTER_ATTRIBUTE_CONTEXT)
-            *(CUcontext *)out[i] = found ? (CUcontext)streams : NULL;
+            *(CUcontext *)out[i] = found && !piece ? (CUcontext)streams : NULL;
         else if (wanted == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)out[i] = found ? CU_MEMORYTYPE_DEVICE : 0;
         else if (wanted == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
             *(int *)out[i] = found ? 0 : -2;
         else if (wanted == CU_POINTER_ATTRIBUTE_BUFFER_ID)
-            *(unsigned long long *)out[i] = found ? found->id : 0;
-        else if (wanted == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR ||
-                 wanted == CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR)
+            *(unsigned long long *)out[i] =
+                found ? found->id + (piece ? pointer % SPACING / piece : 0) : 0;
+        else if (wanted == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
             *(CUdeviceptr *)out[i] = found ? pointer - pointer % SPACING : 0;
         else if (wanted == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
-            *(size_t *)out[i] = found ? found->size : 0;
-        else if (wanted == CU_POINTER_ATTRIBUTE_MAPPING_SIZE)
-            *(size_t *)out[i] = found ? found->size + (2 << 20) : 0;
+            *(size_t *)out[i] = piece ? SPACING : found ? found->size : 0;
         else
             return CUDA_ERROR_INVALID_VALUE;
     }
@@ -307,6 +324,8 @@ CUresult cuFuncGetModule(CUmodule *out, CUfunction function)
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size)
 {
+    if (ENTRY(function)->is_undescribed)
+        return CUDA_ERROR_NOT_SUPPORTED;
     return ENTRY(function)->is_library_kernel ? CUDA_ERROR_INVALID_HANDLE
                                               : describe(ENTRY(function), index, offset, size);
 }
