@@ -64,7 +64,8 @@ static ms_error *add_frames(frame_run *run, bool was_interrupted)
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, pc);
     MS_AUTO(ms_locals_free) ms_locals locals = {0};
     if (loaded && !raw->is_virtual) {
-        ms_frame_state state = {pc, loaded->bias, cfa, run->capture->reader, read_register, run};
+        ms_frame_state state = {pc,  loaded->bias,    cfa, run->capture->reader, read_register,
+                                run, !was_interrupted};
         MS_TRY(ms_module_locals(loaded->module, &state, &locals));
     }
     for (size_t number = run->innermost; number <= run->real; number++) {

@@ -16,6 +16,7 @@ typedef struct ms_frame_state {
     /* By the name that debuggers use ("rbp", "r7"). False if it is not available in this frame. */
     bool (*read_register)(void *context, const char *name, uint64_t *out);
     void *context;
+    bool is_calling; /* so only the registers that a callee must preserve are still its own */
 } ms_frame_state;
 
 typedef enum {

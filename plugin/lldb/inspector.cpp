@@ -162,6 +162,14 @@ const char *source_line(ms_target *target, ms_arena *arena)
     return line;
 }
 
+/* LLDB lets `&$rsp` pass, and gives the address of a copy in its scratch memory. */
+bool is_register(lldb::SBFrame &frame, std::string expression)
+{
+    expression.erase(0, expression.find_first_not_of("( "));
+    expression.erase(expression.find_last_not_of(") ") + 1);
+    return expression[0] == '$' && frame.FindRegister(expression.c_str() + 1).IsValid();
+}
+
 ms_error *evaluate(ms_target *target, const char *expression, ms_arena *arena, ms_evaluation *out)
 {
     return guarded([&]() -> ms_error * {
@@ -174,13 +182,16 @@ ms_error *evaluate(ms_target *target, const char *expression, ms_arena *arena, m
          * `&`. Where that fails to compile nothing has run, so a call is never made twice.
          */
         lldb::SBFrame frame = selected_frame(target);
-        lldb::SBValue value =
-            frame.EvaluateExpression((std::string("&(") + expression + ")").c_str(), options);
-        out->in_memory = value.GetError().Success();
+        const bool is_value = is_register(frame, expression);
+        lldb::SBValue value;
+        if (!is_value)
+            value =
+                frame.EvaluateExpression((std::string("&(") + expression + ")").c_str(), options);
+        out->in_memory = !is_value && value.GetError().Success();
         if (out->in_memory) {
             out->address = value.GetValueAsUnsigned();
             value = value.Dereference();
-        } else if (value.GetError().GetError() == lldb::eExpressionParseError) {
+        } else if (is_value || value.GetError().GetError() == lldb::eExpressionParseError) {
             value = frame.EvaluateExpression(expression, options);
         }
         if (const lldb::SBError error = value.GetError(); error.Fail()) {

@@ -160,3 +160,14 @@ def test_a_stripped_library_gets_no_false_name(dbg):
     assert (unnamed["path"], unnamed["type"], unnamed["class"]) == (None, None, "global")
     text = dbg.run("memdiff pre")
     assert "libshared.so" in text and ".data" in text
+
+
+def test_registers(dbg):
+    dbg.launch(build("scratch_registers.c", cc="clang-19", flags="-O2"), "middle")
+    dbg.save("pre -- $rdi@16")
+    dbg.run_to("inner")
+    change, = dbg.diff("pre").changes
+    assert int(change["address"], 16) == dbg.address("first[2]")
+    # Clang's debug info says that it is in rdi for all of the call, and rdi now points at `second`.
+    dbg.select_frame(2)
+    assert "passed_on" in dbg.error("memsnap save no passed_on@4")
