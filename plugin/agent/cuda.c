@@ -83,6 +83,10 @@ static bool settle(agent_job *job, const agent_buffer *buffer)
 {
     if (!enter_context(job, buffer))
         return false;
+    int device;
+    if (!buffer->handle && !drv.current_device(&device) && device != agent_device_of(buffer))
+        agent_note(job, "kernels on %s were not waited for, as the selected thread uses device %d",
+                   buffer->space, device);
     int mode = DRV_STREAM_CAPTURE_MODE_RELAXED;
     exchange_mode(&mode);
     bool idle = count_captures(0) || is_capturing(NULL)
@@ -368,6 +372,7 @@ static const agent_import imports[] = {
     {"cuMemcpyHtoD_v2", &drv.write},
     {"cuStreamQuery", &drv.query_stream},
     {"cuCtxGetCurrent", &drv.current_context},
+    {"cuCtxGetDevice", &drv.current_device},
     {"cuCtxPushCurrent_v2", &drv.push_context},
     {"cuCtxPopCurrent_v2", &drv.pop_context},
     {"cuCtxSynchronize", &drv.synchronize},

@@ -45,6 +45,7 @@ typedef struct drv_functions {
     int (*is_capturing)(void *stream, int *status);
     int (*exchange_capture_mode)(int *mode);
     int (*current_context)(void **out);
+    int (*current_device)(int *out);
     int (*push_context)(void *context);
     int (*pop_context)(void **out);
     int (*synchronize)(void);

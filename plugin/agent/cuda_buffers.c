@@ -199,17 +199,6 @@ static bool remember_use(const drv_launch *launch, const found_pointer *pointer,
     return true;
 }
 
-/* Whether another mapping of the same reserved range starts at `end`, which is past the pointer. */
-static bool goes_on(uint64_t pointer, uint64_t end)
-{
-    agent_buffer next;
-    uint64_t start = 0;
-    return drv_find_allocation(end, &next) &&
-           !drv.pointer_attributes(1, (int[]){DRV_POINTER_ATTRIBUTE_RANGE_START_ADDR},
-                                   (void *[]){&start}, end) &&
-           start <= pointer;
-}
-
 /* A pointer's buffer reaches to the next pointer in the same allocation, or to its end. */
 static void add_pointer(agent_job *job, const drv_launch *launch, const found_pointers *found,
                         const found_pointer *pointer)
@@ -237,9 +226,6 @@ static void add_pointer(agent_job *job, const drv_launch *launch, const found_po
         AGENT_SET(buffer.name, "arg%u", pointer->argument);
     else
         AGENT_SET(buffer.name, "arg%u_%u", pointer->argument, pointer->offset);
-    if (end == whole.address + whole.size && goes_on(pointer->value, end))
-        agent_note(job, "%s is covered only to the end of its cuMemMap mapping, and may go on",
-                   buffer.name);
     agent_limit(job, &buffer);
     agent_add(job, &buffer);
 

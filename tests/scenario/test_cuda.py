@@ -105,4 +105,6 @@ def test_an_array_across_mappings_and_a_kernel_without_a_description(dbg):
     assert forward.values() == {"arg1[130]": ("0", "1")}
     assert len(backward.changes) == len(undescribed.changes) == 1
     assert "does not describe" in warned(undescribed)
-    assert dbg.diff("pre").values() == {"middle[0]": ("0", "3"), "middle[130]": ("0", "1")}
+    by_hand = dbg.diff("pre")
+    assert by_hand.values() == {"middle[0]": ("0", "3"), "middle[130]": ("0", "1")}
+    assert "kernels on cuda:1 were not waited for" in warned(by_hand)

@@ -60,6 +60,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device);
 CUresult cuCtxPushCurrent_v2(CUcontext context);
 CUresult cuCtxPopCurrent_v2(CUcontext *out);
 CUresult cuCtxGetCurrent(CUcontext *out);
+CUresult cuCtxGetDevice(CUdevice *out);
 CUresult cuCtxSynchronize(void);
 CUresult cuMemAlloc_v2(CUdeviceptr *out, size_t size);
 CUresult cuMemFree_v2(CUdeviceptr pointer);
@@ -102,7 +103,7 @@ typedef struct standin_entry {
     int is_undescribed;    /* the driver will not tell its parameters */
 } standin_entry;
 
-/* As cuMemAddressReserve, and then cuMemMap for each piece, at the start of a larger range. */
+/* As cuMemAddressReserve, and then cuMemMap for each piece, on device 1. */
 CUdeviceptr standin_map_pieces(size_t count, size_t size);
 
 /* For kernels: the bytes behind a device pointer. A bad one is a sticky error, as on a GPU. */

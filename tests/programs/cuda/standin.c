@@ -167,6 +167,12 @@ CUresult cuCtxGetCurrent(CUcontext *out)
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetDevice(CUdevice *out)
+{
+    *out = 0;
+    return context_depth ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
 static CUdeviceptr allocate(size_t size)
 {
     static unsigned long long last_id;
@@ -242,7 +248,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
         else if (wanted == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)out[i] = found ? CU_MEMORYTYPE_DEVICE : 0;
         else if (wanted == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
-            *(int *)out[i] = found ? 0 : -2;
+            *(int *)out[i] = found ? piece != 0 : -2;
         else if (wanted == CU_POINTER_ATTRIBUTE_BUFFER_ID)
             *(unsigned long long *)out[i] =
                 found ? found->id + (piece ? pointer % SPACING / piece : 0) : 0;
