@@ -8,19 +8,20 @@ static struct {
     uint64_t epoch;
 } entries;
 
+/* The section's new name and the records' new layout did not come together. */
+static const char *const sections[] = {"omp_offloading_entries", "llvm_offload_entries"};
+
 typedef struct entry_layout {
-    const char *section;
     size_t size, offset; /* of a record, and of the omp_entry in it */
 } entry_layout;
 
-static const entry_layout layouts[] = {
-    {"omp_offloading_entries", 32, 0}, /* up to LLVM 19 */
-    {"llvm_offload_entries", 56, 16},
-};
-
 static void take_entries(const uint8_t *start, size_t size, void *context)
 {
-    const entry_layout *layout = context;
+    (void)context;
+    /* Up to LLVM 19 a record starts with an address, and from then on with a word of zeros. */
+    static const entry_layout narrow = {32, 0}, wide = {56, 16};
+    const entry_layout *layout =
+        size >= wide.size && memcmp(start, &(uint64_t){0}, sizeof(uint64_t)) == 0 ? &wide : &narrow;
     for (size_t at = 0; at + layout->size <= size; at += layout->size) {
         omp_entry entry;
         char first;
@@ -38,8 +39,8 @@ bool omp_entry_at(size_t index, omp_entry *out)
     if (epoch && epoch != entries.epoch) {
         entries.epoch = epoch;
         entries.count = 0;
-        for (size_t i = 0; i < AGENT_COUNT(layouts); i++)
-            agent_each_section(layouts[i].section, take_entries, (void *)&layouts[i]);
+        for (size_t i = 0; i < AGENT_COUNT(sections); i++)
+            agent_each_section(sections[i], take_entries, NULL);
     }
     bool exists = index < entries.count;
     if (exists)

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import build
+from harness import ROOT, build
 from harness.traces import Trace, calls, warned
 
 FLAGS = "-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib"
@@ -22,6 +22,13 @@ LAUNCHES = [
 
 def program(debug="-g"):
     return build("offload_regions.c", cc="clang-19", flags=FLAGS, debug=debug)
+
+
+def test_new_entries_in_the_old_section():
+    lister = build("offload_entries.c", ROOT / "plugin/agent/openmp_entries.c",
+                   ROOT / "plugin/agent/system.c",
+                   flags=f"-D_GNU_SOURCE -I{ROOT} -ffunction-sections -Wl,--gc-sections")
+    assert subprocess.check_output([lister], text=True) == "kernel 0\ncounter 12\n"
 
 
 def test_every_region(dbg):

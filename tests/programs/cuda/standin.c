@@ -7,8 +7,9 @@
  * - A bad access is an error from then on.
  * - cuGetProcAddress hands out an address that is not the exported one.
  *
- * It serves one thread at a time.
+ * Only its queues are locked: a worker that the agent gave up on may still be running one.
  */
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,7 @@ static size_t stream_count = 2;
 static const standin_entry *module;
 static CUdeviceptr variables[LIMIT];
 static CUresult sticky;
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int context_depth;
 static _Thread_local CUstreamCaptureMode capture_mode;
 
@@ -82,10 +84,13 @@ static CUstream stream_of(CUstream handle)
 static bool run_queue(CUstream stream)
 {
     struct CUgraph_st *queue = &stream->queue;
+    pthread_mutex_lock(&queue_lock);
     while (queue->count && queue->items[0].kernel->run(queue->items[0].parameters))
         memmove(queue->items, queue->items + 1, --queue->count * sizeof(work));
     stream->queries = 0;
-    return !queue->count;
+    bool is_empty = !queue->count;
+    pthread_mutex_unlock(&queue_lock);
+    return is_empty;
 }
 
 /* A null stream is all of them. */
@@ -390,7 +395,9 @@ static CUresult enqueue(CUstream stream, const work *item)
     CUgraph list = stream->capture ? stream->capture : &stream->queue;
     if (list->count == LIMIT)
         run_queue(stream);
+    pthread_mutex_lock(&queue_lock);
     list->items[list->count++] = *item;
+    pthread_mutex_unlock(&queue_lock);
     return sticky;
 }
 
