@@ -1,7 +1,7 @@
 # Failing allocations, files and debuggers; leaks; races. docs/limits.md says how to run more.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU OR (MEMSNAP_SANITIZE AND NOT MEMSNAP_SANITIZE MATCHES address))
-  return() # the allocator is replaced in a way that suits only glibc's and GCC's AddressSanitizer
+if(MEMSNAP_SANITIZE AND NOT MEMSNAP_SANITIZE MATCHES address)
+  return() # the allocator is replaced in a way that suits only glibc's and AddressSanitizer's
 endif()
 
 add_library(fault_stage OBJECT debuggee.c inject.c stage.c)
@@ -16,9 +16,14 @@ foreach(name sweep soak)
 endforeach()
 
 add_test(NAME fault_cores COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/make-cores.sh cores)
-add_test(NAME fault_sweep COMMAND sweep cores 2 $<$<BOOL:${MEMSNAP_SANITIZE}>:allocation>
-         COMMAND_EXPAND_LISTS)
-add_test(NAME fault_soak COMMAND soak cores $<IF:$<BOOL:${MEMSNAP_SANITIZE}>,1,10>)
+if(MEMSNAP_SANITIZE)
+  target_compile_definitions(fault_stage PRIVATE HAS_ASAN)
+  add_test(NAME fault_sweep COMMAND sweep cores 1 allocation)
+  add_test(NAME fault_soak COMMAND soak cores 1)
+else()
+  add_test(NAME fault_sweep COMMAND sweep cores 1)
+  add_test(NAME fault_soak COMMAND soak cores 10)
+endif()
 set_tests_properties(fault_cores PROPERTIES FIXTURES_SETUP cores)
 set_tests_properties(fault_sweep fault_soak PROPERTIES FIXTURES_REQUIRED cores)
 

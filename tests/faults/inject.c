@@ -75,7 +75,7 @@ void inject_print_site(void)
 
 /* Memory */
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef HAS_ASAN
 #define REAL(function) __interceptor_##function
 #else
 #define REAL(function) __libc_##function
@@ -171,7 +171,7 @@ ALLOCATOR void free(void *ptr)
 
 size_t held_memory(void)
 {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef HAS_ASAN
     return __sanitizer_get_current_allocated_bytes();
 #else
     return blocks;
