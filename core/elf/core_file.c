@@ -1,6 +1,7 @@
 #include "core/elf/core_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <gelf.h>
 #include <stdio.h>
 
@@ -88,7 +89,10 @@ static ms_error *take_notes(ms_core_file *core, const GElf_Phdr *header, uint64_
     if (header->p_offset >= file_size)
         return NULL;
     size_t size = ms_min(ms_min(header->p_filesz, file_size - header->p_offset), NOTES_LIMIT);
+    errno = 0;
     Elf_Data *data = elf_getdata_rawchunk(core->elf, (int64_t)header->p_offset, size, ELF_T_NHDR);
+    if (!data && errno == ENOMEM)
+        return &ms_no_memory;
     GElf_Nhdr entry;
     size_t at = 0, name, contents;
     while (data && (at = gelf_getnote(data, at, &entry, &name, &contents))) {

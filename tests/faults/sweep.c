@@ -211,7 +211,7 @@ static bool passes_alone(void (*job)(void))
     if (child == 0) {
         static const int fatal[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGALRM};
         for (size_t i = 0; i < MS_COUNT(fatal); i++)
-            signal(fatal[i], on_signal);
+            sigaction(fatal[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
         atexit(on_exit_call);
         alarm(120);
         if (spills())
