@@ -67,8 +67,9 @@ static ms_error *pair_thread_locals(const module_pair *m, ms_range old, ms_range
     const ms_diff *diff = m->pairing->diff;
     MS_EACH (thread, &diff->new->threads) {
         const ms_tls_block *after = block_of(thread, m->new->module);
-        const ms_tls_block *before = block_of(ms_paired_thread(diff, thread), m->old->module);
-        if (before && after)
+        const ms_tls_block *before =
+            after ? block_of(ms_paired_thread(diff, thread), m->old->module) : NULL;
+        if (before)
             MS_TRY(ms_pair_add(m->pairing, MS_PAIR_THREAD, ms_range_shift(old, before->range.start),
                                ms_range_shift(new, after->range.start), true));
     }
