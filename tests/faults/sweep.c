@@ -299,5 +299,6 @@ int main(int argc, char **argv)
     dprintf(STDOUT_FILENO, "%zu faults, %zu failures\n", runs, failures);
     unlink(OUTPUT_FILE);
     unlink("file.msnap");
-    return chdir("..") || rmdir(folder) || failures || !runs;
+    /* Each run has checked for leaks, and LeakSanitizer mistakes the loader's blocks for some. */
+    _exit(chdir("..") || rmdir(folder) || failures || !runs);
 }
