@@ -57,8 +57,8 @@ def fuzz(target, seconds):
     for folder in corpus, findings:
         folder.mkdir(parents=True, exist_ok=True)
     command = [str(FUZZER), f"--target={target}", f"--subjects={FOLDER}/subjects"]
-    length = ([f"-max_total_time={seconds}", "-entropic_scale_per_exec_time=1"] if seconds
-              else ["-seed=1", f"-runs={quick_runs}"])
+    length = ([f"-max_total_time={seconds}", "-entropic_scale_per_exec_time=1", "-print_coverage=1"]
+              if seconds else ["-seed=1", f"-runs={quick_runs}"])
     with open(log, "w") as output:
         status = subprocess.call(
             [*command, *length, *FLAGS, f"-max_len={longest}", f"-artifact_prefix={findings}/",

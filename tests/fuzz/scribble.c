@@ -73,7 +73,7 @@ static uint64_t new_word(const fuzz_canvas *canvas, spot at, operation what, uin
     case SET_SMALL:
         return (uint64_t)((int8_t)operand >> (operand >> 8 & 7));
     case FLIP_BIT:
-        return old ^ UINT64_C(1) << operand % (UINT64_C(8) * canvas->word_size);
+        return old ^ UINT64_C(1) << (operand & (8 * canvas->word_size - 1) & 63);
     case ADD:
         return old + (uint64_t)(int8_t)operand * (operand & 0x100 ? 1 : 16);
     case ADD_POWER:
