@@ -1,23 +1,47 @@
 /* One thread's frames: the debugger unwinds, and DWARF supplies the functions and their locals. */
+#include <stdio.h>
+
 #include "core/capture/steps.h"
 
 enum {
     FRAME_LIMIT = 100000,
+    REGISTERS_KEPT = 16,
 };
+
+typedef struct {
+    char name[16];
+    uint64_t value;
+    bool is_available;
+} known_register;
 
 typedef struct {
     ms_capture *capture;
     ms_thread *thread;
     const ms_raw_frames *raw;
     size_t innermost, real; /* the debugger's frames for one real function */
+    known_register registers[REGISTERS_KEPT];
+    size_t register_count;
 } frame_run;
 
+/* Many locals share a register, and debuggers are slow to find one by name. */
 static bool read_register(void *context, const char *name, uint64_t *out)
 {
-    const frame_run *run = context;
-    ms_target *target = run->capture->setup.target;
-    return target->inspector->read_register(target, run->thread->id.number,
-                                            (uint32_t)run->innermost, name, out);
+    frame_run *run = context;
+    known_register *known = run->registers;
+    while (known < run->registers + run->register_count && strcmp(known->name, name) != 0)
+        known++;
+    if (known == run->registers + run->register_count) {
+        if (run->register_count == REGISTERS_KEPT)
+            known--;
+        else
+            run->register_count++;
+        ms_target *target = run->capture->setup.target;
+        snprintf(known->name, sizeof known->name, "%s", name);
+        known->is_available = target->inspector->read_register(
+            target, run->thread->id.number, (uint32_t)run->innermost, name, &known->value);
+    }
+    *out = known->value;
+    return known->is_available;
 }
 
 static ms_range stack_range(const ms_capture *capture, const ms_raw_frame *raw, uint64_t cfa)
@@ -63,6 +87,7 @@ static ms_error *add_frames(frame_run *run, bool was_interrupted)
     uint64_t pc = was_interrupted ? raw->pc : raw->pc - 1, cfa = run->raw->items[run->real].cfa;
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, pc);
     MS_AUTO(ms_locals_free) ms_locals locals = {0};
+    run->register_count = 0;
     if (loaded && !raw->is_virtual) {
         ms_frame_state state = {pc,  loaded->bias,    cfa, run->capture->reader, read_register,
                                 run, !was_interrupted};
