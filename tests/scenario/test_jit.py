@@ -1,4 +1,4 @@
-"""Globals that clang-repl and lli define, read from outside. The expected values are those typed."""
+"""Globals that clang-repl and lli define, read from outside. Expected values are as typed."""
 
 import contextlib
 import re
@@ -73,12 +73,14 @@ def test_a_separate_executor(dbg):
 
 def test_llvm_19_reports_bss_at_address_0(dbg):
     with clang_repl(19) as repl:
-        repl.run("int seeded = 5; int zeroed[100]; int sum = seeded + zeroed[0] + dprintf(1, \"\");")
+        repl.run("int seeded = 5; int zeroed[100];"
+                 "int sum = seeded + zeroed[0] + dprintf(1, \"\");")
         dbg.attach("/usr/bin/clang-repl-19", repl.child.pid)
         assert "int = 5" in dbg.run("memsnap where seeded")
         assert "address 0" in dbg.error("memsnap save s zeroed")
         assert "address 0" in dbg.run("memsnap where zeroed")
-        assert re.search(r"defined by +(clang-repl|libclang-cpp)", dbg.run(f"memsnap where {PRINTER}"))
+        printer = dbg.run(f"memsnap where {PRINTER}")
+        assert re.search(r"defined by +(clang-repl|libclang-cpp)", printer)
         dbg.kill()  # a traced child cannot be reaped until its debugger lets go
 
 
