@@ -71,8 +71,7 @@ bool ms_capture_find_symbol(const ms_capture *capture, const char *name, uint64_
     /* Only the C library's symbols are wanted, and asking every module would load all of theirs. */
     MS_EACH (loaded, &capture->snapshot->modules) {
         ms_module *module = loaded->module;
-        bool is_libc = ms_module_is_libc(module) || module->is_loader ||
-                       ms_starts_with(module->name, "libpthread") ||
+        bool is_libc = ms_module_runs_threads(module) || module->is_loader ||
                        (loaded->order == 0 && capture->snapshot->modules.count == 1);
         ms_range range;
         if (is_libc && ms_module_linkage_symbol(module, name, &range)) {

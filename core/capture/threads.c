@@ -20,6 +20,24 @@ static ms_range find_stack(const ms_capture *capture, uint64_t sp, uint64_t firs
     return is_first ? mapping->range : (ms_range){0};
 }
 
+/* gcore gives up on a mapping at a guard page, which glibc 2.42 puts in stacks, and leaves zeros.
+ */
+static ms_error *note_blank_stacks(ms_capture *capture)
+{
+    MS_EACH (thread, &capture->snapshot->threads) {
+        uint8_t live[256];
+        if (!thread->control.start &&
+            ms_space_read(capture->reader, thread->sp, live, sizeof live) &&
+            memcmp(live, ms_zeros, sizeof live) == 0)
+            return ms_snapshot_note(
+                capture->snapshot,
+                "this core has zeros for the stack of thread %u, and may for other memory: gcore "
+                "leaves them where it cannot read; use a core from the kernel, or 'memsnap export'",
+                thread->id.number);
+    }
+    return NULL;
+}
+
 ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads)
 {
     ms_target *target = capture->setup.target;
@@ -39,5 +57,6 @@ ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads)
         }
         MS_TRY(MS_APPEND(&snapshot->threads, thread));
     }
-    return ms_capture_glibc_threads(capture);
+    MS_TRY(ms_capture_glibc_threads(capture));
+    return target->link == MS_LINK_CORE ? note_blank_stacks(capture) : NULL;
 }

@@ -211,6 +211,20 @@ static ms_error *account_for_absent(ms_diff *diff, ms_diff_space *space, const s
     return ms_ranges_unite(&space->not_captured, &absent);
 }
 
+/* From glibc 2.42 on, a stack's guard is a part of its mapping. It never holds anything. */
+static ms_error *drop_stack_guards(const ms_snapshot *snapshot, const ms_ranges *ever_readable,
+                                   ms_ranges *unreadable)
+{
+    MS_AUTO(ms_array_free) ms_ranges guards = {0};
+    MS_EACH (thread, &snapshot->threads) {
+        const ms_range *found = MS_FIND(unreadable, thread->stack.start);
+        if (found && found->start == thread->stack.start && found->end <= thread->sp &&
+            ms_range_has(thread->stack, thread->sp) && !ms_ranges_overlap(ever_readable, *found))
+            MS_TRY(ms_ranges_add(&guards, *found));
+    }
+    return ms_ranges_subtract(unreadable, &guards);
+}
+
 static ms_error *account_for_common(ms_diff *diff, ms_diff_space *space, const side *old,
                                     const side *new)
 {
@@ -221,6 +235,8 @@ static ms_error *account_for_common(ms_diff *diff, ms_diff_space *space, const s
     MS_TRY(ms_ranges_add_difference(&space->unreadable, &common, &space->readable));
     MS_TRY(ms_ranges_add_common(&either, &space->unreadable, &old->readable));
     MS_TRY(ms_ranges_add_common(&either, &space->unreadable, &new->readable));
+    if (is_host(space))
+        MS_TRY(drop_stack_guards(diff->new, &either, &space->unreadable));
     MS_TRY(ms_ranges_subtract(&either, &space->ignored));
     diff->totals.one_sided += ms_ranges_size(&either);
     return NULL;

@@ -92,7 +92,7 @@ static bool is_start_up(const ms_snapshot *snapshot, const ms_frame *frame)
 {
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
     const char *function = frame->function ? frame->function : "";
-    return (loaded && ms_module_is_libc(loaded->module)) || strcmp(function, "_start") == 0 ||
+    return (loaded && ms_module_runs_threads(loaded->module)) || strcmp(function, "_start") == 0 ||
            ms_starts_with(function, "__libc_start");
 }
 

@@ -55,6 +55,12 @@ static inline bool ms_module_is_libc(const ms_module *module)
     return ms_starts_with(module->name, "libc.so") || ms_starts_with(module->name, "libc-2.");
 }
 
+/* Or libpthread, which was apart from it until then. */
+static inline bool ms_module_runs_threads(const ms_module *module)
+{
+    return ms_module_is_libc(module) || ms_starts_with(module->name, "libpthread");
+}
+
 ms_error *ms_library_create(ms_library **out);
 void ms_library_free(ms_library *library);
 MS_DEFINE_DROP(ms_library, ms_library_free)

@@ -71,7 +71,7 @@ static ms_error *add_frame(ms_atlas *atlas, const ms_thread *thread, const ms_fr
 static bool is_in_libc(const ms_snapshot *snapshot, const ms_frame *frame)
 {
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
-    return loaded && ms_module_is_libc(loaded->module);
+    return loaded && ms_module_runs_threads(loaded->module);
 }
 
 /* A thread starts with two frames in libc. makecontext leaves one, and no code address after it. */

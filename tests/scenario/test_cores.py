@@ -137,3 +137,19 @@ def test_a_debugger_is_not_asked_for_what_its_core_lacks(dbg, cores):
     dbg.run("memsnap export seen --raw -o seen.bin")
     memsnap(cut, input=f"export cut --raw -o {dbg.folder}/held.bin\n", status=0)
     assert (dbg.folder / "seen.bin").read_bytes() == (dbg.folder / "held.bin").read_bytes()
+
+
+def test_a_stack_that_gcore_left_blank(tmp_path):
+    with build("crasher.c", flags="-pthread").running() as process:
+        gcore(process, tmp_path / "whole")
+        other, = (task for task in Path(f"/proc/{process.pid}/task").iterdir()
+                  if int(task.name) != process.pid)
+        sp = int((other / "syscall").read_text().split()[-2], 16)
+    core = bytearray((tmp_path / "whole").read_bytes())
+    table, count = struct.unpack_from("<32xQ16xH", core)
+    for offset, start, size in struct.iter_unpack("<8xQQ8xQ16x", core[table:table + 56 * count]):
+        if start <= sp < start + size:
+            core[offset:offset + size] = bytes(size)
+    (tmp_path / "blank").write_bytes(core)
+    assert not diff_files(tmp_path / "whole", tmp_path / "whole", status=0).warnings
+    assert "zeros for the stack" in str(diff_files(tmp_path / "whole", tmp_path / "blank").warnings)
