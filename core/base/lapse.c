@@ -1,5 +1,6 @@
 #include "core/base/lapse.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -26,6 +27,12 @@ void ms_lapse_note_error(ms_error *error)
     if (error)
         ms_lapse_note(error->message);
     ms_error_free(error);
+}
+
+void ms_lapse_note_errno(const char *path)
+{
+    if (errno == EIO || errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+        ms_lapse_note_error(ms_fail_errno("cannot read '%s'", path));
 }
 
 uint64_t ms_lapse_count(void)

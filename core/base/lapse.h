@@ -12,6 +12,8 @@
 void ms_lapse_note(const char *cause);
 /* Takes the error, which may be null. */
 void ms_lapse_note_error(ms_error *error);
+/* After a failed open or read. A file that is missing, short or forbidden is no lapse. */
+void ms_lapse_note_errno(const char *path);
 /* In the whole process so far. */
 uint64_t ms_lapse_count(void);
 

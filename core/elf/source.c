@@ -55,8 +55,8 @@ static int reopen(const ms_elf_source *source)
         return -1;
     int fd =
         source->fd < 0 ? open(source->path, OPEN_FLAGS) : fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0 && errno != EACCES)
-        ms_lapse_note_error(ms_fail_errno("cannot open '%s'", source->path));
+    if (fd < 0)
+        ms_lapse_note_errno(source->path);
     return fd;
 }
 

@@ -14,8 +14,11 @@ static ms_error *read_memory(ms_space *space, uint64_t address, void *bytes, siz
         return NULL;
     MS_AUTO(ms_close_fd) int fd = open(constants->path, O_RDONLY | O_CLOEXEC);
     size = ms_min(size, constants->range.end - address);
-    if (ms_pread_all(fd, bytes, size, constants->offset + (address - constants->range.start)))
+    if (fd >= 0 &&
+        ms_pread_all(fd, bytes, size, constants->offset + (address - constants->range.start)))
         *got = size;
+    else
+        ms_lapse_note_errno(constants->path);
     return NULL;
 }
 

@@ -23,7 +23,9 @@ static bool head_of_file(const char *path, ms_elf_head *out)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     MS_AUTO(ms_close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = pread(fd, page, sizeof page, 0);
+    ssize_t size = fd < 0 ? -1 : pread(fd, page, sizeof page, 0);
+    if (size < 0)
+        ms_lapse_note_errno(path);
     return size > 0 && ms_elf_head_parse(page, (size_t)size, out);
 }
 
