@@ -98,7 +98,7 @@ void fuzz_scribble(fuzz_canvas *canvas, fuzz_input edits)
         operation what = fuzz_take(&edits, 1) % OPERATION_COUNT;
         uint64_t operand = fuzz_take(&edits, 8), word = new_word(canvas, at, what, operand);
         if (what == SET_BYTE)
-            put_byte(canvas, at, (operand >> 8) % canvas->word_size, (uint8_t)operand);
+            put_byte(canvas, at, operand >> 8 & (canvas->word_size - 1), (uint8_t)operand);
         else if (what == FILL)
             for (uint64_t i = 0; i <= (operand >> 8 & 0xff); i++)
                 put_byte(canvas, at, i, (uint8_t)operand);
