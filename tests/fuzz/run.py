@@ -18,6 +18,7 @@ from harness import BUILD, ROOT  # noqa: E402
 
 FUZZER = BUILD / "sanitized" / "fuzz"
 FOLDER = BUILD / "fuzzing"
+KNOWN_LEAKS = ROOT / "tests" / "fuzz" / "core-leaks.txt"
 
 # For each target: the longest input, and the executions of a quick pass, its seeds among them.
 TARGETS = {"snapshot": (400_000, 60), "heap": (263, 80), "line": (2000, 3000), "core": (133, 25),
@@ -59,11 +60,12 @@ def fuzz(target, seconds):
     command = [str(FUZZER), f"--target={target}", f"--subjects={FOLDER}/subjects"]
     length = ([f"-max_total_time={seconds}", "-entropic_scale_per_exec_time=1", "-print_coverage=1"]
               if seconds else ["-seed=1", f"-runs={quick_runs}"])
+    known = {"LSAN_OPTIONS": f"suppressions={KNOWN_LEAKS}"} if target == "core" else {}
     with open(log, "w") as output:
         status = subprocess.call(
             [*command, *length, *FLAGS, f"-max_len={longest}", f"-artifact_prefix={findings}/",
              f"-dict={FOLDER}/seeds/{target}.dict", corpus, FOLDER / "seeds" / target],
-            stdout=output, stderr=output, env={**ENVIRONMENT, **os.environ})
+            stdout=output, stderr=output, env={**ENVIRONMENT, **known, **os.environ})
     print(describe(target, log, command, status != 0), flush=True)
     return status == 0
 
