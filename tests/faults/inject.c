@@ -112,7 +112,11 @@ static bool is_in_library(void *code)
         i++;
     while (i < depth && strstr(file_of(stack[i]), "/libc.so"))
         i++;
-    return i < depth && *file_of(stack[i]);
+    /* The sanitizer's interceptor, which is in the program, may stand between. */
+    for (int end = i + 2; i < end && i < depth; i++)
+        if (*file_of(stack[i]) && !strstr(file_of(stack[i]), "/libc.so"))
+            return true;
+    return false;
 }
 
 ALLOCATOR static bool is_refused(void *caller)
