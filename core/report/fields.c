@@ -4,8 +4,6 @@
 
 #include "core/report/preview.h"
 
-#include "core/report/preview.h"
-
 const char *ms_kind_name(ms_change_kind kind)
 {
     return kind == MS_ADDED ? "added" : kind == MS_REMOVED ? "removed" : "modified";

@@ -27,7 +27,7 @@ def test_the_agents_declarations():
 
 def test_every_launch(dbg):
     dbg.load(program())
-    dbg.run("memsnap set device-timeout 200ms")
+    dbg.run("memsnap set device-timeout 1")
     dbg.run("memsnap set device-limit 1M")
     trace = Trace(dbg, "--kernels --stop-on nan")
     dbg.restart("CAPTURING")
@@ -89,6 +89,7 @@ def test_by_hand_and_in_mid_run(dbg):
     # The call returns although the device never answers, and the program is none the worse.
     dbg.run("memsnap set device-timeout 100ms")
     assert is_uncompared(dbg.diff("pre"), "did not answer")
+    dbg.run("memsnap set device-timeout 10")
     dbg.run_to("AFTER_FAULT")
     assert is_uncompared(dbg.diff("pre"), "ILLEGAL_ADDRESS")
     dbg.resume()
