@@ -61,16 +61,15 @@ static bool is_part_of_pointer(const judge *j, values v)
         return false;
     unsigned low = (unsigned)__builtin_ctzll(v.old ^ v.new) & ~7U;
     unsigned high = (unsigned)__builtin_clzll(v.old ^ v.new) & ~7U;
-    uint64_t mask = UINT64_MAX >> high;
+    uint64_t mask = UINT64_MAX >> ms_min(high, 32);
     MS_EACH (area, &j->pairing->found[MS_PAIR_AREA]) {
         uint64_t shift = area->range.start - area->partner, step = UINT64_C(1) << low;
         if (shift + SMALL_SHIFT < 2 * (uint64_t)SMALL_SHIFT)
             continue;
-        bool top_is_left = low && v.new >> 32 &&
-                           v.new >> low >= area->range.start >> low &&v.new >> low <=
-                               area->range.end >> low &&v.new - v.old - shift + step - 1 <
-                               2 * step - 1;
-        bool bottom_is_left = high <= 32 && high >= 24 && ((v.new - v.old - shift) & mask) == 0 &&
+        ms_range tops = {area->range.start >> low, (area->range.end >> low) + 1};
+        bool top_is_left = low && v.new >> 32 && ms_range_has(tops, v.new >> low) &&
+                           v.new - v.old - shift + step - 1 < 2 * step - 1;
+        bool bottom_is_left = high >= 24 && ((v.new - v.old - shift) & mask) == 0 &&
                               ((v.new - area->range.start) & mask) < ms_range_size(area->range);
         if (top_is_left || bottom_is_left)
             return true;
@@ -138,8 +137,13 @@ static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
             return ms_ranges_add(&pairing->relocated, word);
     }
     *end = half.end;
-    if (read_both(j, half.start, 4, &v) && is_id(j, v))
-        return ms_ranges_add(&pairing->per_process, half);
+    if (read_both(j, half.start, 4, &v) && v.old != v.new) {
+        if (is_id(j, v))
+            return ms_ranges_add(&pairing->per_process, half);
+        /* What was written over the other half may differ as well. */
+        if (is_part_of_pointer(j, v))
+            return ms_ranges_add(&pairing->relocated, half);
+    }
     /* In a packed struct. A move by whole pages leaves the lowest byte or two as they were. */
     for (uint64_t start = address - 2; start <= address; start++) {
         if (start % j->word && read_both(j, start, j->word, &v) && v.old >> 24 &&

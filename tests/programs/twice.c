@@ -34,6 +34,10 @@ struct shape {
 
 struct item *list;
 struct odd odd;
+/* Stands for memory that is initialised in part, over what a pointer left there. */
+struct {
+    int unset, set;
+} __attribute__((aligned(8))) leftover;
 int *pages, *list_end, table[4];
 int *cursor;
 int total;
@@ -70,7 +74,7 @@ NOINLINE void ready(void)
 
 int main(int argc, char **argv)
 {
-    int input = argc > 1 ? argv[1][0] : 0;
+    long input = argc > 1 ? argv[1][0] : 0;
     pthread_t thread;
     pthread_barrier_init(&started, NULL, 2);
     pthread_create(&thread, NULL, idle, NULL);
@@ -86,9 +90,11 @@ int main(int argc, char **argv)
     cursor = &table[input % 4];
     list_end = table + 4;
     odd.target = list;
+    memcpy(&leftover, &list, sizeof leftover);
+    leftover.set = input;
     self = getpid();
     printer = puts;
-    int *near = &input;
+    long *near = &input;
     KEEP(near);
     if (!setjmp(escape))
         usleep(20000); /* for the other thread to reach pause() */

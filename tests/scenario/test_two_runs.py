@@ -38,8 +38,8 @@ def test_equal_runs_list_nothing_and_one_byte_lists_its_consequences(dbg, debug)
     diff = dbg.diff("a")
     assert all("old_address" in change for change in diff.changes)
     letters = [c for c in diff.changes if (c["old_hex"][:2], c["new_hex"][:2]) == ("61", "62")]
-    # The argument, main's copy, the fourth item's weight, and the word in the mapping.
-    assert sorted(c["class"] for c in letters) == ["heap", "heap", "local", "local"]
+    # The argument, main's copy, the fourth item's weight, the word in the mapping, and `leftover`.
+    assert sorted(c["class"] for c in letters) == ["global", "heap", "heap", "local", "local"]
     others = {c["path"].split("+")[0] for c in diff.changes if c not in letters}
     assert others == {"total", "cursor"}
     if debug == "-g":
@@ -86,4 +86,4 @@ def test_after_a_rebuild_only_agreeing_layouts_are_compared(start_debugger, tmp_
     assert {c["path"] for c in diff.of_kind("added")} == {"newcomer", "shape"}
     assert {c["path"] for c in diff.of_kind("removed")} == {"leaver", "shape"}
     globals_changed = {c["path"] for c in diff.of_kind("modified") if c["class"] == "global"}
-    assert globals_changed == {"total", "cursor"}
+    assert globals_changed == {"total", "cursor", "leftover.set"}
