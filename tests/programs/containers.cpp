@@ -81,7 +81,7 @@ NOINLINE static void change_values()
     static_cast<Der *>(w.e.get())->hp = 90;
     static_cast<Der *>(w.listener.get())->hp = 80;
     w.shared->y = 4;
-    w.some = 6;
+    *w.some = 6; // assigning the whole would copy a temporary's padding too
     w.bits[3] = true;
 }
 

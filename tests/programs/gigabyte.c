@@ -32,6 +32,7 @@ int main(int argc, char **argv)
     phase = 2;
     STOP(); // ALTERNATED
 
-    for (;;)
-        pause();
+    /* Not for ever: a debugger that is killed may leave it behind. */
+    for (int second = 0; second < 120; second++)
+        sleep(1);
 }

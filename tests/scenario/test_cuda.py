@@ -50,7 +50,7 @@ def test_every_launch(dbg):
     assert "new NaN" in dbg.resume()
     pool, waiting, poisoned = trace.take()
     assert pool.values() == {"arg1[1]": ("0", "13")} and "only the first 1 MiB" in warned(pool)
-    assert is_uncompared(waiting, "did not finish within 0.2 s")
+    assert is_uncompared(waiting, "did not finish within 1 s")
     assert poisoned.values() == {"arg1[20]": ("1", "nan")}
     assert "the device faulted" in dbg.resume()
     assert is_uncompared(trace.take()[0], "CUDA_ERROR_ILLEGAL_ADDRESS")

@@ -46,6 +46,7 @@ def terminal(driver, tmp_path_factory):
     terminal.run("memsnap save pre phase")
     terminal.type("continue", "stop reason")
     yield terminal
+    terminal.run("process kill")
     terminal.lldb.close(force=True)
 
 
