@@ -56,7 +56,7 @@ static const ms_option options[] = {
     {"count", 'c', "N", "list at most N changes a call"},
     {"all", 'A', NULL, "list all changes of all offending calls"},
     {"debugger", 0, "lldb|gdb", "by default LLDB if it is installed, and otherwise GDB"},
-    {"channel", 0, "FD", "for memsnap's own use, inside the debugger"},
+    {"channel", 0, "FD", NULL},
     {0},
 };
 

@@ -59,7 +59,8 @@ static ms_error *offer_options(const ms_command *command, ms_completions *out)
 {
     for (const ms_option *const *table = command->options; *table; table++)
         for (const ms_option *option = *table; option->name; option++)
-            MS_TRY(ms_completions_offer(out, "--", option->name));
+            if (option->help)
+                MS_TRY(ms_completions_offer(out, "--", option->name));
     return ms_completions_offer(out, "--", "help");
 }
 

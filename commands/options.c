@@ -140,6 +140,8 @@ void ms_options_help(const ms_option *const *tables, ms_text *out)
     };
     for (; *tables; tables++) {
         for (const ms_option *option = *tables; option->name; option++) {
+            if (!option->help)
+                continue;
             size_t start = out->length;
             ms_text_add(out, "  ");
             if (option->letter)

@@ -12,7 +12,7 @@ typedef struct ms_option {
     const char *name;
     char letter;       /* 0 if it has none */
     const char *value; /* what the help calls its argument ("FILE", "WHAT"); null for a flag */
-    const char *help;
+    const char *help;  /* null for one that only memsnap itself gives */
 } ms_option;
 
 typedef struct ms_given_option {

@@ -69,6 +69,8 @@ static void add_table(page *p, const char *term, const char *meaning, const entr
 static void add_option_rows(page *p, const ms_option *option)
 {
     for (; option->name; option++) {
+        if (!option->help)
+            continue;
         const char *letter = option->letter ? FORMAT(p, "-%c, ", option->letter) : "";
         const char *value = option->value ? FORMAT(p, " %s", option->value) : "";
         p->format->row(p->out, FORMAT(p, "%s--%s%s", letter, option->name, value), option->help);
