@@ -98,7 +98,8 @@ static ms_error *add_frames(frame_run *run, bool was_interrupted)
         ms_frame frame = {.range = stack_range(run->capture, raw, raw->is_virtual ? 0 : cfa),
                           .number = (uint32_t)number,
                           .pc = raw->pc,
-                          .file = locals.file};
+                          .file = locals.file,
+                          .has_all_locals = locals.is_complete};
         if (depth < locals.functions.count)
             frame.function = locals.functions.items[depth];
         if (!frame.function && !depth)

@@ -122,6 +122,7 @@ static uint64_t find_address(const placer *p, const ms_expression *expression)
 static ms_error *place_all(placer *p, ms_locals *out)
 {
     out->file = p->scope->file;
+    out->is_complete = p->scope->is_complete;
     MS_EACH (function, &p->scope->functions)
         MS_TRY(MS_APPEND(&out->functions, *function));
     if (!p->scope->slots.count)

@@ -40,6 +40,7 @@ typedef struct ms_locals {
     MS_ARRAY(const char *) functions; /* the real one, then those inlined into it, inwards */
     MS_ARRAY(ms_local) variables;     /* those in scope, innermost block first */
     const char *file;                 /* the compilation unit's base name, as in ms_symbol.file */
+    bool is_complete; /* so a variable that is not listed is not in scope; false under -g1 */
 } ms_locals;
 
 /* Leaves `out` empty where there is no debug info. Fast when asked about the same pc again. */

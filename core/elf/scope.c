@@ -181,9 +181,29 @@ static ms_error *add_block(collector *c, Dwarf_Die *block, int depth)
         MS_TRY(add_function(c, block));
     uint32_t function = (uint32_t)c->scope->functions.count - 1;
     Dwarf_Die inner;
-    if (depth < MS_DIE_CHAIN_LIMIT && find_inner_block(block, c->scope->pc, &inner, 0))
+    if (depth == MS_DIE_CHAIN_LIMIT)
+        c->scope->is_complete = false;
+    else if (find_inner_block(block, c->scope->pc, &inner, 0))
         MS_TRY(add_block(c, &inner, depth + 1));
     return add_variables(c, block, function);
+}
+
+/* -g1 and -gline-tables-only describe functions, but no type and so no local. */
+static bool describes_locals(Dwarf_Die *function)
+{
+    if (dwarf_hasattr_integrate(function, DW_AT_type) ||
+        dwarf_hasattr_integrate(function, DW_AT_prototyped))
+        return true;
+    Dwarf_Die origin = *function, unit, child;
+    ms_die_follow(function, DW_AT_abstract_origin, &origin);
+    if (!dwarf_diecu(&origin, &unit, NULL, NULL))
+        return false;
+    MS_EACH_CHILD(&child, &unit)
+    {
+        if (dwarf_tag(&child) == DW_TAG_base_type || dwarf_tag(&child) == DW_TAG_imported_unit)
+            return true;
+    }
+    return false;
 }
 
 ms_error *ms_dwarf_scope_at(ms_dwarf *dwarf, uint64_t pc, const ms_scope **out)
@@ -204,6 +224,7 @@ ms_error *ms_dwarf_scope_at(ms_dwarf *dwarf, uint64_t pc, const ms_scope **out)
     if (!function.addr)
         return NULL;
     scope->file = ms_die_file(&function);
+    scope->is_complete = describes_locals(&function);
     MS_TRY(ms_dwarf_describe_frame(dwarf, &function, scope));
     return add_block(&(collector){.dwarf = dwarf, .scope = scope}, &function, 0);
 }

@@ -18,6 +18,7 @@ typedef struct ms_slot {
 typedef struct ms_scope {
     uint64_t pc; /* in the file */
     const char *file;
+    bool is_complete;
     MS_ARRAY(const char *) functions;
     MS_ARRAY(ms_slot) slots;
     ms_expression cfa, frame_base;

@@ -37,6 +37,7 @@ static void put_frame(ms_text *out, const ms_catalog *catalog, const ms_frame *f
     ms_put(out, frame->local_count);
     for (size_t i = 0; i < frame->local_count; i++)
         put_local(out, catalog, &frame->locals[i]);
+    ms_put(out, frame->has_all_locals);
     ms_put_record(out, start);
 }
 
@@ -51,6 +52,7 @@ static ms_frame get_frame(ms_cursor in, const ms_tables *tables)
     for (size_t i = 0; i < frame.local_count && !*in.problem; i++)
         get_local(ms_get_record(&in), tables, &locals[i]);
     frame.locals = locals;
+    frame.has_all_locals = ms_get_up_to(&in, 1);
     return frame;
 }
 

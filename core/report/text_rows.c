@@ -131,7 +131,7 @@ static const char *describe_slot(const ms_group *group, uint64_t start)
     bool is_pushed = platform.machine == EM_X86_64 || platform.machine == EM_386;
     if (is_pushed && start + platform.pointer_size >= frame->range.end)
         return "(return address)";
-    return frame->file ? "(no variable in scope)" : "";
+    return frame->has_all_locals ? "(no variable in scope)" : "";
 }
 
 /* Bytes of a symbol may have been widened to a word, so their offset is worked out afresh. */

@@ -87,6 +87,21 @@ static bool is_in_coroutine(const ms_snapshot *snapshot, const ms_thread *thread
     return false;
 }
 
+/* Or the stack pointer. What lies between locals is live too: compound literals and temporaries. */
+static uint64_t lowest_local(const ms_thread *thread)
+{
+    uint64_t lowest = thread->sp;
+    MS_EACH (frame, &thread->frames) {
+        if (ms_range_compare(frame, thread->frames.items) != 0)
+            break;
+        for (size_t i = 0; i < frame->local_count; i++)
+            if (frame->locals[i].place == MS_LOCAL_IN_MEMORY &&
+                ms_range_has(thread->red_zone, frame->locals[i].where))
+                lowest = ms_min(lowest, frame->locals[i].where);
+    }
+    return lowest;
+}
+
 static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
 {
     MS_TRY(add(atlas, LAYER_RSEQ, (zone){thread->rseq, .area = MS_AREA_RSEQ, .thread = thread}));
@@ -97,9 +112,10 @@ static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
                    (zone){block->range, .area = MS_AREA_TLS, .thread = thread, .block = block}));
 
     zone live = {ms_thread_live_stack(thread), .area = MS_AREA_STACK, .thread = thread};
-    /* Debug info lists what a leaf function keeps in the red zone. Without it, anything may be. */
-    if (thread->frames.count && thread->frames.items[0].file)
-        live.range.start = thread->sp;
+    /* Debug info shows how far a leaf function reaches into the red zone. Without it, all may be.
+     */
+    if (thread->frames.count && thread->frames.items[0].has_all_locals)
+        live.range.start = lowest_local(thread);
     MS_EACH (frame, &thread->frames) {
         MS_TRY(add_frame(atlas, thread, frame));
         /* A signal handler may be running on a buffer in one of the frames that it interrupted. */

@@ -42,6 +42,7 @@ typedef struct ms_frame {
     const char *file;       /* of its compilation unit; null without debug info */
     const ms_local *locals; /* innermost block first */
     size_t local_count;
+    bool has_all_locals; /* that are in scope */
 } ms_frame;
 
 /* One thread's copy of one module's thread-local variables. */

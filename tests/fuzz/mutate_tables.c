@@ -17,7 +17,7 @@ static const char *grammar_of(uint32_t kind)
     return kind != MS_CHUNK_SNAPSHOT
                ? ""
                : "sssnnnnnnn[nn][nn][nn][{snnn[nnd]}][{nnssnnnnn}][{nnns}][{nnnnnn}]"
-                 "[{nnnnnnnnnnn[{nnnnss[{snnnn}]}][nnn]}][s][nnn]";
+                 "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]}][s][nnn]";
 }
 
 /*

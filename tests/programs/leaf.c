@@ -7,8 +7,19 @@ static int leaf(int addend)
     return sum;    // AFTER
 }
 
+static int temporary(int value)
+{
+#ifdef __cplusplus
+    int &&bound = 1, *unnamed = &bound;
+#else
+    int *unnamed = (int[]){1};
+#endif
+    *unnamed = value; // UNNAMED
+    return *unnamed;  // WRITTEN
+}
+
 int main(void)
 {
     int result = leaf(4);
-    return result != 5; // END
+    return result + temporary(42) != 47; // END
 }

@@ -64,6 +64,18 @@ def test_the_red_zone_is_alive(dbg):
     assert dbg.diff("pre").paths == ["result"], "the leaf's frame is gone"
 
 
+@pytest.mark.one_debugger
+@pytest.mark.parametrize("cc, debug", [("gcc", "-g"), ("gcc", "-g1"), ("g++", "-g1"),
+                                       ("clang-19", "-gline-tables-only")])
+def test_what_has_no_name_in_the_red_zone_is_alive_too(dbg, cc, debug):
+    dbg.launch(build("leaf.c", cc=cc, debug=debug), "UNNAMED")
+    dbg.save("pre")
+    dbg.run_to("WRITTEN")
+    [change] = dbg.diff("pre").changes
+    assert (change["class"], change["new_hex"][:2]) == ("local", "2a")
+    assert int(change["address"], 16) < dbg.evaluate("$sp")
+
+
 @pytest.mark.one_version
 def test_frames_below_a_coroutines_stack_are_not_dead(dbg):
     dbg.launch(build("coroutine.c"), "BEFORE")
