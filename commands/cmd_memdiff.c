@@ -52,7 +52,7 @@ static ms_error *find_snapshots(memdiff *m, const ms_args *args)
         return ms_fail("'now' is live memory, and can only be the new side: memdiff OLD now");
     /* The shell has no live memory, so its present is the latest snapshot. */
     bool is_offline = m->call->host.front_end == MS_IN_SHELL;
-    if (is_offline && !new &&kept < 2)
+    if (is_offline && kept < 2 && !new)
         return ms_fail("there is no live memory here, so memdiff needs two snapshots; import more");
     if (is_offline && !old)
         old = workspace->snapshots.items[kept - 2]->name;

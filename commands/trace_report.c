@@ -90,7 +90,8 @@ static bool count(ms_trace *trace, const ms_trace_result *result, ms_text *probl
     else if (result->abandoned)
         ms_text_format(problem, "it did not return: %s", result->abandoned);
     else if (verdict && !differs)
-        ms_text_add(problem, new &&new->notes.count ? new->notes.items[0] : verdict->message);
+        ms_text_add(problem,
+                    (new != NULL) && new->notes.count ? new->notes.items[0] : verdict->message);
     ms_error_free(verdict);
 
     ++*(result->abandoned ? &tally->abandoned

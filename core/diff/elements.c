@@ -148,7 +148,7 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
     if (out->had_value) {
         out->old_size = old.size;
         out->is_reallocated = out->layout.kind == MS_CONTAINER_VECTOR && old.storage.start &&
-                              new.storage.start &&old.storage.start != new.storage.start;
+                              (new.storage.start != 0) && old.storage.start != new.storage.start;
     }
     return true;
 }

@@ -175,8 +175,8 @@ static ms_error *place_on_heap(ms_diff *diff, uint64_t address, ms_group *group)
 
     bool is_damage = heap->is_one_process && ms_heap_is_damage(diff, address, group);
     if (!is_damage)
-        group->class = new == MS_BYTES_FREE &&old != MS_BYTES_BOOKKEEPING ? MS_CLASS_FREED
-                                                                          : MS_CLASS_ALLOCATOR;
+        group->class = (new == MS_BYTES_FREE) && old != MS_BYTES_BOOKKEEPING ? MS_CLASS_FREED
+                                                                             : MS_CLASS_ALLOCATOR;
     if (is_damage || group->class == MS_CLASS_FREED)
         return block ? place_in_free(diff, address, is_damage, group) : NULL;
     return NULL;

@@ -156,8 +156,8 @@ static ms_error *warn_of_header(ms_diff *diff, const ms_damage *damage)
     ms_memory_read_pointer(&diff->new->host, damage->range.start, &new);
     ms_memory_read_pointer(&diff->old->host, damage->range.start, &old);
     ms_text_format(&text, "malloc header of 0x%" PRIx64 " overwritten: size ", damage->block);
-    if (old != new &&ms_blocks_use(&diff->heap->old.blocks, damage->range.start, &end) ==
-        MS_BYTES_BOOKKEEPING)
+    if (new != old &&
+        ms_blocks_use(&diff->heap->old.blocks, damage->range.start, &end) == MS_BYTES_BOOKKEEPING)
         ms_text_format(&text, "0x%" PRIx64 " -> ", old);
     ms_text_format(&text, "0x%" PRIx64 "%s", new,
                    old == new ? ", already in the old snapshot" : "");

@@ -7,7 +7,7 @@
 
 bool ms_runs_need_pairing(const ms_snapshot *old, const ms_snapshot *new)
 {
-    return old->run != new->run && old->modules.count &&new->modules.count;
+    return (old->run != new->run) && old->modules.count && new->modules.count;
 }
 
 ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_range new,

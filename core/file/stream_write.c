@@ -23,7 +23,7 @@ static bool is_unchanged(const planner *p, const ms_extent *extent, ms_range par
     size_t size;
     const uint8_t *old = ms_memory_peek(earlier, part.start, &size);
     const uint8_t *new = ms_memory_peek(p->memory, part.start, &size);
-    return old && new &&memcmp(old, new, ms_range_size(part)) == 0;
+    return old && (new != NULL) && memcmp(old, new, ms_range_size(part)) == 0;
 }
 
 static ms_error *add_fresh(const planner *p, ms_range part)

@@ -53,8 +53,8 @@ bool agent_match_handle(const agent_buffer *buffer, const void *key)
 
 static bool is_replaced(const agent_buffer *old, const agent_buffer *new)
 {
-    return old->address < new->address + new->size &&new->address < old->address + old->size &&
-           old->identity != new->identity &&strcmp(old->space, new->space) == 0;
+    return (old->address < new->address + new->size) && (new->address < old->address + old->size) &&
+           (old->identity != new->identity) && strcmp(old->space, new->space) == 0;
 }
 
 static void remove_at(size_t index)

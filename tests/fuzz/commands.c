@@ -159,7 +159,7 @@ void fuzz_diff(ms_session *session, ms_snapshot *old, ms_snapshot *new, unsigned
     if (!fuzz_ok(ms_view_narrow(&what, old, new, &comparison)) ||
         !fuzz_ok(ms_view_compare(&call, &parsed.view, old, new, &comparison)))
         return;
-    if (old == new &&comparison.diff->totals.changed)
+    if (comparison.diff->totals.changed && old == new)
         fuzz_fail("a snapshot differs from itself");
     for (size_t i = 0; i < MS_COUNT(formats); i++)
         print_diff(&call, comparison.diff, options, formats[i]);
