@@ -107,6 +107,7 @@ lldb::SBThread thread_of(ms_target *target, uint32_t number)
 ms_error *list_frames(ms_target *target, uint32_t number, size_t limit, ms_raw_frames *out)
 {
     return guarded([&]() -> ms_error * {
+        Target::of(target).prepare_to_unwind();
         lldb::SBThread thread = thread_of(target, number);
         for (auto i = static_cast<uint32_t>(out->count); i < limit; i++) {
             lldb::SBFrame frame = thread.GetFrameAtIndex(i);

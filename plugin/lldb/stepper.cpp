@@ -43,6 +43,7 @@ ms_error *move(ms_target *target, ms_move how, ms_sink *out)
         Target &self = Target::of(target);
         const bool will_wait = waits(target);
         lldb::SBCommandReturnObject result;
+        self.restore_cache();
         self.sb_target.GetDebugger().GetCommandInterpreter().HandleCommand(commands[how], result);
         ms_sink_add(out, result.GetOutput() ? result.GetOutput() : "");
         if (!result.Succeeded())

@@ -120,9 +120,26 @@ Target::Target(lldb::SBTarget target, const lldb::SBThread &selected_thread, boo
 
 Target::~Target()
 {
-    if (cache == Cache::TurnedOff)
-        lldb::SBDebugger::SetInternalVariable(cache_setting, "false",
-                                              sb_target.GetDebugger().GetInstanceName());
+    restore_cache();
+}
+
+void Target::restore_cache()
+{
+    if (cache != Cache::TurnedOff)
+        return;
+    lldb::SBDebugger::SetInternalVariable(cache_setting, "false",
+                                          sb_target.GetDebugger().GetInstanceName());
+    cache = Cache::Untouched;
+}
+
+void Target::prepare_to_unwind()
+{
+    if (cache != Cache::TurnedOff || link != MS_LINK_NATIVE)
+        return;
+    if (!is_local)
+        is_local = !ms_process_doubt(sb_thread.GetThreadID());
+    if (*is_local)
+        restore_cache();
 }
 
 /*

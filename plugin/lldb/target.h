@@ -3,6 +3,8 @@
 
 #include <lldb/API/LLDB.h>
 
+#include <optional>
+
 #include "plugin/lldb/c_api.h"
 
 namespace memsnap
@@ -22,6 +24,11 @@ public:
         return *static_cast<Target *>(target);
     }
 
+    /* Puts back the user's setting, which a read has turned off. */
+    void restore_cache();
+    /* Unwinding without the cache takes a packet for each word. A device must have it so. */
+    void prepare_to_unwind();
+
     /* SB objects are handles, whose methods are not const. */
     lldb::SBTarget sb_target;
     lldb::SBProcess sb_process;
@@ -38,6 +45,7 @@ private:
         WasOff,
         TurnedOff
     } cache = Cache::Untouched;
+    std::optional<bool> is_local;
 
     void bypass_cache();
     size_t read_from_file(uint64_t address, void *bytes, size_t size);
