@@ -67,7 +67,7 @@ static ms_error *begin_in(ms_follower *follower, ms_call *call, ms_capture *capt
 ms_error *ms_follower_begin(ms_follower *follower, ms_call *call)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_begin_step(call, &capture));
     return begin_in(follower, call, &capture);
 }
 
@@ -79,7 +79,7 @@ static bool is_same_run(const ms_follower *follower, const ms_capture *capture)
 ms_error *ms_follower_catch_up(ms_follower *follower, ms_call *call)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_begin_step(call, &capture));
     if (!is_same_run(follower, &capture))
         return begin_in(follower, call, &capture);
     MS_TRY(ms_take_reread(call, &capture, follower->last, NULL, false));
@@ -114,7 +114,7 @@ ms_error *ms_follower_report(ms_follower *follower, ms_call *call, uint64_t inde
                              ms_snapshot **before)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_begin_step(call, &capture));
     if (!is_same_run(follower, &capture))
         return begin_in(follower, call, &capture);
     MS_TRY(ms_take_reread(call, &capture, follower->last, NULL, false));

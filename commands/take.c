@@ -61,7 +61,7 @@ void ms_what_spell(const ms_what *what, ms_text *out)
         spell_word(out, "-t ", what->type);
 }
 
-ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
+static ms_error *begin(ms_call *call, bool is_step, ms_capture *capture)
 {
     ms_session *session = call->session;
     const ms_ranges *off_limits;
@@ -74,7 +74,18 @@ ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
                                          .work = call->host.work,
                                          .debugger_reader = session->settings.debugger_reader,
                                          .never_read = off_limits,
+                                         .is_step = is_step,
                                      });
+}
+
+ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
+{
+    return begin(call, false, capture);
+}
+
+ms_error *ms_take_begin_step(ms_call *call, ms_capture *capture)
+{
+    return begin(call, true, capture);
 }
 
 ms_error *ms_take_agent(ms_call *call, ms_agent **out)

@@ -23,6 +23,7 @@ void ms_what_spell(const ms_what *what, ms_text *out);
 
 /* Start `capture` from `{0}`, and call ms_capture_end whatever happens. */
 ms_error *ms_take_begin(ms_call *call, ms_capture *capture);
+ms_error *ms_take_begin_step(ms_call *call, ms_capture *capture);
 /* Resolves `what` in the live process, device memory included. */
 ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what,
                          ms_selection *out);

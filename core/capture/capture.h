@@ -1,15 +1,16 @@
 /*
  * Taking a snapshot of a stopped process, in three steps:
  *
- *     ms_capture_begin    where things are: mappings, modules, threads, the selected thread's
- * frames ms_select           the user's words, against ms_capture_scope ms_capture_host     the
- * bytes, and the frames of the threads whose stacks they touch
+ *     ms_capture_begin    mappings, modules, threads, and the selected thread's frames
+ *     ms_select           the user's words, against ms_capture_scope
+ *     ms_capture_host     the bytes, and the frames of the threads whose stacks they touch
  *
  * Nothing here writes to the process or runs code in it.
  */
 #pragma once
 
 #include "core/base/work.h"
+#include "core/capture/callers.h"
 #include "core/capture/selection.h"
 
 /* What is worth remembering about a process between captures. Start from `{0}`. */
@@ -20,6 +21,8 @@ typedef struct ms_process_memo {
     uint64_t run;        /* for ms_snapshot.run */
     ms_ranges debugger_pages;
     uint64_t mappings_hash; /* when the debugger was last asked for its pages */
+    bool has_agreed;        /* a direct read, with the debugger's */
+    ms_callers callers;
 } ms_process_memo;
 void ms_process_memo_free(ms_process_memo *memo);
 
@@ -31,6 +34,7 @@ typedef struct ms_capture_setup {
     ms_work *work;
     bool debugger_reader; /* never read directly */
     const ms_ranges *never_read;
+    bool is_step; /* one of a quick series, which may share the callers that it unwinds */
 } ms_capture_setup;
 
 typedef struct ms_capture {

@@ -1,47 +1,24 @@
 /* One thread's frames: the debugger unwinds, and DWARF supplies the functions and their locals. */
-#include <stdio.h>
-
 #include "core/capture/steps.h"
 
 enum {
     FRAME_LIMIT = 100000,
-    REGISTERS_KEPT = 16,
 };
-
-typedef struct {
-    char name[16];
-    uint64_t value;
-    bool is_available;
-} known_register;
 
 typedef struct {
     ms_capture *capture;
     ms_thread *thread;
     const ms_raw_frames *raw;
+    size_t first_kept;      /* of the frames that the memo's `callers` has */
     size_t innermost, real; /* the debugger's frames for one real function */
-    known_register registers[REGISTERS_KEPT];
-    size_t register_count;
+    ms_frame_registers *registers;
 } frame_run;
 
-/* Many locals share a register, and debuggers are slow to find one by name. */
 static bool read_register(void *context, const char *name, uint64_t *out)
 {
     frame_run *run = context;
-    known_register *known = run->registers;
-    while (known < run->registers + run->register_count && strcmp(known->name, name) != 0)
-        known++;
-    if (known == run->registers + run->register_count) {
-        if (run->register_count == REGISTERS_KEPT)
-            known--;
-        else
-            run->register_count++;
-        ms_target *target = run->capture->setup.target;
-        snprintf(known->name, sizeof known->name, "%s", name);
-        known->is_available = target->inspector->read_register(
-            target, run->thread->id.number, (uint32_t)run->innermost, name, &known->value);
-    }
-    *out = known->value;
-    return known->is_available;
+    return ms_frame_register(run->capture->setup.target, run->thread->id.number, run->innermost,
+                             run->registers, name, out);
 }
 
 static ms_range stack_range(const ms_capture *capture, const ms_raw_frame *raw, uint64_t cfa)
@@ -87,7 +64,12 @@ static ms_error *add_frames(frame_run *run, bool was_interrupted)
     uint64_t pc = was_interrupted ? raw->pc : raw->pc - 1, cfa = run->raw->items[run->real].cfa;
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, pc);
     MS_AUTO(ms_locals_free) ms_locals locals = {0};
-    run->register_count = 0;
+    ms_frame_registers fresh = {0};
+    /* An interrupted frame has all its registers, and they may lie below what is kept. */
+    bool is_kept = run->innermost >= run->first_kept && !was_interrupted;
+    run->registers =
+        is_kept ? &run->capture->setup.memo->callers.registers[run->innermost - run->first_kept]
+                : &fresh;
     if (loaded && !raw->is_virtual) {
         ms_frame_state state = {pc,  loaded->bias,    cfa, run->capture->reader, read_register,
                                 run, !was_interrupted};
@@ -116,14 +98,25 @@ static bool is_signal_frame(const ms_frame *frame)
            (strstr(frame->function, "restore_rt") || strstr(frame->function, "sigreturn"));
 }
 
-static ms_error *unwind(ms_capture *capture, ms_thread *thread)
+static ms_error *list_frames(ms_capture *capture, const ms_thread *thread, ms_raw_frames *out,
+                             size_t *first_kept)
 {
     ms_target *target = capture->setup.target;
+    *first_kept = SIZE_MAX;
+    if (ms_capture_is_bare(capture))
+        return ms_capture_unwind_bare(capture, thread, out);
+    if (capture->setup.is_step && capture->is_direct && thread->id.number == target->thread &&
+        !target->frame)
+        return ms_callers_unwind(&capture->setup.memo->callers, target, capture->reader,
+                                 capture->snapshot, thread, FRAME_LIMIT, out, first_kept);
+    return target->inspector->frames(target, thread->id.number, FRAME_LIMIT, out);
+}
+
+static ms_error *unwind(ms_capture *capture, ms_thread *thread)
+{
     MS_AUTO(ms_array_free) ms_raw_frames raw = {0};
-    bool is_bare = ms_capture_is_bare(capture);
-    MS_TRY(is_bare ? ms_capture_unwind_bare(capture, thread, &raw)
-                   : target->inspector->frames(target, thread->id.number, FRAME_LIMIT, &raw));
     frame_run run = {capture, thread, &raw};
+    MS_TRY(list_frames(capture, thread, &raw, &run.first_kept));
     for (; run.innermost < raw.count; run.innermost = run.real + 1) {
         MS_TRY(ms_work_poll(capture->setup.work));
         for (run.real = run.innermost; raw.items[run.real].is_inlined && run.real + 1 < raw.count;)
@@ -131,7 +124,7 @@ static ms_error *unwind(ms_capture *capture, ms_thread *thread)
         MS_TRY(add_frames(&run, !run.innermost ||
                                     is_signal_frame(&thread->frames.items[run.innermost - 1])));
     }
-    if (is_bare)
+    if (ms_capture_is_bare(capture))
         return ms_capture_find_bare_stack(capture, thread);
     if (raw.count == FRAME_LIMIT)
         return ms_snapshot_note(capture->snapshot,

@@ -8,6 +8,7 @@
 void ms_process_memo_free(ms_process_memo *memo)
 {
     ms_array_free(&memo->debugger_pages);
+    ms_callers_free(&memo->callers);
     *memo = (ms_process_memo){0};
 }
 

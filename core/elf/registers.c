@@ -38,17 +38,18 @@ static const bank banks[] = {
     {EM_RISCV, 0, MS_COUNT(riscv), 0, .names = riscv},
 };
 
+static const struct {
+    uint16_t machine, first, last;
+} preserved[] = {{EM_X86_64, 3, 3},    {EM_X86_64, 6, 7},    {EM_X86_64, 12, 16},
+                 {EM_386, 3, 8},       {EM_ARM, 4, 11},      {EM_ARM, 13, 13},
+                 {EM_ARM, 80, 95},     {EM_ARM, 264, 271},   {EM_AARCH64, 19, 29},
+                 {EM_AARCH64, 31, 31}, {EM_AARCH64, 72, 79}, {EM_PPC, 1, 2},
+                 {EM_PPC, 13, 31},     {EM_PPC64, 1, 2},     {EM_PPC64, 13, 31},
+                 {EM_RISCV, 2, 4},     {EM_RISCV, 8, 9},     {EM_RISCV, 18, 27}};
+
 /* GDB gives a caller the other registers too, with whatever its callees have left in them. */
 static bool is_preserved(uint16_t machine, uint64_t number)
 {
-    static const struct {
-        uint16_t machine, first, last;
-    } preserved[] = {{EM_X86_64, 3, 3},    {EM_X86_64, 6, 7},    {EM_X86_64, 12, 16},
-                     {EM_386, 3, 8},       {EM_ARM, 4, 11},      {EM_ARM, 13, 13},
-                     {EM_ARM, 80, 95},     {EM_ARM, 264, 271},   {EM_AARCH64, 19, 29},
-                     {EM_AARCH64, 31, 31}, {EM_AARCH64, 72, 79}, {EM_PPC, 1, 2},
-                     {EM_PPC, 13, 31},     {EM_PPC64, 1, 2},     {EM_PPC64, 13, 31},
-                     {EM_RISCV, 2, 4},     {EM_RISCV, 8, 9},     {EM_RISCV, 18, 27}};
     for (size_t i = 0; i < MS_COUNT(preserved); i++)
         if (preserved[i].machine == machine && number >= preserved[i].first &&
             number <= preserved[i].last)
@@ -76,6 +77,21 @@ bool ms_read_register(const ms_machine *machine, uint64_t number, uint64_t *out,
         return true;
     }
     return false;
+}
+
+bool ms_read_preserved_registers(ms_platform platform,
+                                 bool (*read)(void *context, const char *name, uint64_t *out),
+                                 void *context)
+{
+    const ms_frame_state frame = {.read_register = read, .context = context};
+    const ms_machine machine = {.platform = platform, .frame = &frame};
+    uint64_t value;
+    uint8_t size;
+    for (size_t i = 0; i < MS_COUNT(preserved); i++)
+        for (uint64_t number = preserved[i].first;
+             preserved[i].machine == platform.machine && number <= preserved[i].last; number++)
+            ms_read_register(&machine, number, &value, &size);
+    return ms_stack_pointer(platform) >= 0;
 }
 
 int ms_stack_pointer(ms_platform platform)

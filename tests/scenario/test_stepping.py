@@ -81,3 +81,10 @@ def test_the_hunt_for_a_counter(dbg):
     assert [int(change["address"], 16) - hidden for change in fell] == [8]
     assert [int(change["address"], 16) - hidden for change in rose] == [16]
     assert "increased" in dbg.error("memdiff b --only sideways")
+
+
+def test_callers_are_not_remembered_from_an_earlier_call(dbg):
+    dbg.launch(build("callers.c", flags="-O1"), "WORK")
+    for _ in range(2):
+        assert re.search(r"main::job->done +0 -> 7", dbg.run("memsnap next"))
+        dbg.run_to("WORK")

@@ -27,6 +27,8 @@ def test_at_the_prompt(driver, tmp_path):
     terminal.type("", r"(?s)step #2.*1.* -> .*2.*stop reason")
     assert "step #" not in terminal.type("next", "stop reason")
     terminal.run("memsnap blame counter")
+    if driver.version >= 21:  # its status line shows stops in passing
+        terminal.run("settings set show-statusline false")
     assert "atchpoint" not in terminal.type("continue", "stop reason")
     terminal.type("memsnap blame", "11 changes by 2 writers")
     terminal.lldb.close(force=True)
