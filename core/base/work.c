@@ -13,7 +13,7 @@ enum {
     POLL_EVERY_MS = 10,
     QUIET_FOR_MS = 700,
     SHOW_EVERY_MS = 250,
-    BYTES_WORTH_A_THREAD = 2 << 20,
+    BYTES_WORTH_A_THREAD = 4 << 20,
     DEFAULT_THREAD_CAP = 8, /* memory bandwidth runs out about here */
     THREAD_CAP = 64,
 };

@@ -10,6 +10,7 @@
 enum {
     LIST_LIMIT = 1 << 20, /* a damaged list may have a cycle */
     RSEQ_SIZE = 32,
+    SLOTS_A_READ = 64,
     DESCRIPTOR_LIMIT = 8192,
     STACK_TOP_SLACK = 64 * 1024, /* alignment between a descriptor and the end of its stack */
 };
@@ -161,22 +162,36 @@ static ms_error *add_link_map(const glibc *libc, uint64_t map, tls_module *tls)
     return add_blocks(libc, tls);
 }
 
-/* The loader lists modules by their id, in chunks: a length, a link, and (generation, map) pairs.
- */
+/* Each slot is a generation and a link map. Most are empty, so they are read many at a time. */
+static ms_error *add_slots(const glibc *libc, uint64_t address, uint64_t count, uint64_t first_id)
+{
+    uint8_t bytes[SLOTS_A_READ * 2 * sizeof(uint64_t)];
+    ms_platform platform = libc->memory->platform;
+    if (!ms_space_read(libc->memory, address, bytes, count * 2 * libc->word))
+        return NULL;
+    for (uint64_t i = 0; i < count; i++) {
+        const uint8_t *slot = bytes + i * 2 * libc->word;
+        tls_module tls = {.id = first_id + i,
+                          .generation = ms_decode_unsigned(platform, slot, libc->word)};
+        uint64_t map = ms_decode_unsigned(platform, slot + libc->word, libc->word);
+        if (tls.id && map)
+            MS_TRY(add_link_map(libc, map, &tls));
+    }
+    return NULL;
+}
+
+/* The loader lists modules by their id, in chunks: a length, a link, and then slots. */
 static ms_error *walk_tls_modules(const glibc *libc)
 {
     uint64_t chunk = 0, length, id = 0, word = libc->word;
     if (!loader_variable(libc, "_thread_db_rtld_global__dl_tls_dtv_slotinfo_list", "", &chunk) ||
         !read_word(libc, chunk, &chunk))
         return NULL;
-    while (chunk && read_word(libc, chunk, &length) && length && id + length < LIST_LIMIT) {
-        for (uint64_t i = 0; i < length; i++, id++) {
-            uint64_t slot = chunk + 2 * word * (i + 1), map;
-            tls_module tls = {.id = id};
-            if (id && read_word(libc, slot + word, &map) && map &&
-                read_word(libc, slot, &tls.generation))
-                MS_TRY(add_link_map(libc, map, &tls));
-        }
+    while (chunk && read_word(libc, chunk, &length) && length && length < LIST_LIMIT - id) {
+        for (uint64_t i = 0; i < length; i += SLOTS_A_READ)
+            MS_TRY(add_slots(libc, chunk + 2 * word * (i + 1), ms_min(SLOTS_A_READ, length - i),
+                             id + i));
+        id += length;
         if (!read_word(libc, chunk + word, &chunk))
             break;
     }

@@ -8,7 +8,7 @@
 #include "core/elf/spelling.h"
 
 enum {
-    SEARCHES_WORTH_AN_INDEX = 24,
+    SEARCHES_WORTH_AN_INDEX = 8,
 };
 
 /* A key has the hash of a word above the place of a definition. */

@@ -16,8 +16,7 @@ typedef struct {
 
 #define PAGEMAP_SCAN_IOCTL _IOWR('f', 16, scan_request)
 
-/* Flags and page categories of the PAGEMAP_SCAN ioctl (Linux 6.7), which Debian 12's headers lack.
- */
+/* Flags and page categories of PAGEMAP_SCAN (Linux 6.7), which Debian 12's headers lack. */
 enum {
     SCAN_ARMS = 1 << 0,
     SCAN_NEEDS_WATCH = 1 << 1,
@@ -38,6 +37,7 @@ typedef struct {
 enum {
     RESULTS_A_CALL = 512,
     ENTRIES_A_READ = 8192,
+    GAP_WORTH_A_CALL = 256 << 10,
 };
 
 static uint64_t kernel_page_size(void)
@@ -108,11 +108,14 @@ ms_error *ms_pagemap_touched(int fd, const ms_ranges *within, ms_work *work, ms_
     static const page_query touched = {.none_of = PAGE_SHARED_ZERO,
                                        .any_of = PAGE_PRESENT | PAGE_SWAPPED};
     bool can_scan = true;
-    MS_EACH (range, within) {
+    for (size_t next = 0; next < within->count;) {
+        ms_range range = within->items[next++];
+        while (next < within->count && within->items[next].start - range.end <= GAP_WORTH_A_CALL)
+            range.end = within->items[next++].end;
         if (can_scan)
-            MS_TRY(scan(fd, *range, &touched, work, out, &can_scan));
+            MS_TRY(scan(fd, range, &touched, work, out, &can_scan));
         if (!can_scan)
-            MS_TRY(ms_pagemap_read_touched(fd, *range, work, out));
+            MS_TRY(ms_pagemap_read_touched(fd, range, work, out));
     }
     return NULL;
 }

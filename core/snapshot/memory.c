@@ -40,6 +40,7 @@ void ms_memory_free(ms_memory *memory)
     ms_array_free(&memory->extents);
     ms_space_drop(&memory->source);
     memory->source = NULL;
+    memory->recent = (ms_range){0};
     free(MS_TAKE(memory->cache));
 }
 
@@ -124,11 +125,11 @@ static const uint8_t *cached_page(ms_memory *memory, const ms_extent *extent, ms
     return held->end ? page : NULL;
 }
 
-const uint8_t *ms_memory_peek(ms_memory *memory, uint64_t address, size_t *size)
+static bool turn_to(ms_memory *memory, uint64_t address)
 {
     const ms_extent *extent = MS_FIND(&memory->extents, address);
     if (!extent || extent->state == MS_EXTENT_UNREADABLE)
-        return NULL;
+        return false;
     ms_range part = {ms_max(ms_align_down(address, MS_PAGE_SIZE), extent->range.start),
                      ms_next_boundary(address, MS_PAGE_SIZE, extent->range.end)};
     const uint8_t *page = NULL;
@@ -136,10 +137,17 @@ const uint8_t *ms_memory_peek(ms_memory *memory, uint64_t address, size_t *size)
         page = ms_store_peek(memory->store, *ms_extent_page(extent, address));
     else if (extent->state == MS_EXTENT_ZERO)
         page = ms_zeros;
-    if (!page && !(page = cached_page(memory, extent, part)))
+    memory->recent_page = page ? page : cached_page(memory, extent, part);
+    memory->recent = memory->recent_page ? part : (ms_range){0};
+    return memory->recent_page;
+}
+
+const uint8_t *ms_memory_peek(ms_memory *memory, uint64_t address, size_t *size)
+{
+    if (!ms_range_has(memory->recent, address) && !turn_to(memory, address))
         return NULL;
-    *size = part.end - address;
-    return page + address % MS_PAGE_SIZE;
+    *size = memory->recent.end - address;
+    return memory->recent_page + address % MS_PAGE_SIZE;
 }
 
 static size_t read_leading(ms_memory *memory, uint64_t address, uint8_t *bytes, size_t size)

@@ -31,6 +31,8 @@ typedef struct ms_memory {
     ms_space *source; /* retained; null unless an extent is deferred */
     MS_ARRAY(ms_extent) extents;
     struct ms_page_cache *cache; /* of pages that are not in the store's memory */
+    ms_range recent;             /* the part of a page that was last peeked at */
+    const uint8_t *recent_page;
 } ms_memory;
 
 static inline size_t ms_pages_touched(ms_range range)

@@ -39,19 +39,21 @@ def bench_eight_gibibytes():
     yield from tracked(8, 0.05)
 
 
-def stepping_seconds(command, preparation=()):
-    """The median, over the same forty lines of the interpreter's loop."""
+def stepping_seconds(command, *preparation):
+    """Of each step, over the same forty lines of the interpreter's loop."""
     with debugger() as dbg:
         dbg.launch("/usr/bin/python3.11-dbg", "os_getppid", env={"PYTHONHASHSEED": 0},
                    args=["-S", ROOT / "tests/programs/python_statements.py"])
         for line in preparation:
             dbg.run(line)
-        return statistics.median(cost(dbg, command).seconds for _ in range(40))
+        return [cost(dbg, command).seconds for _ in range(40)]
 
 
 def bench_next():
-    plain = stepping_seconds("next")
-    yield Row("memsnap next in python3.11-dbg", stepping_seconds("memsnap next"), plain,
-              "plain next", at_most=3)
-    yield Row("The same, tracked", stepping_seconds("memsnap next", ["memsnap track on"]), plain,
-              "plain next", at_most=3)
+    ways = ["next"], ["memsnap next", "memsnap track on"], ["memsnap next"]
+    rounds = [[stepping_seconds(*way) for way in ways] for _ in range(5)]
+    plain, *ours = [list(map(min, zip(*runs))) for runs in zip(*rounds)]
+    for work, steps in zip(("memsnap next in python3.11-dbg, tracked", "  untracked"), ours):
+        yield Row(f"{work}: median", statistics.median(steps), statistics.median(plain),
+                  "plain next", at_most=3)
+        yield Row("  all forty, with reading the debug info", sum(steps), sum(plain), "plain next")
