@@ -4,6 +4,18 @@
 #include <elfutils/libdwelf.h>
 #include <sys/mman.h>
 
+#include "core/base/lapse.h"
+
+/* `kinds` are what follows "debug" in a section's name. */
+static bool is_one_of(const char *section, const char *const *kinds, size_t count)
+{
+    const char *debug = strstr(section, "debug_");
+    for (size_t i = 0; debug && i < count; i++)
+        if (strcmp(debug + strlen("debug"), kinds[i]) == 0)
+            return true;
+    return false;
+}
+
 /* libdw reads and inflates every section that it knows, unless the section claims to be empty. */
 static void hide_unused_sections(Elf *elf)
 {
@@ -11,22 +23,45 @@ static void hide_unused_sections(Elf *elf)
     GElf_Shdr header;
     const char *name;
     for (Elf_Scn *at = NULL; (at = ms_elf_next_section(elf, at, &header, &name));) {
-        const char *kind = strstr(name, "debug_");
-        for (size_t i = 0; kind && i < MS_COUNT(unused); i++) {
-            if (strcmp(kind + strlen("debug"), unused[i]) == 0) {
-                header.sh_type = SHT_NOBITS;
-                gelf_update_shdr(at, &header);
-            }
+        if (is_one_of(name, unused, MS_COUNT(unused))) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(at, &header);
         }
     }
 }
 
-static Dwarf *read_dwarf(ms_elf_reader *reader, bool in_memory)
+static bool holds_strings(const char *section)
+{
+    static const char *const kinds[] = {"_info", "_types", "_str", "_line_str"};
+    return is_one_of(section, kinds, MS_COUNT(kinds));
+}
+
+/* libdw hands out a string that has lost its end, so a null byte must follow each section. */
+static bool terminate_strings(Elf *elf, ms_arena *arena)
+{
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *at = NULL; (at = ms_elf_next_section(elf, at, &header, &name));) {
+        Elf_Data *data = holds_strings(name) ? elf_getdata(at, NULL) : NULL;
+        if (!data || !data->d_buf || !data->d_size || !((char *)data->d_buf)[data->d_size - 1])
+            continue;
+        void *longer = ms_arena_alloc(arena, data->d_size + 1);
+        if (!longer) {
+            ms_lapse_note_error(&ms_no_memory);
+            return false;
+        }
+        data->d_buf = memcpy(longer, data->d_buf, data->d_size);
+    }
+    return true;
+}
+
+static Dwarf *read_dwarf(ms_elf_reader *reader, bool in_memory, ms_arena *arena)
 {
     if (!in_memory)
         hide_unused_sections(reader->elf);
     Dwarf *dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);
-    if (!ms_elf_reader_finish(reader))
+    bool is_safe = dwarf && terminate_strings(reader->elf, arena);
+    if (!ms_elf_reader_finish(reader) || !is_safe)
         dwarf_end(MS_TAKE(dwarf));
     return dwarf;
 }
@@ -41,7 +76,7 @@ static bool attach_supplement(ms_dwarf *dwarf, const char *path)
     ms_elf_source source = MS_NO_SOURCE;
     if (!ms_elf_open_supplement(dwarf->main, path, &source, &dwarf->supplement_reader))
         return false;
-    dwarf->supplement = read_dwarf(&dwarf->supplement_reader, false);
+    dwarf->supplement = read_dwarf(&dwarf->supplement_reader, false, dwarf->arena);
     dwarf_setalt(dwarf->main, dwarf->supplement);
     return dwarf->supplement != NULL;
 }
@@ -59,7 +94,7 @@ ms_error *ms_dwarf_of(ms_module *module, ms_dwarf **out)
     contents->tried.dwarf = true;
     *dwarf = (ms_dwarf){.module = module, .types = contents->types, .arena = &contents->arena};
     if (ms_elf_reader_open(source, &dwarf->reader) &&
-        (dwarf->main = read_dwarf(&dwarf->reader, source->image)) &&
+        (dwarf->main = read_dwarf(&dwarf->reader, source->image, dwarf->arena)) &&
         attach_supplement(dwarf, source->path))
         *out = contents->dwarf = dwarf;
     else

@@ -1,10 +1,13 @@
-# Only in a clang build whose MEMSNAP_SANITIZE has fuzzer-no-link, as run.py makes.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+
+# The program needs a clang build whose MEMSNAP_SANITIZE has fuzzer-no-link, as run.py makes.
 if(NOT MEMSNAP_SANITIZE MATCHES "fuzzer-no-link")
+  # This is never built. It gives clang-tidy the files' flags.
+  add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
   return()
 endif()
 
 memsnap_require(jansson libjansson-dev)
-file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(fuzz ${sources})
 # The harness's own branches are no news to the fuzzer.
 target_compile_options(fuzz PRIVATE -fno-sanitize=fuzzer-no-link)

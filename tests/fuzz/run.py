@@ -18,11 +18,11 @@ from harness import BUILD, ROOT  # noqa: E402
 
 FUZZER = BUILD / "sanitized" / "fuzz"
 FOLDER = BUILD / "fuzzing"
-KNOWN_LEAKS = ROOT / "tests" / "fuzz" / "core-leaks.txt"
 
 # For each target: the longest input, and the executions of a quick pass, its seeds among them.
 TARGETS = {"snapshot": (400_000, 60), "heap": (263, 80), "line": (2000, 3000), "core": (133, 25),
-           "size": (40_000, 300), "replay": (1000, 1000), "mappings": (1000, 5000)}
+           "elf": (263, 150), "size": (40_000, 300), "replay": (1000, 1000),
+           "mappings": (1000, 5000)}
 # Leaks are still reported, at exit. To look after each input costs more than most inputs do.
 FLAGS = ["-detect_leaks=0", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-print_final_stats=1",
          "-print_funcs=0", "-report_slow_units=1200"]
@@ -60,7 +60,8 @@ def fuzz(target, seconds):
     command = [str(FUZZER), f"--target={target}", f"--subjects={FOLDER}/subjects"]
     length = ([f"-max_total_time={seconds}", "-entropic_scale_per_exec_time=1", "-print_coverage=1"]
               if seconds else ["-seed=1", f"-runs={quick_runs}"])
-    known = {"LSAN_OPTIONS": f"suppressions={KNOWN_LEAKS}"} if target == "core" else {}
+    leaks = Path(__file__).resolve().with_name(f"{target}-leaks.txt")
+    known = {"LSAN_OPTIONS": f"suppressions={leaks}"} if leaks.exists() else {}
     with open(log, "w") as output:
         status = subprocess.call(
             [*command, *length, *FLAGS, f"-max_len={longest}", f"-artifact_prefix={findings}/",

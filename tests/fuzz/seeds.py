@@ -133,6 +133,23 @@ def edit_seeds(numbers, count):
             for number in numbers for i in range(count)], ()
 
 
+def elf_seeds(folder):
+    """Programs from both compilers, and last an object with its sections placed, as by a JIT."""
+    fixtures = ROOT / "tests" / "elf" / "fixtures"
+    recipes = [("frames.c", "gcc", "-O2 -shared -fPIC"),
+               ("frames.c", "clang-19", "-gdwarf-4 -O2 -shared -fPIC"),
+               ("layouts.c other.c", "gcc", "-gdwarf-2 -m32"),
+               ("classes.cpp keyed.cpp", "g++", ""), ("classes.cpp keyed.cpp", "clang++-19", "-O1"),
+               ("symbols.c", "clang-19", "-O2"), ("frames.c", "gcc", "-c")]
+    for number, (names, cc, flags) in enumerate(recipes):
+        program = build(*(fixtures / name for name in names.split()), cc=cc, flags=f"-w {flags}")
+        shutil.copy(program, folder / f"{number}.elf")
+    places = [f"--change-section-address={name}={i + 1 << 16}"
+              for i, name in enumerate([".text", ".data", ".bss"])]
+    subprocess.run(["objcopy", *places, folder / f"{len(recipes) - 1}.elf"], check=True)
+    return edit_seeds(range(len(recipes)), 4)
+
+
 def snapshot_seeds(folder):
     seeds = [bytes([number, i * 4 + number % 4, i * 8 + number])
              + (folder / f"{number}.tables").read_bytes() + b"LIST\x28\0\0\0" + bytes(40)
@@ -145,6 +162,7 @@ MAKERS = {
     "heap": lambda _: edit_seeds(range(len(SUBJECTS)), 4),
     "line": line_seeds,
     "core": lambda _: edit_seeds([n for n, s in enumerate(SUBJECTS) if s.has_cores], 4),
+    "elf": elf_seeds,
     "size": size_seeds,
     "replay": replay_seeds,
     "mappings": lambda _: ([Path("/proc/self/maps").read_bytes()[-1000:].partition(b"\n")[2]], ()),
