@@ -186,7 +186,9 @@ void ms_atlas_free(ms_atlas *atlas)
 static void narrow_by_offsets(ms_place *place, uint64_t address, uint64_t offset, ms_range offsets)
 {
     place->holds.start = address - ms_min(address - place->holds.start, offset - offsets.start);
-    place->holds.end = address + ms_min(place->holds.end - address, offsets.end - offset);
+    /* No range holds the very last offset, and walks rely on an answer that holds for its byte. */
+    uint64_t ahead = ms_max(offsets.end - offset, 1);
+    place->holds.end = address + ms_min(place->holds.end - address, ahead);
 }
 
 static const zone *find_zone(const ms_atlas *atlas, uint64_t address, ms_place *out)

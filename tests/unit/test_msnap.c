@@ -261,6 +261,23 @@ static void tables_that_lie_are_refused_or_harmless(void **state)
     assert_in_range(refused, MUTATIONS / 10, MUTATIONS * 9 / 10);
 }
 
+/* Walks step by `holds`, and would never end on an empty one. */
+static void a_module_that_starts_below_its_bias_can_be_walked(void **state)
+{
+    (void)state;
+    MS_AUTO(free_world) world w = make_world();
+    MS_AUTO(ms_input_drop) ms_input *file = export_miniature();
+    MS_AUTO(ms_atlas_drop) ms_atlas *atlas = NULL;
+    assert_ok(ms_msnap_read(file, w.library, w.store, &w.work, &w.snapshots));
+    w.snapshots.items[0]->modules.items[0].bias = BASE + 8;
+    assert_ok(ms_atlas_create(w.snapshots.items[0], &atlas));
+    for (uint64_t address = BASE; address < BASE + 16; address++) {
+        ms_place place;
+        assert_ok(ms_atlas_find(atlas, address, &place));
+        assert_true(ms_range_has(place.holds, address));
+    }
+}
+
 static void add_a_field(ms_chunk *chunk, ms_text *contents, void *context)
 {
     (void)context;
@@ -299,6 +316,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_comes_back_in_all_its_states),
         cmocka_unit_test(tables_that_lie_are_refused_or_harmless),
+        cmocka_unit_test(a_module_that_starts_below_its_bias_can_be_walked),
         cmocka_unit_test(the_format_can_grow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
