@@ -361,9 +361,13 @@ static ms_error *set_breakpoints(ms_hooks *hooks, ms_target *target)
     MS_TRY(MS_APPEND(&names, NULL));
     ms_breakpoint_request request = {
         .functions = names.items, .handler = on_named_hook, .context = hooks};
-    if (!hooks->by_name)
-        MS_TRY(target->control->add_breakpoint(target, &request, &hooks->by_name));
-    return target->state == MS_PROCESS_STOPPED ? catch_up(hooks, target) : NULL;
+    /* Catching up calls hooked functions, and LLDB would print a warning for each call. */
+    if (target->state == MS_PROCESS_STOPPED) {
+        remove_breakpoint(target, &hooks->by_name);
+        MS_TRY(catch_up(hooks, target));
+    }
+    return hooks->by_name ? NULL
+                          : target->control->add_breakpoint(target, &request, &hooks->by_name);
 }
 
 ms_error *ms_hooks_start(ms_hooks *hooks, ms_target *target, const ms_hook_listener *listener)

@@ -9,7 +9,9 @@ class Trace:
     def __init__(self, dbg, words, file="trace.jsonl"):
         self.file = dbg.folder / file
         self.seen = 0
-        self.reply = dbg.run(f"memsnap trace {words} --json -o {self.file}")
+        result = dbg.attempt(f"memsnap trace {words} --json -o {self.file}")
+        assert result.ok and "hit breakpoint" not in result.output + result.error, result
+        self.reply = result.output
 
     def take(self):
         diffs = Diff.parse_lines(self.file.read_text())[self.seen:]
