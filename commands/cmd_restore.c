@@ -6,7 +6,7 @@
 extern const ms_command ms_command_restore;
 
 static const ms_option own_options[] = {
-    {"force", 0, NULL, "rewind a whole process, or write to a frame that is another by now"},
+    {"force", 0, NULL, "rewind a whole process, or write to a frame or a block that is gone"},
     {0},
 };
 
@@ -81,6 +81,18 @@ static ms_error *plan_host(restore *r, ms_capture *capture)
                                 r->call->host.work);
 }
 
+/* Finding malloc's blocks takes the whole heap, which only a direct reader can afford. */
+static ms_error *check_heap(restore *r)
+{
+    if (r->force || !r->host.may_hit_free_block || !r->capture.is_direct)
+        return NULL;
+    MS_AUTO(ms_capture_end) ms_capture whole = {0};
+    MS_TRY(ms_take_begin(r->call, &whole));
+    MS_TRY(ms_capture_host(&whole, &(ms_selection){.parts = MS_PART_PROCESS},
+                           &(ms_capture_options){.base = r->saved, .transient = true}));
+    return ms_restore_check_heap(&r->host, whole.snapshot, r->call->host.work);
+}
+
 static ms_error *plan(restore *r)
 {
     MS_TRY(ms_take_begin(r->call, &r->capture));
@@ -96,6 +108,7 @@ static ms_error *plan(restore *r)
                        r->saved->name);
     MS_TRY(ms_take_select(r->call, &r->capture, &r->what, &r->selection));
     MS_TRY(plan_host(r, &r->capture));
+    MS_TRY(check_heap(r));
     return plan_devices(r);
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/heap/blocks.h"
+
 #define RANGE_FORMAT "0x%" PRIx64 "..0x%" PRIx64
 /* Each write to a device is two calls in the program, so those are few and long. */
 #define DEVICE_WRITE_SIZE (UINT64_C(16) << 20)
@@ -151,8 +153,30 @@ ms_error *ms_restore_plan_host(ms_restore *plan, ms_snapshot *saved, ms_snapshot
     plan->bystanders = only ? &only->bystanders : &saved->bystanders;
     MS_TRY(choose_ranges(plan, saved, only, force, &ranges));
     MS_TRY(compare(plan, &saved->host, &present->host, &ranges, work));
-    MS_EACH (page, &plan->delta.pages)
+    bool takes_heap = (only ? only->parts : saved->parts) & MS_PART_HEAP;
+    MS_EACH (page, &plan->delta.pages) {
         MS_TRY(check_page(saved, present, page->range));
+        const ms_mapping *mapping = MS_FIND(&present->mappings, page->range.start);
+        plan->may_hit_free_block |= !takes_heap && mapping && ms_mapping_is_anonymous(mapping) &&
+                                    !ms_starts_with(mapping->name, "[stack") &&
+                                    !ms_snapshot_module_at(present, page->range.start);
+    }
+    return NULL;
+}
+
+ms_error *ms_restore_check_heap(ms_restore *plan, ms_snapshot *whole, ms_work *work)
+{
+    MS_AUTO(ms_blocks_free) ms_blocks blocks = {0};
+    MS_TRY(ms_blocks_read(&blocks, whole, NULL, work));
+    for (uint64_t at = 0, end;
+         (at = ms_delta_next(&plan->delta, (ms_range){at, UINT64_MAX})) < UINT64_MAX; at = end) {
+        MS_TRY(ms_work_poll(work));
+        ms_byte_use use = ms_blocks_use(&blocks, at, &end);
+        if (use == MS_BYTES_FREE || use == MS_BYTES_BOOKKEEPING)
+            return ms_fail("the memory at 0x%" PRIx64 " is free, or malloc's own, so writing to it "
+                           "would corrupt the heap; --force writes those bytes all the same",
+                           at);
+    }
     return NULL;
 }
 

@@ -48,3 +48,18 @@ def test_an_exec_begins_another_run(dbg):
         dbg.run("settings set target.process.stop-on-exec false")
     dbg.run_to("ROUND")
     assert "another run" in dbg.error("memsnap restore pre")
+
+
+@pytest.mark.one_version
+def test_a_freed_block_is_not_written(dbg):
+    dbg.launch(build("freed.c"), "BEFORE")
+    kept, lost = dbg.evaluate("kept"), dbg.evaluate("lost")
+    dbg.save("pre kept@8 lost@8")
+    dbg.run_to("AFTER")
+    freed = dbg.peek(lost, 64)
+    assert "corrupt the heap" in dbg.error("memsnap restore pre")
+    assert (dbg.peek(kept, 1), dbg.peek(lost, 64)) == (b"\2", freed)
+    dbg.run("memsnap restore pre kept@8")
+    assert dbg.peek(kept, 1) == b"\1"
+    dbg.run("memsnap restore pre --force")
+    assert dbg.peek(lost, 64) == bytes(64)
