@@ -45,7 +45,8 @@ ms_error *ms_capture_begin(ms_capture *capture, const ms_capture_setup *setup)
 
 ms_scope ms_capture_scope(const ms_capture *capture)
 {
-    return (ms_scope){capture->snapshot, capture->reader, capture->setup.target};
+    return (ms_scope){capture->snapshot, capture->reader, capture->setup.target,
+                      capture->setup.work};
 }
 
 void ms_capture_end(ms_capture *capture)

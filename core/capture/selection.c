@@ -145,7 +145,8 @@ static ms_error *select_holdings(const ms_scope *scope, const char *word, const 
                                  ms_selection *out)
 {
     bool is_whole;
-    MS_TRY(ms_add_holdings(scope->layout, scope->memory, object, &out->ranges, &is_whole));
+    MS_TRY(ms_add_holdings(scope->layout, scope->memory, object, scope->work, &out->ranges,
+                           &is_whole));
     if (is_whole)
         return NULL;
     return add_note(out, ms_arena_format(&out->arena,

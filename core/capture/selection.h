@@ -1,6 +1,7 @@
 /* Saying which memory: from the user's words to ranges and typed objects. */
 #pragma once
 
+#include "core/base/work.h"
 #include "core/snapshot/snapshot.h"
 
 typedef MS_ARRAY(const char *) ms_words;
@@ -34,6 +35,7 @@ typedef struct ms_scope {
     const ms_snapshot *layout;
     ms_space *memory;
     ms_target *evaluator; /* the last resort; null where there is no debugger */
+    ms_work *work;        /* for Ctrl-C, where reads may be slow; may be null */
 } ms_scope;
 
 /* Resolves all but `what->devices`, and adds it to `out`. */

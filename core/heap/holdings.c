@@ -11,6 +11,7 @@ enum {
 typedef struct {
     ms_layouts layouts;
     ms_space *memory;
+    ms_work *work;
     ms_ranges found; /* in no order */
     unsigned depth;
     uint64_t steps;
@@ -21,6 +22,12 @@ static void free_search(search *self)
 {
     ms_layouts_free(&self->layouts);
     ms_array_free(&self->found);
+}
+
+static ms_error *take_step(search *self)
+{
+    self->is_cut = ++self->steps > STEP_LIMIT;
+    return self->work ? ms_work_poll(self->work) : NULL;
 }
 
 static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, uint64_t count);
@@ -57,7 +64,7 @@ static ms_error *add_container(search *self, ms_layout *layout, uint64_t address
         ms_range range = {piece.start, piece.address + piece.count * element->type->size};
         if (!is_mapped(self, range))
             break;
-        self->is_cut = ++self->steps > STEP_LIMIT;
+        MS_TRY(take_step(self));
         MS_TRY(MS_APPEND(&self->found, range));
         MS_TRY(add_objects(self, key, piece.start + container->key_offset, 1));
         MS_TRY(add_objects(self, element, piece.address, piece.count));
@@ -69,9 +76,13 @@ static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, 
 {
     if (!layout || !layout->has_containers)
         return NULL;
+    const ms_mappings *mappings = &self->layouts.snapshot->mappings;
     self->is_cut |= ++self->depth > DEPTH_LIMIT;
     for (uint64_t i = 0; i < count && !self->is_cut; i++, address += layout->type->size) {
-        self->is_cut = ++self->steps > STEP_LIMIT;
+        /* A count that is too large runs off the end of the memory. */
+        if (mappings->count && !MS_FIND(mappings, address))
+            break;
+        MS_TRY(take_step(self));
         if (layout->container)
             MS_TRY(add_container(self, layout, address));
         for (uint32_t k = 0; k < layout->slot_count; k++)
@@ -83,9 +94,9 @@ static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, 
 }
 
 ms_error *ms_add_holdings(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
-                          ms_ranges *out, bool *is_whole)
+                          ms_work *work, ms_ranges *out, bool *is_whole)
 {
-    MS_AUTO(free_search) search self = {{.snapshot = layout}, memory};
+    MS_AUTO(free_search) search self = {{.snapshot = layout}, memory, work};
     MS_AUTO(ms_array_free) ms_ranges sorted = {0};
     ms_layout *outer = NULL;
     if (object->type && ms_type_innermost(object->type)->kind == MS_TYPE_STRUCT)

@@ -1,8 +1,9 @@
 /* A C++ container is a value: the memory of an object includes what its containers hold. */
 #pragma once
 
+#include "core/base/work.h"
 #include "core/snapshot/snapshot.h"
 
-/* Adds it, through containers within containers but not through pointers. */
+/* Adds it, through containers within containers but not through pointers. `work` may be null. */
 ms_error *ms_add_holdings(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
-                          ms_ranges *out, bool *is_whole);
+                          ms_work *work, ms_ranges *out, bool *is_whole);

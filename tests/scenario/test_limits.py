@@ -136,7 +136,8 @@ def test_containers(capped):
         capped, "nests.cpp",
         "#include <map>\n#include <string>\n#include <vector>\n"
         "struct nest { std::vector<nest> inner; long value; } outer;\n"
-        "std::map<std::string, int> table; std::vector<nest> later; unsigned long deepest;",
+        "std::map<std::string, int> table; std::vector<nest> later; unsigned long deepest;"
+        "std::string *texts = new std::string;",
         "nest *n = &outer; for (int i = 0; i < 1000; i++) n = &n->inner.emplace_back();"
         "deepest = (unsigned long)&n->value; n = 0;"
         "int &a = table[std::string(40, 'a')], &b = table[std::string(60, 'b')];",
@@ -146,6 +147,9 @@ def test_containers(capped):
     assert values["table[#1]"] == ("0", "2")
     assert marked(capped, diff, "deepest")["new"] == "3"
     assert len(capped.run("memdiff pre").splitlines()) < 80
+    # Nearly all of these are unmapped, and to ask the debugger for each would take minutes.
+    capped.run("memsnap set reader debugger")
+    assert "too many" not in capped.save("many texts@9M")
 
 
 def test_many_heap_objects_and_warnings_fit_a_screen(capped):
