@@ -103,6 +103,14 @@ static bool differs(const ms_watched *watched, const ms_write *write)
            ms_decode_bits(watched->platform, write->new, bits->offset, bits->size);
 }
 
+/* LLDB can still say "stopped" of a process that a watchpoint's command has let run on. */
+static bool can_read_stack(ms_target *target)
+{
+    uint64_t sp, word;
+    return target->inspector->read_register(target, target->thread, 0, "sp", &sp) &&
+           ms_space_read_pointer(target->memory, sp, &word);
+}
+
 /* Fills in the values. False if it is as it was, or is no longer there. */
 static bool take_change(ms_target *target, ms_watched *watched, ms_write *write)
 {
@@ -112,7 +120,8 @@ static bool take_change(ms_target *target, ms_watched *watched, ms_write *write)
         return false;
     if (!ms_space_read(target->memory, watched->range.start, write->new,
                        ms_range_size(watched->range))) {
-        end_watch(watched, target, "its memory was unmapped");
+        if (can_read_stack(target))
+            end_watch(watched, target, "its memory was unmapped");
         return false;
     }
     memcpy(write->old, watched->value, sizeof write->old);

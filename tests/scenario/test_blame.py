@@ -81,6 +81,7 @@ def test_writers(dbg):
     dbg.run("memsnap blame sum counter")
     dbg.run_to("SUMMED")
     assert values(record(dbg), "sum") == [("0", "1"), ("1", "3"), ("3", "6")]
+    dbg.run_to("LEAVE")
     dbg.resume()
     assert values(record(dbg), "counter") == [("0", "6")]
     assert [watched["ended"] for watched in record(dbg)["objects"]] == [
