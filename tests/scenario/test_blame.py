@@ -81,7 +81,10 @@ def test_writers(dbg):
     dbg.run("memsnap blame sum counter")
     dbg.run_to("SUMMED")
     assert values(record(dbg), "sum") == [("0", "1"), ("1", "3"), ("3", "6")]
-    dbg.run_to("LEAVE")
+    # LLDB can return from `continue` too early when the exit comes straight after a hit.
+    leaving = dbg.break_at("LEAVE")
+    dbg.resume()
+    dbg.delete_breakpoint(leaving)
     dbg.resume()
     assert values(record(dbg), "counter") == [("0", "6")]
     assert [watched["ended"] for watched in record(dbg)["objects"]] == [
