@@ -100,11 +100,6 @@ const ms_elf_source *ms_elf_debug_source(ms_module *module)
     return contents->debug_file.path ? &contents->debug_file : NULL;
 }
 
-bool ms_module_has_debug_info(ms_module *module)
-{
-    return ms_elf_debug_source(module) != NULL;
-}
-
 bool ms_elf_open_supplement(Dwarf *dwarf, const char *path, ms_elf_source *source,
                             ms_elf_reader *out)
 {

@@ -115,5 +115,3 @@ ms_error *ms_module_symbol_type(ms_module *module, const ms_symbol *symbol, cons
  */
 ms_error *ms_module_find_type(ms_module *module, const char *name, const ms_type **out,
                               bool *ambiguous);
-
-bool ms_module_has_debug_info(ms_module *module);

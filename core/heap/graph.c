@@ -1,5 +1,3 @@
-#include <xxhash.h>
-
 #include "core/heap/nodes.h"
 #include "core/types/value.h"
 
@@ -38,14 +36,8 @@ void ms_graph_free(ms_graph *graph)
     ms_array_free(&graph->dangling);
     ms_array_free(&graph->stakes);
     free(graph->uses);
-    free(graph->keys);
     free(graph->loose.slots);
     free(graph);
-}
-
-ms_node_id ms_graph_count(const ms_graph *graph)
-{
-    return (ms_node_id)(graph->records.count - 1);
 }
 
 static ms_node_kind kind_of(ms_step step)
@@ -112,65 +104,6 @@ ms_node_id ms_graph_find_dangling(const ms_graph *graph, uint64_t address)
             return *id;
     }
     return 0;
-}
-
-static uint64_t hash_name(const char *name, uint64_t seed)
-{
-    return name ? XXH3_64bits_withSeed(name, strlen(name), seed) : seed;
-}
-
-static uint64_t key_of_root(const ms_root *root)
-{
-    uint64_t key = root->thread ? root->thread->id.number : 0;
-    if (root->given)
-        return hash_name(root->given->name, root->given->form);
-    if (!root->local || !root->thread)
-        return hash_name(
-            root->symbol->name,
-            hash_name(root->symbol->file,
-                      hash_name(root->module->order ? root->module->module->name : NULL, key)));
-    uint64_t depth =
-        (uint64_t)(root->thread->frames.items + root->thread->frames.count - root->frame);
-    return hash_name(root->local->name, hash_name(root->frame->function, key << 32 | depth));
-}
-
-static ms_error *make_key(ms_graph *graph, const ms_record *record, uint64_t *out)
-{
-    if (record->step == MS_STEP_ROOT) {
-        *out = key_of_root(&graph->roots.items[record->ordinal]);
-        return NULL;
-    }
-    /* Whether a pointer is taken for an array depends on sizes, which differ between runs. */
-    bool is_pointer = record->step <= MS_STEP_ARRAY || record->step == MS_STEP_VIA;
-    uint64_t parts[] = {is_pointer ? MS_STEP_POINTER : record->step, record->offset,
-                        record->step == MS_STEP_ELEMENTS ? record->ordinal : 0};
-    *out = XXH3_64bits_withSeed(parts, sizeof parts, graph->keys[record->parent]);
-    ms_container container;
-    if (record->step != MS_STEP_ENTRY ||
-        !ms_graph_container(graph, (ms_node_id)(record - graph->records.items), &container))
-        return NULL;
-    MS_AUTO(ms_text_free) ms_text subscript = {0};
-    ms_spell_subscript(&subscript, &container, &graph->memory.space, record->address,
-                       record->ordinal);
-    *out = hash_name(ms_text_string(&subscript), *out);
-    return ms_text_check(&subscript);
-}
-
-ms_error *ms_graph_key(ms_graph *graph, ms_node_id id, uint64_t *out)
-{
-    if (!graph->keys) {
-        if (!(graph->keys = calloc(graph->records.count, sizeof *graph->keys)))
-            return &ms_no_memory;
-        for (size_t i = 1; i < graph->records.count; i++) {
-            ms_error *error = make_key(graph, &graph->records.items[i], &graph->keys[i]);
-            if (error || (error = ms_work_poll(graph->work))) {
-                free(MS_TAKE(graph->keys));
-                return error;
-            }
-        }
-    }
-    *out = graph->keys[id];
-    return NULL;
 }
 
 typedef struct {

@@ -43,10 +43,7 @@ typedef struct ms_node {
     bool is_certain;     /* no larger object can be hiding behind its type */
 } ms_node;
 
-ms_node_id ms_graph_count(const ms_graph *graph);
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out);
-/* A hash of its path, the same in every run whatever the addresses. */
-ms_error *ms_graph_key(ms_graph *graph, ms_node_id id, uint64_t *out);
 
 /* What is at an address. Each id is 0 where there is none. */
 typedef struct ms_claim {

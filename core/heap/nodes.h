@@ -80,7 +80,6 @@ struct ms_graph {
     ms_block_use *uses; /* one for each block */
     ms_node_ids dangling;
     MS_ARRAY(ms_stake) stakes; /* who has which bytes, among the nodes that share or lack a block */
-    uint64_t *keys;
 
     /* Only while it is built. */
     struct {

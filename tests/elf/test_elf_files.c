@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/base/file.h"
+#include "core/elf/contents.h"
 #include "core/elf/locals.h"
 #include "tests/elf/workshop.h"
 
@@ -61,7 +62,7 @@ static void a_debug_link_must_match(void **state)
           (char *)*state);
     assert_string_equal(type_of(open_module("program"), "tick::calls#2")->name, "short");
     shell("gcc -g $F/symbols.c -o .debug/info");
-    assert_false(ms_module_has_debug_info(open_module("copy")));
+    assert_null(ms_elf_debug_source(open_module("copy")));
 }
 
 static void many_modules_hold_few_descriptors(void **state)

@@ -64,7 +64,6 @@ static void a_stripped_static_gets_no_name(void **state)
           "strip -x --keep-section='.debug*' whole -o unlisted");
     uint64_t address = nm_address("whole", "after_exported");
     ms_module *module = open_module("stripped");
-    assert_false(ms_module_has_debug_info(module));
     assert_string_equal(name_at(module, nm_address("whole", "exported") + 7), "exported");
     assert_string_equal(name_at(module, address), "");
     assert_string_equal(MS_FIND(&module->sections, address)->name, ".data");

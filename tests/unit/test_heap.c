@@ -238,27 +238,6 @@ static void nothing_is_named_through_a_free_block(void **unused)
     fake_heap_free(&heap);
 }
 
-static void keys_do_not_depend_on_addresses(void **unused)
-{
-    (void)unused;
-    uint64_t keys[2][3], nodes[3];
-    for (size_t run = 0; run < 2; run++) {
-        fake_heap heap;
-        fake_heap_init(&heap, platforms[0], BASE << run, SMALL_HEAP);
-        fake_malloc(&heap, 100 * run);
-        make_list(&heap, nodes, 3);
-        view seen;
-        look(&seen, &heap, NULL);
-        for (size_t i = 0; i < 3; i++)
-            assert_ok(
-                ms_graph_key(seen.graph, ms_graph_find(seen.graph, nodes[i]).node, &keys[run][i]));
-        forget(&seen);
-        fake_heap_free(&heap);
-    }
-    assert_memory_equal(keys[0], keys[1], sizeof keys[0]);
-    assert_true(keys[0][0] != keys[0][1] && keys[0][1] != keys[0][2]);
-}
-
 static void check_invariants(view *seen, const fake_heap *heap)
 {
     uint64_t end = heap->range.start;
@@ -320,7 +299,6 @@ int main(void)
         cmocka_unit_test(a_broken_or_circular_free_list_loses_no_block),
         cmocka_unit_test(a_deep_circular_list_is_spelled_and_read_back),
         cmocka_unit_test(nothing_is_named_through_a_free_block),
-        cmocka_unit_test(keys_do_not_depend_on_addresses),
         cmocka_unit_test(any_bytes_give_a_consistent_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
