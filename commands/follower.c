@@ -71,20 +71,24 @@ ms_error *ms_follower_begin(ms_follower *follower, ms_call *call)
     return begin_in(follower, call, &capture);
 }
 
-static bool is_same_run(const ms_follower *follower, const ms_capture *capture)
+/* `before` gets what the present replaces, and stays null in a new run. */
+static ms_error *advance(ms_follower *follower, ms_call *call, ms_capture *capture,
+                         ms_snapshot **before)
 {
-    return follower->last && follower->last->run == capture->snapshot->run;
+    MS_TRY(ms_take_begin_step(call, capture));
+    if (!follower->last || follower->last->run != capture->snapshot->run)
+        return begin_in(follower, call, capture);
+    MS_TRY(ms_take_reread(call, capture, follower->last, NULL, false));
+    *before = ms_snapshot_retain(follower->last);
+    remember(follower, capture->snapshot);
+    return NULL;
 }
 
 ms_error *ms_follower_catch_up(ms_follower *follower, ms_call *call)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin_step(call, &capture));
-    if (!is_same_run(follower, &capture))
-        return begin_in(follower, call, &capture);
-    MS_TRY(ms_take_reread(call, &capture, follower->last, NULL, false));
-    remember(follower, capture.snapshot);
-    return NULL;
+    MS_AUTO(ms_snapshot_drop) ms_snapshot *before = NULL;
+    return advance(follower, call, &capture, &before);
 }
 
 /* "main.c:41 -> 42", or both in full. */
@@ -114,12 +118,10 @@ ms_error *ms_follower_report(ms_follower *follower, ms_call *call, uint64_t inde
                              ms_snapshot **before)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin_step(call, &capture));
-    if (!is_same_run(follower, &capture))
-        return begin_in(follower, call, &capture);
-    MS_TRY(ms_take_reread(call, &capture, follower->last, NULL, false));
-    *before = ms_snapshot_retain(follower->last);
-    remember(follower, capture.snapshot);
+    *before = NULL;
+    MS_TRY(advance(follower, call, &capture, before));
+    if (!*before)
+        return NULL;
 
     MS_AUTO(ms_comparison_free) ms_comparison comparison = {0};
     ms_scope scope = ms_capture_scope(&capture);
