@@ -111,7 +111,7 @@ static bool add_stack(junction *j, const ms_raw_frame *frames, size_t count)
 
 static bool is_as_before(junction *j, const ms_callers *callers)
 {
-    return callers->frames.count && add_stack(j, callers->frames.items, callers->frames.count) &&
+    return callers->cause.length && add_stack(j, callers->frames.items, callers->frames.count) &&
            j->cause.length == callers->cause.length &&
            memcmp(j->cause.data, callers->cause.data, j->cause.length) == 0;
 }
@@ -130,18 +130,16 @@ static ms_error *recall(ms_callers *callers, size_t first, ms_raw_frames *out)
     return NULL;
 }
 
+/* The cause comes last, so what a failure leaves half filled matches nothing. */
 static ms_error *keep(junction *j, const ms_raw_frames *frames, ms_callers *out)
 {
-    MS_AUTO(ms_callers_free) ms_callers made = {0};
     MS_TRY(ms_text_check(&j->cause));
     for (size_t i = j->first; i < frames->count; i++)
-        MS_TRY(MS_APPEND(&made.frames, frames->items[i]));
-    if (!(made.registers = calloc(frames->count - j->first, sizeof *made.registers)))
+        MS_TRY(MS_APPEND(&out->frames, frames->items[i]));
+    if (!(out->registers = calloc(frames->count - j->first, sizeof *out->registers)))
         return &ms_no_memory;
-    made.registers[0] = j->registers;
-    *out = made;
+    out->registers[0] = j->registers;
     out->cause = j->cause;
-    made = (ms_callers){0};
     j->cause = (ms_text){0};
     return NULL;
 }

@@ -112,8 +112,7 @@ static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
                    (zone){block->range, .area = MS_AREA_TLS, .thread = thread, .block = block}));
 
     zone live = {ms_thread_live_stack(thread), .area = MS_AREA_STACK, .thread = thread};
-    /* Debug info shows how far a leaf function reaches into the red zone. Without it, all may be.
-     */
+    /* Debug info shows how much of the red zone is in use. Without it, all of it may be. */
     if (thread->frames.count && thread->frames.items[0].has_all_locals)
         live.range.start = lowest_local(thread);
     MS_EACH (frame, &thread->frames) {
