@@ -1,7 +1,6 @@
 """What a bench_*.py module measures with, and the rows that it yields."""
 
 import contextlib
-import ctypes
 import re
 import subprocess
 import tempfile
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import ROOT, build, drivers
+from harness.clock import cpu_seconds
 
 MIB, GIB = 1 << 20, 1 << 30
 
@@ -58,13 +58,6 @@ def debugger(name=drivers.DEFAULT, **options):
 def memory(pid, field="VmRSS"):
     """Resident bytes, or with "VmHWM" their peak."""
     return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-
-
-def cpu_seconds(pid):
-    """Of all its threads."""
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
-    return time.clock_gettime(clock.value)
 
 
 def cost(dbg, command):

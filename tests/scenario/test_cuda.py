@@ -5,15 +5,14 @@ import subprocess
 import pytest
 
 from harness import ROOT, build
+from harness.cuda import standin_driver
 from harness.traces import Trace, calls, is_uncompared, warned
 
 RESULT = "1 2 3 4 5 6 7 8 9 1 1 12 error 700\n"
 
 
 def program(flags=""):
-    driver = build("cuda/standin.c", name="libcuda.so.1", debug="",
-                   flags=f"-shared -fPIC -Wl,-Bsymbolic {flags}")
-    return build("cuda/launches.c", flags=[driver, *flags.split()])
+    return build("cuda/launches.c", flags=[standin_driver(flags), *flags.split()])
 
 
 def put(first, last, name="arg1"):

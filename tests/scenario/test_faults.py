@@ -1,7 +1,6 @@
 """Mishaps in the middle of a command, under real debuggers. tests/faults/ injects the others."""
 
 import contextlib
-import ctypes
 import itertools
 import os
 import re
@@ -17,6 +16,7 @@ import pexpect
 import pytest
 
 from harness import BUILD, PLUGIN, build
+from harness.clock import cpu_seconds
 from harness.debugger import TIMEOUT
 
 pytestmark = pytest.mark.one_version
@@ -31,12 +31,6 @@ ENDLESS = ["memdiff pre --raw --json -o /dev/null", "memdiff pre --csv -o earlie
 
 def gigabyte():
     return build("gigabyte.c", flags="-O2")
-
-
-def cpu_seconds(pid):
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
-    return time.clock_gettime(clock.value)
 
 
 @contextlib.contextmanager

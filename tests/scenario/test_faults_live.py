@@ -12,6 +12,7 @@ import struct
 import pytest
 
 from harness import build
+from harness.cuda import standin_driver
 from harness.traces import Trace, warned
 
 pytestmark = pytest.mark.one_version
@@ -22,9 +23,7 @@ STRIDE = 1 if os.environ.get("MEMSNAP_TEST_LONG") else 29
 class Stage:
     def __init__(self, dbg, countdown):
         self.dbg, self.countdown = dbg, countdown
-        driver = build("cuda/standin.c", name="libcuda.so.1", debug="",
-                       flags="-shared -fPIC -Wl,-Bsymbolic")
-        dbg.launch(build("cuda/rounds.c", flags=[driver]), "ROUND")
+        dbg.launch(build("cuda/rounds.c", flags=[standin_driver()]), "ROUND")
         self.rounds_at = dbg.address("rounds")
         dbg.break_at("ROUND")
 

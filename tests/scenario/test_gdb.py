@@ -8,6 +8,7 @@ import pexpect
 import pytest
 
 from harness import BUILD, build, drivers
+from harness.cuda import standin_driver
 from harness.debugger import TIMEOUT
 from harness.drivers.gdb import SCRIPT
 
@@ -126,9 +127,7 @@ def test_a_program_that_executes_itself_is_another_run(dbg):
 
 
 def test_a_reserved_address_may_be_a_gpus(dbg):
-    standin = build("cuda/standin.c", name="libcuda.so.1", debug="",
-                    flags="-shared -fPIC -Wl,-Bsymbolic")
-    dbg.launch(build("mappings.c"), "BEFORE", env={"LD_PRELOAD": standin})
+    dbg.launch(build("mappings.c"), "BEFORE", env={"LD_PRELOAD": standin_driver()})
     assert "--device" in dbg.save("pre forbidden@16")
     assert "--device" not in dbg.save("pre locked@16")
 
