@@ -53,8 +53,7 @@ def bench_next():
     ways = ["next"], ["memsnap next", "memsnap track on"], ["memsnap next"]
     rounds = [[stepping_seconds(*way) for way in ways] for _ in range(5)]
     plain, *ours = [list(map(min, zip(*runs))) for runs in zip(*rounds)]
-    works = {"memsnap next in python3.11-dbg, tracked": 3, "  untracked": None}
-    for (work, at_most), steps in zip(works.items(), ours):
+    for work, steps in zip(("memsnap next in python3.11-dbg, tracked", "  untracked"), ours):
         yield Row(f"{work}: median", statistics.median(steps), statistics.median(plain),
-                  "plain next", at_most=at_most)
+                  "plain next", at_most=3)
         yield Row("  all forty, with reading the debug info", sum(steps), sum(plain), "plain next")
