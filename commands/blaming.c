@@ -98,7 +98,7 @@ static ms_error *refuse_large(ms_call *call, const ms_snapshot *layout,
         MS_AUTO(ms_array_free) ms_ranges held = {0};
         MS_TRY(ms_memory_ranges(&old->host, MS_READABLE_STATES, &held));
         MS_TRY(ms_ranges_intersect(&held, &selection->ranges));
-        if (old->run != layout->run || !held.count)
+        if (old->process_id != layout->process_id || !held.count)
             continue;
         tried++;
         MS_TRY(offer_since(call, old, selection, &fields));

@@ -42,7 +42,8 @@ static ms_error *choose_debugger(const ms_args *args, ms_launch *launch, ms_debu
     const char *wanted = ms_args_value(args, "debugger");
     size_t choice = MS_LLDB;
     if (wanted)
-        MS_TRY(ms_choose("debugger", wanted, (const char *[]){"lldb", "gdb", NULL}, &choice));
+        MS_TRY(
+            ms_option_choose("debugger", wanted, (const char *[]){"lldb", "gdb", NULL}, &choice));
     *out = (ms_debugger)choice;
     ms_error *error = ms_launch_begin(*out, launch);
     if (wanted || !error || error->code != MS_ERROR_NOT_FOUND)

@@ -14,7 +14,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
         return ms_stepping_stopped(call);
     size_t is_off = true;
     if (args->words.count)
-        MS_TRY(ms_choose("state", args->words.items[0], states, &is_off));
+        MS_TRY(ms_option_choose("state", args->words.items[0], states, &is_off));
     if (is_off && (args->words.count > 1 || args->options.count))
         return ms_usage_error(&ms_command_auto, "a WHAT and options go with 'on'");
     if (args->words.count)

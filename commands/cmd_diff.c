@@ -43,7 +43,7 @@ static ms_error *open_pair(ms_call *call, const ms_args *args, ms_opened *old, m
     MS_TRY(expect_snapshots(old, 1));
     MS_TRY(ms_open_snapshots(call, args, old->snapshots.items[0], new));
     MS_TRY(expect_snapshots(new, 1));
-    if (!old->is_run_certain)
+    if (!old->is_process_certain)
         MS_TRY(ms_open_snapshots(call, args, new->snapshots.items[0], old));
 
     ms_snapshot *before = old->snapshots.items[0], *after = new->snapshots.items[0];

@@ -10,7 +10,7 @@ enum {
 typedef struct {
     ms_call *call;
     const ms_args *args;
-    ms_snapshots arrivals; /* kept only once every file has opened */
+    ms_snapshots one_sided; /* kept only once every file has opened */
     ms_text report;
 } import;
 
@@ -19,7 +19,7 @@ static bool is_taken(const import *job, const char *name)
     MS_EACH (snapshot, &job->call->workspace->snapshots)
         if (strcmp((*snapshot)->name, name) == 0)
             return true;
-    MS_EACH (snapshot, &job->arrivals)
+    MS_EACH (snapshot, &job->one_sided)
         if (strcmp((*snapshot)->name, name) == 0)
             return true;
     return false;
@@ -102,8 +102,8 @@ static void describe(ms_text *out, const ms_opened *opened, const ms_snapshot *s
 static const ms_snapshot *latest(const import *job)
 {
     const ms_workspace *workspace = job->call->workspace;
-    if (job->arrivals.count)
-        return job->arrivals.items[job->arrivals.count - 1];
+    if (job->one_sided.count)
+        return job->one_sided.items[job->one_sided.count - 1];
     return workspace->snapshots.count ? workspace->snapshots.items[workspace->snapshots.count - 1]
                                       : NULL;
 }
@@ -124,7 +124,7 @@ static ms_error *import_file(import *job, const char *word)
             MS_TRY(make_name(job, &opened, snapshot->name, &name));
         MS_TRY(ms_text_check(&name));
         MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, ms_text_string(&name)));
-        MS_TRY(ms_snapshots_add(&job->arrivals, ms_snapshot_retain(snapshot)));
+        MS_TRY(ms_snapshots_add(&job->one_sided, ms_snapshot_retain(snapshot)));
         describe(&job->report, &opened, snapshot);
     }
     return NULL;
@@ -132,7 +132,7 @@ static ms_error *import_file(import *job, const char *word)
 
 static void free_import(import *job)
 {
-    ms_snapshots_free(&job->arrivals);
+    ms_snapshots_free(&job->one_sided);
     ms_text_free(&job->report);
 }
 
@@ -146,7 +146,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
     MS_AUTO(free_import) import job = {call, args};
     MS_EACH (word, &args->words)
         MS_TRY(import_file(&job, *word));
-    MS_EACH (snapshot, &job.arrivals)
+    MS_EACH (snapshot, &job.one_sided)
         MS_TRY(ms_workspace_keep(call->workspace, *snapshot));
     ms_sink_add(ms_call_out(call), ms_text_string(&job.report));
     return NULL;

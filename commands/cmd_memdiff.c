@@ -74,12 +74,12 @@ static ms_error *prepare_live(memdiff *m)
     MS_TRY(ms_take_begin(m->call, &m->capture));
     m->new = m->capture.snapshot;
     comparison->is_narrowed = !ms_what_is_empty(&m->what);
-    if (m->old->run == m->new->run)
+    if (m->old->process_id == m->new->process_id)
         MS_TRY(ms_view_take_buffers(m->old, &m->what.expressions, &comparison->only));
     MS_TRY(ms_take_select(m->call, &m->capture, &m->what, &comparison->only));
     ms_scope scope = ms_capture_scope(&m->capture);
     MS_TRY(ms_view_resolve(m->call, &m->view, &scope, m->old, m->new, comparison));
-    if (m->old->run == m->new->run)
+    if (m->old->process_id == m->new->process_id)
         return ms_take_reread(m->call, &m->capture, m->old,
                               comparison->is_narrowed && !m->update ? &comparison->only : NULL,
                               !m->update);

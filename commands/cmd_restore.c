@@ -98,7 +98,7 @@ static ms_error *plan(restore *r)
     MS_TRY(ms_take_begin(r->call, &r->capture));
     if (r->call->host.target->link == MS_LINK_CORE)
         return ms_fail("a core file cannot be written; restore into a live process");
-    if (r->saved->run != r->capture.snapshot->run)
+    if (r->saved->process_id != r->capture.snapshot->process_id)
         return ms_fail("'%s' is from another run, whose addresses mean nothing in this one",
                        r->saved->name);
     r->only = ms_what_is_empty(&r->what) ? NULL : &r->selection;

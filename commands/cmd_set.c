@@ -15,7 +15,7 @@ static const char *const readers[] = {"auto", "debugger", NULL};
 static ms_error *set_reader(ms_session *session, const char *value)
 {
     size_t chosen;
-    MS_TRY(ms_choose("reader", value, readers, &chosen));
+    MS_TRY(ms_option_choose("reader", value, readers, &chosen));
     session->settings.debugger_reader = chosen;
     return NULL;
 }
@@ -141,7 +141,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
     if (!args->words.count)
         return NULL;
     size_t chosen;
-    MS_TRY(ms_choose("setting", args->words.items[0], keys, &chosen));
+    MS_TRY(ms_option_choose("setting", args->words.items[0], keys, &chosen));
     if (args->words.count == 1)
         return ms_usage_error(&ms_command_set, "the setting needs a value");
     MS_TRY(ms_error_wrap(settings[chosen].set(call->session, args->words.items[1]), "cannot set %s",

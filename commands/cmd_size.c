@@ -56,7 +56,7 @@ static ms_error *parse_budget(const char *limits, ms_size_report *report)
         if (!size)
             return ms_fail("'%s' is not a budget; write it as flash=256K,ram=64K", limits);
         size_t memory;
-        MS_TRY(ms_choose("budget", name, memories, &memory));
+        MS_TRY(ms_option_choose("budget", name, memories, &memory));
         MS_TRY(ms_parse_size(size, memory == 2 ? &report->ram_budget : &report->flash_budget));
     }
     return NULL;
@@ -83,7 +83,7 @@ static ms_error *parse_rows(const ms_args *args, request *out)
         MS_TRY(ms_args_count(args, "depth", &out->depth));
     if (!out->depth)
         return ms_fail("--depth is a number from 1 up, or 'all'");
-    return order ? ms_choose("order", order, ms_growth_order_names, &out->order) : NULL;
+    return order ? ms_option_choose("order", order, ms_growth_order_names, &out->order) : NULL;
 }
 
 static ms_error *expand(const char *path, char **out)
@@ -201,10 +201,10 @@ static ms_error *run(ms_call *call, const ms_args *args)
 
     ms_size_report *report = &asked.report;
     MS_AUTO(ms_rollup_free) ms_rollup rollup = {0};
-    MS_AUTO(ms_array_free) ms_rows rows = {0};
+    MS_AUTO(ms_array_free) ms_rollup_rows rows = {0};
     MS_TRY(ms_growth_roll_up(report->old_name ? &old : NULL, &new, &rollup));
     MS_TRY(
-        ms_rollup_rows(&rollup, ms_min(asked.depth, MS_ROLLUP_DEPTH_LIMIT), asked.symbols, &rows));
+        ms_rollup_list(&rollup, ms_min(asked.depth, MS_ROLLUP_DEPTH_LIMIT), asked.symbols, &rows));
     size_t all_rows = rows.count;
     if (asked.only_changed && report->old_name)
         ms_growth_keep_changed(&rows);

@@ -7,7 +7,7 @@ extern const ms_command ms_command_trace;
 static void write_subject(ms_sink *out, const ms_trace *trace)
 {
     MS_AUTO(ms_text_free) ms_text what = {0};
-    ms_what_spell(&trace->what, &what);
+    ms_what_format(&trace->what, &what);
     ms_sink_add_name(out, trace->function ? trace->function : "kernel launches");
     ms_sink_add(out, " over ");
     ms_sink_add_name(out, what.length       ? ms_text_string(&what)

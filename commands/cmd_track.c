@@ -33,8 +33,8 @@ static ms_error *start(ms_page_tracking *tracking, ms_capture *capture)
     const ms_target *target = capture->setup.target;
     if (!capture->is_local || !target->stepper)
         return ms_fail("%s", capture->reader_reason);
-    tracking->target_run = target->run;
-    tracking->run = capture->snapshot->run;
+    tracking->target_process_id = target->process_id;
+    tracking->process_id = capture->snapshot->process_id;
     return ms_tracker_create(capture->snapshot, make_system_call, capture, &tracking->tracker);
 }
 
@@ -100,7 +100,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
     if (args->words.count > 1)
         return ms_usage_error(&ms_command_track, "too many words");
     if (args->words.count)
-        MS_TRY(ms_choose("state", args->words.items[0], states, &wish));
+        MS_TRY(ms_option_choose("state", args->words.items[0], states, &wish));
     ms_page_tracking *tracking;
     MS_TRY(ms_page_tracking_of(call, &tracking));
     const ms_target *target = call->host.target;

@@ -36,7 +36,7 @@ static ms_error *search_target(void *context, ms_target *target, uint32_t number
         MS_TRY(ms_take_begin(&call, &capture));
         layout = ms_snapshot_retain(capture.snapshot);
     } else if (target->state == MS_PROCESS_RUNNING) {
-        MS_TRY(ms_list_running_modules(target, session->library, session->store, &layout));
+        MS_TRY(ms_list_running_modules(target, session->module_set, session->store, &layout));
     } else {
         ms_sink_format(out, "target %u: no process, so no modules are loaded\n", number);
         return NULL;

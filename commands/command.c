@@ -80,11 +80,11 @@ static ms_error *escape_message(ms_error *error)
     return safe.failed ? &ms_no_memory : ms_fail_as(code, "%s", ms_text_string(&safe));
 }
 
-static ms_error *blame_lapse(ms_error *error, ms_error *lapse)
+static ms_error *explain_swallowed(ms_error *error, ms_error *swallowed)
 {
-    bool says_so = error && strstr(error->message, lapse->message);
-    ms_error_free(says_so ? lapse : error);
-    return says_so ? error : lapse;
+    bool says_so = error && strstr(error->message, swallowed->message);
+    ms_error_free(says_so ? swallowed : error);
+    return says_so ? error : swallowed;
 }
 
 ms_error *ms_command_run(const ms_command *command, ms_session *session, const ms_host *host,
@@ -95,10 +95,10 @@ ms_error *ms_command_run(const ms_command *command, ms_session *session, const m
     if (!error)
         error = parse_and_run(command, &call, argc, argv);
     /* After a lapse, the output and even the error may be false. */
-    ms_error *lapse = error == &ms_interrupted ? NULL : ms_lapse_check();
-    if (lapse) {
+    ms_error *swallowed = error == &ms_interrupted ? NULL : ms_swallowed_check();
+    if (swallowed) {
         ms_text_truncate(&host->out->pending, 0);
-        error = blame_lapse(error, lapse);
+        error = explain_swallowed(error, swallowed);
     }
     ms_error *output_error = ms_sink_flush(ms_call_out(&call));
     if (output_error) /* "they differ" would hide that the output was lost */

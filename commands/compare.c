@@ -7,7 +7,7 @@ static ms_error *select_saved(const ms_what *what, ms_snapshot *old, ms_snapshot
 {
     ms_memory_space memory = ms_memory_as_space(&new->host);
     ms_error *error = ms_select(&(ms_scope){new, &memory.space}, what, out);
-    if (!error || old->run != new->run)
+    if (!error || old->process_id != new->process_id)
         return error;
     MS_AUTO(ms_selection_free) ms_selection in_old = {0};
     memory = ms_memory_as_space(&old->host);
@@ -97,14 +97,14 @@ static ms_error *ignore_changed(ms_call *call, const char *pair, const ms_snapsh
     MS_TRY(first ? ms_workspace_find(call->workspace, first, &a) : &ms_no_memory);
     MS_TRY(ms_workspace_find(call->workspace, dots + 2, &b));
     /* Addresses are only of use in a run that this diff is about. */
-    bool in_new = a->run == new->run || b->run == new->run;
-    uint64_t run = in_new ? new->run : old->run;
-    if (a->run != run && b->run != run)
+    bool in_new = a->process_id == new->process_id || b->process_id == new->process_id;
+    uint64_t process_id = in_new ? new->process_id : old->process_id;
+    if (a->process_id != process_id && b->process_id != process_id)
         return ms_fail("--ignore-changed %s: neither is from the same run as '%s' or '%s'", pair,
                        old->name, new->name);
     MS_AUTO(ms_diff_drop) ms_diff *noise = NULL;
-    MS_TRY(ms_diff_create(b->run == run ? a : b, b->run == run ? b : a, &(ms_diff_options){0},
-                          call->host.work, &noise));
+    MS_TRY(ms_diff_create(b->process_id == process_id ? a : b, b->process_id == process_id ? b : a,
+                          &(ms_diff_options){0}, call->host.work, &noise));
     if (in_new)
         return ms_diff_select_changed(noise, &comparison->ignored);
     MS_AUTO(ms_selection_free) ms_selection changed = {0};

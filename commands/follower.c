@@ -76,7 +76,7 @@ static ms_error *advance(ms_follower *follower, ms_call *call, ms_capture *captu
                          ms_snapshot **before)
 {
     MS_TRY(ms_take_begin_step(call, capture));
-    if (!follower->last || follower->last->run != capture->snapshot->run)
+    if (!follower->last || follower->last->process_id != capture->snapshot->process_id)
         return begin_in(follower, call, capture);
     MS_TRY(ms_take_reread(call, capture, follower->last, NULL, false));
     *before = ms_snapshot_retain(follower->last);

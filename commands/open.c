@@ -75,7 +75,7 @@ static ms_error *open_snapshot_file(ms_call *call, ms_opened *opened)
 {
     MS_AUTO(ms_snapshots_free) ms_snapshots all = {0};
     MS_AUTO(ms_text_free) ms_text names = {0};
-    MS_TRY(ms_msnap_read(opened->input, call->session->library, call->session->store,
+    MS_TRY(ms_msnap_read(opened->input, call->session->module_set, call->session->store,
                          call->host.work, &all));
     MS_EACH (snapshot, &all) {
         if (!opened->choice || strcmp(opened->choice, (*snapshot)->name) == 0)
@@ -93,7 +93,8 @@ static ms_error *open_dump(ms_call *call, const ms_args *args, ms_opened *opened
     ms_snapshot *snapshot;
     ms_platform platform = {.pointer_size = 8, .big_endian = ms_args_has(args, "big-endian")};
     MS_TRY(ms_args_count(args, "base", &base));
-    MS_TRY(ms_snapshot_create(call->session->library, call->session->store, platform, &snapshot));
+    MS_TRY(
+        ms_snapshot_create(call->session->module_set, call->session->store, platform, &snapshot));
     MS_TRY(ms_snapshots_add(&opened->snapshots, snapshot));
     MS_TRY(ms_dump_read(opened->input, base, snapshot));
     const char *type = ms_args_value(args, "type");
@@ -102,7 +103,7 @@ static ms_error *open_dump(ms_call *call, const ms_args *args, ms_opened *opened
     const ms_type *element;
     ms_object *whole = snapshot->objects.items;
     MS_TRY(ms_resolve_type(&(ms_scope){snapshot}, type, &element));
-    MS_TRY(ms_object_view_as(whole, element, snapshot->library, &snapshot->arena));
+    MS_TRY(ms_object_view_as(whole, element, snapshot->module_set, &snapshot->arena));
     whole->name = "dump";
     return NULL;
 }
@@ -113,22 +114,22 @@ static uint64_t lowest_address(const ms_snapshot *snapshot)
 }
 
 /* A capture knows a process by a secret in its thread descriptors, which a core may lack. */
-static void settle_run(ms_opened *opened, ms_snapshot *snapshot, const ms_snapshot *sibling)
+static void settle_process(ms_opened *opened, ms_snapshot *snapshot, const ms_snapshot *sibling)
 {
-    opened->is_run_certain = false;
+    opened->is_process_certain = false;
     MS_EACH (thread, &snapshot->threads) {
         if (thread->control.start) {
-            opened->is_run_certain = !ms_ranges_overlap(&snapshot->skipped, thread->control);
+            opened->is_process_certain = !ms_ranges_overlap(&snapshot->skipped, thread->control);
             break;
         }
     }
-    if (opened->is_run_certain)
+    if (opened->is_process_certain)
         return;
     uint64_t lowest = lowest_address(snapshot);
     bool is_alike = sibling && lowest == lowest_address(sibling) &&
                     (!snapshot->pid || !sibling->pid || snapshot->pid == sibling->pid);
-    snapshot->run =
-        is_alike ? sibling->run : XXH3_64bits_withSeed(&lowest, sizeof lowest, snapshot->pid);
+    snapshot->process_id = is_alike ? sibling->process_id
+                                    : XXH3_64bits_withSeed(&lowest, sizeof lowest, snapshot->pid);
 }
 
 static ms_error *open_core(ms_call *call, const ms_args *args, const ms_snapshot *sibling,
@@ -141,17 +142,17 @@ static ms_error *open_core(ms_call *call, const ms_args *args, const ms_snapshot
         return &ms_no_memory;
     ms_session *session = call->session;
     MS_AUTO(ms_core_drop) ms_core *core = NULL;
-    MS_TRY(ms_core_open(opened->input, &(ms_core_options){exe_path, root_path}, session->library,
+    MS_TRY(ms_core_open(opened->input, &(ms_core_options){exe_path, root_path}, session->module_set,
                         call->host.work, &core));
 
     MS_AUTO(ms_process_memo_free) ms_process_memo memo = {0};
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     ms_range everything = MS_ALL_ADDRESSES;
-    MS_TRY(ms_capture_begin(&capture, &(ms_capture_setup){&core->target, session->library,
+    MS_TRY(ms_capture_begin(&capture, &(ms_capture_setup){&core->target, session->module_set,
                                                           session->store, &memo, call->host.work}));
     MS_TRY(ms_capture_frames(&capture, &(ms_ranges){&everything, 1, 1}));
     MS_TRY(ms_core_fill(core, capture.snapshot));
-    settle_run(opened, capture.snapshot, sibling);
+    settle_process(opened, capture.snapshot, sibling);
     return ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(capture.snapshot));
 }
 
@@ -160,7 +161,7 @@ ms_error *ms_open_snapshots(ms_call *call, const ms_args *args, const ms_snapsho
 {
     const char *path = opened->input->path;
     ms_snapshots_free(&opened->snapshots);
-    opened->is_run_certain = true;
+    opened->is_process_certain = true;
     if (opened->kind == MS_OPENED_SNAPSHOTS)
         return ms_error_wrap(open_snapshot_file(call, opened), "%s", path);
     MS_TRY(ms_error_wrap(opened->kind == MS_OPENED_CORE ? open_core(call, args, sibling, opened)

@@ -20,7 +20,7 @@ typedef struct ms_opened {
     ms_input *input;
     const char *choice; /* the NAME of FILE:NAME, or null; borrowed */
     ms_snapshots snapshots;
-    bool is_run_certain; /* false for a core that lacks what tells one process from another */
+    bool is_process_certain; /* false for a core that lacks what tells one process from another */
 } ms_opened;
 
 /* Opens FILE or FILE:NAME and tells its kind. */

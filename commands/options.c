@@ -120,7 +120,8 @@ ms_error *ms_args_count(const ms_args *args, const char *name, uint64_t *out)
     return value ? ms_error_wrap(ms_parse_count(value, out), "--%s", name) : NULL;
 }
 
-ms_error *ms_choose(const char *what, const char *word, const char *const *choices, size_t *out)
+ms_error *ms_option_choose(const char *what, const char *word, const char *const *choices,
+                           size_t *out)
 {
     MS_AUTO(ms_text_free) ms_text list = {0};
     for (size_t i = 0; choices[i]; i++) {

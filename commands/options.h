@@ -41,6 +41,7 @@ const char *ms_args_value(const ms_args *args, const char *name);
 ms_error *ms_args_count(const ms_args *args, const char *name, uint64_t *out);
 
 /* The place of `word` in `choices`, which ends with null, or an error that lists them. */
-ms_error *ms_choose(const char *what, const char *word, const char *const *choices, size_t *out);
+ms_error *ms_option_choose(const char *what, const char *word, const char *const *choices,
+                           size_t *out);
 
 void ms_options_help(const ms_option *const *tables, ms_text *out);

@@ -20,8 +20,8 @@ void ms_page_tracking_end(ms_page_tracking *tracking)
 
 bool ms_page_tracking_review(ms_page_tracking *tracking, const ms_capture *capture)
 {
-    if (!tracking->tracker || (tracking->target_run == capture->setup.target->run &&
-                               tracking->run == capture->snapshot->run &&
+    if (!tracking->tracker || (tracking->target_process_id == capture->setup.target->process_id &&
+                               tracking->process_id == capture->snapshot->process_id &&
                                ms_tracker_follows(tracking->tracker, capture->snapshot->pid)))
         return false;
     ms_page_tracking_end(tracking);

@@ -5,8 +5,9 @@
 #include "core/linux/tracker.h"
 
 typedef struct ms_page_tracking {
-    ms_tracker *tracker;      /* null while it is off */
-    uint64_t target_run, run; /* the process, and the program in it, that the tracker is for */
+    ms_tracker *tracker; /* null while it is off */
+    uint64_t target_process_id,
+        process_id; /* the process, and the program in it, that the tracker is for */
     bool has_told_doubt, has_hinted;
 } ms_page_tracking;
 

@@ -17,7 +17,7 @@ ms_error *ms_session_create(ms_session **out)
     session->settings.device_timeout_ms = 10000;
     session->settings.device_limit = UINT64_C(256) << 20;
     MS_TRY(ms_store_create(&session->store));
-    MS_TRY(ms_library_create(&session->library));
+    MS_TRY(ms_module_set_create(&session->module_set));
     *out = MS_TAKE(session);
     return NULL;
 }
@@ -43,7 +43,7 @@ void ms_session_free(ms_session *session)
         free_workspace(*workspace);
     ms_array_free(&session->workspaces);
     ms_array_free(&session->settings.never_read);
-    ms_library_drop(&session->library);
+    ms_module_set_drop(&session->module_set);
     ms_store_drop(&session->store);
     free(session);
 }
@@ -53,10 +53,10 @@ ms_error *ms_call_begin(ms_call *call, ms_session *session, const ms_host *host)
     pthread_mutex_lock(&session->lock);
     *call = (ms_call){.session = session, .host = *host};
     host->work->threads = session->settings.threads;
-    ms_lapse_watch();
-    if (!session->calls++ && session->lapses != ms_lapse_count()) {
-        session->lapses = ms_lapse_count();
-        ms_library_recover(session->library);
+    ms_swallowed_watch();
+    if (!session->calls++ && session->swallowed_errors != ms_swallowed_count()) {
+        session->swallowed_errors = ms_swallowed_count();
+        ms_module_set_recover(session->module_set);
     }
 
     uint64_t id = host->target ? host->target->id : 0;
@@ -84,7 +84,7 @@ void ms_call_end(ms_call *call)
     if (!call->session)
         return;
     ms_work_finish(call->host.work);
-    ms_lapse_unwatch();
+    ms_swallowed_unwatch();
     call->session->calls--;
     pthread_mutex_unlock(&MS_TAKE(call->session)->lock);
 }
@@ -151,7 +151,7 @@ ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name, ms_
 
 ms_error *ms_workspace_keep(ms_workspace *workspace, ms_snapshot *snapshot)
 {
-    MS_TRY(ms_lapse_check());
+    MS_TRY(ms_swallowed_check());
     MS_TRY(MS_APPEND(&workspace->snapshots, ms_snapshot_retain(snapshot)));
     for (size_t i = 0; i + 1 < workspace->snapshots.count; i++) {
         if (strcmp(workspace->snapshots.items[i]->name, snapshot->name) == 0) {

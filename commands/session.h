@@ -57,10 +57,10 @@ typedef struct ms_session {
     pthread_mutex_t lock; /* recursive; breakpoint callbacks can come on another thread */
     ms_settings settings;
     ms_store *store;
-    ms_library *library;
+    ms_module_set *module_set;
     MS_ARRAY(ms_workspace *) workspaces;
-    unsigned calls;  /* in progress */
-    uint64_t lapses; /* the count when the library was last known to be sound */
+    unsigned calls;            /* in progress */
+    uint64_t swallowed_errors; /* the count when the library was last known to be sound */
 } ms_session;
 
 /* One command or callback in progress. It holds the session's lock. */

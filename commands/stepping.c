@@ -7,8 +7,8 @@ typedef struct {
     ms_follower *automatic; /* null while `auto` is off */
     ms_follower *mover;     /* for a move that is under way, unless `automatic` speaks for it */
     bool is_waiting;        /* a command is inside the debugger's move, and will report by itself */
-    uint64_t run, stop_id;  /* the last stop that was dealt with */
-    uint64_t steps;         /* reported in that run */
+    uint64_t process_id, stop_id; /* the last stop that was dealt with */
+    uint64_t steps;               /* reported in that run */
 } stepping;
 
 static void dismiss(ms_follower **follower)
@@ -66,11 +66,11 @@ static ms_error *report_stop(ms_call *call, stepping *s)
 {
     MS_AUTO(ms_follower_drop) ms_follower *mover = MS_TAKE(s->mover);
     ms_target *target = call->host.target;
-    if (target->run != s->run) {
+    if (target->process_id != s->process_id) {
         dismiss(&mover);
         s->steps = 0;
     }
-    s->run = target->run;
+    s->process_id = target->process_id;
     s->stop_id = target->stepper->stop_id(target);
     MS_TRY(ms_blaming_stopped(call));
     if (mover)
@@ -86,7 +86,7 @@ ms_error *ms_stepping_stopped(ms_call *call)
     MS_TRY(stepping_of(call, &s));
     ms_target *target = call->host.target;
     if (s->is_waiting || !target || !target->stepper || target->state != MS_PROCESS_STOPPED ||
-        (s->run == target->run && s->stop_id == target->stepper->stop_id(target)))
+        (s->process_id == target->process_id && s->stop_id == target->stepper->stop_id(target)))
         return NULL;
     /* Failing here would cut short the user's own stop hooks. */
     ms_error *error = report_stop(call, s);
@@ -101,9 +101,9 @@ ms_error *ms_stepping_stopped(ms_call *call)
 static ms_error *prepare_move(ms_call *call, const ms_args *args, stepping *s)
 {
     dismiss(&s->mover);
-    if (s->run != call->host.target->run)
+    if (s->process_id != call->host.target->process_id)
         s->steps = s->stop_id = 0;
-    s->run = call->host.target->run;
+    s->process_id = call->host.target->process_id;
     /* What the user has changed since the stop is not this move's doing. */
     if (s->automatic && !args->words.count && !args->options.count)
         return ms_follower_catch_up(s->automatic, call);
@@ -185,7 +185,7 @@ ms_error *ms_stepping_auto_describe(ms_call *call)
         return NULL;
     }
     MS_AUTO(ms_text_free) ms_text words = {0};
-    ms_what_spell(&s->automatic->what, &words);
+    ms_what_format(&s->automatic->what, &words);
     ms_sink_add(out, "Each stop shows what changed in ");
     ms_sink_add_name(out, words.length ? ms_text_string(&words) : "the whole process");
     ms_sink_add(out, " since the one before.\n");

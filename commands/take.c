@@ -30,7 +30,7 @@ ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out
         } else if (ms_option_is(given, "device")) {
             MS_TRY(MS_APPEND(&out->devices, given->value));
         } else if (ms_option_is(given, "region")) {
-            MS_TRY(ms_choose("region", given->value, region_names, &region));
+            MS_TRY(ms_option_choose("region", given->value, region_names, &region));
             out->parts |= region_parts[region];
         }
     }
@@ -44,7 +44,7 @@ static void spell_word(ms_text *out, const char *option, const char *word)
     ms_text_format(out, "%s%s%s%s%s", out->length ? " " : "", option, quote, word, quote);
 }
 
-void ms_what_spell(const ms_what *what, ms_text *out)
+void ms_what_format(const ms_what *what, ms_text *out)
 {
     MS_EACH (word, &what->expressions)
         spell_word(out, "", *word);
@@ -68,7 +68,7 @@ static ms_error *begin(ms_call *call, bool is_step, ms_capture *capture)
     MS_TRY(ms_off_limits(call, &off_limits));
     return ms_capture_begin(capture, &(ms_capture_setup){
                                          .target = call->host.target,
-                                         .library = session->library,
+                                         .module_set = session->module_set,
                                          .store = session->store,
                                          .memo = &call->workspace->memo,
                                          .work = call->host.work,
@@ -126,7 +126,7 @@ ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what
 static ms_error *read_host(ms_call *call, const ms_agent *agent, ms_capture *capture,
                            const ms_selection *selection, const ms_capture_options *options)
 {
-    if (agent->address && agent->run == capture->setup.target->run)
+    if (agent->address && agent->process_id == capture->setup.target->process_id)
         MS_TRY(ms_ranges_add(&capture->snapshot->debugger_pages, ms_agent_range(agent)));
     return ms_capture_tracked(call, capture, selection, options);
 }
@@ -210,7 +210,7 @@ ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, con
         selection.parts = MS_PART_PROCESS;
 
     ms_snapshot *snapshot = capture->snapshot;
-    ms_what_spell(what, &words);
+    ms_what_format(what, &words);
     MS_TRY(ms_text_check(&words));
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, name));
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->what, ms_text_string(&words)));

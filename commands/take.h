@@ -19,7 +19,7 @@ extern const ms_option ms_what_options[];
 ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out);
 bool ms_what_has_devices(const ms_what *what);
 /* The words again, as a snapshot remembers them. */
-void ms_what_spell(const ms_what *what, ms_text *out);
+void ms_what_format(const ms_what *what, ms_text *out);
 
 /* Start `capture` from `{0}`, and call ms_capture_end whatever happens. */
 ms_error *ms_take_begin(ms_call *call, ms_capture *capture);

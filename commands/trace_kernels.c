@@ -19,7 +19,7 @@ typedef struct launch {
 typedef struct kernel_trace {
     ms_trace *trace;
     uint32_t generation;
-    uint64_t run;
+    uint64_t process_id;
     ms_agent *agent;
     ms_window window;
     ms_name_cache names;
@@ -53,7 +53,7 @@ static void free_event(event *e)
     ms_call_end(&e->call);
 }
 
-static void forget_run(kernel_trace *self)
+static void forget_process(kernel_trace *self)
 {
     MS_EACH (open, &self->launches)
         free_launch(open);
@@ -142,8 +142,8 @@ static ms_error *make_snapshots(event *e, ms_snapshot **old, ms_snapshot **new)
         ms_snapshot_unwind(*new, e->job->wire.return_sp);
         return NULL;
     }
-    MS_TRY(ms_snapshot_create(session->library, session->store, e->job->reader->platform, old));
-    return ms_snapshot_create(session->library, session->store, e->job->reader->platform, new);
+    MS_TRY(ms_snapshot_create(session->module_set, session->store, e->job->reader->platform, old));
+    return ms_snapshot_create(session->module_set, session->store, e->job->reader->platform, new);
 }
 
 static ms_error *compare(event *e)
@@ -155,7 +155,7 @@ static ms_error *compare(event *e)
     MS_TRY(MS_TAKE(e->launch.error));
     MS_TRY(resolve_element(e));
     ms_namer namer = {&self->names,
-                      e->call.session->library,
+                      e->call.session->module_set,
                       e->job->reader->platform,
                       e->job->name,
                       self->element,
@@ -214,9 +214,9 @@ static ms_error *on_event(void *context, const ms_hit *hit, ms_job *job)
 {
     MS_AUTO(free_event) event e = {context, .job = job};
     MS_TRY(ms_trace_enter(e.self->trace, hit, &e.call));
-    if (e.self->run != hit->target->run)
-        forget_run(e.self);
-    e.self->run = hit->target->run;
+    if (e.self->process_id != hit->target->process_id)
+        forget_process(e.self);
+    e.self->process_id = hit->target->process_id;
     return job->wire.kind == MS_JOB_ASK      ? answer_question(&e)
            : job->wire.kind == MS_JOB_BEFORE ? begin_launch(&e)
                                              : end_launch(&e);
@@ -236,7 +236,7 @@ static bool on_failure(void *context, const ms_hit *hit, ms_error *error)
 static void review(void *source, ms_target *target)
 {
     if (target->state == MS_PROCESS_EXITED)
-        forget_run(source);
+        forget_process(source);
 }
 
 static void destroy(void *source, ms_target *target)
@@ -244,7 +244,7 @@ static void destroy(void *source, ms_target *target)
     kernel_trace *self = source;
     if (target && self->trace->traces->hooks && !self->trace->is_replaced)
         ms_hooks_stop(self->trace->traces->hooks, target);
-    forget_run(self);
+    forget_process(self);
     free(self);
 }
 

@@ -113,7 +113,7 @@ static void log_call(ms_trace *trace, const ms_trace_result *result, const findi
     else
         ms_text_format(&summary, "%.*s", 2 * MS_LOG_NAME_LIMIT, ms_text_string(&found->problem));
     ms_error_free(ms_log_add(&trace->traces->log,
-                             &(ms_log_entry){.run = trace->run,
+                             &(ms_log_entry){.process_id = trace->process_id,
                                              .index = result->traced.index,
                                              .name = result->traced.name,
                                              .summary = ms_text_string(&summary),

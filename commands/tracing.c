@@ -109,7 +109,7 @@ static ms_error *read_options(const ms_args *args, ms_trace *trace)
         size_t event;
         if (!ms_option_is(given, "stop-on"))
             continue;
-        MS_TRY(ms_choose("event", given->value, events, &event));
+        MS_TRY(ms_option_choose("event", given->value, events, &event));
         *(event ? &trace->stops_on_nan : &trace->stops_on_change) = true;
     }
     if (trace->stops_on_nan && trace->view.diff.raw)
@@ -169,7 +169,7 @@ ms_error *ms_trace_start(ms_call *call, const ms_args *args, ms_trace **out)
                         .session = call->session,
                         .front_end = call->host.front_end,
                         .traces = traces,
-                        .run = target->run};
+                        .process_id = target->process_id};
     ms_error *error = begin(call, args, trace);
     if (error)
         free_trace(trace, target);
@@ -180,8 +180,8 @@ ms_error *ms_trace_start(ms_call *call, const ms_args *args, ms_trace **out)
 
 ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_call *call)
 {
-    if (trace->run != hit->target->run) {
-        trace->run = hit->target->run;
+    if (trace->process_id != hit->target->process_id) {
+        trace->process_id = hit->target->process_id;
         trace->matched = 0;
         trace->tally = (ms_trace_tally){0};
         ms_text_truncate(&trace->last_problem, 0);

@@ -43,7 +43,7 @@ typedef struct ms_trace {
     bool is_pending; /* no module had the function when it began */
     bool has_written, has_warned, has_ended;
     bool is_replaced; /* by another of the same thing, which takes over its hooks */
-    uint64_t run, matched;
+    uint64_t process_id, matched;
     ms_trace_tally tally;
     ms_text last_problem;
 

@@ -91,7 +91,7 @@ static ms_error *read_shown(const char *word, unsigned *shown)
     for (int i = 0; i < HIDDEN_COUNT; i++)
         choices[i] = ms_class_name((ms_class)(MS_FIRST_HIDDEN_CLASS + i));
     size_t chosen;
-    MS_TRY(ms_choose("hidden class", word, choices, &chosen));
+    MS_TRY(ms_option_choose("hidden class", word, choices, &chosen));
     *shown |= chosen == HIDDEN_COUNT ? ~0U : 1U << (MS_FIRST_HIDDEN_CLASS + chosen);
     return NULL;
 }
@@ -147,7 +147,7 @@ static ms_error *read_option(const ms_given_option *given, ms_view *view)
         !(view->output = ms_arena_string(&view->arena, given->value)))
         return &ms_no_memory;
     if (ms_option_is(given, "only")) {
-        MS_TRY(ms_choose("direction", given->value, ways, &way));
+        MS_TRY(ms_option_choose("direction", given->value, ways, &way));
         view->diff.direction = way ? MS_DECREASED : MS_INCREASED;
     }
     return NULL;

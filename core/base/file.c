@@ -95,7 +95,7 @@ ms_error *ms_file_create(const char *path, ms_file_mode mode, ms_file **out)
 ms_error *ms_file_commit(ms_file *file)
 {
     MS_TRY(ms_sink_flush(&file->sink));
-    MS_TRY(ms_lapse_check());
+    MS_TRY(ms_swallowed_check());
     int fd = file->fd;
     file->fd = -1;
     if (close(fd) != 0 || (file->temporary && rename(file->temporary, file->path) != 0))

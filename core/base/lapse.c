@@ -14,7 +14,7 @@ static _Atomic uint64_t count;
 static _Thread_local unsigned watches;
 static _Thread_local uint64_t count_before;
 
-void ms_lapse_note(const char *cause)
+void ms_swallowed_note(const char *cause)
 {
     pthread_mutex_lock(&lock);
     snprintf(latest_cause, sizeof latest_cause, "%s", cause);
@@ -22,36 +22,36 @@ void ms_lapse_note(const char *cause)
     pthread_mutex_unlock(&lock);
 }
 
-void ms_lapse_note_error(ms_error *error)
+void ms_swallowed_note_error(ms_error *error)
 {
     if (error)
-        ms_lapse_note(error->message);
+        ms_swallowed_note(error->message);
     ms_error_free(error);
 }
 
-void ms_lapse_note_errno(const char *path)
+void ms_swallowed_note_errno(const char *path)
 {
     if (errno == EIO || errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-        ms_lapse_note_error(ms_fail_errno("cannot read '%s'", path));
+        ms_swallowed_note_error(ms_fail_errno("cannot read '%s'", path));
 }
 
-uint64_t ms_lapse_count(void)
+uint64_t ms_swallowed_count(void)
 {
     return count;
 }
 
-void ms_lapse_watch(void)
+void ms_swallowed_watch(void)
 {
     if (!watches++)
         count_before = count;
 }
 
-void ms_lapse_unwatch(void)
+void ms_swallowed_unwatch(void)
 {
     watches--;
 }
 
-ms_error *ms_lapse_check(void)
+ms_error *ms_swallowed_check(void)
 {
     if (!watches || count == count_before)
         return NULL;

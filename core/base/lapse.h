@@ -9,16 +9,16 @@
 
 #include "core/base/error.h"
 
-void ms_lapse_note(const char *cause);
+void ms_swallowed_note(const char *cause);
 /* Takes the error, which may be null. */
-void ms_lapse_note_error(ms_error *error);
+void ms_swallowed_note_error(ms_error *error);
 /* After a failed open or read. A file that is missing, short or forbidden is no lapse. */
-void ms_lapse_note_errno(const char *path);
+void ms_swallowed_note_errno(const char *path);
 /* In the whole process so far. */
-uint64_t ms_lapse_count(void);
+uint64_t ms_swallowed_count(void);
 
 /* Around a command or a callback, on its thread. They nest. */
-void ms_lapse_watch(void);
-void ms_lapse_unwatch(void);
+void ms_swallowed_watch(void);
+void ms_swallowed_unwatch(void);
 /* Fails with the cause if there has been a lapse since this thread began to watch. */
-ms_error *ms_lapse_check(void);
+ms_error *ms_swallowed_check(void);

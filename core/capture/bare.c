@@ -214,7 +214,8 @@ void ms_capture_recall_stacks(ms_capture *capture, const ms_snapshot *earlier)
 {
     MS_EACH (thread, &capture->snapshot->threads) {
         const ms_thread *before = ms_snapshot_thread(earlier, thread->id.number);
-        if (ms_range_size(thread->stack) || !before || earlier->run != capture->snapshot->run)
+        if (ms_range_size(thread->stack) || !before ||
+            earlier->process_id != capture->snapshot->process_id)
             continue;
         ms_range was = ms_range_size(before->stack) ? before->stack : ms_thread_live_stack(before);
         if (was.start < thread->sp && was.end == ms_thread_live_stack(thread).end)

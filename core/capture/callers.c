@@ -76,7 +76,7 @@ static bool add_register(void *context, const char *name, uint64_t *out)
 
 static void add_state(junction *j, const ms_snapshot *layout, const ms_raw_frame *caller)
 {
-    add_number(j, j->target->run);
+    add_number(j, j->target->process_id);
     add_number(j, j->thread->id.tid);
     add_number(j, caller->pc);
     add_number(j, caller->sp);

@@ -26,7 +26,7 @@ ms_error *ms_capture_begin(ms_capture *capture, const ms_capture_setup *setup)
     ms_target *target = setup->target;
     MS_TRY(ms_require_stopped(target));
     capture->setup = *setup;
-    MS_TRY(ms_snapshot_create(setup->library, setup->store, target->memory->platform,
+    MS_TRY(ms_snapshot_create(setup->module_set, setup->store, target->memory->platform,
                               &capture->snapshot));
     capture->snapshot->thread = target->thread;
     capture->snapshot->frame = target->frame;
@@ -155,8 +155,8 @@ static ms_error *record_selection(ms_snapshot *snapshot, const ms_selection *sel
 {
     snapshot->parts |= selection->parts;
     MS_TRY(ms_ranges_unite(&snapshot->asked, &selection->ranges));
-    MS_EACH (bits, &selection->bystanders)
-        MS_TRY(MS_APPEND(&snapshot->bystanders, *bits));
+    MS_EACH (bits, &selection->unselected_bits)
+        MS_TRY(MS_APPEND(&snapshot->unselected_bits, *bits));
     MS_EACH (object, &selection->objects)
         if (!object->space)
             MS_TRY(ms_objects_add(&snapshot->objects, &snapshot->arena, object));

@@ -15,10 +15,10 @@
 
 /* What is worth remembering about a process between captures. Start from `{0}`. */
 typedef struct ms_process_memo {
-    uint64_t target_run; /* the process that the rest is about */
-    uint64_t image;      /* tells one program from the next across exec */
-    uint64_t canary;     /* likewise; 0 until it is known */
-    uint64_t run;        /* for ms_snapshot.run */
+    uint64_t target_process_id; /* the process that the rest is about */
+    uint64_t image;             /* tells one program from the next across exec */
+    uint64_t canary;            /* likewise; 0 until it is known */
+    uint64_t process_id;        /* for ms_snapshot.process_id */
     ms_ranges debugger_pages;
     uint64_t mappings_hash; /* when the debugger was last asked for its pages */
     bool has_agreed;        /* a direct read, with the debugger's */
@@ -28,7 +28,7 @@ void ms_process_memo_free(ms_process_memo *memo);
 
 typedef struct ms_capture_setup {
     ms_target *target;
-    ms_library *library;
+    ms_module_set *module_set;
     ms_store *store;
     ms_process_memo *memo;
     ms_work *work;
@@ -71,7 +71,7 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
 ms_error *ms_capture_frames(ms_capture *capture, const ms_ranges *ranges);
 
 /* A layout that has only modules, and none from a JIT. The process need not be stopped. */
-ms_error *ms_list_running_modules(ms_target *target, ms_library *library, ms_store *store,
+ms_error *ms_list_running_modules(ms_target *target, ms_module_set *module_set, ms_store *store,
                                   ms_snapshot **out);
 
 /* Adds to `out` what `snapshot` was asked for, so that it can be taken again. */

@@ -12,13 +12,13 @@ typedef struct {
     size_t first_kept;      /* of the frames that the memo's `callers` has */
     size_t innermost, real; /* the debugger's frames for one real function */
     ms_frame_registers *registers;
-} frame_run;
+} frame_group;
 
 static bool read_register(void *context, const char *name, uint64_t *out)
 {
-    frame_run *run = context;
-    return ms_frame_register(run->capture->setup.target, run->thread->id.number, run->innermost,
-                             run->registers, name, out);
+    frame_group *group = context;
+    return ms_frame_register(group->capture->setup.target, group->thread->id.number,
+                             group->innermost, group->registers, name, out);
 }
 
 static ms_range stack_range(const ms_capture *capture, const ms_raw_frame *raw, uint64_t cfa)
@@ -56,28 +56,29 @@ static ms_error *take_locals(ms_snapshot *snapshot, const ms_locals *locals, siz
     return NULL;
 }
 
-static ms_error *add_frames(frame_run *run, bool was_interrupted)
+static ms_error *add_frames(frame_group *group, bool was_interrupted)
 {
-    ms_snapshot *snapshot = run->capture->snapshot;
-    const ms_raw_frame *raw = &run->raw->items[run->innermost];
+    ms_snapshot *snapshot = group->capture->snapshot;
+    const ms_raw_frame *raw = &group->raw->items[group->innermost];
     /* A return address may already belong to the next line, block or function. */
-    uint64_t pc = was_interrupted ? raw->pc : raw->pc - 1, cfa = run->raw->items[run->real].cfa;
+    uint64_t pc = was_interrupted ? raw->pc : raw->pc - 1, cfa = group->raw->items[group->real].cfa;
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, pc);
     MS_AUTO(ms_locals_free) ms_locals locals = {0};
     ms_frame_registers fresh = {0};
     /* An interrupted frame has all its registers, and they may lie below what is kept. */
-    bool is_kept = run->innermost >= run->first_kept && !was_interrupted;
-    run->registers =
-        is_kept ? &run->capture->setup.memo->callers.registers[run->innermost - run->first_kept]
-                : &fresh;
+    bool is_kept = group->innermost >= group->first_kept && !was_interrupted;
+    group->registers =
+        is_kept
+            ? &group->capture->setup.memo->callers.registers[group->innermost - group->first_kept]
+            : &fresh;
     if (loaded && !raw->is_virtual) {
-        ms_frame_state state = {pc,  loaded->bias,    cfa, run->capture->reader, read_register,
-                                run, !was_interrupted};
+        ms_frame_state state = {pc,    loaded->bias,    cfa, group->capture->reader, read_register,
+                                group, !was_interrupted};
         MS_TRY(ms_module_locals(loaded->module, &state, &locals));
     }
-    for (size_t number = run->innermost; number <= run->real; number++) {
-        size_t depth = run->real - number;
-        ms_frame frame = {.range = stack_range(run->capture, raw, raw->is_virtual ? 0 : cfa),
+    for (size_t number = group->innermost; number <= group->real; number++) {
+        size_t depth = group->real - number;
+        ms_frame frame = {.range = stack_range(group->capture, raw, raw->is_virtual ? 0 : cfa),
                           .number = (uint32_t)number,
                           .pc = raw->pc,
                           .file = locals.file,
@@ -87,7 +88,7 @@ static ms_error *add_frames(frame_run *run, bool was_interrupted)
         if (!frame.function && !depth)
             MS_TRY(symbol_name(loaded, pc, &frame.function));
         MS_TRY(take_locals(snapshot, &locals, depth, &frame));
-        MS_TRY(MS_APPEND(&run->thread->frames, frame));
+        MS_TRY(MS_APPEND(&group->thread->frames, frame));
     }
     return NULL;
 }
@@ -115,14 +116,15 @@ static ms_error *list_frames(ms_capture *capture, const ms_thread *thread, ms_ra
 static ms_error *unwind(ms_capture *capture, ms_thread *thread)
 {
     MS_AUTO(ms_array_free) ms_raw_frames raw = {0};
-    frame_run run = {capture, thread, &raw};
-    MS_TRY(list_frames(capture, thread, &raw, &run.first_kept));
-    for (; run.innermost < raw.count; run.innermost = run.real + 1) {
+    frame_group group = {capture, thread, &raw};
+    MS_TRY(list_frames(capture, thread, &raw, &group.first_kept));
+    for (; group.innermost < raw.count; group.innermost = group.real + 1) {
         MS_TRY(ms_work_poll(capture->setup.work));
-        for (run.real = run.innermost; raw.items[run.real].is_inlined && run.real + 1 < raw.count;)
-            run.real++;
-        MS_TRY(add_frames(&run, !run.innermost ||
-                                    is_signal_frame(&thread->frames.items[run.innermost - 1])));
+        for (group.real = group.innermost;
+             raw.items[group.real].is_inlined && group.real + 1 < raw.count;)
+            group.real++;
+        MS_TRY(add_frames(&group, !group.innermost ||
+                                      is_signal_frame(&thread->frames.items[group.innermost - 1])));
     }
     if (ms_capture_is_bare(capture))
         return ms_capture_find_bare_stack(capture, thread);

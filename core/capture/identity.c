@@ -29,7 +29,7 @@ static uint64_t find_canary(const ms_capture *capture)
     return canary;
 }
 
-static void identify_run(ms_capture *capture)
+static void identify_process(ms_capture *capture)
 {
     ms_process_memo *memo = capture->setup.memo;
     const ms_target *target = capture->setup.target;
@@ -38,15 +38,16 @@ static void identify_run(ms_capture *capture)
     uint64_t canary = find_canary(capture);
     /* Without address randomisation, a program that executes itself again changes nothing else. */
     bool is_replaced = canary && memo->canary && canary != memo->canary;
-    if (!memo->run || memo->target_run != target->run || memo->image != image || is_replaced) {
+    if (!memo->process_id || memo->target_process_id != target->process_id ||
+        memo->image != image || is_replaced) {
         ms_process_memo_free(memo);
-        uint64_t unique[] = {(uint64_t)getpid(), ms_clock_ms(), target->run, image};
-        *memo = (ms_process_memo){.target_run = target->run, .image = image};
-        memo->run = canary ? XXH3_64bits_withSeed(&canary, sizeof canary, target->pid)
-                           : XXH3_64bits(unique, sizeof unique);
+        uint64_t unique[] = {(uint64_t)getpid(), ms_clock_ms(), target->process_id, image};
+        *memo = (ms_process_memo){.target_process_id = target->process_id, .image = image};
+        memo->process_id = canary ? XXH3_64bits_withSeed(&canary, sizeof canary, target->pid)
+                                  : XXH3_64bits(unique, sizeof unique);
     }
     memo->canary = canary ? canary : memo->canary;
-    capture->snapshot->run = memo->run;
+    capture->snapshot->process_id = memo->process_id;
     capture->snapshot->pid = target->pid;
 }
 
@@ -64,7 +65,7 @@ static void describe_location(ms_capture *capture)
 
 void ms_capture_identity(ms_capture *capture)
 {
-    identify_run(capture);
+    identify_process(capture);
     describe_location(capture);
 }
 

@@ -47,8 +47,8 @@ static ms_error *add_image(ms_capture *capture, ms_range image, uint32_t number)
     char name[32];
     snprintf(name, sizeof name, "jit-%u", number);
     ms_loaded_module loaded = {.order = FIRST_JIT_ORDER + number, .is_jit = true};
-    ms_error *error =
-        ms_library_open_image(snapshot->library, name, bytes, ms_range_size(image), &loaded.module);
+    ms_error *error = ms_module_set_open_image(snapshot->module_set, name, bytes,
+                                               ms_range_size(image), &loaded.module);
     /* Some JITs register a format of their own. */
     if (error)
         return ms_error_except(error, MS_ERROR_OTHER);

@@ -25,7 +25,7 @@ static ms_error *add_module(ms_capture *capture, const ms_image *image, uint32_t
             "no names for %s: it is only on the target; give the debugger a copy, in its sysroot",
             ms_base_name(image->path));
     ms_error *error =
-        ms_library_open(snapshot->library, image->path, image->build_id, &loaded.module);
+        ms_module_set_open(snapshot->module_set, image->path, image->build_id, &loaded.module);
     if (error && error->code != MS_ERROR_NO_MEMORY) {
         /* The vdso and JIT code have no file, and that is not news. */
         ms_error *failure = image->path[0] == '/'

@@ -8,7 +8,7 @@
 
 static ms_types *types_of(const ms_operators *ops)
 {
-    return ms_library_types(ops->scope->layout->library);
+    return ms_module_set_types(ops->scope->layout->module_set);
 }
 
 static const char *spell_part(const ms_operators *ops, const ms_operand *operand,

@@ -84,7 +84,8 @@ static ms_error *open_direct(ms_capture *capture, uint64_t tid, ms_space **out)
     MS_AUTO(ms_space_drop) ms_space *direct = NULL;
     MS_TRY(ms_process_open(tid, snapshot->host.platform, &anonymous, capture->setup.work, &direct));
     ms_process_memo *memo = capture->setup.memo;
-    bool is_proven = memo->has_agreed && memo->target_run == capture->setup.target->run;
+    bool is_proven =
+        memo->has_agreed && memo->target_process_id == capture->setup.target->process_id;
     if (!is_proven && !(memo->has_agreed = agrees_with_debugger(capture->setup.target, direct)))
         return ms_fail("a direct read disagrees with the debugger's");
     *out = MS_TAKE(direct);

@@ -5,8 +5,8 @@ ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out)
 {
     out->parts |= snapshot->parts;
     MS_TRY(ms_ranges_unite(&out->ranges, &snapshot->asked));
-    MS_EACH (bits, &snapshot->bystanders)
-        MS_TRY(MS_APPEND(&out->bystanders, *bits));
+    MS_EACH (bits, &snapshot->unselected_bits)
+        MS_TRY(MS_APPEND(&out->unselected_bits, *bits));
     MS_EACH (object, &snapshot->objects)
         MS_TRY(ms_objects_add(&out->objects, &out->arena, object));
     return NULL;

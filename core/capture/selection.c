@@ -25,7 +25,7 @@ void ms_selection_free(ms_selection *selection)
     ms_array_free(&selection->ranges);
     ms_array_free(&selection->objects);
     ms_array_free(&selection->bitfields);
-    ms_array_free(&selection->bystanders);
+    ms_array_free(&selection->unselected_bits);
     ms_array_free(&selection->notes);
     ms_arena_free(&selection->arena);
 }
@@ -53,7 +53,7 @@ ms_error *ms_parse_range(const char *word, ms_range *out)
     return NULL;
 }
 
-ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_library *library,
+ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_module_set *module_set,
                             ms_arena *arena)
 {
     if (!element->size)
@@ -63,10 +63,10 @@ ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_librar
     if (!count)
         return ms_fail("%s is too small for one '%s'", ms_size(ms_range_size(object->range)).text,
                        element->name);
-    MS_TRY(ms_types_array_of(ms_library_types(library), element, count, &object->type));
+    MS_TRY(ms_types_array_of(ms_module_set_types(module_set), element, count, &object->type));
     object->range.end = object->range.start + object->type->size;
     /* A device buffer's name is only a label, and needs no cast to be a WHAT. */
-    const char *pointer = ms_types_spell_pointer(ms_library_types(library), element, "*");
+    const char *pointer = ms_types_pointer_name(ms_module_set_types(module_set), element, "*");
     if (!pointer)
         return &ms_no_memory;
     if (!object->name)
@@ -129,11 +129,11 @@ static ms_error *add_bitfields(const ms_type *record, uint64_t address, ms_range
 static ms_error *settle_bitfields(ms_selection *out)
 {
     size_t kept = 0;
-    MS_EACH (bits, &out->bystanders)
+    MS_EACH (bits, &out->unselected_bits)
         if (!out->parts && !MS_FIND(&out->ranges, bits->address) &&
             !ms_bit_ranges_have(&out->bitfields, *bits))
-            out->bystanders.items[kept++] = *bits;
-    out->bystanders.count = kept;
+            out->unselected_bits.items[kept++] = *bits;
+    out->unselected_bits.count = kept;
     MS_EACH (bits, &out->bitfields)
         MS_TRY(ms_ranges_add(
             &out->ranges,
@@ -141,12 +141,12 @@ static ms_error *settle_bitfields(ms_selection *out)
     return NULL;
 }
 
-static ms_error *select_holdings(const ms_scope *scope, const char *word, const ms_object *object,
-                                 ms_selection *out)
+static ms_error *select_owned_ranges(const ms_scope *scope, const char *word,
+                                     const ms_object *object, ms_selection *out)
 {
     bool is_whole;
-    MS_TRY(ms_add_holdings(scope->layout, scope->memory, object, scope->work, &out->ranges,
-                           &is_whole));
+    MS_TRY(ms_add_owned_ranges(scope->layout, scope->memory, object, scope->work, &out->ranges,
+                               &is_whole));
     if (is_whole)
         return NULL;
     return add_note(out, ms_arena_format(&out->arena,
@@ -173,7 +173,7 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
 
     ms_object *object = &resolved.object;
     if (out->element && (!object->type || is_storage_for(object->type, out->element)))
-        MS_TRY(ms_object_view_as(object, out->element, scope->layout->library, &out->arena));
+        MS_TRY(ms_object_view_as(object, out->element, scope->layout->module_set, &out->arena));
     else if (out->element && ms_type_innermost(object->type)->canonical != out->element->canonical)
         MS_TRY(add_note(out,
                         ms_arena_format(&out->arena,
@@ -189,10 +189,10 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
         MS_TRY(MS_APPEND(&out->objects, *object));
     if (!resolved.bits.size) {
         MS_TRY(ms_ranges_add(&out->ranges, resolved.range));
-        return select_holdings(scope, word, object, out);
+        return select_owned_ranges(scope, word, object, out);
     }
     MS_TRY(MS_APPEND(&out->bitfields, resolved.bits));
-    return add_bitfields(object->type, object->range.start, resolved.range, &out->bystanders);
+    return add_bitfields(object->type, object->range.start, resolved.range, &out->unselected_bits);
 }
 
 static bool is_wanted_module(const ms_what *what, const ms_module *module)

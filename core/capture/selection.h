@@ -21,9 +21,10 @@ typedef struct ms_selection {
     unsigned parts;
     ms_ranges ranges;   /* on the host */
     ms_objects objects; /* host objects lie within `ranges`; those on a device select themselves */
-    ms_bit_ranges bitfields;  /* WHATs that are only part of their bytes */
-    ms_bit_ranges bystanders; /* the bitfields that share those bytes, and were not asked for */
-    const ms_type *element;   /* -t, for the code that selects device buffers */
+    ms_bit_ranges bitfields; /* WHATs that are only part of their bytes */
+    ms_bit_ranges
+        unselected_bits;    /* the bitfields that share those bytes, and were not asked for */
+    const ms_type *element; /* -t, for the code that selects device buffers */
     ms_words notes;
     ms_arena arena;
 } ms_selection;
@@ -56,7 +57,7 @@ ms_error *ms_resolve(const ms_scope *scope, const char *expression, ms_selection
 /* A type's name, with any `*` and `[N]` after it. */
 ms_error *ms_resolve_type(const ms_scope *scope, const char *name, const ms_type **out);
 /* Views an untyped object as an array of `element`; a tail too short for one is cut off. */
-ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_library *library,
+ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_module_set *module_set,
                             ms_arena *arena);
 /* "0x1000..0x2000" or "0x1000+4K". Anything of another shape is MS_ERROR_SYNTAX. */
 ms_error *ms_parse_range(const char *word, ms_range *out);

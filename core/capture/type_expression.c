@@ -75,7 +75,7 @@ static ms_error *take_dimensions(declarator *d, const ms_type **type)
 ms_error *ms_resolve_type(const ms_scope *scope, const char *name, const ms_type **out)
 {
     MS_AUTO(ms_text_free) ms_text base = {0};
-    declarator d = {ms_library_types(scope->layout->library), scope->layout->host.platform,
+    declarator d = {ms_module_set_types(scope->layout->module_set), scope->layout->host.platform,
                     take_base_name(name, &base), 0};
     MS_TRY(ms_text_check(&base));
     const ms_type *type;

@@ -73,7 +73,7 @@ bool ms_agent_is_loaded(ms_agent *agent, ms_target *target)
 {
     /* After an exec, the run is the same but the agent is gone. */
     uint64_t magic = 0;
-    if (agent->run != target->run ||
+    if (agent->process_id != target->process_id ||
         (agent->address && !ms_space_read(target->memory, agent->address, &magic, sizeof magic)) ||
         magic != MS_AGENT_MAGIC)
         agent->address = 0;
@@ -108,7 +108,7 @@ ms_error *ms_agent_adopt(ms_agent *agent, ms_target *target, uint64_t handle)
         agent->fixed.magic != MS_AGENT_MAGIC)
         return ms_fail("%s has changed since the plugin was loaded; restart the debugger",
                        file.path);
-    agent->run = target->run;
+    agent->process_id = target->process_id;
     agent->address = base + file.offset;
     agent->loads++;
     agent->sent = (ms_wire_settings){0};

@@ -13,9 +13,9 @@ typedef struct ms_agent {
     ms_wire_settings settings; /* ms_agent_configure sends them */
     bool debugger_reader;
 
-    uint64_t run, address; /* of the program's ms_wire_agent; 0 until it is loaded */
-    uint32_t loads;        /* tells one loaded agent from the next */
-    ms_wire_agent fixed;   /* what never changes of it: up to `request_job` */
+    uint64_t process_id, address; /* of the program's ms_wire_agent; 0 until it is loaded */
+    uint32_t loads;               /* tells one loaded agent from the next */
+    ms_wire_agent fixed;          /* what never changes of it: up to `request_job` */
     ms_wire_settings sent;
     bool is_local;
 } ms_agent;

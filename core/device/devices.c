@@ -201,9 +201,9 @@ ms_error *ms_devices_select(ms_agent *agent, ms_capture *capture, const ms_words
         return explain(&job, "");
     MS_TRY(ms_job_take_notes(&job, capture->snapshot));
     ms_name_cache unused = {0};
-    ms_namer namer = {&unused, capture->setup.library, scope.memory->platform,
-                      "",      out->element,           scope_of,
-                      capture};
+    ms_namer namer = {
+        &unused, capture->setup.module_set, scope.memory->platform, "", out->element, scope_of,
+        capture};
     return ms_device_requests_name(&requests, &job, &namer, &out->arena, &out->objects);
 }
 

@@ -48,7 +48,7 @@ struct ms_hooks {
     ms_breakpoint by_name;
     hook aliases[MS_AGENT_ALIASES];
 
-    uint64_t run;
+    uint64_t process_id;
     ms_sites sites;
     MS_ARRAY(waypoint) waypoints;
 
@@ -73,11 +73,11 @@ static void remove_addresses(ms_hooks *hooks, ms_target *target)
         remove_breakpoint(target, &hooks->aliases[i].breakpoint);
 }
 
-static void follow_run(ms_hooks *hooks, ms_target *target)
+static void follow_process(ms_hooks *hooks, ms_target *target)
 {
-    if (hooks->run == target->run)
+    if (hooks->process_id == target->process_id)
         return;
-    hooks->run = target->run;
+    hooks->process_id = target->process_id;
     hooks->waypoints.count = 0;
     ms_sites_clear(&hooks->sites, target);
 }
@@ -204,12 +204,13 @@ static bool on_hook(void *context, const ms_hit *hit)
 {
     const hook *hooked = context;
     ms_hooks *hooks = hooked->hooks;
-    follow_run(hooks, hit->target);
+    follow_process(hooks, hit->target);
     if (hit->is_inlined)
         return false;
     /* cudart asks for hundreds of functions, and the first time tells all. */
     bool is_spent = hooked->wire->only_discovers && hooks->aliases[0].breakpoint &&
-                    hooks->loads == hooks->agent->loads && hooks->agent->run == hit->target->run;
+                    hooks->loads == hooks->agent->loads &&
+                    hooks->agent->process_id == hit->target->process_id;
     return !is_spent && give_up(hooks, hit, enter(hooked, hit));
 }
 
@@ -331,7 +332,7 @@ static bool on_event(void *context, const ms_hit *hit)
 
 ms_error *ms_hooks_stop_after(ms_hooks *hooks, ms_target *target, const ms_job *job)
 {
-    follow_run(hooks, target);
+    follow_process(hooks, target);
     return expect(
         hooks, target,
         &(waypoint){AT_CALLER, target->thread, job->wire.return_address, job->wire.return_sp});

@@ -183,8 +183,8 @@ static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buff
         ms_kernel_parameter(ms_text_string(&signature), buffer->argument, &type);
     if (!ms_kernel_strip_pointer(&type))
         return NULL;
-    MS_TRY(ms_kernel_type(ms_library_types(namer->library), namer->platform, ms_text_string(&type),
-                          is_opencl, &out->element));
+    MS_TRY(ms_kernel_type(ms_module_set_types(namer->module_set), namer->platform,
+                          ms_text_string(&type), is_opencl, &out->element));
     /* CUDA lays a struct out as the host does. OpenCL's source is apart, and need not. */
     if (out->element || is_opencl)
         return NULL;
@@ -242,12 +242,13 @@ ms_object ms_buffer_object(const ms_wire_buffer *buffer)
                        .identity = buffer->identity};
 }
 
-ms_error *ms_object_as_elements(ms_object *object, const ms_type *element, ms_library *library)
+ms_error *ms_object_as_elements(ms_object *object, const ms_type *element,
+                                ms_module_set *module_set)
 {
     uint64_t count = element && element->size ? ms_range_size(object->range) / element->size : 0;
     if (!count)
         return NULL;
-    MS_TRY(ms_types_array_of(ms_library_types(library), element, count, &object->type));
+    MS_TRY(ms_types_array_of(ms_module_set_types(module_set), element, count, &object->type));
     object->range.end = object->range.start + object->type->size;
     object->form = MS_NAME_OF_ELEMENTS;
     return NULL;
@@ -277,5 +278,5 @@ ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms
     } else if (length == strlen(out->name)) {
         out->name = ms_arena_format(arena, "(part of %s)", out->name);
     }
-    return out->name ? ms_object_as_elements(out, element, namer->library) : &ms_no_memory;
+    return out->name ? ms_object_as_elements(out, element, namer->module_set) : &ms_no_memory;
 }

@@ -16,7 +16,7 @@ void ms_name_cache_free(ms_name_cache *cache);
 
 typedef struct ms_namer {
     ms_name_cache *cache;
-    ms_library *library;
+    ms_module_set *module_set;
     ms_platform platform;
     const char *kernel;     /* the linkage name; "" outside a launch */
     const ms_type *element; /* for a buffer that has no type; may be null */
@@ -32,4 +32,5 @@ ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms
 /* A buffer with its name, and no type. */
 ms_object ms_buffer_object(const ms_wire_buffer *buffer);
 /* Makes it an array of `element`, if that fits at all. Bytes left over get no name. */
-ms_error *ms_object_as_elements(ms_object *object, const ms_type *element, ms_library *library);
+ms_error *ms_object_as_elements(ms_object *object, const ms_type *element,
+                                ms_module_set *module_set);

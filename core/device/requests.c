@@ -153,7 +153,7 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
     out->name = asked->name ? asked->name : reading->word;
     out->first_index =
         (namer->element ? 0 : asked->first_index) + (offset ? offset / element->size : 0);
-    return ms_object_as_elements(out, element, namer->library);
+    return ms_object_as_elements(out, element, namer->module_set);
 }
 
 static bool is_answered(const ms_device_requests *requests, const ms_job *job, const char *word)

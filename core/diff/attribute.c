@@ -57,7 +57,7 @@ static bool is_new_frame(const ms_diff *diff, const ms_place *place)
     ms_place old;
     if (!place->frame || !ms_range_size(place->frame->range))
         return false;
-    ms_atlas_find_area(diff->old_atlas, place->frame->range.end - 1, &old);
+    ms_address_map_find_area(diff->old_map, place->frame->range.end - 1, &old);
     return !ms_is_same_frame(&old, place);
 }
 
@@ -70,13 +70,13 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
         group->range = ms_range_clip(group->range, place->holds);
         return ms_diff_place_heap(diff, address, group);
     }
-    ms_atlas_find_area(diff->new_atlas, address, place);
+    ms_address_map_find_area(diff->new_map, address, place);
     group->class = ms_class_of_area(place->area);
     ms_diff_find_noise(diff, address, group);
     group->range = ms_range_clip(group->range, place->holds);
     /* Names cost debug info, and the loader's is large. */
     if (needs_name && ms_diff_lists(diff, group->class))
-        MS_TRY(ms_atlas_find(diff->new_atlas, address, place));
+        MS_TRY(ms_address_map_find(diff->new_map, address, place));
     group->range = ms_range_clip(group->range, place->holds);
     if (diff->heap && group->class == MS_CLASS_HEAP) {
         diff->heap->last_place = *place;
@@ -106,7 +106,7 @@ static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address,
         out->place.object = *selected;
         out->is_selected = true;
     }
-    ms_runs_classify(space->pairing, address, out);
+    ms_pairing_classify(space->pairing, address, out);
     if (is_ignored)
         out->class = MS_CLASS_IGNORED;
     return NULL;
@@ -164,7 +164,7 @@ typedef struct {
 static bool deserves_record(const ms_group *group, heap_counts *counts)
 {
     const ms_heap_place *heap = &group->heap;
-    if (heap->is_fresh || heap->is_told || group->class >= MS_FIRST_HIDDEN_CLASS)
+    if (heap->is_fresh || heap->is_in_container_row || group->class >= MS_FIRST_HIDDEN_CLASS)
         return counts->minor++ < MS_HEAP_GROUP_LIMIT;
     if (!heap->node)
         return counts->unnamed++ < MS_HEAP_GROUP_LIMIT;

@@ -24,13 +24,13 @@ static const char *describe_local(ms_diff *diff, const ms_object *local)
 static ms_error *add_stack_groups(ms_diff *diff, ms_diff_space *space, ms_change_kind kind,
                                   ms_range range)
 {
-    ms_atlas *atlas = kind == MS_ADDED ? diff->new_atlas : diff->old_atlas;
+    ms_address_map *address_map = kind == MS_ADDED ? diff->new_map : diff->old_map;
     for (uint64_t at = range.start; at < range.end;) {
         ms_group group = {.space = space,
                           .kind = kind,
                           .class = MS_CLASS_DEAD_STACK,
                           .detail = kind == MS_ADDED ? "came into use" : "went out of use"};
-        MS_TRY(ms_atlas_find(atlas, at, &group.place));
+        MS_TRY(ms_address_map_find(address_map, at, &group.place));
         group.range = ms_range_clip(group.place.holds, (ms_range){at, range.end});
         if (MS_FIND_NARROWING(&space->ignored, at, &group.range)) {
             group.class = MS_CLASS_IGNORED;
@@ -40,7 +40,7 @@ static ms_error *add_stack_groups(ms_diff *diff, ms_diff_space *space, ms_change
                 return &ms_no_memory;
         }
         at = group.range.end;
-        MS_TRY(ms_diff_add_arrival(diff, group));
+        MS_TRY(ms_diff_add_one_sided(diff, group));
     }
     return NULL;
 }

@@ -192,7 +192,7 @@ static ms_error *attribute(ms_blame *blame, ms_target *target, ms_watched *watch
 
 static ms_error *look(ms_blame *blame, ms_target *target, const ms_watch_hit *hits, size_t count)
 {
-    if (!target || target->run != blame->run || target->state == MS_PROCESS_NONE ||
+    if (!target || target->process_id != blame->process_id || target->state == MS_PROCESS_NONE ||
         target->state == MS_PROCESS_EXITED)
         ms_blame_end(blame, target, 0, "the process ended");
     MS_EACH (watched, &blame->watched) {
@@ -270,6 +270,6 @@ ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *nam
         error = MS_APPEND(&blame->watched, watched);
     if (error)
         end_watch(watched, target, "");
-    blame->run = target->run;
+    blame->process_id = target->process_id;
     return error;
 }

@@ -66,8 +66,8 @@ typedef struct ms_blame {
     MS_ARRAY(ms_call_path *) paths;
     MS_ARRAY(ms_write) log; /* a ring; see ms_blame_write */
     uint64_t writes;
-    uint64_t lost; /* hits that could not be recorded */
-    uint64_t run;  /* ms_target.run */
+    uint64_t lost;       /* hits that could not be recorded */
+    uint64_t process_id; /* ms_target.process_id */
     ms_arena arena;
 } ms_blame;
 

@@ -74,8 +74,8 @@ static ms_slice repeat_band(ms_range band, uint64_t period, uint64_t end)
     if (band.start + period >= end)
         return solid(band.start, band.end - 1);
     uint64_t last_copy = band.start + (end - 1 - band.start) / period * period;
-    uint64_t run = ms_range_size(band);
-    return (ms_slice){band.start, ms_min(last_copy + run, end) - 1, run, period};
+    uint64_t width = ms_range_size(band);
+    return (ms_slice){band.start, ms_min(last_copy + width, end) - 1, width, period};
 }
 
 static bool cut(search *s, unsigned dimension, uint64_t base)

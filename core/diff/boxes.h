@@ -8,10 +8,10 @@ enum {
     MS_BOX_LIMIT = 24,
 };
 
-/* From `first` to `last`, the leading `run` of every `step` indexes. Both are 1 if it has no gap.
+/* From `first` to `last`, the leading `width` of every `step` indexes. Both are 1 if it has no gap.
  */
 typedef struct ms_slice {
-    uint64_t first, last, run, step;
+    uint64_t first, last, width, step;
 } ms_slice;
 
 typedef struct ms_box {

@@ -5,7 +5,7 @@
 
 typedef struct {
     ms_snapshot *snapshot;
-    const ms_atlas *atlas;
+    const ms_address_map *address_map;
     ms_change_kind kind; /* of what only this side has */
     ms_ranges held, readable;
 } side;
@@ -59,7 +59,7 @@ static ms_error *load_side(side *s, const ms_memory *memory, const ms_ranges *wa
     return ms_ranges_intersect(&s->held, wanted);
 }
 
-ms_error *ms_diff_add_arrival(ms_diff *diff, ms_group group)
+ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group)
 {
     uint64_t size = ms_range_size(group.range);
     if (!ms_diff_lists(diff, group.class)) {
@@ -96,9 +96,9 @@ static ms_error *add_mapping_groups(ms_diff *diff, ms_diff_space *space, const s
         bool is_ignored = MS_FIND_NARROWING(&space->ignored, at, &group.range);
         at = group.range.end;
         /* A thread's stack is told by its top, which is also the last of it to be dead. */
-        ms_atlas_find_area(own->atlas, group.range.end - 1, &group.place);
+        ms_address_map_find_area(own->address_map, group.range.end - 1, &group.place);
         if (!group.place.thread)
-            ms_atlas_find_area(own->atlas, group.range.start, &group.place);
+            ms_address_map_find_area(own->address_map, group.range.start, &group.place);
         group.class = is_ignored     ? MS_CLASS_IGNORED
                       : is_debuggers ? MS_CLASS_DEBUGGER
                       : group.place.area == MS_AREA_HEAP || group.place.area == MS_AREA_DEAD_STACK
@@ -109,7 +109,7 @@ static ms_error *add_mapping_groups(ms_diff *diff, ms_diff_space *space, const s
         group.detail = mapping ? describe_mapping_change(own, other, group.range, mapping)
                        : own->kind == MS_ADDED ? "came into use"
                                                : "went out of use";
-        MS_TRY(ms_diff_add_arrival(diff, group));
+        MS_TRY(ms_diff_add_one_sided(diff, group));
     }
     return NULL;
 }
@@ -170,7 +170,7 @@ static ms_error *explain_buffers(ms_diff *diff, ms_diff_space *space, side *own,
         if (is_kept || !(is_reused || other->snapshot->parts & MS_PART_DEVICE))
             continue;
         MS_TRY(ms_ranges_add(&gone, object->range));
-        MS_TRY(ms_diff_add_arrival(
+        MS_TRY(ms_diff_add_one_sided(
             diff, (ms_group){.range = object->range,
                              .space = space,
                              .kind = own->kind,
@@ -245,7 +245,7 @@ static ms_error *account_for_common(ms_diff *diff, ms_diff_space *space, const s
 /* Across runs, only what has a partner is in question: the pairing has listed the rest. */
 static ms_error *pair_runs(ms_diff *diff, ms_diff_space *space, ms_ranges *wanted)
 {
-    MS_TRY(ms_runs_pair(diff, space, wanted));
+    MS_TRY(ms_pairing_create(diff, space, wanted));
     if (diff->options.ignored_in_old && is_host(space))
         MS_TRY(ms_pairing_carry(space->pairing, diff->options.ignored_in_old, &space->ignored));
     return ms_ranges_intersect(wanted, ms_pairing_ranges(space->pairing));
@@ -253,13 +253,13 @@ static ms_error *pair_runs(ms_diff *diff, ms_diff_space *space, ms_ranges *wante
 
 static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
 {
-    MS_AUTO(free_side) side old = {diff->old, diff->old_atlas, MS_REMOVED};
-    MS_AUTO(free_side) side new = {diff->new, diff->new_atlas, MS_ADDED};
+    MS_AUTO(free_side) side old = {diff->old, diff->old_map, MS_REMOVED};
+    MS_AUTO(free_side) side new = {diff->new, diff->new_map, MS_ADDED};
     MS_AUTO(ms_array_free) ms_ranges wanted = {0};
     MS_TRY(add_selected(diff, diff->options.only, space, &wanted));
     if (diff->options.ignored)
         MS_TRY(add_selected(diff, diff->options.ignored, space, &space->ignored));
-    if (ms_runs_need_pairing(diff->old, diff->new))
+    if (ms_pairing_is_needed(diff->old, diff->new))
         MS_TRY(pair_runs(diff, space, &wanted));
     MS_TRY(load_side(&old, space->old, &wanted));
     MS_TRY(load_side(&new, space->new, &wanted));

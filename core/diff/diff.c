@@ -81,7 +81,7 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     diff->totals.one_sided += ms_ranges_size(&delta->unreadable);
     diff->totals.changed += delta->changed;
     diff->totals.runs += delta->runs;
-    MS_TRY(ms_runs_find_noise(diff, space));
+    MS_TRY(ms_pairing_find_noise(diff, space));
     MS_TRY(ms_diff_gather_selected(diff, space));
     return ms_diff_attribute(diff, space);
 }
@@ -102,7 +102,7 @@ static uint64_t heap_rank(const ms_group *group)
     const ms_heap_place *heap = &group->heap;
     if (group->parts)
         return 9;
-    if (heap->is_fresh || heap->is_told)
+    if (heap->is_fresh || heap->is_in_container_row)
         return 8;
     if (heap->is_block)
         return heap->node ? heap->is_repeat : heap->via ? 2 : 3;
@@ -190,8 +190,8 @@ static void sort_groups(ms_diff *diff)
 static ms_error *compare(ms_diff *diff)
 {
     MS_TRY(pass_on_notes(diff));
-    MS_TRY(ms_atlas_create(diff->old, &diff->old_atlas));
-    MS_TRY(ms_atlas_create(diff->new, &diff->new_atlas));
+    MS_TRY(ms_address_map_create(diff->old, &diff->old_map));
+    MS_TRY(ms_address_map_create(diff->new, &diff->new_map));
     MS_TRY(ms_diff_cover(diff));
     MS_EACH (space, &diff->spaces) {
         MS_TRY(scan(diff, space));
@@ -245,8 +245,8 @@ void ms_diff_free(ms_diff *diff)
     ms_array_free(&diff->spaces);
     ms_array_free(&diff->groups);
     ms_array_free(&diff->warnings);
-    ms_atlas_drop(&diff->old_atlas);
-    ms_atlas_drop(&diff->new_atlas);
+    ms_address_map_drop(&diff->old_map);
+    ms_address_map_drop(&diff->new_map);
     ms_arena_free(&diff->arena);
     ms_snapshot_release(diff->old);
     ms_snapshot_release(diff->new);

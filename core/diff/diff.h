@@ -93,8 +93,8 @@ typedef struct ms_heap_place {
     bool is_block;  /* it is a whole block that was allocated or freed */
     bool is_fresh;  /* allocated since, so the old bytes were never its own */
     bool is_free;
-    bool is_header;    /* malloc's, and overwritten */
-    bool is_told;      /* its container's change says all that there is to say */
+    bool is_header;           /* malloc's, and overwritten */
+    bool is_in_container_row; /* its container's change says all that there is to say */
     bool is_uncertain; /* its type may be only the start of the real one, so gaps are not padding */
     bool is_derived;   /* its class is not the one that its pointer declares */
     bool is_brief;     /* it has so few changes that it needs no heading */
@@ -150,7 +150,7 @@ typedef struct ms_diff {
     ms_diff_options options; /* its selections are borrowed */
     ms_work *work;
     ms_arena arena;
-    ms_atlas *old_atlas, *new_atlas;
+    ms_address_map *old_map, *new_map;
     MS_ARRAY(ms_diff_space) spaces; /* the host first */
     MS_ARRAY(ms_group) groups;      /* those to list, in the order to list them */
     MS_ARRAY(ms_warning) warnings;

@@ -22,8 +22,8 @@ static void list_unwanted_bitfields(const ms_diff *diff, const ms_bit_ranges *ou
 {
     const ms_selection *ignored = diff->options.ignored, *only = diff->options.only;
     out[0] = ignored && ignored->bitfields.count ? &ignored->bitfields : NULL;
-    out[1] = only && only->bystanders.count ? &only->bystanders : NULL;
-    out[2] = !only && diff->old->bystanders.count ? &diff->old->bystanders : NULL;
+    out[1] = only && only->unselected_bits.count ? &only->unselected_bits : NULL;
+    out[2] = !only && diff->old->unselected_bits.count ? &diff->old->unselected_bits : NULL;
 }
 
 static bool is_ignored_bitfield(const ms_diff *diff, const ms_change *change)

@@ -9,7 +9,7 @@ static ms_error *create(ms_diff *diff)
         return &ms_no_memory;
     diff->heap->old.memory = ms_memory_as_space(&diff->old->host);
     diff->heap->new.memory = ms_memory_as_space(&diff->new->host);
-    diff->heap->is_one_process = diff->old->run == diff->new->run;
+    diff->heap->is_one_process = diff->old->process_id == diff->new->process_id;
     return NULL;
 }
 
@@ -53,7 +53,7 @@ ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
     if (!side->blocks.snapshot)
         MS_TRY(ms_blocks_read(&side->blocks, diff->old, NULL, diff->work));
     if (!side->graph)
-        MS_TRY(ms_graph_create(&side->blocks, old_side ? diff->old_atlas : diff->new_atlas, roots,
+        MS_TRY(ms_graph_create(&side->blocks, old_side ? diff->old_map : diff->new_map, roots,
                                diff->work, &side->graph));
     *out = side->graph;
     return NULL;
@@ -90,20 +90,20 @@ static ms_error *place_malloc_variable(ms_diff *diff, uint64_t address, ms_group
     return NULL;
 }
 
-ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_claim *claim)
+ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_heap_owner *owner)
 {
-    if (!claim->rival)
+    if (!owner->rival)
         return NULL;
     ms_node nodes[2];
     bool is_new[2];
     for (int i = 0; i < 2; i++) {
-        MS_TRY(ms_graph_node(diff->heap->new.graph, i ? claim->rival : claim->node, &nodes[i]));
+        MS_TRY(ms_graph_node(diff->heap->new.graph, i ? owner->rival : owner->node, &nodes[i]));
         ms_range pointer = {nodes[i].source,
                             nodes[i].source + diff->new->host.platform.pointer_size};
         is_new[i] = ms_delta_next(&diff->spaces.items->delta, pointer) < pointer.end;
     }
     if (is_new[1] && !is_new[0] && ms_range_compare(&nodes[0].range, &nodes[1].range) == 0)
-        *claim = (ms_claim){claim->holds, claim->rival, claim->node, claim->via};
+        *owner = (ms_heap_owner){owner->holds, owner->rival, owner->node, owner->via};
     return NULL;
 }
 
@@ -111,18 +111,18 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_graph *graph;
     MS_TRY(ms_heap_graph(diff, false, &graph));
-    ms_claim claim = ms_graph_find(graph, address);
-    if (!claim.node && !ms_range_size(group->heap.block))
-        claim.holds.start = ms_min(claim.holds.start, group->range.start);
-    MS_TRY(ms_heap_prefer_newer(diff, &claim));
-    narrow(group, claim.holds);
-    group->heap.via_node = claim.via;
-    if (!claim.node)
+    ms_heap_owner owner = ms_graph_find(graph, address);
+    if (!owner.node && !ms_range_size(group->heap.block))
+        owner.holds.start = ms_min(owner.holds.start, group->range.start);
+    MS_TRY(ms_heap_prefer_newer(diff, &owner));
+    narrow(group, owner.holds);
+    group->heap.via_node = owner.via;
+    if (!owner.node)
         return NULL;
     ms_node node;
-    MS_TRY(ms_graph_node(graph, claim.node, &node));
-    group->heap.node = claim.node;
-    group->heap.rival = claim.rival;
+    MS_TRY(ms_graph_node(graph, owner.node, &node));
+    group->heap.node = owner.node;
+    group->heap.rival = owner.rival;
     group->heap.is_uncertain = !node.is_certain;
     group->heap.type_hash = ms_heap_hash_type(node.type);
     group->heap.is_derived = node.is_derived;
@@ -197,10 +197,10 @@ ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group)
 /* A string's characters are one text, which has the string's own name unless that is taken. */
 static ms_error *name_characters(ms_diff *diff, ms_group *group, ms_object *object)
 {
-    ms_types *types = ms_library_types(diff->new->library);
+    ms_types *types = ms_module_set_types(diff->new->module_set);
     MS_TRY(ms_types_builtin(types, "char", diff->new->host.platform, &object->type));
     MS_TRY(ms_types_array_of(types, object->type, ms_range_size(object->range), &object->type));
-    object->is_slice = group->heap.is_told;
+    object->is_slice = group->heap.is_in_container_row;
     object->form = object->is_slice ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
     return NULL;
 }

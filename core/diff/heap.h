@@ -36,15 +36,16 @@ typedef struct ms_diff_heap {
         uint64_t address;
         const ms_type *type;
         ms_container layout;
-    } container;                    /* the last one that was looked at */
-    struct ms_announcement *spoken; /* containers that have a row for their inner changes */
+    } container; /* the last one that was looked at */
+    struct ms_announcement
+        *containers_with_rows; /* containers that have a row for their inner changes */
 } ms_diff_heap;
 
 /* heap.c */
 ms_error *ms_heap_load(ms_diff *diff);
 ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out);
 /* Of two pointers on the new side that disagree, one that has just been set is the likelier. */
-ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_claim *claim);
+ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_heap_owner *owner);
 /* Gives a group the names of its nodes. They hold until the next group is named. */
 ms_error *ms_heap_name(ms_diff *diff, ms_group *group);
 /* Makes them last as long as the diff. */

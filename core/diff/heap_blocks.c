@@ -66,25 +66,25 @@ static ms_error *make_group(const sweep *self, const ms_block *block, const char
     ms_diff *diff = self->diff;
     bool old_side = self->kind == MS_REMOVED;
     *out = (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP, .detail = fate};
-    ms_atlas_find_area(old_side ? diff->old_atlas : diff->new_atlas, block->range.start,
-                       &out->place);
+    ms_address_map_find_area(old_side ? diff->old_map : diff->new_map, block->range.start,
+                             &out->place);
     ms_graph *graph;
     MS_TRY(ms_heap_graph(diff, old_side, &graph));
-    ms_claim claim = ms_graph_find(graph, block->range.start);
+    ms_heap_owner owner = ms_graph_find(graph, block->range.start);
     if (!old_side)
-        MS_TRY(ms_heap_prefer_newer(diff, &claim));
+        MS_TRY(ms_heap_prefer_newer(diff, &owner));
     out->heap = (ms_heap_place){
-        .block = block->range, .rival = claim.rival, .via_node = claim.via, .is_block = true};
+        .block = block->range, .rival = owner.rival, .via_node = owner.via, .is_block = true};
     ms_node node;
-    if (!claim.node && !claim.via)
+    if (!owner.node && !owner.via)
         return NULL;
-    MS_TRY(ms_graph_node(graph, claim.node ? claim.node : claim.via, &node));
-    out->heap.is_told = node.in_container;
+    MS_TRY(ms_graph_node(graph, owner.node ? owner.node : owner.via, &node));
+    out->heap.is_in_container_row = node.in_container;
     out->heap.type_hash = ms_heap_hash_type(node.type);
-    if (claim.node && node.in_container)
-        out->heap.via_node = claim.node;
+    if (owner.node && node.in_container)
+        out->heap.via_node = owner.node;
     else
-        out->heap.node = claim.node;
+        out->heap.node = owner.node;
     return ms_heap_name(diff, out);
 }
 
@@ -157,7 +157,7 @@ ms_error *ms_diff_find_blocks(ms_diff *diff)
 {
     if (diff->options.raw)
         return NULL;
-    if (diff->old->run != diff->new->run)
+    if (diff->old->process_id != diff->new->process_id)
         return name_unpaired(diff);
     bool is_needed = diff->heap && diff->heap->has_blocks;
     MS_EACH (group, &diff->groups)

@@ -14,23 +14,24 @@ typedef struct ms_announcement {
 
 void ms_heap_forget_containers(ms_diff_heap *heap)
 {
-    HASH_CLEAR(hh, heap->spoken);
+    HASH_CLEAR(hh, heap->containers_with_rows);
 }
 
-static ms_error *announce(ms_diff *diff, uint64_t address, ms_group *group)
+static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
     announcement *first;
-    HASH_FIND(hh, heap->spoken, &heap->container.address, sizeof first->container, first);
+    HASH_FIND(hh, heap->containers_with_rows, &heap->container.address, sizeof first->container,
+              first);
     if (!first) {
         if (!(first = ms_arena_alloc(&diff->arena, sizeof *first)))
             return &ms_no_memory;
         *first = (announcement){heap->container.address, address};
-        HASH_ADD(hh, heap->spoken, container, sizeof first->container, first);
+        HASH_ADD(hh, heap->containers_with_rows, container, sizeof first->container, first);
         MS_TRY(ms_hash_check(&first->hh));
     }
-    group->heap.is_told = !ms_range_has(group->range, first->address);
-    if (!group->heap.is_told) {
+    group->heap.is_in_container_row = !ms_range_has(group->range, first->address);
+    if (!group->heap.is_in_container_row) {
         group->heap.container = heap->container.type;
         group->heap.container_address = heap->container.address;
     }
@@ -134,20 +135,21 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     ms_range own = {node->source, node->source + heap->container.type->size};
     bool has_row = ms_delta_next(&group->space->delta, own) < own.end;
     if (layout->kind == MS_CONTAINER_STRING) {
-        group->heap.is_told = has_row && was_there(heap);
+        group->heap.is_in_container_row = has_row && was_there(heap);
     } else if (is_inner) {
         if (layout->kind == MS_CONTAINER_VECTOR && !(has_row && was_in_use(heap, address, group)))
             return NULL;
         if (!has_row)
-            return announce(diff, address, group);
+            return add_container_row(diff, address, group);
         group->class = MS_CLASS_ALLOCATOR;
     } else if (ms_container_has_nodes(layout)) {
         /* A set's element is its own key, so nothing else would show that it changed. */
-        bool is_told = has_row || layout->key || layout->kind == MS_CONTAINER_LIST;
-        group->heap.is_fresh = group->heap.is_fresh || (is_told && is_new_node(diff, node));
+        bool is_in_container_row = has_row || layout->key || layout->kind == MS_CONTAINER_LIST;
+        group->heap.is_fresh =
+            group->heap.is_fresh || (is_in_container_row && is_new_node(diff, node));
     } else if (has_row) {
         place_elements(heap, node, address, group);
     }
-    group->heap.is_told |= has_row && group->heap.is_fresh;
+    group->heap.is_in_container_row |= has_row && group->heap.is_fresh;
     return NULL;
 }

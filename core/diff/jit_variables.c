@@ -20,7 +20,7 @@ static ms_error *add_variable(ms_diff *diff, ms_diff_space *host, ms_range range
         ms_ranges_overlap(&host->ignored, range) || ms_delta_count(&host->delta, range))
         return NULL;
     ms_group group = {range, host, MS_ADDED, MS_CLASS_GLOBAL, .detail = "defined"};
-    MS_TRY(ms_atlas_find(diff->new_atlas, range.start, &group.place));
+    MS_TRY(ms_address_map_find(diff->new_map, range.start, &group.place));
     return MS_APPEND(&diff->groups, group);
 }
 

@@ -23,7 +23,7 @@ static void find_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
 static void find_finished_thread(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_place old;
-    ms_atlas_find_area(diff->old_atlas, address, &old);
+    ms_address_map_find_area(diff->old_map, address, &old);
     group->range = ms_range_clip(group->range, old.holds);
     if (!old.thread || !ms_range_has(old.thread->stack, address) || !old.mapping ||
         ms_range_compare(old.mapping, group->place.mapping) != 0)

@@ -322,7 +322,7 @@ static ms_error *summarize(const ms_numbers *numbers, const ms_tolerance *tolera
     if (job.total.max_abs >= 0)
         MS_TRY(locate_max(&job, out));
     MS_AUTO(ms_text_free) ms_text where = {0};
-    ms_spell_where(&where, numbers, &job.listed);
+    ms_pattern_format(&where, numbers, &job.listed);
     snprintf(out->where, sizeof out->where, "%s", ms_text_string(&where));
     return ms_text_check(&where);
 }

@@ -78,7 +78,7 @@ ms_error *ms_skip_tolerated(ms_delta *delta, const ms_type *element, const ms_to
                             ms_work *work, ms_range *rest);
 
 /* "[3][17]" for a flat index. */
-void ms_numbers_spell_index(ms_text *out, const ms_numbers *numbers, uint64_t index);
+void ms_numbers_format_index(ms_text *out, const ms_numbers *numbers, uint64_t index);
 /* How many representable values apart two finite floats are; UINT64_MAX if that is unknown. */
 uint64_t ms_ulp_distance(const ms_scalar *old, const ms_scalar *new);
 /* |new - old|; not finite if either is not. */

@@ -19,8 +19,8 @@ static void spell_slice(ms_text *out, ms_slice slice, uint64_t length, uint64_t 
     ms_text_format(out, "[%" PRIu64, origin + slice.first);
     if (slice.last > slice.first)
         ms_text_format(out, "..%" PRIu64, origin + slice.last);
-    if (slice.run > 1)
-        ms_text_format(out, ", %" PRIu64 " of every %" PRIu64, slice.run, slice.step);
+    if (slice.width > 1)
+        ms_text_format(out, ", %" PRIu64 " of every %" PRIu64, slice.width, slice.step);
     else if (slice.step > 1)
         ms_text_format(out, " step %" PRIu64, slice.step);
     ms_text_add(out, "]");
@@ -122,7 +122,7 @@ static void spell_bound(ms_text *out, const ms_numbers *numbers, const ms_index_
     }
 }
 
-void ms_spell_where(ms_text *out, const ms_numbers *numbers, const ms_index_set *set)
+void ms_pattern_format(ms_text *out, const ms_numbers *numbers, const ms_index_set *set)
 {
     uint64_t elements = ms_shape_count(&numbers->shape);
     /* "All except" would call the elements that were not looked at unchanged. */
@@ -135,7 +135,7 @@ void ms_spell_where(ms_text *out, const ms_numbers *numbers, const ms_index_set 
         spell_bound(out, numbers, set);
 }
 
-void ms_numbers_spell_index(ms_text *out, const ms_numbers *numbers, uint64_t index)
+void ms_numbers_format_index(ms_text *out, const ms_numbers *numbers, uint64_t index)
 {
     const ms_shape *shape = &numbers->shape;
     uint64_t inner[MS_RANK_LIMIT];

@@ -5,4 +5,4 @@
 #include "core/diff/numbers.h"
 
 /* Adds nothing for an empty set. The text always fits in a summary. */
-void ms_spell_where(ms_text *out, const ms_numbers *numbers, const ms_index_set *set);
+void ms_pattern_format(ms_text *out, const ms_numbers *numbers, const ms_index_set *set);

@@ -150,7 +150,7 @@ ms_error *ms_restore_plan_host(ms_restore *plan, ms_snapshot *saved, ms_snapshot
 {
     MS_AUTO(ms_array_free) ms_ranges ranges = {0};
     plan->present = present;
-    plan->bystanders = only ? &only->bystanders : &saved->bystanders;
+    plan->unselected_bits = only ? &only->unselected_bits : &saved->unselected_bits;
     MS_TRY(choose_ranges(plan, saved, only, force, &ranges));
     MS_TRY(compare(plan, &saved->host, &present->host, &ranges, work));
     bool takes_heap = (only ? only->parts : saved->parts) & MS_PART_HEAP;
@@ -189,12 +189,12 @@ ms_error *ms_restore_plan_device(ms_restore *plan, ms_snapshot *saved, ms_snapsh
 }
 
 /* Puts the present bits of the bystanders into the bytes that are about to be written. */
-static void keep_bystanders(ms_restore *plan, ms_range range, uint8_t *bytes)
+static void keep_unselected_bits(ms_restore *plan, ms_range range, uint8_t *bytes)
 {
-    if (!plan->bystanders)
+    if (!plan->unselected_bits)
         return;
     ms_memory *present = plan->delta.new;
-    MS_EACH (field, plan->bystanders) {
+    MS_EACH (field, plan->unselected_bits) {
         for (unsigned bit = field->offset; bit < field->offset + field->size; bit++) {
             uint64_t address = field->address + bit / 8, now;
             unsigned mask = present->platform.big_endian ? 0x80U >> bit % 8 : 1U << bit % 8;
@@ -213,7 +213,7 @@ static ms_error *write_back(ms_restore *plan, ms_space *to, ms_range range)
     if (!bytes)
         return &ms_no_memory;
     MS_TRY(ms_memory_copy(plan->delta.old, range, bytes));
-    keep_bystanders(plan, range, bytes);
+    keep_unselected_bits(plan, range, bytes);
     MS_TRY(to->ops->write(to, range.start, bytes, ms_range_size(range)));
     plan->written += ms_delta_count(&plan->delta, range);
     return NULL;

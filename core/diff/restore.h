@@ -10,12 +10,13 @@
 /* For one stretch of one address space. Start from `{0}`. It borrows both snapshots. */
 typedef struct ms_restore {
     ms_delta delta;
-    const ms_snapshot *present;      /* null on a device */
-    const ms_bit_ranges *bystanders; /* bitfields that keep their present values; may be null */
-    uint64_t left_shared;            /* bytes of shared memory that nobody named */
-    bool leaves_stack;               /* it leaves frames alone that are not those of the snapshot */
-    bool may_hit_free_block;         /* it writes to the heap, and malloc's state stays as it is */
-    uint64_t written;                /* differing bytes, so far */
+    const ms_snapshot *present; /* null on a device */
+    const ms_bit_ranges
+        *unselected_bits;    /* bitfields that keep their present values; may be null */
+    uint64_t left_shared;    /* bytes of shared memory that nobody named */
+    bool leaves_stack;       /* it leaves frames alone that are not those of the snapshot */
+    bool may_hit_free_block; /* it writes to the heap, and malloc's state stays as it is */
+    uint64_t written;        /* differing bytes, so far */
 } ms_restore;
 
 /* `only` is null for all that `saved` holds. `force` allows a local whose frame is another. */

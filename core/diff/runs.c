@@ -5,9 +5,9 @@
 #include "core/diff/runs_pairs.h"
 #include "core/diff/stages.h"
 
-bool ms_runs_need_pairing(const ms_snapshot *old, const ms_snapshot *new)
+bool ms_pairing_is_needed(const ms_snapshot *old, const ms_snapshot *new)
 {
-    return (old->run != new->run) && old->modules.count && new->modules.count;
+    return (old->process_id != new->process_id) && old->modules.count && new->modules.count;
 }
 
 ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_range new,
@@ -34,17 +34,17 @@ ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
         range,           pairing->space, kind, MS_CLASS_DEVICE, .place = {range, MS_AREA_DEVICE},
         .detail = detail};
     if (is_host) {
-        ms_atlas_find_area(is_new ? diff->new_atlas : diff->old_atlas, range.start, &group.place);
+        ms_address_map_find_area(is_new ? diff->new_map : diff->old_map, range.start, &group.place);
         group.class = ms_class_of_area(group.place.area);
     }
     if (object)
         group.place.object = *object;
     if (is_new && ms_ranges_common_size(&pairing->space->ignored, range) == ms_range_size(range))
         group.class = MS_CLASS_IGNORED;
-    return ms_diff_add_arrival(diff, group);
+    return ms_diff_add_one_sided(diff, group);
 }
 
-bool ms_layouts_agree(const ms_type *a, const ms_type *b)
+bool ms_types_agree(const ms_type *a, const ms_type *b)
 {
     if (!a || !b || a == b)
         return a == b;
@@ -56,7 +56,7 @@ bool ms_layouts_agree(const ms_type *a, const ms_type *b)
         if (x->offset != y->offset || x->bit_offset != y->bit_offset ||
             x->bit_size != y->bit_size ||
             strcmp(x->name ? x->name : "", y->name ? y->name : "") != 0 ||
-            !ms_layouts_agree(x->type, y->type))
+            !ms_types_agree(x->type, y->type))
             return false;
     }
     /* An enumerator that has moved would give the old value a wrong name. */
@@ -64,7 +64,7 @@ bool ms_layouts_agree(const ms_type *a, const ms_type *b)
         if (a->enumerators[i].value != b->enumerators[i].value ||
             strcmp(a->enumerators[i].name, b->enumerators[i].name) != 0)
             return false;
-    return ms_layouts_agree(a->element, b->element);
+    return ms_types_agree(a->element, b->element);
 }
 
 static bool is_same_object(const ms_object *a, const ms_object *b)
@@ -77,8 +77,8 @@ static bool is_same_object(const ms_object *a, const ms_object *b)
 static bool elements_agree(const ms_object *a, const ms_object *b)
 {
     if (a->form == MS_NAME_OF_ELEMENTS && a->type && b->type)
-        return ms_layouts_agree(a->type->element, b->type->element);
-    return ms_layouts_agree(a->type, b->type);
+        return ms_types_agree(a->type->element, b->type->element);
+    return ms_types_agree(a->type, b->type);
 }
 
 /* The counterpart of the nth object of some name is the nth of that name: allocation order. */
@@ -224,7 +224,7 @@ static ms_error *pair_host(ms_pairing *pairing)
     return ms_pair_heap(pairing);
 }
 
-ms_error *ms_runs_pair(ms_diff *diff, ms_diff_space *space, const ms_ranges *wanted)
+ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges *wanted)
 {
     ms_pairing *pairing = space->pairing = calloc(1, sizeof *pairing);
     if (!pairing)

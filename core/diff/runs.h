@@ -14,10 +14,10 @@
 typedef struct ms_pairing ms_pairing;
 
 /* Whether the two are of different processes, and have enough of a layout to be paired. */
-bool ms_runs_need_pairing(const ms_snapshot *old, const ms_snapshot *new);
+bool ms_pairing_is_needed(const ms_snapshot *old, const ms_snapshot *new);
 
 /* Sets space->pairing and space->old, and adds groups for what has no partner within `wanted`. */
-ms_error *ms_runs_pair(ms_diff *diff, ms_diff_space *space, const ms_ranges *wanted);
+ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges *wanted);
 void ms_pairing_free(ms_pairing *pairing);
 /* The new run's memory that has a partner to be compared with. */
 const ms_ranges *ms_pairing_ranges(const ms_pairing *pairing);
@@ -28,6 +28,6 @@ ms_error *ms_pairing_carry(const ms_pairing *pairing, const ms_ranges *ranges, m
 uint64_t ms_old_address(const ms_diff_space *space, uint64_t address);
 
 /* After the scan: finds the words that differ only because the process does. */
-ms_error *ms_runs_find_noise(ms_diff *diff, ms_diff_space *space);
+ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space);
 /* Narrows the group to such words, with their hidden class, or to what lies between them. */
-void ms_runs_classify(const ms_pairing *pairing, uint64_t address, ms_group *group);
+void ms_pairing_classify(const ms_pairing *pairing, uint64_t address, ms_group *group);

@@ -83,7 +83,7 @@ static ms_error *pair_symbol(const module_pair *m, const ms_symbol *old, const m
         MS_TRY(ms_module_symbol_type(m->old->module, old, &old_type));
         MS_TRY(ms_module_symbol_type(m->new->module, new, &new_type));
         if (ms_range_size(old->range) != ms_range_size(new->range) ||
-            (old_type && new_type && !ms_layouts_agree(old_type, new_type))) {
+            (old_type && new_type && !ms_types_agree(old_type, new_type))) {
             MS_TRY(report_lone(m, MS_REMOVED, old, "had another layout, so is not compared"));
             return report_lone(m, MS_ADDED, new, "has another layout, so is not compared");
         }

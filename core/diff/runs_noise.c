@@ -106,7 +106,7 @@ static bool is_tcache_key(const judge *j, ms_range word, values v)
     if (!(v.old >> top) && !(v.new >> top))
         return false;
     ms_place place;
-    ms_atlas_find_area(j->pairing->diff->new_atlas, word.start, &place);
+    ms_address_map_find_area(j->pairing->diff->new_map, word.start, &place);
     if (!place.section || place.section->has_contents || !ms_module_is_libc(place.module->module))
         return false;
     /* Text, such as an address that inet_ntoa left, has no high bits. */
@@ -167,7 +167,7 @@ static uint64_t descriptor_word(ms_snapshot *snapshot, uint64_t index)
     return value;
 }
 
-ms_error *ms_runs_find_noise(ms_diff *diff, ms_diff_space *space)
+ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space)
 {
     if (!space->pairing || space != diff->spaces.items)
         return NULL;
@@ -185,7 +185,7 @@ ms_error *ms_runs_find_noise(ms_diff *diff, ms_diff_space *space)
     return NULL;
 }
 
-void ms_runs_classify(const ms_pairing *pairing, uint64_t address, ms_group *group)
+void ms_pairing_classify(const ms_pairing *pairing, uint64_t address, ms_group *group)
 {
     if (!pairing || group->class >= MS_FIRST_HIDDEN_CLASS)
         return;

@@ -46,7 +46,7 @@ ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_r
 ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
                        const ms_object *object, const char *detail);
 /* Whether two types, from different builds perhaps, put the same fields in the same places. */
-bool ms_layouts_agree(const ms_type *a, const ms_type *b);
+bool ms_types_agree(const ms_type *a, const ms_type *b);
 
 /* runs_modules.c */
 ms_error *ms_pair_modules(ms_pairing *pairing);

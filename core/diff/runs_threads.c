@@ -48,7 +48,7 @@ static const ms_local *counterpart(const ms_frame *own, size_t index, const ms_f
     for (size_t i = other ? other->local_count : 0; i-- > 0;)
         if (strcmp(other->locals[i].name, local->name) == 0 && !outer--)
             return is_in_memory(&other->locals[i]) &&
-                           ms_layouts_agree(local->type, other->locals[i].type)
+                           ms_types_agree(local->type, other->locals[i].type)
                        ? &other->locals[i]
                        : NULL;
     return NULL;

@@ -7,7 +7,7 @@ static ms_error *add(ms_diff *diff, const ms_diff_space *space, ms_objects *laye
         return NULL;
     const ms_type *element = diff->options.element;
     if (!object.type && element && element->size <= ms_range_size(object.range))
-        MS_TRY(ms_object_view_as(&object, element, diff->new->library, &diff->arena));
+        MS_TRY(ms_object_view_as(&object, element, diff->new->module_set, &diff->arena));
     return object.type || object.space ? MS_APPEND(layer, object) : NULL;
 }
 
@@ -15,8 +15,8 @@ static ms_error *add(ms_diff *diff, const ms_diff_space *space, ms_objects *laye
 static ms_error *check_in_scope(ms_diff *diff, const ms_object *object, bool *out)
 {
     ms_place old, new;
-    ms_atlas_find_area(diff->old_atlas, object->range.start, &old);
-    ms_atlas_find_area(diff->new_atlas, object->range.start, &new);
+    ms_address_map_find_area(diff->old_map, object->range.start, &old);
+    ms_address_map_find_area(diff->new_map, object->range.start, &new);
     *out = object->space || old.area != MS_AREA_STACK || !old.frame || ms_is_same_frame(&old, &new);
     if (*out)
         return NULL;

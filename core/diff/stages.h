@@ -7,7 +7,7 @@
 /* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
 ms_error *ms_diff_cover(ms_diff *diff);
 /* Lists a group that was added or removed, or counts it if its class is hidden. */
-ms_error *ms_diff_add_arrival(ms_diff *diff, ms_group group);
+ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group);
 
 /* selected.c: which of the user's WHATs still name memory in each space. */
 ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space);

@@ -53,10 +53,10 @@ static ms_error *detail_module(builder *state, ms_module *module)
     return NULL;
 }
 
-static ms_error *enter_format(builder *state, ms_node **node, const char *format, ...)
+static ms_error *enter_format(builder *state, ms_rollup_node **node, const char *format, ...)
     MS_PRINTF(3, 4);
 
-static ms_error *enter_format(builder *state, ms_node **node, const char *format, ...)
+static ms_error *enter_format(builder *state, ms_rollup_node **node, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -67,7 +67,7 @@ static ms_error *enter_format(builder *state, ms_node **node, const char *format
 }
 
 static ms_error *enter_area(builder *state, const ms_diff_space *space, const ms_place *place,
-                            ms_node **node)
+                            ms_rollup_node **node)
 {
     ms_rollup *rollup = state->rollup;
     *node = &rollup->root;
@@ -117,7 +117,7 @@ static const ms_stretch *find_stretch(const module_detail *detail, const ms_plac
 }
 
 static ms_error *enter_stretch(builder *state, const module_detail *detail, const ms_place *place,
-                               const ms_stretch *stretch, ms_node **node)
+                               const ms_stretch *stretch, ms_rollup_node **node)
 {
     if (stretch->source != MS_UNKNOWN_SOURCE) {
         const char *path = detail->paths[stretch->source].path, *file = ms_base_name(path);
@@ -129,25 +129,25 @@ static ms_error *enter_stretch(builder *state, const module_detail *detail, cons
                                stretch->symbol ? MS_NO_SOURCE_LABEL : MS_MISC_LABEL));
     }
     ms_text_truncate(&state->scratch, 0);
-    ms_stretch_spell(&state->scratch, stretch);
+    ms_stretch_format(&state->scratch, stretch);
     const char *name = stretch->symbol ? ms_text_string(&state->scratch) : place->section->name;
     return ms_rollup_enter_symbol(state->rollup, node, name);
 }
 
 /* The node that the byte at `address` counts in, and how far on that stays the same. */
 typedef struct location {
-    ms_node *node;
+    ms_rollup_node *node;
     ms_range holds;
     ms_stat_column column;
     bool is_leaf; /* it names the symbol already */
 } location;
 
-static ms_error *locate(builder *state, const ms_diff_space *space, const ms_atlas *atlas,
-                        ms_range range, location *out)
+static ms_error *locate(builder *state, const ms_diff_space *space,
+                        const ms_address_map *address_map, ms_range range, location *out)
 {
     ms_place place = {.holds = range};
     if (space == state->diff->spaces.items)
-        ms_atlas_find_area(atlas, range.start, &place);
+        ms_address_map_find_area(address_map, range.start, &place);
     *out = (location){.holds = ms_range_clip(range, place.holds), .column = MS_STAT_OTHER};
     MS_TRY(enter_area(state, space, &place, &out->node));
     if (place.area != MS_AREA_MODULE || !place.section)
@@ -166,14 +166,14 @@ static ms_error *locate(builder *state, const ms_diff_space *space, const ms_atl
 static ms_error *add_sizes(builder *state, const ms_diff_space *space, const ms_ranges *ranges,
                            bool in_old, bool in_new)
 {
-    const ms_atlas *atlas = in_new ? state->diff->new_atlas : state->diff->old_atlas;
+    const ms_address_map *address_map = in_new ? state->diff->new_map : state->diff->old_map;
     location at;
     MS_EACH (range, ranges) {
         for (ms_range left = *range; left.start < left.end; left.start = at.holds.end) {
             MS_TRY(ms_work_poll(state->diff->work));
-            MS_TRY(locate(state, space, atlas, left, &at));
-            ms_node_add(at.node, MS_STAT_SIZE, in_new ? ms_range_size(at.holds) : 0);
-            ms_node_add(at.node, MS_STAT_OLD_SIZE, in_old ? ms_range_size(at.holds) : 0);
+            MS_TRY(locate(state, space, address_map, left, &at));
+            ms_rollup_add(at.node, MS_STAT_SIZE, in_new ? ms_range_size(at.holds) : 0);
+            ms_rollup_add(at.node, MS_STAT_OLD_SIZE, in_old ? ms_range_size(at.holds) : 0);
         }
     }
     return NULL;
@@ -194,20 +194,20 @@ static ms_error *add_one_sided(builder *state, const ms_diff_space *space, ms_ch
     return add_sizes(state, space, &ranges, kind == MS_REMOVED, kind == MS_ADDED);
 }
 
-static void add_changed(ms_node *node, ms_stat_column column, uint64_t changed)
+static void add_changed(ms_rollup_node *node, ms_stat_column column, uint64_t changed)
 {
-    ms_node_add(node, column, changed);
-    ms_node_add(node, MS_STAT_CHANGED, changed);
+    ms_rollup_add(node, column, changed);
+    ms_rollup_add(node, MS_STAT_CHANGED, changed);
 }
 
 /*
  * Moves `*node` from an area down to the group's object. The area has counted the object's size
  * already, and hands on no more than it has, since objects may overlap.
  */
-static ms_error *enter_object(builder *state, const ms_group *group, ms_node **node)
+static ms_error *enter_object(builder *state, const ms_group *group, ms_rollup_node **node)
 {
     const ms_place *place = &group->place;
-    ms_node *area = *node;
+    ms_rollup_node *area = *node;
     if (!place->object.name || state->objects++ >= OBJECT_LIMIT)
         return NULL;
     if (place->frame && place->frame->function)
@@ -227,7 +227,7 @@ static ms_error *enter_object(builder *state, const ms_group *group, ms_node **n
     size = ms_min(size, area->sums[MS_STAT_OLD_SIZE] -
                             ms_min(area->handed_on, area->sums[MS_STAT_OLD_SIZE]));
     area->handed_on += size;
-    for (ms_node *below = *node; below != area; below = below->parent) {
+    for (ms_rollup_node *below = *node; below != area; below = below->parent) {
         below->sums[MS_STAT_SIZE] += size;
         below->sums[MS_STAT_OLD_SIZE] += size;
     }
@@ -241,7 +241,7 @@ static ms_error *add_group(builder *state, const ms_group *group, bool detailed)
     for (ms_range left = group->range; uncounted && left.start < left.end;) {
         location at;
         MS_TRY(ms_work_poll(state->diff->work));
-        MS_TRY(locate(state, group->space, state->diff->new_atlas, left, &at));
+        MS_TRY(locate(state, group->space, state->diff->new_map, left, &at));
         left.start = at.holds.end;
         uint64_t changed =
             left.start == left.end ? uncounted : ms_min(uncounted, ms_delta_count(delta, at.holds));
@@ -256,7 +256,7 @@ static ms_error *add_group(builder *state, const ms_group *group, bool detailed)
 static ms_error *add_hidden(builder *state)
 {
     for (ms_class class = MS_FIRST_HIDDEN_CLASS; class < MS_CLASS_COUNT; class ++) {
-        ms_node *node = &state->rollup->root;
+        ms_rollup_node *node = &state->rollup->root;
         if (!state->diff->totals.hidden[class])
             continue;
         MS_TRY(ms_rollup_enter(state->rollup, &node, MS_HIDDEN_LABEL));
@@ -283,22 +283,23 @@ ms_error *ms_stat_roll_up(ms_diff *diff, bool detailed, ms_rollup *out)
     return ms_text_check(&state.scratch);
 }
 
-static uint64_t movement(const ms_row *row)
+static uint64_t movement(const ms_rollup_row *row)
 {
     uint64_t size = row->sums[MS_STAT_SIZE], old = row->sums[MS_STAT_OLD_SIZE];
     return row->sums[MS_STAT_CHANGED] + ms_max(size, old) - ms_min(size, old);
 }
 
-ms_error *ms_stat_rows(ms_rollup *rollup, unsigned depth, ms_rows *out)
+ms_error *ms_stat_rows(ms_rollup *rollup, unsigned depth, ms_rollup_rows *out)
 {
-    MS_TRY(ms_rollup_rows(rollup, depth, depth >= SYMBOL_DEPTH, out));
+    MS_TRY(ms_rollup_list(rollup, depth, depth >= SYMBOL_DEPTH, out));
     MS_EACH (row, out)
         row->rank = ms_starts_with(row->label, MS_HIDDEN_LABEL) ? 0 : 1 + movement(row);
-    ms_rows_sort(out);
+    ms_rollup_sort(out);
     return NULL;
 }
 
-static ms_error *append_fold(ms_rollup *rollup, ms_rows *rows, ms_row fold, const char *kind)
+static ms_error *append_fold(ms_rollup *rollup, ms_rollup_rows *rows, ms_rollup_row fold,
+                             const char *kind)
 {
     if (!fold.rank)
         return NULL;
@@ -307,15 +308,15 @@ static ms_error *append_fold(ms_rollup *rollup, ms_rows *rows, ms_row fold, cons
     return fold.label ? MS_APPEND(rows, fold) : &ms_no_memory;
 }
 
-ms_error *ms_stat_fold(ms_rollup *rollup, ms_rows *rows, uint64_t limit, bool fold_unchanged)
+ms_error *ms_stat_fold(ms_rollup *rollup, ms_rollup_rows *rows, uint64_t limit, bool fold_unchanged)
 {
-    ms_row more = {0}, unchanged = {0}; /* their ranks count the rows in them */
+    ms_rollup_row more = {0}, unchanged = {0}; /* their ranks count the rows in them */
     size_t kept = 0;
     MS_EACH (row, rows) {
         bool is_hidden = !row->rank;
-        ms_row *fold = fold_unchanged && !movement(row) ? &unchanged
-                       : kept >= limit && !is_hidden    ? &more
-                                                        : NULL;
+        ms_rollup_row *fold = fold_unchanged && !movement(row) ? &unchanged
+                              : kept >= limit && !is_hidden    ? &more
+                                                               : NULL;
         if (!fold) {
             rows->items[kept++] = *row;
             continue;

@@ -26,6 +26,7 @@ typedef enum {
 ms_error *ms_stat_roll_up(ms_diff *diff, bool detailed, ms_rollup *out);
 
 /* The rows at `depth`, the most changed first. Unchanged ones follow, and hidden ones come last. */
-ms_error *ms_stat_rows(ms_rollup *rollup, unsigned depth, ms_rows *out);
+ms_error *ms_stat_rows(ms_rollup *rollup, unsigned depth, ms_rollup_rows *out);
 /* Adds rows beyond the first `limit`, and unchanged ones if asked, into one row that says so. */
-ms_error *ms_stat_fold(ms_rollup *rollup, ms_rows *rows, uint64_t limit, bool fold_unchanged);
+ms_error *ms_stat_fold(ms_rollup *rollup, ms_rollup_rows *rows, uint64_t limit,
+                       bool fold_unchanged);

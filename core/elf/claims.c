@@ -13,11 +13,11 @@ typedef struct unit {
 
 typedef struct reader {
     ms_ownership *ownership;
-    ms_claims *claims;
+    ms_unit_ranges *claims;
     MS_ARRAY(unit) units; /* by where their entries are in memory */
 } reader;
 
-void ms_claims_free(ms_claims *claims)
+void ms_unit_ranges_free(ms_unit_ranges *claims)
 {
     ms_array_free(&claims->starts);
     ms_array_free(&claims->code);
@@ -58,7 +58,7 @@ static ms_error *claim(reader *state, Dwarf_Die *die, uint32_t source, uint64_t 
 {
     if (state->ownership->sources.items[source].is_lto)
         source = origin_of(state, die, source);
-    return MS_APPEND(&state->claims->starts, (ms_claim){address, is_tls, source, *die});
+    return MS_APPEND(&state->claims->starts, (ms_unit_start){address, is_tls, source, *die});
 }
 
 static ms_error *claim_function(reader *state, Dwarf_Die *die, uint32_t source)
@@ -146,7 +146,7 @@ static ms_error *claim_code(reader *state, Dwarf_Die *die, uint32_t source)
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start > 1 && end > start)
-            MS_TRY(MS_APPEND(&state->claims->code, (ms_code_claim){{start, end}, source}));
+            MS_TRY(MS_APPEND(&state->claims->code, (ms_unit_code){{start, end}, source}));
     return NULL;
 }
 
@@ -177,19 +177,19 @@ static ms_error *list_units(reader *state, ms_dwarf *dwarf)
 /* Where several units claim an inline function, the first is the one that the linker kept. */
 static int compare_starts(const void *left, const void *right)
 {
-    const ms_claim *a = left, *b = right;
+    const ms_unit_start *a = left, *b = right;
     return a->address != b->address ? MS_ORDER(a->address, b->address)
                                     : MS_ORDER(a->source, b->source);
 }
 
 static int compare_code(const void *left, const void *right)
 {
-    const ms_code_claim *a = left, *b = right;
+    const ms_unit_code *a = left, *b = right;
     int order = ms_range_compare(a, b);
     return order ? order : MS_ORDER(a->source, b->source);
 }
 
-static void make_disjoint(ms_claims *claims)
+static void make_disjoint(ms_unit_ranges *claims)
 {
     MS_SORT(&claims->code, compare_code);
     size_t kept = 0;
@@ -204,7 +204,8 @@ static void make_disjoint(ms_claims *claims)
     claims->code.count = kept;
 }
 
-ms_error *ms_claims_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *ownership, ms_claims *out)
+ms_error *ms_unit_ranges_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *ownership,
+                              ms_unit_ranges *out)
 {
     reader state = {ownership, out};
     ms_error *error = list_units(&state, dwarf);
@@ -219,9 +220,10 @@ ms_error *ms_claims_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *ownership
     return error;
 }
 
-uint32_t ms_claims_find(const ms_claims *claims, uint64_t address, bool is_tls, const char *symbol)
+uint32_t ms_unit_ranges_find(const ms_unit_ranges *claims, uint64_t address, bool is_tls,
+                             const char *symbol)
 {
-    const ms_claim *starts = claims->starts.items;
+    const ms_unit_start *starts = claims->starts.items;
     size_t low = 0;
     for (size_t high = claims->starts.count; low < high;) {
         size_t middle = low + (high - low) / 2;

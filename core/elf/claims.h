@@ -8,26 +8,28 @@
 #include "core/elf/ownership.h"
 
 /* A function or variable that starts here. */
-typedef struct ms_claim {
+typedef struct ms_unit_start {
     uint64_t address; /* or an offset into the thread-local block */
     bool is_tls;
     uint32_t source;
     Dwarf_Die die;
-} ms_claim;
+} ms_unit_start;
 
-typedef struct ms_code_claim {
+typedef struct ms_unit_code {
     ms_range range;
     uint32_t source;
-} ms_code_claim;
+} ms_unit_code;
 
-typedef struct ms_claims {
-    MS_ARRAY(ms_claim) starts;
-    MS_ARRAY(ms_code_claim) code; /* sorted and disjoint */
-} ms_claims;
+typedef struct ms_unit_ranges {
+    MS_ARRAY(ms_unit_start) starts;
+    MS_ARRAY(ms_unit_code) code; /* sorted and disjoint */
+} ms_unit_ranges;
 
 /* Appends the compilation units to `ownership`. Damaged DWARF means fewer claims. */
-ms_error *ms_claims_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *ownership, ms_claims *out);
-void ms_claims_free(ms_claims *claims);
+ms_error *ms_unit_ranges_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *ownership,
+                              ms_unit_ranges *out);
+void ms_unit_ranges_free(ms_unit_ranges *claims);
 
 /* The source of what starts at `address`. With a `symbol`, only a claim of that name counts. */
-uint32_t ms_claims_find(const ms_claims *claims, uint64_t address, bool is_tls, const char *symbol);
+uint32_t ms_unit_ranges_find(const ms_unit_ranges *claims, uint64_t address, bool is_tls,
+                             const char *symbol);

@@ -39,7 +39,7 @@ ms_error *ms_unwinder_create(const ms_core_file *core, const ms_images *images, 
         if (!dwfl_report_elf(unwinder->session, image->path, image->path, -1, image->address,
                              true) &&
             errno == ENOMEM)
-            ms_lapse_note_error(&ms_no_memory);
+            ms_swallowed_note_error(&ms_no_memory);
     dwfl_report_end(unwinder->session, NULL, NULL);
     if (core->threads.count)
         dwfl_core_file_attach(unwinder->session, core->elf);
@@ -134,10 +134,10 @@ bool ms_unwound_register(const ms_unwinder *unwinder, const ms_unwound_frame *fr
     }
     /* The table of names goes from numbers to names, so ask it for each number in turn. */
     ms_frame_state probe = {.read_register = is_called, .context = (void *)name};
-    ms_machine machine = {.frame = &probe, .platform = unwinder->platform};
+    ms_dwarf_machine machine = {.frame = &probe, .platform = unwinder->platform};
     uint8_t size;
     for (unsigned i = 0; i < MS_UNWOUND_REGISTERS; i++) {
-        if (frame->known & 1U << i && ms_read_register(&machine, i, out, &size)) {
+        if (frame->known & 1U << i && ms_dwarf_read_register(&machine, i, out, &size)) {
             *out = frame->registers[i];
             return true;
         }
@@ -150,7 +150,7 @@ const char *ms_unwinder_source_line(ms_unwinder *unwinder, uint64_t pc, ms_arena
     errno = 0;
     Dwfl_Line *line = dwfl_getsrc(unwinder->session, pc);
     if (!line && errno == ENOMEM)
-        ms_lapse_note_error(&ms_no_memory);
+        ms_swallowed_note_error(&ms_no_memory);
     int number = 0;
     const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
     return file && number ? ms_arena_format(arena, "%s:%d", ms_base_name(file), number) : NULL;

@@ -97,7 +97,7 @@ static void add_scopes(ms_dwarf *dwarf, Dwarf_Die *die, ms_text *out, int depth)
     if (!name && ms_tag_is_record(dwarf_tag(&parent)))
         name = own && ms_starts_with(own, "operator()") ? "{lambda}" : "{unnamed}";
     if (name) {
-        ms_spell_type_name(out, name);
+        ms_format_type_name(out, name);
         ms_text_add(out, "::");
     }
 }
@@ -111,7 +111,7 @@ void ms_die_add_qualified_name(ms_dwarf *dwarf, Dwarf_Die *die, ms_text *out)
     const char *name = dwarf_diename(&declaration);
     if (dwarf_hasattr(die, DW_AT_name))
         name = dwarf_diename(die);
-    ms_spell_type_name(out, name ? name : "{unnamed}");
+    ms_format_type_name(out, name ? name : "{unnamed}");
 }
 
 static void add_plain_name(ms_dwarf *dwarf, Dwarf_Die *type, ms_text *out)
@@ -126,7 +126,7 @@ static void add_plain_name(ms_dwarf *dwarf, Dwarf_Die *type, ms_text *out)
     if (!name) {
         ms_text_format(out, "(anonymous %s)", keyword ? keyword : "type");
     } else if (tag == DW_TAG_base_type) {
-        ms_spell_type_name(out, name);
+        ms_format_type_name(out, name);
     } else {
         if (keyword && ms_language_is_c(ms_die_language(dwarf, type)))
             ms_text_format(out, "%s ", keyword);

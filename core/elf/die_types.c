@@ -89,7 +89,7 @@ void ms_die_array_shape(ms_dwarf *dwarf, Dwarf_Die *array, const ms_bound_reader
     MS_EACH_CHILD(&range, array)
     {
         if (dwarf_tag(&range) != DW_TAG_subrange_type || has_stride(&range) ||
-            out->rank == MS_RANK_LIMIT)
+            out->rank == MS_DWARF_RANK_LIMIT)
             out->is_irregular = true;
         else if (!count_elements(&range, language, bounds, &out->counts[out->rank++]))
             out->is_variable = true;
@@ -252,7 +252,7 @@ static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_
             error = definition.addr ? build(dwarf, definition, level + 1, &built->type, &b.height)
                                     : make(&b, true, &built->type);
         /* A type lasts, so none is kept that was built from tables that may be half filled. */
-        if (error || (error = ms_lapse_check())) {
+        if (error || (error = ms_swallowed_check())) {
             HASH_DEL(dwarf->built_types, built);
             return error;
         }
@@ -306,7 +306,7 @@ static void find_whole_shape(ms_dwarf *dwarf, Dwarf_Die *die, const ms_bound_rea
         ms_array_shape inner;
         ms_die_array_shape(dwarf, &type, bounds, &inner);
         out->is_variable |= inner.is_variable;
-        out->is_irregular = inner.is_irregular || out->rank + inner.rank > MS_RANK_LIMIT;
+        out->is_irregular = inner.is_irregular || out->rank + inner.rank > MS_DWARF_RANK_LIMIT;
         for (size_t i = 0; i < inner.rank && !out->is_irregular; i++)
             out->counts[out->rank++] = inner.counts[i];
         *die = type;

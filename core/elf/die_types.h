@@ -7,14 +7,14 @@
 #include "core/elf/dwarf.h"
 
 enum {
-    MS_RANK_LIMIT = 16,
+    MS_DWARF_RANK_LIMIT = 16,
 };
 
 typedef struct ms_array_shape {
     size_t rank;
-    uint64_t counts[MS_RANK_LIMIT]; /* the slowest first; 0 where unknown */
-    bool is_variable;               /* some bound is only known at run time */
-    bool is_irregular;              /* it has strides or a descriptor, or too many dimensions */
+    uint64_t counts[MS_DWARF_RANK_LIMIT]; /* the slowest first; 0 where unknown */
+    bool is_variable;                     /* some bound is only known at run time */
+    bool is_irregular; /* it has strides or a descriptor, or too many dimensions */
 } ms_array_shape;
 
 /* Gives the value of a bound that is an expression or a variable. */

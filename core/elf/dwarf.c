@@ -47,7 +47,7 @@ static bool terminate_strings(Elf *elf, ms_arena *arena)
             continue;
         void *longer = ms_arena_alloc(arena, data->d_size + 1);
         if (!longer) {
-            ms_lapse_note_error(&ms_no_memory);
+            ms_swallowed_note_error(&ms_no_memory);
             return false;
         }
         data->d_buf = memcpy(longer, data->d_buf, data->d_size);

@@ -46,7 +46,7 @@ typedef struct ms_dwarf {
     struct ms_die_children *children;
     struct ms_built_type *built_types;
     struct ms_type_name *type_names;
-    struct ms_scope *scopes;
+    struct ms_dwarf_scope *scopes;
     struct {
         bool all_units, unit_ranges, frames, type_names;
     } tried;

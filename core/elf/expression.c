@@ -6,7 +6,7 @@ enum {
 };
 
 typedef struct {
-    const ms_machine *machine;
+    const ms_dwarf_machine *machine;
     ms_expression expression;
     uint64_t stack[STACK_LIMIT];
     size_t depth, next;
@@ -33,7 +33,7 @@ bool ms_expression_is_split(const ms_expression *expression)
     return expression->count && is_piece(&expression->ops[expression->count - 1]);
 }
 
-bool ms_next_piece(const ms_expression *whole, ms_piece *piece)
+bool ms_dwarf_next_piece(const ms_expression *whole, ms_dwarf_piece *piece)
 {
     size_t end = piece->next_op;
     while (end < whole->count && !is_piece(&whole->ops[end]))
@@ -45,7 +45,7 @@ bool ms_next_piece(const ms_expression *whole, ms_piece *piece)
     if (op->number > UINT32_MAX)
         return false;
     bool is_whole = start % 8 == 0 && bits % 8 == 0 && (op->atom == DW_OP_piece || !op->number2);
-    *piece = (ms_piece){
+    *piece = (ms_dwarf_piece){
         .expression = {whole->attribute, whole->ops + piece->next_op, end - piece->next_op},
         .bytes = {start / 8, (start + (is_whole ? bits : 0)) / 8},
         .next_op = end + 1,
@@ -91,7 +91,7 @@ static bool push_register(evaluation *e, uint64_t number, uint64_t offset)
     uint64_t value;
     uint8_t size;
     e->has_read = true;
-    return ms_read_register(e->machine, number, &value, &size) && push(e, value + offset);
+    return ms_dwarf_read_register(e->machine, number, &value, &size) && push(e, value + offset);
 }
 
 static bool push_indexed(evaluation *e, const Dwarf_Op *op, bool is_address)
@@ -240,29 +240,30 @@ static bool apply(evaluation *e, const Dwarf_Op *op)
 }
 
 /* The operations that are a whole location by themselves. False if `op` is not one of them. */
-static bool find_direct(evaluation *e, const Dwarf_Op *op, ms_place *out)
+static bool find_direct(evaluation *e, const Dwarf_Op *op, ms_dwarf_location *out)
 {
     Dwarf_Block block;
     if (op->atom == DW_OP_regx || (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31)) {
         uint64_t number = op->atom == DW_OP_regx ? op->number : op->atom - (uint64_t)DW_OP_reg0;
-        if (ms_read_register(e->machine, number, &out->where, &out->value_size))
+        if (ms_dwarf_read_register(e->machine, number, &out->where, &out->value_size))
             out->kind = MS_LOCAL_VALUE;
     } else if (op->atom != DW_OP_implicit_value) {
         return false;
     } else if (dwarf_getlocation_implicit_value(&e->expression.attribute, op, &block) == 0 &&
                block.length <= sizeof out->where) {
-        *out = (ms_place){MS_LOCAL_VALUE,
-                          ms_decode_unsigned(e->machine->platform, block.data, block.length),
-                          (uint8_t)block.length};
+        *out = (ms_dwarf_location){
+            MS_LOCAL_VALUE, ms_decode_unsigned(e->machine->platform, block.data, block.length),
+            (uint8_t)block.length};
     }
     return true;
 }
 
-ms_place ms_evaluate(const ms_machine *machine, const ms_expression *expression)
+ms_dwarf_location ms_dwarf_evaluate(const ms_dwarf_machine *machine,
+                                    const ms_expression *expression)
 {
     evaluation e = {
         .machine = machine, .expression = *expression, .bits = machine->platform.pointer_size * 8U};
-    ms_place place = {.kind = MS_LOCAL_UNAVAILABLE};
+    ms_dwarf_location place = {.kind = MS_LOCAL_UNAVAILABLE};
     if (!expression->count || (expression->count == 1 && find_direct(&e, expression->ops, &place)))
         return place;
 

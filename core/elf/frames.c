@@ -76,7 +76,7 @@ static bool is_set_up(ms_dwarf *dwarf, Dwarf_Die *function, const Dwarf_Op *base
     return body.base == stack_pointer && now.offset >= body.offset;
 }
 
-ms_error *ms_dwarf_describe_frame(ms_dwarf *dwarf, Dwarf_Die *function, ms_scope *scope)
+ms_error *ms_dwarf_describe_frame(ms_dwarf *dwarf, Dwarf_Die *function, ms_dwarf_scope *scope)
 {
     Dwarf_Attribute attribute;
     scope->frame_base =

@@ -15,7 +15,7 @@ typedef struct {
     UT_hash_handle hh;
 } known_image;
 
-struct ms_library {
+struct ms_module_set {
     known_image *images; /* a REPL has thousands, and every capture opens them all */
     ms_types *types;
     MS_ARRAY(ms_module *) modules; /* oldest first */
@@ -41,7 +41,7 @@ static void free_module(ms_module *module)
 }
 MS_DEFINE_DROP(ms_module, free_module)
 
-static ms_error *create_module(ms_library *library, const char *path, ms_module **out)
+static ms_error *create_module(ms_module_set *module_set, const char *path, ms_module **out)
 {
     struct {
         ms_module module;
@@ -49,7 +49,7 @@ static ms_error *create_module(ms_library *library, const char *path, ms_module 
     } *both = calloc(1, sizeof *both);
     if (!both)
         return &ms_no_memory;
-    both->contents.types = library->types;
+    both->contents.types = module_set->types;
     both->contents.source = both->contents.debug_file = MS_NO_SOURCE;
     ms_module *module = *out = &both->module;
     module->contents = &both->contents;
@@ -60,31 +60,31 @@ static ms_error *create_module(ms_library *library, const char *path, ms_module 
     return NULL;
 }
 
-static ms_error *adopt(ms_library *library, ms_module **module, ms_module **out)
+static ms_error *adopt(ms_module_set *module_set, ms_module **module, ms_module **out)
 {
-    MS_TRY(MS_APPEND(&library->modules, *module));
+    MS_TRY(MS_APPEND(&module_set->modules, *module));
     *out = MS_TAKE(*module);
     return NULL;
 }
 
-ms_error *ms_library_create(ms_library **out)
+ms_error *ms_module_set_create(ms_module_set **out)
 {
-    MS_AUTO_FREE ms_library *library = calloc(1, sizeof *library);
-    if (!library)
+    MS_AUTO_FREE ms_module_set *module_set = calloc(1, sizeof *module_set);
+    if (!module_set)
         return &ms_no_memory;
-    MS_TRY(ms_types_create(&library->types));
-    *out = MS_TAKE(library);
+    MS_TRY(ms_types_create(&module_set->types));
+    *out = MS_TAKE(module_set);
     return NULL;
 }
 
-void ms_library_free(ms_library *library)
+void ms_module_set_free(ms_module_set *module_set)
 {
-    HASH_CLEAR(hh, library->images);
-    MS_EACH (module, &library->modules)
+    HASH_CLEAR(hh, module_set->images);
+    MS_EACH (module, &module_set->modules)
         free_module(*module);
-    ms_array_free(&library->modules);
-    ms_types_free(library->types);
-    free(library);
+    ms_array_free(&module_set->modules);
+    ms_types_free(module_set->types);
+    free(module_set);
 }
 
 static void forget_symbols(ms_module_contents *contents)
@@ -96,9 +96,9 @@ static void forget_symbols(ms_module_contents *contents)
     contents->tried.entries = contents->tried.definitions = contents->tried.variables = false;
 }
 
-void ms_library_recover(ms_library *library)
+void ms_module_set_recover(ms_module_set *module_set)
 {
-    MS_EACH (module, &library->modules) {
+    MS_EACH (module, &module_set->modules) {
         ms_module_contents *contents = (*module)->contents;
         contents->tried.debug_file = contents->debug_file.path != NULL;
         contents->tried.dwarf = contents->dwarf != NULL;
@@ -111,16 +111,16 @@ void ms_library_recover(ms_library *library)
     }
 }
 
-ms_types *ms_library_types(ms_library *library)
+ms_types *ms_module_set_types(ms_module_set *module_set)
 {
-    return library->types;
+    return module_set->types;
 }
 
 /*
  * Holding a file keeps its names through a rebuild, but descriptors are the debugger's. So the
  * system's libraries, which are seldom replaced, get a small share, and a program always gets one.
  */
-static void ration_descriptors(ms_library *library, ms_module *added)
+static void ration_descriptors(ms_module_set *module_set, ms_module *added)
 {
     struct rlimit limit;
     uint64_t allowed = MOST_HELD_FILES;
@@ -131,7 +131,7 @@ static void ration_descriptors(ms_library *library, ms_module *added)
 
     size_t held = 0;
     ms_module *oldest = NULL;
-    MS_EACH (module, &library->modules) {
+    MS_EACH (module, &module_set->modules) {
         if ((*module)->contents->source.fd >= 0 && held++ == 0)
             oldest = *module;
     }
@@ -140,11 +140,11 @@ static void ration_descriptors(ms_library *library, ms_module *added)
             &(added->contents->is_program && oldest ? oldest : added)->contents->source);
 }
 
-static ms_error *open_file(ms_library *library, const char *path, ms_module **out)
+static ms_error *open_file(ms_module_set *module_set, const char *path, ms_module **out)
 {
     struct stat file;
     if (stat(path, &file) == 0) {
-        MS_EACH (known, &library->modules) {
+        MS_EACH (known, &module_set->modules) {
             if (ms_elf_source_is(&(*known)->contents->source, &file)) {
                 *out = *known;
                 return NULL;
@@ -152,31 +152,31 @@ static ms_error *open_file(ms_library *library, const char *path, ms_module **ou
         }
     }
     MS_AUTO(ms_module_drop) ms_module *module = NULL;
-    MS_TRY(create_module(library, path, &module));
+    MS_TRY(create_module(module_set, path, &module));
     MS_TRY(ms_elf_source_open(module->path, &module->contents->source));
     MS_TRY(ms_elf_read_headers(module));
-    ration_descriptors(library, module);
-    return adopt(library, &module, out);
+    ration_descriptors(module_set, module);
+    return adopt(module_set, &module, out);
 }
 
-static ms_module *find_build(ms_library *library, const char *build_id)
+static ms_module *find_build(ms_module_set *module_set, const char *build_id)
 {
-    for (size_t i = library->modules.count; i-- > 0;) {
-        ms_module *module = library->modules.items[i];
+    for (size_t i = module_set->modules.count; i-- > 0;) {
+        ms_module *module = module_set->modules.items[i];
         if (module->contents->source.path && strcasecmp(module->build_id, build_id) == 0)
             return module;
     }
     return NULL;
 }
 
-ms_error *ms_library_open(ms_library *library, const char *path, const char *build_id,
-                          ms_module **out)
+ms_error *ms_module_set_open(ms_module_set *module_set, const char *path, const char *build_id,
+                             ms_module **out)
 {
     ms_module *module = NULL;
-    ms_error *error = open_file(library, path, &module);
+    ms_error *error = open_file(module_set, path, &module);
     if (build_id && *build_id &&
         (!module || (*module->build_id && strcasecmp(module->build_id, build_id) != 0))) {
-        module = find_build(library, build_id);
+        module = find_build(module_set, build_id);
         if (module)
             ms_error_free(MS_TAKE(error));
         else if (!error)
@@ -188,18 +188,18 @@ ms_error *ms_library_open(ms_library *library, const char *path, const char *bui
     return error;
 }
 
-ms_error *ms_library_open_image(ms_library *library, const char *name, const void *bytes,
-                                size_t size, ms_module **out)
+ms_error *ms_module_set_open_image(ms_module_set *module_set, const char *name, const void *bytes,
+                                   size_t size, ms_module **out)
 {
     XXH128_hash_t digest = XXH3_128bits_withSeed(bytes, size, XXH3_64bits(name, strlen(name)));
     known_image *known;
-    HASH_FIND(hh, library->images, &digest, sizeof digest, known);
+    HASH_FIND(hh, module_set->images, &digest, sizeof digest, known);
     if (known) {
         *out = known->module;
         return NULL;
     }
     MS_AUTO(ms_module_drop) ms_module *module = NULL;
-    MS_TRY(create_module(library, name, &module));
+    MS_TRY(create_module(module_set, name, &module));
     ms_elf_source *source = &module->contents->source;
     source->image = malloc(size ? size : 1);
     if (!source->image)
@@ -212,16 +212,16 @@ ms_error *ms_library_open_image(ms_library *library, const char *name, const voi
     if (!(known = ms_arena_alloc(&module->contents->arena, sizeof *known)))
         return &ms_no_memory;
     *known = (known_image){digest, module};
-    MS_TRY(adopt(library, &module, out));
-    HASH_ADD(hh, library->images, digest, sizeof digest, known);
+    MS_TRY(adopt(module_set, &module, out));
+    HASH_ADD(hh, module_set->images, digest, sizeof digest, known);
     return ms_hash_check(&known->hh);
 }
 
-ms_error *ms_library_add_tables(ms_library *library, const ms_module_tables *tables,
-                                ms_module **out)
+ms_error *ms_module_set_add_tables(ms_module_set *module_set, const ms_module_tables *tables,
+                                   ms_module **out)
 {
     MS_AUTO(ms_module_drop) ms_module *module = NULL;
-    MS_TRY(create_module(library, tables->header->path, &module));
+    MS_TRY(create_module(module_set, tables->header->path, &module));
     MS_TRY(ms_elf_copy_tables(module, tables));
-    return adopt(library, &module, out);
+    return adopt(module_set, &module, out);
 }

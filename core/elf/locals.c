@@ -8,8 +8,8 @@ enum {
 
 typedef struct {
     ms_dwarf *dwarf;
-    const ms_scope *scope;
-    ms_machine machine;
+    const ms_dwarf_scope *scope;
+    ms_dwarf_machine machine;
 } placer;
 
 static uint64_t low_bytes(uint64_t value, uint64_t size)
@@ -18,7 +18,7 @@ static uint64_t low_bytes(uint64_t value, uint64_t size)
 }
 
 /* The `size` bytes at a place, as an integer. */
-static bool fetch(const placer *p, ms_place place, uint64_t size, uint64_t *out)
+static bool fetch(const placer *p, ms_dwarf_location place, uint64_t size, uint64_t *out)
 {
     ms_space *memory = p->machine.frame->memory;
     if (!size || size > sizeof *out || place.kind == MS_LOCAL_UNAVAILABLE || place.is_tls)
@@ -36,7 +36,7 @@ static bool read_bound(void *context, Dwarf_Attribute *bound, uint64_t *out)
     Dwarf_Die holder, type;
     if (!dwarf_formref_die(bound, &holder)) {
         ms_expression expression = ms_expression_at(bound, p->scope->pc);
-        ms_place place = ms_evaluate(&p->machine, &expression);
+        ms_dwarf_location place = ms_dwarf_evaluate(&p->machine, &expression);
         *out = place.where;
         return place.kind != MS_LOCAL_UNAVAILABLE;
     }
@@ -47,7 +47,7 @@ static bool read_bound(void *context, Dwarf_Attribute *bound, uint64_t *out)
     if (!location.count)
         return ms_die_number(&holder, DW_AT_const_value, out);
     return ms_die_type(&holder, &type) && dwarf_aggregate_size(&type, &size) == 0 &&
-           fetch(p, ms_evaluate(&p->machine, &location), size, out);
+           fetch(p, ms_dwarf_evaluate(&p->machine, &location), size, out);
 }
 
 /* Until its declaration has run, a variable-length array's address and length are leftovers. */
@@ -55,14 +55,14 @@ static bool lies_in_frame(const placer *p, uint64_t address, uint64_t size)
 {
     uint64_t top = p->machine.cfa ? p->machine.cfa : p->machine.frame_base, bottom;
     uint8_t width;
-    if (ms_read_register(&p->machine, (uint64_t)ms_stack_pointer(p->machine.platform), &bottom,
-                         &width) &&
+    if (ms_dwarf_read_register(&p->machine, (uint64_t)ms_stack_pointer(p->machine.platform),
+                               &bottom, &width) &&
         address + RED_ZONE < bottom)
         return false;
     return size && address && address <= top && size <= top - address;
 }
 
-static ms_error *size_array(placer *p, const ms_slot *slot, ms_local *local)
+static ms_error *size_array(placer *p, const ms_dwarf_variable *slot, ms_local *local)
 {
     Dwarf_Die die = slot->die;
     const ms_type *type;
@@ -75,30 +75,30 @@ static ms_error *size_array(placer *p, const ms_slot *slot, ms_local *local)
 }
 
 /* A scalar in several registers, as a 64-bit integer is on a 32-bit processor. */
-static ms_place join_pieces(const placer *p, const ms_slot *slot)
+static ms_dwarf_location join_pieces(const placer *p, const ms_dwarf_variable *slot)
 {
-    const ms_place nowhere = {.kind = MS_LOCAL_UNAVAILABLE};
+    const ms_dwarf_location nowhere = {.kind = MS_LOCAL_UNAVAILABLE};
     uint8_t bytes[sizeof(uint64_t)];
     uint64_t size = slot->local.type->size, done = 0, value;
-    for (ms_piece piece = {0}; done < size && ms_next_piece(&slot->location, &piece);) {
+    for (ms_dwarf_piece piece = {0}; done < size && ms_dwarf_next_piece(&slot->location, &piece);) {
         uint64_t length = ms_range_size(piece.bytes);
         if (piece.bytes.start != done || piece.bytes.end > sizeof bytes ||
-            !fetch(p, ms_evaluate(&p->machine, &piece.expression), length, &value))
+            !fetch(p, ms_dwarf_evaluate(&p->machine, &piece.expression), length, &value))
             return nowhere;
         ms_encode_unsigned(p->machine.platform, value, bytes + done, length);
         done += length;
     }
     if (done != size)
         return nowhere;
-    return (ms_place){MS_LOCAL_VALUE, ms_decode_unsigned(p->machine.platform, bytes, size),
-                      (uint8_t)size};
+    return (ms_dwarf_location){MS_LOCAL_VALUE, ms_decode_unsigned(p->machine.platform, bytes, size),
+                               (uint8_t)size};
 }
 
-static void place_slot(const placer *p, const ms_slot *slot, ms_local *local)
+static void place_slot(const placer *p, const ms_dwarf_variable *slot, ms_local *local)
 {
-    ms_place place = ms_expression_is_split(&slot->location)
-                         ? join_pieces(p, slot)
-                         : ms_evaluate(&p->machine, &slot->location);
+    ms_dwarf_location place = ms_expression_is_split(&slot->location)
+                                  ? join_pieces(p, slot)
+                                  : ms_dwarf_evaluate(&p->machine, &slot->location);
     uint64_t size = local->type->size, piece_size = slot->piece_size ? slot->piece_size : size;
     local->is_static = place.is_static;
     if (place.kind == MS_LOCAL_IN_MEMORY && !place.is_tls) {
@@ -115,7 +115,7 @@ static void place_slot(const placer *p, const ms_slot *slot, ms_local *local)
 /* A register or an address, whichever the expression gives. 0 if neither. */
 static uint64_t find_address(const placer *p, const ms_expression *expression)
 {
-    ms_place place = ms_evaluate(&p->machine, expression);
+    ms_dwarf_location place = ms_dwarf_evaluate(&p->machine, expression);
     return place.kind == MS_LOCAL_UNAVAILABLE ? 0 : place.where;
 }
 

@@ -11,7 +11,7 @@
 #include "core/base/ranges.h"
 #include "core/types/types.h"
 
-typedef struct ms_library ms_library;
+typedef struct ms_module_set ms_module_set;
 
 /* An allocated section. Thread-local templates without contents (.tbss) are left out. */
 typedef struct ms_section {
@@ -61,25 +61,25 @@ static inline bool ms_module_runs_threads(const ms_module *module)
     return ms_module_is_libc(module) || ms_starts_with(module->name, "libpthread");
 }
 
-ms_error *ms_library_create(ms_library **out);
-void ms_library_free(ms_library *library);
-MS_DEFINE_DROP(ms_library, ms_library_free)
-ms_types *ms_library_types(ms_library *library);
+ms_error *ms_module_set_create(ms_module_set **out);
+void ms_module_set_free(ms_module_set *module_set);
+MS_DEFINE_DROP(ms_module_set, ms_module_set_free)
+ms_types *ms_module_set_types(ms_module_set *module_set);
 /*
  * After a lapse, forgets the modules' tables, which may be half filled, so that they are read
  * again. Modules, types and names stay valid; symbols do not.
  */
-void ms_library_recover(ms_library *library);
+void ms_module_set_recover(ms_module_set *module_set);
 
 /*
  * The same file gives the same module. If `build_id` is given and the file has another, it is not
  * what the process loaded: a module opened earlier with that id is returned, or else an error.
  */
-ms_error *ms_library_open(ms_library *library, const char *path, const char *build_id,
-                          ms_module **out);
+ms_error *ms_module_set_open(ms_module_set *module_set, const char *path, const char *build_id,
+                             ms_module **out);
 /* An object that a JIT compiler has loaded, its sections at their final addresses. Copies it. */
-ms_error *ms_library_open_image(ms_library *library, const char *name, const void *bytes,
-                                size_t size, ms_module **out);
+ms_error *ms_module_set_open_image(ms_module_set *module_set, const char *name, const void *bytes,
+                                   size_t size, ms_module **out);
 
 /*
  * The innermost symbol that holds `address`, or null. `holds` gets the range around `address` for

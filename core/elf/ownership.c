@@ -19,7 +19,7 @@ typedef struct cutter {
     Elf *elf;
     GElf_Ehdr header;
     MS_ARRAY(draft) drafts; /* one for each of out->sections */
-    ms_claims claims;
+    ms_unit_ranges claims;
     uint64_t tls_start;
 } cutter;
 
@@ -28,7 +28,7 @@ static void cutter_free(cutter *state)
     MS_EACH (section, &state->drafts)
         ms_array_free(&section->symbols);
     ms_array_free(&state->drafts);
-    ms_claims_free(&state->claims);
+    ms_unit_ranges_free(&state->claims);
 }
 
 void ms_ownership_free(ms_ownership *ownership)
@@ -134,15 +134,16 @@ static uint32_t source_of(const cutter *state, const ms_owned_section *section, 
 {
     if (section->is_tls) {
         uint64_t offset = address - state->tls_start;
-        uint32_t source = ms_claims_find(&state->claims, offset, true, offset ? NULL : name);
+        uint32_t source = ms_unit_ranges_find(&state->claims, offset, true, offset ? NULL : name);
         /* In split DWARF, GCC gives the address in the template instead. */
-        return source != MS_UNKNOWN_SOURCE ? source
-                                           : ms_claims_find(&state->claims, address, true, name);
+        return source != MS_UNKNOWN_SOURCE
+                   ? source
+                   : ms_unit_ranges_find(&state->claims, address, true, name);
     }
     if (section->is_shared || !address)
-        return ms_claims_find(&state->claims, address, false, name);
-    uint32_t source = ms_claims_find(&state->claims, address, false, NULL);
-    const ms_code_claim *code =
+        return ms_unit_ranges_find(&state->claims, address, false, name);
+    uint32_t source = ms_unit_ranges_find(&state->claims, address, false, NULL);
+    const ms_unit_code *code =
         source == MS_UNKNOWN_SOURCE ? MS_FIND(&state->claims.code, address) : NULL;
     return code ? code->source : source;
 }
@@ -242,12 +243,12 @@ static bool is_padding(const cutter *state, size_t index, ms_range gap)
 static ms_error *add_gap(cutter *state, size_t index, ms_range gap)
 {
     ms_owned_section *section = &state->out->sections.items[index];
-    const ms_claims *claims = &state->claims;
+    const ms_unit_ranges *claims = &state->claims;
     while (gap.start < gap.end) {
         ms_stretch stretch = {gap, .source = MS_UNKNOWN_SOURCE};
         size_t next = MS_SEEK(&claims->code, gap.start);
         if (section->executable && !section->is_shared && next < claims->code.count) {
-            const ms_code_claim *code = &claims->code.items[next];
+            const ms_unit_code *code = &claims->code.items[next];
             bool is_inside = code->range.start <= gap.start;
             stretch.range.end = ms_min(gap.end, is_inside ? code->range.end : code->range.start);
             stretch.source = is_inside ? code->source : MS_UNKNOWN_SOURCE;
@@ -309,7 +310,7 @@ ms_error *ms_module_ownership(ms_module *module, ms_work *work, ms_ownership *ou
         MS_TRY(ms_dwarf_of(module, &dwarf));
     }
     if (dwarf)
-        MS_TRY(ms_claims_read(dwarf, work, out, &state.claims));
+        MS_TRY(ms_unit_ranges_read(dwarf, work, out, &state.claims));
     MS_TRY(read_symbols(&state, module));
     for (size_t i = 0; i < out->sections.count; i++)
         MS_TRY(cut_section(&state, i));

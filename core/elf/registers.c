@@ -57,7 +57,8 @@ static bool is_preserved(uint16_t machine, uint64_t number)
     return false;
 }
 
-bool ms_read_register(const ms_machine *machine, uint64_t number, uint64_t *out, uint8_t *size)
+bool ms_dwarf_read_register(const ms_dwarf_machine *machine, uint64_t number, uint64_t *out,
+                            uint8_t *size)
 {
     const ms_frame_state *frame = machine->frame;
     if (frame && frame->is_calling && !is_preserved(machine->platform.machine, number))
@@ -84,13 +85,13 @@ bool ms_read_preserved_registers(ms_platform platform,
                                  void *context)
 {
     const ms_frame_state frame = {.read_register = read, .context = context};
-    const ms_machine machine = {.platform = platform, .frame = &frame};
+    const ms_dwarf_machine machine = {.platform = platform, .frame = &frame};
     uint64_t value;
     uint8_t size;
     for (size_t i = 0; i < MS_COUNT(preserved); i++)
         for (uint64_t number = preserved[i].first;
              preserved[i].machine == platform.machine && number <= preserved[i].last; number++)
-            ms_read_register(&machine, number, &value, &size);
+            ms_dwarf_read_register(&machine, number, &value, &size);
     return ms_stack_pointer(platform) >= 0;
 }
 

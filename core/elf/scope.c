@@ -9,15 +9,15 @@ enum {
 
 typedef struct {
     ms_dwarf *dwarf;
-    ms_scope *scope;
-    ms_slot whole;  /* the variable being added */
-    ms_piece piece; /* and the piece of it */
+    ms_dwarf_scope *scope;
+    ms_dwarf_variable whole; /* the variable being added */
+    ms_dwarf_piece piece;    /* and the piece of it */
     size_t parts;
 } collector;
 
 void ms_dwarf_forget_scopes(ms_dwarf *dwarf)
 {
-    for (ms_scope *scope = dwarf->scopes; scope; scope = scope->hh.next) {
+    for (ms_dwarf_scope *scope = dwarf->scopes; scope; scope = scope->hh.next) {
         ms_array_free(&scope->functions);
         ms_array_free(&scope->slots);
     }
@@ -46,7 +46,7 @@ static ms_error *add_part(void *context, const ms_text *name, const ms_type *typ
     collector *c = context;
     if (c->parts++ >= PART_LIMIT)
         return &ms_stop;
-    ms_slot part = c->whole;
+    ms_dwarf_variable part = c->whole;
     part.local.type = type;
     part.location = c->piece.expression;
     part.piece_size = ms_range_size(c->piece.bytes);
@@ -59,7 +59,7 @@ static ms_error *add_parts(collector *c)
 {
     MS_AUTO(ms_text_free) ms_text name = {0};
     ms_text_add(&name, c->whole.local.name);
-    for (c->piece = (ms_piece){0}; ms_next_piece(&c->whole.location, &c->piece);)
+    for (c->piece = (ms_dwarf_piece){0}; ms_dwarf_next_piece(&c->whole.location, &c->piece);)
         MS_TRY(ms_type_visit_parts(c->whole.local.type, c->piece.bytes, &name, add_part, c));
     return NULL;
 }
@@ -76,9 +76,9 @@ static ms_error *add_variable(collector *c, Dwarf_Die *die, uint32_t function)
     const char *name = dwarf_diename(die);
     if (!name || ms_starts_with(name, "__vla_expr"))
         return NULL;
-    ms_slot *slot = &c->whole;
+    ms_dwarf_variable *slot = &c->whole;
     Dwarf_Attribute location;
-    *slot = (ms_slot){
+    *slot = (ms_dwarf_variable){
         .local = {.name = name, .place = MS_LOCAL_UNAVAILABLE, .function = function},
         .die = *die,
         .location = ms_expression_at(dwarf_attr(die, DW_AT_location, &location), c->scope->pc),
@@ -149,7 +149,7 @@ static ms_error *add_function(collector *c, Dwarf_Die *function)
     MS_AUTO(ms_text_free) ms_text text = {0};
     const char *name, *linkage = ms_die_linkage_name(function);
     if (!dwarf_diename(function) && linkage)
-        ms_spell_symbol(&text, linkage);
+        ms_format_symbol(&text, linkage);
     else
         ms_die_add_qualified_name(c->dwarf, function, &text);
     MS_TRY(ms_keep_text(c->dwarf->arena, &text, &name));
@@ -206,9 +206,9 @@ static bool describes_locals(Dwarf_Die *function)
     return false;
 }
 
-ms_error *ms_dwarf_scope_at(ms_dwarf *dwarf, uint64_t pc, const ms_scope **out)
+ms_error *ms_dwarf_scope_at(ms_dwarf *dwarf, uint64_t pc, const ms_dwarf_scope **out)
 {
-    ms_scope *scope;
+    ms_dwarf_scope *scope;
     HASH_FIND(hh, dwarf->scopes, &pc, sizeof pc, scope);
     *out = scope;
     if (scope)

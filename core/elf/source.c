@@ -56,7 +56,7 @@ static int reopen(const ms_elf_source *source)
     int fd =
         source->fd < 0 ? open(source->path, OPEN_FLAGS) : fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
-        ms_lapse_note_errno(source->path);
+        ms_swallowed_note_errno(source->path);
     return fd;
 }
 
@@ -64,7 +64,7 @@ static int reopen(const ms_elf_source *source)
 static void notice_shortage(void)
 {
     if (errno == ENOMEM && elf_errno())
-        ms_lapse_note_error(&ms_no_memory);
+        ms_swallowed_note_error(&ms_no_memory);
     errno = 0;
 }
 

@@ -88,7 +88,7 @@ static void add_demangled(ms_text *out, const char *text, bool is_special)
     }
 }
 
-void ms_spell_symbol(ms_text *out, const char *linkage)
+void ms_format_symbol(ms_text *out, const char *linkage)
 {
     const char *end = strstr(linkage, ".lto_priv.");
     if (!end && !(end = strstr(linkage, ".llvm.")))
@@ -99,7 +99,7 @@ void ms_spell_symbol(ms_text *out, const char *linkage)
         int status = DEMANGLER_OUT_OF_MEMORY;
         MS_AUTO_FREE char *plain = mangled ? __cxa_demangle(mangled, NULL, NULL, &status) : NULL;
         if (status == DEMANGLER_OUT_OF_MEMORY)
-            ms_lapse_note_error(&ms_no_memory);
+            ms_swallowed_note_error(&ms_no_memory);
         if (plain) {
             add_demangled(out, plain, linkage[2] == 'T' || linkage[2] == 'G');
             linkage += strlen(mangled);
@@ -122,7 +122,7 @@ bool ms_symbol_mentions(const char *linkage, const char *identifier)
     return false;
 }
 
-void ms_spell_type_name(ms_text *out, const char *name)
+void ms_format_type_name(ms_text *out, const char *name)
 {
     static const char *const usual[][2] = {
         {"long long unsigned int", "unsigned long long"}, {"long long int", "long long"},
@@ -146,10 +146,10 @@ void ms_spell_type_name(ms_text *out, const char *name)
     }
 }
 
-void ms_spell_type_key(ms_text *out, const char *name)
+void ms_format_type_key(ms_text *out, const char *name)
 {
     MS_AUTO(ms_text_free) ms_text usual = {0};
-    ms_spell_type_name(&usual, name);
+    ms_format_type_name(&usual, name);
     out->failed |= usual.failed;
     bool is_const = false; /* "const char" and "char const" both get a mark after "char" */
     for (const char *at = ms_text_string(&usual); *at;) {

@@ -4,14 +4,14 @@
 #include "core/base/text.h"
 
 /* Appends a linkage name demangled, without parameters, return type or the linker's suffixes. */
-void ms_spell_symbol(ms_text *out, const char *linkage);
+void ms_format_symbol(ms_text *out, const char *linkage);
 /* Whether a linkage name could stand for something whose unqualified name is `identifier`. */
 bool ms_symbol_mentions(const char *linkage, const char *identifier);
 
 /* Appends a type's name with GCC's "long unsigned int" and the like in their usual form. */
-void ms_spell_type_name(ms_text *out, const char *name);
+void ms_format_type_name(ms_text *out, const char *name);
 /* Appends a form of a type's name on which GCC, Clang and the demangler agree. */
-void ms_spell_type_key(ms_text *out, const char *name);
+void ms_format_type_key(ms_text *out, const char *name);
 
 /* What follows the last "::" outside template arguments. */
 const char *ms_unqualified(const char *name);

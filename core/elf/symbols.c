@@ -120,7 +120,7 @@ ms_error *ms_elf_name_definition(ms_module_contents *contents, ms_definition *de
     if (definition->symbol.name)
         return NULL;
     MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_spell_symbol(&name, definition->aliases->name);
+    ms_format_symbol(&name, definition->aliases->name);
     return ms_keep_text(&contents->arena, &name, &definition->symbol.name);
 }
 
@@ -210,7 +210,7 @@ static bool is_spelled(query *q, const ms_elf_entry *entry)
     if (strcmp(entry->name, q->name) == 0)
         return true;
     ms_text_truncate(&q->scratch, 0);
-    ms_spell_symbol(&q->scratch, entry->name);
+    ms_format_symbol(&q->scratch, entry->name);
     return strcmp(ms_text_string(&q->scratch), q->name) == 0;
 }
 

@@ -58,7 +58,7 @@ static ms_error *copy_symbol(ms_module *module, const ms_tabled_symbol *from)
 static ms_error *spell_key(const char *name, ms_text *key)
 {
     ms_take_type_keyword(&name);
-    ms_spell_type_key(key, name + (ms_starts_with(name, "::") ? 2 : 0));
+    ms_format_type_key(key, name + (ms_starts_with(name, "::") ? 2 : 0));
     return ms_text_check(key);
 }
 

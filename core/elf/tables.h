@@ -30,8 +30,8 @@ typedef struct ms_module_tables {
 } ms_module_tables;
 
 /* Everything is copied. */
-ms_error *ms_library_add_tables(ms_library *library, const ms_module_tables *tables,
-                                ms_module **out);
+ms_error *ms_module_set_add_tables(ms_module_set *module_set, const ms_module_tables *tables,
+                                   ms_module **out);
 
 /* The strings belong to the module. */
 typedef MS_ARRAY(const char *) ms_name_list;

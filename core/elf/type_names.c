@@ -51,7 +51,7 @@ void ms_dwarf_forget_type_names(ms_dwarf *dwarf)
 static const char *spell_key(ms_text *key, const char *name)
 {
     ms_text_truncate(key, 0);
-    ms_spell_type_key(key, name);
+    ms_format_type_key(key, name);
     return ms_text_string(key);
 }
 

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     indexer *indexer;
     Dwarf_Die *die, *function;
-    ms_place place;
+    ms_dwarf_location place;
     ms_range bytes; /* of a piece */
 } variable;
 
@@ -70,7 +70,7 @@ static void respell_from_symbol(indexer *x, const char *symbol, const char *name
     size_t length = strcspn(symbol, ".");
     ms_text_truncate(&x->name, 0);
     if (ms_starts_with(symbol, "_Z") || !symbol[length])
-        ms_spell_symbol(&x->name, symbol);
+        ms_format_symbol(&x->name, symbol);
     else
         ms_text_format(&x->name, "%.*s::%s", (int)length, symbol, name);
 }
@@ -170,10 +170,10 @@ static ms_error *add_part(void *context, const ms_text *name, const ms_type *typ
 static ms_error *add_location(variable *v, const ms_expression *location)
 {
     indexer *x = v->indexer;
-    const ms_machine machine = {.platform = x->module->platform};
+    const ms_dwarf_machine machine = {.platform = x->module->platform};
     if (ms_expression_is_split(location)) {
-        for (ms_piece piece = {0}; ms_next_piece(location, &piece);) {
-            v->place = ms_evaluate(&machine, &piece.expression);
+        for (ms_dwarf_piece piece = {0}; ms_dwarf_next_piece(location, &piece);) {
+            v->place = ms_dwarf_evaluate(&machine, &piece.expression);
             v->bytes = piece.bytes;
             if (!v->place.is_static)
                 continue;
@@ -190,7 +190,7 @@ static ms_error *add_location(variable *v, const ms_expression *location)
                                            address.ops[1].atom == DW_OP_deref);
     if (is_shrunk)
         address.count = 1;
-    v->place = ms_evaluate(&machine, &address);
+    v->place = ms_dwarf_evaluate(&machine, &address);
     return v->place.is_static ? add_whole(v, !is_shrunk) : NULL;
 }
 

@@ -52,43 +52,42 @@ static ms_chunk decode_entry(const uint8_t *bytes)
 }
 
 /* Straight to the sink's writer: chunks are too large to be worth a copy into its buffer. */
-static ms_error *emit(ms_container *container, const void *bytes, size_t size)
+static ms_error *emit(ms_chunk_writer *writer, const void *bytes, size_t size)
 {
-    container->size += size;
-    return container->out->write(container->out->context, bytes, size);
+    writer->size += size;
+    return writer->out->write(writer->out->context, bytes, size);
 }
 
-ms_error *ms_container_begin(ms_container *container, ms_sink *out)
+ms_error *ms_chunk_writer_begin(ms_chunk_writer *writer, ms_sink *out)
 {
-    *container = (ms_container){.out = out, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *writer = (ms_chunk_writer){.out = out, .lock = PTHREAD_MUTEX_INITIALIZER};
     uint8_t header[HEADER_SIZE] = MS_FILE_MAGIC;
     ms_encode_unsigned(little_endian, MS_FILE_VERSION, header + MS_FILE_MAGIC_SIZE, 4);
-    return emit(container, header, sizeof header);
+    return emit(writer, header, sizeof header);
 }
 
-ms_error *ms_container_reserve(ms_container *container, size_t count, size_t *first)
+ms_error *ms_chunk_writer_reserve(ms_chunk_writer *writer, size_t count, size_t *first)
 {
-    *first = container->directory.count;
-    MS_TRY(MS_RESERVE(&container->directory, *first + count));
-    container->directory.count += count;
+    *first = writer->directory.count;
+    MS_TRY(MS_RESERVE(&writer->directory, *first + count));
+    writer->directory.count += count;
     return NULL;
 }
 
-static ms_compressor *take_compressor(ms_container *container)
+static ms_compressor *take_compressor(ms_chunk_writer *writer)
 {
-    pthread_mutex_lock(&container->lock);
-    ms_compressor *idle =
-        container->idle.count ? container->idle.items[--container->idle.count] : NULL;
-    pthread_mutex_unlock(&container->lock);
+    pthread_mutex_lock(&writer->lock);
+    ms_compressor *idle = writer->idle.count ? writer->idle.items[--writer->idle.count] : NULL;
+    pthread_mutex_unlock(&writer->lock);
     return idle ? idle : calloc(1, sizeof *idle);
 }
 
-ms_error *ms_container_write(ms_container *container, size_t place, ms_chunk_kind kind,
-                             const void *bytes, size_t size)
+ms_error *ms_chunk_writer_write(ms_chunk_writer *writer, size_t place, ms_chunk_kind kind,
+                                const void *bytes, size_t size)
 {
     if (size > CHUNK_LIMIT)
         return ms_fail("%s of symbols or types is too much for one file", ms_size(size).text);
-    MS_AUTO(ms_compressor_drop) ms_compressor *compressor = take_compressor(container);
+    MS_AUTO(ms_compressor_drop) ms_compressor *compressor = take_compressor(writer);
     if (!compressor || (!compressor->context && !(compressor->context = ZSTD_createCCtx())))
         return &ms_no_memory;
     MS_TRY(MS_RESERVE(&compressor->output, ZSTD_compressBound(size)));
@@ -100,44 +99,44 @@ ms_error *ms_container_write(ms_container *container, size_t place, ms_chunk_kin
         return ms_fail("cannot compress: %s", ZSTD_getErrorName(stored_size));
     uint64_t checksum = XXH3_64bits(stored, stored_size);
 
-    pthread_mutex_lock(&container->lock);
-    container->directory.items[place] =
-        (ms_chunk){kind, MS_CHUNK_REQUIRED, container->size, stored_size, size, checksum};
-    ms_error *error = emit(container, stored, stored_size);
+    pthread_mutex_lock(&writer->lock);
+    writer->directory.items[place] =
+        (ms_chunk){kind, MS_CHUNK_REQUIRED, writer->size, stored_size, size, checksum};
+    ms_error *error = emit(writer, stored, stored_size);
     if (!error)
-        error = MS_APPEND(&container->idle, MS_TAKE(compressor));
-    pthread_mutex_unlock(&container->lock);
+        error = MS_APPEND(&writer->idle, MS_TAKE(compressor));
+    pthread_mutex_unlock(&writer->lock);
     return error;
 }
 
-ms_error *ms_container_add(ms_container *container, ms_chunk_kind kind, const ms_text *contents)
+ms_error *ms_chunk_writer_add(ms_chunk_writer *writer, ms_chunk_kind kind, const ms_text *contents)
 {
     size_t place;
     MS_TRY(ms_text_check(contents));
-    MS_TRY(ms_container_reserve(container, 1, &place));
-    return ms_container_write(container, place, kind, contents->data, contents->length);
+    MS_TRY(ms_chunk_writer_reserve(writer, 1, &place));
+    return ms_chunk_writer_write(writer, place, kind, contents->data, contents->length);
 }
 
-ms_error *ms_container_end(ms_container *container)
+ms_error *ms_chunk_writer_end(ms_chunk_writer *writer)
 {
     MS_AUTO(ms_text_free) ms_text entries = {0};
     uint8_t entry[ENTRY_SIZE];
-    MS_EACH (chunk, &container->directory) {
+    MS_EACH (chunk, &writer->directory) {
         encode_entry(chunk, entry);
         ms_text_add_bytes(&entries, entry, sizeof entry);
     }
-    MS_TRY(ms_container_add(container, MS_CHUNK_DIRECTORY, &entries));
-    encode_entry(&container->directory.items[container->directory.count - 1], entry);
-    MS_TRY(emit(container, entry, sizeof entry));
-    return emit(container, MS_FILE_MAGIC, MS_FILE_MAGIC_SIZE);
+    MS_TRY(ms_chunk_writer_add(writer, MS_CHUNK_DIRECTORY, &entries));
+    encode_entry(&writer->directory.items[writer->directory.count - 1], entry);
+    MS_TRY(emit(writer, entry, sizeof entry));
+    return emit(writer, MS_FILE_MAGIC, MS_FILE_MAGIC_SIZE);
 }
 
-void ms_container_free(ms_container *container)
+void ms_chunk_writer_free(ms_chunk_writer *writer)
 {
-    MS_EACH (compressor, &container->idle)
+    MS_EACH (compressor, &writer->idle)
         free_compressor(*compressor);
-    ms_array_free(&container->idle);
-    ms_array_free(&container->directory);
+    ms_array_free(&writer->idle);
+    ms_array_free(&writer->directory);
 }
 
 static ms_error *damaged(const ms_chunk *chunk, const char *how)
@@ -217,7 +216,7 @@ static ms_error *find_directory(int fd, uint64_t file_size, ms_chunk *out)
     return NULL;
 }
 
-ms_error *ms_container_list(int fd, uint64_t file_size, ms_chunks *out)
+ms_error *ms_chunks_list(int fd, uint64_t file_size, ms_chunks *out)
 {
     ms_chunk directory = {0};
     MS_AUTO_FREE uint8_t *entries = NULL;

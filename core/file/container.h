@@ -35,28 +35,28 @@ typedef struct ms_chunk {
 typedef MS_ARRAY(ms_chunk) ms_chunks;
 
 /* Writing never seeks, so `out` can be a pipe. */
-typedef struct ms_container {
+typedef struct ms_chunk_writer {
     ms_sink *out;
     uint64_t size; /* written so far */
     ms_chunks directory;
     pthread_mutex_t lock;
     MS_ARRAY(struct ms_compressor *) idle;
-} ms_container;
+} ms_chunk_writer;
 
-/* Call ms_container_free whatever happens. */
-ms_error *ms_container_begin(ms_container *container, ms_sink *out);
+/* Call ms_chunk_writer_free whatever happens. */
+ms_error *ms_chunk_writer_begin(ms_chunk_writer *writer, ms_sink *out);
 /* Makes `count` places at the end of the directory. `first` gets the first one. */
-ms_error *ms_container_reserve(ms_container *container, size_t count, size_t *first);
+ms_error *ms_chunk_writer_reserve(ms_chunk_writer *writer, size_t count, size_t *first);
 /* Writes the chunk for a reserved place. Safe from several threads at once. */
-ms_error *ms_container_write(ms_container *container, size_t place, ms_chunk_kind kind,
-                             const void *bytes, size_t size);
+ms_error *ms_chunk_writer_write(ms_chunk_writer *writer, size_t place, ms_chunk_kind kind,
+                                const void *bytes, size_t size);
 /* Both steps. */
-ms_error *ms_container_add(ms_container *container, ms_chunk_kind kind, const ms_text *contents);
-ms_error *ms_container_end(ms_container *container);
-void ms_container_free(ms_container *container);
+ms_error *ms_chunk_writer_add(ms_chunk_writer *writer, ms_chunk_kind kind, const ms_text *contents);
+ms_error *ms_chunk_writer_end(ms_chunk_writer *writer);
+void ms_chunk_writer_free(ms_chunk_writer *writer);
 
 /* Checks the header and the footer, and that every chunk lies within the file. */
-ms_error *ms_container_list(int fd, uint64_t file_size, ms_chunks *out);
+ms_error *ms_chunks_list(int fd, uint64_t file_size, ms_chunks *out);
 /* `bytes` has room for chunk->size. Safe from several threads at once. */
 ms_error *ms_chunk_read(int fd, const ms_chunk *chunk, void *bytes);
 /* The same into new memory, which the caller frees even after an error. */

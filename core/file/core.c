@@ -18,7 +18,7 @@ static ms_error *read_memory(ms_space *space, uint64_t address, void *bytes, siz
         ms_pread_all(fd, bytes, size, constants->offset + (address - constants->range.start)))
         *got = size;
     else
-        ms_lapse_note_errno(constants->path);
+        ms_swallowed_note_errno(constants->path);
     return NULL;
 }
 
@@ -45,14 +45,15 @@ ms_error *ms_core_find_gaps(const char *path, ms_ranges *out)
 
 static ms_error *find_held(ms_core *core)
 {
-    MS_AUTO(ms_array_free) ms_runs runs = {0};
+    MS_AUTO(ms_array_free) ms_file_extents extents = {0};
     MS_EACH (segment, &core->file.segments)
-        MS_TRY(ms_input_add_runs(core->input, held_part(segment, core->input->size),
-                                 segment->offset, &runs));
-    return ms_runs_space_create(&runs, &core->input->space, core->file.platform, &core->held);
+        MS_TRY(ms_input_add_extents(core->input, held_part(segment, core->input->size),
+                                    segment->offset, &extents));
+    return ms_file_extents_space_create(&extents, &core->input->space, core->file.platform,
+                                        &core->held);
 }
 
-ms_error *ms_core_open(ms_input *input, const ms_core_options *options, ms_library *library,
+ms_error *ms_core_open(ms_input *input, const ms_core_options *options, ms_module_set *module_set,
                        ms_work *work, ms_core **out)
 {
     static const ms_space_ops ops = {.read = read_memory};
@@ -60,7 +61,7 @@ ms_error *ms_core_open(ms_input *input, const ms_core_options *options, ms_libra
     if (!core)
         return &ms_no_memory;
     core->input = (ms_input *)ms_space_retain(&input->space);
-    core->library = library;
+    core->module_set = module_set;
     MS_TRY(ms_core_file_read(input->fd, input->size, &core->file));
     MS_TRY(find_held(core));
     MS_TRY(ms_core_find_images(core, options, work));

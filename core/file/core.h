@@ -26,7 +26,7 @@ typedef struct ms_core {
     ms_input *input;
     ms_core_file file;
     ms_space *held; /* what is really in the core */
-    ms_library *library;
+    ms_module_set *module_set;
 
     ms_images images;   /* those whose names can be had */
     ms_images verified; /* those whose path leads to the very file that was loaded */
@@ -40,7 +40,7 @@ typedef struct ms_core {
     MS_ARRAY(size_t) real_frames;
 } ms_core;
 
-ms_error *ms_core_open(ms_input *input, const ms_core_options *options, ms_library *library,
+ms_error *ms_core_open(ms_input *input, const ms_core_options *options, ms_module_set *module_set,
                        ms_work *work, ms_core **out);
 void ms_core_free(ms_core *core);
 MS_DEFINE_DROP(ms_core, ms_core_free)

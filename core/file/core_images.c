@@ -25,7 +25,7 @@ static bool head_of_file(const char *path, ms_elf_head *out)
     MS_AUTO(ms_close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t size = fd < 0 ? -1 : pread(fd, page, sizeof page, 0);
     if (size < 0)
-        ms_lapse_note_errno(path);
+        ms_swallowed_note_errno(path);
     return size > 0 && ms_elf_head_parse(page, (size_t)size, out);
 }
 
@@ -86,7 +86,7 @@ static ms_error *add_unverified(ms_core *core, ms_image *image, const ms_elf_hea
 {
     ms_module *module = NULL;
     if (*loaded->build_id)
-        ms_error_free(ms_library_open(core->library, "", loaded->build_id, &module));
+        ms_error_free(ms_module_set_open(core->module_set, "", loaded->build_id, &module));
     if (module) {
         image->path = module->path;
         image->build_id = module->build_id;

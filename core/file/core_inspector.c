@@ -72,7 +72,7 @@ static ms_error *count_functions(ms_core *core, const ms_unwound_frame *frame, s
         if (!code || image->path != code->path)
             continue;
         ms_module *module = NULL;
-        ms_error_free(ms_library_open(core->library, image->path, NULL, &module));
+        ms_error_free(ms_module_set_open(core->module_set, image->path, NULL, &module));
         MS_AUTO(ms_locals_free) ms_locals locals = {0};
         ms_frame_state state = {pc, image->address, frame->cfa, &core->memory};
         if (module)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 /* Dumps are compared place by place, as the snapshots of one process are. */
-#define RUN_OF_EVERY_DUMP 1
+#define PROCESS_OF_EVERY_DUMP 1
 
 ms_error *ms_dump_read(ms_input *input, uint64_t base, ms_snapshot *snapshot)
 {
@@ -11,17 +11,17 @@ ms_error *ms_dump_read(ms_input *input, uint64_t base, ms_snapshot *snapshot)
         return ms_fail("%s from 0x%" PRIx64 " on would wrap around", ms_size(input->size).text,
                        base);
     ms_range range = {base, base + input->size};
-    snapshot->run = RUN_OF_EVERY_DUMP;
+    snapshot->process_id = PROCESS_OF_EVERY_DUMP;
     snapshot->what = "dump";
     snapshot->time = input->time;
     MS_TRY(ms_ranges_add(&snapshot->asked, range));
     if (input->size)
         MS_TRY(MS_APPEND(&snapshot->objects, (ms_object){.range = range}));
 
-    MS_AUTO(ms_array_free) ms_runs runs = {0};
+    MS_AUTO(ms_array_free) ms_file_extents extents = {0};
     MS_AUTO(ms_space_drop) ms_space *space = NULL;
-    MS_TRY(ms_input_add_runs(input, range, 0, &runs));
-    MS_TRY(ms_runs_space_create(&runs, &input->space, snapshot->host.platform, &space));
+    MS_TRY(ms_input_add_extents(input, range, 0, &extents));
+    MS_TRY(ms_file_extents_space_create(&extents, &input->space, snapshot->host.platform, &space));
     return ms_memory_defer(&snapshot->host, space, NULL);
 }
 

@@ -93,16 +93,19 @@ static ms_range next_hole(const ms_input *input, ms_range span)
     return (ms_range){(uint64_t)start, ms_min((uint64_t)ms_max(end, start + 1), span.end)};
 }
 
-ms_error *ms_input_add_runs(const ms_input *input, ms_range range, uint64_t offset, ms_runs *out)
+ms_error *ms_input_add_extents(const ms_input *input, ms_range range, uint64_t offset,
+                               ms_file_extents *out)
 {
     uint64_t shift = range.start - offset, end = offset + ms_range_size(range);
     while (offset < end) {
         ms_range hole = next_hole(input, (ms_range){offset, end});
         if (ms_range_size(hole) < SMALLEST_HOLE)
             hole.start = hole.end;
-        MS_TRY(
-            ms_runs_add(out, (ms_run){{offset + shift, hole.start + shift}, MS_RUN_DATA, offset}));
-        MS_TRY(ms_runs_add(out, (ms_run){{hole.start + shift, hole.end + shift}, MS_RUN_ZERO}));
+        MS_TRY(ms_file_extents_add(
+            out,
+            (ms_file_extent){{offset + shift, hole.start + shift}, MS_FILE_EXTENT_DATA, offset}));
+        MS_TRY(ms_file_extents_add(
+            out, (ms_file_extent){{hole.start + shift, hole.end + shift}, MS_FILE_EXTENT_ZERO}));
         offset = hole.end;
     }
     return NULL;

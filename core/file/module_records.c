@@ -10,48 +10,48 @@ _Static_assert(MS_SYMBOL_FUNCTION == 1 && MS_SYMBOL_TLS == 2, "these numbers are
 
 static void put_header(ms_text *out, const ms_module *module)
 {
-    ms_put_string(out, module->name);
-    ms_put_string(out, module->path);
-    ms_put_string(out, module->build_id);
-    ms_put_platform(out, module->platform);
-    ms_put_range(out, module->span);
-    ms_put(out, module->dynamic);
-    ms_put(out, module->tls_size);
-    ms_put(out, module->tls_align);
-    ms_put(out, module->is_loader);
-    ms_put(out, module->sections.count);
+    ms_wire_put_string(out, module->name);
+    ms_wire_put_string(out, module->path);
+    ms_wire_put_string(out, module->build_id);
+    ms_wire_put_platform(out, module->platform);
+    ms_wire_put_range(out, module->span);
+    ms_wire_put(out, module->dynamic);
+    ms_wire_put(out, module->tls_size);
+    ms_wire_put(out, module->tls_align);
+    ms_wire_put(out, module->is_loader);
+    ms_wire_put(out, module->sections.count);
     MS_EACH (section, &module->sections) {
         size_t start = out->length;
-        ms_put_range(out, section->range);
-        ms_put_string(out, section->name);
-        ms_put(out, section->writable * IS_WRITABLE | section->executable * IS_EXECUTABLE |
-                        section->has_contents * HAS_CONTENTS);
-        ms_put_record(out, start);
+        ms_wire_put_range(out, section->range);
+        ms_wire_put_string(out, section->name);
+        ms_wire_put(out, section->writable * IS_WRITABLE | section->executable * IS_EXECUTABLE |
+                             section->has_contents * HAS_CONTENTS);
+        ms_wire_put_record(out, start);
     }
 }
 
-static void get_header(ms_cursor *in, ms_module *module)
+static void get_header(ms_wire_reader *in, ms_module *module)
 {
-    module->name = ms_get_string(in);
-    module->path = ms_get_string(in);
-    module->build_id = ms_get_string(in);
-    module->platform = ms_get_platform(in);
-    module->span = ms_get_range(in);
-    module->dynamic = ms_get(in);
-    module->tls_size = ms_get(in);
-    module->tls_align = ms_get(in);
-    module->is_loader = ms_get_up_to(in, 1);
-    module->sections.items = ms_get_array(in, sizeof(ms_section), &module->sections.count);
+    module->name = ms_wire_get_string(in);
+    module->path = ms_wire_get_string(in);
+    module->build_id = ms_wire_get_string(in);
+    module->platform = ms_wire_get_platform(in);
+    module->span = ms_wire_get_range(in);
+    module->dynamic = ms_wire_get(in);
+    module->tls_size = ms_wire_get(in);
+    module->tls_align = ms_wire_get(in);
+    module->is_loader = ms_wire_get_up_to(in, 1);
+    module->sections.items = ms_wire_get_array(in, sizeof(ms_section), &module->sections.count);
     uint64_t floor = 0;
     MS_EACH (section, &module->sections) {
-        ms_cursor record = ms_get_record(in);
-        section->range = ms_get_range(&record);
-        section->name = ms_get_string(&record);
-        uint64_t flags = ms_get(&record);
+        ms_wire_reader record = ms_wire_get_record(in);
+        section->range = ms_wire_get_range(&record);
+        section->name = ms_wire_get_string(&record);
+        uint64_t flags = ms_wire_get(&record);
         section->writable = flags & IS_WRITABLE;
         section->executable = flags & IS_EXECUTABLE;
         section->has_contents = flags & HAS_CONTENTS;
-        ms_expect(in, section->range.start >= floor, "sections overlap or are out of order");
+        ms_wire_expect(in, section->range.start >= floor, "sections overlap or are out of order");
         floor = section->range.end;
     }
 }
@@ -64,79 +64,80 @@ static ms_error *put_symbol(ms_text *out, const ms_catalog *catalog, ms_module *
     MS_TRY(ms_module_symbol_type(module, symbol, &type));
     MS_TRY(ms_symbol_aliases(symbol, &aliases));
     size_t start = out->length;
-    ms_put_range(out, symbol->range);
-    ms_put_string(out, symbol->name);
-    ms_put_string(out, symbol->file);
-    ms_put(out, symbol->kind);
-    ms_put(out, symbol->is_exported);
+    ms_wire_put_range(out, symbol->range);
+    ms_wire_put_string(out, symbol->name);
+    ms_wire_put_string(out, symbol->file);
+    ms_wire_put(out, symbol->kind);
+    ms_wire_put(out, symbol->is_exported);
     ms_put_type(out, catalog, type);
-    ms_put(out, aliases.count);
+    ms_wire_put(out, aliases.count);
     MS_EACH (alias, &aliases)
-        ms_put_string(out, *alias);
-    ms_put_record(out, start);
+        ms_wire_put_string(out, *alias);
+    ms_wire_put_record(out, start);
     return NULL;
 }
 
-static void get_symbol(ms_cursor in, const ms_tables *tables, ms_tabled_symbol *out)
+static void get_symbol(ms_wire_reader in, const ms_tables *tables, ms_tabled_symbol *out)
 {
-    out->symbol.range = ms_get_range(&in);
-    out->symbol.name = ms_get_string(&in);
-    out->symbol.file = ms_get_string_or_null(&in);
-    out->symbol.kind = (ms_symbol_kind)ms_get_up_to(&in, MS_SYMBOL_TLS);
-    out->symbol.is_exported = ms_get_up_to(&in, 1);
+    out->symbol.range = ms_wire_get_range(&in);
+    out->symbol.name = ms_wire_get_string(&in);
+    out->symbol.file = ms_wire_get_string_or_null(&in);
+    out->symbol.kind = (ms_symbol_kind)ms_wire_get_up_to(&in, MS_SYMBOL_TLS);
+    out->symbol.is_exported = ms_wire_get_up_to(&in, 1);
     out->type = ms_get_type(&in, tables);
-    const char **aliases = ms_get_array(&in, sizeof *aliases, &out->alias_count);
+    const char **aliases = ms_wire_get_array(&in, sizeof *aliases, &out->alias_count);
     for (size_t i = 0; i < out->alias_count; i++)
-        aliases[i] = ms_get_string(&in);
+        aliases[i] = ms_wire_get_string(&in);
     out->aliases = aliases;
     uint64_t size = ms_range_size(out->symbol.range);
-    ms_expect(&in, size && (!out->type || out->type->size == size),
-              "a symbol does not fit its type");
+    ms_wire_expect(&in, size && (!out->type || out->type->size == size),
+                   "a symbol does not fit its type");
 }
 
 ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed_module *listed)
 {
     put_header(out, listed->module);
-    ms_put(out, listed->symbols.count);
+    ms_wire_put(out, listed->symbols.count);
     MS_EACH (symbol, &listed->symbols)
         MS_TRY(put_symbol(out, catalog, listed->module, *symbol));
-    ms_put(out, listed->named_types.count);
+    ms_wire_put(out, listed->named_types.count);
     MS_EACH (named, &listed->named_types) {
         size_t start = out->length;
-        ms_put_string(out, named->name);
+        ms_wire_put_string(out, named->name);
         ms_put_type(out, catalog, named->type);
-        ms_put(out, named->ambiguous);
-        ms_put_record(out, start);
+        ms_wire_put(out, named->ambiguous);
+        ms_wire_put_record(out, start);
     }
     return NULL;
 }
 
-ms_error *ms_get_module(ms_cursor *in, ms_tables *tables)
+ms_error *ms_get_module(ms_wire_reader *in, ms_tables *tables)
 {
     ms_module header = {0}, *module;
     ms_module_tables found = {&header};
     get_header(in, &header);
-    ms_tabled_symbol *symbols = ms_get_array(in, sizeof *symbols, &found.symbol_count);
+    ms_tabled_symbol *symbols = ms_wire_get_array(in, sizeof *symbols, &found.symbol_count);
     for (size_t i = 0; i < found.symbol_count && !*in->problem; i++)
-        get_symbol(ms_get_record(in), tables, &symbols[i]);
-    ms_named_type *named = ms_get_array(in, sizeof *named, &found.named_type_count);
+        get_symbol(ms_wire_get_record(in), tables, &symbols[i]);
+    ms_named_type *named = ms_wire_get_array(in, sizeof *named, &found.named_type_count);
     for (size_t i = 0; i < found.named_type_count && !*in->problem; i++) {
-        ms_cursor record = ms_get_record(in);
-        named[i].name = ms_get_string(&record);
+        ms_wire_reader record = ms_wire_get_record(in);
+        named[i].name = ms_wire_get_string(&record);
         named[i].type = ms_get_type(&record, tables);
-        named[i].ambiguous = ms_get_up_to(&record, 1);
-        ms_expect(in, named[i].type && !named[i].type->is_opaque, "a named type is incomplete");
+        named[i].ambiguous = ms_wire_get_up_to(&record, 1);
+        ms_wire_expect(in, named[i].type && !named[i].type->is_opaque,
+                       "a named type is incomplete");
     }
-    MS_TRY(ms_cursor_check(in));
+    MS_TRY(ms_wire_check(in));
     found.symbols = symbols;
     found.named_types = named;
-    MS_TRY(ms_library_add_tables(tables->library, &found, &module));
+    MS_TRY(ms_module_set_add_tables(tables->module_set, &found, &module));
     return MS_APPEND(&tables->modules, module);
 }
 
-ms_module *ms_get_module_number(ms_cursor *in, const ms_tables *tables)
+ms_module *ms_get_module_number(ms_wire_reader *in, const ms_tables *tables)
 {
-    uint64_t number = ms_get(in);
-    bool exists = ms_expect(in, number < tables->modules.count, "a module does not exist");
+    uint64_t number = ms_wire_get(in);
+    bool exists = ms_wire_expect(in, number < tables->modules.count, "a module does not exist");
     return exists ? tables->modules.items[number] : NULL;
 }

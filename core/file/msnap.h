@@ -19,5 +19,5 @@ ms_error *ms_msnap_write(const ms_snapshots *snapshots, ms_sink *out, ms_work *w
                          uint64_t *size);
 
 /* Appends the file's snapshots, at least one. Their bytes stay in the file until they are read. */
-ms_error *ms_msnap_read(ms_input *input, ms_library *library, ms_store *store, ms_work *work,
+ms_error *ms_msnap_read(ms_input *input, ms_module_set *module_set, ms_store *store, ms_work *work,
                         ms_snapshots *out);

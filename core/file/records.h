@@ -11,7 +11,7 @@
 
 /* What has been read of a file so far. */
 typedef struct ms_tables {
-    ms_library *library;
+    ms_module_set *module_set;
     ms_store *store;
     const ms_type **types; /* by number, so the first is null; in the library's arena */
     size_t type_count;
@@ -21,23 +21,23 @@ typedef struct ms_tables {
 } ms_tables;
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog);
-ms_error *ms_get_types(ms_cursor *in, ms_tables *tables);
+ms_error *ms_get_types(ms_wire_reader *in, ms_tables *tables);
 
 /* A reference to a type, which may be null. */
 void ms_put_type(ms_text *out, const ms_catalog *catalog, const ms_type *type);
-const ms_type *ms_get_type(ms_cursor *in, const ms_tables *tables);
+const ms_type *ms_get_type(ms_wire_reader *in, const ms_tables *tables);
 
 ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed_module *listed);
-ms_error *ms_get_module(ms_cursor *in, ms_tables *tables);
+ms_error *ms_get_module(ms_wire_reader *in, ms_tables *tables);
 
 /* Also adds the snapshot's bytes to `plan`. */
 ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_snapshot *snapshot,
                           ms_stream_plan *plan, ms_work *work);
-ms_error *ms_get_snapshot(ms_cursor *in, const ms_tables *tables, ms_snapshot **out);
+ms_error *ms_get_snapshot(ms_wire_reader *in, const ms_tables *tables, ms_snapshot **out);
 
 void ms_put_thread(ms_text *out, const ms_catalog *catalog, const ms_thread *thread);
 /* The caller frees the thread's arrays, even after an error. */
-ms_error *ms_get_thread(ms_cursor *outer, const ms_tables *tables, ms_thread *thread);
+ms_error *ms_get_thread(ms_wire_reader *outer, const ms_tables *tables, ms_thread *thread);
 
 /* Null after a problem. */
-ms_module *ms_get_module_number(ms_cursor *in, const ms_tables *tables);
+ms_module *ms_get_module_number(ms_wire_reader *in, const ms_tables *tables);

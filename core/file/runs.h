@@ -8,26 +8,26 @@
 
 /* The numbers are part of the file format. */
 typedef enum {
-    MS_RUN_DATA = 0,
-    MS_RUN_ZERO = 1,
-    MS_RUN_UNREADABLE = 2,
-} ms_run_kind;
+    MS_FILE_EXTENT_DATA = 0,
+    MS_FILE_EXTENT_ZERO = 1,
+    MS_FILE_EXTENT_UNREADABLE = 2,
+} ms_file_extent_kind;
 
-typedef struct ms_run {
+typedef struct ms_file_extent {
     ms_range range;
-    ms_run_kind kind;
+    ms_file_extent_kind kind;
     uint64_t offset; /* of data, in the backing space */
-} ms_run;
-typedef MS_ARRAY(ms_run) ms_runs;
+} ms_file_extent;
+typedef MS_ARRAY(ms_file_extent) ms_file_extents;
 
 /* Appends a run above all earlier ones, joined to the last if it continues it. */
-ms_error *ms_runs_add(ms_runs *runs, ms_run run);
+ms_error *ms_file_extents_add(ms_file_extents *extents, ms_file_extent extent);
 
 /* A space that reads through `runs`, which it takes over, always. It retains `backing`. */
-ms_error *ms_runs_space_create(ms_runs *runs, ms_space *backing, ms_platform platform,
-                               ms_space **out);
+ms_error *ms_file_extents_space_create(ms_file_extents *extents, ms_space *backing,
+                                       ms_platform platform, ms_space **out);
 /*
  * Gives an empty memory the extents of such a space, without reading any. `within` may be null
  * for all of them.
  */
-ms_error *ms_memory_defer(ms_memory *memory, ms_space *runs_space, const ms_ranges *within);
+ms_error *ms_memory_defer(ms_memory *memory, ms_space *extents_space, const ms_ranges *within);

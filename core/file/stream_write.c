@@ -7,7 +7,7 @@ typedef struct {
     ms_stream_plan *plan;
     ms_memory *memory;
     const ms_planned_memory *earlier; /* the same space in an earlier snapshot, or null */
-    ms_runs *runs;
+    ms_file_extents *extents;
 } planner;
 
 /* `part` is within one page. */
@@ -37,27 +37,31 @@ static ms_error *add_fresh(const planner *p, ms_range part)
     else
         MS_TRY(MS_APPEND(&plan->pieces, (ms_stream_piece){place, p->memory, part.start}));
     plan->size = place.end;
-    return ms_runs_add(p->runs, (ms_run){part, MS_RUN_DATA, place.start});
+    return ms_file_extents_add(p->extents,
+                               (ms_file_extent){part, MS_FILE_EXTENT_DATA, place.start});
 }
 
 static ms_error *plan_page(const planner *p, const ms_extent *extent, ms_range part)
 {
     if (extent->state == MS_EXTENT_STORED && *ms_extent_page(extent, part.start) == MS_ZERO_PAGE)
-        return ms_runs_add(p->runs, (ms_run){part, MS_RUN_ZERO});
-    const ms_run *run = p->earlier ? MS_FIND(&p->earlier->runs, part.start) : NULL;
-    if (!run || run->kind != MS_RUN_DATA || run->range.end < part.end ||
+        return ms_file_extents_add(p->extents, (ms_file_extent){part, MS_FILE_EXTENT_ZERO});
+    const ms_file_extent *before = p->earlier ? MS_FIND(&p->earlier->extents, part.start) : NULL;
+    if (!before || before->kind != MS_FILE_EXTENT_DATA || before->range.end < part.end ||
         !is_unchanged(p, extent, part))
         return add_fresh(p, part);
-    return ms_runs_add(p->runs,
-                       (ms_run){part, MS_RUN_DATA, run->offset + (part.start - run->range.start)});
+    return ms_file_extents_add(
+        p->extents, (ms_file_extent){part, MS_FILE_EXTENT_DATA,
+                                     before->offset + (part.start - before->range.start)});
 }
 
 static ms_error *plan_extent(const planner *p, const ms_extent *extent, ms_work *work)
 {
     if (extent->state == MS_EXTENT_ZERO)
-        return ms_runs_add(p->runs, (ms_run){extent->range, MS_RUN_ZERO});
+        return ms_file_extents_add(p->extents,
+                                   (ms_file_extent){extent->range, MS_FILE_EXTENT_ZERO});
     if (extent->state == MS_EXTENT_UNREADABLE)
-        return ms_runs_add(p->runs, (ms_run){extent->range, MS_RUN_UNREADABLE});
+        return ms_file_extents_add(p->extents,
+                                   (ms_file_extent){extent->range, MS_FILE_EXTENT_UNREADABLE});
     for (uint64_t at = extent->range.start, end; at < extent->range.end; at = end) {
         end = ms_next_boundary(at, MS_PAGE_SIZE, extent->range.end);
         if (at % MS_WINDOW_SIZE == 0)
@@ -68,23 +72,23 @@ static ms_error *plan_extent(const planner *p, const ms_extent *extent, ms_work 
 }
 
 ms_error *ms_stream_plan_add(ms_stream_plan *plan, ms_memory *memory, ms_work *work,
-                             const ms_runs **out)
+                             const ms_file_extents **out)
 {
     MS_TRY(MS_APPEND(&plan->memories, (ms_planned_memory){memory}));
     ms_planned_memory *added = &plan->memories.items[plan->memories.count - 1];
-    planner p = {plan, memory, NULL, &added->runs};
+    planner p = {plan, memory, NULL, &added->extents};
     for (const ms_planned_memory *other = plan->memories.items; other < added; other++)
         if (strcmp(other->memory->name, memory->name) == 0)
             p.earlier = other;
     MS_EACH (extent, &memory->extents)
         MS_TRY(plan_extent(&p, extent, work));
-    *out = &added->runs;
+    *out = &added->extents;
     return NULL;
 }
 
 typedef struct {
     const ms_stream_plan *plan;
-    ms_container *container;
+    ms_chunk_writer *container;
     size_t first_place;
 } compression;
 
@@ -101,11 +105,11 @@ static ms_error *write_chunk(void *context, size_t index, void *scratch)
         MS_TRY(ms_memory_copy(piece->memory, (ms_range){address, address + ms_range_size(part)},
                               (uint8_t *)scratch + (part.start - chunk.start)));
     }
-    return ms_container_write(job->container, job->first_place + index, MS_CHUNK_DATA, scratch,
-                              ms_range_size(chunk));
+    return ms_chunk_writer_write(job->container, job->first_place + index, MS_CHUNK_DATA, scratch,
+                                 ms_range_size(chunk));
 }
 
-ms_error *ms_stream_write(const ms_stream_plan *plan, ms_container *container, ms_work *work)
+ms_error *ms_stream_write(const ms_stream_plan *plan, ms_chunk_writer *container, ms_work *work)
 {
     compression job = {plan, container};
     ms_tasks tasks = {.label = "exporting",
@@ -117,14 +121,14 @@ ms_error *ms_stream_write(const ms_stream_plan *plan, ms_container *container, m
                       .context = &job};
     MS_EACH (planned, &plan->memories)
         tasks.concurrent &= ms_memory_is_concurrent(planned->memory);
-    MS_TRY(ms_container_reserve(container, tasks.count, &job.first_place));
+    MS_TRY(ms_chunk_writer_reserve(container, tasks.count, &job.first_place));
     return ms_work_run(work, &tasks);
 }
 
 void ms_stream_plan_free(ms_stream_plan *plan)
 {
     MS_EACH (planned, &plan->memories)
-        ms_array_free(&planned->runs);
+        ms_array_free(&planned->extents);
     ms_array_free(&plan->memories);
     ms_array_free(&plan->pieces);
 }

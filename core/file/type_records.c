@@ -15,59 +15,59 @@ _Static_assert(MS_TYPE_BYTES == 10 && MS_FLOAT_QUAD == 6, "these numbers are in 
 
 void ms_put_type(ms_text *out, const ms_catalog *catalog, const ms_type *type)
 {
-    ms_put(out, ms_catalog_type_number(catalog, type));
+    ms_wire_put(out, ms_catalog_type_number(catalog, type));
 }
 
 static void put_member(ms_text *out, const ms_catalog *catalog, const ms_member *member)
 {
     size_t start = out->length;
-    ms_put_string(out, member->name);
+    ms_wire_put_string(out, member->name);
     ms_put_type(out, catalog, member->type);
-    ms_put(out, member->offset);
-    ms_put(out, member->bit_offset);
-    ms_put(out, member->bit_size);
-    ms_put(out, member->is_base);
-    ms_put_record(out, start);
+    ms_wire_put(out, member->offset);
+    ms_wire_put(out, member->bit_offset);
+    ms_wire_put(out, member->bit_size);
+    ms_wire_put(out, member->is_base);
+    ms_wire_put_record(out, start);
 }
 
 static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *type)
 {
-    ms_put(out, type->is_signed * IS_SIGNED | type->is_char * IS_CHAR |
-                    type->is_reference * IS_REFERENCE | type->is_opaque * IS_OPAQUE |
-                    type->has_unplaced_bases * HAS_UNPLACED_BASES);
-    ms_put(out, type->kind);
-    ms_put(out, type->size);
-    ms_put(out, type->float_format);
+    ms_wire_put(out, type->is_signed * IS_SIGNED | type->is_char * IS_CHAR |
+                         type->is_reference * IS_REFERENCE | type->is_opaque * IS_OPAQUE |
+                         type->has_unplaced_bases * HAS_UNPLACED_BASES);
+    ms_wire_put(out, type->kind);
+    ms_wire_put(out, type->size);
+    ms_wire_put(out, type->float_format);
     ms_put_type(out, catalog, type->element);
-    ms_put(out, type->count);
+    ms_wire_put(out, type->count);
     ms_put_type(out, catalog, type->kind == MS_TYPE_POINTER ? ms_type_pointee(type) : NULL);
-    ms_put(out, type->member_count);
+    ms_wire_put(out, type->member_count);
     for (uint32_t i = 0; i < type->member_count; i++)
         put_member(out, catalog, &type->members[i]);
-    ms_put(out, type->enumerator_count);
+    ms_wire_put(out, type->enumerator_count);
     for (uint32_t i = 0; i < type->enumerator_count; i++) {
-        ms_put_string(out, type->enumerators[i].name);
-        ms_put(out, type->enumerators[i].value);
+        ms_wire_put_string(out, type->enumerators[i].name);
+        ms_wire_put(out, type->enumerators[i].value);
     }
-    ms_put(out, type->argument_count);
+    ms_wire_put(out, type->argument_count);
     for (uint32_t i = 0; i < type->argument_count; i++)
         ms_put_type(out, catalog, ms_type_argument(type, i));
 }
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog)
 {
-    ms_put(out, catalog->types.count);
+    ms_wire_put(out, catalog->types.count);
     MS_EACH (entry, &catalog->types) {
         const ms_type *type = *entry;
         size_t start = out->length;
-        ms_put_string(out, type->name);
+        ms_wire_put_string(out, type->name);
         /* A complete object's class has its virtual bases among its members. */
         bool has_layout = type->canonical == type || type->members != type->canonical->members;
         ms_put_type(out, catalog, type->canonical == type ? NULL : type->canonical);
-        ms_put(out, has_layout);
+        ms_wire_put(out, has_layout);
         if (has_layout)
             put_layout(out, catalog, type);
-        ms_put_record(out, start);
+        ms_wire_put_record(out, start);
     }
 }
 
@@ -84,17 +84,17 @@ typedef struct {
     nesting *current;
 } type_reader;
 
-const ms_type *ms_get_type(ms_cursor *in, const ms_tables *tables)
+const ms_type *ms_get_type(ms_wire_reader *in, const ms_tables *tables)
 {
-    uint64_t number = ms_get(in);
-    bool exists = ms_expect(in, number < tables->type_count, "a type does not exist");
+    uint64_t number = ms_wire_get(in);
+    bool exists = ms_wire_expect(in, number < tables->type_count, "a type does not exist");
     return exists ? tables->types[number] : NULL;
 }
 
 /* A type that this one contains. It must come earlier, so none can contain itself. */
-static const ms_type *get_inner(ms_cursor *in, const type_reader *reader, unsigned levels)
+static const ms_type *get_inner(ms_wire_reader *in, const type_reader *reader, unsigned levels)
 {
-    uint64_t number = ms_get_up_to(in, reader->tables->type_count - 1);
+    uint64_t number = ms_wire_get_up_to(in, reader->tables->type_count - 1);
     if (number) {
         const nesting *inner = &reader->nestings[number];
         reader->current->depth = ms_max(reader->current->depth, inner->depth + levels);
@@ -108,9 +108,10 @@ static const ms_type *resolve_link(void *types, uint64_t number)
     return ((const ms_type **)types)[number];
 }
 
-static ms_type_link get_link(ms_cursor *in, const type_reader *reader)
+static ms_type_link get_link(ms_wire_reader *in, const type_reader *reader)
 {
-    return (ms_type_link){resolve_link, reader->tables->types, ms_get_up_to(in, reader->total - 1)};
+    return (ms_type_link){resolve_link, reader->tables->types,
+                          ms_wire_get_up_to(in, reader->total - 1)};
 }
 
 static bool is_integer(const ms_type *type)
@@ -128,48 +129,48 @@ static bool member_fits(const ms_member *member, const ms_type *parent)
     return !member->bit_offset && !(member->is_base && member->name);
 }
 
-static void get_members(ms_cursor *in, const type_reader *reader, ms_type *type)
+static void get_members(ms_wire_reader *in, const type_reader *reader, ms_type *type)
 {
     size_t count;
-    ms_member *members = ms_get_array(in, sizeof *members, &count);
+    ms_member *members = ms_wire_get_array(in, sizeof *members, &count);
     for (size_t i = 0; i < count && !*in->problem; i++) {
-        ms_cursor record = ms_get_record(in);
+        ms_wire_reader record = ms_wire_get_record(in);
         ms_member *member = &members[i];
-        member->name = ms_get_string_or_null(&record);
+        member->name = ms_wire_get_string_or_null(&record);
         member->type = get_inner(&record, reader, 1);
-        member->offset = ms_get(&record);
-        member->bit_offset = (uint8_t)ms_get_up_to(&record, 7);
-        member->bit_size = (uint8_t)ms_get_up_to(&record, 64);
-        member->is_base = ms_get_up_to(&record, 1);
+        member->offset = ms_wire_get(&record);
+        member->bit_offset = (uint8_t)ms_wire_get_up_to(&record, 7);
+        member->bit_size = (uint8_t)ms_wire_get_up_to(&record, 64);
+        member->is_base = ms_wire_get_up_to(&record, 1);
     }
     type->members = members;
     type->member_count = (uint32_t)count;
 }
 
-static void get_enumerators(ms_cursor *in, ms_type *type)
+static void get_enumerators(ms_wire_reader *in, ms_type *type)
 {
     size_t count;
-    ms_enumerator *enumerators = ms_get_array(in, sizeof *enumerators, &count);
+    ms_enumerator *enumerators = ms_wire_get_array(in, sizeof *enumerators, &count);
     for (size_t i = 0; i < count && !*in->problem; i++) {
-        enumerators[i].name = ms_get_string(in);
-        enumerators[i].value = ms_get(in);
+        enumerators[i].name = ms_wire_get_string(in);
+        enumerators[i].value = ms_wire_get(in);
     }
     type->enumerators = enumerators;
     type->enumerator_count = (uint32_t)count;
 }
 
-static void get_layout(ms_cursor *in, const type_reader *reader, ms_type *type)
+static void get_layout(ms_wire_reader *in, const type_reader *reader, ms_type *type)
 {
-    type->kind = (ms_type_kind)ms_get_up_to(in, MS_TYPE_BYTES);
-    type->size = ms_get(in);
-    type->float_format = (ms_float_format)ms_get_up_to(in, MS_FLOAT_QUAD);
+    type->kind = (ms_type_kind)ms_wire_get_up_to(in, MS_TYPE_BYTES);
+    type->size = ms_wire_get(in);
+    type->float_format = (ms_float_format)ms_wire_get_up_to(in, MS_FLOAT_QUAD);
     type->element = get_inner(in, reader, 1);
-    type->count = ms_get(in);
+    type->count = ms_wire_get(in);
     type->pointee = get_link(in, reader);
     get_members(in, reader, type);
     get_enumerators(in, type);
     size_t count;
-    type->arguments = ms_get_array(in, sizeof *type->arguments, &count);
+    type->arguments = ms_wire_get_array(in, sizeof *type->arguments, &count);
     type->argument_count = (uint32_t)count;
     for (size_t i = 0; i < count; i++)
         type->arguments[i] = get_link(in, reader);
@@ -217,16 +218,17 @@ static bool is_sound(const ms_type *type)
     }
 }
 
-static void get_one(ms_cursor *in, const type_reader *reader, ms_type *type)
+static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type)
 {
-    const char *name = ms_get_string(in);
+    const char *name = ms_wire_get_string(in);
     const ms_type *canonical = get_inner(in, reader, 0);
-    if (!ms_get_up_to(in, 1) && ms_expect(in, canonical, "a type has no layout") && canonical) {
+    if (!ms_wire_get_up_to(in, 1) && ms_wire_expect(in, canonical, "a type has no layout") &&
+        canonical) {
         *type = *canonical;
         type->name = name;
         return;
     }
-    uint64_t flags = ms_get(in);
+    uint64_t flags = ms_wire_get(in);
     get_layout(in, reader, type);
     if (canonical && canonical->kind == type->kind && canonical->size == type->size)
         type->canonical = canonical->canonical;
@@ -244,22 +246,22 @@ static void get_one(ms_cursor *in, const type_reader *reader, ms_type *type)
     }
 }
 
-ms_error *ms_get_types(ms_cursor *in, ms_tables *tables)
+ms_error *ms_get_types(ms_wire_reader *in, ms_tables *tables)
 {
-    ms_types *types = ms_library_types(tables->library);
+    ms_types *types = ms_module_set_types(tables->module_set);
     in->arena = ms_types_arena(types);
-    size_t total = ms_get_count(in) + 1;
+    size_t total = ms_wire_get_count(in) + 1;
     MS_AUTO_FREE nesting *nestings = calloc(total, sizeof *nestings);
     tables->types = ms_arena_alloc(in->arena, total * sizeof *tables->types);
     if (!nestings || !tables->types)
         return &ms_no_memory;
     for (tables->type_count = 1; tables->type_count < total; tables->type_count++) {
-        ms_cursor record = ms_get_record(in);
+        ms_wire_reader record = ms_wire_get_record(in);
         ms_type type = {0};
         get_one(&record, &(type_reader){tables, total, nestings, &nestings[tables->type_count]},
                 &type);
-        MS_TRY(ms_cursor_check(in));
+        MS_TRY(ms_wire_check(in));
         MS_TRY(ms_types_add(types, &type, &tables->types[tables->type_count]));
     }
-    return ms_cursor_check(in);
+    return ms_wire_check(in);
 }

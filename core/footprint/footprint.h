@@ -88,4 +88,4 @@ ms_error *ms_footprint_place(ms_footprint *footprint, const ms_placement *sectio
 ms_error *ms_placement_take(const ms_placement *section, ms_ranges *taken);
 
 ms_error *ms_footprint_from_elf(const char *path, ms_work *work, ms_footprint *out);
-ms_error *ms_footprint_from_map(ms_slice text, ms_work *work, ms_footprint *out);
+ms_error *ms_footprint_from_map(ms_string_view text, ms_work *work, ms_footprint *out);

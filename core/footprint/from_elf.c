@@ -41,7 +41,7 @@ static ms_error *make_symbol_unit(counter *state, const ms_stretch *stretch, ms_
 {
     ms_text_add(&state->symbol, "[symbols]/");
     size_t start = state->symbol.length;
-    ms_stretch_spell(&state->symbol, stretch);
+    ms_stretch_format(&state->symbol, stretch);
     MS_TRY(ms_text_check(&state->symbol));
     for (char *slash = state->symbol.data + start; (slash = strchr(slash, '/'));)
         *slash = '|';
@@ -60,7 +60,7 @@ static ms_error *count_stretch(counter *state, const ms_owned_section *section,
     if (stretch->symbol && !state->ownership.sources.count) {
         MS_TRY(make_symbol_unit(state, stretch, &unit));
     } else if (state->footprint->wants_symbols) {
-        ms_stretch_spell(&state->symbol, stretch);
+        ms_stretch_format(&state->symbol, stretch);
         symbol = stretch->symbol ? ms_text_string(&state->symbol) : section->name;
     }
     return ms_footprint_place(state->footprint, placement, &state->taken, stretch->range, unit,
@@ -104,10 +104,10 @@ static ms_error *check_has_code(const ms_ownership *ownership)
 
 ms_error *ms_footprint_from_elf(const char *path, ms_work *work, ms_footprint *out)
 {
-    MS_AUTO(ms_library_drop) ms_library *library = NULL;
+    MS_AUTO(ms_module_set_drop) ms_module_set *module_set = NULL;
     ms_module *module;
-    MS_TRY(ms_library_create(&library));
-    MS_TRY(ms_library_open(library, path, NULL, &module));
+    MS_TRY(ms_module_set_create(&module_set));
+    MS_TRY(ms_module_set_open(module_set, path, NULL, &module));
     MS_AUTO(counter_free) counter state = {out};
     MS_TRY(ms_module_ownership(module, work, &state.ownership));
     MS_TRY(check_has_code(&state.ownership));

@@ -9,15 +9,15 @@ const char *const ms_growth_order_names[] = {"name", "size",  "delta", "text", "
                                              "bss",  "flash", "ram",   NULL};
 
 /* The directory that all of a build's files are in. It borrows from one of their paths. */
-static ms_slice common_directory(const ms_footprint *build)
+static ms_string_view common_directory(const ms_footprint *build)
 {
-    ms_slice common = {"", 0};
+    ms_string_view common = {"", 0};
     bool is_first = true;
     for (const ms_size_unit *unit = build->units; unit; unit = unit->hh.next) {
         if (unit->is_label)
             continue;
         if (is_first)
-            common = ms_slice_of(unit->path);
+            common = ms_string_of(unit->path);
         common.length = ms_min(common.length, ms_path_common(common.start, unit->path));
         is_first = false;
     }
@@ -26,7 +26,7 @@ static ms_slice common_directory(const ms_footprint *build)
 
 typedef struct side {
     const ms_footprint *build;
-    ms_slice directory;
+    ms_string_view directory;
     size_t cut; /* how much of it to take off */
 } side;
 
@@ -76,7 +76,7 @@ static ms_error *line_up(side *old, side *new)
 }
 
 static ms_error *enter_unit(ms_rollup *rollup, const side *from, const ms_size_unit *unit,
-                            ms_node **out)
+                            ms_rollup_node **out)
 {
     *out = &rollup->root;
     MS_TRY(ms_rollup_enter_path(rollup, out, unit->path + (unit->is_label ? 0 : from->cut)));
@@ -85,17 +85,17 @@ static ms_error *enter_unit(ms_rollup *rollup, const side *from, const ms_size_u
 
 static ms_error *add_side(ms_rollup *rollup, const side *from, unsigned first_column)
 {
-    ms_node *node = NULL;
+    ms_rollup_node *node = NULL;
     for (const ms_size_unit *unit = from->build->units; unit; unit = unit->hh.next) {
         MS_TRY(enter_unit(rollup, from, unit, &node));
         for (unsigned i = 0; i < MS_MEASURE_COUNT; i++)
-            ms_node_add(node, first_column + i, unit->bytes[i]);
+            ms_rollup_add(node, first_column + i, unit->bytes[i]);
     }
     const ms_size_unit *entered = NULL;
     MS_EACH (share, &from->build->shares) {
         if (share->unit != entered)
             MS_TRY(enter_unit(rollup, from, entered = share->unit, &node));
-        ms_node *symbol = node;
+        ms_rollup_node *symbol = node;
         MS_TRY(ms_rollup_enter_symbol(rollup, &symbol, share->symbol));
         /* The unit has counted these bytes already. */
         for (unsigned i = 0; symbol != node && i < MS_MEASURE_COUNT; i++)
@@ -106,7 +106,7 @@ static ms_error *add_side(ms_rollup *rollup, const side *from, unsigned first_co
 
 static side side_of(const ms_footprint *build)
 {
-    ms_slice directory = common_directory(build);
+    ms_string_view directory = common_directory(build);
     return (side){build, directory, directory.length};
 }
 
@@ -149,14 +149,14 @@ static uint64_t rank_of(const uint64_t *sums, ms_growth_order order)
     }
 }
 
-void ms_growth_sort(ms_rows *rows, ms_growth_order order)
+void ms_growth_sort(ms_rollup_rows *rows, ms_growth_order order)
 {
     MS_EACH (row, rows)
         row->rank = rank_of(row->sums, order);
-    ms_rows_sort(rows);
+    ms_rollup_sort(rows);
 }
 
-void ms_growth_keep_changed(ms_rows *rows)
+void ms_growth_keep_changed(ms_rollup_rows *rows)
 {
     size_t kept = 0;
     MS_EACH (row, rows)

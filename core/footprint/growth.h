@@ -28,5 +28,5 @@ typedef enum {
 /* In that order, ending with null. */
 extern const char *const ms_growth_order_names[];
 
-void ms_growth_sort(ms_rows *rows, ms_growth_order order);
-void ms_growth_keep_changed(ms_rows *rows);
+void ms_growth_sort(ms_rollup_rows *rows, ms_growth_order order);
+void ms_growth_keep_changed(ms_rollup_rows *rows);

@@ -16,7 +16,7 @@ static void map_free(ms_map *map)
     ms_array_free(&map->rows);
 }
 
-ms_error *ms_map_add_section(ms_map *map, ms_slice name, uint64_t address, uint64_t size,
+ms_error *ms_map_add_section(ms_map *map, ms_string_view name, uint64_t address, uint64_t size,
                              uint64_t load_address)
 {
     ms_range range = {address, address + ms_min(size, UINT64_MAX - address)};
@@ -38,36 +38,38 @@ ms_error *ms_map_add_row(ms_map *map, ms_map_row row)
 }
 
 /* Whether the line starts with these words, however they are spaced. */
-static bool has_heading(ms_slice line, const char *heading)
+static bool has_heading(ms_string_view line, const char *heading)
 {
-    for (ms_slice words = ms_slice_of(heading); words.length;) {
-        ms_slice word = ms_slice_take(&words, ' ');
-        ms_slice_skip_blanks(&line);
+    for (ms_string_view words = ms_string_of(heading); words.length;) {
+        ms_string_view word = ms_string_take(&words, ' ');
+        ms_string_skip_blanks(&line);
         if (line.length < word.length || memcmp(line.start, word.start, word.length) != 0)
             return false;
-        line = ms_slice_from(line, word.length);
+        line = ms_string_from(line, word.length);
     }
     return true;
 }
 
-static bool has_heading_line(ms_slice text, const char *heading)
+static bool has_heading_line(ms_string_view text, const char *heading)
 {
     text.length = ms_min(text.length, HEADER_LIMIT);
     while (text.length)
-        if (has_heading(ms_slice_take_line(&text), heading))
+        if (has_heading(ms_string_take_line(&text), heading))
             return true;
     return false;
 }
 
-static ms_error *refuse(ms_slice text)
+static ms_error *refuse(ms_string_view text)
 {
     const char *linker = NULL;
     if (has_heading_line(text, "VMA Size Align Out"))
         linker = "mold";
-    else if (ms_slice_find(text, "IAR ELF Linker") || ms_slice_find(text, "*** PLACEMENT SUMMARY"))
+    else if (ms_string_find(text, "IAR ELF Linker") ||
+             ms_string_find(text, "*** PLACEMENT SUMMARY"))
         linker = "IAR";
-    else if (ms_slice_find(text, "Tool: armlink") || ms_slice_find(text, "Image component sizes") ||
-             ms_slice_find(text, "Memory Map of the image"))
+    else if (ms_string_find(text, "Tool: armlink") ||
+             ms_string_find(text, "Image component sizes") ||
+             ms_string_find(text, "Memory Map of the image"))
         linker = "armlink";
     if (linker)
         return ms_fail("it is a map from %s, which memsnap does not read; pass the ELF file%s",
@@ -78,7 +80,7 @@ static ms_error *refuse(ms_slice text)
     return ms_fail("it is neither an ELF file nor a map from GNU ld, gold or lld");
 }
 
-static ms_error *parse(ms_slice text, ms_work *work, ms_map *map)
+static ms_error *parse(ms_string_view text, ms_work *work, ms_map *map)
 {
     bool is_lld = has_heading_line(text, "VMA LMA Size Align Out");
     MS_TRY((is_lld ? ms_map_parse_lld : ms_map_parse_gnu)(text, work, map));
@@ -136,7 +138,7 @@ static ms_error *prepare_rows(counter *state, const ms_map_section *section)
 }
 
 /* An input section's name, with any C++ name in it made readable. */
-static const char *spell_symbol(ms_text *out, ms_slice name)
+static const char *spell_symbol(ms_text *out, ms_string_view name)
 {
     ms_text_truncate(out, 0);
     ms_text_add_bytes(out, name.start, name.length);
@@ -144,13 +146,13 @@ static const char *spell_symbol(ms_text *out, ms_slice name)
     MS_AUTO_FREE char *linkage = mangled ? strdup(mangled + 1) : NULL;
     if (linkage) {
         ms_text_truncate(out, (size_t)(mangled + 1 - out->data));
-        ms_spell_symbol(out, linkage);
+        ms_format_symbol(out, linkage);
     }
     return ms_text_string(out);
 }
 
 static ms_error *count_range(counter *state, const ms_map_section *section, ms_range range,
-                             ms_size_unit *unit, ms_slice name)
+                             ms_size_unit *unit, ms_string_view name)
 {
     if (!ms_range_size(range))
         return NULL;
@@ -221,7 +223,7 @@ static ms_error *note_doubts(const ms_map *map, ms_footprint *out)
                : NULL;
 }
 
-ms_error *ms_footprint_from_map(ms_slice text, ms_work *work, ms_footprint *out)
+ms_error *ms_footprint_from_map(ms_string_view text, ms_work *work, ms_footprint *out)
 {
     MS_AUTO(map_free) ms_map map = {0};
     MS_TRY(parse(text, work, &map));

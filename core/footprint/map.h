@@ -20,12 +20,12 @@ typedef enum {
 
 typedef struct ms_map_row {
     ms_range range; /* as printed, so possibly stale */
-    ms_slice name, file;
+    ms_string_view name, file;
     ms_map_row_kind kind;
 } ms_map_row;
 
 typedef struct ms_map_section {
-    ms_slice name;
+    ms_string_view name;
     ms_placement placement; /* a parser sets only its range */
     uint64_t load_address;
     size_t first_row, row_count;
@@ -46,19 +46,19 @@ typedef struct ms_map {
     bool is_recognised, is_whole;
 } ms_map;
 
-ms_error *ms_map_add_section(ms_map *map, ms_slice name, uint64_t address, uint64_t size,
+ms_error *ms_map_add_section(ms_map *map, ms_string_view name, uint64_t address, uint64_t size,
                              uint64_t load_address);
 /* Adds it to the latest section, unless it is empty or lies outside. */
 ms_error *ms_map_add_row(ms_map *map, ms_map_row row);
 
 /* GNU ld and gold. */
-ms_error *ms_map_parse_gnu(ms_slice text, ms_work *work, ms_map *out);
-ms_error *ms_map_parse_lld(ms_slice text, ms_work *work, ms_map *out);
+ms_error *ms_map_parse_gnu(ms_string_view text, ms_work *work, ms_map *out);
+ms_error *ms_map_parse_lld(ms_string_view text, ms_work *work, ms_map *out);
 
 /* Fills in each section's placement, is_allocated and is_guessed. */
 void ms_map_classify(ms_map *map);
 /* Whether the linker makes the input section of this name, whichever file it credits. */
-bool ms_map_is_synthetic(ms_slice name);
+bool ms_map_is_synthetic(ms_string_view name);
 
 /* The names of the files in a map, each resolved once. Start from `{0}`. */
 typedef struct ms_map_files {
@@ -68,7 +68,7 @@ typedef struct ms_map_files {
 } ms_map_files;
 
 /* Every file is entered before any is named, since two archives may need telling apart. */
-ms_error *ms_map_files_enter(ms_map_files *files, ms_slice name, struct ms_map_file **out);
+ms_error *ms_map_files_enter(ms_map_files *files, ms_string_view name, struct ms_map_file **out);
 ms_error *ms_map_file_unit(struct ms_map_file *entered, ms_footprint *footprint,
                            ms_size_unit **out);
 void ms_map_files_free(ms_map_files *files);

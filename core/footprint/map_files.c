@@ -12,7 +12,7 @@ typedef struct ms_map_archive {
 } archive;
 
 typedef struct ms_map_file {
-    ms_slice object; /* the member, or the whole name if it is in no archive */
+    ms_string_view object; /* the member, or the whole name if it is in no archive */
     const archive *archive, *namesakes;
     ms_size_unit *unit;
     UT_hash_handle hh;
@@ -25,7 +25,7 @@ void ms_map_files_free(ms_map_files *files)
     ms_arena_free(&files->arena);
 }
 
-static ms_error *enter_archive(ms_map_files *files, ms_slice spelling, file *member)
+static ms_error *enter_archive(ms_map_files *files, ms_string_view spelling, file *member)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
     ms_path_follow(&text, spelling);
@@ -54,7 +54,7 @@ static ms_error *enter_archive(ms_map_files *files, ms_slice spelling, file *mem
 }
 
 /* The parenthesis that pairs with the last, or 0. Directories and members may have their own. */
-static size_t find_member(ms_slice name)
+static size_t find_member(ms_string_view name)
 {
     size_t depth = 0;
     for (size_t at = name.length; at-- > 0;) {
@@ -67,7 +67,7 @@ static size_t find_member(ms_slice name)
     return 0;
 }
 
-ms_error *ms_map_files_enter(ms_map_files *files, ms_slice name, file **out)
+ms_error *ms_map_files_enter(ms_map_files *files, ms_string_view name, file **out)
 {
     HASH_FIND(hh, files->files, name.start, name.length, *out);
     if (*out)
@@ -78,8 +78,8 @@ ms_error *ms_map_files_enter(ms_map_files *files, ms_slice name, file **out)
     entered->object = name;
     size_t open = find_member(name);
     if (open) {
-        entered->object = (ms_slice){name.start + open + 1, name.length - open - 2};
-        MS_TRY(enter_archive(files, (ms_slice){name.start, open}, entered));
+        entered->object = (ms_string_view){name.start + open + 1, name.length - open - 2};
+        MS_TRY(enter_archive(files, (ms_string_view){name.start, open}, entered));
     }
     HASH_ADD_KEYPTR(hh, files->files, name.start, name.length, entered);
     *out = entered;
@@ -120,7 +120,7 @@ static bool spell_label(ms_text *out, const char *path)
     static const char *const start_up[] = {"crt*.o", "[SMgr]crt[01].o", "*[-.]crt*.o", NULL};
     static const char *const temporary[] = {"cc??????.o", "*-??????.o", NULL};
     const char *name = ms_base_name(path);
-    bool is_absolute = ms_path_is_absolute(ms_slice_of(path));
+    bool is_absolute = ms_path_is_absolute(ms_string_of(path));
     size_t folder = (size_t)(name - path);
     bool in_temporary_folder = (folder >= 5 && strncasecmp(name - 5, "/tmp/", 5) == 0) ||
                                (folder >= 6 && strncasecmp(name - 6, "/temp/", 6) == 0);

@@ -17,33 +17,33 @@ enum {
 
 typedef struct parser {
     ms_map *map;
-    ms_slice wrapped; /* the line before, if it may be a name that waits for its figures */
+    ms_string_view wrapped; /* the line before, if it may be a name that waits for its figures */
     bool wrapped_is_section;
     bool follows_row; /* the line before gave the latest row */
     bool has_regions, is_after_script;
 } parser;
 
-static bool take_figures(ms_slice *line, uint64_t *address, uint64_t *size)
+static bool take_figures(ms_string_view *line, uint64_t *address, uint64_t *size)
 {
-    ms_slice rest = *line;
-    if (!ms_slice_take_hex(&rest, "0x", address) || !ms_slice_take_hex(&rest, "0x", size))
+    ms_string_view rest = *line;
+    if (!ms_string_take_hex(&rest, "0x", address) || !ms_string_take_hex(&rest, "0x", size))
         return false;
-    ms_slice_skip_blanks(&rest);
+    ms_string_skip_blanks(&rest);
     *line = rest;
     return true;
 }
 
 /* Splits a line at its figures. Names may hold spaces, as gold's "** merge strings" does. */
-static bool take_name(ms_slice *line, ms_slice *name, uint64_t *address, uint64_t *size)
+static bool take_name(ms_string_view *line, ms_string_view *name, uint64_t *address, uint64_t *size)
 {
     for (size_t at = 1; at + 2 < line->length; at++) {
         const char *x = memchr(line->start + at + 1, 'x', line->length - at - 1);
         if (!x)
             break;
         at = (size_t)(x - line->start) - 1;
-        ms_slice rest = ms_slice_from(*line, at);
+        ms_string_view rest = ms_string_from(*line, at);
         if (ms_is_blank(x[-2]) && take_figures(&rest, address, size)) {
-            *name = ms_slice_trim_end((ms_slice){line->start, at});
+            *name = ms_string_trim_end((ms_string_view){line->start, at});
             *line = rest;
             return true;
         }
@@ -51,20 +51,21 @@ static bool take_name(ms_slice *line, ms_slice *name, uint64_t *address, uint64_
     return false;
 }
 
-static ms_error *add_region(parser *state, uint64_t origin, uint64_t length, ms_slice attributes)
+static ms_error *add_region(parser *state, uint64_t origin, uint64_t length,
+                            ms_string_view attributes)
 {
-    ms_slice allowed = ms_slice_take(&attributes, '!');
+    ms_string_view allowed = ms_string_take(&attributes, '!');
     bool is_read_only = allowed.length && !memchr(allowed.start, 'w', allowed.length);
     ms_range range = {origin, origin + ms_min(length, UINT64_MAX - origin)};
     return MS_APPEND(&state->map->regions, (ms_map_region){range, is_read_only});
 }
 
-static ms_error *add_section(parser *state, ms_slice name, uint64_t address, uint64_t size,
-                             ms_slice rest)
+static ms_error *add_section(parser *state, ms_string_view name, uint64_t address, uint64_t size,
+                             ms_string_view rest)
 {
     ms_map *map = state->map;
     /* Regions look like sections, until the last of them shows what they were. */
-    if (ms_slice_is(name, "*default*")) {
+    if (ms_string_is(name, "*default*")) {
         map->sections.count = map->rows.count = 0;
         map->is_recognised = state->has_regions = true;
         map->is_whole = state->is_after_script = false;
@@ -72,47 +73,47 @@ static ms_error *add_section(parser *state, ms_slice name, uint64_t address, uin
     }
     if (!map->is_recognised)
         MS_TRY(add_region(state, address, size, rest));
-    if (!state->has_regions && ms_slice_is(name, ".shstrtab"))
+    if (!state->has_regions && ms_string_is(name, ".shstrtab"))
         map->is_whole = true;
 
     uint64_t load_address = address;
-    const char *figure = ms_slice_find(rest, "0x");
+    const char *figure = ms_string_find(rest, "0x");
     if (figure) {
-        rest = ms_slice_from(rest, (size_t)(figure - rest.start));
-        ms_slice_take_hex(&rest, "0x", &load_address);
+        rest = ms_string_from(rest, (size_t)(figure - rest.start));
+        ms_string_take_hex(&rest, "0x", &load_address);
     }
     MS_TRY(ms_map_add_section(map, name, address, size, load_address));
     map->sections.items[map->sections.count - 1].is_after_script = state->is_after_script;
     return NULL;
 }
 
-static bool is_data_statement(ms_slice rest)
+static bool is_data_statement(ms_string_view rest)
 {
     static const char *const statements[] = {"BYTE 0x", "SHORT 0x", "LONG 0x", "QUAD 0x",
                                              "SQUAD 0x"};
     for (size_t i = 0; i < MS_COUNT(statements); i++)
-        if (ms_slice_starts(rest, statements[i]))
+        if (ms_string_starts(rest, statements[i]))
             return true;
     return false;
 }
 
-static ms_map_row_kind kind_of_gold_row(const ms_map *map, ms_slice name)
+static ms_map_row_kind kind_of_gold_row(const ms_map *map, ms_string_view name)
 {
-    if (ms_slice_starts(name, "** merge "))
+    if (ms_string_starts(name, "** merge "))
         return MS_ROW_STRINGS;
     /* It also calls the contents of these sections fill. */
-    ms_slice section = map->sections.items[map->sections.count - 1].name;
-    if (ms_slice_is(section, ".interp") || ms_slice_starts(section, ".note"))
+    ms_string_view section = map->sections.items[map->sections.count - 1].name;
+    if (ms_string_is(section, ".interp") || ms_string_starts(section, ".note"))
         return MS_ROW_LINKER;
-    return ms_slice_is(name, "** fill") || ms_slice_is(name, "** zero fill") ? MS_ROW_FILL
-                                                                             : MS_ROW_LINKER;
+    return ms_string_is(name, "** fill") || ms_string_is(name, "** zero fill") ? MS_ROW_FILL
+                                                                               : MS_ROW_LINKER;
 }
 
-static ms_error *add_row(parser *state, ms_slice name, uint64_t address, uint64_t size,
-                         ms_slice rest)
+static ms_error *add_row(parser *state, ms_string_view name, uint64_t address, uint64_t size,
+                         ms_string_view rest)
 {
     ms_map *map = state->map;
-    bool is_gold = ms_slice_starts(name, "** ");
+    bool is_gold = ms_string_starts(name, "** ");
     if (is_gold && !map->is_recognised) {
         map->is_recognised = true;
         map->regions.count = 0;
@@ -123,11 +124,11 @@ static ms_error *add_row(parser *state, ms_slice name, uint64_t address, uint64_
     ms_map_row row = {{address, address + size}, name, rest, MS_ROW_INPUT};
     if (is_gold)
         row.kind = kind_of_gold_row(map, name);
-    else if (ms_slice_is(name, "*fill*"))
+    else if (ms_string_is(name, "*fill*"))
         row.kind = MS_ROW_FILL;
     else if (is_data_statement(rest))
         row = (ms_map_row){row.range, .kind = MS_ROW_LINKER};
-    else if (!rest.length || ms_slice_is(rest, "linker stubs"))
+    else if (!rest.length || ms_string_is(rest, "linker stubs"))
         row.kind = MS_ROW_LINKER;
     size_t before = map->rows.count;
     MS_TRY(ms_map_add_row(map, row));
@@ -139,31 +140,31 @@ static ms_error *add_row(parser *state, ms_slice name, uint64_t address, uint64_
 static void check_for_pool(ms_map_row *row, uint64_t own_size)
 {
     uint64_t size = ms_range_size(row->range);
-    bool is_mergeable = ms_slice_find(row->name, ".str") || ms_slice_find(row->name, ".cst");
-    bool far_exceeds = ms_slice_find(row->name, "rodata") && size / 2 > own_size;
+    bool is_mergeable = ms_string_find(row->name, ".str") || ms_string_find(row->name, ".cst");
+    bool far_exceeds = ms_string_find(row->name, "rodata") && size / 2 > own_size;
     if (size > own_size + POOL_SLACK && (is_mergeable || far_exceeds))
         row->kind = MS_ROW_STRINGS;
 }
 
-static ms_error *parse_line(parser *state, ms_slice line)
+static ms_error *parse_line(parser *state, ms_string_view line)
 {
-    ms_slice wrapped = state->wrapped, name;
+    ms_string_view wrapped = state->wrapped, name;
     bool follows_row = state->follows_row;
     state->wrapped.length = 0;
     state->follows_row = false;
     uint64_t address, size;
-    size_t indent = ms_slice_skip_blanks(&line);
+    size_t indent = ms_string_skip_blanks(&line);
 
-    if (indent && ms_slice_starts(line, "0x")) {
+    if (indent && ms_string_starts(line, "0x")) {
         if (take_figures(&line, &address, &size))
             return wrapped.length && state->wrapped_is_section
                        ? add_section(state, wrapped, address, size, line)
                        : add_row(state, wrapped, address, size, line);
-        if (follows_row && indent > ADDRESS_COLUMN && ms_slice_take_hex(&line, "0x", &size))
+        if (follows_row && indent > ADDRESS_COLUMN && ms_string_take_hex(&line, "0x", &size))
             check_for_pool(&state->map->rows.items[state->map->rows.count - 1], size);
         return NULL;
     }
-    if (!indent && ms_slice_starts(line, "OUTPUT(")) {
+    if (!indent && ms_string_starts(line, "OUTPUT(")) {
         state->map->is_whole = state->is_after_script = true;
         return NULL;
     }
@@ -178,13 +179,13 @@ static ms_error *parse_line(parser *state, ms_slice line)
     return NULL;
 }
 
-ms_error *ms_map_parse_gnu(ms_slice text, ms_work *work, ms_map *out)
+ms_error *ms_map_parse_gnu(ms_string_view text, ms_work *work, ms_map *out)
 {
-    parser state = {out, ms_slice_of("")};
+    parser state = {out, ms_string_of("")};
     for (size_t lines = 0; text.length; lines++) {
         if (lines % MS_MAP_POLL_LINES == 0)
             MS_TRY(ms_work_poll(work));
-        MS_TRY(parse_line(&state, ms_slice_take_line(&text)));
+        MS_TRY(parse_line(&state, ms_string_take_line(&text)));
     }
     return NULL;
 }

@@ -132,7 +132,7 @@ static const char *const reserved_hints[] = {"bss",  "noinit", "no_init", "unini
 static const char *const noload_hints[] = {"noload", "no_load", "dummy", NULL};
 static const char *const text_hints[] = {"text", "code", "func", "vector", "rodata", "const", NULL};
 
-static bool matches(ms_slice name, const char *const *words)
+static bool matches(ms_string_view name, const char *const *words)
 {
     for (; *words; words++) {
         const char *word = *words;
@@ -145,7 +145,7 @@ static bool matches(ms_slice name, const char *const *words)
     return false;
 }
 
-static bool hints(ms_slice name, const char *const *parts)
+static bool hints(ms_string_view name, const char *const *parts)
 {
     char lower[64] = "";
     for (size_t i = 0; i < name.length && i + 1 < sizeof lower; i++)
@@ -156,12 +156,12 @@ static bool hints(ms_slice name, const char *const *parts)
     return false;
 }
 
-bool ms_map_is_synthetic(ms_slice name)
+bool ms_map_is_synthetic(ms_string_view name)
 {
     return matches(name, synthetic);
 }
 
-static unsigned flags_of(ms_slice name)
+static unsigned flags_of(ms_string_view name)
 {
     return matches(name, code)        ? CODE
            : matches(name, variables) ? VARIABLE
@@ -214,7 +214,7 @@ static void find_allocated(ms_map *map)
     MS_EACH (section, &map->sections) {
         ms_range range = section->placement.range;
         /* Rust has the one debug section that is loaded. */
-        bool is_exception = ms_slice_is(section->name, ".debug_gdb_scripts");
+        bool is_exception = ms_string_is(section->name, ".debug_gdb_scripts");
         if (!ms_range_size(range) || (matches(section->name, unallocated) && !is_exception))
             continue;
         section->is_allocated =
@@ -276,7 +276,7 @@ static void classify(const ms_map *map, ms_map_section *section, const surroundi
     }
     placement->is_unloaded = is_reserved;
     placement->is_copied = is_relocated(section) && around->runs_in_place;
-    placement->is_template = ms_slice_starts(section->name, ".tbss");
+    placement->is_template = ms_string_starts(section->name, ".tbss");
 }
 
 void ms_map_classify(ms_map *map)

@@ -5,18 +5,18 @@ static bool is_separator(char c)
     return c == '/' || c == '\\';
 }
 
-bool ms_path_is_absolute(ms_slice path)
+bool ms_path_is_absolute(ms_string_view path)
 {
     return (path.length && is_separator(path.start[0])) ||
            (path.length > 2 && path.start[1] == ':' && is_separator(path.start[2]));
 }
 
-static void add_step(ms_text *out, ms_slice step)
+static void add_step(ms_text *out, ms_string_view step)
 {
-    if (!step.length || ms_slice_is(step, "."))
+    if (!step.length || ms_string_is(step, "."))
         return;
     const char *path = ms_text_string(out), *last = ms_base_name(path);
-    if (ms_slice_is(step, "..") && *last && strcmp(last, "..") != 0) {
+    if (ms_string_is(step, "..") && *last && strcmp(last, "..") != 0) {
         size_t kept = (size_t)(last - path);
         ms_text_truncate(out, kept > 1 ? kept - 1 : kept);
         return;
@@ -26,7 +26,7 @@ static void add_step(ms_text *out, ms_slice step)
     ms_text_add_bytes(out, step.start, step.length);
 }
 
-void ms_path_follow(ms_text *out, ms_slice path)
+void ms_path_follow(ms_text *out, ms_string_view path)
 {
     if (ms_path_is_absolute(path)) {
         ms_text_truncate(out, 0);
@@ -36,7 +36,7 @@ void ms_path_follow(ms_text *out, ms_slice path)
     for (size_t start = 0, at = 0; at <= path.length; at++) {
         if (at < path.length && !is_separator(path.start[at]))
             continue;
-        add_step(out, (ms_slice){path.start + start, at - start});
+        add_step(out, (ms_string_view){path.start + start, at - start});
         start = at + 1;
     }
 }

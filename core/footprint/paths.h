@@ -4,9 +4,9 @@
 #include "core/base/text.h"
 #include "core/footprint/slice.h"
 
-bool ms_path_is_absolute(ms_slice path);
+bool ms_path_is_absolute(ms_string_view path);
 /* Follows `path` from the directory in `out`. The result has `/` between steps, and no "." steps.
  */
-void ms_path_follow(ms_text *out, ms_slice path);
+void ms_path_follow(ms_text *out, ms_string_view path);
 /* The length of the directories that both start with, the last `/` included. */
 size_t ms_path_common(const char *a, const char *b);

@@ -11,7 +11,7 @@
 #include "core/footprint/record.h"
 
 typedef struct contents {
-    ms_slice bytes;
+    ms_string_view bytes;
     void *mapping;
     size_t mapping_size;
     ms_text copy; /* of a pipe, or of what had to be converted */
@@ -37,7 +37,7 @@ static ms_error *load(const char *path, contents *out)
         }
     }
     MS_TRY(ms_read_file(path, &out->copy));
-    out->bytes = (ms_slice){ms_text_string(&out->copy), out->copy.length};
+    out->bytes = (ms_string_view){ms_text_string(&out->copy), out->copy.length};
     return NULL;
 }
 
@@ -59,25 +59,25 @@ static ms_error *convert_utf16(contents *file)
     iconv_close(converter);
     ms_text_free(&file->copy);
     file->copy = converted;
-    file->bytes = (ms_slice){ms_text_string(&converted), converted.length};
+    file->bytes = (ms_string_view){ms_text_string(&converted), converted.length};
     return ms_text_check(&converted);
 }
 
 static ms_error *read_contents(const char *path, contents *file, ms_work *work, ms_footprint *out)
 {
-    if (ms_slice_starts(file->bytes, ELFMAG))
+    if (ms_string_starts(file->bytes, ELFMAG))
         return ms_footprint_from_elf(path, work, out);
-    if (ms_slice_starts(file->bytes, "!<arch>\n"))
+    if (ms_string_starts(file->bytes, "!<arch>\n"))
         return ms_fail("it is an archive, which has no footprint until it is linked; pass the "
                        "linked ELF file or its map");
-    if (ms_slice_starts(file->bytes, "\xff\xfe") || ms_slice_starts(file->bytes, "\xfe\xff"))
+    if (ms_string_starts(file->bytes, "\xff\xfe") || ms_string_starts(file->bytes, "\xfe\xff"))
         MS_TRY(convert_utf16(file));
-    ms_slice text = file->bytes;
-    if (ms_slice_starts(text, "\xef\xbb\xbf"))
-        text = ms_slice_from(text, 3);
+    ms_string_view text = file->bytes;
+    if (ms_string_starts(text, "\xef\xbb\xbf"))
+        text = ms_string_from(text, 3);
     if (!text.length)
         return ms_fail("it is empty");
-    if (ms_slice_starts(text, MS_RECORD_MAGIC))
+    if (ms_string_starts(text, MS_RECORD_MAGIC))
         return ms_record_parse(text, out);
     return ms_footprint_from_map(text, work, out);
 }

@@ -5,10 +5,10 @@
 
 #include "core/base/file.h"
 
-static bool take_figures(ms_slice *line, uint64_t *bytes)
+static bool take_figures(ms_string_view *line, uint64_t *bytes)
 {
     for (unsigned i = 0; i < MS_MEASURE_COUNT; i++) {
-        ms_slice field = ms_slice_take(line, '\t');
+        ms_string_view field = ms_string_take(line, '\t');
         bytes[i] = 0;
         if (!field.length || field.length > 18)
             return false;
@@ -34,12 +34,12 @@ static ms_error *finish_unit(reader *state)
     return state->unit ? ms_footprint_add(state->footprint, state->unit, NULL, state->left) : NULL;
 }
 
-static ms_error *parse_line(reader *state, ms_slice line, bool *is_valid)
+static ms_error *parse_line(reader *state, ms_string_view line, bool *is_valid)
 {
-    ms_slice tag = ms_slice_take(&line, '\t');
-    bool is_label = ms_slice_is(tag, "label"), is_part = ms_slice_is(tag, "part");
+    ms_string_view tag = ms_string_take(&line, '\t');
+    bool is_label = ms_string_is(tag, "label"), is_part = ms_string_is(tag, "part");
     uint64_t bytes[MS_MEASURE_COUNT];
-    *is_valid = (is_part ? state->unit != NULL : is_label || ms_slice_is(tag, "file")) &&
+    *is_valid = (is_part ? state->unit != NULL : is_label || ms_string_is(tag, "file")) &&
                 take_figures(&line, bytes);
     if (!*is_valid)
         return NULL;
@@ -59,24 +59,24 @@ static ms_error *parse_line(reader *state, ms_slice line, bool *is_valid)
 }
 
 /* Keeps trailing spaces, which a name may have. */
-static ms_slice take_line(ms_slice *text)
+static ms_string_view take_line(ms_string_view *text)
 {
-    ms_slice line = ms_slice_take(text, '\n');
+    ms_string_view line = ms_string_take(text, '\n');
     line.length -= line.length && line.start[line.length - 1] == '\r';
     return line;
 }
 
-ms_error *ms_record_parse(ms_slice text, ms_footprint *out)
+ms_error *ms_record_parse(ms_string_view text, ms_footprint *out)
 {
-    ms_slice header = take_line(&text);
-    out->from_map = ms_slice_is(header, MS_RECORD_MAGIC "1 map");
-    if (!out->from_map && !ms_slice_is(header, MS_RECORD_MAGIC "1 elf"))
+    ms_string_view header = take_line(&text);
+    out->from_map = ms_string_is(header, MS_RECORD_MAGIC "1 map");
+    if (!out->from_map && !ms_string_is(header, MS_RECORD_MAGIC "1 elf"))
         return ms_fail("it is a record from a newer memsnap; upgrade, or delete it to start again");
     reader state = {out};
     size_t number = 1;
     for (bool is_valid = true; is_valid; number++) {
-        ms_slice line = take_line(&text);
-        if (ms_slice_is(line, "end"))
+        ms_string_view line = take_line(&text);
+        if (ms_string_is(line, "end"))
             return finish_unit(&state);
         MS_TRY(parse_line(&state, line, &is_valid));
     }
@@ -97,7 +97,7 @@ ms_error *ms_record_load(const char *path, ms_footprint *out, bool *found)
                        "compare two builds, use: memsnap size OLD NEW",
                        path);
     *found = true;
-    return ms_error_wrap(ms_record_parse((ms_slice){text.data, text.length}, out),
+    return ms_error_wrap(ms_record_parse((ms_string_view){text.data, text.length}, out),
                          "cannot use '%s'", path);
 }
 

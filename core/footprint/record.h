@@ -13,7 +13,7 @@
 
 #define MS_RECORD_MAGIC "memsnap size record "
 
-ms_error *ms_record_parse(ms_slice text, ms_footprint *out);
+ms_error *ms_record_parse(ms_string_view text, ms_footprint *out);
 /* Clears `found` if there is none yet. Any other file there is an error, so it is never replaced.
  */
 ms_error *ms_record_load(const char *path, ms_footprint *out, bool *found);

@@ -4,31 +4,31 @@
 #include "core/footprint/paths.h"
 
 /* Top-level directories that unrelated trees have in common. */
-static bool is_commonplace(ms_slice step)
+static bool is_commonplace(ms_string_view step)
 {
     static const char *const names[] = {"home", "Users", "tmp",  "build",   "builds",  "usr", "opt",
                                         "var",  "mnt",   "data", "Volumes", "scratch", "root"};
     for (size_t i = 0; i < MS_COUNT(names); i++)
-        if (ms_slice_is(step, names[i]))
+        if (ms_string_is(step, names[i]))
             return true;
     return step.length == 2 && step.start[1] == ':';
 }
 
 /* The start of a directory that tells one tree from another: "/home/ada", "/src", or "". */
-static ms_slice tree_of(const char *directory)
+static ms_string_view tree_of(const char *directory)
 {
-    ms_slice rest = ms_slice_of(directory);
+    ms_string_view rest = ms_string_of(directory);
     if (!ms_path_is_absolute(rest))
-        return ms_slice_of("");
-    for (ms_slice step = {0}; rest.length && (!step.length || is_commonplace(step));)
-        step = ms_slice_take(&rest, '/');
+        return ms_string_of("");
+    for (ms_string_view step = {0}; rest.length && (!step.length || is_commonplace(step));)
+        step = ms_string_take(&rest, '/');
     size_t length = (size_t)(rest.start - directory);
-    return (ms_slice){directory, length - (length > 1 && directory[length - 1] == '/')};
+    return (ms_string_view){directory, length - (length > 1 && directory[length - 1] == '/')};
 }
 
 static bool is_in_tree(const char *directory, const char *home)
 {
-    ms_slice a = tree_of(directory), b = tree_of(home);
+    ms_string_view a = tree_of(directory), b = tree_of(home);
     return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
 }
 
@@ -60,11 +60,11 @@ static ms_error *name_source(const ms_source *source, const char *home, ms_arena
                              ms_source_path *out)
 {
     MS_AUTO(ms_text_free) ms_text directory = {0}, path = {0};
-    ms_slice name = ms_slice_of(source->name);
+    ms_string_view name = ms_string_of(source->name);
     /* rustc adds the name of a code generation unit, which has a hash in it. */
-    const char *suffix = ms_slice_find(name, "/@/");
+    const char *suffix = ms_string_find(name, "/@/");
     name.length = suffix ? (size_t)(suffix - name.start) : name.length;
-    ms_path_follow(&directory, ms_slice_of(source->directory));
+    ms_path_follow(&directory, ms_string_of(source->directory));
     ms_text_add(&path, ms_text_string(&directory));
     ms_path_follow(&path, name);
     MS_TRY(ms_text_check(&directory));
@@ -89,7 +89,7 @@ ms_error *ms_source_paths(const ms_ownership *ownership, ms_arena *arena, ms_sou
     if (!ownership->sources.count)
         return NULL;
     MS_AUTO(ms_text_free) ms_text home = {0};
-    ms_path_follow(&home, ms_slice_of(find_own_source(ownership)->directory));
+    ms_path_follow(&home, ms_string_of(find_own_source(ownership)->directory));
     for (size_t i = 0; i < ownership->sources.count; i++)
         MS_TRY(name_source(&ownership->sources.items[i], ms_text_string(&home), arena, *out + i));
     return ms_text_check(&home);
@@ -113,14 +113,14 @@ void ms_source_paths_shorten(ms_source_path *paths, size_t count)
         paths[i].path += paths[i].is_label ? 0 : cut;
 }
 
-void ms_stretch_spell(ms_text *out, const ms_stretch *stretch)
+void ms_stretch_format(ms_text *out, const ms_stretch *stretch)
 {
     if (!stretch->symbol)
         return;
     if (stretch->file && stretch->source == MS_UNKNOWN_SOURCE)
         ms_text_format(out, "%s::", ms_base_name(stretch->file));
     size_t start = out->length;
-    ms_spell_symbol(out, stretch->symbol);
+    ms_format_symbol(out, stretch->symbol);
     /* The number after a static's name changes with any edit, and would look like a new symbol. */
     const char *name = ms_text_string(out) + start, *dot = strrchr(name, '.');
     if (dot && dot > name && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])

@@ -19,4 +19,4 @@ ms_error *ms_source_paths(const ms_ownership *ownership, ms_arena *arena, ms_sou
 void ms_source_paths_shorten(ms_source_path *paths, size_t count);
 /* A stretch's symbol as the source has it, with its file where it has no source. May add nothing.
  */
-void ms_stretch_spell(ms_text *out, const ms_stretch *stretch);
+void ms_stretch_format(ms_text *out, const ms_stretch *stretch);

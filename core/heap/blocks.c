@@ -58,16 +58,16 @@ ms_error *ms_blocks_read(ms_blocks *blocks, ms_snapshot *snapshot, const ms_bloc
                          ms_work *work)
 {
     MS_AUTO(free_glibc) ms_glibc glibc = {.earlier = earlier, .work = work};
-    MS_AUTO(ms_array_free) ms_chunk_runs runs = {0};
+    MS_AUTO(ms_array_free) ms_glibc_segments segments = {0};
     if (!is_supported(blocks, snapshot))
         return NULL;
     MS_TRY(begin(&glibc, blocks, snapshot));
     if (!glibc.arenas.count)
         ms_glibc_find_replacement(blocks);
-    MS_TRY(ms_glibc_find_runs(&glibc, &runs));
-    MS_EACH (run, &runs) {
-        ms_segment segment = {.range = run->range, .first = blocks->all.count};
-        MS_TRY(ms_glibc_walk(&glibc, run));
+    MS_TRY(ms_glibc_find_segments(&glibc, &segments));
+    MS_EACH (found, &segments) {
+        ms_segment segment = {.range = found->range, .first = blocks->all.count};
+        MS_TRY(ms_glibc_walk(&glibc, found));
         segment.count = blocks->all.count - segment.first;
         MS_TRY(MS_APPEND(&blocks->segments, segment));
         MS_TRY(index_segment(blocks, &blocks->segments.items[blocks->segments.count - 1]));

@@ -9,7 +9,7 @@ enum {
 
 typedef struct {
     ms_glibc *glibc;
-    const ms_chunk_run *run;
+    const ms_glibc_segment *segment;
     uint64_t limit;     /* chunks end here at the latest */
     size_t sound_from;  /* the first block since the last repair */
     ms_block *previous; /* the block just before `chunk`, if its bounds are known */
@@ -42,8 +42,8 @@ static ms_error *add_block(walk *self, uint64_t size, ms_block_state state)
 {
     ms_blocks *blocks = self->glibc->blocks;
     uint64_t word = self->glibc->sizes.word, chunk = self->chunk;
-    ms_range range = {chunk + 2 * word, ms_min(chunk + size + word, self->run->range.end)};
-    MS_TRY(MS_APPEND(&blocks->all, (ms_block){range, self->run->arena, (uint8_t)state}));
+    ms_range range = {chunk + 2 * word, ms_min(chunk + size + word, self->segment->range.end)};
+    MS_TRY(MS_APPEND(&blocks->all, (ms_block){range, self->segment->arena, (uint8_t)state}));
     self->previous = &blocks->all.items[blocks->all.count - 1];
     self->chunk += size;
     return NULL;
@@ -82,16 +82,16 @@ static bool is_fencepost(const walk *self, uint64_t size)
 {
     const ms_glibc *glibc = self->glibc;
     uint64_t header = 2 * glibc->sizes.word, room = self->limit - self->chunk;
-    if (self->run->arena == 0)
+    if (self->segment->arena == 0)
         return size == header && ms_glibc_chunk_size(glibc, self->chunk + size) == header;
-    return !self->run->top && room <= 2 * glibc->sizes.smallest + header && size < room &&
+    return !self->segment->top && room <= 2 * glibc->sizes.smallest + header && size < room &&
            ms_glibc_chunk_size(glibc, self->chunk + size) == 0;
 }
 
 static ms_error *skip_to(walk *self, uint64_t chunk)
 {
     uint64_t word = self->glibc->sizes.word;
-    ms_range lost = {self->chunk + 2 * word, ms_min(chunk + word, self->run->range.end)};
+    ms_range lost = {self->chunk + 2 * word, ms_min(chunk + word, self->segment->range.end)};
     self->chunk = chunk;
     self->previous = NULL;
     self->sound_from = self->glibc->blocks->all.count;
@@ -190,7 +190,7 @@ static ms_error *step(walk *self)
     uint64_t field = ms_glibc_word(self->glibc, self->chunk + self->glibc->sizes.word);
     uint64_t size = plausible_size(self->glibc, field, self->limit - self->chunk);
     bool is_last = is_fencepost(self, field & ~(uint64_t)MS_CHUNK_FLAGS), truthful = false;
-    if (self->run->arena == 0 && field & MS_CHUNK_THREAD_ARENA)
+    if (self->segment->arena == 0 && field & MS_CHUNK_THREAD_ARENA)
         size = 0;
     if (size || is_last)
         MS_TRY(settle_previous(self, field, &truthful));
@@ -198,7 +198,7 @@ static ms_error *step(walk *self)
         return repair(self);
     if (!is_last)
         return add_block(self, size, MS_BLOCK_USED);
-    if (self->run->arena == 0)
+    if (self->segment->arena == 0)
         return skip_foreign(self);
     self->chunk = self->limit;
     return NULL;
@@ -206,26 +206,26 @@ static ms_error *step(walk *self)
 
 static ms_error *add_top(walk *self)
 {
-    uint64_t word = self->glibc->sizes.word, top = self->run->top;
-    uint64_t size = self->run->range.end - top;
+    uint64_t word = self->glibc->sizes.word, top = self->segment->top;
+    uint64_t size = self->segment->range.end - top;
     if (ms_glibc_chunk_size(self->glibc, top) != size)
         MS_TRY(add_damage(self, MS_DAMAGE_HEADER, top + word, top + 2 * word, false));
     return add_block(self, size, MS_BLOCK_TOP);
 }
 
-ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_chunk_run *run)
+ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment)
 {
     walk self = {.glibc = glibc,
-                 .run = run,
-                 .limit = run->top ? run->top : run->range.end - 2 * glibc->sizes.word,
+                 .segment = segment,
+                 .limit = segment->top ? segment->top : segment->range.end - 2 * glibc->sizes.word,
                  .sound_from = glibc->blocks->all.count,
-                 .chunk = run->first};
-    if (run->arena == MS_ARENA_MMAPPED)
-        return add_block(&self, ms_glibc_chunk_size(glibc, run->first), MS_BLOCK_USED);
+                 .chunk = segment->first};
+    if (segment->arena == MS_ARENA_MMAPPED)
+        return add_block(&self, ms_glibc_chunk_size(glibc, segment->first), MS_BLOCK_USED);
     for (unsigned steps = 1; self.chunk < self.limit; steps++) {
         if (steps % POLL_INTERVAL == 0)
             MS_TRY(ms_work_poll(glibc->work));
         MS_TRY(step(&self));
     }
-    return run->top ? add_top(&self) : NULL;
+    return segment->top ? add_top(&self) : NULL;
 }

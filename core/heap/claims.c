@@ -134,7 +134,7 @@ static bool can_hold(const ms_type *outer, uint64_t offset, const ms_type *inner
     }
 }
 
-static bool agrees(const ms_graph *graph, const ms_stake *outer, const ms_stake *inner)
+static bool agrees(const ms_graph *graph, const ms_span *outer, const ms_span *inner)
 {
     const ms_type *type = ms_record_layout(graph, &graph->records.items[outer->node])->type;
     const ms_type *part = ms_record_layout(graph, &graph->records.items[inner->node])->type;
@@ -143,25 +143,25 @@ static bool agrees(const ms_graph *graph, const ms_stake *outer, const ms_stake 
 }
 
 /* What the user or a container vouches for beats a struct, which beats a pointer to a scalar. */
-static int standing(const ms_graph *graph, const ms_stake *stake)
+static int priority(const ms_graph *graph, const ms_span *span)
 {
-    const ms_record *record = &graph->records.items[stake->node];
+    const ms_record *record = &graph->records.items[span->node];
     if (record->step == MS_STEP_ROOT)
         return 4;
     if (record->step >= MS_STEP_ELEMENTS)
         return 3;
     if (!ms_type_is_record(ms_record_layout(graph, record)->type) && record->step != MS_STEP_TAIL)
         return 0;
-    const ms_block *block = ms_blocks_find(graph->blocks, stake->range.start);
-    return 1 + (block && block->range.start == stake->range.start &&
-                ms_block_fits(graph->blocks, block, ms_range_size(stake->range)));
+    const ms_block *block = ms_blocks_find(graph->blocks, span->range.start);
+    return 1 + (block && block->range.start == span->range.start &&
+                ms_block_fits(graph->blocks, block, ms_range_size(span->range)));
 }
 
 /* `next` starts inside `last`. Returns whether it is to follow it, and otherwise settles `last`. */
-static bool contest(const ms_graph *graph, ms_stake *last, const ms_stake *next)
+static bool resolve_overlap(const ms_graph *graph, ms_span *last, const ms_span *next)
 {
     const ms_record *record = &graph->records.items[next->node];
-    int holder = standing(graph, last), challenger = standing(graph, next);
+    int holder = priority(graph, last), challenger = priority(graph, next);
     bool is_tail = record->step == MS_STEP_TAIL &&
                    graph->records.items[record->parent].address == last->range.start;
     bool is_carved = challenger > holder && (challenger >= 3 || holder == 0);
@@ -174,36 +174,38 @@ static bool contest(const ms_graph *graph, ms_stake *last, const ms_stake *next)
     if (agrees(graph, next, last) || challenger > holder)
         *last = *next;
     else if (challenger == holder && next->node < last->node)
-        *last = (ms_stake){next->range, next->node, last->node};
+        *last = (ms_span){next->range, next->node, last->node};
     else if (challenger == holder && !last->rival)
         last->rival = next->node;
     return false;
 }
 
-static int compare_stakes(const void *a, const void *b)
+static int compare_spans(const void *a, const void *b)
 {
     int order = ms_range_compare(a, b);
-    return order ? order : MS_ORDER(((const ms_stake *)a)->node, ((const ms_stake *)b)->node);
+    return order ? order : MS_ORDER(((const ms_span *)a)->node, ((const ms_span *)b)->node);
 }
 
-typedef MS_ARRAY(ms_stake) stakes;
+typedef MS_ARRAY(ms_span) spans;
 
-static uint64_t element_size(const ms_graph *graph, const ms_stake *stake)
+static uint64_t element_size(const ms_graph *graph, const ms_span *span)
 {
-    return ms_record_layout(graph, &graph->records.items[stake->node])->type->size;
+    return ms_record_layout(graph, &graph->records.items[span->node])->type->size;
 }
 
 /* Arrays of scalars lie under everything else: one for each block, and of bytes as a last resort.
  */
-static ms_error *keep_ground(const ms_graph *graph, stakes *grounds, const ms_stake *next)
+static ms_error *keep_fallback_array(const ms_graph *graph, spans *fallback_arrays,
+                                     const ms_span *next)
 {
-    ms_stake *last = grounds->count ? &grounds->items[grounds->count - 1] : NULL;
+    ms_span *last =
+        fallback_arrays->count ? &fallback_arrays->items[fallback_arrays->count - 1] : NULL;
     const ms_block *block = ms_blocks_find(graph->blocks, next->range.start);
     bool is_bytes = element_size(graph, next) == 1;
     if (!is_bytes && block && graph->uses[block - graph->blocks->all.items].has_record)
         return NULL;
     if (!last || last->range.end <= next->range.start)
-        return MS_APPEND(grounds, *next);
+        return MS_APPEND(fallback_arrays, *next);
     bool was_bytes = element_size(graph, last) == 1;
     if (last->range.start == next->range.start &&
         (was_bytes != is_bytes ? was_bytes : next->node < last->node))
@@ -211,85 +213,85 @@ static ms_error *keep_ground(const ms_graph *graph, stakes *grounds, const ms_st
     return NULL;
 }
 
-static ms_error *fill_gaps(ms_graph *graph, const stakes *grounds, const stakes *claims)
+static ms_error *fill_gaps(ms_graph *graph, const spans *fallback_arrays, const spans *objects)
 {
-    MS_EACH (claim, claims)
-        if (ms_range_size(claim->range))
-            MS_TRY(MS_APPEND(&graph->stakes, *claim));
-    size_t next = 0, count = graph->stakes.count;
-    MS_EACH (ground, grounds) {
-        for (uint64_t at = ground->range.start; at < ground->range.end;) {
-            while (next < count && graph->stakes.items[next].range.end <= at)
+    MS_EACH (owner, objects)
+        if (ms_range_size(owner->range))
+            MS_TRY(MS_APPEND(&graph->spans, *owner));
+    size_t next = 0, count = graph->spans.count;
+    MS_EACH (array, fallback_arrays) {
+        for (uint64_t at = array->range.start; at < array->range.end;) {
+            while (next < count && graph->spans.items[next].range.end <= at)
                 next++;
             ms_range taken =
-                next < count ? graph->stakes.items[next].range : (ms_range){UINT64_MAX, UINT64_MAX};
-            ms_stake gap = {{at, ms_min(taken.start, ground->range.end)}, ground->node};
+                next < count ? graph->spans.items[next].range : (ms_range){UINT64_MAX, UINT64_MAX};
+            ms_span gap = {{at, ms_min(taken.start, array->range.end)}, array->node};
             if (gap.range.start < gap.range.end)
-                MS_TRY(MS_APPEND(&graph->stakes, gap));
+                MS_TRY(MS_APPEND(&graph->spans, gap));
             at = taken.end;
         }
     }
-    if (graph->stakes.count > count)
-        MS_SORT(&graph->stakes, compare_stakes);
+    if (graph->spans.count > count)
+        MS_SORT(&graph->spans, compare_spans);
     return NULL;
 }
 
-ms_error *ms_graph_settle(ms_graph *graph)
+ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
 {
-    MS_AUTO(ms_array_free) stakes all = {0}, grounds = {0};
+    MS_AUTO(ms_array_free) spans all = {0}, fallback_arrays = {0};
     MS_TRY(MS_RESERVE(&all, graph->loose.count));
     for (size_t i = 0; i < graph->loose.capacity; i++) {
         ms_node_id id = graph->loose.slots[i];
         if (id)
             MS_TRY(
-                MS_APPEND(&all, (ms_stake){ms_record_range(graph, &graph->records.items[id]), id}));
+                MS_APPEND(&all, (ms_span){ms_record_range(graph, &graph->records.items[id]), id}));
     }
     free(MS_TAKE(graph->loose.slots));
-    MS_SORT(&all, compare_stakes);
+    MS_SORT(&all, compare_spans);
     MS_TRY(ms_work_poll(graph->work));
     size_t kept = 0;
     MS_EACH (next, &all) {
         const ms_record *record = &graph->records.items[next->node];
-        bool is_scalar = standing(graph, next) == 0;
+        bool is_scalar = priority(graph, next) == 0;
         if (is_scalar && record->step == MS_STEP_ARRAY)
-            MS_TRY(keep_ground(graph, &grounds, next));
-        else if (is_scalar && grounds.count &&
-                 grounds.items[grounds.count - 1].range.end > next->range.start)
+            MS_TRY(keep_fallback_array(graph, &fallback_arrays, next));
+        else if (is_scalar && fallback_arrays.count &&
+                 fallback_arrays.items[fallback_arrays.count - 1].range.end > next->range.start)
             continue;
         else if (!kept || all.items[kept - 1].range.end <= next->range.start ||
-                 contest(graph, &all.items[kept - 1], next))
+                 resolve_overlap(graph, &all.items[kept - 1], next))
             all.items[kept++] = *next;
     }
     all.count = kept;
-    return fill_gaps(graph, &grounds, &all);
+    return fill_gaps(graph, &fallback_arrays, &all);
 }
 
-ms_claim ms_graph_find(const ms_graph *graph, uint64_t address)
+ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)
 {
-    ms_claim claim = {.holds = MS_ALL_ADDRESSES};
+    ms_heap_owner owner = {.holds = MS_ALL_ADDRESSES};
     const ms_block *block = ms_blocks_find(graph->blocks, address);
     if (block) {
         ms_block_use use = graph->uses[block - graph->blocks->all.items];
-        claim = (ms_claim){.holds = block->range, .via = use.first};
+        owner = (ms_heap_owner){.holds = block->range, .via = use.first};
         if (!use.first)
-            return claim;
+            return owner;
         if (!use.is_shared) {
             ms_range range = ms_record_range(graph, &graph->records.items[use.first]);
             struct {
                 ms_range *items;
                 size_t count;
             } only = {&range, range.start < range.end};
-            claim.node = MS_FIND_NARROWING(&only, address, &claim.holds) ? use.first : 0;
-            return claim;
+            owner.node = MS_FIND_NARROWING(&only, address, &owner.holds) ? use.first : 0;
+            return owner;
         }
     } else {
-        claim.holds.start = address;
-        ms_blocks_use(graph->blocks, address, &claim.holds.end);
+        owner.holds.start = address;
+        ms_blocks_use(graph->blocks, address, &owner.holds.end);
     }
-    const ms_stake *stake = MS_FIND_NARROWING(&graph->stakes, address, &claim.holds);
-    if (stake) {
-        claim.node = stake->node;
-        claim.rival = stake->rival;
+    const ms_span *span = MS_FIND_NARROWING(&graph->spans, address, &owner.holds);
+    if (span) {
+        owner.node = span->node;
+        owner.rival = span->rival;
     }
-    return claim;
+    return owner;
 }

@@ -34,9 +34,9 @@ typedef struct {
     const ms_block *block;
     uint64_t unit;  /* the size of an element */
     uint64_t count; /* the best so far */
-} inquiry;
+} length_search;
 
-static void hear_length(inquiry *self, uint64_t length, uint64_t least)
+static void try_length(length_search *self, uint64_t length, uint64_t least)
 {
     if (length >= least && length > self->count &&
         length <= ms_range_size(self->block->range) / self->unit &&
@@ -44,14 +44,14 @@ static void hear_length(inquiry *self, uint64_t length, uint64_t least)
         self->count = length;
 }
 
-static void hear_integer(inquiry *self, const ms_type *type, uint64_t address, uint64_t least)
+static void try_integer(length_search *self, const ms_type *type, uint64_t address, uint64_t least)
 {
     uint64_t length;
     if (ms_memory_read_unsigned(&self->graph->snapshot->host, address, type->size, &length))
-        hear_length(self, length, least);
+        try_length(self, length, least);
 }
 
-static void hear_variables(inquiry *self, const ms_frame *frame)
+static void try_variables(length_search *self, const ms_frame *frame)
 {
     for (size_t i = 0; frame && i < frame->local_count; i++) {
         const ms_local *local = &frame->locals[i];
@@ -59,28 +59,29 @@ static void hear_variables(inquiry *self, const ms_frame *frame)
             !ms_sounds_like_count(local->name))
             continue;
         if (local->place == MS_LOCAL_IN_MEMORY)
-            hear_integer(self, local->type, local->where, LOOSE_WITNESS);
+            try_integer(self, local->type, local->where, LOOSE_WITNESS);
         else if (local->place == MS_LOCAL_VALUE)
-            hear_length(self, local->where, LOOSE_WITNESS);
+            try_length(self, local->where, LOOSE_WITNESS);
     }
     if (!self->count)
         MS_EACH (length, &self->graph->global_counts)
-            hear_length(self, *length, LOOSE_WITNESS);
+            try_length(self, *length, LOOSE_WITNESS);
 }
 
-static void hear_lengths(inquiry *self, const ms_site *site)
+static void try_length_fields(length_search *self, const ms_pointer_site *site)
 {
     const ms_record *parent = &self->graph->records.items[site->node];
     for (uint32_t i = 0; site->owner && i < site->owner->count_count; i++) {
         const ms_member *member = site->owner->counts[i];
-        hear_integer(self, member->type, site->owner_address + member->offset, 2);
+        try_integer(self, member->type, site->owner_address + member->offset, 2);
     }
     if (!site->owner && parent->step == MS_STEP_ROOT)
-        hear_variables(self, self->graph->roots.items[parent->ordinal].frame);
+        try_variables(self, self->graph->roots.items[parent->ordinal].frame);
 }
 
 /* `begin` and `end`, or `stack` and `top`. */
-static ms_error *hear_siblings(inquiry *self, const ms_site *site, const ms_layout *element)
+static ms_error *try_end_pointers(length_search *self, const ms_pointer_site *site,
+                                  const ms_layout *element)
 {
     ms_range range = self->block->range;
     for (uint32_t i = 0; site->owner && i < site->owner->slot_count; i++) {
@@ -113,15 +114,15 @@ static ms_error *may_be_element(ms_graph *graph, ms_layout *layout, bool *out)
     return NULL;
 }
 
-static ms_error *count_records(inquiry *self, const ms_site *site, ms_layout *element,
+static ms_error *count_records(length_search *self, const ms_pointer_site *site, ms_layout *element,
                                bool *is_possible)
 {
     MS_TRY(may_be_element(self->graph, element, is_possible));
     if (!*is_possible)
         return NULL;
-    hear_lengths(self, site);
+    try_length_fields(self, site);
     if (!self->count)
-        MS_TRY(hear_siblings(self, site, element));
+        MS_TRY(try_end_pointers(self, site, element));
     /* The first few only: the end of an array is often not yet filled in. */
     for (uint64_t i = 0; i < ms_min(self->count, SAMPLED_ELEMENTS) / 2 + !!self->count; i++)
         if (!ms_graph_looks_like(self->graph, element, self->block->range.start + i * self->unit,
@@ -139,7 +140,7 @@ static uint64_t string_size(const ms_graph *graph, uint64_t address, uint64_t ro
     return character ? 0 : size;
 }
 
-static uint64_t guess_count(const inquiry *self, const ms_type *element)
+static uint64_t guess_count(const length_search *self, const ms_type *element)
 {
     ms_range range = self->block->range;
     uint64_t most = ms_range_size(range) / self->unit, count = 0;
@@ -150,19 +151,19 @@ static uint64_t guess_count(const inquiry *self, const ms_type *element)
     return count;
 }
 
-ms_error *ms_graph_extend(ms_graph *graph, const ms_site *site, const ms_target_room *room,
+ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms_target_room *room,
                           ms_record *record)
 {
     ms_layout *element = ms_record_layout(graph, record);
     const ms_type *type = element->type, *innermost = ms_type_innermost(type);
-    inquiry self = {graph, room->block, type->size};
+    length_search self = {graph, room->block, type->size};
     if (!room->block) {
         self.count = type->is_char ? string_size(graph, record->address, room->size) : 0;
     } else if (room->block->range.start != record->address || room->size / 2 < type->size) {
         return NULL;
     } else if (ms_type_is_scalar(innermost)) {
         if (type->size > 1)
-            hear_lengths(&self, site);
+            try_length_fields(&self, site);
         record->is_guess = !self.count;
         if (record->is_guess)
             self.count = guess_count(&self, type);

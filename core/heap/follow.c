@@ -23,7 +23,7 @@ bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out)
     }
     ms_place *place = &graph->last_place;
     if (!ms_range_has(place->holds, address))
-        ms_atlas_find_area(graph->atlas, address, place);
+        ms_address_map_find_area(graph->address_map, address, place);
     uint64_t end;
     if ((place->area != MS_AREA_HEAP && place->area != MS_AREA_MAPPED) ||
         !MS_FIND(&graph->snapshot->host.extents, address) ||
@@ -33,7 +33,7 @@ bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out)
     return true;
 }
 
-static ms_record record_at(const ms_graph *graph, const ms_site *site, ms_step step,
+static ms_record record_at(const ms_graph *graph, const ms_pointer_site *site, ms_step step,
                            uint64_t address, const ms_layout *layout)
 {
     return (ms_record){.address = address,
@@ -113,7 +113,8 @@ static ms_error *add_tail(ms_graph *graph, ms_node_id id, const ms_block *block)
         return NULL;
     ms_layout *element;
     MS_TRY(ms_layout_of(&graph->layouts, tail->type->element, &element));
-    ms_record record = record_at(graph, &(ms_site){id, start}, MS_STEP_TAIL, start, element);
+    ms_record record =
+        record_at(graph, &(ms_pointer_site){id, start}, MS_STEP_TAIL, start, element);
     record.count = count;
     return ms_graph_add(graph, &record, block, &id);
 }
@@ -126,7 +127,7 @@ static bool ends_firmly(const ms_layout *layout)
     return !layout->tail && (!last || last->offset + ms_member_size(last) == type->size);
 }
 
-static ms_error *add_object(ms_graph *graph, const ms_site *site, ms_record *record,
+static ms_error *add_object(ms_graph *graph, const ms_pointer_site *site, ms_record *record,
                             const ms_target_room *room)
 {
     const ms_layout *layout = ms_record_layout(graph, record);
@@ -150,7 +151,8 @@ static ms_error *add_object(ms_graph *graph, const ms_site *site, ms_record *rec
     return has_tail ? add_tail(graph, id, block) : NULL;
 }
 
-static ms_error *follow_pointer(ms_graph *graph, void *unused, const ms_site *site, uint64_t value)
+static ms_error *follow_pointer(ms_graph *graph, void *unused, const ms_pointer_site *site,
+                                uint64_t value)
 {
     (void)unused;
     ms_target_room room;
@@ -191,7 +193,7 @@ static ms_error *add_owned(ms_graph *graph, ms_record record, uint64_t count, bo
     return NULL;
 }
 
-static ms_error *follow_use_count(ms_graph *graph, const ms_site *site)
+static ms_error *follow_use_count(ms_graph *graph, const ms_pointer_site *site)
 {
     uint64_t address =
         ms_shared_count_address(site->layout->container, &graph->memory.space, site->address);
@@ -200,15 +202,15 @@ static ms_error *follow_use_count(ms_graph *graph, const ms_site *site)
     bool added;
     if (!address)
         return NULL;
-    MS_TRY(ms_types_builtin(ms_library_types(graph->snapshot->library), "int",
+    MS_TRY(ms_types_builtin(ms_module_set_types(graph->snapshot->module_set), "int",
                             graph->snapshot->host.platform, &type));
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
     return add_owned(graph, record_at(graph, site, MS_STEP_USE_COUNT, address, layout), 1, &added);
 }
 
 /* The characters of a long key are the map's own, like the rest of the key. */
-static ms_error *follow_key(ms_graph *graph, const ms_site *site, const ms_container *string,
-                            uint64_t node)
+static ms_error *follow_key(ms_graph *graph, const ms_pointer_site *site,
+                            const ms_container *string, uint64_t node)
 {
     uint64_t key = node + site->layout->container->key_offset;
     ms_cursor cursor;
@@ -221,7 +223,7 @@ static ms_error *follow_key(ms_graph *graph, const ms_site *site, const ms_conta
                      ms_range_size(cursor.storage), &added);
 }
 
-static ms_error *follow_container(ms_graph *graph, void *unused, const ms_site *site)
+static ms_error *follow_container(ms_graph *graph, void *unused, const ms_pointer_site *site)
 {
     (void)unused;
     const ms_container *container = site->layout->container;

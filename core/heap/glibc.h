@@ -77,19 +77,19 @@ void ms_glibc_find_replacement(ms_blocks *blocks);
 ms_error *ms_glibc_try_cache(ms_glibc *glibc, uint64_t address, bool *added);
 
 /* A stretch of memory to walk. */
-typedef struct ms_chunk_run {
+typedef struct ms_glibc_segment {
     ms_range range;
     uint64_t first; /* chunk */
     uint64_t top;   /* 0 if it ends in fenceposts instead */
     uint16_t arena;
-} ms_chunk_run;
-typedef MS_ARRAY(ms_chunk_run) ms_chunk_runs;
+} ms_glibc_segment;
+typedef MS_ARRAY(ms_glibc_segment) ms_glibc_segments;
 
 /* runs.c: sorted, disjoint and readable. */
-ms_error *ms_glibc_find_runs(ms_glibc *glibc, ms_chunk_runs *out);
+ms_error *ms_glibc_find_segments(ms_glibc *glibc, ms_glibc_segments *out);
 
 /* chunks.c: appends the run's blocks. Those in a cache or a fastbin still look used. */
-ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_chunk_run *run);
+ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment);
 /* Where a chain of plausible chunks from `chunk` stops: at `limit` if it is sound. */
 uint64_t ms_glibc_follow(const ms_glibc *glibc, uint64_t chunk, uint64_t limit, uint64_t *last);
 

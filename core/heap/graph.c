@@ -1,15 +1,15 @@
 #include "core/heap/nodes.h"
 #include "core/types/value.h"
 
-ms_error *ms_graph_create(const ms_blocks *blocks, ms_atlas *atlas, const ms_objects *roots,
-                          ms_work *work, ms_graph **out)
+ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
+                          const ms_objects *roots, ms_work *work, ms_graph **out)
 {
     MS_AUTO(ms_graph_drop) ms_graph *graph = calloc(1, sizeof *graph);
     if (!graph)
         return &ms_no_memory;
     *graph = (ms_graph){.blocks = blocks,
                         .snapshot = blocks->snapshot,
-                        .atlas = atlas,
+                        .address_map = address_map,
                         .work = work,
                         .memory = ms_memory_as_space(&blocks->snapshot->host),
                         .layouts.snapshot = blocks->snapshot,
@@ -22,7 +22,7 @@ ms_error *ms_graph_create(const ms_blocks *blocks, ms_atlas *atlas, const ms_obj
     unsigned word = blocks->snapshot->host.platform.pointer_size;
     if (word == 4 || word == 8)
         MS_TRY(ms_graph_walk(graph, roots));
-    MS_TRY(ms_graph_settle(graph));
+    MS_TRY(ms_graph_resolve_overlaps(graph));
     *out = MS_TAKE(graph);
     return NULL;
 }
@@ -34,7 +34,7 @@ void ms_graph_free(ms_graph *graph)
     ms_array_free(&graph->records);
     ms_array_free(&graph->roots);
     ms_array_free(&graph->dangling);
-    ms_array_free(&graph->stakes);
+    ms_array_free(&graph->spans);
     free(graph->uses);
     free(graph->loose.slots);
     free(graph);
@@ -89,7 +89,7 @@ ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
     out->type = ms_record_layout(graph, record)->type;
     uint64_t count = count_of(graph, record);
     if (count)
-        MS_TRY(ms_types_array_of(ms_library_types(graph->snapshot->library), out->type, count,
+        MS_TRY(ms_types_array_of(ms_module_set_types(graph->snapshot->module_set), out->type, count,
                                  &out->type));
     out->range.end = out->range.start + out->type->size;
     return NULL;
@@ -113,7 +113,8 @@ typedef struct {
     ms_ranges listed; /* the pointers themselves: overlapping objects share some */
 } search;
 
-static ms_error *list_referrer(ms_graph *graph, void *context, const ms_site *site, uint64_t value)
+static ms_error *list_referrer(ms_graph *graph, void *context, const ms_pointer_site *site,
+                               uint64_t value)
 {
     search *self = context;
     if (!ms_range_has(self->range, value) || MS_FIND(&self->listed, site->address))

@@ -17,8 +17,8 @@ typedef struct ms_graph ms_graph;
 typedef uint32_t ms_node_id;
 
 /* `blocks` and `atlas` are of one snapshot. They and `roots`, which may be null, are borrowed. */
-ms_error *ms_graph_create(const ms_blocks *blocks, ms_atlas *atlas, const ms_objects *roots,
-                          ms_work *work, ms_graph **out);
+ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
+                          const ms_objects *roots, ms_work *work, ms_graph **out);
 void ms_graph_free(ms_graph *graph);
 MS_DEFINE_DROP(ms_graph, ms_graph_free)
 
@@ -46,14 +46,14 @@ typedef struct ms_node {
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out);
 
 /* What is at an address. Each id is 0 where there is none. */
-typedef struct ms_claim {
+typedef struct ms_heap_owner {
     ms_range holds;   /* the range around the address for which this is the same */
     ms_node_id node;  /* the object or storage there, counted from its `start` */
     ms_node_id rival; /* another one, whose type disagrees: one of the two pointers is stale */
     ms_node_id via;   /* the best pointer into the same block */
-} ms_claim;
+} ms_heap_owner;
 
-ms_claim ms_graph_find(const ms_graph *graph, uint64_t address);
+ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address);
 /* The best pointer that dangles at an object around `address`, or 0. */
 ms_node_id ms_graph_find_dangling(const ms_graph *graph, uint64_t address);
 

@@ -93,8 +93,8 @@ static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, 
     return NULL;
 }
 
-ms_error *ms_add_holdings(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
-                          ms_work *work, ms_ranges *out, bool *is_whole)
+ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
+                              ms_work *work, ms_ranges *out, bool *is_whole)
 {
     MS_AUTO(free_search) search self = {{.snapshot = layout}, memory, work};
     MS_AUTO(ms_array_free) ms_ranges sorted = {0};

@@ -5,5 +5,5 @@
 #include "core/snapshot/snapshot.h"
 
 /* Adds it, through containers within containers but not through pointers. `work` may be null. */
-ms_error *ms_add_holdings(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
-                          ms_work *work, ms_ranges *out, bool *is_whole);
+ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
+                              ms_work *work, ms_ranges *out, bool *is_whole);

@@ -59,17 +59,17 @@ typedef struct ms_block_use {
     uint32_t has_record : 1;       /* a struct starts it */
 } ms_block_use;
 
-typedef struct ms_stake {
+typedef struct ms_span {
     ms_range range;
     ms_node_id node, rival;
-} ms_stake;
+} ms_span;
 
 typedef MS_ARRAY(ms_node_id) ms_node_ids;
 
 struct ms_graph {
     const ms_blocks *blocks;
     ms_snapshot *snapshot;
-    ms_atlas *atlas;
+    ms_address_map *address_map;
     ms_work *work;
     ms_memory_space memory;
     ms_layouts layouts;
@@ -79,7 +79,7 @@ struct ms_graph {
     MS_ARRAY(ms_root) roots;
     ms_block_use *uses; /* one for each block */
     ms_node_ids dangling;
-    MS_ARRAY(ms_stake) stakes; /* who has which bytes, among the nodes that share or lack a block */
+    MS_ARRAY(ms_span) spans; /* who has which bytes, among the nodes that share or lack a block */
 
     /* Only while it is built. */
     struct {
@@ -113,18 +113,20 @@ static inline uint64_t ms_record_base(const ms_record *record)
 ms_range ms_record_range(const ms_graph *graph, const ms_record *record);
 
 /* A pointer or a container that a scan has come to. */
-typedef struct ms_site {
+typedef struct ms_pointer_site {
     ms_node_id node;
     uint64_t address;
     ms_layout *layout;
     const ms_layout *owner; /* the struct that it is a member of; null if there is none */
     uint64_t owner_address;
     bool is_single; /* a smart pointer to one object */
-} ms_site;
+} ms_pointer_site;
 
 typedef struct ms_scanner {
-    ms_error *(*pointer)(ms_graph *graph, void *context, const ms_site *site, uint64_t value);
-    ms_error *(*container)(ms_graph *graph, void *context, const ms_site *site); /* may be null */
+    ms_error *(*pointer)(ms_graph *graph, void *context, const ms_pointer_site *site,
+                         uint64_t value);
+    ms_error *(*container)(ms_graph *graph, void *context,
+                           const ms_pointer_site *site); /* may be null */
     void *context;
 } ms_scanner;
 
@@ -152,7 +154,7 @@ typedef struct ms_target_room {
 bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out);
 
 /* extent.c: makes `record` an array if there is evidence that its pointer is to one. */
-ms_error *ms_graph_extend(ms_graph *graph, const ms_site *site, const ms_target_room *room,
+ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms_target_room *room,
                           ms_record *record);
 /* Whether most of the pointers in an object there could be pointers; with `all`, every one. */
 bool ms_graph_looks_like(ms_graph *graph, const ms_layout *layout, uint64_t address, bool all);
@@ -161,7 +163,7 @@ bool ms_graph_looks_like(ms_graph *graph, const ms_layout *layout, uint64_t addr
 ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
                        ms_node_id *out);
 /* Settles which node has each byte. */
-ms_error *ms_graph_settle(ms_graph *graph);
+ms_error *ms_graph_resolve_overlaps(ms_graph *graph);
 
 /* spell.c: the pointer or container that lies `offset` into a node, as an object. */
 ms_error *ms_graph_spell_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_spelling spelling,

@@ -214,7 +214,7 @@ ms_error *ms_graph_spell_root(ms_graph *graph, ms_root *root)
     if (root->local)
         return spell_local(graph, root);
     MS_AUTO(ms_text_free) ms_text name = {0};
-    MS_TRY(ms_spell_global(graph->snapshot, root->module, root->symbol, &name));
+    MS_TRY(ms_format_global(graph->snapshot, root->module, root->symbol, &name));
     if (!(root->label = ms_arena_string(&graph->arena, ms_text_string(&name))))
         return &ms_no_memory;
     if (!root->thread || root->thread->id.number == graph->snapshot->thread)

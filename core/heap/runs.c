@@ -5,7 +5,7 @@ enum {
     HEAP_LIMIT = 1 << 16, /* in one arena */
 };
 
-static ms_error *add_main_run(ms_glibc *glibc, ms_chunk_runs *runs)
+static ms_error *add_main_segment(ms_glibc *glibc, ms_glibc_segments *segments)
 {
     const ms_malloc_arena *arena = &glibc->arenas.items[0];
     uint64_t start = glibc->main_start, flags = 0;
@@ -16,11 +16,12 @@ static ms_error *add_main_run(ms_glibc *glibc, ms_chunk_runs *runs)
     if (!start)
         start = arena->top + ms_glibc_chunk_size(glibc, arena->top) - arena->system_size;
     ms_range range = {start, start + arena->system_size};
-    return MS_APPEND(runs, (ms_chunk_run){range, ms_glibc_align(glibc, start), arena->top, 0});
+    return MS_APPEND(segments,
+                     (ms_glibc_segment){range, ms_glibc_align(glibc, start), arena->top, 0});
 }
 
 /* For a snapshot without the C library's data: [heap] counts if its chunks tile it exactly. */
-static ms_error *add_bare_run(ms_glibc *glibc, ms_chunk_runs *runs)
+static ms_error *add_bare_segment(ms_glibc *glibc, ms_glibc_segments *segments)
 {
     MS_EACH (mapping, &glibc->blocks->snapshot->mappings) {
         if (strcmp(mapping->name, "[heap]") != 0)
@@ -30,14 +31,14 @@ static ms_error *add_bare_run(ms_glibc *glibc, ms_chunk_runs *runs)
         /* On i386 the top chunk's size is no multiple of the alignment. */
         uint64_t top = stop == mapping->range.end ? last : stop;
         if (top && top + ms_glibc_chunk_size(glibc, top) == mapping->range.end)
-            return MS_APPEND(runs, (ms_chunk_run){mapping->range, first, top, 0});
+            return MS_APPEND(segments, (ms_glibc_segment){mapping->range, first, top, 0});
     }
     return NULL;
 }
 
 /* Each heap is aligned to the largest size, and starts with its arena, the one before and a size.
  */
-static ms_error *add_thread_runs(ms_glibc *glibc, uint16_t number, ms_chunk_runs *runs)
+static ms_error *add_thread_segments(ms_glibc *glibc, uint16_t number, ms_glibc_segments *segments)
 {
     const ms_malloc_arena *arena = &glibc->arenas.items[number];
     uint64_t word = glibc->sizes.word, largest = word == 4 ? 1 << 20 : 64 << 20;
@@ -49,8 +50,8 @@ static ms_error *add_thread_runs(ms_glibc *glibc, uint16_t number, ms_chunk_runs
             heap == first_heap ? arena->range.end : heap + (arena->range.start - first_heap);
         if (size > largest)
             break;
-        ms_chunk_run run = {{heap, heap + size}, ms_glibc_align(glibc, first), top, number};
-        MS_TRY(MS_APPEND(runs, run));
+        ms_glibc_segment segment = {{heap, heap + size}, ms_glibc_align(glibc, first), top, number};
+        MS_TRY(MS_APPEND(segments, segment));
         if (heap == first_heap)
             break;
         heap = ms_glibc_word(glibc, heap + word);
@@ -88,7 +89,7 @@ static uint64_t aligned_chunk(const ms_glibc *glibc, ms_range range, uint64_t ch
     return chunk;
 }
 
-static ms_error *find_mmapped(ms_glibc *glibc, ms_range range, ms_chunk_runs *runs)
+static ms_error *find_mmapped(ms_glibc *glibc, ms_range range, ms_glibc_segments *segments)
 {
     uint64_t at = ms_align_down(range.start + MS_PAGE_SIZE - 1, MS_PAGE_SIZE);
     while (glibc->mmapped_size && at >= range.start && at < range.end) {
@@ -98,7 +99,7 @@ static ms_error *find_mmapped(ms_glibc *glibc, ms_range range, ms_chunk_runs *ru
         if (size && size <= ms_min(range.end - at, glibc->mmapped_size)) {
             ms_range whole = {at, at + size};
             chunk = aligned_chunk(glibc, whole, chunk);
-            MS_TRY(MS_APPEND(runs, (ms_chunk_run){whole, chunk, 0, MS_ARENA_MMAPPED}));
+            MS_TRY(MS_APPEND(segments, (ms_glibc_segment){whole, chunk, 0, MS_ARENA_MMAPPED}));
             glibc->mmapped_size -= size;
             at += size;
         } else if (extent && extent->state == MS_EXTENT_ZERO) {
@@ -110,49 +111,51 @@ static ms_error *find_mmapped(ms_glibc *glibc, ms_range range, ms_chunk_runs *ru
     return NULL;
 }
 
-static ms_error *add_mmapped_runs(ms_glibc *glibc, const ms_ranges *readable, ms_chunk_runs *runs)
+static ms_error *add_mmapped_segments(ms_glibc *glibc, const ms_ranges *readable,
+                                      ms_glibc_segments *segments)
 {
     MS_AUTO(ms_array_free) ms_ranges rest = {0}, taken = {0};
     MS_TRY(ms_snapshot_part_ranges(glibc->blocks->snapshot, MS_PART_HEAP, &rest));
-    MS_EACH (run, runs)
-        MS_TRY(ms_ranges_add(&taken, run->range));
+    MS_EACH (segment, segments)
+        MS_TRY(ms_ranges_add(&taken, segment->range));
     MS_TRY(ms_ranges_subtract(&rest, &taken));
     MS_TRY(ms_ranges_intersect(&rest, readable));
     MS_EACH (range, &rest)
-        MS_TRY(find_mmapped(glibc, *range, runs));
+        MS_TRY(find_mmapped(glibc, *range, segments));
     return NULL;
 }
 
-static void keep_sound_runs(const ms_glibc *glibc, const ms_ranges *readable, ms_chunk_runs *runs)
+static void keep_sound_segments(const ms_glibc *glibc, const ms_ranges *readable,
+                                ms_glibc_segments *segments)
 {
-    MS_SORT(runs, ms_range_compare);
+    MS_SORT(segments, ms_range_compare);
     uint64_t end = 0, smallest = glibc->sizes.smallest;
     size_t kept = 0;
-    MS_EACH (run, runs) {
-        const ms_range *held = MS_FIND(readable, run->range.start);
-        uint64_t last = run->top ? run->top : run->first;
-        if (!held || run->range.start < end || run->range.end > held->end ||
-            !ms_range_has(run->range, run->first) || !ms_range_has(run->range, last) ||
-            last < run->first || run->range.end - last < smallest)
+    MS_EACH (segment, segments) {
+        const ms_range *held = MS_FIND(readable, segment->range.start);
+        uint64_t last = segment->top ? segment->top : segment->first;
+        if (!held || segment->range.start < end || segment->range.end > held->end ||
+            !ms_range_has(segment->range, segment->first) || !ms_range_has(segment->range, last) ||
+            last < segment->first || segment->range.end - last < smallest)
             continue;
-        end = run->range.end;
-        runs->items[kept++] = *run;
+        end = segment->range.end;
+        segments->items[kept++] = *segment;
     }
-    runs->count = kept;
+    segments->count = kept;
 }
 
-ms_error *ms_glibc_find_runs(ms_glibc *glibc, ms_chunk_runs *out)
+ms_error *ms_glibc_find_segments(ms_glibc *glibc, ms_glibc_segments *out)
 {
     MS_AUTO(ms_array_free) ms_ranges readable = {0};
     MS_TRY(ms_memory_ranges(glibc->memory, MS_READABLE_STATES, &readable));
     if (glibc->blocks->replacement)
         return NULL;
-    MS_TRY(glibc->arenas.count ? add_main_run(glibc, out) : add_bare_run(glibc, out));
+    MS_TRY(glibc->arenas.count ? add_main_segment(glibc, out) : add_bare_segment(glibc, out));
     for (size_t i = 1; i < glibc->arenas.count; i++)
-        MS_TRY(add_thread_runs(glibc, (uint16_t)i, out));
-    keep_sound_runs(glibc, &readable, out);
+        MS_TRY(add_thread_segments(glibc, (uint16_t)i, out));
+    keep_sound_segments(glibc, &readable, out);
     if (glibc->arenas.count || out->count)
-        MS_TRY(add_mmapped_runs(glibc, &readable, out));
-    keep_sound_runs(glibc, &readable, out);
+        MS_TRY(add_mmapped_segments(glibc, &readable, out));
+    keep_sound_segments(glibc, &readable, out);
     return NULL;
 }

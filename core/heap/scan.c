@@ -5,9 +5,10 @@ enum {
     POLL_INTERVAL = 4096, /* elements */
 };
 
-static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_site *site);
+static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_pointer_site *site);
 
-static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_site site, uint64_t count)
+static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_pointer_site site,
+                           uint64_t count)
 {
     uint64_t size = site.layout->type->size;
     for (uint64_t i = 0; i < count; i++, site.address += size) {
@@ -29,17 +30,18 @@ static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_site s
     return NULL;
 }
 
-static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner, const ms_site *site)
+static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner,
+                                const ms_pointer_site *site)
 {
     const ms_container *container = site->layout->container;
     bool holds = !ms_container_has_size(container);
     if (container->kind == MS_CONTAINER_OPTIONAL)
         ms_optional_read(container, &graph->memory.space, site->address, &holds);
     if (holds) {
-        ms_site inner = {.node = site->node,
-                         .address = site->address + container->element_offset,
-                         .is_single =
-                             container->kind != MS_CONTAINER_OPTIONAL && !container->owns_array};
+        ms_pointer_site inner = {.node = site->node,
+                                 .address = site->address + container->element_offset,
+                                 .is_single = container->kind != MS_CONTAINER_OPTIONAL &&
+                                              !container->owns_array};
         MS_TRY(ms_layout_target(&graph->layouts, site->layout, &inner.layout));
         if (inner.layout && inner.layout->leads_on)
             MS_TRY(scan_one(graph, scanner, &inner));
@@ -47,7 +49,7 @@ static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner, cons
     return scanner->container ? scanner->container(graph, scanner->context, site) : NULL;
 }
 
-static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_site *site)
+static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_pointer_site *site)
 {
     const ms_layout *layout = site->layout;
     if (layout->type->kind == MS_TYPE_POINTER) {
@@ -59,8 +61,8 @@ static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_s
     if (layout->container)
         return scan_container(graph, scanner, site);
     for (const ms_slot *slot = layout->slots; slot < layout->slots + layout->slot_count; slot++) {
-        ms_site inner = {site->node, site->address + slot->offset, slot->layout, layout,
-                         site->address};
+        ms_pointer_site inner = {site->node, site->address + slot->offset, slot->layout, layout,
+                                 site->address};
         MS_TRY(scan_many(graph, scanner, inner, slot->count));
     }
     return NULL;
@@ -69,7 +71,7 @@ static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_s
 ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, uint64_t limit, const ms_scanner *scanner)
 {
     const ms_record *record = &graph->records.items[id];
-    ms_site site = {id, ms_record_base(record), ms_record_layout(graph, record)};
+    ms_pointer_site site = {id, ms_record_base(record), ms_record_layout(graph, record)};
     if (!site.layout->leads_on || record->step == MS_STEP_VIA || record->step == MS_STEP_DANGLING ||
         record->step == MS_STEP_STORAGE)
         return NULL;

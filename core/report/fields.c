@@ -63,7 +63,7 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
     return true;
 }
 
-void ms_describe_added_value(ms_text *out, const ms_group *group)
+void ms_format_added_value(ms_text *out, const ms_group *group)
 {
     enum {
         WIDTH = 48,
@@ -74,7 +74,7 @@ void ms_describe_added_value(ms_text *out, const ms_group *group)
     ms_preview(out, group->space->new, object->type, object->range.start, WIDTH);
 }
 
-void ms_describe_area(ms_text *out, const ms_group *group)
+void ms_format_area(ms_text *out, const ms_group *group)
 {
     const ms_place *place = &group->place;
     const char *mapping = place->mapping ? place->mapping->name : "";

@@ -18,7 +18,7 @@ void ms_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limi
 bool ms_change_value(ms_text *out, const ms_change *change, bool old_side);
 
 /* The value of a variable that was added; nothing for any other group. Escaped. */
-void ms_describe_added_value(ms_text *out, const ms_group *group);
+void ms_format_added_value(ms_text *out, const ms_group *group);
 
 /* Where a group lies: "server`.data", "heap", "thread 2 stack", "cuda:0". Unescaped. */
-void ms_describe_area(ms_text *out, const ms_group *group);
+void ms_format_area(ms_text *out, const ms_group *group);

@@ -51,14 +51,14 @@ static ms_error *list_change(void *context, const ms_change *change)
     if (group != state->group)
         state->group_start = state->count;
     state->group = group;
-    MS_AUTO(ms_wording_free) ms_wording words = {change->range};
+    MS_AUTO(ms_change_text_free) ms_change_text words = {change->range};
     if (group->kind == MS_MODIFIED)
-        MS_TRY(ms_word_change(state->report->diff, change, &words));
+        MS_TRY(ms_format_change(state->report->diff, change, &words));
     else
         ms_text_add(&words.note, group->detail ? group->detail : ms_kind_name(group->kind));
     MS_AUTO(ms_text_free) ms_text name = {0}, area = {0};
     ms_text_format(&name, "%s%s", change->path ? change->path : "", ms_text_string(&words.part));
-    ms_describe_area(&area, group);
+    ms_format_area(&area, group);
 
     ms_sink_format(out, "%s[%" PRIu64, state->count++ ? "," : "", ms_range_size(words.range));
     add_cell(out, ms_text_string(&name));
@@ -129,7 +129,7 @@ static ms_error *add_stat(const ms_report *report)
 {
     ms_sink *out = report->out;
     MS_AUTO(ms_rollup_free) ms_rollup rollup = {0};
-    MS_AUTO(ms_array_free) ms_rows rows = {0};
+    MS_AUTO(ms_array_free) ms_rollup_rows rows = {0};
     MS_TRY(ms_stat_roll_up(report->diff, true, &rollup));
     MS_TRY(ms_stat_rows(&rollup, report->depth ? report->depth : 1, &rows));
     MS_TRY(ms_stat_fold(&rollup, &rows, MODULE_LIMIT, report->depth > 1));
@@ -156,7 +156,7 @@ static ms_error *add_account(const ms_report *report)
     MS_AUTO(ms_text_free) ms_text text = {0};
     MS_AUTO(ms_sink_free) ms_sink buffer = ms_sink_to_text(&text);
     ms_write_heading(&(ms_report){.diff = report->diff, .out = &buffer});
-    ms_describe_gaps(&buffer.pending, report->diff);
+    ms_format_gaps(&buffer.pending, report->diff);
     MS_TRY(ms_sink_flush(&buffer));
     ms_sink_add(report->out, ",\"account\":[");
     unsigned count = 0;

@@ -61,7 +61,7 @@ static ms_error *visit_array(void *context, const ms_changed_array *array, bool 
     ms_summary summary;
     MS_TRY(ms_numbers_summarize(&array->numbers, tolerance, state->diff->work, &summary));
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_describe_summary(&text, &array->numbers, &summary, tolerance);
+    ms_format_summary(&text, &array->numbers, &summary, tolerance);
     return keep(state,
                 (candidate){array->numbers, array->path ? array->path : "", array->type->name,
                             .unit = "element", .is_alarming = summary.new_nan || summary.new_inf},

@@ -87,7 +87,7 @@ static ms_error *add_group(call_row *row, const ms_group *group)
         MS_TRY(choose_object(row, &group->place.object));
     } else {
         ms_text_truncate(&row->name, 0);
-        ms_describe_area(&row->name, group);
+        ms_format_area(&row->name, group);
         MS_TRY(choose_buffer(row, 0));
     }
     row->current->changed += group->changed - group->filtered;

@@ -155,7 +155,7 @@ static ms_error *write_change(void *context, const ms_change *change)
     string_field(w, "type", ms_change_type_name(change));
     ms_error *error = change->group->kind == MS_MODIFIED ? write_modification(w, change) : NULL;
     error = error ? error : ms_json_heap_fields(w->report, change);
-    ms_describe_added_value(&w->value, change->group);
+    ms_format_added_value(&w->value, change->group);
     if (w->value.length)
         value_field(w, "new");
     write_place(w, change);

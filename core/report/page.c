@@ -67,7 +67,7 @@ void ms_page_add_member(ms_sink *out, const char *key, const char *name)
     ms_page_add_name(out, name);
 }
 
-static uint64_t weight_of(const ms_node *node, const ms_flame *flame)
+static uint64_t weight_of(const ms_rollup_node *node, const ms_flame *flame)
 {
     uint64_t value = flame->value(node->sums);
     if (!flame->is_growth)
@@ -85,25 +85,25 @@ static uint64_t cost_of_name(const char *name)
     return cost;
 }
 
-static uint64_t cost_of(const ms_node *node, const ms_flame *flame, uint64_t least)
+static uint64_t cost_of(const ms_rollup_node *node, const ms_flame *flame, uint64_t least)
 {
     uint64_t cost = NODE_COST + cost_of_name(node->name);
-    for (const ms_node *child = node->children; child && cost <= FLAME_BUDGET;
-         child = ms_node_next(child))
+    for (const ms_rollup_node *child = node->children; child && cost <= FLAME_BUDGET;
+         child = ms_rollup_next(child))
         if (weight_of(child, flame) >= least)
             cost += cost_of(child, flame, least);
     return cost;
 }
 
-static void add_node(ms_sink *out, const char *name, const ms_node *node, const ms_flame *flame,
-                     uint64_t least)
+static void add_node(ms_sink *out, const char *name, const ms_rollup_node *node,
+                     const ms_flame *flame, uint64_t least)
 {
     ms_sink_add(out, "[");
     ms_page_add_name(out, name);
     ms_sink_format(out, ",%" PRIu64 ",%" PRIu64, flame->value(node->sums),
                    flame->reference(node->sums));
     uint64_t merged = 0, value = 0, reference = 0;
-    for (const ms_node *child = node->children; child; child = ms_node_next(child)) {
+    for (const ms_rollup_node *child = node->children; child; child = ms_rollup_next(child)) {
         uint64_t weight = weight_of(child, flame);
         if (weight >= least) {
             ms_sink_add(out, ",");
@@ -120,7 +120,8 @@ static void add_node(ms_sink *out, const char *name, const ms_node *node, const 
     ms_sink_add(out, "]");
 }
 
-void ms_page_add_flame(ms_sink *out, const char *title, const ms_node *root, const ms_flame *flame)
+void ms_page_add_flame(ms_sink *out, const char *title, const ms_rollup_node *root,
+                       const ms_flame *flame)
 {
     uint64_t least = 1;
     while (least < UINT64_MAX / 2 && cost_of(root, flame, least) > FLAME_BUDGET)

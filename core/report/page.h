@@ -30,4 +30,5 @@ typedef struct ms_flame {
 } ms_flame;
 
 /* As `[name, value, reference, child...]`. In a large tree, small nodes are merged. */
-void ms_page_add_flame(ms_sink *out, const char *title, const ms_node *root, const ms_flame *flame);
+void ms_page_add_flame(ms_sink *out, const char *title, const ms_rollup_node *root,
+                       const ms_flame *flame);

@@ -33,6 +33,6 @@ ms_reporter ms_report_text, ms_report_json, ms_report_csv, ms_report_replay;
 /* Parts of the text and JSON reports, for other views of a diff. */
 void ms_write_heading(const ms_report *report);
 /* A line each for what was unreadable or not captured. */
-void ms_describe_gaps(ms_text *out, const ms_diff *diff);
+void ms_format_gaps(ms_text *out, const ms_diff *diff);
 /* A document whose `body` writes `, "key": ...` in place of the changes and arrays. */
 ms_error *ms_write_json(const ms_report *report, ms_reporter *body);

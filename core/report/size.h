@@ -8,7 +8,7 @@
 typedef struct ms_size_report {
     ms_sink *out;
     const ms_rollup *rollup; /* from ms_growth_roll_up */
-    const ms_rows *rows;
+    const ms_rollup_rows *rows;
     size_t unchanged_rows; /* left out of `rows` */
     const char *old_name;  /* null if there is nothing to compare with */
     const char *new_name;

@@ -13,7 +13,7 @@ const char *const ms_stat_headings[MS_STAT_COLUMNS] = {[MS_STAT_TEXT] = ".text",
 
 typedef struct figures {
     ms_rollup rollup;
-    ms_rows rows;
+    ms_rollup_rows rows;
 } figures;
 
 static void figures_free(figures *table)
@@ -64,7 +64,7 @@ ms_error *ms_report_stat_text(const ms_report *report)
 
     ms_write_heading(report);
     MS_TRY(ms_table_print(&table, report->out));
-    ms_describe_gaps(&report->out->pending, report->diff);
+    ms_format_gaps(&report->out->pending, report->diff);
     return NULL;
 }
 

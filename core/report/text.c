@@ -64,10 +64,11 @@ static void write_warnings(const ms_report *report)
     size_t shown = report->line_budget ? ms_min(count, WARNING_LIMIT) : count;
     for (size_t i = 0; i < shown; i++) {
         const ms_warning *warning = &report->diff->warnings.items[i];
-        ms_paint(out, MS_YELLOW,
-                 strcmp(warning->code, "note") == 0 || strcmp(warning->code, "different-runs") == 0
-                     ? "note: "
-                     : "warning: ");
+        ms_report_color(out, MS_YELLOW,
+                        strcmp(warning->code, "note") == 0 ||
+                                strcmp(warning->code, "different-runs") == 0
+                            ? "note: "
+                            : "warning: ");
         write_warning(out, warning);
     }
     if (shown < count)
@@ -119,7 +120,7 @@ static void describe_gaps(ms_text *out, const ms_diff_space *space, const ms_ran
     ms_text_add(out, gaps->count > RANGES_SHOWN ? ", ...\n" : "\n");
 }
 
-void ms_describe_gaps(ms_text *out, const ms_diff *diff)
+void ms_format_gaps(ms_text *out, const ms_diff *diff)
 {
     MS_EACH (space, &diff->spaces) {
         describe_gaps(out, space, &space->unreadable, "Unreadable, so not compared");
@@ -143,7 +144,7 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
 {
     const ms_diff *diff = report->diff;
     MS_AUTO(ms_text_free) ms_text footer = {0};
-    ms_describe_block_totals(&footer, &diff->blocks, shortfall->has_fresh);
+    ms_format_block_totals(&footer, &diff->blocks, shortfall->has_fresh);
     uint64_t omitted =
         ms_diff_visible(diff) - ms_min(ms_diff_visible(diff), shortfall->listed_bytes);
     if (omitted || shortfall->groups) {
@@ -156,8 +157,8 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
                        report->way_to_all ? report->way_to_all : "-A lists all; -- WHAT narrows");
     }
     describe_hidden(&footer, &diff->totals);
-    ms_describe_dangling(&footer, diff);
-    ms_describe_gaps(&footer, diff);
+    ms_format_dangling(&footer, diff);
+    ms_format_gaps(&footer, diff);
     if (!has_body && !report->call && !diff->options.only &&
         (diff->old->parts & MS_PART_PROCESS) == MS_PART_PROCESS)
         describe_scope(&footer, diff);

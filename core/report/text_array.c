@@ -59,11 +59,11 @@ static void add_events(ms_text *out, const ms_numbers *numbers, const char *name
         return;
     ms_text_format(out, "; %s new %s%s ", ms_count(count).text, name,
                    count == 1 ? " at" : ", first at");
-    ms_numbers_spell_index(out, numbers, first);
+    ms_numbers_format_index(out, numbers, first);
 }
 
-void ms_describe_summary(ms_text *out, const ms_numbers *numbers, const ms_summary *summary,
-                         const ms_tolerance *tolerance)
+void ms_format_summary(ms_text *out, const ms_numbers *numbers, const ms_summary *summary,
+                       const ms_tolerance *tolerance)
 {
     bool is_float = numbers->element->kind == MS_TYPE_FLOAT;
     add_count_and_place(out, numbers, summary, tolerance);
@@ -79,7 +79,7 @@ void ms_describe_summary(ms_text *out, const ms_numbers *numbers, const ms_summa
         else
             ms_text_add(out, ms_count((uint64_t)summary->max_abs).text);
         ms_text_add(out, " at ");
-        ms_numbers_spell_index(out, numbers, summary->max_index);
+        ms_numbers_format_index(out, numbers, summary->max_index);
     }
     add_events(out, numbers, "NaN", summary->new_nan, summary->first_nan);
     add_events(out, numbers, "Inf", summary->new_inf, summary->first_inf);
@@ -87,7 +87,7 @@ void ms_describe_summary(ms_text *out, const ms_numbers *numbers, const ms_summa
         ms_text_add(out, "; no new NaN or Inf");
 }
 
-void ms_describe_error(ms_text *out, const ms_scalar *old, const ms_scalar *new)
+void ms_format_error(ms_text *out, const ms_scalar *old, const ms_scalar *new)
 {
     if (old->type->kind != MS_TYPE_FLOAT)
         return;

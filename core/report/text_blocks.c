@@ -39,7 +39,7 @@ static void free_page(page *p)
     ms_arena_free(&p->strings);
 }
 
-void ms_paint(ms_sink *out, const char *style, const char *text)
+void ms_report_color(ms_sink *out, const char *style, const char *text)
 {
     if (out->color && *text)
         ms_sink_format(out, "\033[%sm%s\033[0m", style, text);
@@ -47,16 +47,16 @@ void ms_paint(ms_sink *out, const char *style, const char *text)
         ms_sink_add(out, text);
 }
 
-void ms_describe_arrival(ms_text *out, const ms_group *group)
+void ms_format_one_sided(ms_text *out, const ms_group *group)
 {
     MS_AUTO(ms_text_free) ms_text what = {0};
     if (group->place.object.name) {
         ms_object_spell(&what, &group->place.object, "");
         MS_AUTO(ms_text_free) ms_text value = {0};
-        ms_describe_added_value(&value, group);
+        ms_format_added_value(&value, group);
         ms_text_format(&what, "%s%s, ", value.length ? " = " : "", ms_text_string(&value));
     }
-    ms_describe_area(&what, group);
+    ms_format_area(&what, group);
     ms_text_format(out, "%c %9s  0x%" PRIx64 "..0x%" PRIx64 "  ",
                    group->kind == MS_ADDED ? '+' : '-', ms_size(ms_range_size(group->range)).text,
                    group->range.start, group->range.end);
@@ -81,10 +81,10 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
         ms_text_format(out, "  %s, ",
                        place->object.type ? place->object.type->name
                                           : ms_size(ms_range_size(place->object.range)).text);
-        ms_describe_area(out, group);
+        ms_format_area(out, group);
         ms_text_format(out, " 0x%" PRIx64, place->object.range.start);
     } else if (group->heap.node || group->heap.container || group->heap.block.start) {
-        ms_describe_heap_heading(out, group);
+        ms_format_heap_heading(out, group);
     } else if (place->frame) {
         if (diff->new->threads.count > 1)
             ms_text_format(out, "thread %u, ", place->thread->id.number);
@@ -94,7 +94,7 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
                        : group->is_new_frame ? "  entered since, so the old values are leftovers"
                                              : "");
     } else {
-        ms_describe_area(out, group);
+        ms_format_area(out, group);
         if (!place->object.name)
             ms_text_format(out, "  0x%" PRIx64 "%s", ms_group_origin(group),
                            place->section ? ", no symbol" : "");
@@ -110,7 +110,7 @@ static void write_heading(ms_sink *out, const char *heading)
     const char *details = strstr(heading, "  ");
     int length = (int)(details ? (size_t)(details - heading) : strlen(heading));
     ms_sink_format(out, out->color ? "\033[" MS_BOLD "m%.*s\033[0m" : "%.*s", length, heading);
-    ms_paint(out, MS_DIM, heading + length);
+    ms_report_color(out, MS_DIM, heading + length);
     ms_sink_add(out, "\n");
 }
 
@@ -144,15 +144,15 @@ static void write_row(ms_sink *out, const ms_row *row, int offset_width, int nam
     snprintf(position, sizeof position, "  %c0x%0*" PRIx64 " %5" PRIu64 "  ",
              (int64_t)row->offset < 0 ? '-' : '+', offset_width,
              (int64_t)row->offset < 0 ? -row->offset : row->offset, row->size);
-    ms_paint(out, MS_DIM, position);
+    ms_report_color(out, MS_DIM, position);
     ms_sink_format(out, "%-*s%s", name_width, row->name, name_width || *row->name ? "  " : "");
     if (!row->old) {
         ms_sink_format(out, "%s\n", row->note);
         return;
     }
-    ms_paint(out, MS_RED, row->old);
+    ms_report_color(out, MS_RED, row->old);
     ms_sink_add(out, " -> ");
-    ms_paint(out, MS_GREEN, row->new);
+    ms_report_color(out, MS_GREEN, row->new);
     if (*row->note)
         ms_sink_format(out, "  (%s)", row->note);
     ms_sink_add(out, "\n");
@@ -191,7 +191,7 @@ static void write_block(page *p, block *b)
     else if (b->bytes)
         ms_text_format(&rest, "  ... and %s more byte%s\n", ms_count(b->bytes).text,
                        ms_plural(b->bytes));
-    ms_paint(p->report->out, MS_DIM, ms_text_string(&rest));
+    ms_report_color(p->report->out, MS_DIM, ms_text_string(&rest));
 }
 
 static const char *keep(page *p, const char *string, bool *failed)
@@ -273,9 +273,9 @@ static ms_error *add_rows(page *p, const ms_group *group)
             &(ms_row_taker){take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget});
     MS_AUTO(ms_text_free) ms_text line = {0};
     if (group->heap.is_block)
-        ms_describe_block(&line, group);
+        ms_format_block(&line, group);
     else
-        ms_describe_arrival(&line, group);
+        ms_format_one_sided(&line, group);
     return line.failed ? &ms_no_memory : take_row(p, &(ms_row){.name = "", .note = line.data});
 }
 
@@ -289,8 +289,9 @@ static ms_error *collect_group(void *context, const ms_group *group)
 {
     page *p = context;
     /* A screen has no room for what the row of a new block or a container has said already. */
-    bool is_told = group->heap.is_told || (group->heap.is_fresh && !p->report->diff->options.only);
-    if (p->report->line_budget && is_told && group->class < MS_FIRST_HIDDEN_CLASS) {
+    bool is_in_container_row =
+        group->heap.is_in_container_row || (group->heap.is_fresh && !p->report->diff->options.only);
+    if (p->report->line_budget && is_in_container_row && group->class < MS_FIRST_HIDDEN_CLASS) {
         p->shortfall.has_fresh |= group->heap.is_fresh;
         p->shortfall.listed_bytes += group->changed - group->filtered;
         return NULL;

@@ -10,7 +10,7 @@
 #define MS_YELLOW "33"
 
 /* `text` is already escaped. */
-void ms_paint(ms_sink *out, const char *style, const char *text);
+void ms_report_color(ms_sink *out, const char *style, const char *text);
 
 /* What a body left out. */
 typedef struct ms_shortfall {
@@ -24,4 +24,4 @@ ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out);
 ms_error *ms_write_runs(const ms_report *report, ms_shortfall *out);
 
 /* "+132 KiB", "heap 0x4000..0x5000 grew": for a group that was added or removed. Escaped. */
-void ms_describe_arrival(ms_text *out, const ms_group *group);
+void ms_format_one_sided(ms_text *out, const ms_group *group);

@@ -51,7 +51,7 @@ static ms_error *list_element(void *context, const ms_element_change *element)
     return NULL;
 }
 
-static ms_error *word_sized(ms_container_change *change, ms_wording *out)
+static ms_error *word_sized(ms_container_change *change, ms_change_text *out)
 {
     MS_AUTO(free_listing) listing list = {change};
     MS_TRY(ms_error_except(ms_container_change_walk(change, list_element, &list), MS_ERROR_STOP));
@@ -80,7 +80,7 @@ static void quote_from(ms_text *out, const ms_text *text, size_t from, uint64_t 
 }
 
 /* Long strings are shown from just before where they part. */
-static bool word_strings(ms_diff *diff, const ms_type *type, uint64_t address, ms_wording *out)
+static bool word_strings(ms_diff *diff, const ms_type *type, uint64_t address, ms_change_text *out)
 {
     MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
     ms_memory_space before = ms_memory_as_space(&diff->old->host);
@@ -103,7 +103,8 @@ static bool word_strings(ms_diff *diff, const ms_type *type, uint64_t address, m
     return true;
 }
 
-ms_error *ms_word_container(ms_diff *diff, const ms_type *type, uint64_t address, ms_wording *out)
+ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_t address,
+                                     ms_change_text *out)
 {
     ms_container_change change;
     if (ms_container_change_open(&change, diff, type, address) &&

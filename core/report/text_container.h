@@ -4,4 +4,5 @@
 #include "core/report/text_value.h"
 
 /* For one in host memory. Leaves `out->range` as it is. */
-ms_error *ms_word_container(ms_diff *diff, const ms_type *type, uint64_t address, ms_wording *out);
+ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_t address,
+                                     ms_change_text *out);

@@ -22,11 +22,11 @@ static void suggest_array(ms_text *out, const ms_heap_place *heap)
                        heap->via_count);
 }
 
-void ms_describe_heap_heading(ms_text *out, const ms_group *group)
+void ms_format_heap_heading(ms_text *out, const ms_group *group)
 {
     const ms_heap_place *heap = &group->heap;
     if (group->place.area != MS_AREA_HEAP) {
-        ms_describe_area(out, group);
+        ms_format_area(out, group);
     } else if (!is_untyped(heap)) {
         ms_text_add(out, "heap");
     } else if (heap->is_brief) {
@@ -57,7 +57,7 @@ static void name_untyped(const ms_heap_place *heap, ms_text *name)
     }
 }
 
-ms_error *ms_word_heap_row(ms_diff *diff, const ms_change *change, ms_text *name, ms_text *note)
+ms_error *ms_format_heap_row(ms_diff *diff, const ms_change *change, ms_text *name, ms_text *note)
 {
     const ms_heap_place *heap = &change->group->heap;
     if (!heap->node)
@@ -83,7 +83,7 @@ ms_error *ms_word_heap_row(ms_diff *diff, const ms_change *change, ms_text *name
     return ms_text_check(&rival);
 }
 
-void ms_describe_block(ms_text *out, const ms_group *group)
+void ms_format_block(ms_text *out, const ms_group *group)
 {
     const ms_object *object = &group->place.object;
     bool is_added = group->kind == MS_ADDED;
@@ -107,7 +107,7 @@ void ms_describe_block(ms_text *out, const ms_group *group)
     out->failed |= what.failed;
 }
 
-void ms_describe_block_totals(ms_text *out, const ms_block_totals *totals, bool hint)
+void ms_format_block_totals(ms_text *out, const ms_block_totals *totals, bool hint)
 {
     ms_block_tally in = totals->allocated, gone = totals->freed;
     if (!in.count && !gone.count)
@@ -125,7 +125,7 @@ void ms_describe_block_totals(ms_text *out, const ms_block_totals *totals, bool 
     ms_text_add(out, hint && in.count ? " (-A lists what is in the new ones)\n" : "\n");
 }
 
-void ms_describe_dangling(ms_text *out, const ms_diff *diff)
+void ms_format_dangling(ms_text *out, const ms_diff *diff)
 {
     if (!diff->blocks.dangling || ms_diff_lists(diff, MS_CLASS_FREED))
         return;

@@ -19,7 +19,7 @@ enum {
 typedef struct {
     ms_range range;
     ms_text name; /* of an element, without its last index */
-    ms_wording words;
+    ms_change_text words;
     size_t first_old, first_new; /* the lengths of the first element's values */
     bool old_varies, new_varies, in_union;
     uint64_t first_index, elements, changed;
@@ -37,7 +37,7 @@ typedef struct {
 static void free_builder(builder *b)
 {
     ms_text_free(&b->row.name);
-    ms_wording_free(&b->row.words);
+    ms_change_text_free(&b->row.words);
 }
 
 bool ms_group_has_own_heading(const ms_group *group)
@@ -218,7 +218,7 @@ static ms_error *add_value(builder *b, const ms_change *change)
     }
     MS_AUTO(free_builder) builder next = {0};
     open_row *row = &next.row;
-    MS_TRY(ms_word_change(b->diff, change, &row->words));
+    MS_TRY(ms_format_change(b->diff, change, &row->words));
     row->range = row->words.range;
     row->changed = change->changed + b->union_bytes;
     b->union_bytes = 0;
@@ -226,7 +226,7 @@ static ms_error *add_value(builder *b, const ms_change *change)
     row->first_new = row->words.new.length;
     label_change(&row->name, change, row->range.start);
     ms_text_add(&row->name, ms_text_string(&row->words.part));
-    MS_TRY(ms_word_heap_row(b->diff, change, &row->name, &row->words.note));
+    MS_TRY(ms_format_heap_row(b->diff, change, &row->name, &row->words.note));
     if (change->type && ms_type_is_scalar(change->type))
         row->elements = split_index(&row->name, &row->first_index);
     row->in_union = b->in_union;
@@ -241,7 +241,7 @@ static ms_error *add_value(builder *b, const ms_change *change)
 static void add_sample(ms_text *out, const ms_numbers *numbers, uint64_t index)
 {
     uint64_t address = numbers->address + index * numbers->element->size;
-    ms_numbers_spell_index(out, numbers, index);
+    ms_numbers_format_index(out, numbers, index);
     for (int is_new = 0; is_new < 2; is_new++) {
         ms_memory *memory = is_new ? numbers->delta->new : numbers->delta->old;
         uint8_t bytes[MS_SCALAR_LIMIT] = {0};
@@ -272,7 +272,7 @@ static ms_error *add_array(void *context, const ms_changed_array *array, bool *e
 
     MS_AUTO(ms_text_free) ms_text name = {0}, note = {0}, samples = {0};
     add_label(&name, b->group, array->path, array->suffix);
-    ms_describe_summary(&note, numbers, &summary, tolerance);
+    ms_format_summary(&note, numbers, &summary, tolerance);
     uint64_t changed = b->union_bytes;
     b->union_bytes = 0;
     if (!*enter && !b->in_union)

@@ -25,24 +25,24 @@ static ms_error *write_run(void *context, const ms_change *change)
     if (!w->lines_left-- || out->error)
         return &ms_stop;
     if (group->kind != MS_MODIFIED) {
-        ms_describe_arrival(&out->pending, group);
+        ms_format_one_sided(&out->pending, group);
         ms_sink_add(out, "\n");
         return NULL;
     }
     MS_AUTO(ms_text_free) ms_text area = {0}, name = {0}, old = {0}, new = {0};
     if (!change->path) {
-        ms_describe_area(&area, group);
+        ms_format_area(&area, group);
         ms_text_format(&area, "+0x%" PRIx64, change->range.start - ms_group_origin(group));
     }
     ms_text_add_name(&name, change->path ? change->path : ms_text_string(&area));
     size_t shown = w->report->line_budget ? BYTES_SHOWN : BYTES_SHOWN_WITH_ALL;
-    ms_word_bytes(&old, group->space->old, change->range, shown);
-    ms_word_bytes(&new, group->space->new, change->range, shown);
+    ms_format_bytes(&old, group->space->old, change->range, shown);
+    ms_format_bytes(&new, group->space->new, change->range, shown);
     ms_sink_format(out, "0x%" PRIx64 " %4" PRIu64 "  %-24s  ", change->range.start,
                    ms_range_size(change->range), ms_text_string(&name));
-    ms_paint(out, MS_RED, ms_text_string(&old));
+    ms_report_color(out, MS_RED, ms_text_string(&old));
     ms_sink_add(out, " -> ");
-    ms_paint(out, MS_GREEN, ms_text_string(&new));
+    ms_report_color(out, MS_GREEN, ms_text_string(&new));
     ms_sink_add(out, "\n");
     w->shortfall->listed_bytes += change->changed;
     return area.failed || name.failed || old.failed || new.failed ? &ms_no_memory : NULL;

@@ -12,7 +12,7 @@ enum {
     TEXT_MINIMUM = 4, /* fewer printable bytes are likely chance */
 };
 
-void ms_wording_free(ms_wording *wording)
+void ms_change_text_free(ms_change_text *wording)
 {
     ms_text_free(&wording->part);
     ms_text_free(&wording->old);
@@ -20,7 +20,7 @@ void ms_wording_free(ms_wording *wording)
     ms_text_free(&wording->note);
 }
 
-void ms_word_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
+void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
 {
     uint64_t shown = ms_min(ms_range_size(range), limit), byte;
     for (uint64_t i = 0; i < shown && ms_memory_read_unsigned(memory, range.start + i, 1, &byte);
@@ -71,7 +71,7 @@ static void word_span(ms_text *out, ms_memory *memory, ms_range range, size_t li
 }
 
 /* As two strings if those show the difference; otherwise the first stretch that changed. */
-static void word_text(const ms_change *change, ms_wording *out)
+static void word_text(const ms_change *change, ms_change_text *out)
 {
     ms_diff_space *space = change->group->space;
     MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
@@ -133,7 +133,7 @@ static void note_if_text(ms_text *note, ms_memory *memory, ms_range range)
         add_quoted(note, bytes, size, size < ms_range_size(range));
 }
 
-static ms_error *word_untyped(ms_diff *diff, const ms_change *change, ms_wording *out)
+static ms_error *word_untyped(ms_diff *diff, const ms_change *change, ms_change_text *out)
 {
     const ms_diff_space *space = change->group->space;
     ms_range word;
@@ -143,8 +143,8 @@ static ms_error *word_untyped(ms_diff *diff, const ms_change *change, ms_wording
         MS_TRY(word_pointer(diff, true, pointers[0], NULL, &out->old));
         return word_pointer(diff, false, pointers[1], NULL, &out->new);
     }
-    ms_word_bytes(&out->old, space->old, change->range, HEX_LIMIT);
-    ms_word_bytes(&out->new, space->new, change->range, HEX_LIMIT);
+    ms_format_bytes(&out->old, space->old, change->range, HEX_LIMIT);
+    ms_format_bytes(&out->new, space->new, change->range, HEX_LIMIT);
     if (!change->is_padding) {
         note_if_text(&out->note, space->new, change->range);
         return NULL;
@@ -154,7 +154,7 @@ static ms_error *word_untyped(ms_diff *diff, const ms_change *change, ms_wording
     return NULL;
 }
 
-ms_error *ms_word_change(ms_diff *diff, const ms_change *change, ms_wording *out)
+ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_text *out)
 {
     out->range = change->range;
     ms_values values;
@@ -166,15 +166,15 @@ ms_error *ms_word_change(ms_diff *diff, const ms_change *change, ms_wording *out
             ms_text_add(&out->note, "its bits differ; --raw shows them");
         else if (change->type->kind == MS_TYPE_FLOAT &&
                  !ms_tolerance_is_exact(&diff->options.tolerance))
-            ms_describe_error(&out->note, &values.old, &values.new);
+            ms_format_error(&out->note, &values.old, &values.new);
     } else if (change->type && ms_type_is_text(change->type)) {
         word_text(change, out);
     } else if (change->type && change->type->kind == MS_TYPE_STRUCT) {
-        MS_TRY(ms_word_container(diff, change->type, change->range.start, out));
+        MS_TRY(ms_format_container_change(diff, change->type, change->range.start, out));
     } else if (change->group->heap.container) {
         const ms_heap_place *heap = &change->group->heap;
         out->range = change->group->range;
-        MS_TRY(ms_word_container(diff, heap->container, heap->container_address, out));
+        MS_TRY(ms_format_container_change(diff, heap->container, heap->container_address, out));
     } else {
         MS_TRY(word_untyped(diff, change, out));
     }

@@ -4,15 +4,15 @@
 #include "core/diff/changes.h"
 
 /* What one change reads as. Start from `{0}`. */
-typedef struct ms_wording {
+typedef struct ms_change_text {
     ms_range range; /* the bytes that it shows: wider or narrower than the change, if that helps */
     ms_text part;   /* which part of the change that is, as in "[70..72]"; usually empty */
     ms_text old, new, note;
     bool is_remark; /* the note says it all */
-} ms_wording;
+} ms_change_text;
 
-ms_error *ms_word_change(ms_diff *diff, const ms_change *change, ms_wording *out);
-void ms_wording_free(ms_wording *wording);
+ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_text *out);
+void ms_change_text_free(ms_change_text *wording);
 
 /* Spaced hex of the first bytes of `range`, with "..." if there are more than `limit`. */
-void ms_word_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit);
+void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit);

@@ -109,17 +109,17 @@ static void write_block(const question *q, const ms_blocks *blocks, const ms_blo
         line(q->out, "block", "none that glibc's malloc is known to own");
 }
 
-static ms_error *write_heap(const question *q, ms_atlas *atlas, ms_work *work)
+static ms_error *write_heap(const question *q, ms_address_map *address_map, ms_work *work)
 {
     MS_AUTO(ms_blocks_free) ms_blocks blocks = {0};
     MS_AUTO(ms_graph_drop) ms_graph *graph = NULL;
     MS_TRY(ms_blocks_read(&blocks, q->snapshot, NULL, work));
-    MS_TRY(ms_graph_create(&blocks, atlas, &q->snapshot->objects, work, &graph));
+    MS_TRY(ms_graph_create(&blocks, address_map, &q->snapshot->objects, work, &graph));
     const ms_block *block = ms_blocks_find(&blocks, q->address);
     write_block(q, &blocks, block);
 
-    ms_claim claim = ms_graph_find(graph, q->address);
-    ms_node_id claimants[] = {claim.node, claim.rival};
+    ms_heap_owner owner = ms_graph_find(graph, q->address);
+    ms_node_id claimants[] = {owner.node, owner.rival};
     for (size_t i = 0; i < MS_COUNT(claimants) && claimants[i]; i++) {
         MS_AUTO(ms_text_free) ms_text name = {0};
         ms_object object;
@@ -146,10 +146,10 @@ ms_error *ms_write_address(ms_sink *out, ms_snapshot *snapshot, ms_space *memory
                            ms_work *work)
 {
     const question q = {out, snapshot, memory, address};
-    MS_AUTO(ms_atlas_drop) ms_atlas *atlas = NULL;
+    MS_AUTO(ms_address_map_drop) ms_address_map *address_map = NULL;
     ms_place place;
-    MS_TRY(ms_atlas_create(snapshot, &atlas));
-    MS_TRY(ms_atlas_find(atlas, address, &place));
+    MS_TRY(ms_address_map_create(snapshot, &address_map));
+    MS_TRY(ms_address_map_find(address_map, address, &place));
     ms_sink_format(out, "0x%" PRIx64 "\n", address);
     line(out, "space", MS_HOST_SPACE);
     write_mapping(&q, place.mapping);
@@ -157,7 +157,7 @@ ms_error *ms_write_address(ms_sink *out, ms_snapshot *snapshot, ms_space *memory
     if (place.object.name)
         return write_object(out, memory, &place.object, address);
     bool has_heap = place.area == MS_AREA_HEAP && MS_FIND(&snapshot->host.extents, address);
-    return has_heap ? write_heap(&q, atlas, work) : NULL;
+    return has_heap ? write_heap(&q, address_map, work) : NULL;
 }
 
 ms_error *ms_write_device_address(ms_sink *out, const ms_snapshot *snapshot, uint64_t address,

@@ -33,26 +33,28 @@ typedef struct {
     UT_hash_handle hh;
 } spelling;
 
-struct ms_atlas {
+struct ms_address_map {
     const ms_snapshot *snapshot;
     MS_ARRAY(zone) layers[LAYER_COUNT];
     ms_arena arena;
     spelling *spellings;
 };
 
-static ms_error *add(ms_atlas *atlas, int layer, zone added)
+static ms_error *add(ms_address_map *address_map, int layer, zone added)
 {
-    added.rank = atlas->layers[layer].count;
-    return added.range.start < added.range.end ? MS_APPEND(&atlas->layers[layer], added) : NULL;
+    added.rank = address_map->layers[layer].count;
+    return added.range.start < added.range.end ? MS_APPEND(&address_map->layers[layer], added)
+                                               : NULL;
 }
 
-static ms_error *add_frame(ms_atlas *atlas, const ms_thread *thread, const ms_frame *frame)
+static ms_error *add_frame(ms_address_map *address_map, const ms_thread *thread,
+                           const ms_frame *frame)
 {
     zone base = {frame->range, .area = MS_AREA_STACK, .thread = thread, .frame = frame};
     /* Inlined functions share their caller's range, and it is the caller's. */
     bool is_last = frame + 1 == thread->frames.items + thread->frames.count;
     if (is_last || ms_range_compare(frame, frame + 1) != 0)
-        MS_TRY(add(atlas, LAYER_FRAMES, base));
+        MS_TRY(add(address_map, LAYER_FRAMES, base));
     for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
          local++) {
         if (local->place != MS_LOCAL_IN_MEMORY || local->is_static || !local->type)
@@ -62,8 +64,8 @@ static ms_error *add_frame(ms_atlas *atlas, const ms_thread *thread, const ms_fr
         /* The optimiser may say that a local "is" some global or field that holds its value. */
         bool on_stack = ms_range_has(ms_thread_live_stack(thread), local->where) ||
                         ms_range_has(frame->range, local->where);
-        if (on_stack || !ms_snapshot_module_at(atlas->snapshot, local->where))
-            MS_TRY(add(atlas, LAYER_LOCALS, base));
+        if (on_stack || !ms_snapshot_module_at(address_map->snapshot, local->where))
+            MS_TRY(add(address_map, LAYER_LOCALS, base));
     }
     return NULL;
 }
@@ -102,13 +104,14 @@ static uint64_t lowest_local(const ms_thread *thread)
     return lowest;
 }
 
-static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
+static ms_error *add_thread(ms_address_map *address_map, const ms_thread *thread)
 {
-    MS_TRY(add(atlas, LAYER_RSEQ, (zone){thread->rseq, .area = MS_AREA_RSEQ, .thread = thread}));
-    MS_TRY(add(atlas, LAYER_TLS,
+    MS_TRY(
+        add(address_map, LAYER_RSEQ, (zone){thread->rseq, .area = MS_AREA_RSEQ, .thread = thread}));
+    MS_TRY(add(address_map, LAYER_TLS,
                (zone){thread->control, .area = MS_AREA_THREAD_CONTROL, .thread = thread}));
     MS_EACH (block, &thread->tls)
-        MS_TRY(add(atlas, LAYER_TLS,
+        MS_TRY(add(address_map, LAYER_TLS,
                    (zone){block->range, .area = MS_AREA_TLS, .thread = thread, .block = block}));
 
     zone live = {ms_thread_live_stack(thread), .area = MS_AREA_STACK, .thread = thread};
@@ -116,29 +119,29 @@ static ms_error *add_thread(ms_atlas *atlas, const ms_thread *thread)
     if (thread->frames.count && thread->frames.items[0].has_all_locals)
         live.range.start = lowest_local(thread);
     MS_EACH (frame, &thread->frames) {
-        MS_TRY(add_frame(atlas, thread, frame));
+        MS_TRY(add_frame(address_map, thread, frame));
         /* A signal handler may be running on a buffer in one of the frames that it interrupted. */
         if (frame->range.start < thread->sp && ms_range_has(thread->stack, frame->range.start))
             live.range.start =
                 ms_min(live.range.start, frame->range.start - ms_range_size(thread->red_zone));
     }
     /* So may a coroutine, and the frames that it left are at a depth that nothing records. */
-    if (ms_range_has(thread->stack, thread->sp) && is_in_coroutine(atlas->snapshot, thread))
+    if (ms_range_has(thread->stack, thread->sp) && is_in_coroutine(address_map->snapshot, thread))
         live.range.start = thread->stack.start;
-    MS_TRY(add(atlas, LAYER_LIVE_STACKS, live));
-    return add(atlas, LAYER_STACKS,
+    MS_TRY(add(address_map, LAYER_LIVE_STACKS, live));
+    return add(address_map, LAYER_STACKS,
                (zone){thread->stack, .area = MS_AREA_DEAD_STACK, .thread = thread});
 }
 
-static ms_error *add_module(ms_atlas *atlas, const ms_loaded_module *loaded)
+static ms_error *add_module(ms_address_map *address_map, const ms_loaded_module *loaded)
 {
     zone whole = {loaded->range, .area = MS_AREA_MODULE, .module = loaded};
     /* Firmware spans flash and RAM, and what lies between its sections is not its own. */
-    if (!loaded->is_jit && atlas->snapshot->mappings.count)
-        return add(atlas, LAYER_MODULES, whole);
+    if (!loaded->is_jit && address_map->snapshot->mappings.count)
+        return add(address_map, LAYER_MODULES, whole);
     MS_EACH (section, &loaded->module->sections) {
         whole.range = ms_range_shift(section->range, loaded->bias);
-        MS_TRY(add(atlas, loaded->is_jit ? LAYER_JIT : LAYER_MODULES, whole));
+        MS_TRY(add(address_map, loaded->is_jit ? LAYER_JIT : LAYER_MODULES, whole));
     }
     return NULL;
 }
@@ -149,36 +152,36 @@ static int compare_zones(const void *a, const void *b)
     return order ? order : MS_ORDER(((const zone *)a)->rank, ((const zone *)b)->rank);
 }
 
-ms_error *ms_atlas_create(const ms_snapshot *snapshot, ms_atlas **out)
+ms_error *ms_address_map_create(const ms_snapshot *snapshot, ms_address_map **out)
 {
-    MS_AUTO(ms_atlas_drop) ms_atlas *atlas = calloc(1, sizeof *atlas);
-    if (!atlas)
+    MS_AUTO(ms_address_map_drop) ms_address_map *address_map = calloc(1, sizeof *address_map);
+    if (!address_map)
         return &ms_no_memory;
-    atlas->snapshot = snapshot;
+    address_map->snapshot = snapshot;
     MS_EACH (thread, &snapshot->threads)
-        MS_TRY(add_thread(atlas, thread));
+        MS_TRY(add_thread(address_map, thread));
     MS_EACH (loaded, &snapshot->modules)
-        MS_TRY(add_module(atlas, loaded));
+        MS_TRY(add_module(address_map, loaded));
     for (int i = 0; i < LAYER_COUNT; i++) {
-        MS_SORT(&atlas->layers[i], compare_zones);
+        MS_SORT(&address_map->layers[i], compare_zones);
         size_t kept = 0;
-        zone *zones = atlas->layers[i].items;
-        MS_EACH (next, &atlas->layers[i])
+        zone *zones = address_map->layers[i].items;
+        MS_EACH (next, &address_map->layers[i])
             if (!kept || zones[kept - 1].range.end <= next->range.start)
                 zones[kept++] = *next;
-        atlas->layers[i].count = kept;
+        address_map->layers[i].count = kept;
     }
-    *out = MS_TAKE(atlas);
+    *out = MS_TAKE(address_map);
     return NULL;
 }
 
-void ms_atlas_free(ms_atlas *atlas)
+void ms_address_map_free(ms_address_map *address_map)
 {
     for (int i = 0; i < LAYER_COUNT; i++)
-        ms_array_free(&atlas->layers[i]);
-    HASH_CLEAR(hh, atlas->spellings);
-    ms_arena_free(&atlas->arena);
-    free(atlas);
+        ms_array_free(&address_map->layers[i]);
+    HASH_CLEAR(hh, address_map->spellings);
+    ms_arena_free(&address_map->arena);
+    free(address_map);
 }
 
 /* Narrows `holds` by a range in a module's own terms, which may reach the ends of the space. */
@@ -190,15 +193,15 @@ static void narrow_by_offsets(ms_place *place, uint64_t address, uint64_t offset
     place->holds.end = address + ms_min(place->holds.end - address, ahead);
 }
 
-static const zone *find_zone(const ms_atlas *atlas, uint64_t address, ms_place *out)
+static const zone *find_zone(const ms_address_map *address_map, uint64_t address, ms_place *out)
 {
-    const ms_snapshot *snapshot = atlas->snapshot;
+    const ms_snapshot *snapshot = address_map->snapshot;
     *out = (ms_place){.holds = MS_ALL_ADDRESSES};
     ms_range in_mapping = MS_ALL_ADDRESSES;
     out->mapping = MS_FIND_NARROWING(&snapshot->mappings, address, &in_mapping);
     const zone *found = NULL;
     for (int i = 0; i < LAYER_COUNT && !found; i++)
-        found = MS_FIND_NARROWING(&atlas->layers[i], address, &out->holds);
+        found = MS_FIND_NARROWING(&address_map->layers[i], address, &out->holds);
     if (!found) {
         out->holds = ms_range_clip(out->holds, in_mapping);
         if (MS_FIND_NARROWING(&snapshot->debugger_pages, address, &out->holds))
@@ -226,31 +229,31 @@ static const zone *find_zone(const ms_atlas *atlas, uint64_t address, ms_place *
     return found;
 }
 
-void ms_atlas_find_area(const ms_atlas *atlas, uint64_t address, ms_place *out)
+void ms_address_map_find_area(const ms_address_map *address_map, uint64_t address, ms_place *out)
 {
-    find_zone(atlas, address, out);
+    find_zone(address_map, address, out);
 }
 
-static ms_error *spell(ms_atlas *atlas, const ms_place *place, const char **out)
+static ms_error *spell(ms_address_map *address_map, const ms_place *place, const char **out)
 {
     spelling *known;
-    HASH_FIND_PTR(atlas->spellings, &place->symbol, known);
+    HASH_FIND_PTR(address_map->spellings, &place->symbol, known);
     if (!known) {
         MS_AUTO(ms_text_free) ms_text name = {0};
-        MS_TRY(ms_spell_global(atlas->snapshot, place->module, place->symbol, &name));
-        known = ms_arena_alloc(&atlas->arena, sizeof *known);
-        if (!known || !(known->name = ms_arena_string(&atlas->arena, ms_text_string(&name))))
+        MS_TRY(ms_format_global(address_map->snapshot, place->module, place->symbol, &name));
+        known = ms_arena_alloc(&address_map->arena, sizeof *known);
+        if (!known || !(known->name = ms_arena_string(&address_map->arena, ms_text_string(&name))))
             return &ms_no_memory;
         known->symbol = place->symbol;
-        HASH_ADD_PTR(atlas->spellings, symbol, known);
+        HASH_ADD_PTR(address_map->spellings, symbol, known);
         MS_TRY(ms_hash_check(&known->hh));
     }
     *out = known->name;
     return NULL;
 }
 
-static ms_error *find_symbol(ms_atlas *atlas, uint64_t address, const ms_tls_block *block,
-                             ms_place *place)
+static ms_error *find_symbol(ms_address_map *address_map, uint64_t address,
+                             const ms_tls_block *block, ms_place *place)
 {
     ms_module *module = place->module->module;
     uint64_t base = block ? block->range.start : place->module->bias;
@@ -260,17 +263,17 @@ static ms_error *find_symbol(ms_atlas *atlas, uint64_t address, const ms_tls_blo
     if (!place->symbol)
         return NULL;
     place->object.range = ms_range_shift(place->symbol->range, base);
-    MS_TRY(spell(atlas, place, &place->object.name));
+    MS_TRY(spell(address_map, place, &place->object.name));
     if (place->symbol->kind == MS_SYMBOL_FUNCTION)
         return NULL;
     return ms_module_symbol_type(module, place->symbol, &place->object.type);
 }
 
-ms_error *ms_atlas_find(ms_atlas *atlas, uint64_t address, ms_place *out)
+ms_error *ms_address_map_find(ms_address_map *address_map, uint64_t address, ms_place *out)
 {
-    const zone *found = find_zone(atlas, address, out);
+    const zone *found = find_zone(address_map, address, out);
     if (found && found->local)
         out->object = (ms_object){
             .range = found->range, .name = found->local->name, .type = found->local->type};
-    return found && out->module ? find_symbol(atlas, address, found->block, out) : NULL;
+    return found && out->module ? find_symbol(address_map, address, found->block, out) : NULL;
 }

@@ -6,7 +6,7 @@
 
 #include "core/snapshot/snapshot.h"
 
-typedef struct ms_atlas ms_atlas;
+typedef struct ms_address_map ms_address_map;
 
 typedef enum {
     MS_AREA_UNMAPPED,
@@ -36,11 +36,11 @@ typedef struct ms_place {
 } ms_place;
 
 /* The snapshot must outlive the atlas. */
-ms_error *ms_atlas_create(const ms_snapshot *snapshot, ms_atlas **out);
-void ms_atlas_free(ms_atlas *atlas);
-MS_DEFINE_DROP(ms_atlas, ms_atlas_free)
+ms_error *ms_address_map_create(const ms_snapshot *snapshot, ms_address_map **out);
+void ms_address_map_free(ms_address_map *address_map);
+MS_DEFINE_DROP(ms_address_map, ms_address_map_free)
 
 /* For a host address. */
-ms_error *ms_atlas_find(ms_atlas *atlas, uint64_t address, ms_place *out);
+ms_error *ms_address_map_find(ms_address_map *address_map, uint64_t address, ms_place *out);
 /* The same without `object` and `symbol`, and so without parsing any debug info. */
-void ms_atlas_find_area(const ms_atlas *atlas, uint64_t address, ms_place *out);
+void ms_address_map_find_area(const ms_address_map *address_map, uint64_t address, ms_place *out);

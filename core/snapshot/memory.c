@@ -111,7 +111,7 @@ bool ms_memory_is_concurrent(const ms_memory *memory)
 static const uint8_t *cached_page(ms_memory *memory, const ms_extent *extent, ms_range part)
 {
     if (!memory->cache && !(memory->cache = calloc(1, sizeof *memory->cache))) {
-        ms_lapse_note_error(&ms_no_memory);
+        ms_swallowed_note_error(&ms_no_memory);
         return NULL;
     }
     size_t slot = part.start / MS_PAGE_SIZE % CACHED_PAGES;
@@ -121,7 +121,7 @@ static const uint8_t *cached_page(ms_memory *memory, const ms_extent *extent, ms
         return page;
     ms_error *error = copy_extent(memory, extent, part, page + part.start % MS_PAGE_SIZE);
     *held = error ? (ms_range){0} : part;
-    ms_lapse_note_error(error);
+    ms_swallowed_note_error(error);
     return held->end ? page : NULL;
 }
 

@@ -288,8 +288,8 @@ ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_var
                       "no variable is named '%s' yet: " MS_UNMATERIALISED_REASON, name);
 }
 
-ms_error *ms_spell_global(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
-                          const ms_symbol *symbol, ms_text *out)
+ms_error *ms_format_global(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                           const ms_symbol *symbol, ms_text *out)
 {
     MS_AUTO(ms_array_free) definitions found = {0};
     MS_TRY(collect(snapshot, NULL, NULL, symbol->name, &found));

@@ -30,8 +30,8 @@ bool ms_snapshot_has_jit(const ms_snapshot *snapshot);
 ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out);
 
 /* The name by which ms_find_variable finds this very symbol: qualified only where it has to be. */
-ms_error *ms_spell_global(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
-                          const ms_symbol *symbol, ms_text *out);
+ms_error *ms_format_global(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                           const ms_symbol *symbol, ms_text *out);
 
 /* A built-in type, or one from the debug info. A miss is MS_ERROR_NOT_FOUND. */
 ms_error *ms_find_type(const ms_snapshot *snapshot, const char *name, const ms_type **out);

@@ -2,13 +2,13 @@
 
 #include <time.h>
 
-ms_error *ms_snapshot_create(ms_library *library, ms_store *store, ms_platform platform,
+ms_error *ms_snapshot_create(ms_module_set *module_set, ms_store *store, ms_platform platform,
                              ms_snapshot **out)
 {
     ms_snapshot *snapshot = calloc(1, sizeof *snapshot);
     if (!snapshot)
         return &ms_no_memory;
-    snapshot->library = library;
+    snapshot->module_set = module_set;
     snapshot->name = "now";
     snapshot->location = snapshot->what = "";
     snapshot->time = time(NULL);
@@ -39,7 +39,7 @@ void ms_snapshot_release(ms_snapshot *snapshot)
     void *arrays[] = {&snapshot->asked,   &snapshot->skipped,        &snapshot->objects,
                       &snapshot->devices, &snapshot->mappings,       &snapshot->modules,
                       &snapshot->threads, &snapshot->debugger_pages, &snapshot->notes,
-                      &snapshot->hints,   &snapshot->bystanders};
+                      &snapshot->hints,   &snapshot->unselected_bits};
     for (size_t i = 0; i < MS_COUNT(arrays); i++)
         ms_array_free(arrays[i]);
     ms_arena_free(&snapshot->arena);

@@ -65,24 +65,25 @@ typedef struct ms_thread {
 typedef struct ms_snapshot {
     unsigned shares; /* holders besides the creator */
     ms_arena arena;
-    ms_library *library;
+    ms_module_set *module_set;
 
     const char *name;
     const char *location; /* "server.c:41", a function, or an address */
     int64_t time;         /* seconds since 1970 */
     uint64_t pid;
-    uint64_t
-        run; /* random; equal for snapshots of one process image, across debuggers' files too */
+    uint64_t process_id;    /* random; equal for snapshots of one process image, across debuggers'
+                               files too */
     uint32_t thread, frame; /* selected */
     uint64_t stamp;         /* when a page tracker saw it taken, or 0; never exported */
 
     /* What was asked for. A live diff asks for the same again. */
-    const char *what;         /* the user's words; "" for the whole process */
-    unsigned parts;           /* taken whole, so a mapping that is missing here did not exist */
-    ms_ranges asked;          /* host ranges given outright, mapped or not */
-    ms_ranges skipped;        /* in `parts`, but left alone: devices, never-read, too large */
-    ms_objects objects;       /* the WHATs and device buffers, with their names and types */
-    ms_bit_ranges bystanders; /* bitfields in `asked` only because they share a byte with a WHAT */
+    const char *what;   /* the user's words; "" for the whole process */
+    unsigned parts;     /* taken whole, so a mapping that is missing here did not exist */
+    ms_ranges asked;    /* host ranges given outright, mapped or not */
+    ms_ranges skipped;  /* in `parts`, but left alone: devices, never-read, too large */
+    ms_objects objects; /* the WHATs and device buffers, with their names and types */
+    ms_bit_ranges
+        unselected_bits; /* bitfields in `asked` only because they share a byte with a WHAT */
 
     ms_memory host;
     MS_ARRAY(ms_memory) devices;
@@ -97,7 +98,7 @@ typedef struct ms_snapshot {
     MS_ARRAY(const char *) notes; /* what the user should know about it */
 } ms_snapshot;
 
-ms_error *ms_snapshot_create(ms_library *library, ms_store *store, ms_platform platform,
+ms_error *ms_snapshot_create(ms_module_set *module_set, ms_store *store, ms_platform platform,
                              ms_snapshot **out);
 ms_snapshot *ms_snapshot_retain(ms_snapshot *snapshot);
 void ms_snapshot_release(ms_snapshot *snapshot);

@@ -16,9 +16,9 @@ static ms_error *find_in_module(const ms_loaded_module *loaded, const char *name
 ms_error *ms_find_type(const ms_snapshot *snapshot, const char *name, const ms_type **out)
 {
     *out = NULL;
-    MS_TRY(ms_error_except(
-        ms_types_builtin(ms_library_types(snapshot->library), name, snapshot->host.platform, out),
-        MS_ERROR_NOT_FOUND));
+    MS_TRY(ms_error_except(ms_types_builtin(ms_module_set_types(snapshot->module_set), name,
+                                            snapshot->host.platform, out),
+                           MS_ERROR_NOT_FOUND));
     const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
     const ms_loaded_module *here = frame ? ms_snapshot_module_at(snapshot, frame->pc) : NULL;
     if (!*out && here)

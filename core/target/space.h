@@ -64,7 +64,7 @@ static inline bool ms_space_read(ms_space *space, uint64_t address, void *bytes,
     size_t got = 0;
     ms_error *error = space->ops->read(space, address, bytes, size, &got);
     bool whole = !error && got == size;
-    ms_lapse_note_error(error);
+    ms_swallowed_note_error(error);
     return whole;
 }
 

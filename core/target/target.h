@@ -106,8 +106,8 @@ struct ms_target {
     /* Lends each of the debugger's targets in turn, with the number that it shows. May be null. */
     ms_error *(*each_target)(ms_target *self, ms_target_visitor *visit, void *context);
 
-    uint64_t id;  /* tells the targets of one debugger apart */
-    uint64_t run; /* differs for each process that the debugger has had */
+    uint64_t id;         /* tells the targets of one debugger apart */
+    uint64_t process_id; /* differs for each process that the debugger has had */
     uint64_t pid;
     ms_process_state state;
     ms_link link;

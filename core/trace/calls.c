@@ -21,7 +21,7 @@ static const exit_kind exit_kinds[] = {BY_JUMP,  BY_JUMP,        BY_JUMP,       
 
 struct ms_calls {
     ms_call_watcher watcher;
-    uint64_t run;
+    uint64_t process_id;
     ms_breakpoint entry, exits;
     bool watches_exits;
     ms_sites sites;              /* return addresses and bodies */
@@ -49,10 +49,10 @@ static void end_all(ms_calls *calls, ms_target *target, ms_call_ending ending)
 
 void ms_calls_review(ms_calls *calls, ms_target *target)
 {
-    if (calls->run != target->run || target->state == MS_PROCESS_EXITED ||
+    if (calls->process_id != target->process_id || target->state == MS_PROCESS_EXITED ||
         target->state == MS_PROCESS_NONE)
         end_all(calls, target, MS_END_LOST);
-    calls->run = target->run;
+    calls->process_id = target->process_id;
 }
 
 /* Whether a thread that is back at `sp` has left the call. A fiber's stack is another matter. */
@@ -246,7 +246,7 @@ ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call
     if (!calls)
         return &ms_no_memory;
     calls->watcher = *watcher;
-    calls->run = target->run;
+    calls->process_id = target->process_id;
     calls->sites = (ms_sites){on_site, calls, watcher->makes_calls};
     ms_error *error = set_breakpoints(calls, target, function);
     if (error)

@@ -80,7 +80,7 @@ void ms_log_write_lines(const ms_log *log, uint64_t limit, ms_sink *out)
         ms_sink_format(out, "... %s earlier call%s%s\n", ms_count(first).text, ms_plural(first),
                        first == oldest(log) ? ", no longer kept (trace -o FILE keeps all)" : "");
     for (uint64_t i = first; i < log->count; i++) {
-        if (i > first && entry_at(log, i)->run != entry_at(log, i - 1)->run)
+        if (i > first && entry_at(log, i)->process_id != entry_at(log, i - 1)->process_id)
             ms_sink_add(out, "-- next run\n");
         write_line(entry_at(log, i), width, out);
     }
@@ -102,7 +102,7 @@ ms_error *ms_log_write_call(const ms_log *log, uint64_t index, const char *name,
                           name ? " of " : "", name ? name : "");
     for (uint64_t i = oldest(log); i < log->count; i++) {
         const ms_log_entry *entry = entry_at(log, i);
-        if (!is_meant(entry, index, name) || entry->run != latest->run)
+        if (!is_meant(entry, index, name) || entry->process_id != latest->process_id)
             continue;
         if (entry->report)
             ms_sink_add(out, entry->report);

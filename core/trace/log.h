@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct ms_log_entry {
-    uint64_t run, index;
+    uint64_t process_id, index;
     const char *name;
     const char *summary; /* one line; in the log, in the same block as `name` */
     const char *report;  /* null once it has been dropped, or if there never was one */

@@ -94,7 +94,7 @@ static int declarator_place(const ms_type *type)
     return (int)length;
 }
 
-const char *ms_types_spell_pointer(ms_types *types, const ms_type *pointee, const char *sign)
+const char *ms_types_pointer_name(ms_types *types, const ms_type *pointee, const char *sign)
 {
     int place = declarator_place(pointee);
     const char *name = pointee->name, *rest = name + place;
@@ -127,7 +127,7 @@ ms_error *ms_types_pointer_to(ms_types *types, const ms_type *pointee, ms_platfo
     if ((*out = ms_types_recall(types, pointee, MS_TYPE_POINTER, platform.pointer_size)))
         return NULL;
     ms_type pointer = {.kind = MS_TYPE_POINTER,
-                       .name = ms_types_spell_pointer(types, pointee, "*"),
+                       .name = ms_types_pointer_name(types, pointee, "*"),
                        .size = platform.pointer_size,
                        .pointee.type = pointee};
     return ms_types_remember(types, pointee, platform.pointer_size, &pointer, out);
@@ -139,9 +139,9 @@ static const ms_type *follow(const ms_type_link *constant)
     ms_type_link *link = (ms_type_link *)constant;
     if (!link->type && link->resolve) {
         const ms_type *(*resolve)(void *, uint64_t) = MS_TAKE(link->resolve);
-        uint64_t lapses = ms_lapse_count();
+        uint64_t swallowed_errors = ms_swallowed_count();
         link->type = resolve(link->context, link->key);
-        if (!link->type && ms_lapse_count() != lapses)
+        if (!link->type && ms_swallowed_count() != swallowed_errors)
             link->resolve = resolve;
     }
     return link->type;

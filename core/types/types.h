@@ -94,7 +94,7 @@ ms_arena *ms_types_arena(ms_types *types);
 ms_error *ms_types_add(ms_types *types, const ms_type *record, const ms_type **out);
 
 /* The name of a pointer ("*") or reference ("&") to `pointee`, in the table's arena. */
-const char *ms_types_spell_pointer(ms_types *types, const ms_type *pointee, const char *sign);
+const char *ms_types_pointer_name(ms_types *types, const ms_type *pointee, const char *sign);
 
 /* A memo for types derived from something else, keyed by `from`, the kind and `count`. */
 const ms_type *ms_types_recall(ms_types *types, const void *from, uint64_t kind, uint64_t count);

@@ -95,7 +95,7 @@ ms_error *ms_gdb_target_fill(ms_gdb_target *self, bool in_callback)
     ms_gdb_reply reply;
     MS_TRY(MS_GDB_ASK(&reply, "describe_target", MS_GDB_NUMBER(in_callback)));
     const struct {
-        ms_gdb_value id, run, pid, state, connection, core_path, thread, frame;
+        ms_gdb_value id, process_id, pid, state, connection, core_path, thread, frame;
         ms_gdb_value architecture, pointer_size, big_endian;
     } *is = (const void *)reply.items;
 
@@ -107,7 +107,7 @@ ms_error *ms_gdb_target_fill(ms_gdb_target *self, bool in_callback)
                           .memory = &self->memory,
                           .each_target = each_target,
                           .id = is->id.number,
-                          .run = is->run.number,
+                          .process_id = is->process_id.number,
                           .pid = is->pid.number,
                           .state = state_of(is->state.text),
                           .link = link_of(is->connection.text),

@@ -32,7 +32,7 @@ struct Record {
     void *context = nullptr;
     std::vector<std::string> functions; /* none for an address */
     std::map<lldb::break_id_t, Place> places;
-    uint64_t run = 0;
+    uint64_t process_id = 0;
     bool enabled = true;
     bool is_removed = false; /* but not yet deleted */
     uint64_t missed = 0, missed_names = 0;
@@ -230,7 +230,8 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
     Record *record = registry().find(id);
     if (!record || !host.target)
         return false;
-    if (!record->enabled || (record->functions.empty() && record->run != host.target->run)) {
+    if (!record->enabled ||
+        (record->functions.empty() && record->process_id != host.target->process_id)) {
         retire(Target::of(host.target), id, *record);
         return false;
     }
@@ -241,9 +242,10 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
     hit.pc = location.GetLoadAddress();
     hit.may_call = true;
     /* Threads that hit it together are all counted before the first is handled. */
-    const bool is_new_run = std::exchange(record->run, host.target->run) != host.target->run;
+    const bool is_new_process =
+        std::exchange(record->process_id, host.target->process_id) != host.target->process_id;
     count_hits(*record, location.GetID(),
-               is_new_run || is_in_use(Target::of(host.target), *record));
+               is_new_process || is_in_use(Target::of(host.target), *record));
     const Place &place = place_of(*record, location);
     if (!place.symbol)
         return false;
@@ -326,7 +328,7 @@ ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *request
         }
         record.handler = request->handler;
         record.context = request->context;
-        record.run = target->run;
+        record.process_id = target->process_id;
         hide(sb_target, record.breakpoint);
         *out = registry().add(record);
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -380,7 +382,7 @@ ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, 
         const std::vector<Record *> records = registry().of_target(self.sb_target);
         for (Record *record : records)
             count_hits(*record, LLDB_INVALID_BREAK_ID,
-                       self.is_in_callback || record->run != target->run);
+                       self.is_in_callback || record->process_id != target->process_id);
         MS_TRY(call_function(target, function, arguments, count, alone, result));
         /* The agent's own calls of hooked functions are not the program's. */
         for (Record *record : records)

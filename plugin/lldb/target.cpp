@@ -104,7 +104,7 @@ Target::Target(lldb::SBTarget target, const lldb::SBThread &selected_thread, boo
     state = in_callback ? MS_PROCESS_STOPPED : state_of(sb_process);
     if (state == MS_PROCESS_NONE)
         return;
-    run = sb_process.GetUniqueID();
+    process_id = sb_process.GetUniqueID();
     pid = sb_process.GetProcessID();
     link = link_of(target, sb_process);
     if (state == MS_PROCESS_STOPPED) {

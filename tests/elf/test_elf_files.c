@@ -15,9 +15,9 @@ static void only_elf_files_open(void **state)
     (void)state;
     shell("mkfifo pipe && echo text > text");
     ms_module *module;
-    assert_fails(ms_library_open(library, "pipe", NULL, &module), "not a regular file");
-    assert_fails(ms_library_open(library, "text", NULL, &module), "not an ELF file");
-    assert_fails(ms_library_open(library, "missing", NULL, &module), "No such file");
+    assert_fails(ms_module_set_open(module_set, "pipe", NULL, &module), "not a regular file");
+    assert_fails(ms_module_set_open(module_set, "text", NULL, &module), "not an ELF file");
+    assert_fails(ms_module_set_open(module_set, "missing", NULL, &module), "No such file");
 }
 
 static void names_outlive_a_rebuild(void **state)
@@ -28,10 +28,10 @@ static void names_outlive_a_rebuild(void **state)
     assert_ptr_equal(open_module("./program"), old);
     shell("gcc -g $F/symbols.c -o program");
     assert_ptr_not_equal(open_module("program"), old);
-    assert_ok(ms_library_open(library, "program", old->build_id, &module));
+    assert_ok(ms_module_set_open(module_set, "program", old->build_id, &module));
     assert_ptr_equal(module, old);
     assert_string_equal(type_of(old, "sample")->name, "struct sample");
-    assert_fails(ms_library_open(library, "program", "0123", &module), "rebuilt");
+    assert_fails(ms_module_set_open(module_set, "program", "0123", &module), "rebuilt");
 }
 
 static void a_file_overwritten_in_place_gives_no_names(void **state)
@@ -144,10 +144,10 @@ static void damaged_dwarf_means_fewer_names(void **state)
         ms_text_add_bytes(&damaged, file.data, file.length);
         for (int i = 0; i <= round % 8; i++)
             damaged.data[start + random_below(&seed, end - start)] = (char)random_next(&seed);
-        MS_AUTO(ms_library_drop) ms_library *own = NULL;
+        MS_AUTO(ms_module_set_drop) ms_module_set *own = NULL;
         ms_module *module;
-        assert_ok(ms_library_create(&own));
-        assert_ok(ms_library_open_image(own, "damaged", damaged.data, damaged.length, &module));
+        assert_ok(ms_module_set_create(&own));
+        assert_ok(ms_module_set_open_image(own, "damaged", damaged.data, damaged.length, &module));
         read_everything(module);
     }
 }

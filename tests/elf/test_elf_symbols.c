@@ -113,8 +113,8 @@ static void a_jit_object(void **state)
     assert_ok(ms_read_file("layouts.o", &object));
     place_sections(&object);
     ms_module *module, *again;
-    assert_ok(ms_library_open_image(library, "JIT", object.data, object.length, &module));
-    assert_ok(ms_library_open_image(library, "JIT", object.data, object.length, &again));
+    assert_ok(ms_module_set_open_image(module_set, "JIT", object.data, object.length, &module));
+    assert_ok(ms_module_set_open_image(module_set, "JIT", object.data, object.length, &again));
     assert_ptr_equal(module, again);
     uint64_t address = symbol_named(module, "greeting")->range.start;
     const ms_section *section = MS_FIND(&module->sections, address);
@@ -125,7 +125,8 @@ static void a_jit_object(void **state)
     assert_int_equal(count_symbols(module, "clash"), 0); /* in .bss, which was left at 0 */
     assert_true(ms_module_has_unplaced(module, "clash"));
     assert_false(ms_module_has_unplaced(module, "greeting"));
-    assert_fails(ms_library_open_image(library, "JIT", "text", 4, &module), "not an ELF file");
+    assert_fails(ms_module_set_open_image(module_set, "JIT", "text", 4, &module),
+                 "not an ELF file");
 }
 
 static void linkage_names_are_spelled_as_in_the_source(void **state)
@@ -148,7 +149,7 @@ static void linkage_names_are_spelled_as_in_the_source(void **state)
     };
     for (size_t i = 0; i < MS_COUNT(names); i++) {
         MS_AUTO(ms_text_free) ms_text text = {0};
-        ms_spell_symbol(&text, names[i][0]);
+        ms_format_symbol(&text, names[i][0]);
         assert_string_equal(ms_text_string(&text), names[i][1]);
     }
 }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-ms_library *library;
+ms_module_set *module_set;
 
 static char folder[64];
 
@@ -13,14 +13,14 @@ int open_workshop(void **state)
     assert_non_null(mkdtemp(folder));
     assert_int_equal(chdir(folder), 0);
     assert_int_equal(setenv("F", FIXTURES, 1), 0);
-    assert_ok(ms_library_create(&library));
+    assert_ok(ms_module_set_create(&module_set));
     return 0;
 }
 
 int close_workshop(void **state)
 {
     (void)state;
-    ms_library_free(library);
+    ms_module_set_free(module_set);
     assert_int_equal(chdir("/"), 0);
     shell("rm -r %s", folder);
     return 0;
@@ -67,7 +67,7 @@ uint64_t nm_address(const char *file, const char *name)
 ms_module *open_module(const char *path)
 {
     ms_module *module;
-    assert_ok(ms_library_open(library, path, NULL, &module));
+    assert_ok(ms_module_set_open(module_set, path, NULL, &module));
     return module;
 }
 

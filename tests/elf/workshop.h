@@ -4,7 +4,7 @@
 #include "core/elf/module.h"
 #include "tests/unit/support/check.h"
 
-extern ms_library *library;
+extern ms_module_set *module_set;
 
 int open_workshop(void **state);
 int close_workshop(void **state);

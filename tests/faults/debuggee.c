@@ -83,7 +83,8 @@ static ms_error *write_memory(ms_space *space, uint64_t address, const void *byt
     return FORWARD(remember(owner_of(space), address, bytes, size));
 }
 
-ms_error *debuggee_open(const char *core, uint64_t run, ms_library *library, debuggee *out)
+ms_error *debuggee_open(const char *core, uint64_t process_id, ms_module_set *module_set,
+                        debuggee *out)
 {
     static const ms_space_ops ops = {.read = read_memory, .write = write_memory};
     static const ms_inspector inspector = {list_mappings, list_images,   list_threads,
@@ -92,14 +93,14 @@ ms_error *debuggee_open(const char *core, uint64_t run, ms_library *library, deb
     MS_AUTO(ms_input_drop) ms_input *input = NULL;
     *out = (debuggee){0};
     MS_TRY(ms_input_open(core, &work, &input));
-    MS_TRY(ms_core_open(input, &(ms_core_options){0}, library, &work, &out->core));
+    MS_TRY(ms_core_open(input, &(ms_core_options){0}, module_set, &work, &out->core));
     out->memory = (ms_space){&ops, out->core->memory.platform};
     out->target = out->core->target;
     out->target.inspector = &inspector;
     out->target.memory = &out->memory;
     out->target.link = MS_LINK_REMOTE;
     out->target.id = 1;
-    out->target.run = run;
+    out->target.process_id = process_id;
     return NULL;
 }
 

@@ -14,5 +14,6 @@ typedef struct debuggee {
 } debuggee;
 
 /* `library` is the debugger's own, not the session's. */
-ms_error *debuggee_open(const char *core, uint64_t run, ms_library *library, debuggee *out);
+ms_error *debuggee_open(const char *core, uint64_t process_id, ms_module_set *module_set,
+                        debuggee *out);
 void debuggee_close(debuggee *self);

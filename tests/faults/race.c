@@ -70,14 +70,14 @@ static void compare(ms_memory *old, ms_memory *new)
 static ms_memory through_a_file(ms_memory *memory)
 {
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
-    MS_AUTO(ms_container_free) ms_container container = {0};
+    MS_AUTO(ms_chunk_writer_free) ms_chunk_writer container = {0};
     MS_AUTO(ms_stream_plan_free) ms_stream_plan plan = {0};
-    const ms_runs *planned;
+    const ms_file_extents *planned;
     must(ms_file_create("race.msnap", MS_FILE_ATOMIC, &file));
-    must(ms_container_begin(&container, &file->sink));
+    must(ms_chunk_writer_begin(&container, &file->sink));
     must(ms_stream_plan_add(&plan, memory, &work, &planned));
     must(ms_stream_write(&plan, &container, &work));
-    must(ms_container_end(&container));
+    must(ms_chunk_writer_end(&container));
     must(ms_file_commit(file));
 
     MS_AUTO(ms_input_drop) ms_input *input = NULL;
@@ -86,12 +86,12 @@ static ms_memory through_a_file(ms_memory *memory)
     uint64_t size;
     must(ms_input_open("race.msnap", &work, &input));
     unlink("race.msnap");
-    must(ms_container_list(input->fd, input->size, &directory));
+    must(ms_chunks_list(input->fd, input->size, &directory));
     must(ms_stream_open(input, &directory, &stream, &size));
-    ms_runs runs = {0};
-    MS_EACH (run, planned)
-        must(ms_runs_add(&runs, *run));
-    must(ms_runs_space_create(&runs, stream, platform, &space));
+    ms_file_extents extents = {0};
+    MS_EACH (extent, planned)
+        must(ms_file_extents_add(&extents, *extent));
+    must(ms_file_extents_space_create(&extents, stream, platform, &space));
     ms_memory back = {"host", platform, memory->store};
     must(ms_memory_defer(&back, space, NULL));
     return back;

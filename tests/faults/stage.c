@@ -18,7 +18,7 @@ static void require(ms_error *error)
 
 void stage_open(stage *self)
 {
-    require(ms_library_create(&self->debuggers_library));
+    require(ms_module_set_create(&self->debuggers_library));
     for (size_t i = 0; i < MS_COUNT(stop_names); i++) {
         char path[32];
         snprintf(path, sizeof path, "../%s.core", stop_names[i]);
@@ -34,7 +34,7 @@ void stage_close(stage *self)
     ms_session_free(self->session);
     for (size_t i = 0; i < MS_COUNT(self->stops); i++)
         debuggee_close(&self->stops[i]);
-    ms_library_free(self->debuggers_library);
+    ms_module_set_free(self->debuggers_library);
 }
 
 static ms_error *print(void *context, const char *bytes, size_t size)

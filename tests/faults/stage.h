@@ -8,7 +8,7 @@
 #define OUTPUT_FILE "out"
 
 typedef struct stage {
-    ms_library *debuggers_library;
+    ms_module_set *debuggers_library;
     debuggee stops[3], *present;
     ms_session *session;
 } stage;

@@ -146,14 +146,14 @@ static void run(fuzz_input input)
         fuzz_must(ms_read_file(fuzz_subject_path(subject, "elf"), &program->file));
         find_regions(program);
     }
-    MS_AUTO(ms_library_drop) ms_library *library = NULL;
+    MS_AUTO(ms_module_set_drop) ms_module_set *module_set = NULL;
     ms_module *module;
-    fuzz_must(ms_library_create(&library));
+    fuzz_must(ms_module_set_create(&module_set));
     fuzz_scribble(&program->canvas, input);
     fuzz_write_file("in", program->file.data, program->file.length);
-    bool opens = fuzz_ok(how & 1 ? ms_library_open(library, "in", NULL, &module)
-                                 : ms_library_open_image(library, "jit", program->file.data,
-                                                         program->file.length, &module));
+    bool opens = fuzz_ok(how & 1 ? ms_module_set_open(module_set, "in", NULL, &module)
+                                 : ms_module_set_open_image(module_set, "jit", program->file.data,
+                                                            program->file.length, &module));
     fuzz_canvas_restore(&program->canvas);
     if (opens)
         ask_everything(module, registers);

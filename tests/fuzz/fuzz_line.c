@@ -71,7 +71,7 @@ static void try_type(const ms_scope *scope, const char *text)
     ms_kernel_short_name(ms_text_string(&signature), &name);
     ms_kernel_parameter(ms_text_string(&signature), 1, &parameter);
     ms_kernel_strip_pointer(&parameter);
-    fuzz_ok(ms_kernel_type(ms_library_types(scope->layout->library), scope->memory->platform,
+    fuzz_ok(ms_kernel_type(ms_module_set_types(scope->layout->module_set), scope->memory->platform,
                            parameter.length ? parameter.data : text, true, &type));
 }
 

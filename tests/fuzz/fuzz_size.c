@@ -8,8 +8,8 @@
 static void parse_in_place(fuzz_input input)
 {
     MS_AUTO(ms_footprint_free) ms_footprint footprint = {.wants_symbols = true};
-    ms_slice text = {(const char *)input.bytes, input.size};
-    fuzz_ok(ms_slice_starts(text, MS_RECORD_MAGIC)
+    ms_string_view text = {(const char *)input.bytes, input.size};
+    fuzz_ok(ms_string_starts(text, MS_RECORD_MAGIC)
                 ? ms_record_parse(text, &footprint)
                 : ms_footprint_from_map(text, &(ms_work){0}, &footprint));
 }

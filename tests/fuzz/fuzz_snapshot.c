@@ -14,9 +14,10 @@ static const ms_text *data_of(unsigned subject)
     return &data[subject];
 }
 
-static void add_chunk(ms_container *container, ms_chunk_kind kind, const void *bytes, size_t size)
+static void add_chunk(ms_chunk_writer *container, ms_chunk_kind kind, const void *bytes,
+                      size_t size)
 {
-    fuzz_must(ms_container_add(container, kind, &(ms_text){(char *)bytes, size}));
+    fuzz_must(ms_chunk_writer_add(container, kind, &(ms_text){(char *)bytes, size}));
 }
 
 /* The input's LIST chunk is not packed: it flips the bits of the directory, from its end. */
@@ -24,9 +25,9 @@ static void pack(fuzz_input input, const ms_text *data, const char *path)
 {
     MS_AUTO(ms_text_free) ms_text file = {0};
     MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(&file);
-    MS_AUTO(ms_container_free) ms_container container = {0};
+    MS_AUTO(ms_chunk_writer_free) ms_chunk_writer container = {0};
     fuzz_input flips = {0};
-    fuzz_must(ms_container_begin(&container, &sink));
+    fuzz_must(ms_chunk_writer_begin(&container, &sink));
     while (input.size >= FUZZ_CHUNK_HEADER && container.directory.count < 64) {
         ms_chunk_kind kind = (ms_chunk_kind)fuzz_take(&input, 4);
         size_t size = fuzz_take(&input, 4);
@@ -43,7 +44,7 @@ static void pack(fuzz_input input, const ms_text *data, const char *path)
     uint8_t *directory = (uint8_t *)container.directory.items;
     for (size_t i = container.directory.count * sizeof(ms_chunk); flips.size && i--;)
         directory[i] ^= (uint8_t)fuzz_take(&flips, 1);
-    fuzz_must(ms_container_end(&container));
+    fuzz_must(ms_chunk_writer_end(&container));
     fuzz_write_file(path, file.data, file.length);
 }
 

@@ -86,35 +86,35 @@ static const char *closing(const char *letter)
     }
 }
 
-static void copy_fields(pass *p, ms_cursor *in, const char *letter);
+static void copy_fields(pass *p, ms_wire_reader *in, const char *letter);
 
 /* The change to a list is to lose an item or to have it twice. */
-static void copy_list(pass *p, ms_cursor *in, const char *letter)
+static void copy_list(pass *p, ms_wire_reader *in, const char *letter)
 {
-    size_t count = ms_get_count(in);
+    size_t count = ms_wire_get_count(in);
     bool changes = count && is_chosen(p, letter), loses = changes && random_below(p->seed, 2);
     size_t chosen = changes ? random_below(p->seed, count) : count;
-    ms_put(p->out, count + (loses ? -1 : changes));
+    ms_wire_put(p->out, count + (loses ? -1 : changes));
     for (size_t i = 0; i < count; i++) {
         size_t start = p->out->length;
         if (i == chosen && !loses)
-            copy_fields(p, &(ms_cursor){in->at, in->end, in->arena, in->problem}, letter + 1);
+            copy_fields(p, &(ms_wire_reader){in->at, in->end, in->arena, in->problem}, letter + 1);
         copy_fields(p, in, letter + 1);
         if (i == chosen && loses)
             ms_text_truncate(p->out, start);
     }
 }
 
-static uint64_t copy_number(pass *p, ms_cursor *in, const char *letter)
+static uint64_t copy_number(pass *p, ms_wire_reader *in, const char *letter)
 {
-    uint64_t number = ms_get(in);
-    ms_put(p->out, is_chosen(p, letter) ? new_number(p, number) : number);
+    uint64_t number = ms_wire_get(in);
+    ms_wire_put(p->out, is_chosen(p, letter) ? new_number(p, number) : number);
     if (!random_below(p->seed, 8))
         p->number = number;
     return number;
 }
 
-static void copy_fields(pass *p, ms_cursor *in, const char *letter)
+static void copy_fields(pass *p, ms_wire_reader *in, const char *letter)
 {
     for (; *letter && !strchr("]}", *letter) && in->at < in->end && !*in->problem;
          letter = closing(letter) + 1) {
@@ -122,16 +122,17 @@ static void copy_fields(pass *p, ms_cursor *in, const char *letter)
         if (*letter == '[') {
             copy_list(p, in, letter);
         } else if (*letter == '{') {
-            ms_cursor record = ms_get_record(in);
+            ms_wire_reader record = ms_wire_get_record(in);
             copy_fields(p, &record, letter + 1);
-            ms_expect(in, !p->is_strict || record.at == record.end, "a record has more fields");
+            ms_wire_expect(in, !p->is_strict || record.at == record.end,
+                           "a record has more fields");
             ms_text_add_bytes(p->out, record.at, (size_t)(record.end - record.at));
-            ms_put_record(p->out, start);
+            ms_wire_put_record(p->out, start);
         } else if (*letter == 's') {
-            const char *string = ms_get_string_or_null(in);
-            ms_put_string(p->out, is_chosen(p, letter) ? new_string(p) : string);
+            const char *string = ms_wire_get_string_or_null(in);
+            ms_wire_put_string(p->out, is_chosen(p, letter) ? new_string(p) : string);
             p->string = random_below(p->seed, 4) ? p->string : string;
-        } else if (copy_number(p, in, letter) == MS_RUN_DATA && *letter == 'd') {
+        } else if (copy_number(p, in, letter) == MS_FILE_EXTENT_DATA && *letter == 'd') {
             /* A run's state is followed by an offset if it is data. */
             copy_number(p, in, letter);
         }
@@ -144,7 +145,7 @@ static void mutate_chunk(uint32_t kind, fuzz_input chunk, uint64_t *seed, ms_tex
     pass p = {grammar_of(kind), seed, out, .letter = SIZE_MAX};
     size_t start = out->length, letters = strlen(p.grammar);
     for (int round = 0; round < 2; round++) {
-        ms_cursor in = {chunk.bytes, chunk.bytes + chunk.size, &arena, &(const char *){NULL}};
+        ms_wire_reader in = {chunk.bytes, chunk.bytes + chunk.size, &arena, &(const char *){NULL}};
         ms_text_truncate(out, start);
         copy_fields(&p, &in, p.grammar);
         ms_text_add_bytes(out, in.at, (size_t)(in.end - in.at));
@@ -160,7 +161,7 @@ void fuzz_check_grammar(uint32_t kind, const uint8_t *bytes, size_t size)
     MS_AUTO(ms_arena_free) ms_arena arena = {0};
     MS_AUTO(ms_text_free) ms_text copy = {0};
     pass p = {grammar_of(kind), &(uint64_t){0}, &copy, .letter = SIZE_MAX, .is_strict = true};
-    ms_cursor in = {bytes, bytes + size, &arena, &(const char *){NULL}};
+    ms_wire_reader in = {bytes, bytes + size, &arena, &(const char *){NULL}};
     copy_fields(&p, &in, p.grammar);
     if (*in.problem || in.at != in.end)
         fuzz_fail("the format has changed; bring the grammar in %s up to date", __FILE__);

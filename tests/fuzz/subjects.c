@@ -29,7 +29,7 @@ ms_error *fuzz_load(ms_session *session, const char *path, ms_snapshots *out)
     ms_work work = {0};
     MS_AUTO(ms_input_drop) ms_input *input = NULL;
     MS_TRY(ms_input_open(path, &work, &input));
-    return ms_msnap_read(input, session->library, session->store, &work, out);
+    return ms_msnap_read(input, session->module_set, session->store, &work, out);
 }
 
 ms_session *fuzz_shared_session(void)
@@ -68,7 +68,7 @@ void fuzz_unpack(const char *path, ms_text *tables, ms_text *data)
 }
 
 /* A copy with no types, and few symbols but those that tell of malloc. */
-static ms_module *slim_module(ms_library *library, ms_module *module)
+static ms_module *slim_module(ms_module_set *module_set, ms_module *module)
 {
     static const char *const kept[] = {"malloc", "free", "__curbrk", "main_arena", "mp_", "opterr"};
     MS_AUTO(ms_array_free) MS_ARRAY(ms_tabled_symbol) symbols = {0};
@@ -79,8 +79,8 @@ static ms_module *slim_module(ms_library *library, ms_module *module)
             fuzz_must(MS_APPEND(&symbols, (ms_tabled_symbol){**symbol, NULL, &kept[i], 1}));
     }
     ms_module *slim;
-    fuzz_must(ms_library_add_tables(
-        library, &(ms_module_tables){module, symbols.items, symbols.count}, &slim));
+    fuzz_must(ms_module_set_add_tables(
+        module_set, &(ms_module_tables){module, symbols.items, symbols.count}, &slim));
     return slim;
 }
 
@@ -118,7 +118,7 @@ static void prepare(unsigned subject)
     MS_EACH (loaded, &snapshots.items[FUZZ_PRE]->modules)
         if (loaded->order)
             replace_module(&snapshots, loaded->module,
-                           slim_module(session->library, loaded->module));
+                           slim_module(session->module_set, loaded->module));
     MS_EACH (snapshot, &snapshots)
         add_device(*snapshot);
 

@@ -18,7 +18,7 @@ static const ms_platform platforms[] = {
 typedef struct {
     ms_snapshot *snapshot;
     ms_blocks blocks;
-    ms_atlas *atlas;
+    ms_address_map *address_map;
     ms_graph *graph;
     ms_work work;
     ms_text name, path;
@@ -29,8 +29,8 @@ static void look(view *out, fake_heap *heap, const view *earlier)
     *out = (view){.snapshot = fake_heap_snapshot(heap)};
     assert_ok(
         ms_blocks_read(&out->blocks, out->snapshot, earlier ? &earlier->blocks : NULL, &out->work));
-    assert_ok(ms_atlas_create(out->snapshot, &out->atlas));
-    assert_ok(ms_graph_create(&out->blocks, out->atlas, NULL, &out->work, &out->graph));
+    assert_ok(ms_address_map_create(out->snapshot, &out->address_map));
+    assert_ok(ms_graph_create(&out->blocks, out->address_map, NULL, &out->work, &out->graph));
 }
 
 static void forget(view *seen)
@@ -38,7 +38,7 @@ static void forget(view *seen)
     ms_text_free(&seen->name);
     ms_text_free(&seen->path);
     ms_graph_free(seen->graph);
-    ms_atlas_free(seen->atlas);
+    ms_address_map_free(seen->address_map);
     ms_blocks_free(&seen->blocks);
     ms_snapshot_release(seen->snapshot);
 }
@@ -249,14 +249,14 @@ static void check_invariants(view *seen, const fake_heap *heap)
     assert_true(end <= heap->range.end);
     for (uint64_t at = heap->start; at < heap->range.end; at = end) {
         ms_blocks_use(&seen->blocks, at, &end);
-        ms_claim claim = ms_graph_find(seen->graph, at);
-        assert_true(end > at && ms_range_has(claim.holds, at));
-        end = ms_min(end, claim.holds.end);
+        ms_heap_owner owner = ms_graph_find(seen->graph, at);
+        assert_true(end > at && ms_range_has(owner.holds, at));
+        end = ms_min(end, owner.holds.end);
         ms_node node;
         uint64_t address;
-        if (!claim.node)
+        if (!owner.node)
             continue;
-        assert_ok(ms_graph_node(seen->graph, claim.node, &node));
+        assert_ok(ms_graph_node(seen->graph, owner.node, &node));
         assert_ok(resolve(seen, path_at(seen, at, MS_SPELL_SHORT), &address));
         assert_int_equal(address, node.range.start);
     }

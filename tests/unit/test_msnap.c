@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    ms_library *library;
+    ms_module_set *module_set;
     ms_store *store;
     ms_work work;
     ms_snapshots snapshots;
@@ -25,7 +25,7 @@ typedef struct {
 static world make_world(void)
 {
     world w = {.work.threads = 4};
-    assert_ok(ms_library_create(&w.library));
+    assert_ok(ms_module_set_create(&w.module_set));
     assert_ok(ms_store_create(&w.store));
     return w;
 }
@@ -33,14 +33,14 @@ static world make_world(void)
 static void free_world(world *w)
 {
     ms_snapshots_free(&w->snapshots);
-    ms_library_free(w->library);
+    ms_module_set_free(w->module_set);
     ms_store_free(w->store);
 }
 
 static ms_snapshot *add_snapshot(world *w, const fake_space *source)
 {
     ms_snapshot *snapshot;
-    assert_ok(ms_snapshot_create(w->library, w->store, source->space.platform, &snapshot));
+    assert_ok(ms_snapshot_create(w->module_set, w->store, source->space.platform, &snapshot));
     assert_ok(ms_snapshots_add(&w->snapshots, snapshot));
     return snapshot;
 }
@@ -125,7 +125,7 @@ static void memory_comes_back_in_all_its_states(void **state)
 
     MS_AUTO(ms_input_drop) ms_input *file = export(&live);
     assert_true(file->size < MEMORY_SIZE * 5 / 4);
-    assert_ok(ms_msnap_read(file, later.library, later.store, &later.work, &later.snapshots));
+    assert_ok(ms_msnap_read(file, later.module_set, later.store, &later.work, &later.snapshots));
     assert_int_equal(later.snapshots.count, 2);
     for (int i = 0; i < 2; i++)
         assert_same_memory(&live.snapshots.items[i]->host, &later.snapshots.items[i]->host, &seed);
@@ -181,13 +181,13 @@ static ms_input *export_miniature(void)
     fake_space sources[2];
     MS_AUTO(free_world) world w = make_world();
     ms_platform platform = {0, 8};
-    const ms_type *node = make_node_type(ms_library_types(w.library), platform);
+    const ms_type *node = make_node_type(ms_module_set_types(w.module_set), platform);
     ms_section data = {{0, 256}, ".data", true};
     ms_module header = {"program", "/program", "", platform, data.range, {&data, 1, 1}}, *module;
     ms_tabled_symbol symbols[] = {{{{0, 64}, "head"}, node, (const char *[]){"first"}, 1},
                                   {{{0, 64}, "mine", .kind = MS_SYMBOL_TLS}, node}};
     ms_module_tables tables = {&header, symbols, 2, &(ms_named_type){"struct node", node}, 1};
-    assert_ok(ms_library_add_tables(w.library, &tables, &module));
+    assert_ok(ms_module_set_add_tables(w.module_set, &tables, &module));
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; i < MS_COUNT(words[side]); i++)
             words[side][i] = BASE + 8 * random_below(&seed, 128);
@@ -206,20 +206,20 @@ static ms_input *rewrite(const ms_input *file, editor *edit, void *context)
 {
     MS_AUTO(ms_array_free) ms_chunks chunks = {0};
     MS_AUTO(ms_text_free) ms_text result = {0};
-    MS_AUTO(ms_container_free) ms_container container;
+    MS_AUTO(ms_chunk_writer_free) ms_chunk_writer container;
     ms_sink sink = ms_sink_to_text(&result);
-    assert_ok(ms_container_begin(&container, &sink));
-    assert_ok(ms_container_list(file->fd, file->size, &chunks));
+    assert_ok(ms_chunk_writer_begin(&container, &sink));
+    assert_ok(ms_chunks_list(file->fd, file->size, &chunks));
     MS_EACH (chunk, &chunks) {
         MS_AUTO_FREE uint8_t *bytes = NULL;
         MS_AUTO(ms_text_free) ms_text contents = {0};
         assert_ok(ms_chunk_load(file->fd, chunk, &bytes));
         ms_text_add_bytes(&contents, bytes, chunk->size);
         edit(chunk, &contents, context);
-        assert_ok(ms_container_add(&container, chunk->kind, &contents));
+        assert_ok(ms_chunk_writer_add(&container, chunk->kind, &contents));
         container.directory.items[container.directory.count - 1].flags = chunk->flags;
     }
-    assert_ok(ms_container_end(&container));
+    assert_ok(ms_chunk_writer_end(&container));
     return as_file(&result);
 }
 
@@ -228,7 +228,7 @@ static ms_error *show_diff(ms_input *file, ms_text *out)
     MS_AUTO(free_world) world w = make_world();
     MS_AUTO(ms_diff_drop) ms_diff *diff = NULL;
     MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(out);
-    MS_TRY(ms_msnap_read(file, w.library, w.store, &w.work, &w.snapshots));
+    MS_TRY(ms_msnap_read(file, w.module_set, w.store, &w.work, &w.snapshots));
     MS_TRY(ms_diff_create(w.snapshots.items[0], w.snapshots.items[w.snapshots.count - 1],
                           &(ms_diff_options){0}, &w.work, &diff));
     MS_TRY(ms_report_text(&(ms_report){diff, &sink, 1000}));
@@ -267,13 +267,13 @@ static void a_module_that_starts_below_its_bias_can_be_walked(void **state)
     (void)state;
     MS_AUTO(free_world) world w = make_world();
     MS_AUTO(ms_input_drop) ms_input *file = export_miniature();
-    MS_AUTO(ms_atlas_drop) ms_atlas *atlas = NULL;
-    assert_ok(ms_msnap_read(file, w.library, w.store, &w.work, &w.snapshots));
+    MS_AUTO(ms_address_map_drop) ms_address_map *address_map = NULL;
+    assert_ok(ms_msnap_read(file, w.module_set, w.store, &w.work, &w.snapshots));
     w.snapshots.items[0]->modules.items[0].bias = BASE + 8;
-    assert_ok(ms_atlas_create(w.snapshots.items[0], &atlas));
+    assert_ok(ms_address_map_create(w.snapshots.items[0], &address_map));
     for (uint64_t address = BASE; address < BASE + 16; address++) {
         ms_place place;
-        assert_ok(ms_atlas_find(atlas, address, &place));
+        assert_ok(ms_address_map_find(address_map, address, &place));
         assert_true(ms_range_has(place.holds, address));
     }
 }

@@ -235,7 +235,7 @@ static void check_words(array_pair *pair, ms_tolerance tolerance, const char *ex
 {
     ms_summary summary = array_pair_summarize(pair, tolerance);
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_describe_summary(&text, &pair->numbers, &summary, &tolerance);
+    ms_format_summary(&text, &pair->numbers, &summary, &tolerance);
     assert_string_equal(ms_text_string(&text), expected);
 }
 
@@ -286,7 +286,7 @@ static void one_float_says_how_far_it_moved(void **state)
     };
     for (size_t i = 0; i < MS_COUNT(cases); i++) {
         MS_AUTO(ms_text_free) ms_text text = {0};
-        ms_describe_error(&text, F32(cases[i].old), F32(cases[i].new));
+        ms_format_error(&text, F32(cases[i].old), F32(cases[i].new));
         assert_string_equal(ms_text_string(&text), cases[i].text);
     }
 }

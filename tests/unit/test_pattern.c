@@ -7,7 +7,7 @@
 static const ms_type byte = {.kind = MS_TYPE_INT, .name = "u8", .size = 1};
 
 typedef struct {
-    uint64_t first, last, run, step;
+    uint64_t first, last, width, step;
 } slice;
 
 static void paint(uint8_t *cells, const ms_shape *shape, const slice *box, unsigned d, uint64_t at,
@@ -19,7 +19,7 @@ static void paint(uint8_t *cells, const ms_shape *shape, const slice *box, unsig
     }
     assert_true(box[d].first <= box[d].last && box[d].last < shape->lengths[d]);
     for (uint64_t i = box[d].first; i <= box[d].last; i++)
-        if ((i - box[d].first) % box[d].step < box[d].run)
+        if ((i - box[d].first) % box[d].step < box[d].width)
             paint(cells, shape, box, d + 1, at * shape->lengths[d] + i, value);
 }
 
@@ -44,10 +44,10 @@ static slice parse_slice(const char **text, uint64_t length, uint64_t origin)
     if (eat(text, "[*]"))
         return (slice){0, length - 1, 1, 1};
     assert_true(eat(text, "["));
-    slice s = {number(text) - origin, .run = 1, .step = 1};
+    slice s = {number(text) - origin, .width = 1, .step = 1};
     s.last = eat(text, "..") ? number(text) - origin : s.first;
     if (eat(text, ", "))
-        s.run = number(text);
+        s.width = number(text);
     if (eat(text, " step ") || eat(text, " of every "))
         s.step = number(text);
     assert_true(eat(text, "]"));
@@ -214,7 +214,7 @@ static void a_set_too_irregular_to_keep_still_has_bounds(void **state)
                                    (uint64_t)__builtin_popcountll(i)));
     assert_true(set.overflowed);
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_spell_where(&text, &(ms_numbers){.element = &byte, .shape = {2, {30000, 4096}}}, &set);
+    ms_pattern_format(&text, &(ms_numbers){.element = &byte, .shape = {2, {30000, 4096}}}, &set);
     assert_string_equal(ms_text_string(&text), "scattered within [1..20000][*]");
 }
 

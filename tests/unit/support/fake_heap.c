@@ -26,7 +26,7 @@ uint64_t fake_heap_get(const fake_heap *heap, uint64_t address)
 
 static const ms_type *node_pointer(fake_heap *heap)
 {
-    ms_types *types = ms_library_types(heap->library);
+    ms_types *types = ms_module_set_types(heap->module_set);
     ms_member *members = ms_arena_alloc(ms_types_arena(types), 2 * sizeof *members);
     ms_type record = {.kind = MS_TYPE_STRUCT,
                       .name = "struct node",
@@ -51,7 +51,7 @@ static ms_module *add_module(fake_heap *heap, const char *name, const ms_type *h
     const ms_type *node = head ? ms_type_pointee(head) : NULL;
     ms_named_type named = {node ? node->name : NULL, node};
     ms_module_tables tables = {&header, &symbol, head != NULL, &named, head != NULL};
-    assert_ok(ms_library_add_tables(heap->library, &tables, &module));
+    assert_ok(ms_module_set_add_tables(heap->module_set, &tables, &module));
     return module;
 }
 
@@ -87,7 +87,7 @@ void fake_heap_init(fake_heap *heap, ms_platform platform, uint64_t base, size_t
                         .start = start};
     heap->top_field = heap->arena + (word == 8 ? 96 : heap->alignment == 16 ? 56 : 52);
     assert_non_null(heap->bytes = calloc(1, ms_range_size(heap->range)));
-    assert_ok(ms_library_create(&heap->library));
+    assert_ok(ms_module_set_create(&heap->module_set));
     assert_ok(ms_store_create(&heap->store));
     heap->executable = add_module(heap, "program", node_pointer(heap));
     heap->libc = add_module(heap, "libc.so.6", NULL);
@@ -100,7 +100,7 @@ void fake_heap_free(fake_heap *heap)
 {
     free(heap->bytes);
     ms_store_free(heap->store);
-    ms_library_free(heap->library);
+    ms_module_set_free(heap->module_set);
 }
 
 uint64_t fake_malloc(fake_heap *heap, uint64_t size)
@@ -142,7 +142,7 @@ void fake_free(fake_heap *heap, uint64_t block, ms_block_state state)
 ms_snapshot *fake_heap_snapshot(fake_heap *heap)
 {
     ms_snapshot *snapshot;
-    assert_ok(ms_snapshot_create(heap->library, heap->store, heap->platform, &snapshot));
+    assert_ok(ms_snapshot_create(heap->module_set, heap->store, heap->platform, &snapshot));
     fake_space source;
     fake_space_init(&source, heap->range.start, heap->bytes, ms_range_size(heap->range));
     fake_memory_add(&snapshot->host, &source, heap->range, MS_EXTENT_STORED);

@@ -13,7 +13,7 @@ typedef struct fake_heap {
     uint8_t *bytes;
     ms_range range; /* of `bytes`: the executable's data, the library's, and the heap */
     uint64_t head, arena, top_field, start, top, cache;
-    ms_library *library;
+    ms_module_set *module_set;
     ms_store *store;
     ms_module *executable, *libc;
 } fake_heap;
