@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 
 foreach(source IN LISTS sources)
   if(source MATCHES "/cmd_([a-z_]+)\\.c$")

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/session.h"
-#include "core/diff/blame.h"
+#include "core/blame/blame.h"
 
 /* Brought up to date with the target. */
 ms_error *ms_blaming_record(ms_call *call, ms_blame **out);

@@ -1,6 +1,6 @@
 #include <limits.h>
 
-#include "commands/check.h"
+#include "commands/check/check.h"
 #include "commands/command.h"
 #include "commands/take.h"
 #include "commands/view.h"

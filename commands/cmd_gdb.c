@@ -1,5 +1,5 @@
+#include "commands/check/launch.h"
 #include "commands/command.h"
-#include "commands/launch.h"
 
 static ms_error *run(ms_call *call, const ms_args *args)
 {

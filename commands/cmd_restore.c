@@ -1,7 +1,7 @@
 #include "commands/command.h"
 #include "commands/take.h"
-#include "core/diff/restore.h"
 #include "core/report/inventory.h"
+#include "core/restore/restore.h"
 
 extern const ms_command ms_command_restore;
 

@@ -1,7 +1,7 @@
 #include "commands/command.h"
 #include "commands/page_tracking.h"
 #include "commands/take.h"
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 #include "core/linux/pins.h"
 #include "core/report/inventory.h"
 #include "core/snapshot/names.h"

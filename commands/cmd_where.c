@@ -3,8 +3,8 @@
 
 #include "commands/command.h"
 #include "commands/take.h"
-#include "core/report/whereabouts.h"
-#include "core/snapshot/atlas.h"
+#include "core/report/where.h"
+#include "core/snapshot/address_map.h"
 
 extern const ms_command ms_command_where;
 

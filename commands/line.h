@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/capture/selection.h"
+#include "core/select/selection.h"
 
 /* Start from `{0}`. */
 typedef struct ms_line {

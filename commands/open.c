@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "core/base/file.h"
-#include "core/file/container.h"
+#include "core/file/chunks.h"
 #include "core/file/core.h"
 #include "core/file/dump.h"
 

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "core/base/file.h"
-#include "core/report/html.h"
+#include "core/report/html/html.h"
 #include "core/report/stat.h"
 
 enum {

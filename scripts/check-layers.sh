@@ -4,17 +4,20 @@
 set -euo pipefail
 
 layers='core/base
+core/arch
 core/types
 core/store
 core/target
 core/elf
 core/snapshot
-core/linux
-core/heap
+core/value core/alloc core/delta core/linux core/footprint
+core/heap core/select core/numeric core/file
 core/capture
-core/file core/device core/footprint
+core/device
 core/diff
-core/report core/trace
+core/blame core/restore core/trace
+core/report
+core/session
 commands
 plugin/lldb plugin/gdb plugin/shell plugin/agent'
 

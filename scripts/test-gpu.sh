@@ -17,4 +17,4 @@ command -v nvcc >/dev/null || cannot "nvcc was not found; put the CUDA toolkit's
 echo "$gpus"
 cmake -S . -B "${MEMSNAP_BUILD:-build}"
 cmake --build "${MEMSNAP_BUILD:-build}" -j "$(nproc)"
-exec /usr/bin/python3 -m pytest tests/scenario/test_cuda_hardware.py "$@"
+exec /usr/bin/python3 -m pytest tests/scenario/gpu/test_cuda_hardware.py "$@"

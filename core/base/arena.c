@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/lapse.h"
+#include "core/base/swallowed.h"
 
 enum {
     FIRST_BLOCK = 1024,

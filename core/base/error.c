@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/lapse.h"
+#include "core/base/swallowed.h"
 
 ms_error ms_no_memory = {MS_ERROR_NO_MEMORY, "out of memory"};
 ms_error ms_interrupted = {MS_ERROR_INTERRUPTED, "interrupted"};

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "core/base/lapse.h"
+#include "core/base/swallowed.h"
 
 char *ms_expand_home(const char *path)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/array.h"
-#include "core/base/lapse.h"
+#include "core/base/swallowed.h"
 
 /* Room for `size` more bytes and the terminator, or null. */
 static char *room_for(ms_text *text, size_t size)

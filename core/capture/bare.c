@@ -5,7 +5,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 enum {
     FRAME_SIZE_LIMIT = 1 << 20, /* a larger one is a bad unwind */

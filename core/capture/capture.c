@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/capture/fill.h"
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 #define TRANSIENT_ALLOWANCE (UINT64_C(32) << 20)
 /* Without the kernel's list of touched pages, a larger anonymous mapping is taken to be sparse. */

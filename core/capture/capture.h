@@ -11,7 +11,7 @@
 
 #include "core/base/work.h"
 #include "core/capture/callers.h"
-#include "core/capture/selection.h"
+#include "core/select/selection.h"
 
 /* What is worth remembering about a process between captures. Start from `{0}`. */
 typedef struct ms_process_memo {

@@ -1,5 +1,5 @@
 /* One thread's frames: the debugger unwinds, and DWARF supplies the functions and their locals. */
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 enum {
     FRAME_LIMIT = 100000,

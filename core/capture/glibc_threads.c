@@ -5,7 +5,7 @@
  */
 #include <elf.h>
 
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 enum {
     LIST_LIMIT = 1 << 20, /* a damaged list may have a cycle */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 void ms_process_memo_free(ms_process_memo *memo)
 {

@@ -6,7 +6,7 @@
 #include <elf.h>
 #include <stdio.h>
 
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 enum {
     ENTRY_LIMIT = 100000, /* a damaged list may have a cycle */

@@ -1,5 +1,5 @@
 /* Opening the files that the debugger says are loaded. */
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 static bool find_bias(const ms_module *module, const ms_image *image, uint64_t *out)
 {
@@ -80,4 +80,25 @@ bool ms_capture_find_symbol(const ms_capture *capture, const char *name, uint64_
         }
     }
     return false;
+}
+
+ms_error *ms_list_running_modules(ms_target *target, ms_module_set *module_set, ms_store *store,
+                                  ms_snapshot **out)
+{
+    MS_AUTO(ms_snapshot_drop) ms_snapshot *layout = NULL;
+    MS_AUTO(ms_array_free) ms_images images = {0};
+    MS_TRY(ms_snapshot_create(module_set, store, target->memory->platform, &layout));
+    MS_TRY(target->inspector->images(target, &layout->arena, &images));
+    MS_EACH (image, &images) {
+        ms_loaded_module loaded = {
+            .bias = image->address,
+            .order = image->is_executable ? 0 : (uint32_t)layout->modules.count + 1};
+        MS_TRY(ms_error_except(
+            ms_module_set_open(module_set, image->path, image->build_id, &loaded.module),
+            MS_ERROR_OTHER));
+        if (loaded.module)
+            MS_TRY(MS_APPEND(&layout->modules, loaded));
+    }
+    *out = MS_TAKE(layout);
+    return NULL;
 }

@@ -1,5 +1,5 @@
 /* Choosing how to read a process, and keeping every reader out of the never-read ranges. */
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 #include "core/linux/process.h"
 
 typedef struct {

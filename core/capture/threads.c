@@ -4,7 +4,7 @@
  */
 #include <elf.h>
 
-#include "core/capture/steps.h"
+#include "core/capture/internal.h"
 
 static uint64_t red_zone_size(ms_platform platform)
 {

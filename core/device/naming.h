@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "core/capture/selection.h"
 #include "core/device/protocol.h"
+#include "core/select/selection.h"
 
 /* Start from `{0}`. */
 typedef struct ms_name_cache {

@@ -1,5 +1,5 @@
 /* Whose each changed byte is. */
-#include "core/diff/heap.h"
+#include "core/diff/heap/heap.h"
 
 enum {
     BRIEF_RUNS = 2,

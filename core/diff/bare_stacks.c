@@ -5,7 +5,7 @@
  */
 #include "core/diff/bare_stacks.h"
 
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 #include "core/types/value.h"
 
 static const char *describe_local(ms_diff *diff, const ms_object *local)

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "core/diff/stages.h"
-#include "core/heap/containers.h"
+#include "core/diff/internal.h"
+#include "core/value/containers.h"
 
 typedef struct {
     ms_diff *diff;

@@ -1,7 +1,7 @@
 /* What can be compared, and an account of the rest: it came, went, is unreadable or was not saved.
  */
 #include "core/diff/bare_stacks.h"
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 
 typedef struct {
     ms_snapshot *snapshot;

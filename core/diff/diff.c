@@ -1,7 +1,7 @@
 #include "core/diff/diff.h"
 
-#include "core/diff/stages.h"
-#include "core/heap/containers.h"
+#include "core/diff/internal.h"
+#include "core/value/containers.h"
 
 enum {
     MANY_OF_A_TYPE = 8,

@@ -10,9 +10,9 @@
  */
 #pragma once
 
-#include "core/capture/selection.h"
-#include "core/diff/numbers.h"
-#include "core/snapshot/atlas.h"
+#include "core/numeric/numbers.h"
+#include "core/select/selection.h"
+#include "core/snapshot/address_map.h"
 
 typedef enum {
     MS_CLASS_LOCAL,

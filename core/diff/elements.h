@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/diff/diff.h"
-#include "core/heap/containers.h"
+#include "core/value/containers.h"
 
 typedef struct ms_element_change {
     ms_change_kind kind;

@@ -1,5 +1,5 @@
 /* Hiding single values: tolerated floats, values that moved the other way, ignored bitfields. */
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 
 /* Bytes with no type are ordered as the unsigned integer that they would be part of. */
 static int compare_bytes(const ms_change *change)

@@ -1,5 +1,5 @@
 /* The variables that a JIT compiler has defined since the old snapshot. */
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 
 static bool was_loaded(const ms_snapshot *old, const ms_loaded_module *loaded)
 {

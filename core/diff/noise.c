@@ -1,5 +1,5 @@
 /* Changes that are not the program's own. Each rule needs evidence: hiding a real one is worse. */
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 
 static bool points_into_plt(const ms_loaded_module *loaded, uint64_t pointer)
 {

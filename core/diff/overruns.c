@@ -2,7 +2,7 @@
  * Warnings about single objects: a string that ran on into its neighbour, and padding that changed
  * by itself. Copying a struct changes neighbours and padding too, so each rule asks for more.
  */
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 
 enum {
     /* The search must not cost what listing every change would. */

@@ -1,7 +1,7 @@
 /* Changes as plain bytes: every run for --raw, and whatever no field explains. */
 #include <inttypes.h>
 
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 
 ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change *change, const ms_visitor *visitor)
 {

@@ -1,5 +1,5 @@
 /* The user's WHATs as names. They come before any other name, for as long as they are true. */
-#include "core/diff/stages.h"
+#include "core/diff/internal.h"
 
 static ms_error *add(ms_diff *diff, const ms_diff_space *space, ms_objects *layer, ms_object object)
 {

@@ -3,8 +3,8 @@
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 
-#include "core/base/lapse.h"
-#include "core/elf/expression.h"
+#include "core/base/swallowed.h"
+#include "core/elf/dwarf/expression.h"
 
 enum {
     X86_64_RAX = 0,

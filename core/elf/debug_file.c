@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "core/base/file.h"
-#include "core/elf/contents.h"
+#include "core/elf/internal.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 

@@ -2,7 +2,7 @@
 #include <elfutils/libdwelf.h>
 #include <fnmatch.h>
 
-#include "core/elf/contents.h"
+#include "core/elf/internal.h"
 
 static bool make_range(uint64_t start, uint64_t size, ms_range *out)
 {

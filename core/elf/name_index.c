@@ -4,8 +4,8 @@
  */
 #include <xxhash.h>
 
-#include "core/elf/contents.h"
-#include "core/elf/spelling.h"
+#include "core/elf/internal.h"
+#include "core/elf/source_names.h"
 
 enum {
     SEARCHES_WORTH_AN_INDEX = 8,

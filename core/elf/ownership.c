@@ -1,7 +1,7 @@
 #include "core/elf/ownership.h"
 
 #include "core/base/scope.h"
-#include "core/elf/claims.h"
+#include "core/elf/dwarf/unit_ranges.h"
 
 enum {
     PADDING_LIMIT = 64, /* the widest alignment that a gap between symbols is put down to */

@@ -1,7 +1,7 @@
 /* DWARF register numbers, as each processor's ABI assigns them, under the debuggers' names. */
 #include <stdio.h>
 
-#include "core/elf/expression.h"
+#include "core/elf/dwarf/expression.h"
 
 /* Consecutive registers: either a list of names, or a prefix for their index in the bank. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* A JIT compiler publishes its objects with sections placed, but with DWARF still to relocate. */
-#include "core/elf/contents.h"
+#include "core/elf/internal.h"
 
 typedef struct {
     Elf *elf;

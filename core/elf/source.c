@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "core/base/lapse.h"
+#include "core/base/swallowed.h"
 
 enum {
     /* Not blocking, in case the path has just become a pipe. */

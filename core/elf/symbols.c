@@ -1,6 +1,6 @@
 /* Symbol table entries merged into definitions, and finding those by address and by name. */
-#include "core/elf/dwarf.h"
-#include "core/elf/spelling.h"
+#include "core/elf/dwarf/dwarf.h"
+#include "core/elf/source_names.h"
 
 static bool is_tls(ms_symbol_kind kind)
 {

@@ -1,6 +1,6 @@
 /* The entries of a module's symbol tables, its debug file's included, as they stand. */
-#include "core/elf/contents.h"
-#include "core/elf/spelling.h"
+#include "core/elf/internal.h"
+#include "core/elf/source_names.h"
 
 enum {
     HIDDEN_VERSION = 0x8000,

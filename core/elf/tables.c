@@ -1,5 +1,5 @@
-#include "core/elf/contents.h"
-#include "core/elf/spelling.h"
+#include "core/elf/internal.h"
+#include "core/elf/source_names.h"
 
 /* Replaces a string, unless it is null, with the module's own copy. */
 static ms_error *keep(ms_module *module, const char **string)

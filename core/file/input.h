@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/base/work.h"
-#include "core/file/runs.h"
+#include "core/file/extents.h"
 
 typedef struct ms_input {
     ms_space space;

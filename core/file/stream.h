@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/file/container.h"
+#include "core/file/chunks.h"
 #include "core/file/input.h"
 
 typedef struct ms_stream_piece {

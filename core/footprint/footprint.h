@@ -9,9 +9,9 @@
 #include "core/base/hash.h"
 #include "core/base/ranges.h"
 #include "core/base/sink.h"
+#include "core/base/string_view.h"
 #include "core/base/work.h"
 #include "core/footprint/labels.h"
-#include "core/footprint/slice.h"
 
 typedef enum {
     /* As binutils `size` has them. Every byte is in exactly one. */

@@ -2,7 +2,7 @@
 #include "core/footprint/map.h"
 
 #include "core/base/scope.h"
-#include "core/elf/spelling.h"
+#include "core/elf/source_names.h"
 
 enum {
     HEADER_LIMIT = 4096, /* bytes in which a dialect shows itself */

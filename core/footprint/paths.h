@@ -1,8 +1,8 @@
 /* File paths as toolchains record them, which may come from another machine or from Windows. */
 #pragma once
 
+#include "core/base/string_view.h"
 #include "core/base/text.h"
-#include "core/footprint/slice.h"
 
 bool ms_path_is_absolute(ms_string_view path);
 /* Follows `path` from the directory in `out`. The result has `/` between steps, and no "." steps.

@@ -1,6 +1,6 @@
 #include "core/footprint/source_paths.h"
 
-#include "core/elf/spelling.h"
+#include "core/elf/source_names.h"
 #include "core/footprint/paths.h"
 
 /* Top-level directories that unrelated trees have in common. */

@@ -1,6 +1,6 @@
 /* The breadth-first walk. The array of records is its queue, so no list is too deep for it. */
 #include "core/base/hash.h"
-#include "core/heap/nodes.h"
+#include "core/heap/internal.h"
 
 enum {
     POLL_INTERVAL = 1024, /* nodes */

@@ -1,4 +1,4 @@
-#include "core/heap/nodes.h"
+#include "core/heap/internal.h"
 #include "core/types/value.h"
 
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,

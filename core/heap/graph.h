@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "core/heap/blocks.h"
-#include "core/heap/containers.h"
+#include "core/alloc/blocks.h"
+#include "core/value/containers.h"
 
 typedef struct ms_graph ms_graph;
 

@@ -2,7 +2,7 @@
  * Where paths start. The selected frame and the program's own globals come first, then the other
  * frames, then libraries, then other threads: each a step behind the last.
  */
-#include "core/heap/nodes.h"
+#include "core/heap/internal.h"
 #include "core/snapshot/names.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Finds the pointers and containers in one object. It recurses only as deep as types nest. */
-#include "core/heap/nodes.h"
+#include "core/heap/internal.h"
 
 enum {
     POLL_INTERVAL = 4096, /* elements */

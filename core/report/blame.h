@@ -1,7 +1,7 @@
 /* What blame has recorded, for people and for scripts. */
 #pragma once
 
-#include "core/diff/blame.h"
+#include "core/blame/blame.h"
 
 /* Each object with its writers, the busiest first. */
 ms_error *ms_blame_print_writers(const ms_blame *blame, bool all, ms_sink *out);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/report/preview.h"
+#include "core/value/preview.h"
 
 const char *ms_kind_name(ms_change_kind kind)
 {
@@ -33,21 +33,6 @@ ms_error *ms_write_hex(ms_sink *out, ms_memory *memory, ms_range range, ms_work 
     return NULL;
 }
 
-void ms_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit)
-{
-    range.end = range.start + ms_min(ms_range_size(range), limit);
-    for (uint64_t at = range.start; at < range.end;) {
-        size_t size;
-        const uint8_t *bytes = ms_memory_peek(memory, at, &size);
-        if (!bytes)
-            return;
-        size = ms_min(size, range.end - at);
-        size_t length = strnlen((const char *)bytes, size);
-        ms_text_add_bytes(out, bytes, length);
-        at = length < size ? range.end : at + size;
-    }
-}
-
 bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
 {
     const ms_diff_space *space = change->group->space;
@@ -55,7 +40,7 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
     if (ms_change_values(change, &values))
         ms_format_scalar(out, old_side ? &values.old : &values.new);
     else if (change->type && ms_type_is_text(change->type))
-        ms_read_text(out, old_side ? space->old : space->new, change->range, UINT64_MAX);
+        ms_memory_read_text(out, old_side ? space->old : space->new, change->range, UINT64_MAX);
     else if (change->type && change->type->kind == MS_TYPE_STRUCT)
         ms_exact_value(out, old_side ? space->old : space->new, change->type, change->range.start);
     else

@@ -10,8 +10,6 @@ const char *ms_change_type_name(const ms_change *change);
 
 /* The bytes of `range` in hex, streamed: a run can be gigabytes long. */
 ms_error *ms_write_hex(ms_sink *out, ms_memory *memory, ms_range range, ms_work *work);
-/* The bytes before the first NUL in `range`, but at most `limit` of them. */
-void ms_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit);
 
 /* The exact value of a scalar, a char array or a container, unescaped. False if it has only bytes.
  */

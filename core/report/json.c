@@ -1,7 +1,7 @@
 /* JSON, written as it is found: a document tree for millions of changes would not fit. */
 #include <inttypes.h>
 
-#include "core/diff/runs.h"
+#include "core/diff/pair/pair.h"
 #include "core/report/encode.h"
 #include "core/report/fields.h"
 #include "core/report/json_heap.h"

@@ -5,7 +5,7 @@
 #include "core/diff/elements.h"
 #include "core/report/encode.h"
 #include "core/report/fields.h"
-#include "core/report/preview.h"
+#include "core/value/preview.h"
 
 enum {
     ELEMENTS_UNDER_A_LIMIT = 100, /* with -c, one container must not undo the limit */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "core/base/scope.h"
+#include "core/base/table.h"
 #include "core/report/encode.h"
-#include "core/report/table.h"
 
 static const char *const column_names[] = {".text", ".data", ".bss"};
 

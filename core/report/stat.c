@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/base/table.h"
 #include "core/report/encode.h"
-#include "core/report/table.h"
 
 const char *const ms_stat_headings[MS_STAT_COLUMNS] = {[MS_STAT_TEXT] = ".text",
                                                        [MS_STAT_DATA] = ".data",

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "core/heap/graph.h"
-#include "core/report/preview.h"
-#include "core/report/whereabouts.h"
+#include "core/report/where.h"
 #include "core/types/value.h"
+#include "core/value/preview.h"
 
 enum {
     VALUE_WIDTH = 60,

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
-#include "core/report/preview.h"
-#include "core/report/whereabouts.h"
+#include "core/report/where.h"
 #include "core/snapshot/names.h"
+#include "core/value/preview.h"
 
 enum {
     VALUE_WIDTH = 60,

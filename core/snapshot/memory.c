@@ -198,3 +198,18 @@ ms_memory_space ms_memory_as_space(ms_memory *memory)
     static const ms_space_ops ops = {.read = space_read};
     return (ms_memory_space){{.ops = &ops, .platform = memory->platform}, memory};
 }
+
+void ms_memory_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit)
+{
+    range.end = range.start + ms_min(ms_range_size(range), limit);
+    for (uint64_t at = range.start; at < range.end;) {
+        size_t size;
+        const uint8_t *bytes = ms_memory_peek(memory, at, &size);
+        if (!bytes)
+            return;
+        size = ms_min(size, range.end - at);
+        size_t length = strnlen((const char *)bytes, size);
+        ms_text_add_bytes(out, bytes, length);
+        at = length < size ? range.end : at + size;
+    }
+}

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/base/text.h"
 #include "core/store/store.h"
 #include "core/target/space.h"
 
@@ -78,3 +79,5 @@ typedef struct ms_memory_space {
     ms_memory *memory;
 } ms_memory_space;
 ms_memory_space ms_memory_as_space(ms_memory *memory);
+/* Adds the bytes before the first NUL in `range`, but at most `limit` of them. */
+void ms_memory_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/elf/locals.h"
+#include "core/elf/dwarf/locals.h"
 #include "core/snapshot/memory.h"
 #include "core/snapshot/object.h"
 #include "core/target/target.h"

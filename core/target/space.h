@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "core/base/lapse.h"
 #include "core/base/platform.h"
 #include "core/base/ranges.h"
+#include "core/base/swallowed.h"
 
 typedef struct ms_space ms_space;
 

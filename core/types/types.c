@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "core/base/hash.h"
-#include "core/base/lapse.h"
+#include "core/base/swallowed.h"
 
 typedef struct {
     const void *from;

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "core/base/file.h"
-#include "core/elf/contents.h"
-#include "core/elf/locals.h"
+#include "core/elf/dwarf/locals.h"
+#include "core/elf/internal.h"
 #include "tests/elf/workshop.h"
 
 #define BUILD "gcc -w -g $F/layouts.c $F/other.c -o program"

@@ -1,5 +1,5 @@
 /* The index of names must give the answers that a search of every symbol gives. */
-#include "core/elf/contents.h"
+#include "core/elf/internal.h"
 #include "tests/elf/workshop.h"
 
 static void check_name(ms_module *module, const char *name)

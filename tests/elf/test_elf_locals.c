@@ -3,7 +3,7 @@
 #include <link.h>
 #include <unwind.h>
 
-#include "core/elf/locals.h"
+#include "core/elf/dwarf/locals.h"
 #include "tests/elf/workshop.h"
 
 static const struct {

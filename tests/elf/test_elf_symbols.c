@@ -2,8 +2,8 @@
 #include <elf.h>
 
 #include "core/base/file.h"
-#include "core/elf/locals.h"
-#include "core/elf/spelling.h"
+#include "core/elf/dwarf/locals.h"
+#include "core/elf/source_names.h"
 #include "tests/elf/workshop.h"
 
 static void ordinary_symbols(void **state)

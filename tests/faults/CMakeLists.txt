@@ -29,8 +29,8 @@ set_tests_properties(fault_sweep fault_soak PROPERTIES FIXTURES_REQUIRED cores)
 
 # ThreadSanitizer needs only the code that runs on threads. The library supplies the rest.
 if(NOT MEMSNAP_SANITIZE)
-  set(threaded base/work.c store/store.c snapshot/memory.c capture/fill.c diff/scan.c
-      diff/numbers.c diff/index_set.c base/ranges.c file/container.c file/stream_read.c
+  set(threaded base/work.c store/store.c snapshot/memory.c capture/fill.c delta/scan.c
+      numeric/numbers.c numeric/index_set.c base/ranges.c file/chunks.c file/stream_read.c
       file/stream_write.c)
   list(TRANSFORM threaded PREPEND ${PROJECT_SOURCE_DIR}/core/)
   add_executable(race race.c ${threaded})

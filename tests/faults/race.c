@@ -3,8 +3,8 @@
 
 #include "core/base/file.h"
 #include "core/capture/fill.h"
-#include "core/diff/numbers.h"
 #include "core/file/stream.h"
+#include "core/numeric/numbers.h"
 
 #define REQUIRE(condition) require(condition, #condition)
 #define SIZE (UINT64_C(16) << 20)

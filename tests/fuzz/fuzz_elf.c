@@ -5,7 +5,7 @@
 #include <gelf.h>
 
 #include "core/base/file.h"
-#include "core/elf/locals.h"
+#include "core/elf/dwarf/locals.h"
 #include "tests/fuzz/scribble.h"
 
 enum {

@@ -2,7 +2,7 @@
  * Snapshot files. The input is a subject, a pairing, options and then unpacked tables, which are
  * packed with the subject's data and true checksums. What loads is shown, diffed and written again.
  */
-#include "core/file/container.h"
+#include "core/file/chunks.h"
 #include "tests/fuzz/fuzz.h"
 
 static const ms_text *data_of(unsigned subject)

@@ -2,7 +2,7 @@
  * Mutating a snapshot file's tables field by field. Changing a number's length would shift all that
  * follows it, so blind changes seldom get past the reader; these keep the records' lengths true.
  */
-#include "core/file/container.h"
+#include "core/file/chunks.h"
 #include "core/file/wire.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/check.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "core/elf/tables.h"
-#include "core/file/container.h"
+#include "core/file/chunks.h"
 #include "tests/fuzz/fuzz.h"
 
 const char *fuzz_subjects_folder;

@@ -1,4 +1,4 @@
-#include "core/diff/delta.h"
+#include "core/delta/delta.h"
 
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/fake_memory.h"

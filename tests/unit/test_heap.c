@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "core/capture/selection.h"
+#include "core/select/selection.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/fake_heap.h"
 

@@ -1,9 +1,9 @@
 /* Heat maps against an element-by-element count, and the bound on a trace's page. */
 #include <math.h>
 
-#include "core/diff/grade.h"
-#include "core/diff/heat.h"
-#include "core/report/html.h"
+#include "core/numeric/grade.h"
+#include "core/numeric/heat.h"
+#include "core/report/html/html.h"
 #include "tests/unit/support/array_pair.h"
 #include "tests/unit/support/check.h"
 

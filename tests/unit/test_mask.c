@@ -1,4 +1,4 @@
-#include "core/diff/mask.h"
+#include "core/delta/mask.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 
 #include "core/base/file.h"
 #include "core/elf/tables.h"
-#include "core/file/container.h"
+#include "core/file/chunks.h"
 #include "core/file/msnap.h"
 #include "core/report/report.h"
 #include "tests/unit/support/check.h"

@@ -1,8 +1,8 @@
 /* Summaries against an element-by-element count, and their words. */
 #include <math.h>
 
-#include "core/diff/grade.h"
-#include "core/report/text_array.h"
+#include "core/numeric/grade.h"
+#include "core/report/text/array.h"
 #include "tests/unit/support/array_pair.h"
 #include "tests/unit/support/check.h"
 

@@ -1,5 +1,5 @@
 /* A summary's `where`, read back by a parser of its own and compared with the elements. */
-#include "core/diff/pattern.h"
+#include "core/numeric/pattern.h"
 
 #include "tests/unit/support/array_pair.h"
 #include "tests/unit/support/check.h"

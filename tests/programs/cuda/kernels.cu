@@ -1,4 +1,4 @@
-// Real kernels through cudart, for tests/scenario/test_cuda_hardware.py.
+// Real kernels through cudart, for tests/scenario/gpu/test_cuda_hardware.py.
 #include <cstdio>
 
 __device__ int hits[4];

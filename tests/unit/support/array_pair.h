@@ -1,7 +1,7 @@
 /* An array of numbers, before and after: fill in the bytes, then scan. */
 #pragma once
 
-#include "core/diff/numbers.h"
+#include "core/numeric/numbers.h"
 #include "tests/unit/support/fake_memory.h"
 
 typedef struct array_pair {

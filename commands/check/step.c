@@ -1,0 +1,168 @@
+/* The debugger's half of `memsnap check`: a trace of the function, and a verdict on it. */
+#include <inttypes.h>
+
+#include "commands/check/check.h"
+#include "commands/take.h"
+#include "commands/tracing.h"
+
+enum {
+    CALLS_SHOWN = 3, /* in text, unless -A is given */
+};
+
+typedef struct {
+    ms_trace *trace; /* null until the first step */
+    int channel;
+    uint64_t offending, shown;
+    ms_text doubt; /* the first reason not to trust the result */
+} watch;
+
+static void free_watch(void *state)
+{
+    ms_text_free(&((watch *)state)->doubt);
+}
+
+static ms_error *send_output(void *context, const char *bytes, size_t size)
+{
+    return ms_check_send(((watch *)context)->channel, MS_CHECK_OUTPUT, bytes, size);
+}
+
+/* To the allocator's own words a diff is lenient, but not when they were trampled. */
+static bool offends(const ms_diff *diff)
+{
+    MS_EACH (warning, &diff->warnings)
+        if (strcmp(warning->code, "write-after-free") == 0 ||
+            strcmp(warning->code, "heap-header-overwritten") == 0)
+            return true;
+    ms_error *verdict = ms_diff_verdict(diff);
+    bool differs = verdict && verdict->code == MS_ERROR_DIFFERENT;
+    ms_error_free(verdict);
+    return differs;
+}
+
+static ms_error *require_full_view(const ms_diff *diff)
+{
+    MS_EACH (space, &diff->spaces) {
+        MS_AUTO(ms_array_free) ms_ranges unseen = {0};
+        MS_TRY(ms_ranges_add_difference(&unseen, &space->unreadable, &space->ignored));
+        MS_TRY(ms_ranges_add_difference(&unseen, &space->not_captured, &space->ignored));
+        if (unseen.count)
+            return ms_fail("%s could not be read, from 0x%" PRIx64 " on; --allow it, or narrow the "
+                           "check with --region",
+                           ms_size(ms_ranges_size(&unseen)).text, unseen.items[0].start);
+    }
+    return NULL;
+}
+
+static ms_error *judge(watch *w, const ms_traced_call *traced, ms_diff *diff)
+{
+    const ms_view *view = &w->trace->view;
+    bool is_offending = offends(diff);
+    w->offending += is_offending;
+    if (is_offending && (w->shown < CALLS_SHOWN || !view->line_budget)) {
+        MS_AUTO(ms_sink_free) ms_sink out = {.write = send_output, .context = w};
+        ms_report report = ms_view_report(view, diff, &out);
+        report.call = traced;
+        report.continues = w->shown++;
+        MS_TRY(view->format(&report));
+        MS_TRY(ms_sink_flush(&out));
+    }
+    return require_full_view(diff);
+}
+
+static ms_error *observe(void *context, ms_call *call, const ms_traced_call *traced, ms_diff *diff,
+                         const char *problem)
+{
+    (void)call;
+    watch *w = context;
+    ms_error *error = diff ? judge(w, traced, diff) : NULL;
+    problem = error ? error->message : problem;
+    if (problem && !w->doubt.length) {
+        /* The trace knows --allow as --ignore. */
+        const char *option = strstr(problem, "--ignore");
+        ms_text_format(&w->doubt, "call %" PRIu64 " of %s: %s%s", traced->index, traced->name,
+                       option ? "--allow" : "", option ? option + strlen("--ignore") : problem);
+    }
+    return error;
+}
+
+static ms_error *start_trace(ms_call *call, watch *w)
+{
+    MS_AUTO(ms_arena_free) ms_arena arena = {0};
+    MS_AUTO(ms_array_free) ms_words words = {0};
+    MS_AUTO(ms_text_free) ms_text contents = {0};
+    for (int kind = 0; kind != MS_CHECK_GO;) {
+        MS_TRY(ms_check_receive(w->channel, &kind, &contents));
+        const char *word = ms_arena_string(&arena, ms_text_string(&contents));
+        if (kind == MS_CHECK_WORD)
+            MS_TRY(word ? MS_APPEND(&words, word) : &ms_no_memory);
+        else if (kind != MS_CHECK_GO)
+            return ms_fail("'memsnap check' has gone");
+    }
+    const ms_option *const tables[] = {ms_trace_options, ms_view_options, ms_what_options, NULL};
+    MS_AUTO(ms_args_free) ms_args args = {0};
+    MS_TRY(ms_require_stopped(call->host.target));
+    MS_TRY(ms_args_parse(tables, words.count, words.items, &args));
+    MS_TRY(ms_trace_start(call, &args, &w->trace));
+    w->trace->observer = observe;
+    w->trace->observer_context = w;
+
+    int reply;
+    MS_TRY(ms_check_send(w->channel, MS_CHECK_ARMED, "", 0));
+    return ms_check_receive(w->channel, &reply, &contents);
+}
+
+/* A verdict needs calls that were all seen to return, and a program that ran to its end. */
+static ms_error *require_evidence(const ms_call *call, const watch *w)
+{
+    const ms_trace *trace = w->trace;
+    const ms_trace_tally *tally = &trace->tally;
+    const ms_target *target = call->host.target;
+    MS_TRY(ms_text_check(&w->doubt));
+    if (w->doubt.length)
+        return ms_fail("%s", w->doubt.data);
+    if (target && target->state != MS_PROCESS_EXITED && target->state != MS_PROCESS_NONE)
+        return ms_fail("the program stopped at a trap or a signal, before its end");
+    if (tally->same + tally->differing != tally->calls)
+        return ms_fail("a call of %s: %s", trace->function, tally->first_problem);
+    if (!tally->calls)
+        return ms_fail("%s was never called%s%s", trace->function,
+                       trace->skip ? " after the skipped calls" : "",
+                       trace->is_pending ? "; check its name, and that it is not inlined" : "");
+    return NULL;
+}
+
+static ms_error *send_verdict(ms_call *call, const watch *w)
+{
+    /* This ends the calls that the process died in. */
+    ms_traces *traces;
+    MS_TRY(ms_traces_of(call, &traces));
+    MS_TRY(require_evidence(call, w));
+    MS_AUTO(ms_text_free) ms_text reason = {0};
+    uint64_t calls = w->trace->tally.calls;
+    ms_text_format(&reason, "%s changed ", w->trace->function);
+    if (w->offending)
+        ms_text_format(&reason, "more than is allowed in %s of", ms_count(w->offending).text);
+    else
+        ms_text_add(&reason, w->trace->view.ignored.expressions.count ? "only what is allowed in"
+                                                                      : "nothing in");
+    ms_text_format(&reason, " %s call%s", ms_count(calls).text, ms_plural(calls));
+    if (w->trace->has_ended)
+        ms_text_add(&reason, "; --limit left any later ones unchecked");
+    if (w->shown < w->offending)
+        ms_text_format(&reason, "; the first %d are shown, and -A shows all", CALLS_SHOWN);
+    return ms_check_send(w->channel, w->offending ? MS_CHECK_CHANGED : MS_CHECK_PASSED,
+                         ms_text_string(&reason), reason.length);
+}
+
+ms_error *ms_check_step(ms_call *call, int channel)
+{
+    static const ms_feature feature = {sizeof(watch), free_watch};
+    watch *w;
+    MS_TRY(ms_workspace_feature(call->workspace, &feature, (void **)&w));
+    w->channel = channel;
+    ms_error *error = w->trace ? send_verdict(call, w) : start_trace(call, w);
+    if (error)
+        ms_error_free(
+            ms_check_send(channel, MS_CHECK_UNSURE, error->message, strlen(error->message)));
+    return error;
+}

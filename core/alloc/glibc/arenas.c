@@ -1,0 +1,272 @@
+/* Finds malloc's variables by their shape, since a stripped C library has no symbols for them. */
+#include "core/alloc/glibc/internal.h"
+
+enum {
+    BIN_WORDS = 254,
+    BINMAP_SIZE = 16,
+    WORDS_AFTER_BINMAP = 5, /* next, next_free, attached_threads, system_mem, max_system_mem */
+    ARENA_LIMIT = 4096,
+    SEARCH_LIMIT = 4 << 20, /* of a statically linked program's data */
+    MALLOC_FRAMES = 6,
+};
+
+const ms_module *ms_blocks_library(const ms_snapshot *snapshot)
+{
+    MS_EACH (loaded, &snapshot->modules)
+        if (ms_module_is_libc(loaded->module))
+            return loaded->module;
+    const ms_loaded_module *executable = ms_snapshot_executable(snapshot);
+    return executable ? executable->module : NULL;
+}
+
+/* The part of the library's .data to search. */
+static ms_range find_data(const ms_blocks *blocks)
+{
+    MS_EACH (loaded, &blocks->snapshot->modules) {
+        if (loaded->module != blocks->library)
+            continue;
+        ms_range data = {0};
+        MS_EACH (section, &loaded->module->sections) {
+            if (!section->writable || !section->has_contents)
+                continue;
+            data = ms_range_shift(section->range, loaded->bias);
+            if (strcmp(section->name, ".data") == 0)
+                break;
+        }
+        if (data.end < data.start)
+            break;
+        /* The C library is linked last. */
+        return (ms_range){data.end - ms_min(ms_range_size(data), SEARCH_LIMIT), data.end};
+    }
+    return (ms_range){0};
+}
+
+static bool is_empty_bin(const ms_glibc *glibc, uint64_t address)
+{
+    uint64_t word = glibc->sizes.word, self = address - 2 * word;
+    return self && ms_glibc_word(glibc, address) == self &&
+           ms_glibc_word(glibc, address + word) == self;
+}
+
+static ms_malloc_arena arena_at(const ms_glibc *glibc, uint64_t start, uint64_t top_offset)
+{
+    uint64_t word = glibc->sizes.word, top = start + top_offset;
+    uint64_t end = top + (2 + BIN_WORDS + WORDS_AFTER_BINMAP) * word + BINMAP_SIZE;
+    uint64_t fastbins = word == 4 && glibc->sizes.alignment == 16 ? 11 : 10;
+    return (ms_malloc_arena){
+        .range = {start, end},
+        .fastbins = {top_offset > fastbins * word ? top - fastbins * word : top, top},
+        .top = ms_glibc_word(glibc, top),
+        .system_size = ms_glibc_word(glibc, end - 2 * word)};
+}
+
+/* Arenas form a ring. It closes only if `top_offset`, which differs between versions, is right. */
+static ms_error *read_ring(ms_glibc *glibc, uint64_t top_field, uint64_t top_offset)
+{
+    uint64_t word = glibc->sizes.word, first = top_field - top_offset, start = first;
+    do {
+        ms_malloc_arena arena = arena_at(glibc, start, top_offset);
+        uint64_t next_field = arena.range.end - WORDS_AFTER_BINMAP * word;
+        if (glibc->arenas.count == ARENA_LIMIT || arena.range.end < start ||
+            !is_empty_bin(glibc, next_field - BINMAP_SIZE - 2 * word)) {
+            glibc->arenas.count = 0;
+            return NULL;
+        }
+        MS_TRY(MS_APPEND(&glibc->arenas, arena));
+        start = ms_glibc_word(glibc, next_field);
+    } while (start != first);
+
+    /* The newest comes right after the main one. */
+    for (size_t low = 1, high = glibc->arenas.count - 1; low < high; low++, high--) {
+        ms_malloc_arena arena = glibc->arenas.items[low];
+        glibc->arenas.items[low] = glibc->arenas.items[high];
+        glibc->arenas.items[high] = arena;
+    }
+    return NULL;
+}
+
+/* The last bin is never used, so it points at itself, and what follows it does not. */
+static ms_error *find_arenas(ms_glibc *glibc, ms_range data)
+{
+    uint64_t word = glibc->sizes.word;
+    for (uint64_t i = 0; i < ms_range_size(data) / word && !glibc->arenas.count; i++) {
+        uint64_t at = ms_align_down(data.start, word) + i * word;
+        if (!is_empty_bin(glibc, at) || is_empty_bin(glibc, at + 2 * word))
+            continue;
+        for (uint64_t offset = 8; offset <= 16 + 11 * word && !glibc->arenas.count; offset += word)
+            MS_TRY(read_ring(glibc, at - BIN_WORDS * word, offset));
+    }
+    return NULL;
+}
+
+/* Versions 2.35 and 2.43 put more fields before sbrk_base. arena_test, the fourth, is a constant.
+ */
+static uint64_t parameters_start(const ms_glibc *glibc, uint64_t sbrk_base)
+{
+    static const unsigned added_words[] = {0, 3, 4};
+    uint64_t word = glibc->sizes.word, oldest = sbrk_base - (7 * word + 16);
+    for (size_t i = 0; i < MS_COUNT(added_words); i++) {
+        uint64_t start = oldest - added_words[i] * word;
+        if (ms_glibc_word(glibc, start + 3 * word) == (word == 4 ? 2 : 8))
+            return start;
+    }
+    return oldest;
+}
+
+/* `struct malloc_par`, found by its sbrk_base: where the main arena's memory starts. */
+static ms_error *find_parameters(ms_glibc *glibc, ms_range data)
+{
+    const ms_malloc_arena *arena = &glibc->arenas.items[0];
+    const ms_mapping *mapping = MS_FIND(&glibc->blocks->snapshot->mappings, arena->top);
+    uint64_t word = glibc->sizes.word;
+    uint64_t top_end = arena->top + ms_glibc_chunk_size(glibc, arena->top);
+    for (uint64_t i = 0; i < ms_range_size(data) / word; i++) {
+        uint64_t at = ms_align_down(data.start, word) + i * word;
+        uint64_t base = ms_glibc_word(glibc, at), end = base + arena->system_size;
+        if (!base || base > arena->top || ms_range_has(arena->range, at) ||
+            (end != top_end && !(mapping && end == mapping->range.end)))
+            continue;
+        uint64_t mmapped = ms_glibc_word(glibc, at - 2 * word);
+        /* From 2.43 on, each mremap adds a header's size that is never taken off. */
+        if (mmapped % (2 * word) || mmapped > ms_glibc_word(glibc, at - word))
+            continue;
+        glibc->main_start = base;
+        glibc->mmapped_size = ms_align_down(mmapped, MS_PAGE_SIZE);
+        uint64_t start = parameters_start(glibc, at);
+        return start < at ? ms_ranges_add(&glibc->blocks->state, (ms_range){start, at + word})
+                          : NULL;
+    }
+    return NULL;
+}
+
+static bool is_sound_cache(const ms_glibc *glibc, const ms_tcache *cache)
+{
+    uint64_t entries = cache->address + (uint64_t)cache->bins * cache->count_size;
+    for (uint64_t i = 0; i < cache->bins; i++) {
+        uint64_t count, head = ms_glibc_word(glibc, entries + i * glibc->sizes.word);
+        if (!ms_memory_read_unsigned(glibc->memory, cache->address + i * cache->count_size,
+                                     cache->count_size, &count) ||
+            (cache->has_counts ? head && !count : head % glibc->sizes.alignment != 0))
+            return false;
+    }
+    return true;
+}
+
+ms_error *ms_glibc_try_cache(ms_glibc *glibc, uint64_t address, bool *added)
+{
+    static const ms_tcache layouts[] = {{0, 64, 2, true}, {0, 64, 1, true}, {0, 76, 2, false}};
+    uint64_t word = glibc->sizes.word, alignment = glibc->sizes.alignment;
+    *added = false;
+    if (!address || address % alignment)
+        return NULL;
+    for (size_t i = 0; i < MS_COUNT(layouts) && !*added; i++) {
+        ms_tcache cache = layouts[i];
+        cache.address = address;
+        uint64_t size = cache.bins * (cache.count_size + word) + word;
+        /* A free chunk is not split for a small rest, and 2.43 may ask for a little extra. */
+        uint64_t excess = ms_glibc_chunk_size(glibc, address - 2 * word) -
+                          ms_align_down(size + alignment - 1, alignment);
+        *added = excess <= glibc->sizes.smallest && is_sound_cache(glibc, &cache);
+        if (*added)
+            MS_TRY(MS_APPEND(&glibc->caches, cache));
+    }
+    return NULL;
+}
+
+static bool is_arena(const ms_glibc *glibc, uint64_t address)
+{
+    MS_EACH (arena, &glibc->arenas)
+        if (arena->range.start == address)
+            return true;
+    return false;
+}
+
+/* `tcache` and `thread_arena` lie within a few words of each other. */
+static ms_error *find_thread_state(ms_glibc *glibc, ms_range block)
+{
+    uint64_t word = glibc->sizes.word;
+    uint64_t words = ms_min(ms_range_size(block), MS_WINDOW_SIZE) / word;
+    bool has_cache = false;
+    for (uint64_t i = words; i-- > 0;) {
+        uint64_t at = block.end - (words - i) * word, value = ms_glibc_word(glibc, at);
+        bool is_state = is_arena(glibc, value);
+        if (!is_state && !has_cache) {
+            MS_TRY(ms_glibc_try_cache(glibc, value, &has_cache));
+            is_state = has_cache;
+        }
+        if (is_state)
+            MS_TRY(ms_ranges_add(&glibc->blocks->state, (ms_range){at, at + word}));
+    }
+    return NULL;
+}
+
+static bool is_inside_malloc(const ms_blocks *blocks, const ms_thread *thread)
+{
+    static const char *const words[] = {"alloc", "free", "memalign", "tcache_", "trim"};
+    for (size_t i = 0; i < ms_min(thread->frames.count, MALLOC_FRAMES); i++) {
+        const ms_frame *frame = &thread->frames.items[i];
+        const ms_loaded_module *loaded = ms_snapshot_module_at(blocks->snapshot, frame->pc);
+        if (!loaded || loaded->module != blocks->library || !frame->function)
+            continue;
+        /* It has found the damage itself, and is about to abort. */
+        if (strstr(frame->function, "abort") || strstr(frame->function, "raise"))
+            return false;
+        for (size_t k = 0; k < MS_COUNT(words); k++)
+            if (strstr(frame->function, words[k]))
+                return true;
+    }
+    return false;
+}
+
+static ms_error *find_threads(ms_glibc *glibc)
+{
+    ms_blocks *blocks = glibc->blocks;
+    MS_EACH (thread, &blocks->snapshot->threads) {
+        blocks->is_busy |= is_inside_malloc(blocks, thread);
+        MS_EACH (block, &thread->tls)
+            if (block->module == blocks->library)
+                MS_TRY(find_thread_state(glibc, block->range));
+    }
+    MS_EACH (arena, &glibc->arenas) {
+        uint64_t lock = 0;
+        ms_memory_read_unsigned(glibc->memory, arena->range.start, 4, &lock);
+        blocks->is_busy |= lock != 0;
+    }
+    return NULL;
+}
+
+static ms_error *find_break(ms_blocks *blocks)
+{
+    MS_EACH (loaded, &blocks->snapshot->modules) {
+        ms_range range;
+        if (loaded->module == blocks->library &&
+            ms_module_linkage_symbol(loaded->module, "__curbrk", &range))
+            return ms_ranges_add(&blocks->state, ms_range_shift(range, loaded->bias));
+    }
+    return NULL;
+}
+
+void ms_glibc_find_replacement(ms_blocks *blocks)
+{
+    MS_EACH (loaded, &blocks->snapshot->modules) {
+        ms_range range;
+        if (!blocks->replacement && loaded->module != blocks->library &&
+            !loaded->module->is_loader &&
+            ms_module_linkage_symbol(loaded->module, "malloc", &range))
+            blocks->replacement = loaded->module;
+    }
+}
+
+ms_error *ms_glibc_find_state(ms_glibc *glibc)
+{
+    ms_blocks *blocks = glibc->blocks;
+    blocks->library = ms_blocks_library(blocks->snapshot);
+    ms_range data = find_data(blocks);
+    MS_TRY(find_arenas(glibc, data));
+    if (!glibc->arenas.count)
+        return NULL;
+    MS_TRY(ms_ranges_add(&blocks->state, glibc->arenas.items[0].range));
+    MS_TRY(find_parameters(glibc, data));
+    MS_TRY(find_break(blocks));
+    return find_threads(glibc);
+}

@@ -1,0 +1,231 @@
+/* The walk from chunk to chunk, and what it does when a header is not to be believed. */
+#include "core/alloc/glibc/internal.h"
+
+enum {
+    LOOK_BACK = 8,        /* blocks, for a size that is wrong but plausible */
+    RESUME_TRIES = 1024,  /* of chains after memory that someone else took with sbrk */
+    POLL_INTERVAL = 4096, /* chunks */
+};
+
+typedef struct {
+    ms_glibc *glibc;
+    const ms_glibc_segment *segment;
+    uint64_t limit;     /* chunks end here at the latest */
+    size_t sound_from;  /* the first block since the last repair */
+    ms_block *previous; /* the block just before `chunk`, if its bounds are known */
+    uint64_t chunk;
+} walk;
+
+/* 0 if the field cannot be that of a chunk which ends by `limit`. */
+static uint64_t plausible_size(const ms_glibc *glibc, uint64_t field, uint64_t room)
+{
+    uint64_t size = field & ~(uint64_t)MS_CHUNK_FLAGS;
+    bool plausible = size >= glibc->sizes.smallest && size <= room &&
+                     !(size & (glibc->sizes.alignment - 1)) && !(field & MS_CHUNK_MMAPPED);
+    return plausible ? size : 0;
+}
+
+uint64_t ms_glibc_follow(const ms_glibc *glibc, uint64_t chunk, uint64_t limit, uint64_t *last)
+{
+    while (chunk < limit) {
+        uint64_t field = ms_glibc_word(glibc, chunk + glibc->sizes.word);
+        uint64_t size = plausible_size(glibc, field, limit - chunk);
+        if (!size)
+            break;
+        *last = chunk;
+        chunk += size;
+    }
+    return chunk;
+}
+
+static ms_error *add_block(walk *self, uint64_t size, ms_block_state state)
+{
+    ms_blocks *blocks = self->glibc->blocks;
+    uint64_t word = self->glibc->sizes.word, chunk = self->chunk;
+    ms_range range = {chunk + 2 * word, ms_min(chunk + size + word, self->segment->range.end)};
+    MS_TRY(MS_APPEND(&blocks->all, (ms_block){range, self->segment->arena, (uint8_t)state}));
+    self->previous = &blocks->all.items[blocks->all.count - 1];
+    self->chunk += size;
+    return NULL;
+}
+
+static ms_error *add_damage(const walk *self, ms_damage_kind kind, uint64_t at, uint64_t block,
+                            bool is_repaired)
+{
+    ms_damage damage = {{at, at + self->glibc->sizes.word}, block, kind, is_repaired};
+    return MS_APPEND(&self->glibc->blocks->damage, damage);
+}
+
+/* A header says whether the chunk before it is in a bin. False if it lies about that. */
+static ms_error *settle_previous(walk *self, uint64_t field, bool *truthful)
+{
+    const ms_glibc *glibc = self->glibc;
+    *truthful = true;
+    if (field & MS_CHUNK_PREVIOUS_IN_USE || !self->previous)
+        return NULL;
+    uint64_t word = glibc->sizes.word, start = self->previous->range.start;
+    uint64_t chunk = start - 2 * word;
+    bool forward = ms_glibc_word(glibc, ms_glibc_word(glibc, start) + 3 * word) == chunk;
+    bool backward = ms_glibc_word(glibc, ms_glibc_word(glibc, start + word) + 2 * word) == chunk;
+    *truthful = forward || backward || ms_glibc_word(glibc, self->chunk) == self->chunk - chunk;
+    if (*truthful)
+        self->previous->state = MS_BLOCK_BINNED;
+    /* A neighbour in the bin fails its check too, but its link still points at a chunk or a bin. */
+    for (uint64_t at = start; *truthful && glibc->arenas.count && at <= start + word; at += word)
+        if (!(at == start ? forward : backward) &&
+            !MS_FIND(&glibc->memory->extents, ms_glibc_word(glibc, at)))
+            return add_damage(self, MS_DAMAGE_LINK, at, start, true);
+    return NULL;
+}
+
+static bool is_fencepost(const walk *self, uint64_t size)
+{
+    const ms_glibc *glibc = self->glibc;
+    uint64_t header = 2 * glibc->sizes.word, room = self->limit - self->chunk;
+    if (self->segment->arena == 0)
+        return size == header && ms_glibc_chunk_size(glibc, self->chunk + size) == header;
+    return !self->segment->top && room <= 2 * glibc->sizes.smallest + header && size < room &&
+           ms_glibc_chunk_size(glibc, self->chunk + size) == 0;
+}
+
+static ms_error *skip_to(walk *self, uint64_t chunk)
+{
+    uint64_t word = self->glibc->sizes.word;
+    ms_range lost = {self->chunk + 2 * word, ms_min(chunk + word, self->segment->range.end)};
+    self->chunk = chunk;
+    self->previous = NULL;
+    self->sound_from = self->glibc->blocks->all.count;
+    return lost.start < lost.end ? ms_ranges_add(&self->glibc->blocks->unknown, lost) : NULL;
+}
+
+/* After fenceposts in the main arena lies what the program took with sbrk, and then more chunks. */
+static ms_error *skip_foreign(walk *self)
+{
+    const ms_glibc *glibc = self->glibc;
+    uint64_t word = glibc->sizes.word, at = ms_glibc_align(glibc, self->chunk + 4 * word), last;
+    for (unsigned tries = 0; at < self->limit && tries < RESUME_TRIES;
+         at += glibc->sizes.alignment) {
+        MS_TRY(ms_work_poll(glibc->work));
+        if ((ms_glibc_word(glibc, at + word) & MS_CHUNK_FLAGS) != MS_CHUNK_PREVIOUS_IN_USE)
+            continue;
+        uint64_t stop = ms_glibc_follow(glibc, at, self->limit, &last);
+        bool is_fenced = ms_glibc_chunk_size(glibc, stop) == 2 * word &&
+                         ms_glibc_chunk_size(glibc, stop + 2 * word) == 2 * word;
+        if (stop > at && (stop == self->limit || is_fenced))
+            return skip_to(self, at);
+        tries += stop > at;
+    }
+    return skip_to(self, self->limit);
+}
+
+/* The earlier snapshot's chunk at this very place, unless malloc could have split it since. */
+static const ms_block *earlier_chunk(const walk *self, uint64_t chunk)
+{
+    uint64_t word = self->glibc->sizes.word, start = chunk + 2 * word;
+    const ms_blocks *earlier = self->glibc->earlier;
+    const ms_block *block = earlier ? ms_blocks_find(earlier, start) : NULL;
+    bool usable = block && block->range.start == start && block->state < MS_BLOCK_BINNED &&
+                  block->arena != MS_ARENA_MMAPPED && block->range.end - word <= self->limit;
+    return usable ? block : NULL;
+}
+
+/* A size that is wrong but plausible leads the walk astray only a few chunks later. */
+static void back_up(walk *self)
+{
+    ms_blocks *blocks = self->glibc->blocks;
+    uint64_t word = self->glibc->sizes.word, last;
+    size_t stop = blocks->all.count - ms_min(LOOK_BACK, blocks->all.count - self->sound_from);
+    for (size_t i = blocks->all.count; i-- > stop;) {
+        ms_range range = blocks->all.items[i].range;
+        const ms_block *before = earlier_chunk(self, range.start - 2 * word);
+        if (!before)
+            continue;
+        uint64_t next = before->range.end - word;
+        if (before->range.end != range.end &&
+            (next == self->limit ||
+             ms_glibc_follow(self->glibc, next, self->limit, &last) > next)) {
+            blocks->all.count = i;
+            self->chunk = range.start - 2 * word;
+        }
+        return;
+    }
+}
+
+/* The first chunk after the lost one that was there before and still has its size. */
+static uint64_t next_landmark(const walk *self)
+{
+    const ms_blocks *earlier = self->glibc->earlier;
+    uint64_t word = self->glibc->sizes.word;
+    if (!earlier)
+        return self->limit;
+    for (size_t i = MS_SEEK(&earlier->all, self->chunk); i < earlier->all.count; i++) {
+        ms_range range = earlier->all.items[i].range;
+        uint64_t chunk = range.start - 2 * word;
+        if (chunk >= self->limit)
+            break;
+        if (chunk > self->chunk && earlier_chunk(self, chunk) &&
+            ms_glibc_chunk_size(self->glibc, chunk) == ms_range_size(range) + word)
+            return chunk;
+    }
+    return self->limit;
+}
+
+static ms_error *repair(walk *self)
+{
+    uint64_t word = self->glibc->sizes.word;
+    if (!earlier_chunk(self, self->chunk))
+        back_up(self);
+    const ms_block *before = earlier_chunk(self, self->chunk);
+    uint64_t chunk = self->chunk;
+    MS_TRY(add_damage(self, MS_DAMAGE_HEADER, chunk + word, chunk + 2 * word, before != NULL));
+    if (!before)
+        return skip_to(self, next_landmark(self));
+    MS_TRY(add_block(self, ms_range_size(before->range) + word, MS_BLOCK_USED));
+    self->sound_from = self->glibc->blocks->all.count;
+    return NULL;
+}
+
+static ms_error *step(walk *self)
+{
+    uint64_t field = ms_glibc_word(self->glibc, self->chunk + self->glibc->sizes.word);
+    uint64_t size = plausible_size(self->glibc, field, self->limit - self->chunk);
+    bool is_last = is_fencepost(self, field & ~(uint64_t)MS_CHUNK_FLAGS), truthful = false;
+    if (self->segment->arena == 0 && field & MS_CHUNK_THREAD_ARENA)
+        size = 0;
+    if (size || is_last)
+        MS_TRY(settle_previous(self, field, &truthful));
+    if (!truthful)
+        return repair(self);
+    if (!is_last)
+        return add_block(self, size, MS_BLOCK_USED);
+    if (self->segment->arena == 0)
+        return skip_foreign(self);
+    self->chunk = self->limit;
+    return NULL;
+}
+
+static ms_error *add_top(walk *self)
+{
+    uint64_t word = self->glibc->sizes.word, top = self->segment->top;
+    uint64_t size = self->segment->range.end - top;
+    if (ms_glibc_chunk_size(self->glibc, top) != size)
+        MS_TRY(add_damage(self, MS_DAMAGE_HEADER, top + word, top + 2 * word, false));
+    return add_block(self, size, MS_BLOCK_TOP);
+}
+
+ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment)
+{
+    walk self = {.glibc = glibc,
+                 .segment = segment,
+                 .limit = segment->top ? segment->top : segment->range.end - 2 * glibc->sizes.word,
+                 .sound_from = glibc->blocks->all.count,
+                 .chunk = segment->first};
+    if (segment->arena == MS_ARENA_MMAPPED)
+        return add_block(&self, ms_glibc_chunk_size(glibc, segment->first), MS_BLOCK_USED);
+    for (unsigned steps = 1; self.chunk < self.limit; steps++) {
+        if (steps % POLL_INTERVAL == 0)
+            MS_TRY(ms_work_poll(glibc->work));
+        MS_TRY(step(&self));
+    }
+    return segment->top ? add_top(&self) : NULL;
+}

@@ -1,0 +1,97 @@
+/*
+ * The stages of ms_blocks_read, and what they share. A chunk starts two words before its block:
+ * the size of the chunk before it, if that is free, and its own size with three flags.
+ */
+#pragma once
+
+#include <elf.h>
+
+#include "core/alloc/blocks.h"
+
+enum {
+    MS_CHUNK_PREVIOUS_IN_USE = 1,
+    MS_CHUNK_MMAPPED = 2,
+    MS_CHUNK_THREAD_ARENA = 4,
+    MS_CHUNK_FLAGS = 7,
+};
+
+typedef struct ms_chunk_sizes {
+    uint64_t word, alignment, smallest;
+} ms_chunk_sizes;
+
+static inline ms_chunk_sizes ms_chunk_sizes_on(ms_platform platform)
+{
+    uint64_t word = platform.pointer_size;
+    bool wide = platform.machine == EM_386 || platform.machine == EM_X86_64 ||
+                platform.machine == EM_PPC || platform.machine == EM_RISCV;
+    return (ms_chunk_sizes){word, wide ? 16 : 2 * word, 4 * word};
+}
+
+typedef struct ms_malloc_arena {
+    ms_range range;
+    ms_range fastbins;
+    uint64_t top, system_size;
+} ms_malloc_arena;
+
+typedef struct ms_tcache {
+    uint64_t address;
+    unsigned bins, count_size;
+    bool has_counts; /* from 2.42 on they count the room that is left instead */
+} ms_tcache;
+
+typedef struct ms_glibc {
+    ms_blocks *blocks;
+    const ms_blocks *earlier; /* may be null */
+    ms_memory *memory;
+    ms_work *work;
+    ms_chunk_sizes sizes;
+    MS_ARRAY(ms_malloc_arena) arenas; /* the main one first; none before the first malloc */
+    MS_ARRAY(ms_tcache) caches;
+    uint64_t main_start;   /* of the main arena's memory; 0 if unknown */
+    uint64_t mmapped_size; /* of all mmapped chunks; UINT64_MAX if unknown */
+} ms_glibc;
+
+/* 0 where it cannot be read. */
+static inline uint64_t ms_glibc_word(const ms_glibc *glibc, uint64_t address)
+{
+    uint64_t value;
+    return ms_memory_read_pointer(glibc->memory, address, &value) ? value : 0;
+}
+
+static inline uint64_t ms_glibc_chunk_size(const ms_glibc *glibc, uint64_t chunk)
+{
+    return ms_glibc_word(glibc, chunk + glibc->sizes.word) & ~(uint64_t)MS_CHUNK_FLAGS;
+}
+
+/* The first place from `address` on where a chunk can start. */
+static inline uint64_t ms_glibc_align(const ms_glibc *glibc, uint64_t address)
+{
+    uint64_t header = 2 * glibc->sizes.word, alignment = glibc->sizes.alignment;
+    return ms_align_down(address + header + alignment - 1, alignment) - header;
+}
+
+/* arenas.c: fills in the arenas, the caches and `blocks->state`. */
+ms_error *ms_glibc_find_state(ms_glibc *glibc);
+void ms_glibc_find_replacement(ms_blocks *blocks);
+/* Adds the block at `address` to the caches, if it looks like one. */
+ms_error *ms_glibc_try_cache(ms_glibc *glibc, uint64_t address, bool *added);
+
+/* A stretch of memory to walk. */
+typedef struct ms_glibc_segment {
+    ms_range range;
+    uint64_t first; /* chunk */
+    uint64_t top;   /* 0 if it ends in fenceposts instead */
+    uint16_t arena;
+} ms_glibc_segment;
+typedef MS_ARRAY(ms_glibc_segment) ms_glibc_segments;
+
+/* runs.c: sorted, disjoint and readable. */
+ms_error *ms_glibc_find_segments(ms_glibc *glibc, ms_glibc_segments *out);
+
+/* chunks.c: appends the run's blocks. Those in a cache or a fastbin still look used. */
+ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment);
+/* Where a chain of plausible chunks from `chunk` stops: at `limit` if it is sound. */
+uint64_t ms_glibc_follow(const ms_glibc *glibc, uint64_t chunk, uint64_t limit, uint64_t *last);
+
+/* lists.c: marks the blocks in caches and fastbins. */
+ms_error *ms_glibc_mark_lists(ms_glibc *glibc);

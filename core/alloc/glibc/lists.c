@@ -1,0 +1,126 @@
+/* Blocks in a thread's cache or a fastbin are free, though their headers say otherwise. */
+#include "core/alloc/glibc/internal.h"
+
+typedef struct {
+    ms_block_state state;
+    uint64_t skew; /* from what a link points at to the block */
+    uint64_t size; /* of its blocks; 0 for any */
+} free_list;
+
+static ms_block *used_block(const ms_glibc *glibc, uint64_t start)
+{
+    ms_block *block = (ms_block *)ms_blocks_find(glibc->blocks, start);
+    return block && block->range.start == start && block->state == MS_BLOCK_USED ? block : NULL;
+}
+
+static ms_block *member(const ms_glibc *glibc, const free_list *list, uint64_t link)
+{
+    ms_block *block = used_block(glibc, link + list->skew);
+    return block && (!list->size || ms_range_size(block->range) == list->size) ? block : NULL;
+}
+
+/*
+ * Returns the last block, and whether its link ends the list. Since version 2.32 a link is masked
+ * with its own page number. A block is marked as it is passed, so a cycle ends too.
+ */
+static ms_block *mark_list(const ms_glibc *glibc, const free_list *list, uint64_t head,
+                           uint64_t *length, bool *is_whole)
+{
+    ms_block *last = NULL;
+    *length = 0;
+    *is_whole = true;
+    for (ms_block *block = member(glibc, list, head); block; ++*length) {
+        block->state = (uint8_t)list->state;
+        last = block;
+        uint64_t raw = ms_glibc_word(glibc, last->range.start);
+        uint64_t link = raw ^ last->range.start >> 12;
+        if (!(block = member(glibc, list, link)) && !(block = member(glibc, list, raw)))
+            *is_whole = !link || !raw || MS_FIND(&glibc->blocks->unknown, link + list->skew);
+    }
+    return last;
+}
+
+static ms_error *add_broken_link(const ms_glibc *glibc, const ms_block *block)
+{
+    uint64_t start = block->range.start;
+    ms_damage damage = {{start, start + glibc->sizes.word}, start, MS_DAMAGE_LINK, true};
+    return MS_APPEND(&glibc->blocks->damage, damage);
+}
+
+/* The rest of a broken list: blocks that were in it before, and still start with the same links. */
+static ms_error *mark_lost(const ms_glibc *glibc, const ms_block *broken)
+{
+    if (!glibc->earlier)
+        return NULL;
+    size_t size = 2 * glibc->sizes.word;
+    MS_EACH (before, &glibc->earlier->all) {
+        if (before->state != broken->state ||
+            ms_range_size(before->range) != ms_range_size(broken->range))
+            continue;
+        ms_block *block = used_block(glibc, before->range.start);
+        uint8_t old[16], new[16];
+        if (block && ms_memory_read(glibc->memory, block->range.start, new, size) &&
+            ms_memory_read(&glibc->earlier->snapshot->host, block->range.start, old, size) &&
+            memcmp(old, new, size) == 0)
+            block->state = broken->state;
+    }
+    return ms_work_poll(glibc->work);
+}
+
+static ms_error *follow_list(const ms_glibc *glibc, const free_list *list, uint64_t head,
+                             uint64_t expected)
+{
+    uint64_t length;
+    bool is_whole;
+    const ms_block *last = mark_list(glibc, list, head, &length, &is_whole);
+    if (!last || (is_whole && (length >= expected || glibc->blocks->unknown.count)))
+        return NULL;
+    MS_TRY(add_broken_link(glibc, last));
+    return mark_lost(glibc, last);
+}
+
+static ms_error *mark_cache(const ms_glibc *glibc, const ms_tcache *cache)
+{
+    ms_chunk_sizes sizes = glibc->sizes;
+    ms_block *own = used_block(glibc, cache->address);
+    if (!own)
+        return NULL;
+    own->state = MS_BLOCK_INTERNAL;
+    uint64_t heads = cache->address + (uint64_t)cache->bins * cache->count_size;
+    for (uint64_t i = 0; i < cache->bins; i++) {
+        free_list list = {MS_BLOCK_TCACHE};
+        if (i < 64)
+            list.size = sizes.smallest + i * sizes.alignment - sizes.word;
+        uint64_t count = 0;
+        if (cache->has_counts)
+            ms_memory_read_unsigned(glibc->memory, cache->address + i * cache->count_size,
+                                    cache->count_size, &count);
+        MS_TRY(follow_list(glibc, &list, ms_glibc_word(glibc, heads + i * sizes.word), count));
+    }
+    return NULL;
+}
+
+/* Without thread-locals: a thread's cache is the first thing that it allocates. */
+static ms_error *guess_caches(ms_glibc *glibc)
+{
+    MS_EACH (segment, &glibc->blocks->segments) {
+        bool added;
+        if (segment->count)
+            MS_TRY(ms_glibc_try_cache(glibc, glibc->blocks->all.items[segment->first].range.start,
+                                      &added));
+    }
+    return NULL;
+}
+
+ms_error *ms_glibc_mark_lists(ms_glibc *glibc)
+{
+    if (!glibc->caches.count)
+        MS_TRY(guess_caches(glibc));
+    MS_EACH (cache, &glibc->caches)
+        MS_TRY(mark_cache(glibc, cache));
+    free_list fast = {.state = MS_BLOCK_FAST, .skew = 2 * glibc->sizes.word};
+    MS_EACH (arena, &glibc->arenas)
+        for (uint64_t at = arena->fastbins.start; at < arena->fastbins.end; at += glibc->sizes.word)
+            MS_TRY(follow_list(glibc, &fast, ms_glibc_word(glibc, at), 0));
+    return NULL;
+}

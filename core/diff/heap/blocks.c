@@ -1,0 +1,190 @@
+/* Blocks that were allocated or freed. One that was resized in place is both. */
+#include "core/diff/heap/heap.h"
+
+typedef struct {
+    ms_diff *diff;
+    ms_change_kind kind;
+    const ms_blocks *own, *other;
+    ms_ranges wanted; /* where blocks are of interest */
+    size_t next;      /* in `other`: both are gone through in order */
+} sweep;
+
+static void free_sweep(sweep *self)
+{
+    ms_array_free(&self->wanted);
+}
+
+static ms_error *begin(sweep *self, ms_diff *diff, ms_change_kind kind)
+{
+    ms_diff_heap *heap = diff->heap;
+    const ms_diff_space *host = diff->spaces.items;
+    *self = (sweep){diff, kind, kind == MS_ADDED ? &heap->new.blocks : &heap->old.blocks,
+                    kind == MS_ADDED ? &heap->old.blocks : &heap->new.blocks};
+    MS_TRY(ms_ranges_add_difference(&self->wanted, &host->compared, &host->ignored));
+    MS_EACH (group, &diff->groups)
+        if (group->kind == kind && group->class == MS_CLASS_HEAP && !group->heap.is_block)
+            MS_TRY(ms_ranges_add(&self->wanted, group->range));
+    return NULL;
+}
+
+/* Whether the other side is known not to have had it, and not merely silent. */
+static bool is_absent(const sweep *self, const ms_block *block)
+{
+    const ms_snapshot *other = self->other->snapshot;
+    const ms_mapping *mapping = MS_FIND(&other->mappings, block->range.start);
+    uint64_t end;
+    return ms_blocks_use(self->other, block->range.start, &end) != MS_BYTES_UNKNOWN || !mapping ||
+           !(mapping->flags & MS_WRITABLE) ||
+           (self->other->state.count && block->arena == MS_ARENA_MMAPPED &&
+            MS_FIND(&other->host.extents, block->range.start));
+}
+
+/* Null if the block is on both sides; otherwise what happened to it. */
+static const char *fate_of(sweep *self, const ms_block *block)
+{
+    const ms_block *others = self->other->all.items;
+    if (block->state != MS_BLOCK_USED)
+        return NULL;
+    while (self->next < self->other->all.count &&
+           others[self->next].range.start < block->range.start)
+        self->next++;
+    const ms_block *twin = self->next < self->other->all.count ? &others[self->next] : NULL;
+    if (twin && twin->range.start != block->range.start)
+        twin = NULL;
+    /* Without the arena, a block in a fastbin looks used. */
+    bool is_used = twin && (twin->state == MS_BLOCK_USED ||
+                            (twin->state == MS_BLOCK_FAST && !self->own->state.count));
+    if ((is_used && twin->range.end == block->range.end) ||
+        !MS_FIND(&self->wanted, block->range.start) || (!twin && !is_absent(self, block)))
+        return NULL;
+    return is_used ? "resized" : self->kind == MS_ADDED ? "allocated" : "freed";
+}
+
+static ms_error *make_group(const sweep *self, const ms_block *block, const char *fate,
+                            ms_group *out)
+{
+    ms_diff *diff = self->diff;
+    bool old_side = self->kind == MS_REMOVED;
+    *out = (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP, .detail = fate};
+    ms_address_map_find_area(old_side ? diff->old_map : diff->new_map, block->range.start,
+                             &out->place);
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, old_side, &graph));
+    ms_heap_owner owner = ms_graph_find(graph, block->range.start);
+    if (!old_side)
+        MS_TRY(ms_heap_prefer_newer(diff, &owner));
+    out->heap = (ms_heap_place){
+        .block = block->range, .rival = owner.rival, .via_node = owner.via, .is_block = true};
+    ms_node node;
+    if (!owner.node && !owner.via)
+        return NULL;
+    MS_TRY(ms_graph_node(graph, owner.node ? owner.node : owner.via, &node));
+    out->heap.is_in_container_row = node.in_container;
+    out->heap.type_hash = ms_heap_hash_type(node.type);
+    if (owner.node && node.in_container)
+        out->heap.via_node = owner.node;
+    else
+        out->heap.node = owner.node;
+    return ms_heap_name(diff, out);
+}
+
+/* Gives the block a group of its own, or adds it to the bulk that the groups end with. */
+static ms_error *add_block(sweep *self, const ms_block *block, const char *fate, uint64_t number)
+{
+    ms_diff *diff = self->diff;
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, self->kind == MS_REMOVED, &graph));
+    ms_node_id node = ms_graph_find(graph, block->range.start).node;
+    if (number < MS_HEAP_GROUP_LIMIT || (node && node < MS_HEAP_NEAR_NODES)) {
+        ms_group group;
+        MS_TRY(make_group(self, block, fate, &group));
+        MS_TRY(ms_heap_keep_names(diff, &group));
+        return MS_APPEND(&diff->groups, group);
+    }
+    const ms_segment *segment = MS_FIND(&self->own->segments, block->range.start);
+    const ms_group *last = &diff->groups.items[diff->groups.count - 1];
+    if (!last->parts || !ms_range_has(segment->range, last->range.start))
+        MS_TRY(MS_APPEND(&diff->groups,
+                         (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP,
+                                    .place.area = MS_AREA_HEAP, .heap.is_block = true}));
+    ms_group *bulk = &diff->groups.items[diff->groups.count - 1];
+    bulk->range.end = block->range.end;
+    bulk->parts++;
+    return NULL;
+}
+
+static ms_error *add_groups(ms_diff *diff, ms_change_kind kind, ms_block_tally *tally)
+{
+    MS_AUTO(free_sweep) sweep self = {0};
+    MS_TRY(begin(&self, diff, kind));
+    MS_EACH (block, &self.own->all) {
+        const char *fate = fate_of(&self, block);
+        if (!fate)
+            continue;
+        MS_TRY(ms_work_poll(diff->work));
+        tally->size += ms_range_size(block->range);
+        MS_TRY(add_block(&self, block, fate, tally->count++));
+    }
+    return NULL;
+}
+
+/* The pairing of two runs has found the blocks that only one has. */
+static ms_error *name_unpaired(ms_diff *diff)
+{
+    size_t named = 0;
+    MS_EACH (group, &diff->groups) {
+        if (group->kind == MS_MODIFIED || group->class != MS_CLASS_HEAP ||
+            named++ >= MS_HEAP_GROUP_LIMIT)
+            continue;
+        ms_graph *graph;
+        ms_node node;
+        MS_TRY(ms_heap_load(diff));
+        MS_TRY(ms_heap_graph(diff, group->kind == MS_REMOVED, &graph));
+        ms_node_id id = ms_graph_find(graph, group->range.start).node;
+        if (!id)
+            continue;
+        MS_TRY(ms_graph_node(graph, id, &node));
+        if (node.range.start != group->range.start || !node.type)
+            continue;
+        group->heap.node = id;
+        MS_TRY(ms_heap_name(diff, group));
+        MS_TRY(ms_heap_keep_names(diff, group));
+    }
+    return NULL;
+}
+
+ms_error *ms_diff_find_blocks(ms_diff *diff)
+{
+    if (diff->options.raw)
+        return NULL;
+    if (diff->old->process_id != diff->new->process_id)
+        return name_unpaired(diff);
+    bool is_needed = diff->heap && diff->heap->has_blocks;
+    MS_EACH (group, &diff->groups)
+        is_needed |= group->kind != MS_MODIFIED && group->class == MS_CLASS_HEAP;
+    if (!is_needed)
+        return NULL;
+    MS_TRY(ms_heap_load(diff));
+    MS_TRY(add_groups(diff, MS_ADDED, &diff->blocks.allocated));
+    return add_groups(diff, MS_REMOVED, &diff->blocks.freed);
+}
+
+ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker *take,
+                             void *context)
+{
+    MS_AUTO(free_sweep) sweep self = {0};
+    MS_TRY(begin(&self, diff, bulk->kind));
+    self.next = MS_SEEK(&self.other->all, bulk->range.start);
+    for (size_t i = MS_SEEK(&self.own->all, bulk->range.start);
+         i < self.own->all.count && self.own->all.items[i].range.start < bulk->range.end; i++) {
+        const ms_block *block = &self.own->all.items[i];
+        const char *fate = fate_of(&self, block);
+        ms_group group;
+        if (!fate)
+            continue;
+        MS_TRY(ms_work_poll(diff->work));
+        MS_TRY(make_group(&self, block, fate, &group));
+        MS_TRY(take(context, &group));
+    }
+    return NULL;
+}

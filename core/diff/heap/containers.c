@@ -1,0 +1,155 @@
+/*
+ * Changes in memory that a C++ container owns. Its elements are objects like any other. Its links,
+ * buckets and new elements are told by one row for the container: that of its own bytes if those
+ * changed, and otherwise that of the first such change.
+ */
+#include "core/base/hash.h"
+#include "core/diff/elements.h"
+#include "core/diff/heap/heap.h"
+
+typedef struct ms_announcement {
+    uint64_t container, address;
+    UT_hash_handle hh;
+} announcement;
+
+void ms_heap_forget_containers(ms_diff_heap *heap)
+{
+    HASH_CLEAR(hh, heap->containers_with_rows);
+}
+
+static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    ms_diff_heap *heap = diff->heap;
+    announcement *first;
+    HASH_FIND(hh, heap->containers_with_rows, &heap->container.address, sizeof first->container,
+              first);
+    if (!first) {
+        if (!(first = ms_arena_alloc(&diff->arena, sizeof *first)))
+            return &ms_no_memory;
+        *first = (announcement){heap->container.address, address};
+        HASH_ADD(hh, heap->containers_with_rows, container, sizeof first->container, first);
+        MS_TRY(ms_hash_check(&first->hh));
+    }
+    group->heap.is_in_container_row = !ms_range_has(group->range, first->address);
+    if (!group->heap.is_in_container_row) {
+        group->heap.container = heap->container.type;
+        group->heap.container_address = heap->container.address;
+    }
+    return NULL;
+}
+
+static uint64_t old_field(ms_diff_heap *heap, unsigned field)
+{
+    uint64_t value = 0;
+    ms_space_read_pointer(&heap->old.memory.space,
+                          heap->container.address + heap->container.layout.fields[field], &value);
+    return value;
+}
+
+/* Whether `address` lies below `edge`. The group keeps to that side. */
+static bool is_below(ms_group *group, uint64_t address, uint64_t edge)
+{
+    bool below = address < edge;
+    group->range =
+        ms_range_clip(group->range, below ? (ms_range){0, edge} : (ms_range){edge, UINT64_MAX});
+    return below;
+}
+
+static void place_elements(ms_diff_heap *heap, const ms_node *node, uint64_t address,
+                           ms_group *group)
+{
+    const ms_container *layout = &heap->container.layout;
+    ms_cursor old;
+    if (!ms_cursor_open(&old, layout, &heap->old.memory.space, heap->container.address))
+        return;
+    uint64_t first = old_field(heap, MS_FIELD_FIRST), end = old_field(heap, MS_FIELD_END);
+    bool has_moved = layout->kind == MS_CONTAINER_VECTOR && first != node->start &&
+                     (group->heap.is_fresh || !ms_range_size(group->heap.block));
+    if (has_moved) {
+        group->heap.is_fresh = true;
+        if (is_below(group, address, node->start + ms_min(end - first, ms_range_size(node->range))))
+            group->class = MS_CLASS_RELOCATED;
+        return;
+    }
+    if (ms_range_has(node->range, end) && !is_below(group, address, end))
+        group->heap.is_fresh = true;
+    if (layout->kind == MS_CONTAINER_DEQUE && ms_range_has(node->range, first - 1) &&
+        is_below(group, address, first))
+        group->heap.is_fresh = true;
+}
+
+/* Spare capacity is only told by the vector if it held elements before, or has just come. */
+static bool was_in_use(ms_diff_heap *heap, uint64_t address, ms_group *group)
+{
+    return group->heap.is_fresh || (!is_below(group, address, old_field(heap, MS_FIELD_FIRST)) &&
+                                    is_below(group, address, old_field(heap, MS_FIELD_END)));
+}
+
+/* A block that has just been freed is the first to be used again, perhaps for a new node. */
+static bool is_new_node(ms_diff *diff, const ms_node *node)
+{
+    const ms_container *layout = &diff->heap->container.layout;
+    if (layout->kind != MS_CONTAINER_LIST) {
+        uint64_t key = layout->key ? node->start + layout->key_offset : node->range.start;
+        return !ms_values_are_equal(diff, layout->key ? layout->key : layout->element, key, key);
+    }
+    ms_memory *old = &diff->old->host;
+    uint64_t next = 0, back = 0;
+    return ms_memory_read_pointer(old, node->start, &next) &&
+           !(ms_memory_read_pointer(old, next + old->platform.pointer_size, &back) &&
+             back == node->start);
+}
+
+/* A string that has moved, as in a vector that grew, has no row that compares its characters. */
+static bool was_there(ms_diff_heap *heap)
+{
+    ms_cursor old;
+    uint64_t address = heap->container.address, end;
+    ms_byte_use use = ms_blocks_use(&heap->old.blocks, address, &end);
+    return use != MS_BYTES_FREE && use != MS_BYTES_BOOKKEEPING &&
+           ms_cursor_open(&old, &heap->container.layout, &heap->old.memory.space, address);
+}
+
+ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
+{
+    ms_diff_heap *heap = diff->heap;
+    const ms_container *layout = &heap->container.layout;
+    if (heap->container.address != node->source || !heap->container.type) {
+        heap->container.address = node->source;
+        heap->container.type =
+            ms_graph_container(heap->new.graph, group->heap.node, &heap->container.layout);
+    }
+    if (!heap->container.type) {
+        group->heap.node = 0;
+        return NULL;
+    }
+    bool is_inner = is_below(group, address, node->range.start) ||
+                    (node->kind == MS_NODE_STORAGE && layout->kind != MS_CONTAINER_STRING);
+    if (is_inner) {
+        group->heap.via_node = group->heap.node;
+        group->heap.node = 0;
+    }
+    /* The old side of another run has other addresses, so there only the names are of use. */
+    if (!heap->is_one_process)
+        return NULL;
+    ms_range own = {node->source, node->source + heap->container.type->size};
+    bool has_row = ms_delta_next(&group->space->delta, own) < own.end;
+    if (layout->kind == MS_CONTAINER_STRING) {
+        group->heap.is_in_container_row = has_row && was_there(heap);
+    } else if (is_inner) {
+        if (layout->kind == MS_CONTAINER_VECTOR && !(has_row && was_in_use(heap, address, group)))
+            return NULL;
+        if (!has_row)
+            return add_container_row(diff, address, group);
+        group->class = MS_CLASS_ALLOCATOR;
+    } else if (ms_container_has_nodes(layout)) {
+        /* A set's element is its own key, so nothing else would show that it changed. */
+        bool is_in_container_row = has_row || layout->key || layout->kind == MS_CONTAINER_LIST;
+        group->heap.is_fresh =
+            group->heap.is_fresh || (is_in_container_row && is_new_node(diff, node));
+    } else if (has_row) {
+        place_elements(heap, node, address, group);
+    }
+    group->heap.is_in_container_row |= has_row && group->heap.is_fresh;
+    return NULL;
+}

@@ -1,0 +1,209 @@
+/*
+ * Overwritten headers and writes after free. A block that is free on both sides may innocently have
+ * been allocated, used and freed in between, so a warning needs a link that malloc would never have
+ * written, or proof that malloc was not called.
+ */
+#include <inttypes.h>
+
+#include "core/diff/heap/heap.h"
+
+enum {
+    RETURN_ADDRESS_REACH = 256, /* bytes below the stack pointer */
+    WARNING_LIMIT = 3,
+};
+
+static bool is_unchanged(ms_diff *diff, ms_range range)
+{
+    ms_diff_space *host = diff->spaces.items;
+    const ms_range *compared = MS_FIND(&host->compared, range.start);
+    return range.start >= range.end || (compared && range.end <= compared->end &&
+                                        ms_delta_next(&host->delta, range) == range.end);
+}
+
+static bool is_unmoved(ms_diff *diff)
+{
+    const ms_blocks *old = &diff->heap->old.blocks, *new = &diff->heap->new.blocks;
+    if (!new->state.count || old->all.count != new->all.count)
+        return false;
+    MS_EACH (range, &new->state)
+        if (!is_unchanged(diff, *range))
+            return false;
+    for (size_t i = 0; i < new->all.count; i++) {
+        const ms_block *before = &old->all.items[i], *after = &new->all.items[i];
+        if (before->range.start != after->range.start || before->state != after->state ||
+            (after->state == MS_BLOCK_INTERNAL && !is_unchanged(diff, after->range)))
+            return false;
+    }
+    return true;
+}
+
+/* It has moved forward in one frame, and has left no return address from the code in between. */
+static bool went_straight(ms_diff *diff, const ms_thread *old, const ms_thread *new)
+{
+    if (!old || !new || !old->frames.count || !new->frames.count || old->sp != new->sp ||
+        old->frames.items->pc >= new->frames.items->pc)
+        return false;
+    uint64_t word = diff->new->host.platform.pointer_size, value;
+    for (uint64_t back = word; back <= RETURN_ADDRESS_REACH; back += word)
+        if (!ms_memory_read_pointer(&diff->new->host, new->sp - back, &value) ||
+            (value > old->frames.items->pc && value <= new->frames.items->pc))
+            return false;
+    return true;
+}
+
+static bool made_no_calls(ms_diff *diff)
+{
+    const ms_snapshot *new = diff->new;
+    MS_EACH (thread, &new->threads) {
+        /* The locals of a function that calls nothing may be in the red zone. */
+        uint64_t end = thread->sp;
+        for (size_t i = 0; thread->frames.count && i < thread->frames.items->local_count; i++) {
+            const ms_local *local = &thread->frames.items->locals[i];
+            if (local->place == MS_LOCAL_IN_MEMORY && ms_range_has(thread->red_zone, local->where))
+                end = ms_min(end, local->where);
+        }
+        const ms_range *held = MS_FIND(&diff->spaces.items->compared, end - 1);
+        if (!held || !is_unchanged(diff, (ms_range){ms_max(held->start, thread->stack.start), end}))
+            return false;
+    }
+    return went_straight(diff, ms_snapshot_thread(diff->old, new->thread),
+                         ms_snapshot_thread(new, new->thread));
+}
+
+void ms_heap_weigh_evidence(ms_diff *diff)
+{
+    diff->heap->is_unmoved = is_unmoved(diff);
+    diff->heap->made_no_calls = diff->heap->is_unmoved && made_no_calls(diff);
+}
+
+/* Every block in a thread's cache carries the same key, in its second word. */
+static bool is_cache_key(const ms_diff_heap *heap, const ms_block *block, uint64_t address,
+                         ms_group *group)
+{
+    uint64_t word = heap->new.memory.space.platform.pointer_size, start = block->range.start;
+    const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
+    if (block->state != MS_BLOCK_TCACHE || !before || before->state != MS_BLOCK_TCACHE ||
+        before->range.start != start || address >= start + 2 * word)
+        return false;
+    bool is_key = address >= start + word;
+    group->range = ms_range_clip(group->range, is_key ? (ms_range){start + word, start + 2 * word}
+                                                      : (ms_range){start, start + word});
+    /* Before version 2.34 it was the address of the cache, and so differed between threads. */
+    uint64_t key = 0;
+    ms_memory_read_pointer(heap->new.memory.memory, start + word, &key);
+    const ms_block *cache = ms_blocks_find(&heap->new.blocks, key);
+    return is_key && !(cache && cache->state == MS_BLOCK_INTERNAL);
+}
+
+bool ms_heap_is_damage(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    const ms_diff_heap *heap = diff->heap;
+    if (heap->new.blocks.is_busy || heap->old.blocks.is_busy)
+        return false;
+    const ms_damage *damage = MS_FIND_NARROWING(&heap->new.blocks.damage, address, &group->range);
+    if (damage && damage->kind == MS_DAMAGE_HEADER) {
+        group->heap.is_header = true;
+        group->heap.block = (ms_range){damage->block, damage->block};
+    }
+    const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
+    return damage || (block && ms_block_is_free(block) &&
+                      (heap->made_no_calls || is_cache_key(heap, block, address, group)));
+}
+
+/* The path of the byte at `address`, or else the address itself. */
+static ms_error *add_place(ms_diff *diff, ms_node_id id, uint64_t address, ms_text *out)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0}, suffix = {0};
+    ms_object object = {0};
+    if (id)
+        MS_TRY(ms_graph_object(diff->heap->new.graph, id, MS_SPELL_SHORT, &name, &object));
+    if (!object.name || !object.type || !ms_range_has(object.range, address)) {
+        ms_text_format(out, "0x%" PRIx64, address);
+        return NULL;
+    }
+    ms_path_to_offset(&suffix, &object, address - object.range.start, MS_INNERMOST);
+    ms_object_spell(out, &object, ms_text_string(&suffix));
+    return ms_text_check(&suffix);
+}
+
+static ms_error *describe_overflow(ms_diff *diff, const ms_damage *damage, ms_text *out)
+{
+    const ms_block *culprit = ms_blocks_find(&diff->heap->new.blocks, damage->range.start - 1);
+    ms_delta *delta = &diff->spaces.items->delta;
+    if (!culprit || ms_delta_next(delta, (ms_range){culprit->range.end - 1, damage->range.end}) !=
+                        culprit->range.end - 1)
+        return NULL;
+    ms_range run = {.end = culprit->range.start};
+    while (run.end < culprit->range.end && !delta->failed) {
+        MS_TRY(ms_work_poll(diff->work));
+        run = ms_delta_next_run(delta, (ms_range){run.end, UINT64_MAX});
+    }
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, false, &graph));
+    ms_text_format(out, "; one %s-byte change starts at ", ms_count(ms_range_size(run)).text);
+    MS_TRY(add_place(diff, ms_graph_find(graph, run.start).node, run.start, out));
+    ms_text_format(out, " and ends %s byte%s past its %s-byte block",
+                   ms_count(run.end - culprit->range.end).text,
+                   ms_plural(run.end - culprit->range.end),
+                   ms_count(ms_range_size(culprit->range)).text);
+    return NULL;
+}
+
+static ms_error *warn_of_header(ms_diff *diff, const ms_damage *damage)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    uint64_t old = 0, new = 0, end;
+    ms_memory_read_pointer(&diff->new->host, damage->range.start, &new);
+    ms_memory_read_pointer(&diff->old->host, damage->range.start, &old);
+    ms_text_format(&text, "malloc header of 0x%" PRIx64 " overwritten: size ", damage->block);
+    if (new != old &&
+        ms_blocks_use(&diff->heap->old.blocks, damage->range.start, &end) == MS_BYTES_BOOKKEEPING)
+        ms_text_format(&text, "0x%" PRIx64 " -> ", old);
+    ms_text_format(&text, "0x%" PRIx64 "%s", new,
+                   old == new ? ", already in the old snapshot" : "");
+    MS_TRY(describe_overflow(diff, damage, &text));
+    if (damage->is_repaired)
+        ms_text_format(&text, "; using the heap layout from '%s'", diff->old->name);
+    else if (MS_FIND(&diff->heap->new.blocks.unknown, damage->block))
+        ms_text_add(&text, "; block bounds after it are unknown");
+    MS_TRY(ms_text_check(&text));
+    return ms_diff_warn(diff, "heap-header-overwritten", "%s", text.data);
+}
+
+static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
+{
+    const ms_diff_heap *heap = diff->heap;
+    const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
+    const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
+    MS_AUTO(ms_text_free) ms_text where = {0};
+    MS_TRY(add_place(diff, ms_graph_find_dangling(heap->new.graph, address), address, &where));
+    MS_TRY(ms_text_check(&where));
+    return ms_diff_warn(diff, "write-after-free",
+                        "block 0x%" PRIx64 " %s changed at %s (write after free?)",
+                        block->range.start,
+                        before && ms_block_is_free(before) ? "is free in both snapshots and"
+                                                           : "was freed, and then its link",
+                        where.data);
+}
+
+ms_error *ms_diff_warn_of_heap(ms_diff *diff)
+{
+    const ms_diff_heap *heap = diff->heap;
+    if (!heap || !heap->has_blocks)
+        return NULL;
+    const ms_blocks *blocks = &heap->new.blocks;
+    if (blocks->replacement)
+        MS_TRY(ms_diff_warn(diff, "note",
+                            "malloc is %s's, not glibc's, so block bounds are unknown",
+                            blocks->replacement->name));
+    if (!heap->is_one_process || blocks->is_busy || heap->old.blocks.is_busy)
+        return NULL;
+    unsigned count = 0;
+    MS_EACH (damage, &blocks->damage)
+        if (damage->kind == MS_DAMAGE_HEADER && count++ < WARNING_LIMIT)
+            MS_TRY(warn_of_header(diff, damage));
+    if (count > WARNING_LIMIT)
+        MS_TRY(ms_diff_warn(diff, "heap-header-overwritten", "%s more malloc headers overwritten",
+                            ms_count(count - WARNING_LIMIT).text));
+    return ms_range_size(heap->suspect) ? warn_of_write(diff, heap->suspect.start) : NULL;
+}

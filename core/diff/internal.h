@@ -1,0 +1,49 @@
+/* The stages of ms_diff_create, one a file. */
+#pragma once
+
+#include "core/diff/changes.h"
+#include "core/diff/pair/pair.h"
+
+/* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
+ms_error *ms_diff_cover(ms_diff *diff);
+/* Lists a group that was added or removed, or counts it if its class is hidden. */
+ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group);
+
+/* selected.c: which of the user's WHATs still name memory in each space. */
+ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space);
+
+/* attribute.c: gives every changed byte of the space to a group, or to a hidden total. */
+ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space);
+/* The group that a compared `address` belongs to, without its count. A name on the heap
+ * holds only until the next call. */
+ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out);
+ms_class ms_class_of_area(ms_area area);
+/* Whether the frame at a place on the stack is the same call in both snapshots. */
+bool ms_is_same_frame(const ms_place *old, const ms_place *new);
+
+/* noise.c: moves a host group to a hidden class if its change is not the program's doing. */
+void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group);
+
+/* heap.c: narrows a host group to one object, block or stretch of malloc's own. Adds no names. */
+ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group);
+void ms_diff_free_heap(ms_diff *diff);
+/* heap_blocks.c: adds groups for the blocks that were allocated and freed. */
+ms_error *ms_diff_find_blocks(ms_diff *diff);
+ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker *take,
+                             void *context);
+/* heap_damage.c and overruns.c */
+ms_error *ms_diff_warn_of_heap(ms_diff *diff);
+ms_error *ms_diff_warn_of_overruns(ms_diff *diff);
+
+/* filter.c: the class that hides this one value, or its own. */
+ms_class ms_diff_filter(ms_diff *diff, const ms_change *change);
+/* Counts what ms_diff_filter hides, and drops the groups that have nothing else. */
+ms_error *ms_diff_count_filtered(ms_diff *diff);
+
+/* jit_variables.c: adds a group for each variable that a JIT has defined since. */
+ms_error *ms_diff_add_jit_variables(ms_diff *diff);
+
+/* raw.c */
+ms_error *ms_diff_walk_runs(ms_diff *diff, const ms_visitor *visitor);
+/* Visits `range` as plain bytes, named by what they start in. `change` has its group and flags. */
+ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change *change, const ms_visitor *visitor);

@@ -1,0 +1,254 @@
+/*
+ * Pairing heap blocks and other mappings by the pointers that lead to them. Where two paired words
+ * point equally far into blocks that are still single, those blocks are a pair, and their words are
+ * looked at in turn. That needs no types, so it works on stripped programs too.
+ */
+#include "core/alloc/blocks.h"
+#include "core/diff/pair/internal.h"
+
+/* A used block, or a stretch of a mapping that is nothing else. */
+typedef struct {
+    ms_range range;
+    bool is_block, is_paired;
+} unit;
+
+typedef struct {
+    ms_snapshot *snapshot;
+    ms_blocks blocks;
+    MS_ARRAY(unit) units;
+} side;
+
+/* The surest pairs are made first, so that a stale pointer or a hash table cannot spoil them. */
+typedef enum {
+    SAME_PLACE_IN_PAGE,
+    SAME_SIZE,
+    ANY_SIZE,
+} evidence;
+
+typedef struct {
+    ms_pairing *pairing;
+    side old, new;
+    evidence needed;
+} matcher;
+
+static void free_matcher(matcher *m)
+{
+    ms_blocks_free(&m->old.blocks);
+    ms_blocks_free(&m->new.blocks);
+    ms_array_free(&m->old.units);
+    ms_array_free(&m->new.units);
+}
+
+static ms_error *list_units(side *s, ms_work *work)
+{
+    MS_TRY(ms_blocks_read(&s->blocks, s->snapshot, NULL, work));
+    MS_AUTO(ms_array_free) ms_ranges rest = {0}, claimed = {0}, held = {0};
+    MS_TRY(ms_snapshot_part_ranges(s->snapshot, MS_PART_HEAP | MS_PART_OTHER, &rest));
+    MS_TRY(ms_memory_ranges(&s->snapshot->host, MS_ANY_STATE, &held));
+    MS_EACH (segment, &s->blocks.segments)
+        MS_TRY(ms_ranges_add(&claimed, (ms_range){ms_align_down(segment->range.start, MS_PAGE_SIZE),
+                                                  ms_next_boundary(segment->range.end - 1,
+                                                                   MS_PAGE_SIZE, UINT64_MAX)}));
+    MS_TRY(ms_ranges_subtract(&claimed, &s->blocks.unknown));
+    MS_TRY(ms_ranges_unite(&claimed, &s->snapshot->debugger_pages));
+    MS_TRY(ms_ranges_subtract(&rest, &claimed));
+    MS_TRY(ms_ranges_intersect(&rest, &held));
+    MS_EACH (range, &rest) {
+        for (ms_range part = {range->start, range->start}; part.end < range->end;) {
+            part = (ms_range){part.end, range->end};
+            MS_FIND_NARROWING(&s->snapshot->mappings, part.start, &part);
+            if (!ms_blocks_find(&s->blocks, part.start))
+                MS_TRY(MS_APPEND(&s->units, (unit){part}));
+        }
+    }
+    MS_EACH (block, &s->blocks.all)
+        if (block->state == MS_BLOCK_USED)
+            MS_TRY(MS_APPEND(&s->units, (unit){block->range, true}));
+    MS_SORT(&s->units, ms_range_compare);
+    return NULL;
+}
+
+static ms_error *report_excess(matcher *m, ms_change_kind kind, ms_range whole, ms_range paired)
+{
+    ms_range parts[] = {{whole.start, paired.start}, {paired.end, whole.end}};
+    for (size_t i = 0; i < MS_COUNT(parts); i++)
+        if (parts[i].start < parts[i].end)
+            MS_TRY(ms_pair_lone(m->pairing, kind, parts[i], NULL, "is longer in this run"));
+    return NULL;
+}
+
+/* Lines the two up so that `old` and `new` are the same place. */
+static ms_error *join(matcher *m, unit *before, uint64_t old, unit *after, uint64_t new)
+{
+    before->is_paired = after->is_paired = true;
+    uint64_t lead = ms_min(old - before->range.start, new - after->range.start);
+    uint64_t tail = ms_min(before->range.end - old, after->range.end - new);
+    ms_range old_range = {old - lead, old + tail}, new_range = {new - lead, new + tail};
+    MS_TRY(report_excess(m, MS_REMOVED, before->range, old_range));
+    MS_TRY(report_excess(m, MS_ADDED, after->range, new_range));
+    return ms_pair_add(m->pairing, MS_PAIR_OBJECT, old_range, new_range, true);
+}
+
+static ms_error *follow(matcher *m, uint64_t old, uint64_t new)
+{
+    unit *before = MS_FIND(&m->old.units, old);
+    unit *after = before && !before->is_paired ? MS_FIND(&m->new.units, new) : NULL;
+    if (!after || after->is_paired || before->is_block != after->is_block)
+        return NULL;
+    bool fits = before->is_block ? old - before->range.start == new - after->range.start
+                                 : (old - new) % MS_PAGE_SIZE == 0;
+    if (!fits || (m->needed == SAME_PLACE_IN_PAGE && (old - new) % MS_PAGE_SIZE) ||
+        (m->needed != ANY_SIZE && ms_range_size(before->range) != ms_range_size(after->range)))
+        return NULL;
+    return join(m, before, old, after, new);
+}
+
+/* The next address at or after `at` that is saved and not known to be zero. */
+static uint64_t skip_empty(const ms_memory *memory, uint64_t at)
+{
+    for (size_t i = MS_SEEK(&memory->extents, at); i < memory->extents.count; i++) {
+        const ms_extent *extent = &memory->extents.items[i];
+        if (extent->state == MS_EXTENT_STORED || extent->state == MS_EXTENT_DEFERRED)
+            return ms_max(at, extent->range.start);
+    }
+    return UINT64_MAX;
+}
+
+static ms_error *follow_words(matcher *m, ms_pair pair)
+{
+    ms_memory *old = &m->old.snapshot->host, *new = &m->new.snapshot->host;
+    uint64_t word = new->platform.pointer_size;
+    ms_range targets = {m->new.units.items[0].range.start,
+                        m->new.units.items[m->new.units.count - 1].range.end};
+    for (uint64_t at = pair.range.start; (at = skip_empty(new, at)) < pair.range.end;) {
+        MS_TRY(ms_work_poll(m->pairing->diff->work));
+        uint64_t end = ms_next_boundary(at, MS_PAGE_SIZE, pair.range.end), before;
+        at += -at % word;
+        size_t size = 0;
+        const uint8_t *bytes = at < end ? ms_memory_peek(new, at, &size) : NULL;
+        for (uint64_t i = 0; bytes && i + word <= ms_min(size, end - at); i += word) {
+            uint64_t after = ms_decode_unsigned(new->platform, bytes + i, word);
+            if (ms_range_has(targets, after) &&
+                ms_memory_read_pointer(old, pair.partner + (at + i - pair.range.start), &before))
+                MS_TRY(follow(m, before, after));
+        }
+        at = end;
+    }
+    return NULL;
+}
+
+/* The list of objects grows as it is walked, which makes the walk breadth first. */
+static ms_error *follow_from(matcher *m, ms_pair_rank rank, size_t first)
+{
+    const ms_pairs *pairs = &m->pairing->found[rank];
+    for (size_t i = first; i < pairs->count && m->new.units.count; i++)
+        if (pairs->items[i].is_compared)
+            MS_TRY(follow_words(m, pairs->items[i]));
+    return NULL;
+}
+
+static bool has_single(const side *s)
+{
+    MS_EACH (candidate, &s->units)
+        if (!candidate->is_paired)
+            return true;
+    return false;
+}
+
+/* What no pointer reaches, such as a leaked block, pairs with the next single one of its size. */
+static ms_error *pair_in_order(matcher *m)
+{
+    enum {
+        LOOKAHEAD = 64,
+    };
+    size_t next = 0;
+    MS_EACH (after, &m->new.units) {
+        for (size_t i = next, tried = 0;
+             !after->is_paired && i < m->old.units.count && tried < LOOKAHEAD; i++) {
+            unit *before = &m->old.units.items[i];
+            next += before->is_paired && i == next;
+            if (before->is_paired)
+                continue;
+            tried++;
+            if (before->is_block != after->is_block ||
+                ms_range_size(before->range) != ms_range_size(after->range))
+                continue;
+            size_t first = m->pairing->found[MS_PAIR_OBJECT].count;
+            MS_TRY(join(m, before, before->range.start, after, after->range.start));
+            MS_TRY(follow_from(m, MS_PAIR_OBJECT, first));
+        }
+    }
+    return NULL;
+}
+
+static ms_error *report_single(matcher *m, ms_change_kind kind, const side *own, const side *other)
+{
+    /* What a narrower snapshot does not hold may well exist. */
+    if (!(other->snapshot->parts & MS_PART_HEAP))
+        return NULL;
+    MS_EACH (single, &own->units)
+        if (!single->is_paired)
+            MS_TRY(ms_pair_lone(m->pairing, kind, single->range, NULL,
+                                single->is_block ? "block in this run only"
+                                                 : "mapped in this run only"));
+    return NULL;
+}
+
+/* For pointers into free blocks, and into what the kernel maps under a name. */
+static ms_error *pair_areas(matcher *m)
+{
+    for (size_t i = 0; i < m->old.blocks.segments.count && i < m->new.blocks.segments.count; i++) {
+        ms_range old = m->old.blocks.segments.items[i].range,
+                 new = m->new.blocks.segments.items[i].range;
+        uint64_t lead = ms_min(old.start % MS_PAGE_SIZE, new.start % MS_PAGE_SIZE);
+        MS_TRY(ms_pair_add(m->pairing, MS_PAIR_AREA, (ms_range){old.start - lead, old.end + 1},
+                           (ms_range){new.start - lead, new.end + 1}, false));
+    }
+    const ms_mappings *old = &m->old.snapshot->mappings, *new = &m->new.snapshot->mappings;
+    for (size_t i = 0, j = 0; j < new->count; j++) {
+        const ms_mapping *after = &new->items[j];
+        if (!*after->name || ms_mapping_is_anonymous(after) ||
+            ms_snapshot_module_at(m->new.snapshot, after->range.start))
+            continue;
+        /* Mostly they come in the same order, so the search goes on from the last match. */
+        for (size_t tried = 0; tried < old->count; tried++) {
+            const ms_mapping *before = &old->items[i];
+            i = (i + 1) % old->count;
+            if (strcmp(before->name, after->name) == 0) {
+                MS_TRY(ms_pair_add(m->pairing, MS_PAIR_AREA, before->range, after->range, false));
+                break;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Ranges given as bare addresses are taken at their word, where nothing else claims them. */
+static ms_error *pair_asked(const matcher *m)
+{
+    MS_AUTO(ms_array_free) ms_ranges common = {0};
+    MS_TRY(ms_ranges_add_common(&common, &m->old.snapshot->asked, &m->new.snapshot->asked));
+    MS_EACH (range, &common)
+        if (!ms_snapshot_module_at(m->new.snapshot, range->start) ||
+            !m->new.snapshot->mappings.count)
+            MS_TRY(ms_pair_add(m->pairing, MS_PAIR_ADDRESS, *range, *range, true));
+    return NULL;
+}
+
+ms_error *ms_pair_heap(ms_pairing *pairing)
+{
+    ms_diff *diff = pairing->diff;
+    MS_AUTO(free_matcher) matcher m = {pairing, {diff->old}, {diff->new}};
+    MS_TRY(list_units(&m.old, diff->work));
+    MS_TRY(list_units(&m.new, diff->work));
+    for (; m.needed <= ANY_SIZE && has_single(&m.old) && has_single(&m.new); m.needed++) {
+        for (ms_pair_rank rank = 0; rank <= MS_PAIR_OBJECT; rank++)
+            MS_TRY(follow_from(&m, rank, 0));
+    }
+    m.needed = SAME_SIZE;
+    MS_TRY(pair_in_order(&m));
+    MS_TRY(report_single(&m, MS_REMOVED, &m.old, &m.new));
+    MS_TRY(report_single(&m, MS_ADDED, &m.new, &m.old));
+    MS_TRY(pair_asked(&m));
+    return pair_areas(&m);
+}

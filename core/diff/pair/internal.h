@@ -1,0 +1,58 @@
+/* What the files that pair two runs share. */
+#pragma once
+
+#include "core/diff/pair/pair.h"
+
+/* `range` in one run is `partner` onwards in the other. */
+typedef struct ms_pair {
+    ms_range range;
+    uint64_t partner;
+    bool is_compared; /* if not, it only tells where pointers lead */
+} ms_pair;
+typedef MS_ARRAY(ms_pair) ms_pairs;
+
+/* Where pairs overlap, the earlier rank wins. */
+typedef enum {
+    MS_PAIR_SELECTED,
+    MS_PAIR_THREAD, /* locals, thread-locals and arguments, wherever they lie */
+    MS_PAIR_OBJECT,
+    MS_PAIR_ADDRESS,
+    MS_PAIR_AREA, /* whole stacks, heaps and mappings, for pointers to nothing in particular */
+    MS_PAIR_RANKS,
+} ms_pair_rank;
+
+typedef struct ms_pair_view {
+    ms_space space;
+    const ms_pairs *by_new;
+    const ms_memory *old;
+} ms_pair_view;
+
+struct ms_pairing {
+    ms_diff *diff;
+    ms_diff_space *space;
+    const ms_ranges *wanted;       /* only while pairing */
+    ms_pairs found[MS_PAIR_RANKS]; /* by the new run's addresses, in the order found */
+    ms_pairs by_new, by_old;       /* sorted and disjoint */
+    ms_ranges compared;
+    ms_pair_view source;
+    ms_memory view;
+    ms_ranges relocated, per_process;
+};
+
+/* Pairs as many bytes as both ranges have. */
+ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_range new,
+                      bool is_compared);
+/* Lists something of one run that the other lacks. `object` may be null. */
+ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
+                       const ms_object *object, const char *detail);
+/* Whether two types, from different builds perhaps, put the same fields in the same places. */
+bool ms_types_agree(const ms_type *a, const ms_type *b);
+
+/* runs_modules.c */
+ms_error *ms_pair_modules(ms_pairing *pairing);
+/* runs_threads.c */
+ms_error *ms_pair_threads(ms_pairing *pairing);
+/* The old run's thread for one of the new run's, or null. */
+const ms_thread *ms_paired_thread(const ms_diff *diff, const ms_thread *thread);
+/* runs_heap.c: whatever the pairs so far lead to, and then what is left. */
+ms_error *ms_pair_heap(ms_pairing *pairing);

@@ -1,0 +1,196 @@
+/*
+ * Words that differ between two runs only because the process does: pointers to the same thing,
+ * however they are disguised, and the kernel's and the C library's random values and ids.
+ */
+#include <elf.h>
+
+#include "core/diff/pair/internal.h"
+
+/* Where glibc keeps them in an x86 thread descriptor, in words. */
+enum {
+    CANARY_WORD = 5,
+    POINTER_GUARD_WORD = 6,
+    SMALL_SHIFT = 1 << 24, /* an area that moved by less could pass for a changed number */
+};
+
+typedef struct {
+    uint64_t old, new;
+} values;
+
+typedef struct {
+    ms_pairing *pairing;
+    ms_diff_space *space;
+    uint64_t word;
+    values canary, guard;
+} judge;
+
+static bool leads_to(const judge *j, uint64_t old, uint64_t new, bool wants_object)
+{
+    const ms_pair *pair = MS_FIND(&j->pairing->by_old, old);
+    return pair && (pair->is_compared || !wants_object) &&
+           pair->partner + (old - pair->range.start) == new;
+}
+
+/* A pointer just past an object's end belongs to that object too. */
+static bool is_same_target(const judge *j, values v)
+{
+    return leads_to(j, v.old, v.new, false) || leads_to(j, v.old - 1, v.new - 1, true);
+}
+
+/* glibc stores code pointers in jmp_buf and atexit lists xored with a secret, and rotated. */
+static uint64_t unmangle(const judge *j, uint64_t value, uint64_t guard)
+{
+    unsigned bits = (unsigned)j->word * 8, by = 2 * (unsigned)j->word + 1;
+    return ((value >> by | value << (bits - by)) ^ guard) & (UINT64_MAX >> (64 - bits));
+}
+
+static bool is_disguised_pointer(const judge *j, uint64_t address, values v)
+{
+    values plain = {unmangle(j, v.old, j->guard.old), unmangle(j, v.new, j->guard.new)};
+    if (j->guard.old && (plain.old == plain.new || is_same_target(j, plain)))
+        return true;
+    /* A link that malloc left behind is xored with its own page number. */
+    plain = (values){v.old ^ (ms_old_address(j->space, address) >> 12), v.new ^ (address >> 12)};
+    return (!plain.old && !plain.new) || is_same_target(j, plain);
+}
+
+/* Uninitialised memory holds parts of old pointers, whose other bytes have been written over. */
+static bool is_part_of_pointer(const judge *j, values v)
+{
+    if (j->word != 8)
+        return false;
+    unsigned low = (unsigned)__builtin_ctzll(v.old ^ v.new) & ~7U;
+    unsigned high = (unsigned)__builtin_clzll(v.old ^ v.new) & ~7U;
+    uint64_t mask = UINT64_MAX >> ms_min(high, 32);
+    MS_EACH (area, &j->pairing->found[MS_PAIR_AREA]) {
+        uint64_t shift = area->range.start - area->partner, step = UINT64_C(1) << low;
+        if (shift + SMALL_SHIFT < 2 * (uint64_t)SMALL_SHIFT)
+            continue;
+        ms_range tops = {area->range.start >> low, (area->range.end >> low) + 1};
+        bool top_is_left = low && v.new >> 32 && ms_range_has(tops, v.new >> low) &&
+                           v.new - v.old - shift + step - 1 < 2 * step - 1;
+        bool bottom_is_left = high >= 24 && ((v.new - v.old - shift) & mask) == 0 &&
+                              ((v.new - area->range.start) & mask) < ms_range_size(area->range);
+        if (top_is_left || bottom_is_left)
+            return true;
+    }
+    return false;
+}
+
+static bool is_id(const judge *j, values v)
+{
+    const ms_diff *diff = j->pairing->diff;
+    if (v.old == diff->old->pid && v.new == diff->new->pid)
+        return diff->new->mappings.count;
+    MS_EACH (thread, &diff->new->threads) {
+        const ms_thread *old = v.new == thread->id.tid ? ms_paired_thread(diff, thread) : NULL;
+        if (old && v.old == old->id.tid)
+            return diff->new->mappings.count;
+    }
+    return false;
+}
+
+/* The low bytes of a leftover may have been written over, but five random ones are evidence. */
+static bool is_secret(const judge *j, values v, values secret)
+{
+    unsigned low = (unsigned)__builtin_ctzll(v.old ^ v.new) & ~7U;
+    if (j->word == 4 || low > 32)
+        low = 0;
+    return secret.old && v.old >> low == secret.old >> low && v.new >> low == secret.new >> low;
+}
+
+/* malloc's random key has no symbol in a stripped libc, but is its only lone random word. */
+static bool is_tcache_key(const judge *j, ms_range word, values v)
+{
+    uint64_t top = j->word * 8 - 12;
+    if (!(v.old >> top) && !(v.new >> top))
+        return false;
+    ms_place place;
+    ms_address_map_find_area(j->pairing->diff->new_map, word.start, &place);
+    if (!place.section || place.section->has_contents || !ms_module_is_libc(place.module->module))
+        return false;
+    /* Text, such as an address that inet_ntoa left, has no high bits. */
+    return (v.old | v.new) & UINT64_C(0x8080808080808080) &&
+           ms_delta_count(&j->space->delta, word) >= j->word - 1 &&
+           !ms_delta_count(&j->space->delta, ms_range_shift(word, j->word));
+}
+
+static bool read_both(const judge *j, uint64_t address, size_t size, values *out)
+{
+    return ms_memory_read_unsigned(j->space->old, address, size, &out->old) &&
+           ms_memory_read_unsigned(j->space->new, address, size, &out->new);
+}
+
+/* Looks at the changed byte at `address`, and sets `end` past what it has settled. */
+static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
+{
+    ms_pairing *pairing = j->pairing;
+    ms_range word = {ms_align_down(address, j->word)}, half = {ms_align_down(address, 4)};
+    *end = word.end = word.start + j->word;
+    half.end = half.start + 4;
+    values v;
+    if (read_both(j, word.start, j->word, &v) && v.old != v.new) {
+        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard) || is_tcache_key(j, word, v))
+            return ms_ranges_add(&pairing->per_process, word);
+        if (is_same_target(j, v) || is_disguised_pointer(j, word.start, v) ||
+            is_part_of_pointer(j, v))
+            return ms_ranges_add(&pairing->relocated, word);
+    }
+    *end = half.end;
+    if (read_both(j, half.start, 4, &v) && v.old != v.new) {
+        if (is_id(j, v))
+            return ms_ranges_add(&pairing->per_process, half);
+        /* What was written over the other half may differ as well. */
+        if (is_part_of_pointer(j, v))
+            return ms_ranges_add(&pairing->relocated, half);
+    }
+    /* In a packed struct. A move by whole pages leaves the lowest byte or two as they were. */
+    for (uint64_t start = address - 2; start <= address; start++) {
+        if (start % j->word && read_both(j, start, j->word, &v) && v.old >> 24 &&
+            is_same_target(j, v)) {
+            *end = start + j->word;
+            return ms_ranges_add(&pairing->relocated, (ms_range){start, *end});
+        }
+    }
+    return NULL;
+}
+
+static uint64_t descriptor_word(ms_snapshot *snapshot, uint64_t index)
+{
+    ms_platform platform = snapshot->host.platform;
+    uint64_t value = 0;
+    MS_EACH (thread, &snapshot->threads)
+        if (!value && thread->control.start &&
+            (platform.machine == EM_X86_64 || platform.machine == EM_386))
+            ms_memory_read_pointer(&snapshot->host,
+                                   thread->control.start + index * platform.pointer_size, &value);
+    return value;
+}
+
+ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space)
+{
+    if (!space->pairing || space != diff->spaces.items)
+        return NULL;
+    judge j = {space->pairing,
+               space,
+               diff->new->host.platform.pointer_size,
+               {descriptor_word(diff->old, CANARY_WORD), descriptor_word(diff->new, CANARY_WORD)},
+               {descriptor_word(diff->old, POINTER_GUARD_WORD),
+                descriptor_word(diff->new, POINTER_GUARD_WORD)}};
+    for (uint64_t at = 0;
+         (at = ms_delta_next(&space->delta, (ms_range){at, UINT64_MAX})) < UINT64_MAX;) {
+        MS_TRY(ms_work_poll(diff->work));
+        MS_TRY(judge_byte(&j, at, &at));
+    }
+    return NULL;
+}
+
+void ms_pairing_classify(const ms_pairing *pairing, uint64_t address, ms_group *group)
+{
+    if (!pairing || group->class >= MS_FIRST_HIDDEN_CLASS)
+        return;
+    if (MS_FIND_NARROWING(&pairing->relocated, address, &group->range))
+        group->class = MS_CLASS_RELOCATED;
+    else if (MS_FIND_NARROWING(&pairing->per_process, address, &group->range))
+        group->class = MS_CLASS_PER_PROCESS;
+}

@@ -1,0 +1,266 @@
+/* Structs, classes and unions, and the parts of them that a range of bytes covers. */
+#include <inttypes.h>
+
+#include "core/elf/dwarf/die_types.h"
+
+typedef struct {
+    ms_type_builder *builder;
+    MS_ARRAY(ms_member) members;
+    MS_ARRAY(ms_type_link) arguments;
+    bool has_unplaced_bases;
+    bool is_broken;
+} layout;
+
+static void free_layout(layout *l)
+{
+    ms_array_free(&l->members);
+    ms_array_free(&l->arguments);
+}
+
+static bool find_byte_offset(Dwarf_Die *member, uint64_t *out)
+{
+    Dwarf_Attribute location;
+    *out = 0;
+    if (!dwarf_attr(member, DW_AT_data_member_location, &location) ||
+        dwarf_formudata(&location, out) == 0)
+        return true;
+    Dwarf_Op *ops;
+    size_t count;
+    if (dwarf_getlocation(&location, &ops, &count) != 0 || count != 1 ||
+        ops->atom != DW_OP_plus_uconst)
+        return false;
+    *out = ops->number;
+    return true;
+}
+
+bool ms_die_member_position(Dwarf_Die *member, bool big_endian, uint64_t *out)
+{
+    if (dwarf_hasattr(member, DW_AT_data_bit_offset))
+        return ms_die_number(member, DW_AT_data_bit_offset, out);
+    if (!find_byte_offset(member, out) || __builtin_mul_overflow(*out, 8, out))
+        return false;
+    if (!dwarf_hasattr(member, DW_AT_bit_offset))
+        return true;
+    /* The older form counts from the top bit of a storage unit, and is negative when packed. */
+    uint64_t from_top, bits, unit;
+    Dwarf_Die type;
+    if (!ms_die_number(member, DW_AT_bit_offset, &from_top) ||
+        !ms_die_number(member, DW_AT_bit_size, &bits) ||
+        (!ms_die_number(member, DW_AT_byte_size, &unit) &&
+         (!ms_die_type(member, &type) || dwarf_aggregate_size(&type, &unit) != 0)))
+        return false;
+    *out += big_endian ? from_top : unit * 8 - from_top - bits;
+    return true;
+}
+
+static ms_error *make_bytes(layout *l, ms_member *member, uint64_t size)
+{
+    ms_type bytes = {.kind = MS_TYPE_BYTES, .name = member->type->name, .size = size};
+    return ms_types_add(l->builder->dwarf->types, &bytes, &member->type);
+}
+
+static ms_error *place_bits(layout *l, ms_member *member, uint64_t position, uint64_t bits)
+{
+    ms_type_kind kind = member->type->kind;
+    if ((kind != MS_TYPE_INT && kind != MS_TYPE_BOOL && kind != MS_TYPE_ENUM) || bits > 64 ||
+        bits > member->type->size * 8)
+        return make_bytes(l, member, (position % 8 + bits + 7) / 8);
+    member->bit_offset = position % 8;
+    member->bit_size = (uint8_t)bits;
+    return NULL;
+}
+
+/* A base's size counts its virtual bases and its tail padding, which it does not bring along. */
+static ms_error *trim_base(layout *l, ms_member *base)
+{
+    ms_type trimmed = *base->type;
+    trimmed.size = 0;
+    trimmed.name = base->type->canonical->name;
+    trimmed.canonical = NULL;
+    for (uint32_t i = 0; i < trimmed.member_count; i++) {
+        const ms_member *member = &trimmed.members[i];
+        trimmed.size = ms_max(trimmed.size, member->offset + ms_member_size(member));
+    }
+    return ms_types_add(l->builder->dwarf->types, &trimmed, &base->type);
+}
+
+static bool fits(const layout *l, const ms_member *member)
+{
+    uint64_t size = l->builder->type.size;
+    return member->offset <= size && ms_member_size(member) <= size - member->offset;
+}
+
+static ms_error *add_member(layout *l, Dwarf_Die *die, bool is_base)
+{
+    uint64_t virtuality = 0, position, bits = 0;
+    if (dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_external))
+        return NULL; /* a static member */
+    if (is_base && ms_die_number(die, DW_AT_virtuality, &virtuality) && virtuality) {
+        l->has_unplaced_bases = true;
+        return NULL;
+    }
+    if (!ms_die_member_position(die, l->builder->dwarf->module->platform.big_endian, &position)) {
+        l->is_broken = true;
+        return NULL;
+    }
+    ms_member member = {
+        .name = is_base ? NULL : dwarf_diename(die), .offset = position / 8, .is_base = is_base};
+    MS_TRY(ms_builder_part(l->builder, die, &member.type));
+    if (dwarf_hasattr(die, DW_AT_bit_size))
+        ms_die_number(die, DW_AT_bit_size, &bits);
+    if (!member.name && !is_base && !ms_type_is_record(member.type) &&
+        member.type->kind != MS_TYPE_BYTES)
+        return NULL; /* an unnamed bitfield is padding */
+    if (member.name &&
+        (ms_starts_with(member.name, "_vptr.") || ms_starts_with(member.name, "_vptr$")))
+        member.name = "_vptr";
+
+    if (bits)
+        MS_TRY(place_bits(l, &member, position, bits));
+    else if (is_base && member.type->member_count &&
+             (member.type->has_unplaced_bases || !fits(l, &member)))
+        MS_TRY(trim_base(l, &member));
+    l->has_unplaced_bases |= is_base && member.type->has_unplaced_bases;
+    l->is_broken |= !fits(l, &member) || member.type->kind == MS_TYPE_VOID ||
+                    member.type->kind == MS_TYPE_FUNCTION;
+    return MS_APPEND(&l->members, member);
+}
+
+static ms_error *add_argument(layout *l, Dwarf_Die *die)
+{
+    ms_type_link link;
+    if (dwarf_tag(die) != DW_TAG_template_type_parameter)
+        return NULL;
+    MS_TRY(ms_builder_link(l->builder, die, &link));
+    return MS_APPEND(&l->arguments, link);
+}
+
+static ms_error *add_child(layout *l, Dwarf_Die *child)
+{
+    Dwarf_Die packed;
+    switch (dwarf_tag(child)) {
+    case DW_TAG_member:
+        return add_member(l, child, false);
+    case DW_TAG_inheritance:
+        return add_member(l, child, true);
+    case DW_TAG_variant_part:
+        l->is_broken = true;
+        return NULL;
+    case DW_TAG_GNU_template_parameter_pack:
+        MS_EACH_CHILD(&packed, child)
+        MS_TRY(add_argument(l, &packed));
+        return NULL;
+    default:
+        return add_argument(l, child);
+    }
+}
+
+static bool has_data(const ms_type *type)
+{
+    for (uint32_t i = 0; i < type->member_count; i++) {
+        if (!type->members[i].is_base || has_data(type->members[i].type))
+            return true;
+    }
+    return !ms_type_is_record(type) && type->size;
+}
+
+/* A member whose type is defined in another module reaches up to whatever comes next. */
+static ms_error *size_opaque_member(layout *l, ms_member *member, bool is_union)
+{
+    uint64_t end = l->has_unplaced_bases ? UINT64_MAX : l->builder->type.size;
+    MS_EACH (other, &l->members) {
+        if (other->offset > member->offset)
+            end = ms_min(end, other->offset);
+        else if (!is_union && other != member && has_data(other->type) &&
+                 other->offset + ms_member_size(other) > member->offset)
+            end = member->offset;
+    }
+    return make_bytes(l, member, end == UINT64_MAX ? 0 : end - member->offset);
+}
+
+/* Stable, and quick when the members are in order already, as they nearly always are. */
+static void sort_members(ms_member *members, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        ms_member moved = members[i];
+        size_t at = i;
+        for (; at > 0 && members[at - 1].offset > moved.offset; at--)
+            members[at] = members[at - 1];
+        members[at] = moved;
+    }
+}
+
+ms_error *ms_build_record(ms_type_builder *builder)
+{
+    ms_type *type = &builder->type;
+    bool is_union = dwarf_tag(builder->die) == DW_TAG_union_type;
+    ms_type_kind kind = is_union ? MS_TYPE_UNION : MS_TYPE_STRUCT;
+    if (dwarf_hasattr(builder->die, DW_AT_declaration)) {
+        type->is_opaque = !type->size;
+        type->kind = type->is_opaque ? kind : MS_TYPE_BYTES;
+        return NULL;
+    }
+    MS_AUTO(free_layout) layout l = {.builder = builder};
+    Dwarf_Die child;
+    MS_EACH_CHILD(&child, builder->die)
+    MS_TRY(add_child(&l, &child));
+    /* GCC describes a transparent union without its members. */
+    if (l.is_broken || (is_union && !l.members.count && type->size > 1))
+        return NULL;
+    if (!is_union)
+        sort_members(l.members.items, l.members.count);
+    MS_EACH (member, &l.members) {
+        if (member->type->is_opaque)
+            MS_TRY(size_opaque_member(&l, member, is_union));
+    }
+
+    ms_arena *arena = ms_types_arena(builder->dwarf->types);
+    type->kind = kind;
+    type->has_unplaced_bases = l.has_unplaced_bases;
+    type->member_count = (uint32_t)l.members.count;
+    type->members = ms_arena_copy(arena, l.members.items, l.members.count * sizeof(ms_member));
+    type->argument_count = (uint32_t)l.arguments.count;
+    type->arguments =
+        ms_arena_copy(arena, l.arguments.items, l.arguments.count * sizeof(ms_type_link));
+    return type->members && type->arguments ? NULL : &ms_no_memory;
+}
+
+typedef struct {
+    ms_range bytes;
+    ms_text *name;
+    ms_part_visitor *visit;
+    void *context;
+} part_search;
+
+static ms_error *visit_part(part_search *s, const ms_type *type, uint64_t offset, bool is_named)
+{
+    ms_range whole = {offset, offset + type->size}, common = ms_range_clip(whole, s->bytes);
+    if (!ms_range_size(common))
+        return NULL;
+    if (is_named && ms_range_size(common) == type->size)
+        return s->visit(s->context, s->name, type, offset);
+    size_t length = s->name->length;
+    for (uint32_t i = 0; type->kind == MS_TYPE_STRUCT && i < type->member_count; i++) {
+        const ms_member *member = &type->members[i];
+        if (member->name)
+            ms_text_format(s->name, ".%s", member->name);
+        if (!member->bit_size && has_data(member->type))
+            MS_TRY(visit_part(s, member->type, offset + member->offset, member->name));
+        ms_text_truncate(s->name, length);
+    }
+    if (type->kind != MS_TYPE_ARRAY)
+        return NULL;
+    uint64_t step = type->element->size;
+    for (uint64_t i = (common.start - offset) / step; offset + i * step < common.end; i++) {
+        ms_text_format(s->name, "[%" PRIu64 "]", i);
+        MS_TRY(visit_part(s, type->element, offset + i * step, true));
+        ms_text_truncate(s->name, length);
+    }
+    return NULL;
+}
+
+ms_error *ms_type_visit_parts(const ms_type *type, ms_range bytes, ms_text *name,
+                              ms_part_visitor *visit, void *context)
+{
+    return visit_part(&(part_search){bytes, name, visit, context}, type, 0, true);
+}

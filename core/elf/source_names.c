@@ -1,0 +1,185 @@
+#include "core/elf/source_names.h"
+
+#include <string.h>
+
+#include "core/base/array.h"
+#include "core/base/scope.h"
+#include "core/base/swallowed.h"
+
+enum {
+    DEMANGLER_OUT_OF_MEMORY = -1,
+};
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): libstdc++'s, whose header is C++ only. */
+char *__cxa_demangle(const char *mangled, char *buffer, size_t *size, int *status);
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_word(char c)
+{
+    return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c & 0x80);
+}
+
+size_t ms_word_length(const char *text)
+{
+    size_t length = 0;
+    while (is_word(text[length]))
+        length++;
+    return length;
+}
+
+/* The length of the bracketed group that starts at `text`. */
+static size_t group_length(const char *text)
+{
+    char open = *text;
+    const char *close = open == '(' ? ")" : open == '<' ? ">" : open == '[' ? "]" : "}";
+    size_t length = 0, depth = 0;
+    do {
+        depth += (size_t)(text[length] == open) - (text[length] == *close);
+        length++;
+    } while (depth && text[length]);
+    return length;
+}
+
+/* The length of "operator<<", "operator()" or "operator new[]" at `text`, or 0. */
+static size_t operator_length(const char *text)
+{
+    size_t length = strlen("operator");
+    if (!ms_starts_with(text, "operator") || is_word(text[length]))
+        return 0;
+    return ms_starts_with(text + length, "()") ? length + 2 : strcspn(text, "(");
+}
+
+static const char *skip_qualifiers(const char *text)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+    for (size_t i = 0; i < MS_COUNT(qualifiers); i++) {
+        if (ms_starts_with(text, qualifiers[i]))
+            text += strlen(qualifiers[i]);
+    }
+    return text;
+}
+
+/* A special name is one such as "vtable for X", whose spaces do not end a return type. */
+static void add_demangled(ms_text *out, const char *text, bool is_special)
+{
+    size_t start = out->length;
+    while (*text) {
+        size_t length = operator_length(text);
+        if (length || (length = ms_word_length(text))) {
+            ms_text_add_bytes(out, text, length);
+        } else if (ms_starts_with(text, "(anonymous namespace)::")) {
+            length = strlen("(anonymous namespace)::");
+        } else if (ms_starts_with(text, "[abi:")) {
+            length = group_length(text);
+        } else if (*text == '(' && (!is_special || strstr(text, "::"))) {
+            length = (size_t)(skip_qualifiers(text + group_length(text)) - text);
+        } else if (*text == ' ' && !is_special) {
+            ms_text_truncate(out, start);
+            length = 1;
+        } else {
+            length = strchr("<{(", *text) ? group_length(text) : 1;
+            ms_text_add_bytes(out, text, length);
+        }
+        text += length;
+    }
+}
+
+void ms_format_symbol(ms_text *out, const char *linkage)
+{
+    const char *end = strstr(linkage, ".lto_priv.");
+    if (!end && !(end = strstr(linkage, ".llvm.")))
+        end = linkage + strlen(linkage);
+    if (ms_starts_with(linkage, "_Z")) {
+        /* What follows a dot marks a copy that the optimiser made, as in C. */
+        MS_AUTO_FREE char *mangled = strndup(linkage, strcspn(linkage, "."));
+        int status = DEMANGLER_OUT_OF_MEMORY;
+        MS_AUTO_FREE char *plain = mangled ? __cxa_demangle(mangled, NULL, NULL, &status) : NULL;
+        if (status == DEMANGLER_OUT_OF_MEMORY)
+            ms_swallowed_note_error(&ms_no_memory);
+        if (plain) {
+            add_demangled(out, plain, linkage[2] == 'T' || linkage[2] == 'G');
+            linkage += strlen(mangled);
+        }
+    }
+    ms_text_add_bytes(out, linkage, (size_t)(end - linkage));
+}
+
+bool ms_symbol_mentions(const char *linkage, const char *identifier)
+{
+    size_t length = strlen(identifier);
+    bool is_mangled = linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R');
+    for (const char *at = linkage; length && (at = strstr(at, identifier)); at++) {
+        /* "calls.0" is GCC's, "tick.calls" Clang's, and "__solver_MOD_calls" GNU Fortran's. */
+        bool starts =
+            at == linkage || at[-1] == '.' || (at - linkage > 5 && ms_starts_with(at - 5, "_MOD_"));
+        if (is_mangled ? at > linkage && is_digit(at[-1]) : starts && !is_word(at[length]))
+            return true;
+    }
+    return false;
+}
+
+void ms_format_type_name(ms_text *out, const char *name)
+{
+    static const char *const usual[][2] = {
+        {"long long unsigned int", "unsigned long long"}, {"long long int", "long long"},
+        {"long unsigned int", "unsigned long"},           {"long int", "long"},
+        {"short unsigned int", "unsigned short"},         {"short int", "short"},
+        {"__int128 unsigned", "unsigned __int128"},
+    };
+    while (*name) {
+        size_t length = ms_word_length(name), i = name[length] == ' ' ? 0 : MS_COUNT(usual);
+        while (i < MS_COUNT(usual) &&
+               !(ms_starts_with(name, usual[i][0]) && !is_word(name[strlen(usual[i][0])])))
+            i++;
+        if (i < MS_COUNT(usual)) {
+            ms_text_add(out, usual[i][1]);
+            length = strlen(usual[i][0]);
+        } else {
+            length += name[length] != '\0';
+            ms_text_add_bytes(out, name, length);
+        }
+        name += length;
+    }
+}
+
+void ms_format_type_key(ms_text *out, const char *name)
+{
+    MS_AUTO(ms_text_free) ms_text usual = {0};
+    ms_format_type_name(&usual, name);
+    out->failed |= usual.failed;
+    bool is_const = false; /* "const char" and "char const" both get a mark after "char" */
+    for (const char *at = ms_text_string(&usual); *at;) {
+        size_t length = ms_word_length(at);
+        if (length == strlen("const") && ms_starts_with(at, "const")) {
+            is_const = true;
+        } else if (length) {
+            ms_text_add_bytes(out, at, is_digit(*at) ? strspn(at, "0123456789") : length);
+        } else if (ms_starts_with(at, "(anonymous namespace)::")) {
+            length = strlen("(anonymous namespace)::");
+        } else {
+            if (is_const && strchr("*&,>", *at)) {
+                ms_text_add(out, "!");
+                is_const = false;
+            }
+            ms_text_add_bytes(out, at, *at != ' ');
+            length = 1;
+        }
+        at += length;
+    }
+}
+
+const char *ms_unqualified(const char *name)
+{
+    const char *last = name;
+    for (const char *at = name; *at && !operator_length(at);) {
+        size_t length = strchr("<({", *at) ? group_length(at) : ms_word_length(at);
+        if (ms_starts_with(at, "::"))
+            last = at + 2;
+        at += length ? length : 1;
+    }
+    return last;
+}

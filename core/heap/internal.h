@@ -1,0 +1,170 @@
+/* The inside of an ms_graph, shared by the files that build it and those that read it. */
+#pragma once
+
+#include "core/heap/graph.h"
+#include "core/value/pointer_map.h"
+#include "core/value/vtables.h"
+
+/* How a node is reached from the pointer or container that lies `offset` into its parent. */
+typedef enum {
+    MS_STEP_ROOT,      /* `ordinal` is its index among the roots */
+    MS_STEP_POINTER,   /* the same step has been taken `count` times from the node `ordinal` */
+    MS_STEP_REFERENCE, /* a C++ reference */
+    MS_STEP_ARRAY,     /* a pointer to `count` elements */
+    MS_STEP_TAIL,      /* `count` elements of a flexible array member */
+    MS_STEP_VIA,       /* a pointer that says nothing of its target */
+    MS_STEP_DANGLING,
+    /* The rest belong to a container. */
+    MS_STEP_ELEMENTS, /* `count` elements, from index `ordinal` */
+    MS_STEP_ENTRY,    /* number `ordinal`, behind `count` bytes of links and key */
+    MS_STEP_STORAGE,  /* `count` bytes */
+    MS_STEP_USE_COUNT,
+} ms_step;
+
+enum {
+    MS_COUNT_BITS = 40,
+    MS_OFFSET_BITS = 48,
+    MS_NODE_BITS = 30,
+};
+
+/* There may be tens of millions, so it is 32 bytes. */
+typedef struct ms_record {
+    uint64_t address;
+    uint64_t offset : MS_OFFSET_BITS;
+    uint64_t step : 4;
+    uint64_t is_guess : 1;
+    uint64_t is_certain : 1;
+    uint64_t is_derived : 1;
+    uint64_t may_repeat : 1;
+    uint64_t count : MS_COUNT_BITS;
+    uint64_t layout : MS_LAYOUT_BITS; /* of one element */
+    ms_node_id parent;
+    uint32_t ordinal;
+} ms_record;
+
+typedef struct ms_root {
+    const ms_object *given; /* a WHAT; or one of the next two */
+    const ms_local *local;
+    const ms_symbol *symbol;
+    const ms_loaded_module *module;
+    const ms_thread *thread;
+    const ms_frame *frame;
+    const char *name, *label; /* once spelled; `name` stays null if no WHAT can reach it */
+} ms_root;
+
+/* What the walk knows of one block. */
+typedef struct ms_block_use {
+    uint32_t first : MS_NODE_BITS; /* its first typed node, or else its first at all */
+    uint32_t is_shared : 1;        /* it has several, so they are all in `loose` */
+    uint32_t has_record : 1;       /* a struct starts it */
+} ms_block_use;
+
+typedef struct ms_span {
+    ms_range range;
+    ms_node_id node, rival;
+} ms_span;
+
+typedef MS_ARRAY(ms_node_id) ms_node_ids;
+
+struct ms_graph {
+    const ms_blocks *blocks;
+    ms_snapshot *snapshot;
+    ms_address_map *address_map;
+    ms_work *work;
+    ms_memory_space memory;
+    ms_layouts layouts;
+    ms_arena arena;
+
+    MS_ARRAY(ms_record) records; /* number 0 is unused */
+    MS_ARRAY(ms_root) roots;
+    ms_block_use *uses; /* one for each block */
+    ms_node_ids dangling;
+    MS_ARRAY(ms_span) spans; /* who has which bytes, among the nodes that share or lack a block */
+
+    /* Only while it is built. */
+    struct {
+        ms_node_id *slots; /* those nodes, hashed by address and layout */
+        size_t count, capacity;
+    } loose;
+    ms_node_ids postponed; /* guessed arrays of pointers */
+    MS_ARRAY(uint64_t) global_counts;
+    struct ms_known_vtable *vtables;
+    ms_place last_place;
+};
+
+static inline ms_layout *ms_record_layout(const ms_graph *graph, const ms_record *record)
+{
+    return graph->layouts.all.items[record->layout];
+}
+
+static inline bool ms_record_is_array(const ms_record *record)
+{
+    return record->step == MS_STEP_ARRAY || record->step == MS_STEP_TAIL ||
+           record->step == MS_STEP_ELEMENTS;
+}
+
+/* Where its typed part starts. */
+static inline uint64_t ms_record_base(const ms_record *record)
+{
+    return record->address + (record->step == MS_STEP_ENTRY ? record->count : 0);
+}
+
+/* All its bytes. */
+ms_range ms_record_range(const ms_graph *graph, const ms_record *record);
+
+/* A pointer or a container that a scan has come to. */
+typedef struct ms_pointer_site {
+    ms_node_id node;
+    uint64_t address;
+    ms_layout *layout;
+    const ms_layout *owner; /* the struct that it is a member of; null if there is none */
+    uint64_t owner_address;
+    bool is_single; /* a smart pointer to one object */
+} ms_pointer_site;
+
+typedef struct ms_scanner {
+    ms_error *(*pointer)(ms_graph *graph, void *context, const ms_pointer_site *site,
+                         uint64_t value);
+    ms_error *(*container)(ms_graph *graph, void *context,
+                           const ms_pointer_site *site); /* may be null */
+    void *context;
+} ms_scanner;
+
+/* scan.c: every pointer that is not null and every container in the node's first `limit` elements.
+ */
+ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, uint64_t limit, const ms_scanner *scanner);
+
+/* roots.c: appends the roots whose paths start with a handicap of `level` steps. */
+enum {
+    MS_ROOT_LEVELS = 4,
+};
+ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned level);
+ms_error *ms_graph_spell_root(ms_graph *graph, ms_root *root);
+
+/* follow.c: the walk. */
+ms_error *ms_graph_walk(ms_graph *graph, const ms_objects *given);
+
+/* Where a pointer leads. */
+typedef struct ms_target_room {
+    const ms_block *block; /* null if the bounds are unknown */
+    uint64_t size;         /* from the address to the end of its block, or of what was captured */
+} ms_target_room;
+
+/* False unless the address is in the heap, or in a mapping that nothing else names. */
+bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out);
+
+/* extent.c: makes `record` an array if there is evidence that its pointer is to one. */
+ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms_target_room *room,
+                          ms_record *record);
+/* Whether most of the pointers in an object there could be pointers; with `all`, every one. */
+bool ms_graph_looks_like(ms_graph *graph, const ms_layout *layout, uint64_t address, bool all);
+
+/* claims.c: appends the record unless it is known, and gives its id or 0. `block` may be null. */
+ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
+                       ms_node_id *out);
+/* Settles which node has each byte. */
+ms_error *ms_graph_resolve_overlaps(ms_graph *graph);
+
+/* spell.c: the pointer or container that lies `offset` into a node, as an object. */
+ms_error *ms_graph_spell_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_spelling spelling,
+                              ms_text *name, ms_object *out);

@@ -1,0 +1,297 @@
+/*
+ * Which node has which bytes. Most blocks hold one object, which the block's own entry records.
+ * All other nodes are "loose": hashed while the walk goes on, and then sorted and set against each
+ * other, so that an object wins over its parts and a disagreement is remembered.
+ */
+#include "core/heap/internal.h"
+
+ms_range ms_record_range(const ms_graph *graph, const ms_record *record)
+{
+    uint64_t size = ms_record_layout(graph, record)->type->size;
+    if (ms_record_is_array(record) && __builtin_mul_overflow(size, (uint64_t)record->count, &size))
+        size = 0;
+    if (record->step == MS_STEP_ENTRY)
+        size += record->count;
+    if (record->step == MS_STEP_STORAGE)
+        size = record->count;
+    if (record->step == MS_STEP_VIA)
+        size = 0;
+    return (ms_range){record->address, record->address + size};
+}
+
+static bool is_same(const ms_record *a, const ms_record *b)
+{
+    return a->address == b->address && a->layout == b->layout &&
+           (a->step == b->step || (a->step <= MS_STEP_REFERENCE && b->step <= MS_STEP_REFERENCE));
+}
+
+static ms_node_id *find_slot(const ms_graph *graph, const ms_record *record)
+{
+    size_t mask = graph->loose.capacity - 1;
+    uint64_t hash = (record->address + ((uint64_t)record->layout << 48)) * 0x9e3779b97f4a7c15U;
+    for (size_t i = hash >> 32;; i++) {
+        ms_node_id *slot = &graph->loose.slots[i & mask];
+        if (!*slot || is_same(&graph->records.items[*slot], record))
+            return slot;
+    }
+}
+
+static ms_error *make_room(ms_graph *graph)
+{
+    size_t capacity = graph->loose.capacity;
+    if ((graph->loose.count + 2) * 2 <= capacity)
+        return NULL;
+    ms_node_id *slots = calloc(ms_max(capacity * 2, 1024), sizeof *slots);
+    if (!slots)
+        return &ms_no_memory;
+    MS_AUTO_FREE ms_node_id *old = graph->loose.slots;
+    graph->loose.slots = slots;
+    graph->loose.capacity = ms_max(capacity * 2, 1024);
+    for (size_t i = 0; i < capacity; i++)
+        if (old[i])
+            *find_slot(graph, &graph->records.items[old[i]]) = old[i];
+    return NULL;
+}
+
+static ms_error *append(ms_graph *graph, const ms_record *record, ms_node_id *out)
+{
+    if (graph->records.count >> MS_NODE_BITS)
+        return ms_fail("the heap has too many objects to name; narrow the diff, or use --raw");
+    *out = (ms_node_id)graph->records.count;
+    return MS_APPEND(&graph->records, *record);
+}
+
+static ms_error *add_loose(ms_graph *graph, const ms_record *record, ms_block_use *use,
+                           ms_node_id *out)
+{
+    MS_TRY(make_room(graph));
+    if (use && !use->is_shared) {
+        use->is_shared = true;
+        *find_slot(graph, &graph->records.items[use->first]) = use->first;
+        graph->loose.count++;
+    }
+    ms_node_id *slot = find_slot(graph, record);
+    if (*slot)
+        return NULL;
+    MS_TRY(append(graph, record, out));
+    *slot = *out;
+    graph->loose.count++;
+    return NULL;
+}
+
+ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
+                       ms_node_id *out)
+{
+    *out = 0;
+    if (!block)
+        return add_loose(graph, record, NULL, out);
+    ms_block_use *use = &graph->uses[block - graph->blocks->all.items];
+    const ms_record *first = use->first ? &graph->records.items[use->first] : NULL;
+    if (first && (record->step == MS_STEP_VIA || is_same(first, record)))
+        return NULL;
+    if (record->step != MS_STEP_VIA && record->address == block->range.start)
+        use->has_record |= ms_type_is_record(ms_record_layout(graph, record)->type);
+    if (first && first->step != MS_STEP_VIA)
+        return add_loose(graph, record, use, out);
+    MS_TRY(append(graph, record, out));
+    use->first = *out;
+    return NULL;
+}
+
+static bool have_same_name(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+/* Whether an `inner` can be `offset` into an `outer`, as far as their types tell. */
+static bool can_hold(const ms_type *outer, uint64_t offset, const ms_type *inner)
+{
+    if (inner->kind != MS_TYPE_STRUCT)
+        return true;
+    for (;;) {
+        if (!offset && have_same_name(outer->canonical->name, inner->canonical->name))
+            return true;
+        if (outer->kind == MS_TYPE_ARRAY && outer->element->size) {
+            outer = outer->element;
+            offset %= outer->size;
+            continue;
+        }
+        if (outer->kind != MS_TYPE_STRUCT)
+            return outer->size == 1 || outer->kind >= MS_TYPE_UNION;
+        /* C's way of inheriting: the same first members. */
+        if (outer->has_unplaced_bases ||
+            (!offset && outer->member_count && inner->member_count && outer->size != inner->size &&
+             have_same_name(outer->members[0].name, inner->members[0].name)))
+            return true;
+        const ms_member *found = NULL;
+        for (uint32_t i = 0; i < outer->member_count; i++)
+            if (offset - outer->members[i].offset < outer->members[i].type->size)
+                found = &outer->members[i];
+        if (!found)
+            return false;
+        outer = found->type;
+        offset -= found->offset;
+    }
+}
+
+static bool agrees(const ms_graph *graph, const ms_span *outer, const ms_span *inner)
+{
+    const ms_type *type = ms_record_layout(graph, &graph->records.items[outer->node])->type;
+    const ms_type *part = ms_record_layout(graph, &graph->records.items[inner->node])->type;
+    return inner->range.start >= outer->range.start && inner->range.end <= outer->range.end &&
+           can_hold(type, (inner->range.start - outer->range.start) % type->size, part);
+}
+
+/* What the user or a container vouches for beats a struct, which beats a pointer to a scalar. */
+static int priority(const ms_graph *graph, const ms_span *span)
+{
+    const ms_record *record = &graph->records.items[span->node];
+    if (record->step == MS_STEP_ROOT)
+        return 4;
+    if (record->step >= MS_STEP_ELEMENTS)
+        return 3;
+    if (!ms_type_is_record(ms_record_layout(graph, record)->type) && record->step != MS_STEP_TAIL)
+        return 0;
+    const ms_block *block = ms_blocks_find(graph->blocks, span->range.start);
+    return 1 + (block && block->range.start == span->range.start &&
+                ms_block_fits(graph->blocks, block, ms_range_size(span->range)));
+}
+
+/* `next` starts inside `last`. Returns whether it is to follow it, and otherwise settles `last`. */
+static bool resolve_overlap(const ms_graph *graph, ms_span *last, const ms_span *next)
+{
+    const ms_record *record = &graph->records.items[next->node];
+    int holder = priority(graph, last), challenger = priority(graph, next);
+    bool is_tail = record->step == MS_STEP_TAIL &&
+                   graph->records.items[record->parent].address == last->range.start;
+    bool is_carved = challenger > holder && (challenger >= 3 || holder == 0);
+    if (is_tail || is_carved) {
+        last->range.end = next->range.start;
+        return true;
+    }
+    if (holder >= 3 || challenger == 0 || agrees(graph, last, next))
+        return false;
+    if (agrees(graph, next, last) || challenger > holder)
+        *last = *next;
+    else if (challenger == holder && next->node < last->node)
+        *last = (ms_span){next->range, next->node, last->node};
+    else if (challenger == holder && !last->rival)
+        last->rival = next->node;
+    return false;
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    int order = ms_range_compare(a, b);
+    return order ? order : MS_ORDER(((const ms_span *)a)->node, ((const ms_span *)b)->node);
+}
+
+typedef MS_ARRAY(ms_span) spans;
+
+static uint64_t element_size(const ms_graph *graph, const ms_span *span)
+{
+    return ms_record_layout(graph, &graph->records.items[span->node])->type->size;
+}
+
+/* Arrays of scalars lie under everything else: one for each block, and of bytes as a last resort.
+ */
+static ms_error *keep_fallback_array(const ms_graph *graph, spans *fallback_arrays,
+                                     const ms_span *next)
+{
+    ms_span *last =
+        fallback_arrays->count ? &fallback_arrays->items[fallback_arrays->count - 1] : NULL;
+    const ms_block *block = ms_blocks_find(graph->blocks, next->range.start);
+    bool is_bytes = element_size(graph, next) == 1;
+    if (!is_bytes && block && graph->uses[block - graph->blocks->all.items].has_record)
+        return NULL;
+    if (!last || last->range.end <= next->range.start)
+        return MS_APPEND(fallback_arrays, *next);
+    bool was_bytes = element_size(graph, last) == 1;
+    if (last->range.start == next->range.start &&
+        (was_bytes != is_bytes ? was_bytes : next->node < last->node))
+        *last = *next;
+    return NULL;
+}
+
+static ms_error *fill_gaps(ms_graph *graph, const spans *fallback_arrays, const spans *objects)
+{
+    MS_EACH (owner, objects)
+        if (ms_range_size(owner->range))
+            MS_TRY(MS_APPEND(&graph->spans, *owner));
+    size_t next = 0, count = graph->spans.count;
+    MS_EACH (array, fallback_arrays) {
+        for (uint64_t at = array->range.start; at < array->range.end;) {
+            while (next < count && graph->spans.items[next].range.end <= at)
+                next++;
+            ms_range taken =
+                next < count ? graph->spans.items[next].range : (ms_range){UINT64_MAX, UINT64_MAX};
+            ms_span gap = {{at, ms_min(taken.start, array->range.end)}, array->node};
+            if (gap.range.start < gap.range.end)
+                MS_TRY(MS_APPEND(&graph->spans, gap));
+            at = taken.end;
+        }
+    }
+    if (graph->spans.count > count)
+        MS_SORT(&graph->spans, compare_spans);
+    return NULL;
+}
+
+ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
+{
+    MS_AUTO(ms_array_free) spans all = {0}, fallback_arrays = {0};
+    MS_TRY(MS_RESERVE(&all, graph->loose.count));
+    for (size_t i = 0; i < graph->loose.capacity; i++) {
+        ms_node_id id = graph->loose.slots[i];
+        if (id)
+            MS_TRY(
+                MS_APPEND(&all, (ms_span){ms_record_range(graph, &graph->records.items[id]), id}));
+    }
+    free(MS_TAKE(graph->loose.slots));
+    MS_SORT(&all, compare_spans);
+    MS_TRY(ms_work_poll(graph->work));
+    size_t kept = 0;
+    MS_EACH (next, &all) {
+        const ms_record *record = &graph->records.items[next->node];
+        bool is_scalar = priority(graph, next) == 0;
+        if (is_scalar && record->step == MS_STEP_ARRAY)
+            MS_TRY(keep_fallback_array(graph, &fallback_arrays, next));
+        else if (is_scalar && fallback_arrays.count &&
+                 fallback_arrays.items[fallback_arrays.count - 1].range.end > next->range.start)
+            continue;
+        else if (!kept || all.items[kept - 1].range.end <= next->range.start ||
+                 resolve_overlap(graph, &all.items[kept - 1], next))
+            all.items[kept++] = *next;
+    }
+    all.count = kept;
+    return fill_gaps(graph, &fallback_arrays, &all);
+}
+
+ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)
+{
+    ms_heap_owner owner = {.holds = MS_ALL_ADDRESSES};
+    const ms_block *block = ms_blocks_find(graph->blocks, address);
+    if (block) {
+        ms_block_use use = graph->uses[block - graph->blocks->all.items];
+        owner = (ms_heap_owner){.holds = block->range, .via = use.first};
+        if (!use.first)
+            return owner;
+        if (!use.is_shared) {
+            ms_range range = ms_record_range(graph, &graph->records.items[use.first]);
+            struct {
+                ms_range *items;
+                size_t count;
+            } only = {&range, range.start < range.end};
+            owner.node = MS_FIND_NARROWING(&only, address, &owner.holds) ? use.first : 0;
+            return owner;
+        }
+    } else {
+        owner.holds.start = address;
+        ms_blocks_use(graph->blocks, address, &owner.holds.end);
+    }
+    const ms_span *span = MS_FIND_NARROWING(&graph->spans, address, &owner.holds);
+    if (span) {
+        owner.node = span->node;
+        owner.rival = span->rival;
+    }
+    return owner;
+}

@@ -1,0 +1,213 @@
+#include "core/report/html/heat.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/numeric/grade.h"
+#include "core/numeric/heat.h"
+#include "core/report/html/page.h"
+#include "core/report/text/array.h"
+
+enum {
+    FEWEST_ELEMENTS = 16, /* fewer are easier to read in the table */
+    FEWEST_BYTES = 64,
+    CANDIDATE_LIMIT = 2000,
+    VISIT_LIMIT = 100000, /* of the arrays in one object */
+    MAGNITUDES = 26,
+};
+
+typedef struct candidate {
+    ms_numbers array;
+    const char *path, *type, *summary, *unit;
+    bool is_alarming;
+} candidate;
+
+typedef struct finder {
+    ms_diff *diff;
+    MS_ARRAY(candidate) found;
+    uint64_t omitted, visits;
+    ms_arena arena;
+} finder;
+
+static void finder_free(finder *state)
+{
+    ms_array_free(&state->found);
+    ms_arena_free(&state->arena);
+}
+
+static ms_error *keep(finder *state, candidate found, const ms_text *summary)
+{
+    found.path = ms_arena_string(&state->arena, found.path);
+    found.summary = ms_arena_string(&state->arena, ms_text_string(summary));
+    return found.path && found.summary && !summary->failed ? MS_APPEND(&state->found, found)
+                                                           : &ms_no_memory;
+}
+
+static bool has_room(finder *state)
+{
+    state->omitted += state->found.count >= CANDIDATE_LIMIT;
+    return state->found.count < CANDIDATE_LIMIT;
+}
+
+static ms_error *visit_array(void *context, const ms_changed_array *array, bool *enter)
+{
+    finder *state = context;
+    *enter = false;
+    if (++state->visits > VISIT_LIMIT)
+        return &ms_stop;
+    if (ms_shape_count(&array->numbers.shape) < FEWEST_ELEMENTS || !has_room(state))
+        return NULL;
+    const ms_tolerance *tolerance = &state->diff->options.tolerance;
+    ms_summary summary;
+    MS_TRY(ms_numbers_summarize(&array->numbers, tolerance, state->diff->work, &summary));
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_format_summary(&text, &array->numbers, &summary, tolerance);
+    return keep(state,
+                (candidate){array->numbers, array->path ? array->path : "", array->type->name,
+                            .unit = "element", .is_alarming = summary.new_nan || summary.new_inf},
+                &text);
+}
+
+/* A raw dump has no mappings and no objects. */
+static bool is_dump(const ms_group *group)
+{
+    return group->place.area == MS_AREA_UNMAPPED && !ms_range_size(group->place.object.range);
+}
+
+/* An array of structs or pointers, or a buffer with no type, shows only what changed. */
+static bool view_as_opaque(const ms_group *group, const ms_object *object, ms_numbers *out)
+{
+    const ms_type *type = object->type;
+    *out =
+        (ms_numbers){&group->space->delta, object->range.start, .first_index = object->first_index,
+                     .within = ms_range_clip(group->range, object->range)};
+    if (!type) {
+        out->shape = (ms_shape){1, {ms_range_size(object->range)}};
+        return (group->is_selected || group->class == MS_CLASS_DEVICE || is_dump(group)) &&
+               ms_range_size(out->within) >= FEWEST_BYTES;
+    }
+    if (type->kind != MS_TYPE_ARRAY || ms_type_is_numeric_array(type) || ms_type_is_text(type))
+        return false;
+    for (; type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type) && out->shape.rank < MS_RANK_LIMIT;
+         type = type->element)
+        out->shape.lengths[out->shape.rank++] = type->count;
+    out->element = type;
+    return type->size && ms_shape_count(&out->shape) >= FEWEST_ELEMENTS &&
+           ms_range_size(out->within);
+}
+
+static ms_error *find_opaque(finder *state, const ms_group *group)
+{
+    const ms_object *object = is_dump(group) ? &(ms_object){group->range} : &group->place.object;
+    candidate found = {.type = object->type ? object->type->name : NULL,
+                       .unit = object->type ? "element" : "byte"};
+    if (!view_as_opaque(group, object, &found.array) || !has_room(state))
+        return NULL;
+    MS_AUTO(ms_text_free) ms_text path = {0}, text = {0};
+    if (object->name)
+        ms_object_spell(&path, object, "");
+    else
+        ms_text_format(&path, "0x%" PRIx64, object->range.start);
+    found.path = ms_text_string(&path);
+    ms_text_format(&text, "%s of %s bytes changed", ms_count(group->changed).text,
+                   ms_count(ms_range_size(object->range)).text);
+    return keep(state, found, &text);
+}
+
+static ms_error *find_arrays(finder *state)
+{
+    ms_visitor visitor = {.array = visit_array, .context = state};
+    MS_EACH (group, &state->diff->groups) {
+        if (group->kind != MS_MODIFIED)
+            continue;
+        state->visits = 0;
+        MS_TRY(find_opaque(state, group));
+        MS_TRY(ms_error_except(ms_group_walk(state->diff, group, &visitor), MS_ERROR_STOP));
+    }
+    return NULL;
+}
+
+/* The letters are those of heat.js. */
+static char state_of(const ms_heat_cell *cell, double largest)
+{
+    (void)largest;
+    if (cell->grades & (MS_GRADE_NEW_NAN | MS_GRADE_NEW_INF))
+        return cell->grades & MS_GRADE_NEW_NAN ? 'n' : 'i';
+    if (cell->changed)
+        return cell->changed < cell->compared ? 'p' : 'a';
+    return cell->grades ? 't' : cell->compared ? 'u' : 'x';
+}
+
+/* 'A' is the largest, and each later letter is at most half of the one before. */
+static char magnitude_of(const ms_heat_cell *cell, double largest)
+{
+    if (cell->max_abs <= 0)
+        return '-';
+    return (char)('A' + (int)fmin(MAGNITUDES - 1, log2(largest / cell->max_abs)));
+}
+
+/* With a count before each letter that repeats. */
+static void add_letters(ms_sink *out, const char *key, const ms_heat *heat, double largest,
+                        char (*letter_of)(const ms_heat_cell *, double))
+{
+    size_t count = heat->used;
+    ms_sink_format(out, ",\"%s\":\"", key);
+    for (size_t start = 0, end; start < count; start = end) {
+        char letter = letter_of(&heat->cells[start], largest);
+        for (end = start + 1; end < count && letter_of(&heat->cells[end], largest) == letter;)
+            end++;
+        if (end - start > 1)
+            ms_sink_format(out, "%zu", end - start);
+        ms_sink_add_bytes(out, &letter, 1);
+    }
+    ms_sink_add(out, "\"");
+}
+
+static ms_error *add_map(ms_sink *out, ms_diff *diff, const candidate *found, unsigned side)
+{
+    MS_AUTO(ms_heat_free) ms_heat heat = {0};
+    const ms_numbers *array = &found->array;
+    MS_TRY(ms_heat_create(array, &diff->options.tolerance, side, diff->work, &heat));
+    double largest = 0;
+    for (size_t i = 0; i < heat.used; i++)
+        largest = fmax(largest, heat.cells[i].max_abs);
+
+    ms_sink_format(out,
+                   "{\"grid\":[%u,%u],\"cell\":[%" PRIu64 ",%" PRIu64 "],\"shape\":[%" PRIu64
+                   ",%" PRIu64 "],\"flat\":%s,\"rank\":%u,\"elements\":%" PRIu64
+                   ",\"first\":%" PRIu64 ",\"largest\":",
+                   heat.height, heat.width, heat.cell_rows, heat.cell_columns, heat.rows,
+                   heat.columns, heat.is_wrapped ? "true" : "false", array->shape.rank,
+                   ms_shape_count(&array->shape), array->shape.rank > 2 ? 0 : array->first_index);
+    ms_format_float(&out->pending, largest, MS_FLOAT_DOUBLE);
+    ms_page_add_member(out, "path", found->path);
+    ms_page_add_member(out, "type", found->type);
+    ms_page_add_member(out, "unit", found->unit);
+    ms_page_add_member(out, "summary", found->summary);
+    add_letters(out, "states", &heat, largest, state_of);
+    add_letters(out, "magnitudes", &heat, largest, magnitude_of);
+    ms_sink_add(out, "}");
+    return NULL;
+}
+
+ms_error *ms_page_add_heat(ms_sink *out, ms_diff *diff, ms_heat_limits limits)
+{
+    MS_AUTO(finder_free) finder state = {diff};
+    MS_TRY(find_arrays(&state));
+    MS_AUTO(ms_text_free) ms_text maps = {0};
+    MS_AUTO(ms_sink_free) ms_sink buffer = ms_sink_to_text(&maps);
+    size_t drawn = 0;
+    for (int wants_alarming = 1; wants_alarming >= 0; wants_alarming--) {
+        MS_EACH (found, &state.found) {
+            if (found->is_alarming != wants_alarming || drawn == limits.maps ||
+                maps.length >= limits.bytes)
+                continue;
+            ms_sink_add(&buffer, drawn++ ? "," : "");
+            MS_TRY(add_map(&buffer, diff, found, limits.side));
+            MS_TRY(ms_sink_flush(&buffer));
+        }
+    }
+    ms_sink_format(out, ",\"heat\":[%s],\"omitted_arrays\":%" PRIu64, ms_text_string(&maps),
+                   state.omitted + state.found.count - drawn);
+    return NULL;
+}

@@ -1,0 +1,130 @@
+#include "core/report/html/page.h"
+
+#include <inttypes.h>
+
+#include "core/base/number.h"
+#include "core/base/scope.h"
+#include "core/report/encode.h"
+
+#define EMBED(file) ".incbin \"" MS_PAGE_FOLDER "/" file "\"\n"
+#define BEGIN_STRING(symbol)                                                                       \
+    ".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n"
+#define END_STRING ".byte 0\n.popsection\n"
+
+__asm__(BEGIN_STRING(ms_page_shell) EMBED("shell.html") END_STRING);
+__asm__(BEGIN_STRING(ms_page_style) EMBED("style.css") END_STRING);
+__asm__(BEGIN_STRING(ms_page_script) EMBED("widgets.js") EMBED("flame.js") EMBED("heat.js")
+            EMBED("trace.js") EMBED("views.js") END_STRING);
+extern const char ms_page_shell[] __attribute__((visibility("hidden")));
+extern const char ms_page_style[] __attribute__((visibility("hidden")));
+extern const char ms_page_script[] __attribute__((visibility("hidden")));
+
+enum {
+    NAME_LIMIT = 200,       /* bytes */
+    FLAME_BUDGET = 1000000, /* bytes, about */
+    NODE_COST = 24,
+    GROWTH_WEIGHT = 64, /* a node that changed is kept in favour of one this much larger */
+};
+
+void ms_page_begin(ms_sink *out)
+{
+    ms_sink_format(out, "%s<style>\n%s</style>\n<script>\n%s</script>\n", ms_page_shell,
+                   ms_page_style, ms_page_script);
+}
+
+void ms_page_open_document(ms_sink *out, const char *kind)
+{
+    ms_sink_format(out, "<script type=\"application/json\">{\"kind\":\"%s\"", kind);
+}
+
+void ms_page_close_document(ms_sink *out)
+{
+    ms_sink_add(out, "}</script>\n");
+}
+
+void ms_page_add_name(ms_sink *out, const char *name)
+{
+    if (!name) {
+        ms_sink_add(out, "null");
+        return;
+    }
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_text_add_escaped(&text, name, strnlen(name, 2 * (size_t)NAME_LIMIT), false);
+    if (text.length > NAME_LIMIT) {
+        size_t end = NAME_LIMIT;
+        while ((text.data[end] & 0xc0) == 0x80)
+            end--;
+        ms_text_truncate(&text, end);
+        ms_text_add(&text, "...");
+    }
+    out->pending.failed |= text.failed;
+    ms_json_string(&out->pending, ms_text_string(&text));
+}
+
+void ms_page_add_member(ms_sink *out, const char *key, const char *name)
+{
+    ms_sink_format(out, ",\"%s\":", key);
+    ms_page_add_name(out, name);
+}
+
+static uint64_t weight_of(const ms_rollup_node *node, const ms_flame *flame)
+{
+    uint64_t value = flame->value(node->sums);
+    if (!flame->is_growth)
+        return value;
+    uint64_t old = flame->reference(node->sums), larger = ms_max(value, old);
+    return ms_max(larger, (larger - ms_min(value, old)) * GROWTH_WEIGHT);
+}
+
+/* At worst, what needs an escape takes six bytes. */
+static uint64_t cost_of_name(const char *name)
+{
+    uint64_t cost = 0;
+    for (size_t i = 0; name && name[i] && i < NAME_LIMIT; i++)
+        cost += name[i] < ' ' || strchr("\"\\<\x7f", name[i]) ? 6 : 1;
+    return cost;
+}
+
+static uint64_t cost_of(const ms_rollup_node *node, const ms_flame *flame, uint64_t least)
+{
+    uint64_t cost = NODE_COST + cost_of_name(node->name);
+    for (const ms_rollup_node *child = node->children; child && cost <= FLAME_BUDGET;
+         child = ms_rollup_next(child))
+        if (weight_of(child, flame) >= least)
+            cost += cost_of(child, flame, least);
+    return cost;
+}
+
+static void add_node(ms_sink *out, const char *name, const ms_rollup_node *node,
+                     const ms_flame *flame, uint64_t least)
+{
+    ms_sink_add(out, "[");
+    ms_page_add_name(out, name);
+    ms_sink_format(out, ",%" PRIu64 ",%" PRIu64, flame->value(node->sums),
+                   flame->reference(node->sums));
+    uint64_t merged = 0, value = 0, reference = 0;
+    for (const ms_rollup_node *child = node->children; child; child = ms_rollup_next(child)) {
+        uint64_t weight = weight_of(child, flame);
+        if (weight >= least) {
+            ms_sink_add(out, ",");
+            add_node(out, child->name, child, flame, least);
+        } else if (weight) {
+            merged++;
+            value += flame->value(child->sums);
+            reference += flame->reference(child->sums);
+        }
+    }
+    if (merged)
+        ms_sink_format(out, ",[\"(%" PRIu64 " smaller)\",%" PRIu64 ",%" PRIu64 "]", merged, value,
+                       reference);
+    ms_sink_add(out, "]");
+}
+
+void ms_page_add_flame(ms_sink *out, const char *title, const ms_rollup_node *root,
+                       const ms_flame *flame)
+{
+    uint64_t least = 1;
+    while (least < UINT64_MAX / 2 && cost_of(root, flame, least) > FLAME_BUDGET)
+        least += least / 2 + 1;
+    add_node(out, title, root, flame, least);
+}

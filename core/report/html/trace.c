@@ -1,0 +1,205 @@
+/*
+ * The page for a trace: one line for each call, with the buffers that it had and changed. Heat maps
+ * and then calls stop at a budget, beyond which only calls that made a NaN still get in.
+ */
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "core/report/fields.h"
+#include "core/report/html/heat.h"
+#include "core/report/html/html.h"
+#include "core/report/html/page.h"
+
+enum {
+    ROW_BUDGET = 3000000, /* bytes */
+    DETAIL_BUDGET = 500000,
+    NAN_RESERVE = 300000, /* on top of each */
+    BUFFER_LIMIT = 64,    /* of one call */
+    WARNING_LIMIT = 4,
+};
+
+static const ms_heat_limits heat_limits = {.maps = 4, .side = 64, .bytes = 20000};
+
+typedef struct buffer {
+    const char *name;
+    uint64_t size, changed, new_nan; /* a size of 0 is unknown */
+} buffer;
+
+typedef struct call_row {
+    ms_diff *diff;
+    buffer buffers[BUFFER_LIMIT + 1];
+    size_t count;
+    buffer *current;
+    uint64_t new_nan;
+    ms_text name;
+    ms_arena arena;
+} call_row;
+
+static void call_row_free(call_row *row)
+{
+    ms_text_free(&row->name);
+    ms_arena_free(&row->arena);
+}
+
+/* Makes the buffer called row->name the current one. */
+static ms_error *choose_buffer(call_row *row, uint64_t size)
+{
+    const char *name = ms_text_string(&row->name);
+    for (row->current = row->buffers; row->current < row->buffers + row->count; row->current++)
+        if (strcmp(row->current->name, name) == 0)
+            return NULL;
+    if (row->count > BUFFER_LIMIT) {
+        row->current--;
+        return NULL;
+    }
+    bool is_last = row->count++ == BUFFER_LIMIT;
+    *row->current =
+        (buffer){ms_arena_string(&row->arena, is_last ? "(others)" : name), is_last ? 0 : size};
+    return row->current->name ? ms_text_check(&row->name) : &ms_no_memory;
+}
+
+/* An OpenMP variable has the same name on the host and on the device. */
+static ms_error *choose_object(call_row *row, const ms_object *object)
+{
+    ms_text_truncate(&row->name, 0);
+    ms_object_spell(&row->name, object, "");
+    if (object->space)
+        ms_text_format(&row->name, " (%s)", object->space);
+    return choose_buffer(row, ms_range_size(object->range));
+}
+
+static ms_error *count_nans(void *context, const ms_changed_array *array, bool *enter)
+{
+    call_row *row = context;
+    ms_summary summary = {0};
+    *enter = false;
+    if (array->numbers.element->kind == MS_TYPE_FLOAT)
+        MS_TRY(ms_numbers_summarize(&array->numbers, &row->diff->options.tolerance, row->diff->work,
+                                    &summary));
+    row->current->new_nan += summary.new_nan;
+    row->new_nan += summary.new_nan;
+    return NULL;
+}
+
+static ms_error *add_group(call_row *row, const ms_group *group)
+{
+    if (group->place.object.name) {
+        MS_TRY(choose_object(row, &group->place.object));
+    } else {
+        ms_text_truncate(&row->name, 0);
+        ms_format_area(&row->name, group);
+        MS_TRY(choose_buffer(row, 0));
+    }
+    row->current->changed += group->changed - group->filtered;
+    return ms_group_walk(row->diff, group, &(ms_visitor){.array = count_nans, .context = row});
+}
+
+/* Those that changed come first, so that it is the others that a crowded call loses. */
+static ms_error *gather(call_row *row)
+{
+    MS_EACH (group, &row->diff->groups)
+        if (group->changed)
+            MS_TRY(add_group(row, group));
+    MS_EACH (object, &row->diff->new->objects)
+        if (object->name && row->count < BUFFER_LIMIT)
+            MS_TRY(choose_object(row, object));
+    return NULL;
+}
+
+/* Spelled the first time, and from then on its number among those that were spelled. */
+static void add_name(ms_sink *out, ms_page_memo *memo, const char *name)
+{
+    uint64_t hash = XXH3_64bits(name, strlen(name)) | 1;
+    size_t slot = (hash >> 1) % MS_PAGE_NAME_SLOTS;
+    while (memo->names[slot].hash && memo->names[slot].hash != hash)
+        slot = (slot + 1) % MS_PAGE_NAME_SLOTS;
+    if (memo->names[slot].hash) {
+        ms_sink_format(out, "%" PRIu32, memo->names[slot].number);
+        return;
+    }
+    if (memo->names_spelled < MS_PAGE_NAME_SLOTS / 2) {
+        memo->names[slot].hash = hash;
+        memo->names[slot].number = memo->names_spelled;
+    }
+    memo->names_spelled++;
+    ms_page_add_name(out, name);
+}
+
+static void add_row(ms_sink *out, const ms_report *report, const call_row *row)
+{
+    const ms_diff *diff = report->diff;
+    ms_sink_format(out,
+                   ",\"index\":%" PRIu64 ",\"changed\":%" PRIu64 ",\"name\":", report->call->index,
+                   ms_diff_visible(diff));
+    add_name(out, report->page, report->call->name);
+    ms_sink_add(out, ",\"buffers\":[");
+    for (const buffer *used = row->buffers; used < row->buffers + row->count; used++) {
+        ms_sink_add(out, used > row->buffers ? ",[" : "[");
+        add_name(out, report->page, used->name);
+        ms_sink_format(out, ",%" PRIu64, used->size);
+        if (used->changed)
+            ms_sink_format(out, ",%" PRIu64, used->changed);
+        if (used->new_nan)
+            ms_sink_format(out, ",%" PRIu64, used->new_nan);
+        ms_sink_add(out, "]");
+    }
+    ms_sink_add(out, "]");
+    uint64_t missed = diff->totals.unreadable + diff->totals.not_captured;
+    if (missed)
+        ms_sink_format(out, ",\"not_compared\":%" PRIu64, missed);
+    size_t warnings = ms_min(diff->warnings.count, WARNING_LIMIT);
+    for (size_t i = 0; i < warnings; i++) {
+        ms_sink_add(out, i ? "," : ",\"warnings\":[");
+        add_name(out, report->page, diff->warnings.items[i].text);
+    }
+    ms_sink_add(out, warnings ? "]" : "");
+}
+
+static void add_closing_note(const ms_report *report)
+{
+    ms_page_open_document(report->out, "note");
+    ms_sink_format(report->out,
+                   ",\"text\":\"The page is full: from #%" PRIu64 " on it has only the first calls "
+                   "that made a NaN. Trace with --skip, --match or --json for the rest.\"",
+                   report->call->index);
+    ms_page_close_document(report->out);
+}
+
+/* All that can fail comes before any output, so the page never holds half a call. */
+static ms_error *add_call(const ms_report *report, const call_row *row)
+{
+    ms_page_memo *memo = report->page;
+    uint64_t reserve = row->new_nan ? NAN_RESERVE : 0;
+    if (memo->row_bytes > ROW_BUDGET + reserve) {
+        if (!memo->is_full)
+            add_closing_note(report);
+        memo->is_full = true;
+        return NULL;
+    }
+    MS_AUTO(ms_text_free) ms_text members = {0};
+    MS_AUTO(ms_sink_free) ms_sink staged = ms_sink_to_text(&members);
+    if (report->diff->groups.count && memo->detail_bytes < DETAIL_BUDGET + reserve)
+        MS_TRY(ms_page_add_heat(&staged, report->diff, heat_limits));
+    MS_TRY(ms_sink_flush(&staged));
+    size_t detail = members.length;
+    add_row(&staged, report, row);
+    ms_page_close_document(&staged);
+    MS_TRY(ms_sink_flush(&staged));
+    ms_page_open_document(report->out, "call");
+    ms_sink_add(report->out, ms_text_string(&members));
+    memo->detail_bytes += detail;
+    memo->row_bytes += members.length - detail + MS_PAGE_OPENING_SIZE;
+    return NULL;
+}
+
+ms_error *ms_report_html_call(const ms_report *report)
+{
+    if (!report->continues) {
+        memset(report->page, 0, sizeof *report->page);
+        ms_page_begin(report->out);
+    }
+    MS_AUTO(call_row_free) call_row row = {report->diff};
+    MS_TRY(gather(&row));
+    MS_TRY(ms_diff_check(report->diff));
+    return add_call(report, &row);
+}

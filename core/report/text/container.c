@@ -1,0 +1,118 @@
+#include "core/report/text/container.h"
+
+#include <inttypes.h>
+
+#include "core/diff/elements.h"
+#include "core/value/preview.h"
+
+enum {
+    ELEMENTS_SHOWN = 3,
+    ELEMENT_WIDTH = 24,
+    VALUE_WIDTH = 32,
+    STRING_WIDTH = 40,
+    STRING_CONTEXT = 12,      /* equal characters before the first that differs */
+    STRING_SEARCH = 16 << 20, /* how far to look for that */
+};
+
+typedef struct {
+    const ms_container_change *change;
+    ms_text text;
+    unsigned count;
+} listing;
+
+static void free_listing(listing *list)
+{
+    ms_text_free(&list->text);
+}
+
+static ms_error *list_element(void *context, const ms_element_change *element)
+{
+    listing *list = context;
+    ms_diff *diff = list->change->diff;
+    ms_text *out = &list->text;
+    ms_text_add(out, list->count ? ", " : "; ");
+    if (list->count++ == ELEMENTS_SHOWN) {
+        ms_text_add(out, "...");
+        return &ms_stop;
+    }
+    bool is_appended =
+        element->kind == MS_ADDED && list->change->layout.kind == MS_CONTAINER_VECTOR;
+    if (element->kind != MS_MODIFIED && !is_appended)
+        ms_text_add(out, element->kind == MS_ADDED ? "+ " : "- ");
+    if (!element->is_key) {
+        ms_text_add_name(out, element->suffix);
+        ms_text_add(out, element->kind == MS_MODIFIED ? " " : " = ");
+    }
+    if (element->kind != MS_ADDED)
+        ms_preview(out, &diff->old->host, element->type, element->old_address, ELEMENT_WIDTH);
+    ms_text_add(out, element->kind == MS_MODIFIED ? " -> " : "");
+    if (element->kind != MS_REMOVED)
+        ms_preview(out, &diff->new->host, element->type, element->new_address, ELEMENT_WIDTH);
+    return NULL;
+}
+
+static ms_error *word_sized(ms_container_change *change, ms_change_text *out)
+{
+    MS_AUTO(free_listing) listing list = {change};
+    MS_TRY(ms_error_except(ms_container_change_walk(change, list_element, &list), MS_ERROR_STOP));
+    ms_text *note = &out->note;
+    out->is_remark = true;
+    ms_text_add(note, change->had_value ? "size " : "constructed with size ");
+    if (change->had_value && change->old_size != change->new_size)
+        ms_text_format(note, "%s -> ", ms_count(change->old_size).text);
+    ms_text_add(note, ms_count(change->new_size).text);
+    if (change->is_reallocated)
+        ms_text_add(note, ", reallocated");
+    else if (change->is_reordered)
+        ms_text_add(note, ", reordered");
+    else if (change->had_value && change->old_size == change->new_size && !list.count)
+        ms_text_add(note, ", only its storage changed");
+    ms_text_add(note, ms_text_string(&list.text));
+    return ms_text_check(&list.text);
+}
+
+static void quote_from(ms_text *out, const ms_text *text, size_t from, uint64_t length)
+{
+    size_t size = ms_min(text->length - from, STRING_WIDTH);
+    ms_text_add(out, from ? "...\"" : "\"");
+    ms_text_add_escaped(out, ms_text_string(text) + from, size, true);
+    ms_text_add(out, from + size < length ? "\"..." : "\"");
+}
+
+/* Long strings are shown from just before where they part. */
+static bool word_strings(ms_diff *diff, const ms_type *type, uint64_t address, ms_change_text *out)
+{
+    MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
+    ms_memory_space before = ms_memory_as_space(&diff->old->host);
+    ms_memory_space after = ms_memory_as_space(&diff->new->host);
+    uint64_t old_length, new_length;
+    if (!ms_read_string(type, &before.space, address, STRING_SEARCH, &old, &old_length) ||
+        !ms_read_string(type, &after.space, address, STRING_SEARCH, &new, &new_length))
+        return false;
+    size_t common = 0;
+    while (common < ms_min(old.length, new.length) && old.data[common] == new.data[common])
+        common++;
+    size_t from = common < STRING_WIDTH ? 0 : common - STRING_CONTEXT;
+    quote_from(&out->old, &old, from, old_length);
+    quote_from(&out->new, &new, from, new_length);
+    if (common == old_length && common == new_length)
+        ms_text_add(&out->note, "only its storage changed");
+    else if (ms_max(old_length, new_length) > STRING_WIDTH && old_length != new_length)
+        ms_text_format(&out->note, "size %s -> %s", ms_count(old_length).text,
+                       ms_count(new_length).text);
+    return true;
+}
+
+ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_t address,
+                                     ms_change_text *out)
+{
+    ms_container_change change;
+    if (ms_container_change_open(&change, diff, type, address) &&
+        change.layout.kind != MS_CONTAINER_STRING)
+        return word_sized(&change, out);
+    if (word_strings(diff, type, address, out))
+        return NULL;
+    ms_preview(&out->old, &diff->old->host, type, address, VALUE_WIDTH);
+    ms_preview(&out->new, &diff->new->host, type, address, VALUE_WIDTH);
+    return NULL;
+}

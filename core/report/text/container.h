@@ -1,0 +1,8 @@
+/* A changed C++ container in one row: `size 4 -> 5, reallocated; [4] = 5`. */
+#pragma once
+
+#include "core/report/text/value.h"
+
+/* For one in host memory. Leaves `out->range` as it is. */
+ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_t address,
+                                     ms_change_text *out);

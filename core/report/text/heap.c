@@ -1,0 +1,135 @@
+#include "core/report/text/heap.h"
+
+#include <inttypes.h>
+
+#include "core/report/fields.h"
+#include "core/report/text/rows.h"
+#include "core/value/preview.h"
+
+enum {
+    PREVIEW_WIDTH = 32,
+};
+
+static bool is_untyped(const ms_heap_place *heap)
+{
+    return !heap->node && !heap->container && !heap->is_header && !heap->is_free;
+}
+
+static void suggest_array(ms_text *out, const ms_heap_place *heap)
+{
+    if (heap->via_count)
+        ms_text_format(out, "%sif an array: -- %s@%" PRIu64, out->length ? "; " : "", heap->via,
+                       heap->via_count);
+}
+
+void ms_format_heap_heading(ms_text *out, const ms_group *group)
+{
+    const ms_heap_place *heap = &group->heap;
+    if (group->place.area != MS_AREA_HEAP) {
+        ms_format_area(out, group);
+    } else if (!is_untyped(heap)) {
+        ms_text_add(out, "heap");
+    } else if (heap->is_brief) {
+        ms_text_add(out, "untyped heap");
+    } else {
+        ms_text_format(out, "block 0x%" PRIx64 "  %s%s%s", heap->block.start,
+                       ms_size(ms_range_size(heap->block)).text, heap->via ? ", via " : "",
+                       heap->via ? heap->via : "");
+        suggest_array(out, heap);
+    }
+}
+
+static void add_note(ms_text *note, const char *words)
+{
+    ms_text_add(note, note->length ? "; " : "");
+    ms_text_add_name(note, words);
+}
+
+static void name_untyped(const ms_heap_place *heap, ms_text *name)
+{
+    if (heap->is_header) {
+        ms_text_format(name, "malloc header of 0x%" PRIx64, heap->block.start);
+    } else if (heap->via && (heap->container || heap->is_brief)) {
+        ms_text_add(name, heap->container ? "" : "via ");
+        ms_text_add_name(name, heap->via);
+    } else if (heap->block.start && (heap->is_brief || heap->is_free)) {
+        ms_text_format(name, "block 0x%" PRIx64, heap->block.start);
+    }
+}
+
+ms_error *ms_format_heap_row(ms_diff *diff, const ms_change *change, ms_text *name, ms_text *note)
+{
+    const ms_heap_place *heap = &change->group->heap;
+    if (!heap->node)
+        name_untyped(heap, name);
+    if (change->is_foreign && heap->label.name && !ms_group_has_own_heading(change->group)) {
+        ms_text_add(name, "via ");
+        ms_text_add_name(name, heap->label.name);
+    }
+    if (heap->is_free)
+        add_note(note, "in a free block");
+    if (heap->is_derived && !ms_group_has_own_heading(change->group))
+        add_note(note, change->group->place.object.type->name);
+    MS_AUTO(ms_text_free) ms_text hint = {0}, rival = {0};
+    suggest_array(&hint, heap);
+    if (hint.length && heap->is_brief)
+        add_note(note, hint.data);
+    MS_TRY(ms_diff_name_rival(diff, change, true, &rival));
+    if (rival.length) {
+        ms_text_add(name, " | ");
+        ms_text_add_name(name, rival.data);
+        add_note(note, "two types point here");
+    }
+    return ms_text_check(&rival);
+}
+
+void ms_format_block(ms_text *out, const ms_group *group)
+{
+    const ms_object *object = &group->place.object;
+    bool is_added = group->kind == MS_ADDED;
+    ms_text_format(out, "%c %9s  0x%" PRIx64, is_added ? '+' : '-',
+                   ms_size(ms_range_size(group->range)).text, group->range.start);
+    MS_AUTO(ms_text_free) ms_text what = {0};
+    if (object->name) {
+        ms_text_add(&what, "  ");
+        ms_object_spell(&what, object, "");
+        ms_text_format(&what, "  %s ", object->type->name);
+    } else if (group->heap.via) {
+        ms_text_format(&what, "  via %s", group->heap.via);
+    }
+    ms_text_add_name(out, ms_text_string(&what));
+    if (object->name)
+        ms_preview(out, is_added ? group->space->new : group->space->old, object->type,
+                   object->range.start, PREVIEW_WIDTH);
+    ms_text_add(out, group->heap.rival ? "  (two types point here)" : "");
+    if (strcmp(group->detail, "resized") == 0)
+        ms_text_add(out, "  (resized)");
+    out->failed |= what.failed;
+}
+
+void ms_format_block_totals(ms_text *out, const ms_block_totals *totals, bool hint)
+{
+    ms_block_tally in = totals->allocated, gone = totals->freed;
+    if (!in.count && !gone.count)
+        return;
+    ms_text_add(out, "Heap: ");
+    if (in.count)
+        ms_text_format(out, "%s block%s allocated (%s)%s", ms_count(in.count).text,
+                       ms_plural(in.count), ms_size(in.size).text, gone.count ? ", " : "");
+    if (gone.count)
+        ms_text_format(out, "%s%s%s freed (%s)", ms_count(gone.count).text,
+                       in.count ? "" : " block", in.count ? "" : ms_plural(gone.count),
+                       ms_size(gone.size).text);
+    ms_text_format(out, "; net %c%s", in.size < gone.size ? '-' : '+',
+                   ms_size(ms_max(in.size, gone.size) - ms_min(in.size, gone.size)).text);
+    ms_text_add(out, hint && in.count ? " (-A lists what is in the new ones)\n" : "\n");
+}
+
+void ms_format_dangling(ms_text *out, const ms_diff *diff)
+{
+    if (!diff->blocks.dangling || ms_diff_lists(diff, MS_CLASS_FREED))
+        return;
+    ms_text_add_name(out, diff->blocks.dangling);
+    ms_text_add(out, " points into a free block that changed: reused and freed again, or a write "
+                     "after free (--show freed)\n");
+}

@@ -1,0 +1,332 @@
+#include "core/report/text/rows.h"
+
+#include <elf.h>
+#include <inttypes.h>
+
+#include "core/report/text/array.h"
+#include "core/report/text/heap.h"
+#include "core/report/text/value.h"
+
+enum {
+    FEW_ELEMENTS = 8, /* so many are listed, and more are summarised */
+    SAMPLES_SHOWN = 3,
+    SLICE_WIDTH = 36, /* of one side's values */
+    SLICE_LIMIT = 1 << 20,
+    UNION_ROW_LIMIT = 6,
+};
+
+/* The row being built. It is held back, since the next change may extend it. */
+typedef struct {
+    ms_range range;
+    ms_text name; /* of an element, without its last index */
+    ms_change_text words;
+    size_t first_old, first_new; /* the lengths of the first element's values */
+    bool old_varies, new_varies, in_union;
+    uint64_t first_index, elements, changed;
+} open_row;
+
+typedef struct {
+    ms_diff *diff;
+    const ms_group *group;
+    const ms_row_taker *taker;
+    open_row row;
+    uint64_t union_rows, union_bytes; /* while listing a union's members */
+    bool in_union, union_is_cut;
+} builder;
+
+static void free_builder(builder *b)
+{
+    ms_text_free(&b->row.name);
+    ms_change_text_free(&b->row.words);
+}
+
+bool ms_group_has_own_heading(const ms_group *group)
+{
+    const ms_object *object = &group->place.object;
+    if (!object->name || group->heap.is_brief || (group->place.frame && !group->is_selected))
+        return false;
+    if (!object->type)
+        return group->place.area == MS_AREA_DEVICE;
+    return ms_group_is_aggregate(group);
+}
+
+uint64_t ms_group_origin(const ms_group *group)
+{
+    const ms_place *place = &group->place;
+    if (ms_range_size(place->object.range))
+        return place->object.range.start;
+    if (group->heap.block.start)
+        return group->heap.block.start;
+    if (place->section)
+        return place->section->range.start + place->module->bias;
+    if (place->frame)
+        return place->frame->range.start;
+    if (place->area == MS_AREA_THREAD_CONTROL)
+        return place->thread->control.start;
+    return place->mapping ? place->mapping->range.start : group->range.start;
+}
+
+static void finish_side(ms_text *side, size_t first_length, bool varies)
+{
+    if (!varies) {
+        ms_text_truncate(side, first_length);
+        return;
+    }
+    ms_text braced = {.failed = side->failed};
+    ms_text_format(&braced, "{%s}", ms_text_string(side));
+    ms_text_free(side);
+    *side = braced;
+}
+
+static ms_error *close_row(builder *b)
+{
+    open_row *row = &b->row;
+    if (!ms_range_size(row->range))
+        return NULL;
+    if (row->elements > 1)
+        ms_text_format(&row->name, "[%" PRIu64 "..%" PRIu64 "]", row->first_index,
+                       row->first_index + row->elements - 1);
+    else if (row->elements)
+        ms_text_format(&row->name, "[%" PRIu64 "]", row->first_index);
+    if (row->in_union)
+        ms_text_add(&row->words.note, row->words.note.length ? "; union" : "union");
+    finish_side(&row->words.old, row->first_old, row->old_varies);
+    finish_side(&row->words.new, row->first_new, row->new_varies);
+    ms_row done = {row->range.start - ms_group_origin(b->group),
+                   ms_range_size(row->range),
+                   ms_text_string(&row->name),
+                   row->words.is_remark ? NULL : ms_text_string(&row->words.old),
+                   ms_text_string(&row->words.new),
+                   ms_text_string(&row->words.note),
+                   row->changed};
+    ms_error *error = row->name.failed || row->words.old.failed || row->words.new.failed
+                          ? &ms_no_memory
+                          : b->taker->take(b->taker->context, &done);
+    free_builder(b);
+    *row = (open_row){0};
+    return error;
+}
+
+static ms_error *add_remark(builder *b, const char *name, const ms_text *note, uint64_t changed)
+{
+    MS_TRY(close_row(b));
+    MS_TRY(ms_text_check(note));
+    return b->taker->take(
+        b->taker->context,
+        &(ms_row){.name = name, .note = ms_text_string(note), .changed = changed});
+}
+
+static void add_label(ms_text *out, const ms_group *group, const char *path, const char *suffix)
+{
+    bool is_relative = ms_group_has_own_heading(group);
+    if (path)
+        ms_text_add_name(out, is_relative ? suffix : path);
+}
+
+/* For a part of a frame that is no variable's. */
+static const char *describe_slot(const ms_group *group, uint64_t start)
+{
+    ms_platform platform = group->space->new->platform;
+    const ms_frame *frame = group->place.frame;
+    bool is_pushed = platform.machine == EM_X86_64 || platform.machine == EM_386;
+    if (is_pushed && start + platform.pointer_size >= frame->range.end)
+        return "(return address)";
+    return frame->has_all_locals ? "(no variable in scope)" : "";
+}
+
+/* Bytes of a symbol may have been widened to a word, so their offset is worked out afresh. */
+static void label_change(ms_text *out, const ms_change *change, uint64_t start)
+{
+    const ms_object *object = &change->group->place.object;
+    if (object->type) {
+        add_label(out, change->group, change->path, change->suffix);
+    } else if (object->name && !ms_group_has_own_heading(change->group)) {
+        ms_text_add_name(out, object->name);
+        if (start > object->range.start)
+            ms_text_format(out, "+%" PRIu64, start - object->range.start);
+    } else if (change->group->place.frame && !object->name) {
+        ms_text_add(out, describe_slot(change->group, start));
+    }
+}
+
+/* Cuts a final "[3]" off `name`. */
+static bool split_index(ms_text *name, uint64_t *index)
+{
+    const char *open = strrchr(ms_text_string(name), '[');
+    char *close;
+    if (!open || open[1] < '0' || open[1] > '9')
+        return false;
+    *index = strtoull(open + 1, &close, 10);
+    if (strcmp(close, "]") != 0)
+        return false;
+    ms_text_truncate(name, (size_t)(open - name->data));
+    return true;
+}
+
+static bool differs_from_first(const ms_text *values, size_t first_length, const ms_text *next)
+{
+    return next->length != first_length || memcmp(values->data, next->data, first_length) != 0;
+}
+
+/* While all of a slice's values are equal it can grow freely; otherwise they have to fit. */
+static bool extend_slice(open_row *row, const open_row *next)
+{
+    if (!row->elements || !next->elements || row->range.end != next->range.start ||
+        row->elements == SLICE_LIMIT || row->words.note.length || next->words.note.length ||
+        strcmp(ms_text_string(&row->name), ms_text_string(&next->name)) != 0)
+        return false;
+    ms_text *sides[] = {&row->words.old, &row->words.new};
+    const ms_text *added[] = {&next->words.old, &next->words.new};
+    bool varies[] = {row->old_varies || differs_from_first(sides[0], row->first_old, added[0]),
+                     row->new_varies || differs_from_first(sides[1], row->first_new, added[1])};
+    for (int i = 0; i < 2; i++)
+        if (varies[i] && sides[i]->length + added[i]->length > SLICE_WIDTH)
+            return false;
+    for (int i = 0; i < 2; i++)
+        if (sides[i]->length <= SLICE_WIDTH)
+            ms_text_format(sides[i], ", %s", ms_text_string(added[i]));
+    row->old_varies = varies[0];
+    row->new_varies = varies[1];
+    row->range.end = next->range.end;
+    row->elements++;
+    row->changed += next->changed;
+    return true;
+}
+
+/* Members of a union that read the same share a row: `.value.gc|p|f`. */
+static bool merge_member(open_row *row, const open_row *next)
+{
+    const char *name = ms_text_string(&next->name), *last = strrchr(name, '.');
+    if (!row->in_union || !next->in_union || row->elements || next->elements || !last ||
+        ms_range_compare(&row->range, &next->range) != 0 ||
+        strncmp(ms_text_string(&row->name), name, (size_t)(last - name) + 1) != 0 ||
+        strchr(row->name.data + (last - name) + 1, '.') ||
+        strcmp(ms_text_string(&row->words.old), ms_text_string(&next->words.old)) != 0 ||
+        strcmp(ms_text_string(&row->words.new), ms_text_string(&next->words.new)) != 0)
+        return false;
+    ms_text_format(&row->name, "|%s", last + 1);
+    row->changed += next->changed;
+    return true;
+}
+
+static ms_error *add_value(builder *b, const ms_change *change)
+{
+    /* The second run within one pointer. */
+    if (!change->type && ms_range_has(b->row.range, change->range.start)) {
+        b->row.changed += change->changed;
+        return NULL;
+    }
+    MS_AUTO(free_builder) builder next = {0};
+    open_row *row = &next.row;
+    MS_TRY(ms_format_change(b->diff, change, &row->words));
+    row->range = row->words.range;
+    row->changed = change->changed + b->union_bytes;
+    b->union_bytes = 0;
+    row->first_old = row->words.old.length;
+    row->first_new = row->words.new.length;
+    label_change(&row->name, change, row->range.start);
+    ms_text_add(&row->name, ms_text_string(&row->words.part));
+    MS_TRY(ms_format_heap_row(b->diff, change, &row->name, &row->words.note));
+    if (change->type && ms_type_is_scalar(change->type))
+        row->elements = split_index(&row->name, &row->first_index);
+    row->in_union = b->in_union;
+    if (extend_slice(&b->row, row) || (!b->taker->wants_elements && merge_member(&b->row, row)))
+        return NULL;
+    MS_TRY(close_row(b));
+    b->row = *row;
+    *row = (open_row){0};
+    return NULL;
+}
+
+static void add_sample(ms_text *out, const ms_numbers *numbers, uint64_t index)
+{
+    uint64_t address = numbers->address + index * numbers->element->size;
+    ms_numbers_format_index(out, numbers, index);
+    for (int is_new = 0; is_new < 2; is_new++) {
+        ms_memory *memory = is_new ? numbers->delta->new : numbers->delta->old;
+        uint8_t bytes[MS_SCALAR_LIMIT] = {0};
+        ms_text_add(out, is_new ? " -> " : " ");
+        if (ms_memory_read(memory, address, bytes, numbers->element->size))
+            ms_format_scalar(out,
+                             &(ms_scalar){numbers->element, bytes, .platform = memory->platform});
+    }
+}
+
+static ms_error *add_array(void *context, const ms_changed_array *array, bool *enter)
+{
+    builder *b = context;
+    const ms_diff_options *options = &b->diff->options;
+    const ms_numbers *numbers = &array->numbers;
+    if (options->direction ||
+        ms_range_size(numbers->within) <= FEW_ELEMENTS * numbers->element->size)
+        return NULL;
+    const ms_tolerance *tolerance =
+        ms_diff_lists(b->diff, MS_CLASS_TOLERANCE) ? &(ms_tolerance){0} : &options->tolerance;
+    ms_summary summary;
+    MS_TRY(ms_numbers_summarize(numbers, tolerance, b->diff->work, &summary));
+    uint64_t listed = summary.changed - summary.tolerated;
+    *enter = listed && (listed <= FEW_ELEMENTS || (b->taker->wants_elements && !b->in_union));
+    if (!listed || (listed <= FEW_ELEMENTS && !summary.tolerated && !summary.new_nan &&
+                    !summary.new_inf && !options->shape.rank))
+        return NULL;
+
+    MS_AUTO(ms_text_free) ms_text name = {0}, note = {0}, samples = {0};
+    add_label(&name, b->group, array->path, array->suffix);
+    ms_format_summary(&note, numbers, &summary, tolerance);
+    uint64_t changed = b->union_bytes;
+    b->union_bytes = 0;
+    if (!*enter && !b->in_union)
+        changed = ms_delta_count(numbers->delta, numbers->within) - summary.tolerated_bytes;
+    MS_TRY(add_remark(b, ms_text_string(&name), &note, changed));
+    if (*enter || b->in_union)
+        return NULL;
+    ms_text_add(&samples, name.length ? "  " : "");
+    for (unsigned i = 0; i < summary.sample_count && i < SAMPLES_SHOWN; i++) {
+        add_sample(&samples, numbers, summary.samples[i]);
+        ms_text_add(&samples, ", ");
+    }
+    ms_text_add(&samples, "...");
+    return add_remark(b, "", &samples, 0);
+}
+
+static ms_error *add_union_member(void *context, const ms_change *member)
+{
+    builder *b = context;
+    b->union_is_cut = b->union_rows++ == UNION_ROW_LIMIT && !b->taker->wants_elements;
+    return b->union_is_cut ? &ms_stop : add_value(b, member);
+}
+
+/* Nothing says which member is in use, so each one that changed is shown. */
+static ms_error *add_union(builder *b, const ms_change *change)
+{
+    b->in_union = true;
+    b->union_rows = 0;
+    b->union_bytes = change->changed;
+    ms_error *error = ms_union_walk(b->diff, change, &(ms_visitor){add_union_member, add_array, b});
+    b->in_union = false;
+    if (b->union_is_cut) {
+        b->union_is_cut = false;
+        MS_AUTO(ms_text_free) ms_text note = {0};
+        ms_text_add(&note, "... and other members of that union");
+        return add_remark(b, "", &note, 0);
+    }
+    if (error || !b->union_bytes)
+        return error;
+    ms_change bytes = *change;
+    bytes.type = NULL;
+    b->union_bytes = 0;
+    return add_value(b, &bytes);
+}
+
+static ms_error *add_change(void *context, const ms_change *change)
+{
+    bool is_union = change->type && change->type->kind == MS_TYPE_UNION;
+    return is_union ? add_union(context, change) : add_value(context, change);
+}
+
+ms_error *ms_group_rows(ms_diff *diff, const ms_group *group, const ms_row_taker *taker)
+{
+    MS_AUTO(free_builder) builder b = {diff, group, taker};
+    MS_TRY(ms_group_walk(diff, group, &(ms_visitor){add_change, add_array, &b}));
+    return close_row(&b);
+}

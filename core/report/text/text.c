@@ -1,0 +1,181 @@
+/* A text report: the headline, the warnings, the body, and an account of what it does not show. */
+#include <inttypes.h>
+
+#include "core/report/text/blocks.h"
+#include "core/report/text/heap.h"
+
+enum {
+    WARNING_LIMIT = 8,
+    RANGES_SHOWN = 3,
+};
+
+static void write_side(ms_sink *out, const ms_snapshot *snapshot)
+{
+    ms_sink_add_name(out, snapshot->name);
+    if (!*snapshot->location)
+        return;
+    ms_sink_add(out, " (");
+    ms_sink_add_name(out, snapshot->location);
+    ms_sink_add(out, ")");
+}
+
+static void write_headline(const ms_report *report)
+{
+    const ms_totals *totals = &report->diff->totals;
+    ms_sink *out = report->out;
+    if (report->call) {
+        ms_sink_format(out, "%s #%" PRIu64 " ", report->call->kind, report->call->index);
+        ms_sink_add_name(out, report->call->name);
+    } else {
+        write_side(out, report->diff->old);
+        ms_sink_add(out, " -> ");
+        write_side(out, report->diff->new);
+    }
+    if (!totals->compared)
+        ms_sink_add(out, ": nothing could be compared\n");
+    else if (!totals->changed)
+        ms_sink_format(out, ": no change in the %s compared\n", ms_size(totals->compared).text);
+    else if (!ms_diff_visible(report->diff) && !report->diff->blocks.allocated.count &&
+             !report->diff->blocks.freed.count)
+        ms_sink_format(out, ": only hidden changes in the %s compared\n",
+                       ms_size(totals->compared).text);
+    else
+        ms_sink_format(out, ": %s byte%s changed in %s run%s\n", ms_count(totals->changed).text,
+                       ms_plural(totals->changed), ms_count(totals->runs).text,
+                       ms_plural(totals->runs));
+}
+
+/* That of a malloc header has several clauses, and gets a line for each. */
+static void write_warning(ms_sink *out, const ms_warning *warning)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_text_add_name(&text, warning->text);
+    const char *rest = ms_text_string(&text);
+    bool splits = strcmp(warning->code, "heap-header-overwritten") == 0;
+    for (const char *end; splits && (end = strstr(rest, "; ")); rest = end + 2)
+        ms_sink_format(out, "%.*s\n  ", (int)(end - rest), rest);
+    ms_sink_format(out, "%s\n", rest);
+}
+
+static void write_warnings(const ms_report *report)
+{
+    ms_sink *out = report->out;
+    size_t count = report->diff->warnings.count;
+    size_t shown = report->line_budget ? ms_min(count, WARNING_LIMIT) : count;
+    for (size_t i = 0; i < shown; i++) {
+        const ms_warning *warning = &report->diff->warnings.items[i];
+        ms_report_color(out, MS_YELLOW,
+                        strcmp(warning->code, "note") == 0 ||
+                                strcmp(warning->code, "different-runs") == 0
+                            ? "note: "
+                            : "warning: ");
+        write_warning(out, warning);
+    }
+    if (shown < count)
+        ms_sink_format(out, "... and %s more warnings\n", ms_count(count - shown).text);
+}
+
+void ms_write_heading(const ms_report *report)
+{
+    write_headline(report);
+    write_warnings(report);
+}
+
+static void describe_hidden(ms_text *out, const ms_totals *totals)
+{
+    static const char *const phrases[MS_CLASS_COUNT] = {
+        [MS_CLASS_DEAD_STACK] = "dead stack",     [MS_CLASS_ALLOCATOR] = "allocator bookkeeping",
+        [MS_CLASS_FREED] = "freed blocks",        [MS_CLASS_LOADER] = "loader",
+        [MS_CLASS_DEBUGGER] = "debugger pages",   [MS_CLASS_PER_PROCESS] = "per-process words",
+        [MS_CLASS_RELOCATED] = "relocated",       [MS_CLASS_IGNORED] = "ignored",
+        [MS_CLASS_TOLERANCE] = "within tolerance"};
+    const char *lead = "Not shown: ";
+    for (int i = 0; i < MS_CLASS_COUNT; i++) {
+        if (totals->hidden[i]) {
+            ms_text_format(out, "%s%s %s", lead, phrases[i], ms_size(totals->hidden[i]).text);
+            lead = ", ";
+        }
+    }
+    if (totals->hidden_mappings) {
+        ms_text_format(out, "%s%s of debugger, stack or ignored mappings", lead,
+                       ms_size(totals->hidden_mappings).text);
+        lead = ", ";
+    }
+    ms_text_add(out, *lead == ',' ? " (--show CLASS)\n" : "");
+}
+
+static void describe_gaps(ms_text *out, const ms_diff_space *space, const ms_ranges *gaps,
+                          const char *label)
+{
+    if (!gaps->count)
+        return;
+    ms_text_format(out, "%s: %s at ", label, ms_size(ms_ranges_size(gaps)).text);
+    if (strcmp(space->name, MS_HOST_SPACE) != 0) {
+        ms_text_add_name(out, space->name);
+        ms_text_add(out, " ");
+    }
+    for (size_t i = 0; i < gaps->count && i < RANGES_SHOWN; i++)
+        ms_text_format(out, "%s0x%" PRIx64 "..0x%" PRIx64, i ? ", " : "", gaps->items[i].start,
+                       gaps->items[i].end);
+    ms_text_add(out, gaps->count > RANGES_SHOWN ? ", ...\n" : "\n");
+}
+
+void ms_format_gaps(ms_text *out, const ms_diff *diff)
+{
+    MS_EACH (space, &diff->spaces) {
+        describe_gaps(out, space, &space->unreadable, "Unreadable, so not compared");
+        describe_gaps(out, space, &space->not_captured,
+                      "Not captured on both sides, so not compared");
+    }
+}
+
+/* "No change" should say what it does not speak for. */
+static void describe_scope(ms_text *out, const ms_diff *diff)
+{
+    uint64_t devices = 0;
+    MS_EACH (mapping, &diff->new->mappings)
+        devices += ms_mapping_is_device(mapping);
+    if (devices)
+        ms_text_format(out, "Skipped: read-only memory, and %s kernel or device mapping%s\n",
+                       ms_count(devices).text, ms_plural(devices));
+}
+
+static ms_error *write_footer(const ms_report *report, const ms_shortfall *shortfall, bool has_body)
+{
+    const ms_diff *diff = report->diff;
+    MS_AUTO(ms_text_free) ms_text footer = {0};
+    ms_format_block_totals(&footer, &diff->blocks, shortfall->has_fresh);
+    uint64_t omitted =
+        ms_diff_visible(diff) - ms_min(ms_diff_visible(diff), shortfall->listed_bytes);
+    if (omitted || shortfall->groups) {
+        ms_text_format(&footer, "Not listed: %s changed byte%s", ms_count(omitted).text,
+                       ms_plural(omitted));
+        if (shortfall->groups)
+            ms_text_format(&footer, ", and %s more place%s", ms_count(shortfall->groups).text,
+                           ms_plural(shortfall->groups));
+        ms_text_format(&footer, " (%s)\n",
+                       report->way_to_all ? report->way_to_all : "-A lists all; -- WHAT narrows");
+    }
+    describe_hidden(&footer, &diff->totals);
+    ms_format_dangling(&footer, diff);
+    ms_format_gaps(&footer, diff);
+    if (!has_body && !report->call && !diff->options.only &&
+        (diff->old->parts & MS_PART_PROCESS) == MS_PART_PROCESS)
+        describe_scope(&footer, diff);
+    ms_sink_add(report->out, footer.length && has_body && !report->call ? "\n" : "");
+    ms_sink_add(report->out, ms_text_string(&footer));
+    return ms_text_check(&footer);
+}
+
+ms_error *ms_report_text(const ms_report *report)
+{
+    const ms_diff *diff = report->diff;
+    bool has_body = diff->groups.count && report->limit;
+    ms_write_heading(report);
+    ms_sink_add(report->out, has_body && !report->call ? "\n" : "");
+    ms_shortfall shortfall = {0};
+    MS_TRY(diff->options.raw ? ms_write_runs(report, &shortfall)
+                             : ms_write_blocks(report, &shortfall));
+    MS_TRY(write_footer(report, &shortfall, has_body));
+    return ms_diff_check(diff);
+}

@@ -1,0 +1,183 @@
+#include "core/report/text/value.h"
+
+#include <inttypes.h>
+
+#include "core/report/fields.h"
+#include "core/report/text/array.h"
+#include "core/report/text/container.h"
+
+enum {
+    STRING_LIMIT = 40,
+    HEX_LIMIT = 12,
+    TEXT_MINIMUM = 4, /* fewer printable bytes are likely chance */
+};
+
+void ms_change_text_free(ms_change_text *wording)
+{
+    ms_text_free(&wording->part);
+    ms_text_free(&wording->old);
+    ms_text_free(&wording->new);
+    ms_text_free(&wording->note);
+}
+
+void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
+{
+    uint64_t shown = ms_min(ms_range_size(range), limit), byte;
+    for (uint64_t i = 0; i < shown && ms_memory_read_unsigned(memory, range.start + i, 1, &byte);
+         i++)
+        ms_text_format(out, "%s%02x", i ? " " : "", (unsigned)byte);
+    ms_text_add(out, shown < ms_range_size(range) ? " ..." : "");
+}
+
+static ms_error *word_pointer(ms_diff *diff, bool old_side, uint64_t address,
+                              const ms_type *pointee, ms_text *out)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    if (address)
+        MS_TRY(ms_diff_name_pointer(diff, old_side, address, pointee, &name));
+    if (name.length || !address)
+        ms_text_add_name(out, address ? name.data : "NULL");
+    else
+        ms_text_format(out, "0x%" PRIx64, address);
+    return ms_text_check(&name);
+}
+
+static ms_error *word_scalar(ms_diff *diff, bool old_side, const ms_scalar *scalar, ms_text *out)
+{
+    const ms_type *type = scalar->type;
+    uint64_t value = type->kind == MS_TYPE_FLOAT ? 0 : ms_scalar_integer(scalar);
+    if (type->kind == MS_TYPE_POINTER)
+        return word_pointer(diff, old_side, value, ms_type_pointee(type), out);
+    ms_format_scalar(out, scalar);
+    if (type->is_char && value >= ' ' && value <= '~')
+        ms_text_format(out, " '%c'", (int)value);
+    return NULL;
+}
+
+static void add_quoted(ms_text *out, const void *bytes, size_t size, bool is_cut)
+{
+    ms_text_add(out, "\"");
+    ms_text_add_escaped(out, bytes, size, true);
+    ms_text_add(out, is_cut ? "\"..." : "\"");
+}
+
+/* All of the bytes, NULs too. */
+static void word_span(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
+{
+    uint8_t bytes[STRING_LIMIT];
+    size_t size = ms_min(ms_range_size(range), limit);
+    if (ms_memory_read(memory, range.start, bytes, size))
+        add_quoted(out, bytes, size, size < ms_range_size(range));
+}
+
+/* As two strings if those show the difference; otherwise the first stretch that changed. */
+static void word_text(const ms_change *change, ms_change_text *out)
+{
+    ms_diff_space *space = change->group->space;
+    MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
+    ms_memory_read_text(&old, space->old, change->range, STRING_LIMIT + 1);
+    ms_memory_read_text(&new, space->new, change->range, STRING_LIMIT + 1);
+    ms_range rest = ms_range_clip(change->range, change->group->range);
+    if (strncmp(ms_text_string(&old), ms_text_string(&new), STRING_LIMIT) != 0) {
+        add_quoted(&out->old, old.data, ms_min(old.length, STRING_LIMIT),
+                   old.length > STRING_LIMIT);
+        add_quoted(&out->new, new.data, ms_min(new.length, STRING_LIMIT),
+                   new.length > STRING_LIMIT);
+        if (new.length == ms_range_size(change->range) && old.length < new.length)
+            ms_text_add(&out->note, "no terminator");
+        rest.start = ms_max(rest.start, change->range.start + ms_max(old.length, new.length) + 1);
+    } else {
+        out->range = ms_delta_next_run(&space->delta, rest);
+        uint64_t first = out->range.start - change->range.start, size = ms_range_size(out->range);
+        ms_text_format(&out->part, size > 1 ? "[%" PRIu64 "..%" PRIu64 "]" : "[%" PRIu64 "]", first,
+                       first + size - 1);
+        word_span(&out->old, space->old, out->range, HEX_LIMIT);
+        word_span(&out->new, space->new, out->range, HEX_LIMIT * 2);
+        rest.start = out->range.end;
+    }
+    uint64_t more = rest.start < rest.end ? ms_delta_count(&space->delta, rest) : 0;
+    if (more)
+        ms_text_format(&out->note, "%s byte%s changed further on", ms_count(more).text,
+                       ms_plural(more));
+}
+
+/* A changed pointer differs in one, two or six bytes; only the whole word makes sense. */
+static bool find_pointer(const ms_diff *diff, const ms_change *change, ms_range *word,
+                         uint64_t values[2])
+{
+    const ms_diff_space *space = change->group->space;
+    uint64_t size = space->new->platform.pointer_size;
+    word->start = ms_align_down(change->range.start, size);
+    word->end = word->start + size;
+    if (change->range.end > word->end || word->start < change->group->range.start ||
+        word->end > change->group->range.end || change->group->place.object.type ||
+        space != diff->spaces.items ||
+        !ms_memory_read_pointer(space->old, word->start, &values[0]) ||
+        !ms_memory_read_pointer(space->new, word->start, &values[1]))
+        return false;
+    if (change->group->heap.is_header)
+        return true;
+    return (!values[0] || MS_FIND(&diff->old->mappings, values[0])) &&
+           (!values[1] || MS_FIND(&diff->new->mappings, values[1]));
+}
+
+static void note_if_text(ms_text *note, ms_memory *memory, ms_range range)
+{
+    uint8_t bytes[STRING_LIMIT];
+    size_t size = ms_min(ms_range_size(range), sizeof bytes), printable = 0;
+    if (size < TEXT_MINIMUM || !ms_memory_read(memory, range.start, bytes, size))
+        return;
+    while (printable < size && bytes[printable] >= ' ' && bytes[printable] <= '~')
+        printable++;
+    if (printable == size)
+        add_quoted(note, bytes, size, size < ms_range_size(range));
+}
+
+static ms_error *word_untyped(ms_diff *diff, const ms_change *change, ms_change_text *out)
+{
+    const ms_diff_space *space = change->group->space;
+    ms_range word;
+    uint64_t pointers[2];
+    if (find_pointer(diff, change, &word, pointers)) {
+        out->range = word;
+        MS_TRY(word_pointer(diff, true, pointers[0], NULL, &out->old));
+        return word_pointer(diff, false, pointers[1], NULL, &out->new);
+    }
+    ms_format_bytes(&out->old, space->old, change->range, HEX_LIMIT);
+    ms_format_bytes(&out->new, space->new, change->range, HEX_LIMIT);
+    if (!change->is_padding) {
+        note_if_text(&out->note, space->new, change->range);
+        return NULL;
+    }
+    ms_text_add(&out->note, change->padding_after ? "padding after ." : "padding");
+    ms_text_add_name(&out->note, change->padding_after ? change->padding_after : "");
+    return NULL;
+}
+
+ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_text *out)
+{
+    out->range = change->range;
+    ms_values values;
+    if (ms_change_values(change, &values)) {
+        MS_TRY(word_scalar(diff, true, &values.old, &out->old));
+        MS_TRY(word_scalar(diff, false, &values.new, &out->new));
+        /* Two NaNs, or padding inside a long double. */
+        if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) == 0)
+            ms_text_add(&out->note, "its bits differ; --raw shows them");
+        else if (change->type->kind == MS_TYPE_FLOAT &&
+                 !ms_tolerance_is_exact(&diff->options.tolerance))
+            ms_format_error(&out->note, &values.old, &values.new);
+    } else if (change->type && ms_type_is_text(change->type)) {
+        word_text(change, out);
+    } else if (change->type && change->type->kind == MS_TYPE_STRUCT) {
+        MS_TRY(ms_format_container_change(diff, change->type, change->range.start, out));
+    } else if (change->group->heap.container) {
+        const ms_heap_place *heap = &change->group->heap;
+        out->range = change->group->range;
+        MS_TRY(ms_format_container_change(diff, heap->container, heap->container_address, out));
+    } else {
+        MS_TRY(word_untyped(diff, change, out));
+    }
+    bool failed = out->part.failed || out->old.failed || out->new.failed || out->note.failed;
+    return failed ? &ms_no_memory : NULL;
+}

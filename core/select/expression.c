@@ -1,0 +1,430 @@
+/*
+ * The grammar of a WHAT:
+ *
+ *     what     unary  |  unary '@' unary  |  unary '+' BYTES
+ *     unary    '*' unary  |  '&' unary  |  '(' TYPE ')' unary  |  postfix
+ *     postfix  primary { step  |  '{' NUMBER '}' }
+ *     step     '.' member  |  '->' member  |  '[' unary ']'  |  '[' KEY ']'  |  '[#' unary ']'
+ *     member   NAME  |  'value()'  |  'use_count()'
+ *     primary  NAME  |  NUMBER  |  '(' unary ')'
+ *
+ * `{N}` takes the steps from the last '->' on N times in all: `head->next{500}`.
+ * Anything else goes to the debugger, whose evaluator may map a page into the process.
+ */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "core/select/operand.h"
+#include "core/snapshot/names.h"
+
+enum {
+    NESTING_LIMIT = 200,
+    /* Each step spells the path so far, and each dot is tried as part of a name. */
+    LENGTH_LIMIT = 16384,
+    DOTS_IN_A_NAME = 16,
+};
+
+typedef struct {
+    ms_operators ops;
+    const char *at;
+    unsigned depth;
+    bool is_repeating;
+} parser;
+
+static ms_error *parse_unary(parser *p, ms_operand *out);
+
+static bool accept(parser *p, const char *token)
+{
+    p->at += strspn(p->at, " \t");
+    if (!ms_starts_with(p->at, token))
+        return false;
+    p->at += strlen(token);
+    return true;
+}
+
+static bool at_end(parser *p)
+{
+    return accept(p, "") && !*p->at;
+}
+
+static ms_error *unexpected(const parser *p)
+{
+    if (!*p->at)
+        return ms_fail_as(MS_ERROR_SYNTAX, "it ends too early; quote a WHAT that holds spaces");
+    return ms_fail_as(MS_ERROR_SYNTAX, "cannot understand it from '%.40s' on", p->at);
+}
+
+static bool is_word(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
+}
+
+/* The length of the bracketed text at `at`, or 0 if it is not closed. */
+static size_t bracketed(const char *at, char open, char close)
+{
+    size_t depth = 0;
+    for (size_t i = 0; at[0] == open && at[i]; i++) {
+        depth += (size_t)((at[i] == open) - (at[i] == close));
+        if (!depth)
+            return i + 1;
+    }
+    return 0;
+}
+
+/* A C++ name: "count", "ns::Widget<int>::count", "(anonymous namespace)::count". */
+static size_t name_length(const char *at)
+{
+    size_t length = ms_starts_with(at, "::") ? 2 : 0;
+    for (;;) {
+        size_t start = length;
+        if (ms_starts_with(at + length, "(anonymous namespace)"))
+            length += bracketed(at + length, '(', ')');
+        while (is_word(at[length]) || (length > start && at[length] == '$'))
+            length++;
+        if (length == start)
+            return 0;
+        size_t arguments = bracketed(at + length, '<', '>');
+        if (!ms_starts_with(at + length + arguments, "::"))
+            return length + arguments;
+        length += arguments + 2;
+    }
+}
+
+/* The length of "main.c::" or "libstdc++.so.6::" at `at`, or 0. */
+static size_t file_qualifier_length(const char *at)
+{
+    size_t length = 0;
+    while (is_word(at[length]) || (at[length] && strchr(".+-", at[length])))
+        length++;
+    return strcspn(at, ".+-") < length && ms_starts_with(at + length, "::") ? length + 2 : 0;
+}
+
+static ms_error *try_variable(parser *p, size_t length, ms_operand *out)
+{
+    const char *name = ms_arena_format(p->ops.arena, "%.*s", (int)length, p->at);
+    MS_TRY(name ? ms_operand_variable(&p->ops, name, out) : &ms_no_memory);
+    p->at += length;
+    return NULL;
+}
+
+/* A dot may be part of the name: "main.c::count", the symbol "count.0", a split local "point.x". */
+static ms_error *parse_variable(parser *p, ms_operand *out)
+{
+    size_t qualifiers = 0, length = name_length(p->at);
+    /* The compiler's own: "guard variable for f::x", "vtable for X". */
+    if (p->at[length] == ' ' && strstr(p->at, " for "))
+        return try_variable(p, strcspn(p->at, "+"), out);
+    for (size_t more; (more = file_qualifier_length(p->at + qualifiers));)
+        qualifiers += more;
+    ms_error *first = NULL;
+    if (qualifiers && !(first = try_variable(p, qualifiers + name_length(p->at + qualifiers), out)))
+        return NULL;
+    for (unsigned dots = 0; length && dots <= DOTS_IN_A_NAME; dots++) {
+        ms_error *error = try_variable(p, length, out);
+        if (!error) {
+            ms_error_free(first);
+            return NULL;
+        }
+        if (first)
+            ms_error_free(error);
+        else
+            first = error;
+        size_t more = p->at[length] == '.' ? name_length(p->at + length + 1) : 0;
+        length = more ? length + 1 + more : 0;
+    }
+    return first ? first : unexpected(p);
+}
+
+static ms_error *parse_number(parser *p, ms_operand *out)
+{
+    char *end;
+    errno = 0;
+    uint64_t value = strtoull(p->at, &end, 0);
+    if (errno)
+        return ms_fail("'%.*s' does not fit in 64 bits", (int)(end - p->at), p->at);
+    *out = (ms_operand){.value = value};
+    out->object.name = ms_arena_format(p->ops.arena, "%.*s", (int)(end - p->at), p->at);
+    p->at = end;
+    return out->object.name ? NULL : &ms_no_memory;
+}
+
+static ms_error *parse_primary(parser *p, ms_operand *out)
+{
+    if (isdigit((unsigned char)p->at[p->at[0] == '-']))
+        return parse_number(p, out);
+    if (name_length(p->at) || !accept(p, "("))
+        return parse_variable(p, out);
+    MS_TRY(parse_unary(p, out));
+    return accept(p, ")") ? NULL : unexpected(p);
+}
+
+static ms_error *parse_member(parser *p, ms_operand *operand)
+{
+    size_t length = name_length(p->at);
+    if (!length || (p->at[length] == '(' && p->at[length + 1] != ')'))
+        return unexpected(p);
+    const char *name = ms_arena_format(p->ops.arena, "%.*s", (int)length, p->at);
+    p->at += length;
+    if (!name)
+        return &ms_no_memory;
+    return accept(p, "()") ? ms_operand_call(&p->ops, operand, name)
+                           : ms_operand_member(&p->ops, operand, name);
+}
+
+/* An unknown name in an index or a count may be an enumerator, which the debugger knows. */
+static ms_error *parse_integer(parser *p, uint64_t *out)
+{
+    ms_operand operand = {0};
+    ms_error *error = parse_unary(p, &operand);
+    if (error && error->code == MS_ERROR_NOT_FOUND)
+        error->code = MS_ERROR_SYNTAX;
+    return error ? error : ms_operand_value(&p->ops, &operand, out);
+}
+
+/* The key as memsnap spells it, with or without its quotes; or else an integer of any form. */
+static ms_error *parse_key(parser *p, const ms_container *map, ms_operand *operand)
+{
+    size_t length = strcspn(p->at, "]");
+    const char *key = ms_arena_format(p->ops.arena, "%.*s", (int)length, p->at);
+    ms_error *error = key ? ms_operand_lookup(&p->ops, operand, map, key) : &ms_no_memory;
+    if (!error)
+        p->at += length;
+    if (!error || error->code != MS_ERROR_NOT_FOUND)
+        return error;
+    error->code = MS_ERROR_OTHER;
+    uint64_t value;
+    ms_error *no_integer = map->key->kind == MS_TYPE_INT ? parse_integer(p, &value) : &ms_stop;
+    ms_error_free(no_integer ? no_integer : error);
+    if (no_integer)
+        return error;
+    key = ms_arena_format(p->ops.arena, map->key->is_signed ? "%" PRId64 : "%" PRIu64, value);
+    return key ? ms_operand_lookup(&p->ops, operand, map, key) : &ms_no_memory;
+}
+
+static ms_error *parse_subscript(parser *p, ms_operand *operand)
+{
+    ms_container map;
+    uint64_t index = 0;
+    if (ms_operand_container(&p->ops, operand, &map) && map.key && *p->at != '#') {
+        MS_TRY(parse_key(p, &map, operand));
+    } else {
+        accept(p, "#");
+        MS_TRY(parse_integer(p, &index));
+        MS_TRY(ms_operand_index(&p->ops, operand, index));
+    }
+    return accept(p, "]") ? NULL : unexpected(p);
+}
+
+static ms_error *parse_step(parser *p, ms_operand *operand, bool *found)
+{
+    *found = true;
+    if (accept(p, "->")) {
+        MS_TRY(ms_operand_dereference(&p->ops, operand));
+        return parse_member(p, operand);
+    }
+    if (accept(p, "."))
+        return parse_member(p, operand);
+    *found = accept(p, "[");
+    return *found ? parse_subscript(p, operand) : NULL;
+}
+
+/* The names of the links on the way are of no use, and would take quadratic room. */
+static ms_error *step_again(const parser *p, const char *steps, const char *name,
+                            ms_operand *operand)
+{
+    MS_AUTO(ms_arena_free) ms_arena scratch = {0};
+    parser again = {p->ops, steps, p->depth, .is_repeating = true};
+    again.ops.arena = &scratch;
+    for (bool found = true; found;)
+        MS_TRY(parse_step(&again, operand, &found));
+    operand->object.name = name;
+    operand->indexed_name = NULL;
+    return NULL;
+}
+
+static ms_error *parse_repeats(parser *p, const char *steps, ms_operand *operand)
+{
+    ms_operand count;
+    if (!steps || !isdigit((unsigned char)*p->at))
+        return unexpected(p);
+    /* The work would multiply with each level. */
+    if (p->is_repeating)
+        return ms_fail("a {N} cannot be among the steps that another one repeats");
+    MS_TRY(parse_number(p, &count));
+    if (!count.value || !accept(p, "}"))
+        return unexpected(p);
+    const char *name =
+        ms_arena_format(p->ops.arena, "%s{%" PRIu64 "}", operand->object.name, count.value);
+    if (!(operand->object.name = name))
+        return &ms_no_memory;
+    uint64_t landmark = 0, landmark_at = 0;
+    for (uint64_t done = 1; done < count.value; done++) {
+        MS_TRY(ms_error_wrap(step_again(p, steps, name, operand), "after %" PRIu64 " links", done));
+        /* Whole laps of a circular list are skipped. */
+        if (landmark_at && operand->object.range.start == landmark)
+            count.value = done + 1 + (count.value - done - 1) % (done - landmark_at);
+        if ((done & (done - 1)) == 0) {
+            landmark = operand->object.range.start;
+            landmark_at = done;
+        }
+    }
+    return NULL;
+}
+
+static ms_error *parse_postfix(parser *p, ms_operand *out)
+{
+    MS_TRY(parse_primary(p, out));
+    const char *last_arrow = NULL;
+    for (bool found = true; found;) {
+        if (accept(p, "{"))
+            MS_TRY(parse_repeats(p, MS_TAKE(last_arrow), out));
+        if (accept(p, "") && ms_starts_with(p->at, "->"))
+            last_arrow = p->at;
+        MS_TRY(parse_step(p, out, &found));
+    }
+    return NULL;
+}
+
+/* Parentheses are a cast if an operand follows them. */
+static size_t cast_length(const char *at)
+{
+    size_t length = bracketed(at, '(', ')');
+    const char *next = at + length + strspn(at + length, " ");
+    bool has_operand = is_word(*next) || (*next && strchr("(*&$", *next));
+    return length && has_operand && is_word(at[1 + strspn(at + 1, " ")]) ? length : 0;
+}
+
+static ms_error *parse_prefixed(parser *p, ms_operand *out)
+{
+    if (accept(p, "*")) {
+        MS_TRY(parse_unary(p, out));
+        return ms_operand_dereference(&p->ops, out);
+    }
+    if (accept(p, "&")) {
+        MS_TRY(parse_unary(p, out));
+        return ms_operand_address(&p->ops, out);
+    }
+    size_t length = cast_length(p->at);
+    if (!length)
+        return parse_postfix(p, out);
+    const char *name = ms_arena_format(p->ops.arena, "%.*s", (int)length - 2, p->at + 1);
+    const ms_type *type = NULL;
+    MS_TRY(name ? ms_resolve_type(p->ops.scope, name, &type) : &ms_no_memory);
+    p->at += length;
+    MS_TRY(parse_unary(p, out));
+    return ms_operand_cast(&p->ops, out, type);
+}
+
+static ms_error *parse_unary(parser *p, ms_operand *out)
+{
+    if (++p->depth > NESTING_LIMIT)
+        return ms_fail("it is nested more than %d deep", NESTING_LIMIT);
+    ms_error *error = parse_prefixed(p, out);
+    p->depth--;
+    return error;
+}
+
+static ms_error *ask_debugger(const ms_operators *ops, const char *text, ms_selection *selection,
+                              ms_operand *out)
+{
+    ms_target *target = ops->scope->evaluator;
+    ms_evaluation result = {0};
+    const char *note = ms_arena_format(
+        ops->arena, "'%s' needed the debugger's evaluator, which can map a page into the process",
+        text);
+    MS_TRY(note ? MS_APPEND(&selection->notes, note) : &ms_no_memory);
+    MS_TRY(target->inspector->evaluate(target, text, ops->arena, &result));
+
+    /* The debugger's own layouts are not to be trusted, so only the type's name is taken. */
+    const ms_type *type = NULL;
+    ms_error_free(ms_resolve_type(ops->scope, result.type, &type));
+    if (result.size > UINT64_MAX - result.address)
+        result.in_memory = false;
+    *out = (ms_operand){.object = {.range = {result.address, result.address + result.size},
+                                   .name = ms_arena_format(ops->arena, "(%s)", text),
+                                   .type = type && type->size == result.size ? type : NULL},
+                        .has_address = result.in_memory,
+                        .value = result.value};
+    return out->object.name ? NULL : &ms_no_memory;
+}
+
+/* `bytes_in` gets the N of a trailing "+N", and is null where there may be none. */
+static ms_error *parse_whole(const ms_operators *ops, const char *text, ms_operand *out,
+                             uint64_t *bytes_in)
+{
+    parser p = {*ops, text, 0};
+    MS_TRY(parse_unary(&p, out));
+    if (bytes_in && out->has_address && accept(&p, "+") && isdigit((unsigned char)*p.at)) {
+        ms_operand offset;
+        MS_TRY(parse_number(&p, &offset));
+        if (offset.value >= ms_range_size(out->object.range))
+            return ms_fail("that offset is in bytes, and is past the object's end");
+        *bytes_in = offset.value;
+    } else if (p.at > text && p.at[-1] == '+') {
+        return unexpected(&p);
+    }
+    return at_end(&p) ? NULL : unexpected(&p);
+}
+
+static ms_error *evaluate(const ms_operators *ops, const char *text, ms_selection *selection,
+                          ms_operand *out, uint64_t *bytes_in)
+{
+    ms_error *error = parse_whole(ops, text, out, bytes_in);
+    const ms_target *target = ops->scope->evaluator;
+    if (!error || error->code != MS_ERROR_SYNTAX || !target || !target->inspector->evaluate ||
+        !text[strspn(text, " ")])
+        return error;
+    ms_error_free(error);
+    if (bytes_in)
+        *bytes_in = 0;
+    return ask_debugger(ops, text, selection, out);
+}
+
+static ms_error *evaluate_repeat(const ms_operators *ops, const char *text, const char *at_sign,
+                                 ms_selection *selection, ms_operand *out)
+{
+    const char *left = ms_arena_format(ops->arena, "%.*s", (int)(at_sign - text), text);
+    MS_TRY(left ? evaluate(ops, left, selection, out, NULL) : &ms_no_memory);
+    uint64_t count;
+    ms_error *not_a_size = ms_parse_size(at_sign + 1, &count);
+    if (not_a_size) {
+        ms_error_free(not_a_size);
+        ms_operand right = {0};
+        MS_TRY(evaluate(ops, at_sign + 1, selection, &right, NULL));
+        MS_TRY(ms_operand_value(ops, &right, &count));
+    }
+    return ms_operand_repeat(ops, out, count, text[0] == '*');
+}
+
+ms_error *ms_resolve(const ms_scope *scope, const char *expression, ms_selection *selection,
+                     ms_resolved *out)
+{
+    const ms_operators ops = {scope, &selection->arena, selection->element};
+    if (strlen(expression) > LENGTH_LIMIT)
+        return ms_fail("it is longer than %d bytes; a chain of links can be written as ->next{N}",
+                       LENGTH_LIMIT);
+    const char *at_sign = strrchr(expression, '@');
+    if (at_sign && at_sign > expression && at_sign[-1] == '(')
+        at_sign = NULL; /* a cast to one of cuda-gdb's spaces */
+    ms_operand operand = {0};
+    uint64_t bytes_in = 0;
+    if (at_sign && !strchr(at_sign, ']') == !strchr(at_sign, '['))
+        MS_TRY(evaluate_repeat(&ops, expression, at_sign, selection, &operand));
+    else
+        MS_TRY(evaluate(&ops, expression, selection, &operand, &bytes_in));
+
+    *out = (ms_resolved){operand.object, operand.object.range, operand.has_address};
+    out->range.start += bytes_in;
+    const ms_member *bitfield = &operand.bitfield;
+    if (bitfield->bit_size) {
+        uint64_t address = operand.object.range.start + bitfield->offset;
+        out->range = (ms_range){address, address + ms_member_size(bitfield)};
+        out->bits = (ms_bit_range){address, bitfield->bit_offset, bitfield->bit_size};
+    }
+    /* Reading a value that nobody needs could have an effect on a device register. */
+    const ms_type *type = operand.object.type;
+    if (!operand.has_address || (type && type->kind == MS_TYPE_POINTER))
+        ms_error_free(ms_operand_value(&ops, &operand, &out->value));
+    return NULL;
+}

@@ -1,0 +1,322 @@
+#include "core/select/operand.h"
+
+#include <inttypes.h>
+
+#include "core/snapshot/names.h"
+#include "core/types/value.h"
+#include "core/value/vtables.h"
+
+static ms_types *types_of(const ms_operators *ops)
+{
+    return ms_module_set_types(ops->scope->layout->module_set);
+}
+
+static const char *spell_part(const ms_operators *ops, const ms_operand *operand,
+                              const char *suffix)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_object_spell(&text, &operand->object, suffix);
+    return text.failed ? NULL : ms_arena_string(ops->arena, ms_text_string(&text));
+}
+
+const char *ms_operand_spell(const ms_operators *ops, const ms_operand *operand)
+{
+    return spell_part(ops, operand, "");
+}
+
+const char *ms_operand_spell_closed(const ms_operators *ops, const ms_operand *operand)
+{
+    const char *name = ms_operand_spell(ops, operand);
+    bool is_open = name && operand->object.form != MS_NAME_OF_OBJECT;
+    return is_open ? ms_arena_format(ops->arena, "(%s)", name) : name;
+}
+
+ms_error *ms_operand_complain(const ms_operators *ops, const ms_operand *operand,
+                              ms_error_code code, const char *problem)
+{
+    const char *name = ms_operand_spell(ops, operand);
+    const ms_type *type = operand->object.type;
+    if (!name)
+        return &ms_no_memory;
+    return ms_fail_as(code, "'%s' (%s) %s", name, type ? type->name : "no debug info", problem);
+}
+
+ms_error *ms_operand_place(ms_operand *operand, const char *name, ms_name_form form,
+                           uint64_t address, const ms_type *type)
+{
+    if (!name)
+        return &ms_no_memory;
+    if (type->size > UINT64_MAX - address)
+        return ms_fail("'%s' would wrap around the end of the address space", name);
+    *operand = (ms_operand){.object = {.range = {address, address + type->size},
+                                       .name = name,
+                                       .type = type,
+                                       .form = form},
+                            .has_address = true};
+    return NULL;
+}
+
+ms_error *ms_operand_value(const ms_operators *ops, const ms_operand *operand, uint64_t *out)
+{
+    const ms_member *bitfield = operand->bitfield.bit_size ? &operand->bitfield : NULL;
+    const ms_type *type = bitfield ? bitfield->type : operand->object.type;
+    uint64_t address = operand->object.range.start + (bitfield ? bitfield->offset : 0);
+    ms_space *memory = ops->scope->memory;
+    *out = operand->has_address ? address : operand->value;
+    if (!operand->has_address || (type && type->kind == MS_TYPE_ARRAY))
+        return NULL;
+
+    uint64_t size = bitfield ? ms_member_size(bitfield) : ms_range_size(operand->object.range);
+    if (type ? !ms_type_is_scalar(type) || type->kind == MS_TYPE_FLOAT
+             : size > sizeof *out || !size)
+        return ms_operand_complain(ops, operand, MS_ERROR_SYNTAX,
+                                   "is neither a pointer nor an integer");
+    uint8_t bytes[MS_SCALAR_LIMIT];
+    if (!ms_space_read(memory, address, bytes, size))
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "is in memory that is unreadable or not saved");
+    ms_scalar scalar = {type, bytes, operand->bitfield.bit_offset, operand->bitfield.bit_size,
+                        memory->platform};
+    *out = type ? ms_scalar_integer(&scalar) : ms_decode_unsigned(memory->platform, bytes, size);
+    return NULL;
+}
+
+/* Where a pointer or an array leads, and to what. `type` is null if nothing says. */
+static ms_error *follow(const ms_operators *ops, const ms_operand *operand, uint64_t *address,
+                        const ms_type **type)
+{
+    const ms_type *own = operand->object.type;
+    MS_TRY(ms_operand_value(ops, operand, address));
+    *type = !own                           ? NULL
+            : own->kind == MS_TYPE_ARRAY   ? own->element
+            : own->kind == MS_TYPE_POINTER ? ms_type_pointee(own)
+                                           : NULL;
+    if (!*address && own && own->kind == MS_TYPE_POINTER && operand->has_address)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "is a null pointer");
+    if (*type)
+        MS_TRY(ms_complete_type(ops->scope->layout, *type, type));
+    if (*type && !(*type)->size)
+        *type = NULL;
+    return NULL;
+}
+
+static ms_error *follow_typed(const ms_operators *ops, const ms_operand *operand, uint64_t *address,
+                              const ms_type **type)
+{
+    const ms_type *own = operand->object.type;
+    if (own && own->kind != MS_TYPE_POINTER && own->kind != MS_TYPE_ARRAY)
+        return ms_operand_complain(ops, operand,
+                                   ms_type_is_record(own) ? MS_ERROR_SYNTAX : MS_ERROR_OTHER,
+                                   "is neither a pointer nor an array");
+    MS_TRY(follow(ops, operand, address, type));
+    if (!*type)
+        return ms_operand_complain(
+            ops, operand, MS_ERROR_OTHER,
+            "points at nothing of a known size; cast it, or give a count as in p@64");
+    return NULL;
+}
+
+/* A reference stands for what it refers to, under the same name. */
+static ms_error *look_through_reference(const ms_operators *ops, ms_operand *operand)
+{
+    if (!operand->object.type || !operand->object.type->is_reference)
+        return NULL;
+    uint64_t address;
+    const ms_type *type;
+    MS_TRY(follow_typed(ops, operand, &address, &type));
+    MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
+    return ms_operand_place(operand, operand->object.name, operand->object.form, address, type);
+}
+
+static void take_variable(const ms_variable *variable, const char *name, ms_operand *operand)
+{
+    *operand =
+        (ms_operand){.object = {.range = variable->range, .name = name, .type = variable->type},
+                     .has_address = variable->has_address,
+                     .value = variable->value};
+}
+
+/* In a method, a bare name may be a member of `this`, which hides any global. */
+static bool is_own_member(const ms_operators *ops, const char *name, ms_operand *self)
+{
+    const ms_frame *frame = ms_snapshot_selected_frame(ops->scope->layout);
+    ms_variable variable;
+    ms_error *error = ms_find_local(frame, name, &variable);
+    bool is_local = !error || error->code != MS_ERROR_NOT_FOUND;
+    ms_error_free(error);
+    if (is_local || (error = ms_find_local(frame, "this", &variable))) {
+        if (!is_local)
+            ms_error_free(error);
+        return false;
+    }
+    const ms_type *class = ms_type_pointee(variable.type);
+    ms_member member;
+    take_variable(&variable, "this", self);
+    return class && ms_type_find_member(class, name, &member);
+}
+
+ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_operand *operand)
+{
+    if (is_own_member(ops, name, operand)) {
+        MS_TRY(ms_operand_dereference(ops, operand));
+        return ms_operand_member(ops, operand, name);
+    }
+    ms_variable variable;
+    MS_TRY(ms_find_variable(ops->scope->layout, name, &variable));
+    take_variable(&variable, name, operand);
+    return look_through_reference(ops, operand);
+}
+
+ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const char *name)
+{
+    const ms_type *type = operand->object.type;
+    if (type && type->kind == MS_TYPE_POINTER) {
+        MS_TRY(ms_operand_dereference(ops, operand));
+        type = operand->object.type;
+    }
+    if (!type || !ms_type_is_record(type) || operand->bitfield.bit_size)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no members");
+    if (!operand->has_address)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "is in registers here, so it has no memory");
+    ms_member member;
+    const char *step = ms_arena_format(ops->arena, ".%s", name);
+    if (!step)
+        return &ms_no_memory;
+    if (!ms_type_find_member(type, name, &member))
+        return ms_fail_as(type->has_unplaced_bases ? MS_ERROR_SYNTAX : MS_ERROR_OTHER,
+                          "'%s' has no member named '%s'", type->name, name);
+    if (member.bit_size) {
+        operand->bitfield = member;
+        return NULL;
+    }
+    MS_TRY(ms_operand_place(operand, spell_part(ops, operand, step), MS_NAME_OF_OBJECT,
+                            operand->object.range.start + member.offset, member.type));
+    return look_through_reference(ops, operand);
+}
+
+ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index)
+{
+    ms_container container;
+    if (ms_operand_container(ops, operand, &container) && ms_container_has_size(&container))
+        return ms_operand_element(ops, operand, &container, index);
+    ms_operand_unwrap(ops, operand);
+    const ms_type *own = operand->object.type, *element;
+    uint64_t address;
+    MS_TRY(follow_typed(ops, operand, &address, &element));
+    /* An array of one at the end of a struct is the old way to write a flexible member. */
+    if (own->kind == MS_TYPE_ARRAY && own->count > 1 && index >= own->count)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
+    const char *array = ms_operand_spell_closed(ops, operand);
+    if (!array)
+        return &ms_no_memory;
+    MS_TRY(ms_operand_place(operand,
+                            ms_arena_format(ops->arena, "%s[%" PRId64 "]", array, (int64_t)index),
+                            MS_NAME_OF_OBJECT, address + index * element->size, element));
+    operand->indexed_name = (int64_t)index >= 0 ? array : NULL;
+    operand->index = index;
+    return NULL;
+}
+
+ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
+{
+    ms_container container;
+    if (ms_operand_container(ops, operand, &container) && container.kind == MS_CONTAINER_OPTIONAL)
+        return ms_operand_call(ops, operand, "value");
+    ms_operand_unwrap(ops, operand);
+    uint64_t address;
+    const ms_type *type;
+    MS_TRY(follow_typed(ops, operand, &address, &type));
+    MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
+    return ms_operand_place(operand, ms_operand_spell_closed(ops, operand), MS_NAME_OF_POINTER,
+                            address, type);
+}
+
+static ms_error *become_value(ms_operand *operand, const char *name, const ms_type *type,
+                              uint64_t value)
+{
+    *operand = (ms_operand){.object = {.name = name, .type = type}, .value = value};
+    return name ? NULL : &ms_no_memory;
+}
+
+ms_error *ms_operand_address(const ms_operators *ops, ms_operand *operand)
+{
+    if (!operand->has_address || operand->bitfield.bit_size)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no address");
+    ms_platform platform = ops->scope->memory->platform;
+    const ms_type *type = operand->object.type;
+    if (!type)
+        MS_TRY(ms_types_builtin(types_of(ops), "void", platform, &type));
+    MS_TRY(ms_types_pointer_to(types_of(ops), type, platform, &type));
+    const char *name = ms_operand_spell(ops, operand);
+    return become_value(operand, name ? ms_arena_format(ops->arena, "(&%s)", name) : NULL, type,
+                        operand->object.range.start);
+}
+
+ms_error *ms_operand_cast(const ms_operators *ops, ms_operand *operand, const ms_type *type)
+{
+    if (type->kind != MS_TYPE_POINTER && type->kind != MS_TYPE_INT)
+        return ms_fail("cannot cast to '%s'; cast a pointer, as in *(%s *)&x", type->name,
+                       type->name);
+    uint64_t value;
+    ms_operand_unwrap(ops, operand);
+    MS_TRY(ms_operand_value(ops, operand, &value));
+    if (type->size < sizeof value)
+        value &= (UINT64_C(1) << (8 * type->size)) - 1;
+    const char *name = ms_operand_spell(ops, operand);
+    return become_value(operand,
+                        name ? ms_arena_format(ops->arena, "((%s)%s)", type->name, name) : NULL,
+                        type, value);
+}
+
+/* `p@n` where p has no pointee: n of the -t type, or n plain bytes. */
+static ms_error *repeat_untyped(const ms_operators *ops, ms_operand *operand, uint64_t address,
+                                uint64_t count)
+{
+    uint64_t size;
+    if (__builtin_mul_overflow(count, ops->element ? ops->element->size : 1, &size) ||
+        size > UINT64_MAX - address)
+        return ms_fail("%" PRIu64 " elements would wrap around the end of the address space",
+                       count);
+    const char *pointer = ms_operand_spell_closed(ops, operand);
+    *operand = (ms_operand){
+        .object = {.range = {address, address + size}, .name = pointer, .form = MS_NAME_OF_POINTER},
+        .has_address = true};
+    return pointer ? NULL : &ms_no_memory;
+}
+
+ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64_t count,
+                            bool starred)
+{
+    if ((int64_t)count <= 0)
+        return ms_fail("the count after @ is %" PRId64 "; it must be 1 or more", (int64_t)count);
+    if (!starred && !operand->indexed_name)
+        ms_operand_unwrap(ops, operand);
+    const ms_operand first = *operand;
+    const ms_type *type = first.object.type, *array;
+    uint64_t address = first.object.range.start;
+    const char *name = first.object.name;
+    bool is_slice = false;
+    if (starred && first.object.form == MS_NAME_OF_POINTER) {
+        /* `*p@n` is `p@n`. */
+    } else if (!type || !first.has_address || type->kind == MS_TYPE_POINTER ||
+               (type->kind == MS_TYPE_ARRAY && !first.indexed_name)) {
+        MS_TRY(follow(ops, &first, &address, &type));
+        if (!type)
+            return repeat_untyped(ops, operand, address, count);
+        name = ms_operand_spell_closed(ops, &first);
+    } else if (first.adjacent && count > first.adjacent) {
+        return ms_fail("its container has only %" PRIu64 " in a row from there", first.adjacent);
+    } else if (first.indexed_name) {
+        name = first.indexed_name;
+        is_slice = true;
+    } else {
+        MS_TRY(ms_operand_address(ops, operand));
+        name = operand->object.name;
+    }
+    MS_TRY(ms_types_array_of(types_of(ops), type, count, &array));
+    MS_TRY(ms_operand_place(operand, name, MS_NAME_OF_ELEMENTS, address, array));
+    operand->object.is_slice = is_slice;
+    operand->object.first_index = is_slice ? first.index : 0;
+    return NULL;
+}

@@ -1,0 +1,64 @@
+/*
+ * The operators of a WHAT, on values in the target's memory. Nothing here runs code in the target,
+ * so they work on saved snapshots too. Each operand carries its own canonical spelling.
+ */
+#pragma once
+
+#include "core/select/selection.h"
+#include "core/value/containers.h"
+
+typedef struct ms_operand {
+    ms_object object; /* without an address, only its name and type count */
+    bool has_address;
+    uint64_t value; /* without an address */
+    /* For a bitfield, `object` stays the record around it. */
+    ms_member bitfield;
+    /* For `array[i]`: what `@` needs to keep counting from i. */
+    const char *indexed_name;
+    uint64_t index;
+    uint64_t adjacent; /* in a container: the elements that lie in a row from there; else 0 */
+} ms_operand;
+
+typedef struct ms_operators {
+    const ms_scope *scope;
+    ms_arena *arena;
+    const ms_type *element; /* what `@` counts where there is no type; may be null */
+} ms_operators;
+
+/* Each replaces `operand` by the result. MS_ERROR_SYNTAX means that the debugger might do better.
+ */
+ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_operand *operand);
+ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const char *name);
+ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index);
+ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand);
+ms_error *ms_operand_address(const ms_operators *ops, ms_operand *operand);
+ms_error *ms_operand_cast(const ms_operators *ops, ms_operand *operand, const ms_type *type);
+/* `@`. With `starred`, the operand came from `*p`, and is the first element whatever it is. */
+ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64_t count,
+                            bool starred);
+
+/* The value of an integer or a pointer; the address of an array. */
+ms_error *ms_operand_value(const ms_operators *ops, const ms_operand *operand, uint64_t *out);
+/* The whole of it as the source would spell it, in the arena. Null if memory ran out. */
+const char *ms_operand_spell(const ms_operators *ops, const ms_operand *operand);
+/* The same, so that a postfix operator can follow. */
+const char *ms_operand_spell_closed(const ms_operators *ops, const ms_operand *operand);
+/* An error about the operand: "'p' (int *) " and then `problem`. */
+ms_error *ms_operand_complain(const ms_operators *ops, const ms_operand *operand,
+                              ms_error_code code, const char *problem);
+/* Makes it the object at `address`. A null `name` is taken for a failed allocation. */
+ms_error *ms_operand_place(ms_operand *operand, const char *name, ms_name_form form,
+                           uint64_t address, const ms_type *type);
+
+/* C++ containers. */
+bool ms_operand_container(const ms_operators *ops, const ms_operand *operand, ms_container *out);
+/* Turns a smart pointer into its raw pointer, and a std::array into its C array. */
+void ms_operand_unwrap(const ms_operators *ops, ms_operand *operand);
+/* `value()` of an optional and `use_count()` of a shared_ptr. No code runs. */
+ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method);
+/* By place, in a container that has a size. */
+ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
+                             const ms_container *container, uint64_t index);
+/* By key, in a map. A string may have lost its quotes. A miss is MS_ERROR_NOT_FOUND. */
+ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
+                            const ms_container *container, const char *key);

@@ -1,0 +1,110 @@
+#include "core/value/owned_ranges.h"
+
+#include "core/value/pointer_map.h"
+
+enum {
+    /* Containers that are corrupt may hold themselves. */
+    DEPTH_LIMIT = 256,
+    STEP_LIMIT = 1 << 23,
+};
+
+typedef struct {
+    ms_layouts layouts;
+    ms_space *memory;
+    ms_work *work;
+    ms_ranges found; /* in no order */
+    unsigned depth;
+    uint64_t steps;
+    bool is_cut;
+} search;
+
+static void free_search(search *self)
+{
+    ms_layouts_free(&self->layouts);
+    ms_array_free(&self->found);
+}
+
+static ms_error *take_step(search *self)
+{
+    self->is_cut = ++self->steps > STEP_LIMIT;
+    return self->work ? ms_work_poll(self->work) : NULL;
+}
+
+static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, uint64_t count);
+
+/* A container that is not yet constructed may claim any range at all. */
+static bool is_mapped(const search *self, ms_range range)
+{
+    const ms_mappings *mappings = &self->layouts.snapshot->mappings;
+    uint64_t at = range.start;
+    for (const ms_mapping *mapping; at < range.end && (mapping = MS_FIND(mappings, at)) &&
+                                    mapping->flags & MS_WRITABLE && !ms_mapping_is_device(mapping);)
+        at = mapping->range.end;
+    return range.start < range.end && (at >= range.end || !mappings->count);
+}
+
+static ms_error *add_container(search *self, ms_layout *layout, uint64_t address)
+{
+    const ms_container *container = layout->container;
+    ms_layout *element, *key = NULL;
+    ms_cursor cursor;
+    bool engaged = false;
+    MS_TRY(ms_layout_target(&self->layouts, layout, &element));
+    if (container->kind == MS_CONTAINER_OPTIONAL)
+        ms_optional_read(container, self->memory, address, &engaged);
+    if (engaged)
+        return add_objects(self, element, address + container->element_offset, 1);
+    if (!element || !ms_cursor_open(&cursor, container, self->memory, address))
+        return NULL;
+    if (container->key)
+        MS_TRY(ms_layout_of(&self->layouts, container->key, &key));
+    if (is_mapped(self, cursor.storage))
+        MS_TRY(MS_APPEND(&self->found, cursor.storage));
+    for (ms_piece piece; !self->is_cut && ms_cursor_next(&cursor, &piece);) {
+        ms_range range = {piece.start, piece.address + piece.count * element->type->size};
+        if (!is_mapped(self, range))
+            break;
+        MS_TRY(take_step(self));
+        MS_TRY(MS_APPEND(&self->found, range));
+        MS_TRY(add_objects(self, key, piece.start + container->key_offset, 1));
+        MS_TRY(add_objects(self, element, piece.address, piece.count));
+    }
+    return NULL;
+}
+
+static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, uint64_t count)
+{
+    if (!layout || !layout->has_containers)
+        return NULL;
+    const ms_mappings *mappings = &self->layouts.snapshot->mappings;
+    self->is_cut |= ++self->depth > DEPTH_LIMIT;
+    for (uint64_t i = 0; i < count && !self->is_cut; i++, address += layout->type->size) {
+        /* A count that is too large runs off the end of the memory. */
+        if (mappings->count && !MS_FIND(mappings, address))
+            break;
+        MS_TRY(take_step(self));
+        if (layout->container)
+            MS_TRY(add_container(self, layout, address));
+        for (uint32_t k = 0; k < layout->slot_count; k++)
+            MS_TRY(add_objects(self, layout->slots[k].layout, address + layout->slots[k].offset,
+                               layout->slots[k].count));
+    }
+    self->depth--;
+    return NULL;
+}
+
+ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const ms_object *object,
+                              ms_work *work, ms_ranges *out, bool *is_whole)
+{
+    MS_AUTO(free_search) search self = {{.snapshot = layout}, memory, work};
+    MS_AUTO(ms_array_free) ms_ranges sorted = {0};
+    ms_layout *outer = NULL;
+    if (object->type && ms_type_innermost(object->type)->kind == MS_TYPE_STRUCT)
+        MS_TRY(ms_layout_of(&self.layouts, object->type, &outer));
+    MS_TRY(add_objects(&self, outer, object->range.start, 1));
+    *is_whole = !self.is_cut;
+    MS_SORT(&self.found, ms_range_compare);
+    MS_EACH (range, &self.found)
+        MS_TRY(ms_ranges_add(&sorted, *range));
+    return sorted.count ? ms_ranges_unite(out, &sorted) : NULL;
+}

@@ -1,0 +1,205 @@
+#include "core/value/pointer_map.h"
+
+#include <ctype.h>
+#include <xxhash.h>
+
+#include "core/base/hash.h"
+#include "core/snapshot/names.h"
+#include "core/value/vtables.h"
+
+typedef struct ms_layout_entry {
+    uint64_t key;
+    ms_layout *layout;
+    UT_hash_handle hh;
+} entry;
+
+void ms_layouts_free(ms_layouts *layouts)
+{
+    HASH_CLEAR(hh, layouts->by_type);
+    HASH_CLEAR(hh, layouts->by_signature);
+    ms_array_free(&layouts->all);
+    ms_arena_free(&layouts->arena);
+}
+
+static ms_layout *recall(entry *table, uint64_t key)
+{
+    entry *found;
+    HASH_FIND(hh, table, &key, sizeof key, found);
+    return found ? found->layout : NULL;
+}
+
+static ms_error *remember(ms_layouts *layouts, entry **table, uint64_t key, ms_layout *layout)
+{
+    entry *added = ms_arena_alloc(&layouts->arena, sizeof *added);
+    if (!added)
+        return &ms_no_memory;
+    *added = (entry){.key = key, .layout = layout};
+    HASH_ADD(hh, *table, key, sizeof key, added);
+    return ms_hash_check(&added->hh);
+}
+
+static uint64_t add_name(uint64_t hash, const char *name)
+{
+    return name ? XXH3_64bits_withSeed(name, strlen(name), hash) : hash;
+}
+
+static uint64_t signature(const ms_type *type)
+{
+    uint64_t hash = add_name(type->size, type->canonical->name);
+    /* Its typedef is all the name that an anonymous struct has. */
+    if (!ms_type_is_record(type) || strpbrk(type->canonical->name, "{("))
+        hash = add_name(hash, type->name);
+    for (uint32_t i = 0; i < type->member_count; i++) {
+        const ms_member *member = &type->members[i];
+        hash = add_name(add_name(hash + member->offset, member->name), member->type->name);
+    }
+    return hash;
+}
+
+static bool mentions(const char *name, const char *const *words)
+{
+    for (; name && *words; words++)
+        if (strcasestr(name, *words))
+            return true;
+    return false;
+}
+
+bool ms_sounds_like_count(const char *name)
+{
+    static const char *const words[] = {"count", "cnt",   "len", "size", "num",
+                                        "cap",   "alloc", "max", "used", NULL};
+    return name && (tolower((unsigned char)*name) == 'n' || mentions(name, words));
+}
+
+/* Of several pointers to one thing, the owner names it better than a cursor or a back link. */
+static int rank_of(const char *name)
+{
+    static const char *const owners[] = {"buf_base", "buffer", NULL};
+    static const char *const visitors[] = {"prev", "parent", "cur", "last",  "tail", "end",
+                                           "pos",  "free",   "top", "cache", NULL};
+    return mentions(name, visitors) ? 1 : mentions(name, owners) ? -1 : 0;
+}
+
+static int compare_slots(const void *left, const void *right)
+{
+    const ms_slot *a = left, *b = right;
+    return a->rank != b->rank ? MS_ORDER(a->rank, b->rank) : MS_ORDER(a->offset, b->offset);
+}
+
+/* Leaves `out->layout` null if there is nothing to follow in it. */
+static ms_error *make_slot(ms_layouts *layouts, const ms_member *member, ms_slot *out)
+{
+    const ms_type *element = ms_type_innermost(member->type);
+    *out = (ms_slot){0};
+    if (member->bit_size || !element->size || !member->type->size ||
+        (element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT))
+        return NULL;
+    /* The slots of a free list keep their pointers after the objects have been handed out again. */
+    bool is_stale = element != member->type && member->name && strcasestr(member->name, "free");
+    if (is_stale || (member->name && ms_starts_with(member->name, "_vptr")))
+        return NULL;
+    ms_layout *layout;
+    MS_TRY(ms_layout_of(layouts, element, &layout));
+    if (layout->leads_on)
+        *out = (ms_slot){member->offset, member->type->size / element->size, layout,
+                         rank_of(member->name)};
+    return NULL;
+}
+
+static ms_error *add_members(ms_layouts *layouts, ms_layout *layout, const ms_member *members,
+                             uint32_t count)
+{
+    ms_slot *slots = ms_arena_alloc(&layouts->arena, (count + 1) * sizeof *slots);
+    layout->counts = ms_arena_alloc(&layouts->arena, (count + 1) * sizeof(ms_member *));
+    if (!slots || !layout->counts)
+        return &ms_no_memory;
+    for (const ms_member *member = members; member < members + count; member++) {
+        MS_TRY(make_slot(layouts, member, &slots[layout->slot_count]));
+        const ms_layout *inner = slots[layout->slot_count].layout;
+        layout->slot_count += inner != NULL;
+        layout->has_containers |= inner && inner->has_containers;
+        if (member->type->kind == MS_TYPE_INT && member->type->size <= 8 && !member->bit_size &&
+            ms_sounds_like_count(member->name))
+            layout->counts[layout->count_count++] = member;
+    }
+    qsort(slots, layout->slot_count, sizeof *slots, compare_slots);
+    layout->slots = slots;
+    layout->leads_on = layout->slot_count > 0;
+    return NULL;
+}
+
+/* An iterator or a weak_ptr may outlive what it points at, and would give it an ugly name. */
+static bool is_observer(const ms_type *type)
+{
+    static const char *const observers[] = {"iterator<", "_ptr<", "view<", NULL};
+    const char *name = type->canonical->name;
+    if (!ms_starts_with(name, "std::") && !ms_starts_with(name, "__gnu_cxx::"))
+        return false;
+    char head[64] = "";
+    memcpy(head, name, ms_min(strcspn(name, "<") + (strchr(name, '<') != NULL), sizeof head - 1));
+    return mentions(head, observers) && !strstr(head, "unique") && !strstr(head, "shared");
+}
+
+static ms_error *describe_struct(ms_layouts *layouts, ms_layout *layout)
+{
+    const ms_type *type = layout->type;
+    ms_container container;
+    if (ms_container_of(type, layouts->snapshot->host.platform, &container)) {
+        if (container.kind == MS_CONTAINER_ARRAY) {
+            ms_member elements = {.type = container.element, .offset = container.element_offset};
+            return add_members(layouts, layout, &elements, 1);
+        }
+        layout->leads_on = layout->has_containers = true;
+        layout->container = ms_arena_copy(&layouts->arena, &container, sizeof container);
+        return layout->container ? NULL : &ms_no_memory;
+    }
+    if (!type->member_count || is_observer(type))
+        return NULL;
+    const ms_member *last = &type->members[type->member_count - 1];
+    if (last->name && last->type->kind == MS_TYPE_ARRAY && last->type->count <= 1 &&
+        last->type->element->size)
+        layout->tail = last;
+    layout->is_dynamic = ms_type_is_dynamic(type);
+    return add_members(layouts, layout, type->members, type->member_count);
+}
+
+static ms_error *create(ms_layouts *layouts, const ms_type *type, ms_layout **out)
+{
+    ms_layout *layout = ms_arena_alloc(&layouts->arena, sizeof *layout);
+    if (!layout || layouts->all.count >> MS_LAYOUT_BITS)
+        return &ms_no_memory;
+    *layout = (ms_layout){.type = type, .id = (uint32_t)layouts->all.count};
+    MS_TRY(MS_APPEND(&layouts->all, layout));
+    *out = layout;
+    if (type->kind == MS_TYPE_POINTER)
+        layout->leads_on = type->size == layouts->snapshot->host.platform.pointer_size;
+    if (type->kind == MS_TYPE_ARRAY)
+        return add_members(layouts, layout, &(ms_member){.type = type}, 1);
+    return type->kind == MS_TYPE_STRUCT ? describe_struct(layouts, layout) : NULL;
+}
+
+ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out)
+{
+    if ((*out = recall(layouts->by_type, (uintptr_t)type)))
+        return NULL;
+    bool is_derived = type->kind == MS_TYPE_POINTER || type->kind == MS_TYPE_ARRAY;
+    uint64_t key = is_derived ? 0 : signature(type);
+    if (!key || !(*out = recall(layouts->by_signature, key))) {
+        MS_TRY(create(layouts, type, out));
+        if (key && !recall(layouts->by_signature, key))
+            MS_TRY(remember(layouts, &layouts->by_signature, key, *out));
+    }
+    return remember(layouts, &layouts->by_type, (uintptr_t)type, *out);
+}
+
+ms_error *ms_layout_find_target(ms_layouts *layouts, ms_layout *layout)
+{
+    const ms_type *type =
+        layout->container ? layout->container->element : ms_type_pointee(layout->type);
+    if (type && type->is_opaque)
+        MS_TRY(ms_complete_type(layouts->snapshot, type, &type));
+    if (type && type->size && type->kind != MS_TYPE_VOID && type->kind != MS_TYPE_FUNCTION)
+        MS_TRY(ms_layout_of(layouts, type, &layout->target));
+    layout->has_target = true;
+    return NULL;
+}

@@ -1,0 +1,63 @@
+/*
+ * What the pointer walk needs to know of a type, worked out once: where its pointers and containers
+ * are. Each compilation unit has its own copy of a type, and those copies share one layout.
+ */
+#pragma once
+
+#include "core/snapshot/snapshot.h"
+#include "core/value/containers.h"
+
+enum {
+    MS_LAYOUT_BITS = 24, /* of an id */
+};
+
+typedef struct ms_layout ms_layout;
+
+/* A member or elements that lead on. */
+typedef struct ms_slot {
+    uint64_t offset, count;
+    ms_layout *layout;
+    int rank; /* the lowest is followed first, and so wins a tie between paths */
+} ms_slot;
+
+struct ms_layout {
+    const ms_type *type;
+    uint32_t id;
+    bool leads_on; /* it is or holds a pointer or a container */
+    bool has_containers;
+    bool is_dynamic;
+    const ms_container *container; /* null if it is none */
+    const ms_slot *slots;
+    uint32_t slot_count;
+    const ms_member *tail;    /* a last member that may run on past the struct: `data[]` */
+    const ms_member **counts; /* its integers whose names sound like a length */
+    uint32_t count_count;
+
+    ms_layout *target; /* use ms_layout_target */
+    bool has_target;
+    bool knows_cast, is_castable; /* whether its name can be used in a cast, once asked */
+};
+
+/* Start from `{.snapshot = ...}`. It owns the layouts. */
+typedef struct ms_layouts {
+    const ms_snapshot *snapshot;
+    ms_arena arena;
+    MS_ARRAY(ms_layout *) all; /* by id */
+    struct ms_layout_entry *by_type, *by_signature;
+} ms_layouts;
+
+void ms_layouts_free(ms_layouts *layouts);
+ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out);
+
+/* A container's element, or what a pointer points at: completed, or null if it has no size. */
+ms_error *ms_layout_find_target(ms_layouts *layouts, ms_layout *layout);
+static inline ms_error *ms_layout_target(ms_layouts *layouts, ms_layout *layout, ms_layout **out)
+{
+    if (!layout->has_target)
+        MS_TRY(ms_layout_find_target(layouts, layout));
+    *out = layout->target;
+    return NULL;
+}
+
+/* Whether this could be the name of an array's length: "n", "nMem", "capacity". */
+bool ms_sounds_like_count(const char *name);
