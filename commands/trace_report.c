@@ -65,7 +65,7 @@ static ms_error *examine(ms_trace *trace, ms_call *call, const ms_trace_result *
                          findings *found)
 {
     if (result->abandoned)
-        MS_TRY(ms_diff_warn(result->diff, "call-abandoned",
+        MS_TRY(ms_diff_warn(result->diff, MS_WARNING_CALL_ABANDONED,
                             "it did not return: %s; these are its changes up to then",
                             result->abandoned));
     if (result->diff->groups.count && !trace->view.diff.raw)

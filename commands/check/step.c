@@ -30,8 +30,8 @@ static ms_error *send_output(void *context, const char *bytes, size_t size)
 static bool offends(const ms_diff *diff)
 {
     MS_EACH (warning, &diff->warnings)
-        if (strcmp(warning->code, "write-after-free") == 0 ||
-            strcmp(warning->code, "heap-header-overwritten") == 0)
+        if (warning->code == MS_WARNING_WRITE_AFTER_FREE ||
+            warning->code == MS_WARNING_HEAP_HEADER_OVERWRITTEN)
             return true;
     ms_error *verdict = ms_diff_verdict(diff);
     bool differs = verdict && verdict->code == MS_ERROR_DIFFERENT;

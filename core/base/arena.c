@@ -20,7 +20,7 @@ struct ms_arena_block {
 
 static void *run_out(void)
 {
-    ms_swallowed_note(ms_no_memory.message);
+    ms_swallowed_note_no_memory();
     return NULL;
 }
 

@@ -78,7 +78,7 @@ ms_error *ms_error_wrap(ms_error *cause, const char *format, ...)
 void ms_error_free(ms_error *error)
 {
     if (error == &ms_no_memory)
-        ms_swallowed_note(error->message);
+        ms_swallowed_note_no_memory();
     if (!is_shared(error))
         free(error);
 }

@@ -4,28 +4,34 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
 /* Shared by all threads, since a command's workers may have lapses too. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char latest_cause[256];
+static bool latest_is_no_memory;
 static _Atomic uint64_t count;
 
 static _Thread_local unsigned watches;
 static _Thread_local uint64_t count_before;
 
-void ms_swallowed_note(const char *cause)
+static void note(const ms_error *error)
 {
     pthread_mutex_lock(&lock);
-    snprintf(latest_cause, sizeof latest_cause, "%s", cause);
+    snprintf(latest_cause, sizeof latest_cause, "%s", error->message);
+    latest_is_no_memory = error == &ms_no_memory;
     count++;
     pthread_mutex_unlock(&lock);
+}
+
+void ms_swallowed_note_no_memory(void)
+{
+    note(&ms_no_memory);
 }
 
 void ms_swallowed_note_error(ms_error *error)
 {
     if (error)
-        ms_swallowed_note(error->message);
+        note(error);
     ms_error_free(error);
 }
 
@@ -56,8 +62,7 @@ ms_error *ms_swallowed_check(void)
     if (!watches || count == count_before)
         return NULL;
     pthread_mutex_lock(&lock);
-    ms_error *error = strcmp(latest_cause, ms_no_memory.message) == 0 ? &ms_no_memory
-                                                                      : ms_fail("%s", latest_cause);
+    ms_error *error = latest_is_no_memory ? &ms_no_memory : ms_fail("%s", latest_cause);
     pthread_mutex_unlock(&lock);
     return error;
 }

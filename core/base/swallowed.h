@@ -9,7 +9,7 @@
 
 #include "core/base/error.h"
 
-void ms_swallowed_note(const char *cause);
+void ms_swallowed_note_no_memory(void);
 /* Takes the error, which may be null. */
 void ms_swallowed_note_error(ms_error *error);
 /* After a failed open or read. A file that is missing, short or forbidden is no lapse. */

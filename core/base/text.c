@@ -12,7 +12,7 @@ static char *room_for(ms_text *text, size_t size)
     if (text->failed || size > SIZE_MAX / 2 ||
         ms_array_reserve(&text->data, &text->capacity, text->length + size + 1, 1)) {
         text->failed = true;
-        ms_swallowed_note(ms_no_memory.message);
+        ms_swallowed_note_no_memory();
         return NULL;
     }
     return text->data + text->length;

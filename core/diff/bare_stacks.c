@@ -8,17 +8,21 @@
 #include "core/diff/internal.h"
 #include "core/types/value.h"
 
-static const char *describe_local(ms_diff *diff, const ms_object *local)
+/* Sets the group's value, if its local is a scalar that can be read. */
+static ms_error *format_value(ms_diff *diff, ms_group *group)
 {
     uint8_t bytes[MS_SCALAR_LIMIT];
+    const ms_object *local = &group->place.object;
     ms_memory *memory = &diff->new->host;
     if (!ms_type_is_scalar(local->type) ||
         !ms_memory_read(memory, local->range.start, bytes, local->type->size))
-        return "came into use";
+        return NULL;
     MS_AUTO(ms_text_free) ms_text text = {0};
     ms_text_add(&text, "= ");
     ms_format_scalar(&text, &(ms_scalar){local->type, bytes, .platform = memory->platform});
-    return text.failed ? NULL : ms_arena_string(&diff->arena, ms_text_string(&text));
+    MS_TRY(ms_text_check(&text));
+    group->value = ms_arena_string(&diff->arena, ms_text_string(&text));
+    return group->value ? NULL : &ms_no_memory;
 }
 
 static ms_error *add_stack_groups(ms_diff *diff, ms_diff_space *space, ms_change_kind kind,
@@ -29,15 +33,15 @@ static ms_error *add_stack_groups(ms_diff *diff, ms_diff_space *space, ms_change
         ms_group group = {.space = space,
                           .kind = kind,
                           .class = MS_CLASS_DEAD_STACK,
-                          .detail = kind == MS_ADDED ? "came into use" : "went out of use"};
+                          .detail = kind == MS_ADDED ? MS_DETAIL_CAME_INTO_USE
+                                                     : MS_DETAIL_WENT_OUT_OF_USE};
         MS_TRY(ms_address_map_find(address_map, at, &group.place));
         group.range = ms_range_clip(group.place.holds, (ms_range){at, range.end});
         if (MS_FIND_NARROWING(&space->ignored, at, &group.range)) {
             group.class = MS_CLASS_IGNORED;
         } else if (kind == MS_ADDED && group.place.frame && group.place.object.type) {
             group.class = MS_CLASS_LOCAL;
-            if (!(group.detail = describe_local(diff, &group.place.object)))
-                return &ms_no_memory;
+            MS_TRY(format_value(diff, &group));
         }
         at = group.range.end;
         MS_TRY(ms_diff_add_one_sided(diff, group));

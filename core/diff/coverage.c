@@ -70,20 +70,20 @@ ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group)
     return MS_APPEND(&diff->groups, group);
 }
 
-static const char *describe_mapping_change(const side *own, const side *other, ms_range range,
-                                           const ms_mapping *mapping)
+static ms_detail mapping_detail(const side *own, const side *other, ms_range range,
+                                const ms_mapping *mapping)
 {
     bool is_added = own->kind == MS_ADDED;
     if (MS_FIND(&other->snapshot->mappings, range.start))
-        return is_added ? "made writable" : "made read-only";
+        return is_added ? MS_DETAIL_MADE_WRITABLE : MS_DETAIL_MADE_READ_ONLY;
     /* Neighbouring anonymous mappings merge, so only a named one is known to be the same one. */
     const ms_mapping *below = MS_FIND(&other->snapshot->mappings, range.start - 1);
     const ms_mapping *above = MS_FIND(&other->snapshot->mappings, range.end);
     if (*mapping->name && ms_range_size(range) < ms_range_size(mapping->range) &&
         ((below && strcmp(below->name, mapping->name) == 0) ||
          (above && strcmp(above->name, mapping->name) == 0)))
-        return is_added ? "grew" : "shrank";
-    return is_added ? "mapped" : "unmapped";
+        return is_added ? MS_DETAIL_GREW : MS_DETAIL_SHRANK;
+    return is_added ? MS_DETAIL_MAPPED : MS_DETAIL_UNMAPPED;
 }
 
 static ms_error *add_mapping_groups(ms_diff *diff, ms_diff_space *space, const side *own,
@@ -106,9 +106,9 @@ static ms_error *add_mapping_groups(ms_diff *diff, ms_diff_space *space, const s
                           : MS_CLASS_OTHER;
         group.place.frame = NULL;
         group.place.section = NULL;
-        group.detail = mapping ? describe_mapping_change(own, other, group.range, mapping)
-                       : own->kind == MS_ADDED ? "came into use"
-                                               : "went out of use";
+        group.detail = mapping                 ? mapping_detail(own, other, group.range, mapping)
+                       : own->kind == MS_ADDED ? MS_DETAIL_CAME_INTO_USE
+                                               : MS_DETAIL_WENT_OUT_OF_USE;
         MS_TRY(ms_diff_add_one_sided(diff, group));
     }
     return NULL;
@@ -171,12 +171,13 @@ static ms_error *explain_buffers(ms_diff *diff, ms_diff_space *space, side *own,
             continue;
         MS_TRY(ms_ranges_add(&gone, object->range));
         MS_TRY(ms_diff_add_one_sided(
-            diff, (ms_group){.range = object->range,
-                             .space = space,
-                             .kind = own->kind,
-                             .class = MS_CLASS_DEVICE,
-                             .place = {object->range, MS_AREA_DEVICE, *object},
-                             .detail = own->kind == MS_ADDED ? "allocated" : "freed"}));
+            diff,
+            (ms_group){.range = object->range,
+                       .space = space,
+                       .kind = own->kind,
+                       .class = MS_CLASS_DEVICE,
+                       .place = {object->range, MS_AREA_DEVICE, *object},
+                       .detail = own->kind == MS_ADDED ? MS_DETAIL_ALLOCATED : MS_DETAIL_FREED}));
     }
     return ms_ranges_subtract(&own->held, &gone);
 }

@@ -16,7 +16,7 @@ const char *ms_class_name(ms_class class)
     return names[class];
 }
 
-ms_error *ms_diff_warn(ms_diff *diff, const char *code, const char *format, ...)
+ms_error *ms_diff_warn(ms_diff *diff, ms_warning_code code, const char *format, ...)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
     va_list args;
@@ -61,11 +61,11 @@ static ms_error *pass_on_notes(ms_diff *diff)
     for (size_t i = 0; i < MS_COUNT(selections); i++)
         if (selections[i])
             MS_EACH (note, &selections[i]->notes)
-                MS_TRY(ms_diff_warn(diff, "note", "%s", *note));
+                MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE, "%s", *note));
     MS_EACH (note, &diff->old->notes)
-        MS_TRY(ms_diff_warn(diff, "capture", "%s", *note));
+        MS_TRY(ms_diff_warn(diff, MS_WARNING_CAPTURE, "%s", *note));
     MS_EACH (note, &diff->new->notes)
-        MS_TRY(ms_diff_warn(diff, "capture", "%s", *note));
+        MS_TRY(ms_diff_warn(diff, MS_WARNING_CAPTURE, "%s", *note));
     return NULL;
 }
 
@@ -167,7 +167,7 @@ static ms_error *check_shape(ms_diff *diff)
     if (!search.other)
         return NULL;
     return ms_diff_warn(
-        diff, "shape-unused",
+        diff, MS_WARNING_SHAPE_UNUSED,
         "--shape has %s elements and fits no array that changed; the largest has %s",
         ms_count(search.wanted).text, ms_count(search.other).text);
 }
@@ -199,7 +199,8 @@ static ms_error *compare(ms_diff *diff)
         diff->totals.unreadable += ms_ranges_size(&space->unreadable);
         diff->totals.not_captured += ms_ranges_size(&space->not_captured);
         if (space->delta.unsteady)
-            MS_TRY(ms_diff_warn(diff, "unsteady", "shared memory changed while it was being read"));
+            MS_TRY(ms_diff_warn(diff, MS_WARNING_UNSTEADY,
+                                "shared memory changed while it was being read"));
     }
     MS_TRY(ms_diff_count_filtered(diff));
     MS_TRY(ms_diff_add_jit_variables(diff));

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "core/diff/codes.h"
 #include "core/numeric/numbers.h"
 #include "core/select/selection.h"
 #include "core/snapshot/address_map.h"
@@ -105,12 +106,13 @@ typedef struct ms_group {
     ms_diff_space *space;
     ms_change_kind kind;
     ms_class class;
-    uint64_t changed;   /* differing bytes; 0 unless modified */
-    uint64_t filtered;  /* of those, hidden value by value: tolerated, or moved the other way */
-    ms_place place;     /* in the new snapshot; in the old one if removed */
-    bool is_selected;   /* place.object is one of the user's WHATs */
-    bool is_new_frame;  /* its frame did not exist before, so the old bytes were never its own */
-    const char *detail; /* for what was added or removed: "grew", "mapped", "unmapped" */
+    uint64_t changed;  /* differing bytes; 0 unless modified */
+    uint64_t filtered; /* of those, hidden value by value: tolerated, or moved the other way */
+    ms_place place;    /* in the new snapshot; in the old one if removed */
+    bool is_selected;  /* place.object is one of the user's WHATs */
+    bool is_new_frame; /* its frame did not exist before, so the old bytes were never its own */
+    ms_detail detail;  /* for what was added or removed */
+    const char *value; /* of a scalar local that came into use: "= 5"; otherwise null */
     ms_heap_place heap;
     /* If not 0, it stands for so many heap groups, which ms_group_each finds again. */
     uint64_t parts;
@@ -130,7 +132,7 @@ typedef struct ms_block_totals {
 } ms_block_totals;
 
 typedef struct ms_warning {
-    const char *code; /* stable, for scripts: "write-after-free" */
+    ms_warning_code code;
     const char *text;
 } ms_warning;
 
@@ -164,11 +166,17 @@ ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_optio
 void ms_diff_free(ms_diff *diff);
 MS_DEFINE_DROP(ms_diff, ms_diff_free)
 
-ms_error *ms_diff_warn(ms_diff *diff, const char *code, const char *format, ...) MS_PRINTF(3, 4);
+ms_error *ms_diff_warn(ms_diff *diff, ms_warning_code code, const char *format, ...)
+    MS_PRINTF(3, 4);
 bool ms_diff_lists(const ms_diff *diff, ms_class class);
 /* The changed bytes that are not hidden: those listed and those that a limit left out. */
 uint64_t ms_diff_visible(const ms_diff *diff);
 
+/* The text for a group's detail, or its value if it has one. Null if it has neither. */
+static inline const char *ms_group_detail_text(const ms_group *group)
+{
+    return group->value ? group->value : ms_detail_name(group->detail);
+}
 /* Whether a modified group's object has parts, rather than being one value. */
 bool ms_group_is_aggregate(const ms_group *group);
 /* Gives the group itself, or each that it stands for, borrowed for the length of the call. */

@@ -19,7 +19,7 @@ static ms_error *add_variable(ms_diff *diff, ms_diff_space *host, ms_range range
     if (!held || held->state == MS_EXTENT_UNREADABLE || !is_wanted ||
         ms_ranges_overlap(&host->ignored, range) || ms_delta_count(&host->delta, range))
         return NULL;
-    ms_group group = {range, host, MS_ADDED, MS_CLASS_GLOBAL, .detail = "defined"};
+    ms_group group = {range, host, MS_ADDED, MS_CLASS_GLOBAL, .detail = MS_DETAIL_DEFINED};
     MS_TRY(ms_address_map_find(diff->new_map, range.start, &group.place));
     return MS_APPEND(&diff->groups, group);
 }

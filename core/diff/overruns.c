@@ -122,7 +122,7 @@ static ms_error *check_spill(search *self, const ms_change *change)
     MS_AUTO(ms_text_free) ms_text neighbour = {0};
     MS_TRY(name_neighbour(self->diff, group, end, &neighbour));
     self->warnings++;
-    return ms_diff_warn(self->diff, "field-overflow",
+    return ms_diff_warn(self->diff, MS_WARNING_FIELD_OVERFLOW,
                         "one change runs from %s, which has lost its terminator, %s byte%s into %s",
                         change->path, ms_count(run.end - end).text, ms_plural(run.end - end),
                         neighbour.data);
@@ -141,7 +141,7 @@ static ms_error *check_padding(search *self, const ms_change *change)
         ms_delta_count(&group->space->delta, whole) != ms_range_size(change->range))
         return NULL;
     self->warnings++;
-    return ms_diff_warn(self->diff, "padding-changed",
+    return ms_diff_warn(self->diff, MS_WARNING_PADDING_CHANGED,
                         "padding changed at %s%s%s, and no field of that struct did", change->path,
                         change->padding_after ? ", after ." : "",
                         change->padding_after ? change->padding_after : "");

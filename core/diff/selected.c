@@ -23,7 +23,7 @@ static ms_error *check_in_scope(ms_diff *diff, const ms_object *object, bool *ou
     MS_AUTO(ms_text_free) ms_text name = {0};
     ms_object_spell(&name, object, "");
     return ms_diff_warn(
-        diff, "out-of-scope",
+        diff, MS_WARNING_OUT_OF_SCOPE,
         "'%s' was on the stack of %s, which has returned; its bytes are no longer its own",
         ms_text_string(&name), old.frame->function ? old.frame->function : "a function");
 }

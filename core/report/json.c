@@ -138,7 +138,7 @@ static void write_place(writer *w, const ms_change *change)
     if (place->mapping && *place->mapping->name && !place->module && !place->thread)
         string_field(w, "mapping", place->mapping->name);
     if (change->group->detail)
-        string_field(w, "detail", change->group->detail);
+        string_field(w, "detail", ms_group_detail_text(change->group));
 }
 
 static ms_error *write_change(void *context, const ms_change *change)
@@ -265,7 +265,7 @@ ms_error *ms_write_json(const ms_report *report, ms_reporter *body)
     ms_sink_format(w.out, ",%s\"warnings\": [", w.line_break);
     MS_EACH (warning, &diff->warnings) {
         ms_sink_format(w.out, "%s{\"code\": \"%s\"", warning > diff->warnings.items ? ", " : "",
-                       warning->code);
+                       ms_warning_name(warning->code));
         string_field(&w, "text", warning->text);
         ms_sink_add(w.out, "}");
     }

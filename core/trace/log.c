@@ -150,7 +150,7 @@ void ms_log_summarize(const ms_diff *diff, uint64_t nans, uint64_t infinities, m
     if (diff->totals.unreadable && diff->totals.compared)
         ms_text_format(out, "; %s unreadable", ms_size(diff->totals.unreadable).text);
     MS_EACH (warning, &diff->warnings) {
-        if (strcmp(warning->code, "note") != 0) {
+        if (warning->code != MS_WARNING_NOTE) {
             if (!diff->totals.compared && ms_starts_with(warning->text, "not compared"))
                 ms_text_truncate(out, 0);
             ms_text_format(out, "%s%.*s", out->length ? "; " : "",

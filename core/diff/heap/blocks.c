@@ -39,12 +39,12 @@ static bool is_absent(const sweep *self, const ms_block *block)
             MS_FIND(&other->host.extents, block->range.start));
 }
 
-/* Null if the block is on both sides; otherwise what happened to it. */
-static const char *fate_of(sweep *self, const ms_block *block)
+/* MS_DETAIL_NONE if the block is on both sides; otherwise what happened to it. */
+static ms_detail fate_of(sweep *self, const ms_block *block)
 {
     const ms_block *others = self->other->all.items;
     if (block->state != MS_BLOCK_USED)
-        return NULL;
+        return MS_DETAIL_NONE;
     while (self->next < self->other->all.count &&
            others[self->next].range.start < block->range.start)
         self->next++;
@@ -56,12 +56,13 @@ static const char *fate_of(sweep *self, const ms_block *block)
                             (twin->state == MS_BLOCK_FAST && !self->own->state.count));
     if ((is_used && twin->range.end == block->range.end) ||
         !MS_FIND(&self->wanted, block->range.start) || (!twin && !is_absent(self, block)))
-        return NULL;
-    return is_used ? "resized" : self->kind == MS_ADDED ? "allocated" : "freed";
+        return MS_DETAIL_NONE;
+    return is_used                  ? MS_DETAIL_RESIZED
+           : self->kind == MS_ADDED ? MS_DETAIL_ALLOCATED
+                                    : MS_DETAIL_FREED;
 }
 
-static ms_error *make_group(const sweep *self, const ms_block *block, const char *fate,
-                            ms_group *out)
+static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail fate, ms_group *out)
 {
     ms_diff *diff = self->diff;
     bool old_side = self->kind == MS_REMOVED;
@@ -89,7 +90,7 @@ static ms_error *make_group(const sweep *self, const ms_block *block, const char
 }
 
 /* Gives the block a group of its own, or adds it to the bulk that the groups end with. */
-static ms_error *add_block(sweep *self, const ms_block *block, const char *fate, uint64_t number)
+static ms_error *add_block(sweep *self, const ms_block *block, ms_detail fate, uint64_t number)
 {
     ms_diff *diff = self->diff;
     ms_graph *graph;
@@ -118,8 +119,8 @@ static ms_error *add_groups(ms_diff *diff, ms_change_kind kind, ms_block_tally *
     MS_AUTO(free_sweep) sweep self = {0};
     MS_TRY(begin(&self, diff, kind));
     MS_EACH (block, &self.own->all) {
-        const char *fate = fate_of(&self, block);
-        if (!fate)
+        ms_detail fate = fate_of(&self, block);
+        if (fate == MS_DETAIL_NONE)
             continue;
         MS_TRY(ms_work_poll(diff->work));
         tally->size += ms_range_size(block->range);
@@ -178,9 +179,9 @@ ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker
     for (size_t i = MS_SEEK(&self.own->all, bulk->range.start);
          i < self.own->all.count && self.own->all.items[i].range.start < bulk->range.end; i++) {
         const ms_block *block = &self.own->all.items[i];
-        const char *fate = fate_of(&self, block);
+        ms_detail fate = fate_of(&self, block);
         ms_group group;
-        if (!fate)
+        if (fate == MS_DETAIL_NONE)
             continue;
         MS_TRY(ms_work_poll(diff->work));
         MS_TRY(make_group(&self, block, fate, &group));

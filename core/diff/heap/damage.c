@@ -167,7 +167,7 @@ static ms_error *warn_of_header(ms_diff *diff, const ms_damage *damage)
     else if (MS_FIND(&diff->heap->new.blocks.unknown, damage->block))
         ms_text_add(&text, "; block bounds after it are unknown");
     MS_TRY(ms_text_check(&text));
-    return ms_diff_warn(diff, "heap-header-overwritten", "%s", text.data);
+    return ms_diff_warn(diff, MS_WARNING_HEAP_HEADER_OVERWRITTEN, "%s", text.data);
 }
 
 static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
@@ -178,7 +178,7 @@ static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
     MS_AUTO(ms_text_free) ms_text where = {0};
     MS_TRY(add_place(diff, ms_graph_find_dangling(heap->new.graph, address), address, &where));
     MS_TRY(ms_text_check(&where));
-    return ms_diff_warn(diff, "write-after-free",
+    return ms_diff_warn(diff, MS_WARNING_WRITE_AFTER_FREE,
                         "block 0x%" PRIx64 " %s changed at %s (write after free?)",
                         block->range.start,
                         before && ms_block_is_free(before) ? "is free in both snapshots and"
@@ -193,7 +193,7 @@ ms_error *ms_diff_warn_of_heap(ms_diff *diff)
         return NULL;
     const ms_blocks *blocks = &heap->new.blocks;
     if (blocks->replacement)
-        MS_TRY(ms_diff_warn(diff, "note",
+        MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE,
                             "malloc is %s's, not glibc's, so block bounds are unknown",
                             blocks->replacement->name));
     if (!heap->is_one_process || blocks->is_busy || heap->old.blocks.is_busy)
@@ -203,7 +203,8 @@ ms_error *ms_diff_warn_of_heap(ms_diff *diff)
         if (damage->kind == MS_DAMAGE_HEADER && count++ < WARNING_LIMIT)
             MS_TRY(warn_of_header(diff, damage));
     if (count > WARNING_LIMIT)
-        MS_TRY(ms_diff_warn(diff, "heap-header-overwritten", "%s more malloc headers overwritten",
+        MS_TRY(ms_diff_warn(diff, MS_WARNING_HEAP_HEADER_OVERWRITTEN,
+                            "%s more malloc headers overwritten",
                             ms_count(count - WARNING_LIMIT).text));
     return ms_range_size(heap->suspect) ? warn_of_write(diff, heap->suspect.start) : NULL;
 }

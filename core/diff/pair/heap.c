@@ -73,7 +73,7 @@ static ms_error *report_excess(matcher *m, ms_change_kind kind, ms_range whole, 
     ms_range parts[] = {{whole.start, paired.start}, {paired.end, whole.end}};
     for (size_t i = 0; i < MS_COUNT(parts); i++)
         if (parts[i].start < parts[i].end)
-            MS_TRY(ms_pair_lone(m->pairing, kind, parts[i], NULL, "is longer in this run"));
+            MS_TRY(ms_pair_lone(m->pairing, kind, parts[i], NULL, MS_DETAIL_LONGER));
     return NULL;
 }
 
@@ -189,8 +189,8 @@ static ms_error *report_single(matcher *m, ms_change_kind kind, const side *own,
     MS_EACH (single, &own->units)
         if (!single->is_paired)
             MS_TRY(ms_pair_lone(m->pairing, kind, single->range, NULL,
-                                single->is_block ? "block in this run only"
-                                                 : "mapped in this run only"));
+                                single->is_block ? MS_DETAIL_UNPAIRED_BLOCK
+                                                 : MS_DETAIL_UNPAIRED_MAPPING));
     return NULL;
 }
 

@@ -44,7 +44,7 @@ ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_r
                       bool is_compared);
 /* Lists something of one run that the other lacks. `object` may be null. */
 ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
-                       const ms_object *object, const char *detail);
+                       const ms_object *object, ms_detail detail);
 /* Whether two types, from different builds perhaps, put the same fields in the same places. */
 bool ms_types_agree(const ms_type *a, const ms_type *b);
 

@@ -41,7 +41,7 @@ static int compare_symbols(const void *a, const void *b)
 }
 
 static ms_error *report_lone(const module_pair *m, ms_change_kind kind, const ms_symbol *symbol,
-                             const char *detail)
+                             ms_detail detail)
 {
     const ms_loaded_module *loaded = kind == MS_ADDED ? m->new : m->old;
     const ms_section *section = MS_FIND(&loaded->module->sections, symbol->range.start);
@@ -84,8 +84,8 @@ static ms_error *pair_symbol(const module_pair *m, const ms_symbol *old, const m
         MS_TRY(ms_module_symbol_type(m->new->module, new, &new_type));
         if (ms_range_size(old->range) != ms_range_size(new->range) ||
             (old_type && new_type && !ms_types_agree(old_type, new_type))) {
-            MS_TRY(report_lone(m, MS_REMOVED, old, "had another layout, so is not compared"));
-            return report_lone(m, MS_ADDED, new, "has another layout, so is not compared");
+            MS_TRY(report_lone(m, MS_REMOVED, old, MS_DETAIL_OLD_LAYOUT));
+            return report_lone(m, MS_ADDED, new, MS_DETAIL_NEW_LAYOUT);
         }
     }
     if (new->kind == MS_SYMBOL_TLS)
@@ -123,14 +123,14 @@ static ms_error *pair_rebuilt(const module_pair *m)
         MS_TRY(ms_work_poll(m->pairing->diff->work));
         int order = order_of(&old, i, &new, j);
         if (order < 0)
-            MS_TRY(report_lone(m, MS_REMOVED, old.items[i++], "in the old build only"));
+            MS_TRY(report_lone(m, MS_REMOVED, old.items[i++], MS_DETAIL_OLD_BUILD_ONLY));
         else if (order > 0)
-            MS_TRY(report_lone(m, MS_ADDED, new.items[j++], "in the new build only"));
+            MS_TRY(report_lone(m, MS_ADDED, new.items[j++], MS_DETAIL_NEW_BUILD_ONLY));
         else
             MS_TRY(pair_symbol(m, old.items[i++], new.items[j++]));
     }
     return ms_diff_warn(
-        m->pairing->diff, "different-builds",
+        m->pairing->diff, MS_WARNING_DIFFERENT_BUILDS,
         "%s is a different build: only variables with the same name and layout are compared",
         m->new->module->name);
 }
@@ -155,7 +155,7 @@ static ms_error *report_lone_modules(ms_pairing *pairing, ms_change_kind kind,
             if (section->writable &&
                 (strcmp(section->name, ".data") == 0 || strcmp(section->name, ".bss") == 0))
                 MS_TRY(ms_pair_lone(pairing, kind, ms_range_shift(section->range, loaded->bias),
-                                    NULL, "loaded in this run only"));
+                                    NULL, MS_DETAIL_UNPAIRED_MODULE));
     }
     return NULL;
 }

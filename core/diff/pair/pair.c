@@ -20,7 +20,7 @@ ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_r
 }
 
 ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
-                       const ms_object *object, const char *detail)
+                       const ms_object *object, ms_detail detail)
 {
     ms_diff *diff = pairing->diff;
     bool is_new = kind == MS_ADDED, is_host = pairing->space == diff->spaces.items;
@@ -102,12 +102,12 @@ static ms_error *report_lone_objects(ms_pairing *pairing, ms_change_kind kind,
             continue;
         const ms_object *other = counterpart(own, object, others);
         if (!other && object->space)
-            MS_TRY(ms_pair_lone(pairing, kind, object->range, object, "in this run only"));
+            MS_TRY(ms_pair_lone(pairing, kind, object->range, object, MS_DETAIL_UNPAIRED));
         if (other && ms_range_size(other->range) < ms_range_size(object->range))
             MS_TRY(ms_pair_lone(
                 pairing, kind,
                 (ms_range){object->range.start + ms_range_size(other->range), object->range.end},
-                object, "is longer in this run"));
+                object, MS_DETAIL_LONGER));
     }
     return NULL;
 }
@@ -215,7 +215,7 @@ static ms_error *build_view(ms_pairing *pairing)
 static ms_error *pair_host(ms_pairing *pairing)
 {
     ms_diff *diff = pairing->diff;
-    MS_TRY(ms_diff_warn(diff, "different-runs",
+    MS_TRY(ms_diff_warn(diff, MS_WARNING_DIFFERENT_PROCESSES,
                         "these are different processes (pid %" PRIu64 " and %" PRIu64
                         "), so memory is paired by object, not by address",
                         diff->old->pid, diff->new->pid));

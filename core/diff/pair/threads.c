@@ -67,7 +67,7 @@ static ms_error *pair_locals(ms_pairing *pairing, ms_change_kind kind, const ms_
             MS_TRY(ms_pair_lone(
                 pairing, kind, range_of(local),
                 &(ms_object){range_of(local), .name = local->name, .type = local->type},
-                "is a local in this run only"));
+                MS_DETAIL_UNPAIRED_LOCAL));
         else if (kind == MS_ADDED)
             MS_TRY(ms_pair_add(pairing, MS_PAIR_THREAD, range_of(partner), range_of(local), true));
     }
@@ -118,7 +118,7 @@ static ms_error *pair_frames(ms_pairing *pairing, const ms_thread *old, const ms
     if (!old->frames.count || !new->frames.count)
         return NULL;
     if (i || j)
-        MS_TRY(ms_diff_warn(pairing->diff, "different-stops",
+        MS_TRY(ms_diff_warn(pairing->diff, MS_WARNING_DIFFERENT_STOPS,
                             "thread %u stopped in different functions in the two runs",
                             new->id.number));
     while (i)
@@ -210,14 +210,15 @@ ms_error *ms_pair_threads(ms_pairing *pairing)
             MS_TRY(pair_thread(pairing, old, thread));
         else
             MS_TRY(ms_pair_lone(pairing, MS_ADDED, ms_thread_live_stack(thread), NULL,
-                                "in this run only"));
+                                MS_DETAIL_UNPAIRED));
     }
     MS_EACH (thread, &diff->old->threads)
         if (rank_of(diff->old, thread) >= diff->new->threads.count)
             MS_TRY(ms_pair_lone(pairing, MS_REMOVED, ms_thread_live_stack(thread), NULL,
-                                "in this run only"));
+                                MS_DETAIL_UNPAIRED));
     if (strcmp(diff->old->location, diff->new->location) != 0)
-        MS_TRY(ms_diff_warn(diff, "different-stops", "the two runs stopped at different places"));
+        MS_TRY(ms_diff_warn(diff, MS_WARNING_DIFFERENT_STOPS,
+                            "the two runs stopped at different places"));
 
     uint64_t word = diff->new->host.platform.pointer_size;
     uint64_t at[] = {find_arguments(diff->old), find_arguments(diff->new)};

@@ -55,7 +55,8 @@ static ms_error *list_change(void *context, const ms_change *change)
     if (group->kind == MS_MODIFIED)
         MS_TRY(ms_format_change(state->report->diff, change, &words));
     else
-        ms_text_add(&words.note, group->detail ? group->detail : ms_kind_name(group->kind));
+        ms_text_add(&words.note,
+                    group->detail ? ms_group_detail_text(group) : ms_kind_name(group->kind));
     MS_AUTO(ms_text_free) ms_text name = {0}, area = {0};
     ms_text_format(&name, "%s%s", change->path ? change->path : "", ms_text_string(&words.part));
     ms_format_area(&area, group);

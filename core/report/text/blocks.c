@@ -61,7 +61,7 @@ void ms_format_one_sided(ms_text *out, const ms_group *group)
                    group->kind == MS_ADDED ? '+' : '-', ms_size(ms_range_size(group->range)).text,
                    group->range.start, group->range.end);
     ms_text_add_name(out, ms_text_string(&what));
-    ms_text_format(out, " %s", group->detail);
+    ms_text_format(out, " %s", ms_group_detail_text(group));
     out->failed |= what.failed;
 }
 

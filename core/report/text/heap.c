@@ -102,7 +102,7 @@ void ms_format_block(ms_text *out, const ms_group *group)
         ms_preview(out, is_added ? group->space->new : group->space->old, object->type,
                    object->range.start, PREVIEW_WIDTH);
     ms_text_add(out, group->heap.rival ? "  (two types point here)" : "");
-    if (strcmp(group->detail, "resized") == 0)
+    if (group->detail == MS_DETAIL_RESIZED)
         ms_text_add(out, "  (resized)");
     out->failed |= what.failed;
 }

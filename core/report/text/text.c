@@ -51,7 +51,7 @@ static void write_warning(ms_sink *out, const ms_warning *warning)
     MS_AUTO(ms_text_free) ms_text text = {0};
     ms_text_add_name(&text, warning->text);
     const char *rest = ms_text_string(&text);
-    bool splits = strcmp(warning->code, "heap-header-overwritten") == 0;
+    bool splits = warning->code == MS_WARNING_HEAP_HEADER_OVERWRITTEN;
     for (const char *end; splits && (end = strstr(rest, "; ")); rest = end + 2)
         ms_sink_format(out, "%.*s\n  ", (int)(end - rest), rest);
     ms_sink_format(out, "%s\n", rest);
@@ -65,8 +65,8 @@ static void write_warnings(const ms_report *report)
     for (size_t i = 0; i < shown; i++) {
         const ms_warning *warning = &report->diff->warnings.items[i];
         ms_report_color(out, MS_YELLOW,
-                        strcmp(warning->code, "note") == 0 ||
-                                strcmp(warning->code, "different-runs") == 0
+                        warning->code == MS_WARNING_NOTE ||
+                                warning->code == MS_WARNING_DIFFERENT_PROCESSES
                             ? "note: "
                             : "warning: ");
         write_warning(out, warning);
