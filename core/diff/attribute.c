@@ -5,53 +5,6 @@ enum {
     BRIEF_RUNS = 2,
 };
 
-ms_class ms_class_of_area(ms_area area)
-{
-    switch (area) {
-    case MS_AREA_MODULE:
-        return MS_CLASS_GLOBAL;
-    case MS_AREA_TLS:
-    case MS_AREA_THREAD_CONTROL:
-        return MS_CLASS_TLS;
-    case MS_AREA_RSEQ:
-        return MS_CLASS_PER_PROCESS;
-    case MS_AREA_STACK:
-        return MS_CLASS_LOCAL;
-    case MS_AREA_DEAD_STACK:
-        return MS_CLASS_DEAD_STACK;
-    case MS_AREA_HEAP:
-        return MS_CLASS_HEAP;
-    case MS_AREA_DEBUGGER:
-        return MS_CLASS_DEBUGGER;
-    case MS_AREA_DEVICE:
-        return MS_CLASS_DEVICE;
-    case MS_AREA_MAPPED:
-    case MS_AREA_UNMAPPED:
-        break;
-    }
-    return MS_CLASS_OTHER;
-}
-
-/* The call whose frame holds `address`: the outermost of the functions that share it. */
-static const ms_frame *real_frame(const ms_place *place)
-{
-    const ms_frame *frame = place->frame;
-    const ms_frame *last = place->thread->frames.items + place->thread->frames.count - 1;
-    while (frame < last && ms_range_compare(frame, frame + 1) == 0)
-        frame++;
-    return frame;
-}
-
-bool ms_is_same_frame(const ms_place *old, const ms_place *new)
-{
-    if (!old->frame || !new->frame)
-        return false;
-    const ms_frame *before = real_frame(old), *after = real_frame(new);
-    return before->range.end == after->range.end &&
-           strcmp(before->function ? before->function : "",
-                  after->function ? after->function : "") == 0;
-}
-
 static bool is_new_frame(const ms_diff *diff, const ms_place *place)
 {
     ms_place old;
@@ -84,7 +37,7 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     }
     if (needs_name)
         MS_TRY(ms_diff_place_heap(diff, address, group));
-    group->is_new_frame = !group->space->pairing && is_new_frame(diff, place);
+    group->is_new_frame = !ms_diff_is_paired(diff) && is_new_frame(diff, place);
     return NULL;
 }
 
@@ -114,21 +67,22 @@ static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address,
 
 static ms_error *name_on_heap(ms_diff *diff, ms_group *group)
 {
-    if (!group->heap.is_placed)
+    if (group->heap.kind == MS_HEAP_NONE)
         return NULL;
     ms_range rest = group->range;
     for (unsigned runs = 0; runs < BRIEF_RUNS; runs++)
         rest.start = ms_delta_next_run(&group->space->delta, rest).end;
-    group->heap.is_brief = ms_delta_next(&group->space->delta, rest) == rest.end;
+    group->hints.is_brief = ms_delta_next(&group->space->delta, rest) == rest.end;
     MS_TRY(ms_heap_name(diff, group));
-    group->heap.is_brief |= group->heap.node && !ms_group_is_aggregate(group);
+    bool is_object = group->heap.kind == MS_HEAP_OBJECT || group->heap.kind == MS_HEAP_FREE_OBJECT;
+    group->hints.is_brief |= is_object && !ms_group_is_aggregate(group);
     return NULL;
 }
 
 ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out)
 {
     MS_TRY(classify(diff, space, address, out));
-    return out->heap.is_placed ? ms_heap_name(diff, out) : NULL;
+    return ms_heap_name(diff, out);
 }
 
 /* The next group with a change in `rest`, which moves past it. `changed` is 0 if there is none. */
@@ -156,27 +110,10 @@ static bool continues(const ms_group *last, const ms_group *next)
            last->range.end == next->range.start;
 }
 
-typedef struct {
-    size_t minor, named, unnamed;
-    size_t of_type[UINT8_MAX + 1];
-} heap_counts;
-
-static bool deserves_record(const ms_group *group, heap_counts *counts)
-{
-    const ms_heap_place *heap = &group->heap;
-    if (heap->is_fresh || heap->is_in_container_row || group->class >= MS_FIRST_HIDDEN_CLASS)
-        return counts->minor++ < MS_HEAP_GROUP_LIMIT;
-    if (!heap->node)
-        return counts->unnamed++ < MS_HEAP_GROUP_LIMIT;
-    bool is_rare = counts->of_type[heap->type_hash]++ < MS_HEAP_FEW_OF_A_TYPE;
-    return counts->named++ < MS_HEAP_GROUP_LIMIT || is_rare ||
-           (heap->node < MS_HEAP_NEAR_NODES && !group->space->pairing);
-}
-
 /* Past its limit, each sort of heap group is only counted, so a million cost no more than one. */
-static ms_error *add_heap_group(ms_diff *diff, ms_group *group, heap_counts *counts)
+static ms_error *add_heap_group(ms_diff *diff, ms_group *group, ms_heap_quota *quota)
 {
-    if (deserves_record(group, counts)) {
+    if (ms_heap_take_record(quota, group)) {
         MS_TRY(name_on_heap(diff, group));
         MS_TRY(ms_heap_keep_names(diff, group));
         return MS_APPEND(&diff->groups, *group);
@@ -187,7 +124,7 @@ static ms_error *add_heap_group(ms_diff *diff, ms_group *group, heap_counts *cou
                                                    .space = group->space,
                                                    .class = ms_class_of_area(group->place.area),
                                                    .place = group->place,
-                                                   .heap.is_placed = true}));
+                                                   .heap.kind = MS_HEAP_BULK}));
     ms_group *bulk = &diff->groups.items[diff->groups.count - 1];
     bulk->range.end = group->range.end;
     bulk->changed += group->changed;
@@ -197,7 +134,7 @@ static ms_error *add_heap_group(ms_diff *diff, ms_group *group, heap_counts *cou
 
 ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space)
 {
-    heap_counts counts = {0};
+    ms_heap_quota quota = {0};
     for (ms_range rest = MS_ALL_ADDRESSES;;) {
         ms_group group;
         MS_TRY(next_group(diff, space, &rest, &group));
@@ -206,8 +143,8 @@ ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space)
         ms_group *last = diff->groups.count ? &diff->groups.items[diff->groups.count - 1] : NULL;
         if (!ms_diff_lists(diff, group.class)) {
             diff->totals.hidden[group.class] += group.changed;
-        } else if (group.heap.is_placed) {
-            MS_TRY(add_heap_group(diff, &group, &counts));
+        } else if (group.heap.kind != MS_HEAP_NONE) {
+            MS_TRY(add_heap_group(diff, &group, &quota));
         } else if (last && continues(last, &group)) {
             last->range.end = group.range.end;
             last->changed += group.changed;
@@ -221,7 +158,7 @@ ms_error *ms_group_each(ms_diff *diff, const ms_group *group, ms_group_taker *ta
 {
     if (!group->parts)
         return take(context, group);
-    if (group->heap.is_block)
+    if (group->heap.kind == MS_HEAP_BULK_BLOCKS)
         return ms_diff_each_block(diff, group, take, context);
     for (ms_range rest = group->range;;) {
         ms_group part;

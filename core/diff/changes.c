@@ -81,8 +81,7 @@ static ms_error *visit_unclaimed(walker *w, uint64_t end)
         change.is_padding =
             object->type &&
             find_padding(object->type, run.start - object->range.start, &change.padding_after);
-        change.is_foreign =
-            change.is_padding && (w->group->heap.is_uncertain || w->group->heap.is_free);
+        change.is_foreign = change.is_padding && w->group->heap.is_uncertain;
         change.is_padding &= !change.is_foreign;
         MS_TRY(ms_diff_visit_bytes(w->diff, &change, w->visitor));
     }
@@ -285,7 +284,7 @@ static bool is_whole(walker *w, const ms_type *type, const ms_container *contain
     ms_memory_space memory = ms_memory_as_space(w->group->space->new);
     ms_cursor cursor;
     bool engaged;
-    if (w->in_union || w->group->space->pairing || w->group->space != w->diff->spaces.items)
+    if (w->in_union || ms_diff_is_paired(w->diff) || w->group->space != w->diff->spaces.items)
         return false;
     if (container->kind == MS_CONTAINER_OPTIONAL)
         return ms_optional_read(container, &memory.space, address, &engaged);
@@ -348,7 +347,7 @@ static ms_error *walk_part(void *context, const ms_group *part)
 ms_error *ms_group_walk(ms_diff *diff, const ms_group *group, const ms_visitor *visitor)
 {
     if (group->parts)
-        return visitor->change || !group->heap.is_block
+        return visitor->change || group->heap.kind == MS_HEAP_BULK
                    ? ms_group_each(diff, group, walk_part, &(bulk_walk){diff, visitor})
                    : NULL;
     MS_AUTO(free_walker)

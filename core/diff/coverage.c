@@ -59,17 +59,6 @@ static ms_error *load_side(side *s, const ms_memory *memory, const ms_ranges *wa
     return ms_ranges_intersect(&s->held, wanted);
 }
 
-ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group)
-{
-    uint64_t size = ms_range_size(group.range);
-    if (!ms_diff_lists(diff, group.class)) {
-        diff->totals.hidden_mappings += size;
-        return NULL;
-    }
-    *(group.kind == MS_ADDED ? &diff->totals.added : &diff->totals.removed) += size;
-    return MS_APPEND(&diff->groups, group);
-}
-
 static ms_detail mapping_detail(const side *own, const side *other, ms_range range,
                                 const ms_mapping *mapping)
 {
@@ -187,7 +176,7 @@ static ms_error *account_for_lone(ms_diff *diff, ms_diff_space *space, const sid
 {
     MS_AUTO(ms_array_free) ms_ranges lone = {0};
     MS_TRY(ms_ranges_add_difference(&lone, &own->held, &other->held));
-    if (lone.count && is_host(space) && !space->pairing) {
+    if (lone.count && is_host(space) && !ms_diff_is_paired(diff)) {
         MS_TRY(ms_diff_explain_bare_stacks(diff, space, own->kind, &lone));
         MS_TRY(explain_mappings(diff, space, own, other, &lone));
     }
@@ -205,8 +194,8 @@ static ms_error *account_for_absent(ms_diff *diff, ms_diff_space *space, const s
     if (diff->options.only)
         MS_TRY(add_named(diff->options.only, space, &absent));
     if (is_host(space))
-        MS_TRY(ms_ranges_add_common(&absent, &(space->pairing ? diff->new : diff->old)->skipped,
-                                    wanted));
+        MS_TRY(ms_ranges_add_common(
+            &absent, &(ms_diff_is_paired(diff) ? diff->new : diff->old)->skipped, wanted));
     MS_TRY(ms_ranges_subtract(&absent, &old->held));
     MS_TRY(ms_ranges_subtract(&absent, &new->held));
     return ms_ranges_unite(&space->not_captured, &absent);
@@ -260,12 +249,12 @@ static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
     MS_TRY(add_selected(diff, diff->options.only, space, &wanted));
     if (diff->options.ignored)
         MS_TRY(add_selected(diff, diff->options.ignored, space, &space->ignored));
-    if (ms_pairing_is_needed(diff->old, diff->new))
+    if (ms_diff_is_paired(diff))
         MS_TRY(pair_runs(diff, space, &wanted));
     MS_TRY(load_side(&old, space->old, &wanted));
     MS_TRY(load_side(&new, space->new, &wanted));
     MS_TRY(account_for_absent(diff, space, &old, &new, &wanted));
-    if (!is_host(space) && !space->pairing) {
+    if (!is_host(space) && !ms_diff_is_paired(diff)) {
         MS_TRY(explain_buffers(diff, space, &old, &new));
         MS_TRY(explain_buffers(diff, space, &new, &old));
     }
@@ -279,7 +268,7 @@ static ms_error *add_space(ms_diff *diff, const char *name)
     MS_EACH (space, &diff->spaces)
         if (strcmp(space->name, name) == 0)
             return NULL;
-    return MS_APPEND(&diff->spaces, (ms_diff_space){name, ms_snapshot_memory(diff->old, name),
+    return MS_APPEND(&diff->spaces, (ms_diff_space){diff, name, ms_snapshot_memory(diff->old, name),
                                                     ms_snapshot_memory(diff->new, name)});
 }
 

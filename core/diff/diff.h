@@ -54,7 +54,7 @@ typedef enum {
 typedef struct ms_diff_options {
     const ms_selection *only;        /* null for all that the snapshots hold */
     const ms_selection *ignored;     /* may be null */
-    const ms_ranges *ignored_in_old; /* across runs, by the old one's addresses; may be null */
+    const ms_ranges *ignored_in_old; /* if paired, by the old side's addresses; may be null */
     const ms_type *element; /* read untyped ranges and buffers as arrays of it; may be null */
     unsigned shown;         /* hidden classes to list all the same, as `1 << class` */
     bool raw;               /* maximal byte runs, and nothing hidden */
@@ -63,8 +63,16 @@ typedef struct ms_diff_options {
     ms_direction direction; /* values that moved otherwise count as ignored */
 } ms_diff_options;
 
+/* Whether the two snapshots are of one process, and so how their memory is matched. */
+typedef enum {
+    MS_ONE_PROCESS,
+    MS_PROCESSES_PAIRED,     /* by object: see pair/pair.h */
+    MS_PROCESSES_BY_ADDRESS, /* one of the two has no modules to pair by */
+} ms_processes;
+
 /* One address space that either snapshot holds. */
 typedef struct ms_diff_space {
+    const struct ms_diff *diff;
     const char *name;
     ms_memory *old, *new; /* one may be null */
     ms_ranges readable;   /* on both sides, though perhaps not compared */
@@ -73,33 +81,54 @@ typedef struct ms_diff_space {
     ms_objects selected[2]; /* the diff's WHATs, then the snapshots'; each sorted and disjoint */
     ms_ranges unreadable, not_captured;
     ms_delta delta;
-    struct ms_pairing *pairing; /* null unless two runs are compared; see runs.h */
+    struct ms_pairing *pairing; /* for MS_PROCESSES_PAIRED */
 } ms_diff_space;
 
-/* What more is known of a group on the heap. Its strings are null where they do not apply. */
-typedef struct ms_heap_place {
-    ms_range block;        /* empty if its bounds are unknown */
-    ms_object label;       /* `place.object` under a name for reading: `head->next{500}` */
-    const ms_frame *frame; /* of the local that the path starts from */
-    const char *via;       /* without an object: the short path of a pointer into the block */
-    uint64_t via_count;    /* how many of its pointees would fill the block, if that may be so */
-    /* A C++ container whose links changed though its own bytes did not: this group speaks for it.
-     */
-    const ms_type *container;
-    uint64_t container_address;
-    uint32_t node, rival, via_node; /* in its side's ms_graph */
+/* What a group on the heap stands for. */
+typedef enum {
+    MS_HEAP_NONE, /* it was not looked up on the heap */
+    /* Changed bytes. */
+    MS_HEAP_OBJECT,      /* in an object that pointers lead to */
+    MS_HEAP_UNTYPED,     /* in no known object */
+    MS_HEAP_CONTAINER,   /* the links of a container whose own bytes did not change */
+    MS_HEAP_HEADER,      /* in a block's header, which the program has overwritten */
+    MS_HEAP_FREE,        /* in a free block */
+    MS_HEAP_FREE_OBJECT, /* in a free block, and named after a pointer that dangles there */
+    MS_HEAP_BULK,        /* many groups of the kinds above */
+    /* Whole blocks that were allocated or freed. */
+    MS_HEAP_BLOCK,
+    MS_HEAP_BULK_BLOCKS,
+} ms_heap_kind;
+
+/* Where a group is in its side's heap graph. Only core/diff/heap reads or writes this. */
+typedef struct ms_heap_nodes {
+    uint32_t object, rival, via; /* as in ms_heap_owner */
     uint8_t type_hash;
-    bool is_repeat; /* several of its type come before it */
-    bool is_placed; /* it is in memory that pointers name */
-    bool is_block;  /* it is a whole block that was allocated or freed */
-    bool is_fresh;  /* allocated since, so the old bytes were never its own */
-    bool is_free;
-    bool is_header;           /* malloc's, and overwritten */
-    bool is_in_container_row; /* its container's change says all that there is to say */
-    bool is_uncertain; /* its type may be only the start of the real one, so gaps are not padding */
-    bool is_derived;   /* its class is not the one that its pointer declares */
-    bool is_brief;     /* it has so few changes that it needs no heading */
+} ms_heap_nodes;
+
+/* What is known of a group on the heap. Pointers are null where they do not apply. */
+typedef struct ms_heap_place {
+    ms_heap_kind kind;
+    bool is_fresh;            /* allocated since, so the old bytes were never its own */
+    bool is_uncertain;        /* its type may not cover the real object, so gaps are not padding */
+    bool is_derived;          /* its class is not the one that its pointer declares */
+    bool has_rival;           /* a second pointer leads here, and gives it another type */
+    ms_range block;           /* empty if its bounds are unknown */
+    ms_object label;          /* `place.object` under a name for reading: `head->next{500}` */
+    const ms_frame *frame;    /* of the local that the path starts from */
+    const char *via;          /* without an object: the short path of a pointer into the block */
+    uint64_t via_count;       /* how many of its pointees would fill the block, if that may be so */
+    const ms_type *container; /* for MS_HEAP_CONTAINER */
+    uint64_t container_address;
+    ms_heap_nodes nodes;
 } ms_heap_place;
+
+/* How best to order and show a group. None of these changes what it means. */
+typedef struct ms_layout_hints {
+    bool is_brief;            /* it has so few changes that it needs no heading */
+    bool is_repeat;           /* several of its type come before it */
+    bool is_in_container_row; /* its container's row already reports the change */
+} ms_layout_hints;
 
 typedef struct ms_group {
     ms_range range; /* may be only part of the object */
@@ -114,9 +143,20 @@ typedef struct ms_group {
     ms_detail detail;  /* for what was added or removed */
     const char *value; /* of a scalar local that came into use: "= 5"; otherwise null */
     ms_heap_place heap;
-    /* If not 0, it stands for so many heap groups, which ms_group_each finds again. */
+    ms_layout_hints hints;
+    /* For the two bulk kinds, how many groups it stands for; otherwise 0. See ms_group_each. */
     uint64_t parts;
 } ms_group;
+
+static inline bool ms_group_is_whole_blocks(const ms_group *group)
+{
+    return group->heap.kind == MS_HEAP_BLOCK || group->heap.kind == MS_HEAP_BULK_BLOCKS;
+}
+
+static inline bool ms_group_is_in_free_block(const ms_group *group)
+{
+    return group->heap.kind == MS_HEAP_FREE || group->heap.kind == MS_HEAP_FREE_OBJECT;
+}
 
 typedef ms_error *ms_group_taker(void *context, const ms_group *group);
 
@@ -150,6 +190,7 @@ typedef struct ms_totals {
 typedef struct ms_diff {
     ms_snapshot *old, *new;  /* retained */
     ms_diff_options options; /* its selections are borrowed */
+    ms_processes processes;
     ms_work *work;
     ms_arena arena;
     ms_address_map *old_map, *new_map;
@@ -158,7 +199,7 @@ typedef struct ms_diff {
     MS_ARRAY(ms_warning) warnings;
     ms_totals totals;
     ms_block_totals blocks;
-    struct ms_diff_heap *heap; /* null until it is needed; see heap.h */
+    struct ms_diff_heap *heap; /* null until it is needed; see heap/heap.h */
 } ms_diff;
 
 ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
@@ -168,6 +209,12 @@ MS_DEFINE_DROP(ms_diff, ms_diff_free)
 
 ms_error *ms_diff_warn(ms_diff *diff, ms_warning_code code, const char *format, ...)
     MS_PRINTF(3, 4);
+
+static inline bool ms_diff_is_paired(const ms_diff *diff)
+{
+    return diff->processes == MS_PROCESSES_PAIRED;
+}
+
 bool ms_diff_lists(const ms_diff *diff, ms_class class);
 /* The changed bytes that are not hidden: those listed and those that a limit left out. */
 uint64_t ms_diff_visible(const ms_diff *diff);

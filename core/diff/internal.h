@@ -4,10 +4,15 @@
 #include "core/diff/changes.h"
 #include "core/diff/pair/pair.h"
 
-/* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
-ms_error *ms_diff_cover(ms_diff *diff);
+/* diff.c */
 /* Lists a group that was added or removed, or counts it if its class is hidden. */
 ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group);
+ms_class ms_class_of_area(ms_area area);
+/* Whether the frame at a place on the stack is the same call in both snapshots. */
+bool ms_is_same_frame(const ms_place *old, const ms_place *new);
+
+/* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
+ms_error *ms_diff_cover(ms_diff *diff);
 
 /* selected.c: which of the user's WHATs still name memory in each space. */
 ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space);
@@ -17,9 +22,6 @@ ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space);
 /* The group that a compared `address` belongs to, without its count. A name on the heap
  * holds only until the next call. */
 ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out);
-ms_class ms_class_of_area(ms_area area);
-/* Whether the frame at a place on the stack is the same call in both snapshots. */
-bool ms_is_same_frame(const ms_place *old, const ms_place *new);
 
 /* noise.c: moves a host group to a hidden class if its change is not the program's doing. */
 void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group);
@@ -27,7 +29,12 @@ void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group);
 /* heap.c: narrows a host group to one object, block or stretch of malloc's own. Adds no names. */
 ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group);
 void ms_diff_free_heap(ms_diff *diff);
-/* heap_blocks.c: adds groups for the blocks that were allocated and freed. */
+/* heap/order.c: groups on the heap are listed by rank, and then by the length of their paths. */
+unsigned ms_heap_rank_of(const ms_group *group);
+uint64_t ms_heap_path_order(const ms_group *group);
+/* Sets `is_repeat` in the sorted groups. Returns how many are repeats. */
+size_t ms_heap_mark_repeats(ms_diff *diff);
+/* heap/blocks.c: adds groups for the blocks that were allocated and freed. */
 ms_error *ms_diff_find_blocks(ms_diff *diff);
 ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker *take,
                              void *context);

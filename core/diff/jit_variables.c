@@ -27,7 +27,7 @@ static ms_error *add_variable(ms_diff *diff, ms_diff_space *host, ms_range range
 ms_error *ms_diff_add_jit_variables(ms_diff *diff)
 {
     ms_diff_space *host = diff->spaces.items;
-    if (host->pairing || !(diff->old->parts & MS_PART_GLOBALS))
+    if (ms_diff_is_paired(diff) || !(diff->old->parts & MS_PART_GLOBALS))
         return NULL;
     MS_EACH (loaded, &diff->new->modules) {
         MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};

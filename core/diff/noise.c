@@ -39,11 +39,11 @@ static void find_finished_thread(ms_diff *diff, uint64_t address, ms_group *grou
 void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group)
 {
     const ms_place *place = &group->place;
-    if (place->area == MS_AREA_HEAP && !group->space->pairing)
+    if (place->area == MS_AREA_HEAP && !ms_diff_is_paired(diff))
         find_finished_thread(diff, address, group);
     else if (place->area == MS_AREA_MODULE && place->module->module->is_loader)
         group->class = MS_CLASS_LOADER;
     else if (place->section && ms_starts_with(place->section->name, ".got") &&
-             !group->space->pairing)
+             !ms_diff_is_paired(diff))
         find_lazy_binding(diff, address, group);
 }

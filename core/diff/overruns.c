@@ -113,11 +113,11 @@ static ms_error *check_spill(search *self, const ms_change *change)
     uint64_t old_length = text_length(space->old, change->range.start, size);
     uint64_t spill = text_length(space->new, end, SPILL_LIMIT);
     ms_range run = ms_delta_next_run(&space->delta, (ms_range){end - 1, end + spill + 2});
-    bool is_one_process = run.start < end && run.end > end && run.end >= end + spill &&
-                          run.end <= end + spill + 1 && !byte_at(space->new, end + spill);
+    bool is_one_run = run.start < end && run.end > end && run.end >= end + spill &&
+                      run.end <= end + spill + 1 && !byte_at(space->new, end + spill);
     /* Filling empty fields of fixed width, as in a file's header, looks just the same. */
     bool is_filling = !old_length && (spill < CONVINCING_SPILL || is_text_at(group, end));
-    if (old_length == size || !is_one_process || is_filling)
+    if (old_length == size || !is_one_run || is_filling)
         return NULL;
     MS_AUTO(ms_text_free) ms_text neighbour = {0};
     MS_TRY(name_neighbour(self->diff, group, end, &neighbour));
@@ -169,13 +169,13 @@ static ms_error *skip_numbers(void *context, const ms_changed_array *array, bool
 ms_error *ms_diff_warn_of_overruns(ms_diff *diff)
 {
     search self = {diff, .left = CHANGES_IN_ALL};
-    if (diff->old->process_id != diff->new->process_id || diff->options.direction)
+    if (diff->processes != MS_ONE_PROCESS || diff->options.direction)
         return NULL;
     MS_EACH (group, &diff->groups) {
         const ms_object *object = &group->place.object;
         if (group->kind != MS_MODIFIED || group->class >= MS_CLASS_OTHER || group->is_new_frame ||
-            group->class == MS_CLASS_DEVICE || group->heap.is_fresh || group->heap.is_free ||
-            !object->name || !object->type || !self.left ||
+            group->class == MS_CLASS_DEVICE || group->heap.is_fresh ||
+            ms_group_is_in_free_block(group) || !object->name || !object->type || !self.left ||
             (ms_type_innermost(object->type)->kind != MS_TYPE_STRUCT &&
              !ms_type_is_text(object->type)))
             continue;

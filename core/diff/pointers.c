@@ -21,7 +21,7 @@ ms_error *ms_diff_name_pointer(ms_diff *diff, bool old_side, uint64_t address,
     MS_TRY(ms_address_map_find(old_side ? diff->old_map : diff->new_map, address, &place));
     if (!place.object.name) {
         const ms_object *saved = MS_FIND(&diff->spaces.items[0].selected[1], address);
-        if (!saved || (old_side && diff->spaces.items[0].pairing))
+        if (!saved || (old_side && ms_diff_is_paired(diff)))
             return NULL;
         place.object = *saved;
     }

@@ -40,7 +40,7 @@ static const ms_object *counterpart(const ms_object *object, const ms_objects *o
 static ms_error *add_saved(ms_diff *diff, ms_diff_space *space, ms_objects *layer)
 {
     /* Another run's objects are at other addresses. */
-    const ms_objects *older = space->pairing ? &(ms_objects){0} : &diff->old->objects;
+    const ms_objects *older = ms_diff_is_paired(diff) ? &(ms_objects){0} : &diff->old->objects;
     MS_EACH (object, older) {
         const ms_object *newer = counterpart(object, &diff->new->objects);
         bool in_scope;
@@ -56,8 +56,8 @@ static ms_error *add_saved(ms_diff *diff, ms_diff_space *space, ms_objects *laye
     MS_AUTO(ms_array_free) ms_ranges typed = {0}, untyped = {0};
     MS_EACH (object, layer)
         MS_TRY(ms_ranges_add(&typed, object->range));
-    MS_TRY(ms_ranges_add_difference(&untyped, &(space->pairing ? diff->new : diff->old)->asked,
-                                    &typed));
+    MS_TRY(ms_ranges_add_difference(
+        &untyped, &(ms_diff_is_paired(diff) ? diff->new : diff->old)->asked, &typed));
     MS_EACH (range, &untyped)
         MS_TRY(add(diff, space, layer, (ms_object){*range}));
     return NULL;

@@ -100,7 +100,7 @@ static ms_error *write_pointer_targets(writer *w, const ms_change *change)
 
 static ms_error *write_modification(writer *w, const ms_change *change)
 {
-    if (change->group->space->pairing)
+    if (ms_diff_is_paired(w->report->diff))
         ms_sink_format(w->out, ", \"old_address\": \"0x%" PRIx64 "\"",
                        ms_old_address(change->group->space, change->range.start));
     if (!w->report->diff->options.raw)

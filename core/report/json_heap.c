@@ -103,11 +103,11 @@ ms_error *ms_json_heap_fields(const ms_report *report, const ms_change *change)
     if (heap->frame)
         ms_sink_format(out, ", \"frame\": %u", heap->frame->number);
     ms_sink_add(out, heap->is_fresh ? ", \"fresh\": true" : "");
-    ms_sink_add(out, heap->is_free ? ", \"free\": true" : "");
+    ms_sink_add(out, ms_group_is_in_free_block(group) ? ", \"free\": true" : "");
     MS_TRY(write_names(report, change));
     if (change->type && change->type->kind == MS_TYPE_STRUCT)
         return write_container(report, change->type, change->range.start, change->path);
-    bool is_first = heap->container && !report->diff->options.raw &&
+    bool is_first = heap->kind == MS_HEAP_CONTAINER && !report->diff->options.raw &&
                     ms_delta_next(&group->space->delta, group->range) == change->range.start;
     return is_first ? write_container(report, heap->container, heap->container_address, heap->via)
                     : NULL;

@@ -22,7 +22,8 @@ static ms_error *begin(sweep *self, ms_diff *diff, ms_change_kind kind)
                     kind == MS_ADDED ? &heap->old.blocks : &heap->new.blocks};
     MS_TRY(ms_ranges_add_difference(&self->wanted, &host->compared, &host->ignored));
     MS_EACH (group, &diff->groups)
-        if (group->kind == kind && group->class == MS_CLASS_HEAP && !group->heap.is_block)
+        if (group->kind == kind && group->class == MS_CLASS_HEAP &&
+            !ms_group_is_whole_blocks(group))
             MS_TRY(ms_ranges_add(&self->wanted, group->range));
     return NULL;
 }
@@ -74,18 +75,18 @@ static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail 
     ms_heap_owner owner = ms_graph_find(graph, block->range.start);
     if (!old_side)
         MS_TRY(ms_heap_prefer_newer(diff, &owner));
-    out->heap = (ms_heap_place){
-        .block = block->range, .rival = owner.rival, .via_node = owner.via, .is_block = true};
+    out->heap = (ms_heap_place){MS_HEAP_BLOCK, .block = block->range,
+                                .nodes = {.rival = owner.rival, .via = owner.via}};
     ms_node node;
     if (!owner.node && !owner.via)
         return NULL;
     MS_TRY(ms_graph_node(graph, owner.node ? owner.node : owner.via, &node));
-    out->heap.is_in_container_row = node.in_container;
-    out->heap.type_hash = ms_heap_hash_type(node.type);
+    out->hints.is_in_container_row = node.in_container;
+    out->heap.nodes.type_hash = ms_heap_hash_type(node.type);
     if (owner.node && node.in_container)
-        out->heap.via_node = owner.node;
+        out->heap.nodes.via = owner.node;
     else
-        out->heap.node = owner.node;
+        out->heap.nodes.object = owner.node;
     return ms_heap_name(diff, out);
 }
 
@@ -107,7 +108,7 @@ static ms_error *add_block(sweep *self, const ms_block *block, ms_detail fate, u
     if (!last->parts || !ms_range_has(segment->range, last->range.start))
         MS_TRY(MS_APPEND(&diff->groups,
                          (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP,
-                                    .place.area = MS_AREA_HEAP, .heap.is_block = true}));
+                                    .place.area = MS_AREA_HEAP, .heap.kind = MS_HEAP_BULK_BLOCKS}));
     ms_group *bulk = &diff->groups.items[diff->groups.count - 1];
     bulk->range.end = block->range.end;
     bulk->parts++;
@@ -147,7 +148,7 @@ static ms_error *name_unpaired(ms_diff *diff)
         MS_TRY(ms_graph_node(graph, id, &node));
         if (node.range.start != group->range.start || !node.type)
             continue;
-        group->heap.node = id;
+        group->heap.nodes.object = id;
         MS_TRY(ms_heap_name(diff, group));
         MS_TRY(ms_heap_keep_names(diff, group));
     }
@@ -158,7 +159,7 @@ ms_error *ms_diff_find_blocks(ms_diff *diff)
 {
     if (diff->options.raw)
         return NULL;
-    if (diff->old->process_id != diff->new->process_id)
+    if (diff->processes != MS_ONE_PROCESS)
         return name_unpaired(diff);
     bool is_needed = diff->heap && diff->heap->has_blocks;
     MS_EACH (group, &diff->groups)

@@ -30,8 +30,9 @@ static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *gr
         HASH_ADD(hh, heap->containers_with_rows, container, sizeof first->container, first);
         MS_TRY(ms_hash_check(&first->hh));
     }
-    group->heap.is_in_container_row = !ms_range_has(group->range, first->address);
-    if (!group->heap.is_in_container_row) {
+    group->hints.is_in_container_row = !ms_range_has(group->range, first->address);
+    if (!group->hints.is_in_container_row) {
+        group->heap.kind = MS_HEAP_CONTAINER;
         group->heap.container = heap->container.type;
         group->heap.container_address = heap->container.address;
     }
@@ -46,8 +47,8 @@ static uint64_t old_field(ms_diff_heap *heap, unsigned field)
     return value;
 }
 
-/* Whether `address` lies below `edge`. The group keeps to that side. */
-static bool is_below(ms_group *group, uint64_t address, uint64_t edge)
+/* Narrows the group to the side of `edge` that `address` is on. Returns true if that is below. */
+static bool clip_at(ms_group *group, uint64_t address, uint64_t edge)
 {
     bool below = address < edge;
     group->range =
@@ -67,22 +68,23 @@ static void place_elements(ms_diff_heap *heap, const ms_node *node, uint64_t add
                      (group->heap.is_fresh || !ms_range_size(group->heap.block));
     if (has_moved) {
         group->heap.is_fresh = true;
-        if (is_below(group, address, node->start + ms_min(end - first, ms_range_size(node->range))))
+        if (clip_at(group, address, node->start + ms_min(end - first, ms_range_size(node->range))))
             group->class = MS_CLASS_RELOCATED;
         return;
     }
-    if (ms_range_has(node->range, end) && !is_below(group, address, end))
+    if (ms_range_has(node->range, end) && !clip_at(group, address, end))
         group->heap.is_fresh = true;
     if (layout->kind == MS_CONTAINER_DEQUE && ms_range_has(node->range, first - 1) &&
-        is_below(group, address, first))
+        clip_at(group, address, first))
         group->heap.is_fresh = true;
 }
 
-/* Spare capacity is only told by the vector if it held elements before, or has just come. */
-static bool was_in_use(ms_diff_heap *heap, uint64_t address, ms_group *group)
+/* Narrows a group in a vector's spare capacity to the bytes that the vector's row covers, or to the
+ * rest. Returns true for the former: they held elements before, or the buffer is new. */
+static bool clip_to_used_part(ms_diff_heap *heap, uint64_t address, ms_group *group)
 {
-    return group->heap.is_fresh || (!is_below(group, address, old_field(heap, MS_FIELD_FIRST)) &&
-                                    is_below(group, address, old_field(heap, MS_FIELD_END)));
+    return group->heap.is_fresh || (!clip_at(group, address, old_field(heap, MS_FIELD_FIRST)) &&
+                                    clip_at(group, address, old_field(heap, MS_FIELD_END)));
 }
 
 /* A block that has just been freed is the first to be used again, perhaps for a new node. */
@@ -117,27 +119,30 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     if (heap->container.address != node->source || !heap->container.type) {
         heap->container.address = node->source;
         heap->container.type =
-            ms_graph_container(heap->new.graph, group->heap.node, &heap->container.layout);
+            ms_graph_container(heap->new.graph, group->heap.nodes.object, &heap->container.layout);
     }
     if (!heap->container.type) {
-        group->heap.node = 0;
+        group->heap.kind = MS_HEAP_UNTYPED;
+        group->heap.nodes.object = 0;
         return NULL;
     }
-    bool is_inner = is_below(group, address, node->range.start) ||
+    bool is_inner = clip_at(group, address, node->range.start) ||
                     (node->kind == MS_NODE_STORAGE && layout->kind != MS_CONTAINER_STRING);
     if (is_inner) {
-        group->heap.via_node = group->heap.node;
-        group->heap.node = 0;
+        group->heap.nodes.via = group->heap.nodes.object;
+        group->heap.kind = MS_HEAP_UNTYPED;
+        group->heap.nodes.object = 0;
     }
     /* The old side of another run has other addresses, so there only the names are of use. */
-    if (!heap->is_one_process)
+    if (diff->processes != MS_ONE_PROCESS)
         return NULL;
     ms_range own = {node->source, node->source + heap->container.type->size};
     bool has_row = ms_delta_next(&group->space->delta, own) < own.end;
     if (layout->kind == MS_CONTAINER_STRING) {
-        group->heap.is_in_container_row = has_row && was_there(heap);
+        group->hints.is_in_container_row = has_row && was_there(heap);
     } else if (is_inner) {
-        if (layout->kind == MS_CONTAINER_VECTOR && !(has_row && was_in_use(heap, address, group)))
+        if (layout->kind == MS_CONTAINER_VECTOR &&
+            !(has_row && clip_to_used_part(heap, address, group)))
             return NULL;
         if (!has_row)
             return add_container_row(diff, address, group);
@@ -150,6 +155,6 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     } else if (has_row) {
         place_elements(heap, node, address, group);
     }
-    group->heap.is_in_container_row |= has_row && group->heap.is_fresh;
+    group->hints.is_in_container_row |= has_row && group->heap.is_fresh;
     return NULL;
 }

@@ -77,8 +77,8 @@ void ms_heap_weigh_evidence(ms_diff *diff)
 }
 
 /* Every block in a thread's cache carries the same key, in its second word. */
-static bool is_cache_key(const ms_diff_heap *heap, const ms_block *block, uint64_t address,
-                         ms_group *group)
+static bool clip_to_cache_key(const ms_diff_heap *heap, const ms_block *block, uint64_t address,
+                              ms_group *group)
 {
     uint64_t word = heap->new.memory.space.platform.pointer_size, start = block->range.start;
     const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
@@ -95,19 +95,19 @@ static bool is_cache_key(const ms_diff_heap *heap, const ms_block *block, uint64
     return is_key && !(cache && cache->state == MS_BLOCK_INTERNAL);
 }
 
-bool ms_heap_is_damage(ms_diff *diff, uint64_t address, ms_group *group)
+bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
 {
     const ms_diff_heap *heap = diff->heap;
     if (heap->new.blocks.is_busy || heap->old.blocks.is_busy)
         return false;
     const ms_damage *damage = MS_FIND_NARROWING(&heap->new.blocks.damage, address, &group->range);
     if (damage && damage->kind == MS_DAMAGE_HEADER) {
-        group->heap.is_header = true;
+        group->heap.kind = MS_HEAP_HEADER;
         group->heap.block = (ms_range){damage->block, damage->block};
     }
     const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
     return damage || (block && ms_block_is_free(block) &&
-                      (heap->made_no_calls || is_cache_key(heap, block, address, group)));
+                      (heap->made_no_calls || clip_to_cache_key(heap, block, address, group)));
 }
 
 /* The path of the byte at `address`, or else the address itself. */
@@ -196,7 +196,7 @@ ms_error *ms_diff_warn_of_heap(ms_diff *diff)
         MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE,
                             "malloc is %s's, not glibc's, so block bounds are unknown",
                             blocks->replacement->name));
-    if (!heap->is_one_process || blocks->is_busy || heap->old.blocks.is_busy)
+    if (diff->processes != MS_ONE_PROCESS || blocks->is_busy || heap->old.blocks.is_busy)
         return NULL;
     unsigned count = 0;
     MS_EACH (damage, &blocks->damage)

@@ -9,7 +9,6 @@ static ms_error *create(ms_diff *diff)
         return &ms_no_memory;
     diff->heap->old.memory = ms_memory_as_space(&diff->old->host);
     diff->heap->new.memory = ms_memory_as_space(&diff->new->host);
-    diff->heap->is_one_process = diff->old->process_id == diff->new->process_id;
     return NULL;
 }
 
@@ -36,7 +35,7 @@ ms_error *ms_heap_load(ms_diff *diff)
     if (heap->has_blocks)
         return NULL;
     heap->has_blocks = true;
-    if (!heap->is_one_process)
+    if (diff->processes != MS_ONE_PROCESS)
         return ms_blocks_read(&heap->new.blocks, diff->new, NULL, diff->work);
     MS_TRY(ms_blocks_read(&heap->old.blocks, diff->old, NULL, diff->work));
     MS_TRY(ms_blocks_read(&heap->new.blocks, diff->new, &heap->old.blocks, diff->work));
@@ -65,7 +64,7 @@ static void narrow(ms_group *group, ms_range range)
 }
 
 /* What one side uses the byte for. Words stay whole, since a changed pointer reads as one. */
-static ms_byte_use use_at(const ms_blocks *blocks, uint64_t address, ms_group *group)
+static ms_byte_use clip_to_use(const ms_blocks *blocks, uint64_t address, ms_group *group)
 {
     ms_range same = {ms_align_down(address, blocks->snapshot->host.platform.pointer_size)};
     ms_byte_use use = ms_blocks_use(blocks, address, &same.end);
@@ -116,15 +115,16 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
         owner.holds.start = ms_min(owner.holds.start, group->range.start);
     MS_TRY(ms_heap_prefer_newer(diff, &owner));
     narrow(group, owner.holds);
-    group->heap.via_node = owner.via;
+    group->heap.nodes.via = owner.via;
     if (!owner.node)
         return NULL;
     ms_node node;
     MS_TRY(ms_graph_node(graph, owner.node, &node));
-    group->heap.node = owner.node;
-    group->heap.rival = owner.rival;
+    group->heap.kind = MS_HEAP_OBJECT;
+    group->heap.nodes.object = owner.node;
+    group->heap.nodes.rival = owner.rival;
     group->heap.is_uncertain = !node.is_certain;
-    group->heap.type_hash = ms_heap_hash_type(node.type);
+    group->heap.nodes.type_hash = ms_heap_hash_type(node.type);
     group->heap.is_derived = node.is_derived;
     return node.in_container ? ms_heap_place_part(diff, &node, address, group) : NULL;
 }
@@ -133,7 +133,8 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
 static ms_error *place_in_free(ms_diff *diff, uint64_t address, bool is_damage, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
-    group->heap.is_free = true;
+    group->heap.kind = MS_HEAP_FREE;
+    group->heap.is_uncertain = true;
     if (!is_damage && (!heap->is_unmoved || diff->blocks.dangling))
         return NULL;
     ms_graph *graph;
@@ -147,7 +148,8 @@ static ms_error *place_in_free(ms_diff *diff, uint64_t address, bool is_damage, 
     ms_node node;
     MS_TRY(ms_graph_node(graph, id, &node));
     if (is_damage) {
-        group->heap.node = id;
+        group->heap.kind = MS_HEAP_FREE_OBJECT;
+        group->heap.nodes.object = id;
         narrow(group, node.range);
         return NULL;
     }
@@ -160,12 +162,14 @@ static ms_error *place_on_heap(ms_diff *diff, uint64_t address, ms_group *group)
 {
     MS_TRY(ms_heap_load(diff));
     ms_diff_heap *heap = diff->heap;
-    ms_byte_use new = use_at(&heap->new.blocks, address, group);
-    ms_byte_use old = heap->is_one_process ? use_at(&heap->old.blocks, address, group) : new;
+    ms_byte_use new = clip_to_use(&heap->new.blocks, address, group);
+    ms_byte_use old =
+        diff->processes == MS_ONE_PROCESS ? clip_to_use(&heap->old.blocks, address, group) : new;
     const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
     if (block)
         group->heap.block = block->range;
-    if (block && new == MS_BYTES_USED && old != MS_BYTES_UNKNOWN && heap->is_one_process) {
+    if (block && new == MS_BYTES_USED && old != MS_BYTES_UNKNOWN &&
+        diff->processes == MS_ONE_PROCESS) {
         const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
         group->heap.is_fresh =
             !before || old != MS_BYTES_USED || before->range.start != block->range.start;
@@ -173,7 +177,8 @@ static ms_error *place_on_heap(ms_diff *diff, uint64_t address, ms_group *group)
     if (new == MS_BYTES_USED || new == MS_BYTES_UNKNOWN)
         return place_in_use(diff, address, group);
 
-    bool is_damage = heap->is_one_process && ms_heap_is_damage(diff, address, group);
+    bool is_damage =
+        diff->processes == MS_ONE_PROCESS && ms_heap_clip_to_damage(diff, address, group);
     if (!is_damage)
         group->class = (new == MS_BYTES_FREE) && old != MS_BYTES_BOOKKEEPING ? MS_CLASS_FREED
                                                                              : MS_CLASS_ALLOCATOR;
@@ -190,7 +195,7 @@ ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group)
         return place_malloc_variable(diff, address, group);
     if (group->place.area != MS_AREA_HEAP && group->place.area != MS_AREA_MAPPED)
         return NULL;
-    group->heap.is_placed = true;
+    group->heap.kind = MS_HEAP_UNTYPED;
     return place_on_heap(diff, address, group);
 }
 
@@ -200,7 +205,7 @@ static ms_error *name_characters(ms_diff *diff, ms_group *group, ms_object *obje
     ms_types *types = ms_module_set_types(diff->new->module_set);
     MS_TRY(ms_types_builtin(types, "char", diff->new->host.platform, &object->type));
     MS_TRY(ms_types_array_of(types, object->type, ms_range_size(object->range), &object->type));
-    object->is_slice = group->heap.is_in_container_row;
+    object->is_slice = group->hints.is_in_container_row;
     object->form = object->is_slice ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
     return NULL;
 }
@@ -208,13 +213,14 @@ static ms_error *name_characters(ms_diff *diff, ms_group *group, ms_object *obje
 ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
 {
     ms_heap_place *own = &group->heap;
-    ms_node_id id = own->node ? own->node : own->via_node;
+    ms_node_id id = own->nodes.object ? own->nodes.object : own->nodes.via;
     if (!id)
         return NULL;
     ms_graph *graph;
     ms_text *names = diff->heap->names;
+    own->has_rival = own->nodes.rival;
     MS_TRY(ms_heap_graph(diff, group->kind == MS_REMOVED, &graph));
-    if (own->node) {
+    if (own->nodes.object) {
         MS_TRY(ms_graph_object(graph, id, MS_SPELL_EXACT, &names[0], &group->place.object));
         MS_TRY(ms_graph_object(graph, id, MS_SPELL_SHORT, &names[1], &own->label));
         MS_TRY(ms_graph_frame(graph, id, &own->frame));
@@ -244,11 +250,11 @@ ms_error *ms_heap_keep_names(ms_diff *diff, ms_group *group)
 
 ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_short, ms_text *out)
 {
-    if (!change->group->heap.rival || change->group->kind == MS_REMOVED)
+    if (!change->group->heap.nodes.rival || change->group->kind == MS_REMOVED)
         return NULL;
     MS_AUTO(ms_text_free) ms_text name = {0}, suffix = {0};
     ms_object rival;
-    MS_TRY(ms_graph_object(diff->heap->new.graph, change->group->heap.rival,
+    MS_TRY(ms_graph_object(diff->heap->new.graph, change->group->heap.nodes.rival,
                            is_short ? MS_SPELL_SHORT : MS_SPELL_EXACT, &name, &rival));
     if (!rival.name || !ms_range_has(rival.range, change->range.start))
         return NULL;

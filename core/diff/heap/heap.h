@@ -13,7 +13,6 @@ enum {
     MS_HEAP_GROUP_LIMIT = 1024,
     /* So do the nodes with the shortest paths, and the first few of each type. */
     MS_HEAP_NEAR_NODES = 4096,
-    MS_HEAP_FEW_OF_A_TYPE = 4,
 };
 
 typedef struct ms_heap_side {
@@ -26,7 +25,6 @@ typedef struct ms_diff_heap {
     ms_heap_side old, new;
     ms_blocks state; /* of the new side, for when only malloc's variables have changed */
     bool has_state, has_blocks;
-    bool is_one_process;
     bool is_unmoved;     /* malloc's state is just as it was */
     bool made_no_calls;  /* and so nothing can have been allocated and freed again */
     ms_place last_place; /* plain heap throughout: a million blocks need not each ask the atlas */
@@ -56,12 +54,20 @@ static inline uint8_t ms_heap_hash_type(const ms_type *type)
     return type ? (uint8_t)(1 + ms_type_innermost(type)->id % UINT8_MAX) : 0;
 }
 
-/* heap_containers.c: for a group in memory that a container owns. */
+/* order.c: how many groups of each sort have asked for a record. Start from `{0}`. */
+typedef struct ms_heap_quota {
+    size_t minor, named, unnamed;
+    size_t of_type[UINT8_MAX + 1];
+} ms_heap_quota;
+/* Counts the group. Returns false if there is no record left for it, and it goes into the bulk. */
+bool ms_heap_take_record(ms_heap_quota *quota, const ms_group *group);
+
+/* containers.c: for a group in memory that a container owns. */
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group);
 void ms_heap_forget_containers(ms_diff_heap *heap);
 
 /* heap_damage.c: sets `is_unmoved` and `made_no_calls`. */
 void ms_heap_weigh_evidence(ms_diff *diff);
-/* Whether a change in malloc's own bytes or a free block is the program's doing. Narrows `group`.
- */
-bool ms_heap_is_damage(ms_diff *diff, uint64_t address, ms_group *group);
+/* For a change in the allocator's own bytes or in a free block: narrows the group to the bytes that
+ * the program has damaged, or to those that it has not. Returns true for the former. */
+bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group);

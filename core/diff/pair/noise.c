@@ -169,7 +169,7 @@ static uint64_t descriptor_word(ms_snapshot *snapshot, uint64_t index)
 
 ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space)
 {
-    if (!space->pairing || space != diff->spaces.items)
+    if (!ms_diff_is_paired(diff) || space != diff->spaces.items)
         return NULL;
     judge j = {space->pairing,
                space,

@@ -5,11 +5,6 @@
 #include "core/diff/internal.h"
 #include "core/diff/pair/internal.h"
 
-bool ms_pairing_is_needed(const ms_snapshot *old, const ms_snapshot *new)
-{
-    return (old->process_id != new->process_id) && old->modules.count && new->modules.count;
-}
-
 ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_range new,
                       bool is_compared)
 {
@@ -124,7 +119,7 @@ static ms_error *pair_objects(ms_pairing *pairing)
     return report_lone_objects(pairing, MS_ADDED, new, old);
 }
 
-static bool absorbs(ms_pair *last, const ms_pair *next)
+static bool try_extend(ms_pair *last, const ms_pair *next)
 {
     if (last->range.end != next->range.start || last->is_compared != next->is_compared ||
         next->partner - next->range.start != last->partner - last->range.start)
@@ -145,7 +140,7 @@ static ms_error *lay_under(ms_pairs *flat, ms_pairs *layer)
                 {at, pair->range.end}, pair->partner + (at - pair->range.start), pair->is_compared};
             bool is_covered = MS_FIND_NARROWING(flat, at, &part.range);
             done = part.range.end;
-            if (!is_covered && !(added.count && absorbs(&added.items[added.count - 1], &part)))
+            if (!is_covered && !(added.count && try_extend(&added.items[added.count - 1], &part)))
                 MS_TRY(MS_APPEND(&added, part));
         }
     }

@@ -13,9 +13,6 @@
 
 typedef struct ms_pairing ms_pairing;
 
-/* Whether the two are of different processes, and have enough of a layout to be paired. */
-bool ms_pairing_is_needed(const ms_snapshot *old, const ms_snapshot *new);
-
 /* Sets space->pairing and space->old, and adds groups for what has no partner within `wanted`. */
 ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges *wanted);
 void ms_pairing_free(ms_pairing *pairing);

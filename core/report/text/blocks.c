@@ -69,10 +69,10 @@ void ms_format_one_sided(ms_text *out, const ms_group *group)
 static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *group)
 {
     const ms_place *place = &group->place;
-    if (group->heap.is_block) {
+    if (group->heap.kind == MS_HEAP_BLOCK) {
         ms_text_add(out, "blocks allocated and freed");
-    } else if (group->kind != MS_MODIFIED && (group->space->pairing || !place->frame)) {
-        ms_text_add(out, group->space->pairing           ? "not in both runs"
+    } else if (group->kind != MS_MODIFIED && (ms_diff_is_paired(diff) || !place->frame)) {
+        ms_text_add(out, ms_diff_is_paired(diff)         ? "not in both runs"
                          : place->symbol                 ? "new variables"
                          : place->area == MS_AREA_DEVICE ? "device buffers"
                                                          : "mappings");
@@ -83,7 +83,8 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
                                           : ms_size(ms_range_size(place->object.range)).text);
         ms_format_area(out, group);
         ms_text_format(out, " 0x%" PRIx64, place->object.range.start);
-    } else if (group->heap.node || group->heap.container || group->heap.block.start) {
+    } else if (group->heap.kind == MS_HEAP_OBJECT || group->heap.kind == MS_HEAP_CONTAINER ||
+               group->heap.block.start) {
         ms_format_heap_heading(out, group);
     } else if (place->frame) {
         if (diff->new->threads.count > 1)
@@ -272,7 +273,7 @@ static ms_error *add_rows(page *p, const ms_group *group)
             p->report->diff, group,
             &(ms_row_taker){take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget});
     MS_AUTO(ms_text_free) ms_text line = {0};
-    if (group->heap.is_block)
+    if (group->heap.kind == MS_HEAP_BLOCK)
         ms_format_block(&line, group);
     else
         ms_format_one_sided(&line, group);
@@ -289,8 +290,8 @@ static ms_error *collect_group(void *context, const ms_group *group)
 {
     page *p = context;
     /* A screen has no room for what the row of a new block or a container has said already. */
-    bool is_in_container_row =
-        group->heap.is_in_container_row || (group->heap.is_fresh && !p->report->diff->options.only);
+    bool is_in_container_row = group->hints.is_in_container_row ||
+                               (group->heap.is_fresh && !p->report->diff->options.only);
     if (p->report->line_budget && is_in_container_row && group->class < MS_FIRST_HIDDEN_CLASS) {
         p->shortfall.has_fresh |= group->heap.is_fresh;
         p->shortfall.listed_bytes += group->changed - group->filtered;
@@ -328,7 +329,8 @@ static ms_error *collect_bulk(page *p, const ms_group *group)
         MS_TRY(ms_error_except(ms_group_each(p->report->diff, group, collect_part, &rest),
                                MS_ERROR_STOP));
     block *last = p->blocks.count ? &p->blocks.items[p->blocks.count - 1] : NULL;
-    if (group->heap.is_block && last && last->kind != MS_MODIFIED && p->report->line_budget)
+    if (group->heap.kind == MS_HEAP_BULK_BLOCKS && last && last->kind != MS_MODIFIED &&
+        p->report->line_budget)
         last->group_count += rest.left;
     else
         p->shortfall.groups += rest.left;

@@ -10,11 +10,6 @@ enum {
     PREVIEW_WIDTH = 32,
 };
 
-static bool is_untyped(const ms_heap_place *heap)
-{
-    return !heap->node && !heap->container && !heap->is_header && !heap->is_free;
-}
-
 static void suggest_array(ms_text *out, const ms_heap_place *heap)
 {
     if (heap->via_count)
@@ -27,9 +22,9 @@ void ms_format_heap_heading(ms_text *out, const ms_group *group)
     const ms_heap_place *heap = &group->heap;
     if (group->place.area != MS_AREA_HEAP) {
         ms_format_area(out, group);
-    } else if (!is_untyped(heap)) {
+    } else if (heap->kind != MS_HEAP_UNTYPED) {
         ms_text_add(out, "heap");
-    } else if (heap->is_brief) {
+    } else if (group->hints.is_brief) {
         ms_text_add(out, "untyped heap");
     } else {
         ms_text_format(out, "block 0x%" PRIx64 "  %s%s%s", heap->block.start,
@@ -45,14 +40,17 @@ static void add_note(ms_text *note, const char *words)
     ms_text_add_name(note, words);
 }
 
-static void name_untyped(const ms_heap_place *heap, ms_text *name)
+/* Names a group that has no object, where its heading does not. */
+static void name_without_object(const ms_group *group, ms_text *name)
 {
-    if (heap->is_header) {
+    const ms_heap_place *heap = &group->heap;
+    bool is_brief = group->hints.is_brief, is_container = heap->kind == MS_HEAP_CONTAINER;
+    if (heap->kind == MS_HEAP_HEADER) {
         ms_text_format(name, "malloc header of 0x%" PRIx64, heap->block.start);
-    } else if (heap->via && (heap->container || heap->is_brief)) {
-        ms_text_add(name, heap->container ? "" : "via ");
+    } else if (heap->via && (is_container || is_brief)) {
+        ms_text_add(name, is_container ? "" : "via ");
         ms_text_add_name(name, heap->via);
-    } else if (heap->block.start && (heap->is_brief || heap->is_free)) {
+    } else if (heap->block.start && (is_brief || heap->kind == MS_HEAP_FREE)) {
         ms_text_format(name, "block 0x%" PRIx64, heap->block.start);
     }
 }
@@ -60,19 +58,19 @@ static void name_untyped(const ms_heap_place *heap, ms_text *name)
 ms_error *ms_format_heap_row(ms_diff *diff, const ms_change *change, ms_text *name, ms_text *note)
 {
     const ms_heap_place *heap = &change->group->heap;
-    if (!heap->node)
-        name_untyped(heap, name);
+    if (heap->kind != MS_HEAP_OBJECT && heap->kind != MS_HEAP_FREE_OBJECT)
+        name_without_object(change->group, name);
     if (change->is_foreign && heap->label.name && !ms_group_has_own_heading(change->group)) {
         ms_text_add(name, "via ");
         ms_text_add_name(name, heap->label.name);
     }
-    if (heap->is_free)
+    if (ms_group_is_in_free_block(change->group))
         add_note(note, "in a free block");
     if (heap->is_derived && !ms_group_has_own_heading(change->group))
         add_note(note, change->group->place.object.type->name);
     MS_AUTO(ms_text_free) ms_text hint = {0}, rival = {0};
     suggest_array(&hint, heap);
-    if (hint.length && heap->is_brief)
+    if (hint.length && change->group->hints.is_brief)
         add_note(note, hint.data);
     MS_TRY(ms_diff_name_rival(diff, change, true, &rival));
     if (rival.length) {
@@ -101,7 +99,7 @@ void ms_format_block(ms_text *out, const ms_group *group)
     if (object->name)
         ms_preview(out, is_added ? group->space->new : group->space->old, object->type,
                    object->range.start, PREVIEW_WIDTH);
-    ms_text_add(out, group->heap.rival ? "  (two types point here)" : "");
+    ms_text_add(out, group->heap.has_rival ? "  (two types point here)" : "");
     if (group->detail == MS_DETAIL_RESIZED)
         ms_text_add(out, "  (resized)");
     out->failed |= what.failed;

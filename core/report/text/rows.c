@@ -43,7 +43,7 @@ static void free_builder(builder *b)
 bool ms_group_has_own_heading(const ms_group *group)
 {
     const ms_object *object = &group->place.object;
-    if (!object->name || group->heap.is_brief || (group->place.frame && !group->is_selected))
+    if (!object->name || group->hints.is_brief || (group->place.frame && !group->is_selected))
         return false;
     if (!object->type)
         return group->place.area == MS_AREA_DEVICE;

@@ -115,7 +115,7 @@ static bool find_pointer(const ms_diff *diff, const ms_change *change, ms_range 
         !ms_memory_read_pointer(space->old, word->start, &values[0]) ||
         !ms_memory_read_pointer(space->new, word->start, &values[1]))
         return false;
-    if (change->group->heap.is_header)
+    if (change->group->heap.kind == MS_HEAP_HEADER)
         return true;
     return (!values[0] || MS_FIND(&diff->old->mappings, values[0])) &&
            (!values[1] || MS_FIND(&diff->new->mappings, values[1]));
@@ -171,7 +171,7 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
         word_text(change, out);
     } else if (change->type && change->type->kind == MS_TYPE_STRUCT) {
         MS_TRY(ms_format_container_change(diff, change->type, change->range.start, out));
-    } else if (change->group->heap.container) {
+    } else if (change->group->heap.kind == MS_HEAP_CONTAINER) {
         const ms_heap_place *heap = &change->group->heap;
         out->range = change->group->range;
         MS_TRY(ms_format_container_change(diff, heap->container, heap->container_address, out));

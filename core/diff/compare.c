@@ -1,0 +1,189 @@
+/* Runs the stages of a diff, and sorts the groups that they make. */
+#include "core/diff/internal.h"
+
+/* The fields by which groups are sorted, most significant first. */
+enum {
+    KEY_SECTION,
+    KEY_THREAD,
+    KEY_FRAME,
+    KEY_MODULE_OR_RANK,
+    KEY_SHAPE,
+    KEY_SPACE_OR_PATH,
+    KEY_ADDRESS,
+    KEY_COUNT,
+};
+
+static ms_error *pass_on_notes(ms_diff *diff)
+{
+    const ms_selection *selections[] = {diff->options.only, diff->options.ignored};
+    for (size_t i = 0; i < MS_COUNT(selections); i++)
+        if (selections[i])
+            MS_EACH (note, &selections[i]->notes)
+                MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE, "%s", *note));
+    MS_EACH (note, &diff->old->notes)
+        MS_TRY(ms_diff_warn(diff, MS_WARNING_CAPTURE, "%s", *note));
+    MS_EACH (note, &diff->new->notes)
+        MS_TRY(ms_diff_warn(diff, MS_WARNING_CAPTURE, "%s", *note));
+    return NULL;
+}
+
+static ms_error *scan(ms_diff *diff, ms_diff_space *space)
+{
+    if (!space->compared.count)
+        return NULL;
+    ms_delta *delta = &space->delta;
+    MS_TRY(ms_delta_scan(delta, space->old, space->new, &space->compared, diff->work));
+    MS_TRY(ms_ranges_subtract(&space->compared, &delta->unreadable));
+    MS_TRY(ms_ranges_subtract(&space->readable, &delta->unreadable));
+    MS_TRY(ms_ranges_unite(&space->unreadable, &delta->unreadable));
+    diff->totals.one_sided += ms_ranges_size(&delta->unreadable);
+    diff->totals.changed += delta->changed;
+    diff->totals.runs += delta->runs;
+    MS_TRY(ms_pairing_find_noise(diff, space));
+    MS_TRY(ms_diff_gather_selected(diff, space));
+    return ms_diff_attribute(diff, space);
+}
+
+static void sort_key(const ms_group *group, uint64_t key[static KEY_COUNT])
+{
+    const ms_place *place = &group->place;
+    /* Changes by class, then whole blocks, then whatever else came or went. */
+    key[KEY_SECTION] = group->kind == MS_MODIFIED        ? group->class
+                       : ms_group_is_whole_blocks(group) ? MS_CLASS_COUNT
+                                                         : MS_CLASS_COUNT + 1;
+    key[KEY_ADDRESS] = group->range.start;
+    if (group->heap.kind != MS_HEAP_NONE) {
+        key[KEY_THREAD] = key[KEY_FRAME] = 0;
+        key[KEY_MODULE_OR_RANK] = 1 + ms_heap_rank_of(group);
+        key[KEY_SHAPE] = group->kind;
+        key[KEY_SPACE_OR_PATH] = ms_heap_path_order(group);
+        return;
+    }
+    key[KEY_THREAD] = place->thread ? place->thread->id.number : 0;
+    key[KEY_FRAME] = place->frame ? place->frame->number : place->thread ? UINT64_MAX : 0;
+    key[KEY_MODULE_OR_RANK] = place->module ? place->module->order : 0;
+    /* Lone values come together, so that they can share a heading. */
+    key[KEY_SHAPE] =
+        !place->object.name ? 2 : group->kind == MS_MODIFIED && ms_group_is_aggregate(group);
+    key[KEY_SPACE_OR_PATH] = (uintptr_t)group->space;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    uint64_t x[KEY_COUNT], y[KEY_COUNT];
+    sort_key(a, x);
+    sort_key(b, y);
+    for (size_t i = 0; i < MS_COUNT(x); i++)
+        if (x[i] != y[i])
+            return MS_ORDER(x[i], y[i]);
+    return 0;
+}
+
+typedef struct {
+    uint64_t wanted, other; /* counts of elements */
+} shape_search;
+
+static ms_error *find_shape(void *context, const ms_changed_array *array, bool *enter)
+{
+    shape_search *search = context;
+    uint64_t count = ms_shape_count(&array->numbers.shape);
+    *enter = false;
+    search->other = count == search->wanted ? 0 : ms_max(search->other, count);
+    return search->other ? NULL : &ms_stop;
+}
+
+static ms_error *check_shape(ms_diff *diff)
+{
+    shape_search search = {ms_shape_count(&diff->options.shape)};
+    if (diff->options.shape.rank)
+        MS_TRY(ms_diff_walk(diff, &(ms_visitor){NULL, find_shape, &search}));
+    if (!search.other)
+        return NULL;
+    return ms_diff_warn(
+        diff, MS_WARNING_SHAPE_UNUSED,
+        "--shape has %s elements and fits no array that changed; the largest has %s",
+        ms_count(search.wanted).text, ms_count(search.other).text);
+}
+
+static void sort_groups(ms_diff *diff)
+{
+    MS_SORT(&diff->groups, compare_groups);
+    /* Which groups are repeats depends on the order, and changes it. */
+    if (ms_heap_mark_repeats(diff))
+        MS_SORT(&diff->groups, compare_groups);
+}
+
+static ms_error *compare(ms_diff *diff)
+{
+    MS_TRY(pass_on_notes(diff));
+    MS_TRY(ms_address_map_create(diff->old, &diff->old_map));
+    MS_TRY(ms_address_map_create(diff->new, &diff->new_map));
+    MS_TRY(ms_diff_cover(diff));
+    MS_EACH (space, &diff->spaces) {
+        MS_TRY(scan(diff, space));
+        diff->totals.compared += ms_ranges_size(&space->compared);
+        diff->totals.unreadable += ms_ranges_size(&space->unreadable);
+        diff->totals.not_captured += ms_ranges_size(&space->not_captured);
+        if (space->delta.unsteady)
+            MS_TRY(ms_diff_warn(diff, MS_WARNING_UNSTEADY,
+                                "shared memory changed while it was being read"));
+    }
+    MS_TRY(ms_diff_count_filtered(diff));
+    MS_TRY(ms_diff_add_jit_variables(diff));
+    MS_TRY(ms_diff_find_blocks(diff));
+    sort_groups(diff);
+    MS_TRY(check_shape(diff));
+    MS_TRY(ms_diff_warn_of_heap(diff));
+    MS_TRY(ms_diff_warn_of_overruns(diff));
+    return ms_diff_check(diff);
+}
+
+static ms_processes relate(const ms_snapshot *old, const ms_snapshot *new)
+{
+    if (old->process_id == new->process_id)
+        return MS_ONE_PROCESS;
+    return old->modules.count && new->modules.count ? MS_PROCESSES_PAIRED : MS_PROCESSES_BY_ADDRESS;
+}
+
+ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
+                         ms_work *work, ms_diff **out)
+{
+    ms_platform a = old->host.platform, b = new->host.platform;
+    if (a.big_endian != b.big_endian || a.pointer_size != b.pointer_size)
+        return ms_fail("'%s' and '%s' differ in byte order or pointer size, and cannot be compared",
+                       old->name, new->name);
+    MS_AUTO(ms_diff_drop) ms_diff *diff = calloc(1, sizeof *diff);
+    if (!diff)
+        return &ms_no_memory;
+    diff->old = ms_snapshot_retain(old);
+    diff->new = ms_snapshot_retain(new);
+    diff->options = *options;
+    diff->processes = relate(old, new);
+    diff->work = work;
+    MS_TRY(compare(diff));
+    *out = MS_TAKE(diff);
+    return NULL;
+}
+
+void ms_diff_free(ms_diff *diff)
+{
+    MS_EACH (space, &diff->spaces) {
+        void *arrays[] = {&space->readable,   &space->compared,     &space->ignored,
+                          &space->unreadable, &space->not_captured, &space->selected[0],
+                          &space->selected[1]};
+        for (size_t i = 0; i < MS_COUNT(arrays); i++)
+            ms_array_free(arrays[i]);
+        ms_delta_free(&space->delta);
+        ms_pairing_free(space->pairing);
+    }
+    ms_diff_free_heap(diff);
+    ms_array_free(&diff->spaces);
+    ms_array_free(&diff->groups);
+    ms_array_free(&diff->warnings);
+    ms_address_map_drop(&diff->old_map);
+    ms_address_map_drop(&diff->new_map);
+    ms_arena_free(&diff->arena);
+    ms_snapshot_release(diff->old);
+    ms_snapshot_release(diff->new);
+    free(diff);
+}
