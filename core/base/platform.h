@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 
 typedef struct ms_platform {
-    uint16_t machine; /* EM_X86_64 and so on, from <elf.h>; 0 if unknown */
+    uint16_t machine; /* ELF's e_machine, which core/arch interprets; 0 if unknown */
     uint8_t pointer_size;
     bool big_endian;
 } ms_platform;

@@ -2,9 +2,9 @@
  * Targets with no map of a process: firmware, and programs behind a simple stub. There, any address
  * may be a device's register, and a stack may lie anywhere, even among the globals.
  */
-#include <elf.h>
 #include <inttypes.h>
 
+#include "core/arch/arch.h"
 #include "core/capture/internal.h"
 
 enum {
@@ -51,13 +51,14 @@ ms_error *ms_capture_judge_map(ms_capture *capture)
     }
     mappings->count = 0;
 
-    /* Only Cortex-M has this register, and its architecture fixes where the devices are. */
-    uint64_t status;
-    if (target->memory->platform.machine != EM_ARM ||
-        !target->inspector->read_register(target, target->thread, 0, "xpsr", &status))
+    const ms_arch *arch = ms_arch_of(target->memory->platform);
+    const char *marker = arch->devices.marker_register;
+    uint64_t value;
+    if (!marker || !target->inspector->read_register(target, target->thread, 0, marker, &value))
         return NULL;
-    MS_TRY(ms_ranges_add(&capture->devices, (ms_range){0x40000000, 0x60000000}));
-    return ms_ranges_add(&capture->devices, (ms_range){0xa0000000, UINT64_C(1) << 32});
+    for (size_t i = 0; i < MS_COUNT(arch->devices.ranges); i++)
+        MS_TRY(ms_ranges_add(&capture->devices, arch->devices.ranges[i]));
+    return NULL;
 }
 
 static bool is_forbidden(const ms_capture *capture, ms_range range)

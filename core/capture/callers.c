@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "core/arch/arch.h"
+
 enum {
     STACK_LIMIT = 1 << 20,
 };
@@ -65,13 +67,20 @@ static void add_number(junction *j, uint64_t number)
     ms_text_add_bytes(&j->cause, &number, sizeof number);
 }
 
-static bool add_register(void *context, const char *name, uint64_t *out)
+static void add_preserved_registers(junction *j, ms_platform platform)
 {
-    junction *j = context;
-    j->is_sure &=
-        ms_frame_register(j->target, j->thread->id.number, j->first, &j->registers, name, out);
-    add_number(j, *out);
-    return true;
+    const ms_arch *arch = ms_arch_of(platform);
+    j->is_sure &= arch->stack_pointer >= 0;
+    for (size_t i = 0; i < MS_COUNT(arch->preserved); i++) {
+        for (uint64_t n = 0; n < arch->preserved[i].count; n++) {
+            ms_register preserved;
+            uint64_t value = 0;
+            j->is_sure &= ms_arch_register(platform, arch->preserved[i].first + n, &preserved) &&
+                          ms_frame_register(j->target, j->thread->id.number, j->first,
+                                            &j->registers, preserved.name, &value);
+            add_number(j, value);
+        }
+    }
 }
 
 static void add_state(junction *j, const ms_snapshot *layout, const ms_raw_frame *caller)
@@ -84,7 +93,7 @@ static void add_state(junction *j, const ms_snapshot *layout, const ms_raw_frame
         add_number(j, (uintptr_t)loaded->module);
         add_number(j, loaded->bias);
     }
-    j->is_sure = ms_read_preserved_registers(layout->host.platform, add_register, j) && j->is_sure;
+    add_preserved_registers(j, layout->host.platform);
 }
 
 /* False if the frames go on to another stack, or are too many. */

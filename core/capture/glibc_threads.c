@@ -3,8 +3,8 @@
  * that debuggers need, as `_thread_db_*` symbols. Following them needs no register, no debug info
  * and no call, so thread-locals get their addresses even under an LLDB that cannot find them.
  */
-#include <elf.h>
 
+#include "core/arch/arch.h"
 #include "core/capture/internal.h"
 
 enum {
@@ -18,6 +18,7 @@ enum {
 typedef struct {
     ms_capture *capture;
     ms_space *memory;
+    const ms_arch *arch;
     uint64_t word;
     uint64_t globals;              /* the loader's; 0 in a static program */
     uint64_t size, list, tid, dtv; /* of struct pthread, and offsets in it */
@@ -51,11 +52,6 @@ static bool loader_variable(const glibc *libc, const char *field, const char *if
     return found;
 }
 
-static bool is_x86(const glibc *libc)
-{
-    return libc->memory->platform.machine == EM_X86_64 || libc->memory->platform.machine == EM_386;
-}
-
 /* The descriptor holds its stack's start and size side by side, though it exports neither. */
 static ms_range find_stack(const glibc *libc, const ms_thread *thread)
 {
@@ -82,7 +78,8 @@ static void describe_thread(const glibc *libc, ms_thread *thread, uint64_t descr
     uint64_t symbol, offset;
     if (ms_capture_find_symbol(libc->capture, "__rseq_offset", &symbol) &&
         read_word(libc, symbol, &offset)) {
-        uint64_t thread_pointer = is_x86(libc) ? thread->control.start : thread->control.end;
+        uint64_t thread_pointer =
+            libc->arch->tls_is_below_pointer ? thread->control.start : thread->control.end;
         uint64_t rseq = thread_pointer + (uint64_t)ms_sign_extend(offset, (unsigned)libc->word * 8);
         if (rseq - descriptor + DESCRIPTOR_LIMIT < 2 * (uint64_t)DESCRIPTOR_LIMIT)
             thread->rseq = (ms_range){rseq, rseq + RSEQ_SIZE};
@@ -132,7 +129,9 @@ static uint64_t find_block(const glibc *libc, const ms_thread *thread, const tls
         read_word(libc, vector + tls->id * entry, &block) && block &&
         ms_sign_extend(block, (unsigned)libc->word * 8) != -1)
         return block;
-    return tls->static_offset && is_x86(libc) ? thread->control.start - tls->static_offset : 0;
+    return tls->static_offset && libc->arch->tls_is_below_pointer
+               ? thread->control.start - tls->static_offset
+               : 0;
 }
 
 static ms_error *add_blocks(const glibc *libc, const tls_module *tls)
@@ -198,18 +197,20 @@ static ms_error *walk_tls_modules(const glibc *libc)
     return NULL;
 }
 
-/* On x86-64, under any C library, the executable's block ends at the thread pointer. */
+/* Without glibc's tables: in ELF's variant II, the executable's block ends at the thread pointer.
+ */
 static ms_error *add_executable_blocks(ms_capture *capture)
 {
     const ms_loaded_module *executable = ms_snapshot_executable(capture->snapshot);
-    if (!executable || !executable->module->tls_size)
+    const char *name = ms_arch_of(capture->reader->platform)->thread_pointer_register;
+    if (!name || !executable || !executable->module->tls_size)
         return NULL;
     ms_target *target = capture->setup.target;
     ms_module *module = executable->module;
     uint64_t align = ms_max(module->tls_align, 1), pointer;
     uint64_t size = ms_align_down(module->tls_size + align - 1, align);
     MS_EACH (thread, &capture->snapshot->threads)
-        if (target->inspector->read_register(target, thread->id.number, 0, "fs_base", &pointer) &&
+        if (target->inspector->read_register(target, thread->id.number, 0, name, &pointer) &&
             pointer > size)
             MS_TRY(MS_APPEND(
                 &thread->tls,
@@ -219,7 +220,8 @@ static ms_error *add_executable_blocks(ms_capture *capture)
 
 ms_error *ms_capture_glibc_threads(ms_capture *capture)
 {
-    glibc libc = {capture, capture->reader, capture->reader->platform.pointer_size};
+    ms_platform platform = capture->reader->platform;
+    glibc libc = {capture, capture->reader, ms_arch_of(platform), platform.pointer_size};
     uint64_t used = 0, user = 0;
     ms_capture_find_symbol(capture, "_rtld_global", &libc.globals);
     if (!read_constant(&libc, "_thread_db_sizeof_pthread", 0, &libc.size) || !libc.size ||

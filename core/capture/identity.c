@@ -1,8 +1,8 @@
 /* Which process this is, where it has stopped, and which of its pages are the debugger's. */
-#include <elf.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "core/arch/arch.h"
 #include "core/capture/internal.h"
 
 void ms_process_memo_free(ms_process_memo *memo)
@@ -17,10 +17,10 @@ static uint64_t find_canary(const ms_capture *capture)
 {
     ms_platform platform = capture->snapshot->host.platform;
     uint64_t address = 0, canary = 0;
-    if (platform.machine == EM_X86_64 || platform.machine == EM_386) {
+    if (ms_arch_of(platform)->glibc.canary_word) {
         MS_EACH (thread, &capture->snapshot->threads)
-            if (thread->control.start && !address)
-                address = thread->control.start + (platform.machine == EM_386 ? 0x14 : 0x28);
+            if (!address)
+                address = ms_arch_canary_address(platform, thread->control.start);
     } else {
         ms_capture_find_symbol(capture, "__stack_chk_guard", &address);
     }

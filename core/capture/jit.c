@@ -3,9 +3,9 @@
  * __jit_debug_descriptor (the GDB JIT interface), so they are read from outside and nothing runs in
  * the process. That works as well in a separate executor that has no compiler in it.
  */
-#include <elf.h>
 #include <stdio.h>
 
+#include "core/arch/arch.h"
 #include "core/capture/internal.h"
 
 enum {
@@ -19,7 +19,8 @@ static ms_error *list_images(ms_space *memory, uint64_t descriptor, ms_ranges *o
 {
     uint64_t word = memory->platform.pointer_size, version, entry;
     /* An entry is two links, the file's address, and its size in 64 bits. */
-    uint64_t size_offset = word == 8 || memory->platform.machine == EM_386 ? 3 * word : 4 * word;
+    uint64_t size_offset =
+        word == 8 || ms_arch_of(memory->platform)->aligns_int64_to_4 ? 3 * word : 4 * word;
     if (!ms_space_read_unsigned(memory, descriptor, 4, &version) || version != 1 ||
         !ms_space_read_pointer(memory, descriptor + 8 + word, &entry))
         return NULL;

@@ -2,14 +2,9 @@
  * Threads and the extent of their stacks. What lies below a stack pointer is hidden as dead, so a
  * stack is claimed only on evidence: a coroutine's may sit in the middle of the heap.
  */
-#include <elf.h>
 
+#include "core/arch/arch.h"
 #include "core/capture/internal.h"
-
-static uint64_t red_zone_size(ms_platform platform)
-{
-    return platform.machine == EM_X86_64 ? 128 : platform.machine == EM_PPC64 ? 288 : 0;
-}
 
 static ms_range find_stack(const ms_capture *capture, uint64_t sp, uint64_t first_stack)
 {
@@ -51,7 +46,7 @@ ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads)
         MS_TRY(ms_work_poll(capture->setup.work));
         ms_thread thread = {.id = *id};
         if (target->inspector->read_register(target, id->number, 0, "sp", &thread.sp)) {
-            uint64_t red_zone = ms_min(thread.sp, red_zone_size(snapshot->host.platform));
+            uint64_t red_zone = ms_min(thread.sp, ms_arch_of(snapshot->host.platform)->red_zone);
             thread.red_zone = (ms_range){thread.sp - red_zone, thread.sp};
             thread.stack = find_stack(capture, thread.sp, first_stack);
         }

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "core/device/displace.h"
 #include "core/target/abi.h"
 #include "core/target/sites.h"
 
@@ -99,9 +98,12 @@ static ms_error *arm(ms_hooks *hooks, ms_target *target)
 
 static ms_displaced displace(ms_target *target, uint64_t function)
 {
+    _Static_assert((int)MS_STUB_SIZE == MS_AGENT_STUB_SIZE,
+                   "a stub must fill its slot in the agent");
+    const ms_arch *arch = ms_arch_of(target->memory->platform);
     uint8_t code[MS_INSTRUCTION_LIMIT];
-    return ms_space_read(target->memory, function, code, sizeof code)
-               ? ms_displace(target->memory->platform, function, code)
+    return arch->displace && ms_space_read(target->memory, function, code, sizeof code)
+               ? arch->displace(target->memory->platform, function, code)
                : (ms_displaced){0};
 }
 

@@ -4,13 +4,7 @@
 #include <errno.h>
 
 #include "core/base/swallowed.h"
-#include "core/elf/dwarf/expression.h"
-
-enum {
-    X86_64_RAX = 0,
-    X86_64_RBX = 3,
-    X86_64_R12 = 12,
-};
+#include "core/base/text.h"
 
 struct ms_unwinder {
     Dwfl *session;
@@ -61,30 +55,19 @@ typedef struct {
     ms_error *error;
 } walk;
 
-/* Some versions of libdw take rax for the register that calls preserve, where rbx is meant. */
-static void mend_x86_64(ms_unwound_frame *frame, const ms_unwound_frame *callee)
-{
-    if (!frame->is_interrupted)
-        frame->known &= ~(1U << X86_64_RAX);
-    if (!(frame->known & 1U << X86_64_RBX) && frame->known & 1U << X86_64_R12) {
-        frame->known |= callee->known & 1U << X86_64_RBX;
-        frame->registers[X86_64_RBX] = callee->registers[X86_64_RBX];
-    }
-}
-
 static int take_frame(Dwfl_Frame *state, void *context)
 {
     walk *w = context;
     ms_unwound_frame frame = {0};
     if (!dwfl_frame_pc(state, &frame.pc, &frame.is_interrupted))
         return DWARF_CB_ABORT;
-    for (unsigned i = 0; i < MS_UNWOUND_REGISTERS; i++)
-        if (dwfl_frame_reg(state, i, &frame.registers[i]) == 0)
-            frame.known |= 1U << i;
-    int sp = ms_stack_pointer(w->platform);
-    if (sp < 0 || !(frame.known & 1U << sp))
+    for (unsigned i = 0; i < MS_GENERAL_REGISTER_LIMIT; i++)
+        if (dwfl_frame_reg(state, i, &frame.registers.values[i]) == 0)
+            frame.registers.known |= 1U << i;
+    const ms_arch *arch = ms_arch_of(w->platform);
+    if (arch->stack_pointer < 0 || !(frame.registers.known & 1U << arch->stack_pointer))
         return DWARF_CB_ABORT;
-    frame.sp = frame.registers[sp];
+    frame.sp = frame.registers.values[arch->stack_pointer];
 
     ms_unwound_frame *callee = w->frames->count ? &w->frames->items[w->frames->count - 1] : NULL;
     if (callee) {
@@ -93,8 +76,8 @@ static int take_frame(Dwfl_Frame *state, void *context)
             (frame.sp < callee->sp || (frame.sp == callee->sp && frame.pc == callee->pc)))
             return DWARF_CB_ABORT;
         callee->cfa = frame.sp;
-        if (w->platform.machine == EM_X86_64)
-            mend_x86_64(&frame, callee);
+        if (arch->mend_unwound)
+            arch->mend_unwound(&frame.registers, &callee->registers, frame.is_interrupted);
     }
     if (w->frames->count == w->limit)
         return DWARF_CB_ABORT;
@@ -119,12 +102,6 @@ ms_error *ms_unwind(ms_unwinder *unwinder, uint64_t tid, size_t limit, ms_unwoun
     return errno == ENOMEM && dwfl_errno() ? &ms_no_memory : w.error;
 }
 
-static bool is_called(void *wanted, const char *name, uint64_t *out)
-{
-    *out = 0;
-    return strcmp(wanted, name) == 0;
-}
-
 bool ms_unwound_register(const ms_unwinder *unwinder, const ms_unwound_frame *frame,
                          const char *name, uint64_t *out)
 {
@@ -132,13 +109,12 @@ bool ms_unwound_register(const ms_unwinder *unwinder, const ms_unwound_frame *fr
         *out = name[0] == 's' ? frame->sp : frame->pc;
         return true;
     }
-    /* The table of names goes from numbers to names, so ask it for each number in turn. */
-    ms_frame_state probe = {.read_register = is_called, .context = (void *)name};
-    ms_dwarf_machine machine = {.frame = &probe, .platform = unwinder->platform};
-    uint8_t size;
-    for (unsigned i = 0; i < MS_UNWOUND_REGISTERS; i++) {
-        if (frame->known & 1U << i && ms_dwarf_read_register(&machine, i, out, &size)) {
-            *out = frame->registers[i];
+    for (unsigned i = 0; i < MS_GENERAL_REGISTER_LIMIT; i++) {
+        ms_register numbered;
+        if (frame->registers.known & 1U << i &&
+            ms_arch_register(unwinder->platform, i, &numbered) &&
+            strcmp(numbered.name, name) == 0) {
+            *out = frame->registers.values[i];
             return true;
         }
     }

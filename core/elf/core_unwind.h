@@ -1,20 +1,16 @@
 /* The frames of a core's threads, from libdw's unwinder: what a debugger would supply. */
 #pragma once
 
+#include "core/arch/arch.h"
 #include "core/elf/core_file.h"
 
 typedef struct ms_unwinder ms_unwinder;
-
-enum {
-    MS_UNWOUND_REGISTERS = 32, /* by DWARF number: all the general ones */
-};
 
 /* A real frame; inlined calls are not told apart. */
 typedef struct ms_unwound_frame {
     uint64_t pc, sp, cfa;
     bool is_interrupted; /* `pc` is not a return address */
-    uint32_t known;      /* a bit for each register */
-    uint64_t registers[MS_UNWOUND_REGISTERS];
+    ms_register_set registers;
 } ms_unwound_frame;
 typedef MS_ARRAY(ms_unwound_frame) ms_unwound_frames;
 

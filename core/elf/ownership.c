@@ -1,5 +1,6 @@
 #include "core/elf/ownership.h"
 
+#include "core/arch/arch.h"
 #include "core/base/scope.h"
 #include "core/elf/dwarf/unit_ranges.h"
 
@@ -160,9 +161,8 @@ static ms_error *add_symbol(cutter *state, const GElf_Sym *symbol, const char *n
     uint64_t address = symbol->st_value;
     if (GELF_ST_TYPE(symbol->st_info) == STT_TLS)
         address += state->tls_start;
-    /* The low bit selects an instruction set. */
     if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC &&
-        (state->header.e_machine == EM_ARM || state->header.e_machine == EM_MIPS))
+        ms_arch_of((ms_platform){.machine = state->header.e_machine})->has_odd_function_symbols)
         address &= ~(uint64_t)1;
     if (!ms_range_has(section->range, address))
         return NULL;

@@ -1,4 +1,5 @@
 /* A JIT compiler publishes its objects with sections placed, but with DWARF still to relocate. */
+#include "core/arch/arch.h"
 #include "core/elf/internal.h"
 
 typedef struct {
@@ -10,26 +11,18 @@ typedef struct {
 } patcher;
 
 /* The size of an absolute relocation; 0 for any other kind. */
-static size_t absolute_size(uint16_t machine, uint64_t type)
+static size_t absolute_size(const ms_arch *arch, uint64_t type)
 {
-    static const struct {
-        uint16_t machine;
-        uint32_t four, eight;
-    } kinds[] = {
-        {EM_X86_64, R_X86_64_32, R_X86_64_64},      {EM_AARCH64, R_AARCH64_ABS32, R_AARCH64_ABS64},
-        {EM_PPC64, R_PPC64_ADDR32, R_PPC64_ADDR64}, {EM_386, R_386_32, UINT32_MAX},
-        {EM_ARM, R_ARM_ABS32, UINT32_MAX},
-    };
-    for (size_t i = 0; i < MS_COUNT(kinds); i++) {
-        if (kinds[i].machine == machine)
-            return type == kinds[i].four ? 4 : type == kinds[i].eight ? 8 : 0;
-    }
-    return 0;
+    if (!type) /* R_*_NONE, on every processor */
+        return 0;
+    return type == arch->absolute_relocations.four    ? 4
+           : type == arch->absolute_relocations.eight ? 8
+                                                      : 0;
 }
 
 static void patch(const patcher *p, const GElf_Rela *relocation, bool addend_in_place)
 {
-    size_t size = absolute_size(p->platform.machine, GELF_R_TYPE(relocation->r_info));
+    size_t size = absolute_size(ms_arch_of(p->platform), GELF_R_TYPE(relocation->r_info));
     GElf_Sym symbol;
     GElf_Shdr home;
     if (!size || size > p->size || relocation->r_offset > p->size - size ||

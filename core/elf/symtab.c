@@ -1,4 +1,5 @@
 /* The entries of a module's symbol tables, its debug file's included, as they stand. */
+#include "core/arch/arch.h"
 #include "core/elf/internal.h"
 #include "core/elf/source_names.h"
 
@@ -41,8 +42,8 @@ static bool place(const table *t, const GElf_Sym *symbol, ms_elf_entry *entry)
         start += section.sh_addr;
     }
     bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC;
-    if (is_code && t->module->platform.machine == EM_ARM)
-        start &= ~UINT64_C(1); /* the Thumb bit */
+    if (is_code)
+        start = ms_arch_code_address(t->module->platform, start);
     if (is_code || (type == STT_NOTYPE && (section.sh_flags & SHF_EXECINSTR)))
         entry->kind = MS_SYMBOL_FUNCTION;
     else

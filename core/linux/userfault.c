@@ -1,11 +1,11 @@
 #include "core/linux/userfault.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "core/arch/arch.h"
 #include "core/linux/process.h"
 
 enum {
@@ -15,24 +15,6 @@ enum {
     /* With the second, no privilege is needed. The kernel's own writes are seen all the same. */
     OPEN_FLAGS = O_CLOEXEC | UFFD_USER_MODE_ONLY,
 };
-
-typedef struct {
-    uint16_t machine;
-    uint8_t pointer_size;
-    uint16_t userfaultfd, close;
-} system_calls;
-
-static const system_calls *find_system_calls(ms_platform platform)
-{
-    static const system_calls known[] = {{EM_X86_64, 8, 323, 3},
-                                         {EM_386, 4, 374, 6},
-                                         {EM_AARCH64, 8, 282, 57},
-                                         {EM_RISCV, 8, 282, 57}};
-    for (size_t i = 0; i < MS_COUNT(known); i++)
-        if (known[i].machine == platform.machine && known[i].pointer_size == platform.pointer_size)
-            return &known[i];
-    return NULL;
-}
 
 static ms_error *enable(int fd)
 {
@@ -71,17 +53,17 @@ static ms_error *check_kernel(void)
 ms_error *ms_userfault_obtain(uint64_t pid, uint64_t tid, ms_platform platform,
                               ms_system_caller *call, void *context, int *out)
 {
-    const system_calls *numbers = find_system_calls(platform);
-    if (!numbers)
+    const ms_arch *arch = ms_arch_of(platform);
+    if (!arch->system_calls.userfaultfd || arch->system_calls.pointer_size != platform.pointer_size)
         return ms_fail("it works on x86, AArch64 and 64-bit RISC-V, but not on this processor");
     MS_TRY(check_filters(tid));
     MS_TRY(check_kernel());
     int theirs, closed;
-    MS_TRY(call(context, numbers->userfaultfd, OPEN_FLAGS, &theirs));
+    MS_TRY(call(context, arch->system_calls.userfaultfd, OPEN_FLAGS, &theirs));
     if (theirs < 0)
         return ms_fail("the program could not open a userfaultfd; it may be out of descriptors");
     ms_error *error = copy_descriptor(pid, theirs, out);
-    ms_error *unclosed = call(context, numbers->close, (uint64_t)theirs, &closed);
+    ms_error *unclosed = call(context, arch->system_calls.close, (uint64_t)theirs, &closed);
     if (unclosed) {
         ms_error_free(error);
         return ms_error_wrap(unclosed, "descriptor %d stays open in the program", theirs);

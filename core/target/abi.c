@@ -1,22 +1,9 @@
 #include "core/target/abi.h"
 
-#include <elf.h>
-
-static const ms_abi conventions[] = {
-    {EM_X86_64, NULL, "rax", {"rdi", "rsi", "rdx", "rcx", "r8", "r9"}},
-    {EM_386, NULL, "eax", {NULL}},
-    {EM_AARCH64, "lr", "x0", {"x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7"}},
-    {EM_ARM, "lr", "r0", {"r0", "r1", "r2", "r3"}},
-    {EM_RISCV, "ra", "a0", {"a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7"}},
-};
-
 ms_error *ms_abi_of(const ms_target *target, const ms_abi **out)
 {
-    for (size_t i = 0; i < MS_COUNT(conventions); i++) {
-        *out = &conventions[i];
-        if (conventions[i].machine == target->memory->platform.machine)
-            return NULL;
-    }
+    if ((*out = ms_arch_of(target->memory->platform)->abi))
+        return NULL;
     return ms_fail("calls can be followed on x86, Arm and RISC-V, but not on this processor");
 }
 
@@ -45,8 +32,7 @@ ms_error *ms_entry_read(ms_target *target, ms_entry *out)
     }
     out->return_sp = out->sp;
     MS_TRY(ms_register_read(target, abi->link, &out->return_address));
-    if (abi->machine == EM_ARM)
-        out->return_address &= ~UINT64_C(1); /* the Thumb bit */
+    out->return_address = ms_arch_code_address(target->memory->platform, out->return_address);
     return NULL;
 }
 

@@ -1,19 +1,10 @@
 /* Calling conventions: what a thread holds at the first instruction of a function. */
 #pragma once
 
+#include "core/arch/arch.h"
 #include "core/target/control.h"
 
-enum {
-    MS_ARGUMENT_REGISTER_LIMIT = 8,
-};
-
-typedef struct ms_abi {
-    uint16_t machine;
-    const char *link; /* the register with the return address; null if that is on the stack */
-    const char *result;
-    const char *arguments[MS_ARGUMENT_REGISTER_LIMIT + 1]; /* ending with null */
-} ms_abi;
-
+/* Fails for a processor whose calling convention is not known. */
 ms_error *ms_abi_of(const ms_target *target, const ms_abi **out);
 
 /* In frame 0 of the selected thread. */

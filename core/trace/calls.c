@@ -1,7 +1,6 @@
 #include "core/trace/calls.h"
 
-#include <elf.h>
-
+#include "core/arch/arch.h"
 #include "core/target/sites.h"
 
 /* The functions through which a call can end without returning. */
@@ -167,26 +166,22 @@ static bool on_site(void *context, const ms_hit *hit)
     return false;
 }
 
-/* Where a longjmp will put the stack pointer, which glibc keeps scrambled; 0 if unknown. */
+/* Where a longjmp will put the stack pointer, which glibc keeps mangled; 0 if unknown. */
 static uint64_t jump_destination(ms_target *target, const ms_open_call *call)
 {
-    enum {
-        SAVED_SP = 48,
-        POINTER_GUARD = 0x30,
-        ROTATION = 17,
-    };
-    uint64_t buffer = 0;
-    uint64_t saved;
-    uint64_t guard;
+    ms_platform platform = target->memory->platform;
+    uint64_t sp_word = ms_arch_of(platform)->glibc.jmp_buf_sp_word;
+    uint64_t buffer = 0, saved, guard;
     ms_error_free(ms_first_argument(target, &buffer));
-    if (target->memory->platform.machine != EM_X86_64 ||
-        !ms_space_read_pointer(target->memory, buffer + SAVED_SP, &saved))
+    if (!sp_word ||
+        !ms_space_read_pointer(target->memory, buffer + sp_word * platform.pointer_size, &saved))
         return 0;
     if (ms_range_has(call->stack, saved))
         return saved;
-    if (!ms_space_read_pointer(target->memory, call->descriptor + POINTER_GUARD, &guard))
+    uint64_t guard_address = ms_arch_pointer_guard_address(platform, call->descriptor);
+    if (!guard_address || !ms_space_read_pointer(target->memory, guard_address, &guard))
         return 0;
-    uint64_t sp = (saved >> ROTATION | saved << (64 - ROTATION)) ^ guard;
+    uint64_t sp = ms_arch_demangle_pointer(platform, saved, guard);
     return ms_range_has(call->stack, sp) ? sp : 0;
 }
 

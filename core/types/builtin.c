@@ -1,6 +1,6 @@
 /* The types that need no debug info, for casts and -t. */
-#include <elf.h>
 
+#include "core/arch/arch.h"
 #include "core/base/array.h"
 #include "core/types/types.h"
 
@@ -47,13 +47,6 @@ static const char *find_spelling(const char *list, const char *name)
     return NULL;
 }
 
-static bool char_is_signed(ms_platform platform)
-{
-    uint16_t machine = platform.machine;
-    return machine != EM_ARM && machine != EM_AARCH64 && machine != EM_PPC && machine != EM_PPC64 &&
-           machine != EM_RISCV && machine != EM_S390;
-}
-
 ms_error *ms_types_builtin(ms_types *types, const char *name, ms_platform platform,
                            const ms_type **out)
 {
@@ -65,7 +58,7 @@ ms_error *ms_types_builtin(ms_types *types, const char *name, ms_platform platfo
                         .size = entry->size,
                         .is_char = strcmp(name, "char") == 0,
                         .float_format = entry->format};
-        type.is_signed = type.is_char ? char_is_signed(platform) : entry->is_signed;
+        type.is_signed = type.is_char ? !ms_arch_of(platform)->char_is_unsigned : entry->is_signed;
         if (entry->kind == MS_TYPE_INT && entry->size == WORD)
             type.size = platform.pointer_size;
         uint64_t variant = type.size * 2 + type.is_signed;

@@ -1,6 +1,7 @@
 /* Python keeps each watchpoint's handler, and hands it back with a hit. */
 #include "plugin/gdb/stepper.h"
 
+#include "core/arch/arch.h"
 #include "plugin/gdb/host.h"
 
 static bool waits(ms_target *target)
@@ -46,11 +47,11 @@ static ms_error *call_alone(ms_target *target, uint64_t function, uint64_t first
 static ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *handler,
                                 void *context, ms_watchpoint *out)
 {
-    (void)target;
+    unsigned limit = ms_arch_of(target->memory->platform)->watchpoint_count;
     ms_gdb_reply reply;
     MS_TRY(MS_GDB_ASK(&reply, "add_watchpoint", MS_GDB_NUMBER(range.start),
-                      MS_GDB_NUMBER(ms_range_size(range)), MS_GDB_NUMBER((uintptr_t)handler),
-                      MS_GDB_NUMBER((uintptr_t)context)));
+                      MS_GDB_NUMBER(ms_range_size(range)), MS_GDB_NUMBER(limit),
+                      MS_GDB_NUMBER((uintptr_t)handler), MS_GDB_NUMBER((uintptr_t)context)));
     *out = (ms_watchpoint)reply.items[0].number;
     return NULL;
 }

@@ -1,32 +1,11 @@
 /* An inferior's state and memory. */
 #include "plugin/gdb/target.h"
 
-#include <elf.h>
 #include <inttypes.h>
 
+#include "core/arch/arch.h"
 #include "core/base/scope.h"
 #include "plugin/gdb/stepper.h"
-
-static uint16_t machine_of(const char *architecture)
-{
-    static const struct {
-        const char *prefix;
-        uint16_t machine;
-    } known[] = {{"i386:x86-64", EM_X86_64},
-                 {"i386:x64-32", EM_X86_64},
-                 {"i386", EM_386},
-                 {"aarch64", EM_AARCH64},
-                 {"arm", EM_ARM},
-                 {"powerpc:common64", EM_PPC64},
-                 {"powerpc", EM_PPC},
-                 {"rs6000", EM_PPC},
-                 {"riscv", EM_RISCV},
-                 {"s390", EM_S390}};
-    for (size_t i = 0; i < MS_COUNT(known); i++)
-        if (ms_starts_with(architecture, known[i].prefix))
-            return known[i].machine;
-    return 0;
-}
 
 static ms_error *read_memory(ms_space *space, uint64_t address, void *bytes, size_t size,
                              size_t *got)
@@ -100,7 +79,7 @@ ms_error *ms_gdb_target_fill(ms_gdb_target *self, bool in_callback)
     } *is = (const void *)reply.items;
 
     self->memory.ops = &ops;
-    self->memory.platform = (ms_platform){machine_of(is->architecture.text),
+    self->memory.platform = (ms_platform){ms_arch_named(is->architecture.text)->machine,
                                           (uint8_t)is->pointer_size.number, is->big_endian.number};
     ms_target *target = &self->target;
     *target = (ms_target){.inspector = &ms_gdb_inspector,

@@ -12,6 +12,7 @@
 
 extern "C" {
 #include "commands/command.h"
+#include "core/arch/arch.h"
 #include "core/linux/process.h"
 }
 

@@ -1,5 +1,4 @@
 /* Watchpoints that call back, and then let the program run on. */
-#include <elf.h>
 
 #include <map>
 #include <mutex>
@@ -35,12 +34,6 @@ bool is_older_than(unsigned long version)
     return !number || strtoul(number + strlen("version "), nullptr, 10) < version;
 }
 
-bool traps_before_the_store(const ms_target *target)
-{
-    const uint16_t machine = target->memory->platform.machine;
-    return machine != EM_X86_64 && machine != EM_386;
-}
-
 /*
  * A line often ends with its store. LLDB then reports the watchpoint, drops the step that has
  * arrived, and would take "continue" to mean all the way.
@@ -48,7 +41,7 @@ bool traps_before_the_store(const ms_target *target)
 bool has_ended_a_step(lldb::SBDebugger &debugger, const ms_target *target,
                       const lldb::SBThread &thread)
 {
-    const bool has_own_step = traps_before_the_store(target);
+    const bool has_own_step = !ms_arch_of(target->memory->platform)->traps_after_store;
     const std::string command = std::string("thread plan list ") + (has_own_step ? "-i " : "") +
                                 std::to_string(thread.GetIndexID());
     std::string plans = command_output(debugger, command.c_str());
@@ -145,7 +138,8 @@ ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *ha
 {
     return guarded([&]() -> ms_error * {
         lldb::SBTarget &sb_target = Target::of(target).sb_target;
-        if (target->link == MS_LINK_REMOTE && traps_before_the_store(target) && is_older_than(17))
+        if (target->link == MS_LINK_REMOTE &&
+            !ms_arch_of(target->memory->platform)->traps_after_store && is_older_than(17))
             return ms_fail("this LLDB cannot get past a watchpoint on such a target; use a newer "
                            "one, or GDB");
         sweep_watchpoints(target);

@@ -1,8 +1,6 @@
 /* An LLDB target's state and memory. */
 #include "plugin/lldb/target.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <cinttypes>
 #include <climits>
@@ -28,21 +26,6 @@ uint64_t id_of(const lldb::SBTarget &target)
     if (index == seen->size())
         seen->push_back(target);
     return index + 1;
-}
-
-uint16_t machine_of(const char *triple)
-{
-    static const struct {
-        const char *prefix;
-        uint16_t machine;
-    } known[] = {{"x86_64", EM_X86_64},   {"i386", EM_386},        {"i686", EM_386},
-                 {"aarch64", EM_AARCH64}, {"arm64", EM_AARCH64},   {"arm", EM_ARM},
-                 {"thumb", EM_ARM},       {"powerpc64", EM_PPC64}, {"ppc64", EM_PPC64},
-                 {"powerpc", EM_PPC},     {"riscv", EM_RISCV},     {"s390", EM_S390}};
-    for (const auto &entry : known)
-        if (triple && ms_starts_with(triple, entry.prefix))
-            return entry.machine;
-    return 0;
 }
 
 ms_process_state state_of(lldb::SBProcess process)
@@ -93,7 +76,7 @@ Target::Target(lldb::SBTarget target, const lldb::SBThread &selected_thread, boo
     static const ms_space_ops ops = {read, write, nullptr, nullptr};
     space.ops = &ops;
     space.owner = this;
-    space.platform = {machine_of(target.GetTriple()),
+    space.platform = {ms_arch_named(target.GetTriple())->machine,
                       static_cast<uint8_t>(target.GetAddressByteSize()),
                       target.GetByteOrder() == lldb::eByteOrderBig};
     memory = &space;

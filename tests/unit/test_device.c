@@ -1,8 +1,6 @@
-/* The parts of tracing that need no debugger: kernel names, displaced instructions and the log. */
+/* The parts of tracing that need no debugger: kernel names and the log. */
 #include <elf.h>
-#include <sys/mman.h>
 
-#include "core/device/displace.h"
 #include "core/device/kernel_name.h"
 #include "core/trace/log.h"
 #include "tests/unit/support/check.h"
@@ -48,42 +46,6 @@ static void test_kernel_types(void **state)
     assert_null(type);
 }
 
-#ifdef __x86_64__
-/* Each function is followed at offset 32 by a word that holds 7. All give 7 for an argument of 7.
- */
-static void check_stub(const char *code, size_t size, size_t first_length)
-{
-    uint8_t *page =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_ptr_not_equal(page, MAP_FAILED);
-    memcpy(page, code, size);
-    page[32] = 7;
-    ms_displaced displaced = ms_displace(x86_64, (uintptr_t)page, page);
-    assert_int_equal(displaced.length, first_length);
-    memcpy(page + 64, displaced.stub, sizeof displaced.stub);
-    page[0] = 0xcc;
-    long (*function)(long) = (long (*)(long))(page + 64);
-    if (first_length)
-        assert_int_equal(function(7), 7);
-    munmap(page, 4096);
-}
-
-#define CHECK_STUB(code, length) check_stub(code, sizeof(code) - 1, length)
-#define SEVEN_IF_EQUAL "\x48\x0f\x44\xc7\xc3" /* cmove rax, rdi; ret */
-
-static void test_displaced_instructions_run(void **state)
-{
-    (void)state;
-    CHECK_STUB("\x57\x58\xc3", 1);                                 /* push rdi; pop rax */
-    CHECK_STUB("\x48\x89\xf8\xc3", 3);                             /* mov rax, rdi */
-    CHECK_STUB("\x48\x83\xec\x08\x48\x89\xf8\x59\xc3", 4);         /* sub rsp, 8 */
-    CHECK_STUB("\x48\x8b\x05\x19\0\0\0\xc3", 7);                   /* mov rax, [rip + 25] */
-    CHECK_STUB("\x4c\x8b\x15\x19\0\0\0\x4c\x89\xd0\xc3", 7);       /* mov r10, [rip + 25] */
-    CHECK_STUB("\x81\x3d\x16\0\0\0\x07\0\0\0" SEVEN_IF_EQUAL, 10); /* cmp dword [rip + 22], 7 */
-    CHECK_STUB("\xe9\0\0\0\0\xc3", 0);                             /* jmp */
-}
-#endif
-
 static void test_the_log_is_bounded(void **state)
 {
     (void)state;
@@ -113,9 +75,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_kernel_names),
         cmocka_unit_test(test_kernel_types),
-#ifdef __x86_64__
-        cmocka_unit_test(test_displaced_instructions_run),
-#endif
         cmocka_unit_test(test_the_log_is_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

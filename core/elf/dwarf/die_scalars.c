@@ -1,4 +1,5 @@
 /* Base types and enums. */
+#include "core/arch/arch.h"
 #include "core/elf/dwarf/die_types.h"
 
 enum {
@@ -7,8 +8,7 @@ enum {
 
 static ms_float_format find_float_format(ms_platform platform, const char *name, uint64_t size)
 {
-    bool is_x86 = platform.machine == EM_X86_64 || platform.machine == EM_386;
-    bool is_power = platform.machine == EM_PPC || platform.machine == EM_PPC64;
+    ms_float_format long_double = ms_arch_of(platform)->long_double;
     bool says_quad = strstr(name, "128") && !strstr(name, "ibm");
     switch (size) {
     case 2:
@@ -19,11 +19,9 @@ static ms_float_format find_float_format(ms_platform platform, const char *name,
         return MS_FLOAT_DOUBLE;
     case 10:
     case 12:
-        return is_x86 ? MS_FLOAT_X87 : MS_FLOAT_NONE;
-    case 16: /* PowerPC's long double is a pair of doubles. */
-        if (says_quad || (!is_x86 && !is_power))
-            return MS_FLOAT_QUAD;
-        return is_x86 ? MS_FLOAT_X87 : MS_FLOAT_NONE;
+        return long_double == MS_FLOAT_X87 ? MS_FLOAT_X87 : MS_FLOAT_NONE;
+    case 16:
+        return says_quad ? MS_FLOAT_QUAD : long_double;
     default:
         return MS_FLOAT_NONE;
     }

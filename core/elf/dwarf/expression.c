@@ -282,3 +282,20 @@ ms_dwarf_location ms_dwarf_evaluate(const ms_dwarf_machine *machine,
     }
     return place;
 }
+
+bool ms_dwarf_read_register(const ms_dwarf_machine *machine, uint64_t number, uint64_t *out,
+                            uint8_t *size)
+{
+    const ms_frame_state *frame = machine->frame;
+    /* GDB gives a caller the other registers too, with whatever its callees have left in them. */
+    if (!frame || !frame->read_register ||
+        (frame->is_calling && !ms_arch_preserves(machine->platform, number)))
+        return false;
+    ms_register numbered;
+    if (!ms_arch_register(machine->platform, number, &numbered) ||
+        !frame->read_register(frame->context, numbered.name, out))
+        return false;
+    *size = numbered.size;
+    *out &= UINT64_MAX >> (64 - 8 * numbered.size);
+    return true;
+}

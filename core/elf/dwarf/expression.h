@@ -1,6 +1,7 @@
 /* DWARF location expressions. Whatever cannot be evaluated exactly is unavailable. */
 #pragma once
 
+#include "core/arch/arch.h"
 #include "core/elf/dwarf/dwarf.h"
 #include "core/elf/dwarf/locals.h"
 
@@ -44,5 +45,3 @@ bool ms_dwarf_next_piece(const ms_expression *whole, ms_dwarf_piece *piece);
 /* By its DWARF number. */
 bool ms_dwarf_read_register(const ms_dwarf_machine *machine, uint64_t number, uint64_t *out,
                             uint8_t *size);
-/* The DWARF number of the stack pointer, or -1. */
-int ms_stack_pointer(ms_platform platform);

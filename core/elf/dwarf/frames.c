@@ -68,7 +68,7 @@ static cfa_rule find_body_rule(ms_dwarf *dwarf, Dwarf_Die *function, cfa_rule be
  */
 static bool is_set_up(ms_dwarf *dwarf, Dwarf_Die *function, const Dwarf_Op *base, cfa_rule now)
 {
-    int stack_pointer = ms_stack_pointer(dwarf->module->platform);
+    int stack_pointer = ms_arch_of(dwarf->module->platform)->stack_pointer;
     if (base->atom < DW_OP_reg0 || base->atom > DW_OP_reg31 || now.base != stack_pointer)
         return true;
     now.range = (ms_range){0};

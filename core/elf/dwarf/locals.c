@@ -55,8 +55,9 @@ static bool lies_in_frame(const placer *p, uint64_t address, uint64_t size)
 {
     uint64_t top = p->machine.cfa ? p->machine.cfa : p->machine.frame_base, bottom;
     uint8_t width;
-    if (ms_dwarf_read_register(&p->machine, (uint64_t)ms_stack_pointer(p->machine.platform),
-                               &bottom, &width) &&
+    if (ms_dwarf_read_register(&p->machine,
+                               (uint64_t)ms_arch_of(p->machine.platform)->stack_pointer, &bottom,
+                               &width) &&
         address + RED_ZONE < bottom)
         return false;
     return size && address && address <= top && size <= top - address;

@@ -47,11 +47,6 @@ typedef struct ms_locals {
 ms_error *ms_module_locals(ms_module *module, const ms_frame_state *frame, ms_locals *out);
 void ms_locals_free(ms_locals *locals);
 
-/* Calls `read` for each register that a callee must preserve. False for an unknown processor. */
-bool ms_read_preserved_registers(ms_platform platform,
-                                 bool (*read)(void *context, const char *name, uint64_t *out),
-                                 void *context);
-
 /*
  * Where the function that starts at `entry` has stored its parameters, by the line table; `entry`
  * itself if that does not say. Both are the file's own addresses.

@@ -11,8 +11,6 @@ import gdb
 from . import focus, hits
 from .bridge import Reply, enter, service
 
-DEBUG_REGISTERS = 4  # on x86; GDB finds out that they have run out only when it resumes
-
 _numbers = itertools.count(1)
 _stop_commands: dict[int, str] = {}  # by inferior
 _watchpoints: dict[int, Watchpoint] = {}
@@ -86,10 +84,10 @@ def _count_registers_in_use() -> int:
 
 
 @service
-def add_watchpoint(address: int, size: int, handler: int, context: int) -> Reply:
+def add_watchpoint(address: int, size: int, limit: int, handler: int, context: int) -> Reply:
+    """`limit` is the number of debug registers, if known. GDB checks it only when it resumes."""
     _sweep()
-    is_x86 = gdb.selected_inferior().architecture().name().startswith("i386")
-    if is_x86 and _count_registers_in_use() >= DEBUG_REGISTERS:
+    if limit and _count_registers_in_use() >= limit:
         raise gdb.GdbError("GDB has no hardware watchpoint left for it")
     added = Watchpoint(address, size, (handler, context))
     if added.type != gdb.BP_HARDWARE_WATCHPOINT:

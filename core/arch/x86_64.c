@@ -1,8 +1,32 @@
-#include "core/device/displace.h"
+/* x86-64. */
+#include "core/arch/internal.h"
 
-#include <elf.h>
+/* DWARF numbers. */
+enum {
+    RAX = 0,
+    RBX = 3,
+    RSP = 7,
+    R12 = 12,
+};
 
-/* The handful of x86-64 instructions with which compilers begin nearly every function. */
+static const char *const general[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
+                                      "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
+
+static const ms_abi abi = {.result = "rax", .arguments = {"rdi", "rsi", "rdx", "rcx", "r8", "r9"}};
+
+/* Some versions of libdw take rax for the register that calls preserve, where rbx is meant. */
+static void mend_unwound(ms_register_set *caller, const ms_register_set *callee,
+                         bool is_interrupted)
+{
+    if (!is_interrupted)
+        caller->known &= ~(1U << RAX);
+    if (!(caller->known & 1U << RBX) && caller->known & 1U << R12) {
+        caller->known |= callee->known & 1U << RBX;
+        caller->values[RBX] = callee->values[RBX];
+    }
+}
+
+/* The length of one of the few instructions that begin nearly every function; 0 for any other. */
 static size_t measure(const uint8_t *code, bool *is_undoable)
 {
     *is_undoable = true;
@@ -23,7 +47,10 @@ static size_t measure(const uint8_t *code, bool *is_undoable)
     return 0;
 }
 
-/* A load or comparison relative to the instruction pointer goes through r11, which is free here. */
+/*
+ * Rewrites a load or comparison relative to rip to go through r11, which is free at a function's
+ * entry. Returns how much of the stub that fills; 0 for any other instruction.
+ */
 static size_t rebase(ms_platform platform, uint64_t address, const uint8_t *code, ms_displaced *out)
 {
     size_t prefix = (code[0] & 0xf0) == 0x40;
@@ -44,13 +71,10 @@ static size_t rebase(ms_platform platform, uint64_t address, const uint8_t *code
     return sizeof rebased + constant;
 }
 
-ms_displaced ms_displace(ms_platform platform, uint64_t address,
-                         const uint8_t code[MS_INSTRUCTION_LIMIT])
+static ms_displaced displace(ms_platform platform, uint64_t address, const uint8_t *code)
 {
     static const uint8_t jump_through_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
     ms_displaced out = {0};
-    if (platform.machine != EM_X86_64)
-        return out;
     size_t used = out.length = measure(code, &out.is_undoable);
     memcpy(out.stub, code, used);
     if (!used)
@@ -60,3 +84,27 @@ ms_displaced ms_displace(ms_platform platform, uint64_t address,
                        out.stub + used + sizeof jump_through_next_word, 8);
     return out;
 }
+
+const ms_arch ms_arch_x86_64 = {
+    .machine = EM_X86_64,
+    .debugger_names = {"x86_64", "i386:x86-64", "i386:x64-32"},
+    .long_double = MS_FLOAT_X87,
+    .banks = {{{0, MS_COUNT(general)}, 8, .names = general}, {{17, 16}, 8, "xmm"}},
+    .preserved = {{RBX, 1}, {6, 2}, {R12, 5}}, /* rbx, rbp and rsp, r12 to rip */
+    .stack_pointer = RSP,
+    .mend_unwound = mend_unwound,
+    .abi = &abi,
+    .red_zone = 128,
+    .displace = displace,
+    .absolute_relocations = {R_X86_64_32, R_X86_64_64},
+    .tls_is_below_pointer = true,
+    .thread_pointer_register = "fs_base",
+    .glibc = {.malloc_alignment = 16,
+              .canary_word = 5,
+              .pointer_guard_word = 6,
+              .pointer_rotation = 17,
+              .jmp_buf_sp_word = 6},
+    .system_calls = {.pointer_size = 8, .userfaultfd = 323, .close = 3},
+    .watchpoint_count = 4,
+    .traps_after_store = true,
+};
