@@ -20,37 +20,37 @@ static void destroy(void *state)
     ms_blame_free(&((blaming *)state)->record);
 }
 
-static ms_error *blaming_of(ms_call *call, blaming **out)
+static ms_error *blaming_of(ms_operation *op, blaming **out)
 {
     static const ms_feature feature = {sizeof(blaming), destroy};
-    return ms_workspace_feature(call->workspace, &feature, (void **)out);
+    return ms_workspace_feature(op->workspace, &feature, (void **)out);
 }
 
-ms_error *ms_blaming_record(ms_call *call, ms_blame **out)
+ms_error *ms_blaming_record(ms_operation *op, ms_blame **out)
 {
     blaming *state;
-    MS_TRY(blaming_of(call, &state));
+    MS_TRY(blaming_of(op, &state));
     *out = &state->record;
-    MS_TRY(ms_blame_review(*out, call->host.target));
+    MS_TRY(ms_blame_review(*out, op->host.target));
     state->told = state->record.writes;
     return NULL;
 }
 
-bool ms_blaming_is_active(ms_call *call)
+bool ms_blaming_is_active(ms_operation *op)
 {
     blaming *state = NULL;
-    ms_error_free(blaming_of(call, &state));
+    ms_error_free(blaming_of(op, &state));
     return state && ms_blame_is_watching(&state->record);
 }
 
-ms_error *ms_blaming_stopped(ms_call *call)
+ms_error *ms_blaming_stopped(ms_operation *op)
 {
     blaming *state;
     ms_blame *record;
-    MS_TRY(blaming_of(call, &state));
+    MS_TRY(blaming_of(op, &state));
     uint64_t told = state->told;
-    MS_TRY(ms_blaming_record(call, &record));
-    return ms_blame_print_unseen(record, told, ms_call_out(call));
+    MS_TRY(ms_blaming_record(op, &record));
+    return ms_blame_print_unseen(record, told, ms_operation_out(op));
 }
 
 typedef struct {
@@ -73,24 +73,24 @@ static ms_error *offer_field(void *context, const ms_change *change)
     return NULL;
 }
 
-static ms_error *offer_since(ms_call *call, ms_snapshot *old, const ms_selection *selection,
+static ms_error *offer_since(ms_operation *op, ms_snapshot *old, const ms_selection *selection,
                              ms_text *out)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_AUTO(ms_diff_drop) ms_diff *diff = NULL;
-    MS_TRY(ms_take_begin(call, &capture));
-    MS_TRY(ms_take_reread(call, &capture, old, selection, true));
+    MS_TRY(ms_take_begin(op, &capture));
+    MS_TRY(ms_take_reread(op, &capture, old, selection, true));
     MS_TRY(ms_diff_create(old, capture.snapshot, &(ms_diff_options){.only = selection},
-                          call->host.work, &diff));
+                          op->host.work, &diff));
     return ms_diff_walk(diff, &(ms_visitor){offer_field, NULL, &(offers){out}});
 }
 
 /* The latest snapshot may be of this very moment, so earlier ones are tried too. */
-static ms_error *refuse_large(ms_call *call, const ms_snapshot *layout,
+static ms_error *refuse_large(ms_operation *op, const ms_snapshot *layout,
                               const ms_selection *selection)
 {
     MS_AUTO(ms_text_free) ms_text fields = {0};
-    const ms_workspace *workspace = call->workspace;
+    const ms_workspace *workspace = op->workspace;
     ms_snapshot *old = NULL;
     for (size_t i = workspace->snapshots.count, tried = 0;
          i-- && tried < SNAPSHOTS_CONSULTED && !fields.length;) {
@@ -101,7 +101,7 @@ static ms_error *refuse_large(ms_call *call, const ms_snapshot *layout,
         if (old->process_id != layout->process_id || !held.count)
             continue;
         tried++;
-        MS_TRY(offer_since(call, old, selection, &fields));
+        MS_TRY(offer_since(op, old, selection, &fields));
     }
     return ms_fail("its %s are too much for %d hardware watchpoints of %d aligned bytes; %s%s%s%s",
                    ms_size(ms_ranges_size(&selection->ranges)).text, MS_WATCHPOINT_LIMIT,
@@ -112,7 +112,8 @@ static ms_error *refuse_large(ms_call *call, const ms_snapshot *layout,
                    ms_text_string(&fields));
 }
 
-static ms_error *watch(ms_call *call, ms_blame *record, const ms_capture *capture, const char *word)
+static ms_error *watch(ms_operation *op, ms_blame *record, const ms_capture *capture,
+                       const char *word)
 {
     MS_AUTO(ms_selection_free) ms_selection selection = {0};
     ms_scope scope = ms_capture_scope(capture);
@@ -120,23 +121,23 @@ static ms_error *watch(ms_call *call, ms_blame *record, const ms_capture *captur
     bool fits = selection.ranges.count == 1 &&
                 ms_blame_fits(scope.memory->platform, selection.ranges.items[0]);
     MS_TRY(ms_error_wrap(fits ? ms_blame_watch(record, &scope, word, &selection)
-                              : refuse_large(call, scope.layout, &selection),
+                              : refuse_large(op, scope.layout, &selection),
                          "cannot watch '%s'", word));
     MS_EACH (note, &selection.notes)
-        ms_write_remark(ms_call_out(call), "note", *note);
+        ms_write_remark(ms_operation_out(op), "note", *note);
     return NULL;
 }
 
-ms_error *ms_blaming_watch(ms_call *call, const char *const *words, size_t count)
+ms_error *ms_blaming_watch(ms_operation *op, const char *const *words, size_t count)
 {
-    ms_target *target = call->host.target;
+    ms_target *target = op->host.target;
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_begin(op, &capture));
     if (!target->stepper)
         return ms_fail("nothing writes to a core file; blame needs a live process");
     blaming *state;
-    MS_TRY(blaming_of(call, &state));
-    MS_TRY(ms_blaming_stopped(call));
+    MS_TRY(blaming_of(op, &state));
+    MS_TRY(ms_blaming_stopped(op));
 
     /* A mistake must not cost the record of an earlier hunt. */
     MS_AUTO(ms_blame_free) ms_blame earlier = {0};
@@ -149,7 +150,7 @@ ms_error *ms_blaming_watch(ms_call *call, const char *const *words, size_t count
     size_t first = record->watched.count;
     ms_error *error = NULL;
     for (size_t i = 0; i < count && !error; i++)
-        error = watch(call, record, &capture, words[i]);
+        error = watch(op, record, &capture, words[i]);
     if (error) {
         ms_blame_end(record, target, first, "");
         record->watched.count = first;

@@ -1,7 +1,7 @@
 #include "commands/command.h"
 #include "core/file/replay.h"
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     extern const ms_command ms_command_apply;
     const char *path = ms_args_value(args, "output");
@@ -9,11 +9,11 @@ static ms_error *run(ms_call *call, const ms_args *args)
         return ms_usage_error(&ms_command_apply, "it takes a dump, its replay lines and -o");
     MS_AUTO(ms_input_drop) ms_input *base = NULL, *lines = NULL;
     MS_AUTO(ms_file_drop) ms_file *out = NULL;
-    MS_TRY(ms_input_open(args->words.items[0], call->host.work, &base));
-    MS_TRY(ms_input_open(args->words.items[1], call->host.work, &lines));
+    MS_TRY(ms_input_open(args->words.items[0], op->host.work, &base));
+    MS_TRY(ms_input_open(args->words.items[1], op->host.work, &lines));
     MS_TRY(ms_file_create(path, MS_FILE_ATOMIC, &out));
     MS_TRY(ms_replay_apply(&(ms_replay){base, lines, ms_args_value(args, "buffer"), out},
-                           call->host.work));
+                           op->host.work));
     return ms_file_commit(out);
 }
 

@@ -7,19 +7,19 @@ static const ms_option own_options[] = {
     {0},
 };
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     static const char *const states[] = {"on", "off", NULL};
     if (ms_args_has(args, "stopped"))
-        return ms_stepping_stopped(call);
+        return ms_stepping_stopped(op);
     size_t is_off = true;
     if (args->words.count)
         MS_TRY(ms_option_choose("state", args->words.items[0], states, &is_off));
     if (is_off && (args->words.count > 1 || args->options.count))
         return ms_usage_error(&ms_command_auto, "a WHAT and options go with 'on'");
     if (args->words.count)
-        MS_TRY(is_off ? ms_stepping_auto_off(call) : ms_stepping_auto_on(call, args));
-    return ms_stepping_auto_describe(call);
+        MS_TRY(is_off ? ms_stepping_auto_off(op) : ms_stepping_auto_on(op, args));
+    return ms_stepping_auto_describe(op);
 }
 
 const ms_command ms_command_auto = {

@@ -19,18 +19,18 @@ static const ms_option own_options[] = {
     {0},
 };
 
-static ms_error *start(ms_call *call, const ms_args *args)
+static ms_error *start(ms_operation *op, const ms_args *args)
 {
     if (args->options.count)
         return ms_usage_error(&ms_command_blame, "a WHAT starts a watch, and takes no options");
-    MS_TRY(ms_blaming_watch(call, args->words.items, args->words.count));
-    ms_sink *out = ms_call_out(call);
+    MS_TRY(ms_blaming_watch(op, args->words.items, args->words.count));
+    ms_sink *out = ms_operation_out(op);
     MS_EACH (word, &args->words) {
         ms_sink_add(out, word == args->words.items ? "Watching " : ", ");
         ms_sink_add_name(out, *word);
     }
     ms_sink_add(out, ". Run on, and 'memsnap blame' lists the writers.\n");
-    return ms_stepping_review(call);
+    return ms_stepping_review(op);
 }
 
 static ms_error *print(const ms_blame *record, const ms_args *args, ms_sink *out)
@@ -45,23 +45,23 @@ static ms_error *print(const ms_blame *record, const ms_args *args, ms_sink *out
     return ms_blame_print_writers(record, all, out);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->words.count)
-        return start(call, args);
+        return start(op, args);
     ms_blame *record;
-    MS_TRY(ms_blaming_record(call, &record));
+    MS_TRY(ms_blaming_record(op, &record));
     if (!record->watched.count)
         return ms_fail("nothing is being watched; start with 'memsnap blame WHAT'");
     if (ms_args_has(args, "off")) {
         if (ms_blame_is_watching(record))
-            MS_TRY(ms_require_stopped(call->host.target));
-        ms_blame_end(record, call->host.target, 0, "--off");
-        MS_TRY(ms_stepping_review(call));
+            MS_TRY(ms_require_stopped(op->host.target));
+        ms_blame_end(record, op->host.target, 0, "--off");
+        MS_TRY(ms_stepping_review(op));
     }
     const char *path = ms_args_value(args, "output");
     if (!path)
-        return print(record, args, ms_call_out(call));
+        return print(record, args, ms_operation_out(op));
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
     MS_TRY(ms_file_create(path, MS_FILE_ATOMIC, &file));
     MS_TRY(print(record, args, &file->sink));

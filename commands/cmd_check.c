@@ -8,7 +8,7 @@
 
 extern const ms_command ms_command_check;
 
-static ms_error *run_in_debugger(ms_call *call, const ms_args *args)
+static ms_error *run_in_debugger(ms_operation *op, const ms_args *args)
 {
     uint64_t channel = UINT64_MAX;
     MS_TRY(ms_args_count(args, "channel", &channel));
@@ -16,7 +16,7 @@ static ms_error *run_in_debugger(ms_call *call, const ms_args *args)
         return ms_fail(
             "run 'memsnap check' from your shell, since it starts a debugger of its own; "
             "here, use 'memsnap trace FUNCTION --ignore WHAT --stop-on change'");
-    return ms_check_step(call, (int)channel);
+    return ms_check_step(op, (int)channel);
 }
 
 static ms_error *check_usage(const ms_args *args)
@@ -31,17 +31,17 @@ static ms_error *check_usage(const ms_args *args)
     return ms_args_has(args, "channel") ? ms_fail("--channel is for memsnap's own use") : NULL;
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
-    if (call->host.front_end != MS_IN_PROGRAM)
-        return run_in_debugger(call, args);
+    if (op->host.front_end != MS_IN_PROGRAM)
+        return run_in_debugger(op, args);
     MS_TRY(check_usage(args));
     MS_AUTO(ms_view_free) ms_view view = {0};
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
     MS_TRY(ms_view_from_args(args, &view));
     if (view.output)
         MS_TRY(ms_file_create(view.output, MS_FILE_IN_PLACE, &file));
-    MS_TRY(ms_check_run(call, args, file ? &file->sink : ms_call_out(call), file || view.is_text));
+    MS_TRY(ms_check_run(op, args, file ? &file->sink : ms_operation_out(op), file || view.is_text));
     return file ? ms_file_commit(file) : NULL;
 }
 

@@ -3,14 +3,14 @@
 
 extern const ms_command ms_command_complete;
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->words.count != 1)
         return ms_usage_error(&ms_command_complete, "it takes the line as one word");
     MS_AUTO(ms_completions_free) ms_completions completions = {0};
-    MS_TRY(ms_complete(call, args->words.items[0], &completions));
+    MS_TRY(ms_complete(op, args->words.items[0], &completions));
     MS_EACH (match, &completions.matches)
-        ms_sink_format(ms_call_out(call), "%s\n", *match);
+        ms_sink_format(ms_operation_out(op), "%s\n", *match);
     return NULL;
 }
 

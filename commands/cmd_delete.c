@@ -7,9 +7,9 @@ static const ms_option options[] = {
     {0},
 };
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
-    ms_workspace *workspace = call->workspace;
+    ms_workspace *workspace = op->workspace;
     bool all = ms_args_has(args, "all");
     if (all == (args->words.count > 0))
         return ms_usage_error(&ms_command_delete, "give either names or --all");
@@ -27,7 +27,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
             ms_workspace_forget(workspace, workspace->snapshots.items[i]);
     }
     size_t deleted = before - workspace->snapshots.count;
-    ms_sink_format(ms_call_out(call), "Deleted %zu snapshot%s.\n", deleted, ms_plural(deleted));
+    ms_sink_format(ms_operation_out(op), "Deleted %zu snapshot%s.\n", deleted, ms_plural(deleted));
     return NULL;
 }
 

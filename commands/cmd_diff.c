@@ -34,17 +34,17 @@ static ms_error *expect_snapshots(const ms_opened *opened, size_t count)
                    held->count, ms_text_string(&names), opened->input->path, held->items[0]->name);
 }
 
-static ms_error *open_pair(ms_call *call, const ms_args *args, ms_opened *old, ms_opened *new)
+static ms_error *open_pair(ms_operation *op, const ms_args *args, ms_opened *old, ms_opened *new)
 {
-    MS_TRY(ms_open_file(call, args, args->words.items[0], old));
-    MS_TRY(ms_open_file(call, args, args->words.items[1], new));
+    MS_TRY(ms_open_file(op, args, args->words.items[0], old));
+    MS_TRY(ms_open_file(op, args, args->words.items[1], new));
     MS_TRY(check_kinds(old, new));
-    MS_TRY(ms_open_snapshots(call, args, NULL, old));
+    MS_TRY(ms_open_snapshots(op, args, NULL, old));
     MS_TRY(expect_snapshots(old, 1));
-    MS_TRY(ms_open_snapshots(call, args, old->snapshots.items[0], new));
+    MS_TRY(ms_open_snapshots(op, args, old->snapshots.items[0], new));
     MS_TRY(expect_snapshots(new, 1));
     if (!old->is_process_certain)
-        MS_TRY(ms_open_snapshots(call, args, new->snapshots.items[0], old));
+        MS_TRY(ms_open_snapshots(op, args, new->snapshots.items[0], old));
 
     ms_snapshot *before = old->snapshots.items[0], *after = new->snapshots.items[0];
     if (strcmp(before->name, after->name) != 0)
@@ -54,17 +54,18 @@ static ms_error *open_pair(ms_call *call, const ms_args *args, ms_opened *old, m
 }
 
 /* One side of --ignore-changed, which is kept in the workspace under `name`. */
-static ms_error *keep_side(ms_call *call, const ms_args *args, const char *word, const char *name)
+static ms_error *keep_side(ms_operation *op, const ms_args *args, const char *word,
+                           const char *name)
 {
     MS_AUTO(ms_opened_free) ms_opened opened = {0};
     ms_snapshot *sibling = NULL;
-    ms_error_free(ms_workspace_find(call->workspace, NULL, &sibling));
-    MS_TRY(ms_open_file(call, args, word, &opened));
-    MS_TRY(ms_open_snapshots(call, args, sibling, &opened));
+    ms_error_free(ms_workspace_find(op->workspace, NULL, &sibling));
+    MS_TRY(ms_open_file(op, args, word, &opened));
+    MS_TRY(ms_open_snapshots(op, args, sibling, &opened));
     MS_TRY(expect_snapshots(&opened, 1));
     ms_snapshot *snapshot = opened.snapshots.items[0];
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, name));
-    return ms_workspace_keep(call->workspace, snapshot);
+    return ms_workspace_keep(op->workspace, snapshot);
 }
 
 /* The ".." of "../a.msnap..../b.msnap" that is no folder's name. */
@@ -77,35 +78,35 @@ static const char *find_separator(const char *pair)
 }
 
 /* Here the sides of --ignore-changed are files, and the view wants snapshots' names. */
-static ms_error *open_ignored_changes(ms_call *call, const ms_args *args, ms_view *view)
+static ms_error *open_ignored_changes(ms_operation *op, const ms_args *args, ms_view *view)
 {
     MS_EACH (pair, &view->ignored_changes) {
         const char *dots = find_separator(*pair);
         if (!dots)
             return ms_fail("--ignore-changed needs two files, as in a.msnap..b.msnap, not '%s'",
                            *pair);
-        size_t number = call->workspace->snapshots.count;
+        size_t number = op->workspace->snapshots.count;
         const char *first = ms_arena_format(&view->arena, "%.*s", (int)(dots - *pair), *pair);
         const char *a = ms_arena_format(&view->arena, "ignored-%zu", number + 1);
         const char *b = ms_arena_format(&view->arena, "ignored-%zu", number + 2);
         if (!first || !a || !b || !(*pair = ms_arena_format(&view->arena, "%s..%s", a, b)))
             return &ms_no_memory;
-        MS_TRY(keep_side(call, args, first, a));
-        MS_TRY(keep_side(call, args, dots + 2, b));
+        MS_TRY(keep_side(op, args, first, a));
+        MS_TRY(keep_side(op, args, dots + 2, b));
     }
     return NULL;
 }
 
-static ms_error *compare(ms_call *call, const ms_args *args, const ms_view *view, ms_snapshot *old,
-                         ms_snapshot *new)
+static ms_error *compare(ms_operation *op, const ms_args *args, const ms_view *view,
+                         ms_snapshot *old, ms_snapshot *new)
 {
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_AUTO(ms_comparison_free) ms_comparison comparison = {0};
     MS_TRY(ms_what_from_args(args, args->before_dashes, &what));
     MS_TRY(ms_view_narrow(&what, old, new, &comparison));
-    MS_TRY(ms_view_resolve(call, view, NULL, old, new, &comparison));
-    MS_TRY(ms_view_compare(call, view, old, new, &comparison));
-    MS_TRY(ms_view_print(call, view, comparison.diff));
+    MS_TRY(ms_view_resolve(op, view, NULL, old, new, &comparison));
+    MS_TRY(ms_view_compare(op, view, old, new, &comparison));
+    MS_TRY(ms_view_print(op, view, comparison.diff));
     ms_error *verdict = ms_diff_verdict(comparison.diff);
     if (!verdict || verdict->code != MS_ERROR_DIFFERENT)
         return verdict;
@@ -114,22 +115,22 @@ static ms_error *compare(ms_call *call, const ms_args *args, const ms_view *view
     return ms_fail_as(MS_ERROR_DIFFERENT, "%s", "");
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->before_dashes < 1 || args->before_dashes > 2)
         return ms_usage_error(&ms_command_diff, "it takes two files");
     MS_AUTO(ms_view_free) ms_view view = {0};
     MS_AUTO(ms_opened_free) ms_opened old = {0}, new = {0};
     MS_TRY(ms_view_from_args(args, &view));
-    MS_TRY(ms_error_wrap(open_ignored_changes(call, args, &view), "--ignore-changed"));
+    MS_TRY(ms_error_wrap(open_ignored_changes(op, args, &view), "--ignore-changed"));
     if (args->before_dashes == 2) {
-        MS_TRY(open_pair(call, args, &old, &new));
-        return compare(call, args, &view, old.snapshots.items[0], new.snapshots.items[0]);
+        MS_TRY(open_pair(op, args, &old, &new));
+        return compare(op, args, &view, old.snapshots.items[0], new.snapshots.items[0]);
     }
-    MS_TRY(ms_open_file(call, args, args->words.items[0], &old));
-    MS_TRY(ms_open_snapshots(call, args, NULL, &old));
+    MS_TRY(ms_open_file(op, args, args->words.items[0], &old));
+    MS_TRY(ms_open_snapshots(op, args, NULL, &old));
     MS_TRY(expect_snapshots(&old, 2));
-    return compare(call, args, &view, old.snapshots.items[0], old.snapshots.items[1]);
+    return compare(op, args, &view, old.snapshots.items[0], old.snapshots.items[1]);
 }
 
 const ms_command ms_command_diff = {

@@ -13,13 +13,13 @@ enum {
 
 extern const ms_command ms_command_export;
 
-static ms_error *choose_snapshots(const ms_call *call, const ms_args *args, ms_snapshots *out)
+static ms_error *choose_snapshots(const ms_operation *op, const ms_args *args, ms_snapshots *out)
 {
     if (ms_args_has(args, "all") == (args->before_dashes > 0))
         return ms_usage_error(&ms_command_export, "name the snapshots, or give --all");
     ms_snapshot *found;
     for (size_t i = 0; i < args->before_dashes; i++) {
-        MS_TRY(ms_workspace_find(call->workspace, args->words.items[i], &found));
+        MS_TRY(ms_workspace_find(op->workspace, args->words.items[i], &found));
         MS_EACH (earlier, out)
             if (*earlier == found)
                 return ms_fail("'%s' is named twice", found->name);
@@ -27,9 +27,9 @@ static ms_error *choose_snapshots(const ms_call *call, const ms_args *args, ms_s
     }
     if (out->count)
         return NULL;
-    MS_EACH (snapshot, &call->workspace->snapshots)
+    MS_EACH (snapshot, &op->workspace->snapshots)
         MS_TRY(ms_snapshots_add(out, ms_snapshot_retain(*snapshot)));
-    return ms_workspace_find(call->workspace, NULL, &found);
+    return ms_workspace_find(op->workspace, NULL, &found);
 }
 
 static ms_error *ranges_to_write(const ms_memory *memory, const ms_selection *only, ms_ranges *out)
@@ -49,7 +49,7 @@ typedef struct {
     ms_text map;
 } raw_file;
 
-static ms_error *write_memory(ms_call *call, const ms_memory *memory, const ms_selection *only,
+static ms_error *write_memory(ms_operation *op, const ms_memory *memory, const ms_selection *only,
                               ms_file *file, raw_file *written)
 {
     MS_AUTO(ms_array_free) ms_ranges ranges = {0}, held = {0}, missing = {0};
@@ -69,20 +69,20 @@ static ms_error *write_memory(ms_call *call, const ms_memory *memory, const ms_s
                            range->start, range->end);
         written->size += ms_range_size(*range);
     }
-    return ms_dump_write(memory, &ranges, &file->sink, call->host.work);
+    return ms_dump_write(memory, &ranges, &file->sink, op->host.work);
 }
 
-static ms_error *write_raw(ms_call *call, const ms_args *args, ms_snapshot *snapshot, ms_file *file,
-                           raw_file *written)
+static ms_error *write_raw(ms_operation *op, const ms_args *args, ms_snapshot *snapshot,
+                           ms_file *file, raw_file *written)
 {
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_AUTO(ms_comparison_free) ms_comparison narrowed = {0};
     MS_TRY(ms_what_from_args(args, args->before_dashes, &what));
     MS_TRY(ms_view_narrow(&what, snapshot, snapshot, &narrowed));
     const ms_selection *only = narrowed.is_narrowed ? &narrowed.only : NULL;
-    MS_TRY(write_memory(call, &snapshot->host, only, file, written));
+    MS_TRY(write_memory(op, &snapshot->host, only, file, written));
     MS_EACH (device, &snapshot->devices)
-        MS_TRY(write_memory(call, device, only, file, written));
+        MS_TRY(write_memory(op, device, only, file, written));
     if (written->range_count > RANGES_LISTED)
         ms_text_format(&written->map, "  and %zu more\n", written->range_count - RANGES_LISTED);
     return NULL;
@@ -93,12 +93,12 @@ static void free_raw_file(raw_file *written)
     ms_text_free(&written->map);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     const char *path = ms_args_value(args, "output");
     bool is_raw = ms_args_has(args, "raw");
     MS_AUTO(ms_snapshots_free) ms_snapshots snapshots = {0};
-    MS_TRY(choose_snapshots(call, args, &snapshots));
+    MS_TRY(choose_snapshots(op, args, &snapshots));
     if (!path)
         return ms_usage_error(&ms_command_export, "no file is given");
     if (is_raw && snapshots.count > 1)
@@ -109,13 +109,13 @@ static ms_error *run(ms_call *call, const ms_args *args)
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
     MS_AUTO(free_raw_file) raw_file written = {0};
     MS_TRY(ms_file_create(path, MS_FILE_ATOMIC, &file));
-    MS_TRY(is_raw ? write_raw(call, args, snapshots.items[0], file, &written)
-                  : ms_msnap_write(&snapshots, &file->sink, call->host.work, &written.size));
+    MS_TRY(is_raw ? write_raw(op, args, snapshots.items[0], file, &written)
+                  : ms_msnap_write(&snapshots, &file->sink, op->host.work, &written.size));
     MS_TRY(ms_file_commit(file));
     if (strcmp(path, "/dev/stdout") == 0)
         return NULL;
 
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     MS_EACH (snapshot, &snapshots)
         ms_sink_format(out, "%s%s", snapshot == snapshots.items ? "exported " : ", ",
                        (*snapshot)->name);

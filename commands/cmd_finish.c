@@ -1,8 +1,8 @@
 #include "commands/stepping.h"
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
-    return ms_stepping_move(call, args, MS_MOVE_FINISH);
+    return ms_stepping_move(op, args, MS_MOVE_FINISH);
 }
 
 const ms_command ms_command_finish = {

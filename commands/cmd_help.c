@@ -26,18 +26,18 @@ static void overview(ms_front_end front_end, ms_text *out)
         ms_text_add(out, "\n'memsnap help COMMAND' explains one.\n");
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     if (!args->words.count) {
-        overview(call->host.front_end, &out->pending);
+        overview(op->host.front_end, &out->pending);
         return NULL;
     }
     /* The last word, so that "help memsnap show" works. Any front end's command has a manual. */
     const ms_command *command;
     MS_TRY(ms_command_find(args->words.items[args->words.count - 1], MS_IN_SESSION | MS_IN_PROGRAM,
                            &command));
-    return ms_command_run(command, call->session, &call->host, 1, (const char *[]){"--help"});
+    return ms_command_run(command, op->session, &op->host, 1, (const char *[]){"--help"});
 }
 
 const ms_command ms_command_help = {

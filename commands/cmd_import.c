@@ -8,7 +8,7 @@ enum {
 };
 
 typedef struct {
-    ms_call *call;
+    ms_operation *op;
     const ms_args *args;
     ms_snapshots one_sided; /* kept only once every file has opened */
     ms_text report;
@@ -16,7 +16,7 @@ typedef struct {
 
 static bool is_taken(const import *job, const char *name)
 {
-    MS_EACH (snapshot, &job->call->workspace->snapshots)
+    MS_EACH (snapshot, &job->op->workspace->snapshots)
         if (strcmp((*snapshot)->name, name) == 0)
             return true;
     MS_EACH (snapshot, &job->one_sided)
@@ -101,7 +101,7 @@ static void describe(ms_text *out, const ms_opened *opened, const ms_snapshot *s
 
 static const ms_snapshot *latest(const import *job)
 {
-    const ms_workspace *workspace = job->call->workspace;
+    const ms_workspace *workspace = job->op->workspace;
     if (job->one_sided.count)
         return job->one_sided.items[job->one_sided.count - 1];
     return workspace->snapshots.count ? workspace->snapshots.items[workspace->snapshots.count - 1]
@@ -111,8 +111,8 @@ static const ms_snapshot *latest(const import *job)
 static ms_error *import_file(import *job, const char *word)
 {
     MS_AUTO(ms_opened_free) ms_opened opened = {0};
-    MS_TRY(ms_open_file(job->call, job->args, word, &opened));
-    MS_TRY(ms_open_snapshots(job->call, job->args, latest(job), &opened));
+    MS_TRY(ms_open_file(job->op, job->args, word, &opened));
+    MS_TRY(ms_open_snapshots(job->op, job->args, latest(job), &opened));
     bool keeps_own;
     MS_TRY(decide_on_names(job, &opened, &keeps_own));
     MS_EACH (entry, &opened.snapshots) {
@@ -136,19 +136,19 @@ static void free_import(import *job)
     ms_text_free(&job->report);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     extern const ms_command ms_command_import;
     if (!args->words.count)
         return ms_usage_error(&ms_command_import, "no file is given");
     if (args->words.count > 1 && ms_args_has(args, "as"))
         return ms_usage_error(&ms_command_import, "--as takes one file at a time");
-    MS_AUTO(free_import) import job = {call, args};
+    MS_AUTO(free_import) import job = {op, args};
     MS_EACH (word, &args->words)
         MS_TRY(import_file(&job, *word));
     MS_EACH (snapshot, &job.one_sided)
-        MS_TRY(ms_workspace_keep(call->workspace, *snapshot));
-    ms_sink_add(ms_call_out(call), ms_text_string(&job.report));
+        MS_TRY(ms_workspace_keep(op->workspace, *snapshot));
+    ms_sink_add(ms_operation_out(op), ms_text_string(&job.report));
     return NULL;
 }
 

@@ -3,18 +3,17 @@
 
 extern const ms_command ms_command_list;
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->words.count)
         return ms_usage_error(&ms_command_list, "it takes no arguments");
-    ms_sink *out = ms_call_out(call);
-    if (!call->workspace->snapshots.count) {
+    ms_sink *out = ms_operation_out(op);
+    if (!op->workspace->snapshots.count) {
         ms_sink_add(out, "No snapshots.\n");
         return NULL;
     }
-    ms_write_snapshot_table(out, call->workspace->snapshots.items,
-                            call->workspace->snapshots.count);
-    ms_store_usage usage = ms_store_get_usage(call->session->store);
+    ms_write_snapshot_table(out, op->workspace->snapshots.items, op->workspace->snapshots.count);
+    ms_store_usage usage = ms_store_get_usage(op->session->store);
     ms_sink_format(out, "Stored: %s in memory", ms_size(usage.in_memory).text);
     if (usage.on_disk)
         ms_sink_format(out, ", %s spilled to disk", ms_size(usage.on_disk).text);

@@ -1,9 +1,9 @@
 #include "commands/check/launch.h"
 #include "commands/command.h"
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
-    (void)call;
+    (void)op;
     return ms_launch_in_place(MS_LLDB, &(ms_words){args->words.items, args->words.count});
 }
 

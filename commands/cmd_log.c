@@ -9,14 +9,14 @@ static const ms_option own_options[] = {
     {0},
 };
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     ms_traces *traces;
     uint64_t number = UINT64_MAX;
-    MS_TRY(ms_traces_of(call, &traces));
+    MS_TRY(ms_traces_of(op, &traces));
     if (args->words.count > 2 || (args->words.count && args->options.count))
         return ms_usage_error(&ms_command_log, "it takes a call's number, or else options");
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     if (args->words.count) {
         const char *word = args->words.items[0];
         MS_TRY(ms_parse_count(word + (*word == '#'), &number));

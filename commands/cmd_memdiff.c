@@ -11,7 +11,7 @@ static const ms_option own_options[] = {
 };
 
 typedef struct {
-    ms_call *call;
+    ms_operation *op;
     ms_view view;
     ms_what what;
     bool update;
@@ -30,7 +30,7 @@ static void free_memdiff(memdiff *m)
 
 static ms_error *find_named(const memdiff *m, const char *name, ms_snapshot **out)
 {
-    ms_error *error = ms_workspace_find(m->call->workspace, name, out);
+    ms_error *error = ms_workspace_find(m->op->workspace, name, out);
     if (!error || !name || !m->old)
         return error;
     ms_error *hinted =
@@ -42,7 +42,7 @@ static ms_error *find_named(const memdiff *m, const char *name, ms_snapshot **ou
 
 static ms_error *find_snapshots(memdiff *m, const ms_args *args)
 {
-    const ms_workspace *workspace = m->call->workspace;
+    const ms_workspace *workspace = m->op->workspace;
     size_t given = args->before_dashes, kept = workspace->snapshots.count;
     const char *old = given ? args->words.items[0] : NULL;
     const char *new = given > 1 ? args->words.items[1] : NULL;
@@ -51,7 +51,7 @@ static ms_error *find_snapshots(memdiff *m, const ms_args *args)
     if (old && strcmp(old, "now") == 0)
         return ms_fail("'now' is live memory, and can only be the new side: memdiff OLD now");
     /* The shell has no live memory, so its present is the latest snapshot. */
-    bool is_offline = m->call->host.front_end == MS_IN_SHELL;
+    bool is_offline = m->op->host.front_end == MS_IN_SHELL;
     if (is_offline && kept < 2 && !new)
         return ms_fail("there is no live memory here, so memdiff needs two snapshots; import more");
     if (is_offline && !old)
@@ -71,43 +71,43 @@ static ms_error *find_snapshots(memdiff *m, const ms_args *args)
 static ms_error *prepare_live(memdiff *m)
 {
     ms_comparison *comparison = &m->comparison;
-    MS_TRY(ms_take_begin(m->call, &m->capture));
+    MS_TRY(ms_take_begin(m->op, &m->capture));
     m->new = m->capture.snapshot;
     comparison->is_narrowed = !ms_what_is_empty(&m->what);
     if (m->old->process_id == m->new->process_id)
         MS_TRY(ms_view_take_buffers(m->old, &m->what.expressions, &comparison->only));
-    MS_TRY(ms_take_select(m->call, &m->capture, &m->what, &comparison->only));
+    MS_TRY(ms_take_select(m->op, &m->capture, &m->what, &comparison->only));
     ms_scope scope = ms_capture_scope(&m->capture);
-    MS_TRY(ms_view_resolve(m->call, &m->view, &scope, m->old, m->new, comparison));
+    MS_TRY(ms_view_resolve(m->op, &m->view, &scope, m->old, m->new, comparison));
     if (m->old->process_id == m->new->process_id)
-        return ms_take_reread(m->call, &m->capture, m->old,
+        return ms_take_reread(m->op, &m->capture, m->old,
                               comparison->is_narrowed && !m->update ? &comparison->only : NULL,
                               !m->update);
     MS_AUTO(ms_selection_free) ms_selection again = {0};
     MS_TRY(ms_selection_carry_over(m->old, &scope, &again));
     MS_TRY(ms_snapshot_set(m->new, &m->new->what, m->old->what));
-    return ms_take_read(m->call, &m->capture, &again,
+    return ms_take_read(m->op, &m->capture, &again,
                         &(ms_capture_options){.base = m->old, .transient = !m->update});
 }
 
 static ms_error *prepare_saved(memdiff *m)
 {
     MS_TRY(ms_view_narrow(&m->what, m->old, m->new, &m->comparison));
-    return ms_view_resolve(m->call, &m->view, NULL, m->old, m->new, &m->comparison);
+    return ms_view_resolve(m->op, &m->view, NULL, m->old, m->new, &m->comparison);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
-    MS_AUTO(free_memdiff) memdiff m = {call, .update = ms_args_has(args, "update")};
+    MS_AUTO(free_memdiff) memdiff m = {op, .update = ms_args_has(args, "update")};
     MS_TRY(ms_view_from_args(args, &m.view));
     MS_TRY(ms_what_from_args(args, args->before_dashes, &m.what));
     MS_TRY(find_snapshots(&m, args));
     MS_TRY(m.new ? prepare_saved(&m) : prepare_live(&m));
-    MS_TRY(ms_view_compare(call, &m.view, m.old, m.new, &m.comparison));
-    MS_TRY(ms_view_print(call, &m.view, m.comparison.diff));
+    MS_TRY(ms_view_compare(op, &m.view, m.old, m.new, &m.comparison));
+    MS_TRY(ms_view_print(op, &m.view, m.comparison.diff));
     if (m.update) {
         MS_TRY(ms_snapshot_set(m.new, &m.new->name, m.old->name));
-        MS_TRY(ms_workspace_keep(call->workspace, m.new));
+        MS_TRY(ms_workspace_keep(op->workspace, m.new));
     }
     return ms_args_has(args, "exit-code") ? ms_diff_verdict(m.comparison.diff) : NULL;
 }

@@ -17,7 +17,7 @@ typedef struct {
 } device_job;
 
 typedef struct {
-    ms_call *call;
+    ms_operation *op;
     ms_snapshot *saved;
     bool force;
     ms_what what;
@@ -48,10 +48,10 @@ static ms_error *plan_device(restore *r, const ms_object *buffer, ms_range range
     part.range = range;
     MS_TRY(MS_APPEND(&r->devices, (device_job){buffer}));
     device_job *job = &r->devices.items[r->devices.count - 1];
-    MS_TRY(ms_error_wrap(ms_restore_plan_device(&job->plan, r->saved, r->capture.snapshot, &part,
-                                                r->call->host.work),
-                         "%s", buffer->name ? buffer->name : buffer->space));
-    return job->plan.delta.changed ? ms_take_open_device(r->call, &r->capture, buffer, &job->space)
+    MS_TRY(ms_error_wrap(
+        ms_restore_plan_device(&job->plan, r->saved, r->capture.snapshot, &part, r->op->host.work),
+        "%s", buffer->name ? buffer->name : buffer->space));
+    return job->plan.delta.changed ? ms_take_open_device(r->op, &r->capture, buffer, &job->space)
                                    : NULL;
 }
 
@@ -76,9 +76,9 @@ static ms_error *plan_devices(restore *r)
 
 static ms_error *plan_host(restore *r, ms_capture *capture)
 {
-    MS_TRY(ms_take_reread(r->call, capture, r->saved, r->only, false));
+    MS_TRY(ms_take_reread(r->op, capture, r->saved, r->only, false));
     return ms_restore_plan_host(&r->host, r->saved, capture->snapshot, r->only, r->force,
-                                r->call->host.work);
+                                r->op->host.work);
 }
 
 /* Finding malloc's blocks takes the whole heap, which only a direct reader can afford. */
@@ -87,16 +87,16 @@ static ms_error *check_heap(restore *r)
     if (r->force || !r->host.may_hit_free_block || !r->capture.is_direct)
         return NULL;
     MS_AUTO(ms_capture_end) ms_capture whole = {0};
-    MS_TRY(ms_take_begin(r->call, &whole));
+    MS_TRY(ms_take_begin(r->op, &whole));
     MS_TRY(ms_capture_host(&whole, &(ms_selection){.parts = MS_PART_PROCESS},
                            &(ms_capture_options){.base = r->saved, .transient = true}));
-    return ms_restore_check_heap(&r->host, whole.snapshot, r->call->host.work);
+    return ms_restore_check_heap(&r->host, whole.snapshot, r->op->host.work);
 }
 
 static ms_error *plan(restore *r)
 {
-    MS_TRY(ms_take_begin(r->call, &r->capture));
-    if (r->call->host.target->link == MS_LINK_CORE)
+    MS_TRY(ms_take_begin(r->op, &r->capture));
+    if (r->op->host.target->link == MS_LINK_CORE)
         return ms_fail("a core file cannot be written; restore into a live process");
     if (r->saved->process_id != r->capture.snapshot->process_id)
         return ms_fail("'%s' is from another run, whose addresses mean nothing in this one",
@@ -106,7 +106,7 @@ static ms_error *plan(restore *r)
         return ms_fail("'%s' is the whole process, and its registers, files and kernel state "
                        "cannot go back with it; name a WHAT, or give --force",
                        r->saved->name);
-    MS_TRY(ms_take_select(r->call, &r->capture, &r->what, &r->selection));
+    MS_TRY(ms_take_select(r->op, &r->capture, &r->what, &r->selection));
     MS_TRY(plan_host(r, &r->capture));
     MS_TRY(check_heap(r));
     return plan_devices(r);
@@ -115,22 +115,22 @@ static ms_error *plan(restore *r)
 /* Reaching a device runs code in the program, so the host is compared again, and written last. */
 static ms_error *apply(restore *r)
 {
-    ms_work *work = r->call->host.work;
+    ms_work *work = r->op->host.work;
     MS_EACH (job, &r->devices)
         if (job->space)
             MS_TRY(ms_restore_apply(&job->plan, job->space, work));
     if (r->devices.count && r->host.delta.changed) {
         ms_restore_free(&r->host);
         r->host = (ms_restore){0};
-        MS_TRY(ms_take_begin(r->call, &r->second_capture));
+        MS_TRY(ms_take_begin(r->op, &r->second_capture));
         MS_TRY(plan_host(r, &r->second_capture));
     }
-    return ms_restore_apply(&r->host, r->call->host.target->memory, work);
+    return ms_restore_apply(&r->host, r->op->host.target->memory, work);
 }
 
 static void report(const restore *r, uint64_t written)
 {
-    ms_sink *out = ms_call_out(r->call);
+    ms_sink *out = ms_operation_out(r->op);
     if (written)
         ms_sink_format(out, "Restored %s byte%s from %s", ms_count(written).text,
                        ms_plural(written), r->saved->name);
@@ -148,12 +148,12 @@ static void report(const restore *r, uint64_t written)
                        ms_size(r->host.left_shared).text);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (!args->words.count)
         return ms_usage_error(&ms_command_restore, "name the snapshot to restore from");
-    MS_AUTO(free_restore) restore r = {call, .force = ms_args_has(args, "force")};
-    MS_TRY(ms_workspace_find(call->workspace, args->words.items[0], &r.saved));
+    MS_AUTO(free_restore) restore r = {op, .force = ms_args_has(args, "force")};
+    MS_TRY(ms_workspace_find(op->workspace, args->words.items[0], &r.saved));
     MS_TRY(ms_what_from_args(args, 1, &r.what));
     MS_TRY(ms_error_wrap(plan(&r), "nothing was restored"));
     ms_error *error = apply(&r);

@@ -12,22 +12,22 @@ static const ms_option own_options[] = {
 
 #define WORTH_TRACKING (UINT64_C(256) << 20)
 
-static ms_error *hint_at_tracking(ms_call *call, const ms_snapshot *snapshot)
+static ms_error *hint_at_tracking(ms_operation *op, const ms_snapshot *snapshot)
 {
     ms_page_tracking *tracking;
     MS_AUTO(ms_array_free) ms_ranges read = {0};
-    MS_TRY(ms_page_tracking_of(call, &tracking));
+    MS_TRY(ms_page_tracking_of(op, &tracking));
     MS_TRY(ms_memory_ranges(&snapshot->host, 1U << MS_EXTENT_STORED, &read));
-    if (tracking->has_hinted || call->host.target->link != MS_LINK_NATIVE ||
+    if (tracking->has_hinted || op->host.target->link != MS_LINK_NATIVE ||
         ms_ranges_size(&read) < WORTH_TRACKING)
         return NULL;
     tracking->has_hinted = true;
-    ms_write_remark(ms_call_out(call), "note",
+    ms_write_remark(ms_operation_out(op), "note",
                     "with 'memsnap track on' before a save, later diffs read only written pages");
     return NULL;
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (!args->words.count)
         return ms_usage_error(&ms_command_save, "the snapshot needs a name");
@@ -36,22 +36,22 @@ static ms_error *run(ms_call *call, const ms_args *args)
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_TRY(ms_what_from_args(args, 1, &what));
     MS_AUTO(ms_snapshot_drop) ms_snapshot *snapshot = NULL;
-    MS_TRY(ms_take(call, name, &what, NULL, &snapshot));
+    MS_TRY(ms_take(op, name, &what, NULL, &snapshot));
     if (!ms_snapshot_size(snapshot) && !snapshot->parts)
         return ms_fail("none of that memory can be read%s%s",
                        snapshot->notes.count ? ": " : "; check that the address is mapped",
                        snapshot->notes.count ? snapshot->notes.items[snapshot->notes.count - 1]
                                              : "");
-    MS_TRY(ms_workspace_keep(call->workspace, snapshot));
+    MS_TRY(ms_workspace_keep(op->workspace, snapshot));
 
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     if (!ms_args_has(args, "quiet"))
         ms_write_saved(out, snapshot);
     MS_EACH (hint, &snapshot->hints)
         ms_write_remark(out, "note", *hint);
     MS_EACH (note, &snapshot->notes)
         ms_write_remark(out, "warning", *note);
-    return hint_at_tracking(call, snapshot);
+    return hint_at_tracking(op, snapshot);
 }
 
 const ms_command ms_command_save = {

@@ -120,15 +120,15 @@ static const struct setting {
     {"device-limit", set_device_limit, show_device_limit},
 };
 
-static void show(ms_call *call, const struct setting *setting)
+static void show(ms_operation *op, const struct setting *setting)
 {
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     ms_sink_format(out, "%-16s", setting->key);
-    setting->show(call->session, out);
+    setting->show(op->session, out);
     ms_sink_add(out, "\n");
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->words.count > 2)
         return ms_usage_error(&ms_command_set, "it takes one key and one value");
@@ -136,7 +136,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
     for (size_t i = 0; i < MS_COUNT(settings); i++) {
         keys[i] = settings[i].key;
         if (!args->words.count)
-            show(call, &settings[i]);
+            show(op, &settings[i]);
     }
     if (!args->words.count)
         return NULL;
@@ -144,11 +144,11 @@ static ms_error *run(ms_call *call, const ms_args *args)
     MS_TRY(ms_option_choose("setting", args->words.items[0], keys, &chosen));
     if (args->words.count == 1)
         return ms_usage_error(&ms_command_set, "the setting needs a value");
-    MS_TRY(ms_error_wrap(settings[chosen].set(call->session, args->words.items[1]), "cannot set %s",
+    MS_TRY(ms_error_wrap(settings[chosen].set(op->session, args->words.items[1]), "cannot set %s",
                          keys[chosen]));
     /* A trace that is under way gets the new settings at its next launch. */
     ms_agent *agent;
-    return ms_take_agent(call, &agent);
+    return ms_take_agent(op, &agent);
 }
 
 const ms_command ms_command_set = {

@@ -171,12 +171,12 @@ static ms_error *commit_public(ms_file *file)
     return ms_file_commit(file);
 }
 
-static ms_error *print(ms_call *call, request *asked)
+static ms_error *print(ms_operation *op, request *asked)
 {
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
     if (asked->output_path)
         MS_TRY(ms_file_create(asked->output_path, MS_FILE_ATOMIC, &file));
-    asked->report.out = file ? &file->sink : ms_call_out(call);
+    asked->report.out = file ? &file->sink : ms_operation_out(op);
     MS_TRY(asked->format(&asked->report));
     return file ? commit_public(file) : ms_sink_flush(asked->report.out);
 }
@@ -191,13 +191,13 @@ static ms_error *record(const request *asked, ms_footprint *build)
     return commit_public(file);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     MS_AUTO(request_free) request asked = {0};
     MS_TRY(parse(args, &asked));
     MS_AUTO(ms_footprint_free) ms_footprint old = {0};
     MS_AUTO(ms_footprint_free) ms_footprint new = {0};
-    MS_TRY(read_builds(&asked, call->host.work, &old, &new));
+    MS_TRY(read_builds(&asked, op->host.work, &old, &new));
 
     ms_size_report *report = &asked.report;
     MS_AUTO(ms_rollup_free) ms_rollup rollup = {0};
@@ -215,7 +215,7 @@ static ms_error *run(ms_call *call, const ms_args *args)
     report->unchanged_rows = all_rows - rows.count;
     report->notes = new.notes.items;
     report->note_count = new.notes.count;
-    MS_TRY(print(call, &asked));
+    MS_TRY(print(op, &asked));
     MS_TRY(record(&asked, &new));
     return ms_size_verdict(report);
 }

@@ -43,25 +43,25 @@ static void list(ms_sink *out, const ms_traces *traces)
     }
 }
 
-static void end(ms_call *call, ms_trace *trace)
+static void end(ms_operation *op, ms_trace *trace)
 {
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     ms_sink_add(out, "Traced ");
     write_subject(out, trace);
     write_tally(out, &trace->tally);
-    ms_trace_remove(call, trace);
+    ms_trace_remove(op, trace);
 }
 
-static ms_error *turn_off(ms_call *call, const ms_args *args, ms_traces *traces)
+static ms_error *turn_off(ms_operation *op, const ms_args *args, ms_traces *traces)
 {
     size_t of_kernels = ms_args_has(args, "kernels");
     if (args->words.count + of_kernels > 1 || args->options.count > 1 + of_kernels)
         return ms_usage_error(&ms_command_trace, "--off takes only a function, or --kernels");
     if (!args->words.count && !of_kernels) {
         if (!traces->all.count)
-            ms_sink_add(ms_call_out(call), "Nothing is traced.\n");
+            ms_sink_add(ms_operation_out(op), "Nothing is traced.\n");
         while (traces->all.count)
-            end(call, traces->all.items[0]);
+            end(op, traces->all.items[0]);
         return NULL;
     }
     const char *function = of_kernels ? NULL : args->words.items[0];
@@ -69,23 +69,23 @@ static ms_error *turn_off(ms_call *call, const ms_args *args, ms_traces *traces)
     if (!trace)
         return ms_fail("%s is not being traced; 'memsnap trace' lists what is",
                        function ? function : "--kernels");
-    end(call, trace);
+    end(op, trace);
     return NULL;
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     ms_traces *traces;
-    MS_TRY(ms_traces_of(call, &traces));
+    MS_TRY(ms_traces_of(op, &traces));
     if (ms_args_has(args, "off"))
-        return turn_off(call, args, traces);
+        return turn_off(op, args, traces);
     if (!args->words.count && !args->options.count) {
-        list(ms_call_out(call), traces);
+        list(ms_operation_out(op), traces);
         return NULL;
     }
     ms_trace *trace;
-    MS_TRY(ms_trace_start(call, args, &trace));
-    ms_sink *out = ms_call_out(call);
+    MS_TRY(ms_trace_start(op, args, &trace));
+    ms_sink *out = ms_operation_out(op);
     ms_sink_add(out, "Tracing ");
     write_subject(out, trace);
     ms_sink_add(out, ".\n");

@@ -38,11 +38,11 @@ static ms_error *start(ms_page_tracking *tracking, ms_capture *capture)
     return ms_tracker_create(capture->snapshot, make_system_call, capture, &tracking->tracker);
 }
 
-static ms_error *say_on(ms_call *call, ms_page_tracking *tracking, ms_snapshot *layout)
+static ms_error *say_on(ms_operation *op, ms_page_tracking *tracking, ms_snapshot *layout)
 {
     const char *doubt;
     MS_TRY(ms_process_find_pins(layout->pid, &layout->mappings, &layout->arena, &doubt));
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     uint64_t size = ms_tracker_size(tracking->tracker);
     tracking->has_told_doubt = doubt != NULL;
     if (doubt) {
@@ -57,18 +57,18 @@ static ms_error *say_on(ms_call *call, ms_page_tracking *tracking, ms_snapshot *
     return NULL;
 }
 
-static ms_error *say_off(ms_call *call)
+static ms_error *say_off(ms_operation *op)
 {
-    ms_sink_add(ms_call_out(call), "Tracking is off.\n");
+    ms_sink_add(ms_operation_out(op), "Tracking is off.\n");
     return NULL;
 }
 
 /* A script that asks for speed should not fail where there is none to be had. */
-static ms_error *say_why_not(ms_call *call, ms_error *reason)
+static ms_error *say_why_not(ms_operation *op, ms_error *reason)
 {
     if (reason == &ms_no_memory || reason == &ms_interrupted)
         return reason;
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     ms_sink_add(out, "Tracking stays off, and every page is read as usual: ");
     ms_sink_add_name(out, reason->message);
     ms_sink_add(out, ".\n");
@@ -76,19 +76,19 @@ static ms_error *say_why_not(ms_call *call, ms_error *reason)
     return NULL;
 }
 
-static ms_error *report_or_start(ms_call *call, ms_page_tracking *tracking, bool is_wanted)
+static ms_error *report_or_start(ms_operation *op, ms_page_tracking *tracking, bool is_wanted)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_begin(op, &capture));
     ms_page_tracking_review(tracking, &capture);
     tracking->has_hinted |= is_wanted;
     ms_error *reason = is_wanted && !tracking->tracker ? start(tracking, &capture) : NULL;
     if (reason)
-        return say_why_not(call, reason);
-    return tracking->tracker ? say_on(call, tracking, capture.snapshot) : say_off(call);
+        return say_why_not(op, reason);
+    return tracking->tracker ? say_on(op, tracking, capture.snapshot) : say_off(op);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     static const char *const states[] = {"on", "off", NULL};
     enum {
@@ -102,14 +102,14 @@ static ms_error *run(ms_call *call, const ms_args *args)
     if (args->words.count)
         MS_TRY(ms_option_choose("state", args->words.items[0], states, &wish));
     ms_page_tracking *tracking;
-    MS_TRY(ms_page_tracking_of(call, &tracking));
-    const ms_target *target = call->host.target;
+    MS_TRY(ms_page_tracking_of(op, &tracking));
+    const ms_target *target = op->host.target;
     bool is_gone =
         !target || target->state == MS_PROCESS_NONE || target->state == MS_PROCESS_EXITED;
     if (wish == OFF || is_gone)
         ms_page_tracking_end(tracking);
-    return wish == ON || tracking->tracker ? report_or_start(call, tracking, wish == ON)
-                                           : say_off(call);
+    return wish == ON || tracking->tracker ? report_or_start(op, tracking, wish == ON)
+                                           : say_off(op);
 }
 
 const ms_command ms_command_track = {

@@ -4,37 +4,37 @@
 
 extern const ms_command ms_command_version;
 
-static ms_error *describe_reader(ms_call *call, ms_sink *out)
+static ms_error *describe_reader(ms_operation *op, ms_sink *out)
 {
-    const ms_target *target = call->host.target;
+    const ms_target *target = op->host.target;
     if (!target || target->state != MS_PROCESS_STOPPED) {
         ms_sink_format(out, "reader: %s\n",
-                       call->session->settings.debugger_reader
+                       op->session->settings.debugger_reader
                            ? "debugger, because 'memsnap set reader debugger' asks for it"
                            : "not chosen yet, because no process is stopped");
         return NULL;
     }
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_begin(op, &capture));
     ms_sink_format(out, "reader: %s, because %s\n",
                    capture.is_direct ? "direct (process_vm_readv)" : "debugger",
                    capture.reader_reason);
     return NULL;
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->words.count)
         return ms_usage_error(&ms_command_version, "it takes no arguments");
-    ms_sink *out = ms_call_out(call);
+    ms_sink *out = ms_operation_out(op);
     ms_sink_format(out, "memsnap %s\n", ms_version);
-    if (call->host.version) {
-        ms_sink_format(out, "debugger: %.*s\n", (int)strcspn(call->host.version, "\n"),
-                       call->host.version);
-        MS_TRY(describe_reader(call, out));
+    if (op->host.version) {
+        ms_sink_format(out, "debugger: %.*s\n", (int)strcspn(op->host.version, "\n"),
+                       op->host.version);
+        MS_TRY(describe_reader(op, out));
     }
     static const char *const kernels[] = {"portable", "SSE2", "AVX2", "AVX-512"};
-    unsigned threads = call->session->settings.threads;
+    unsigned threads = op->session->settings.threads;
     ms_sink_format(out, "compare: %s, up to %u thread%s\n", kernels[ms_best_vector_level()],
                    threads, ms_plural(threads));
     return NULL;

@@ -9,7 +9,7 @@
 extern const ms_command ms_command_where;
 
 typedef struct {
-    ms_call *call;
+    ms_operation *op;
     const char *name;
 } search;
 
@@ -24,16 +24,16 @@ static bool is_name(const char *word)
 static ms_error *search_target(void *context, ms_target *target, uint32_t number)
 {
     const search *s = context;
-    ms_session *session = s->call->session;
-    MS_AUTO(ms_call_end) ms_call call = {0};
+    ms_session *session = s->op->session;
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_AUTO(ms_snapshot_drop) ms_snapshot *layout = NULL;
-    ms_host host = s->call->host;
+    ms_host host = s->op->host;
     host.target = target;
-    MS_TRY(ms_call_begin(&call, session, &host));
-    ms_sink *out = ms_call_out(&call);
+    MS_TRY(ms_operation_begin(&op, session, &host));
+    ms_sink *out = ms_operation_out(&op);
     if (target->state == MS_PROCESS_STOPPED) {
-        MS_TRY(ms_take_begin(&call, &capture));
+        MS_TRY(ms_take_begin(&op, &capture));
         layout = ms_snapshot_retain(capture.snapshot);
     } else if (target->state == MS_PROCESS_RUNNING) {
         MS_TRY(ms_list_running_modules(target, session->module_set, session->store, &layout));
@@ -60,28 +60,29 @@ static ms_error *find_address(const ms_scope *scope, const char *word, uint64_t 
     return NULL;
 }
 
-static ms_error *write_device(ms_call *call, uint64_t address, bool *found)
+static ms_error *write_device(ms_operation *op, uint64_t address, bool *found)
 {
-    for (size_t i = call->workspace->snapshots.count; i-- > 0 && !*found;)
-        MS_TRY(ms_write_device_address(ms_call_out(call), call->workspace->snapshots.items[i],
+    for (size_t i = op->workspace->snapshots.count; i-- > 0 && !*found;)
+        MS_TRY(ms_write_device_address(ms_operation_out(op), op->workspace->snapshots.items[i],
                                        address, found));
     return NULL;
 }
 
-static ms_error *explain(ms_call *call, ms_snapshot *snapshot, ms_space *memory, uint64_t address)
+static ms_error *explain(ms_operation *op, ms_snapshot *snapshot, ms_space *memory,
+                         uint64_t address)
 {
     bool on_device = false;
-    MS_TRY(write_device(call, address, &on_device));
+    MS_TRY(write_device(op, address, &on_device));
     const ms_mapping *mapping = MS_FIND(&snapshot->mappings, address);
     if (on_device && !(mapping && mapping->flags & MS_READABLE))
         return NULL;
-    return ms_write_address(ms_call_out(call), snapshot, memory, address, call->host.work);
+    return ms_write_address(ms_operation_out(op), snapshot, memory, address, op->host.work);
 }
 
-static ms_error *explain_live(ms_call *call, const char *word)
+static ms_error *explain_live(ms_operation *op, const char *word)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
+    MS_TRY(ms_take_begin(op, &capture));
     ms_scope scope = ms_capture_scope(&capture);
     uint64_t address;
     MS_TRY(find_address(&scope, word, &address));
@@ -96,37 +97,37 @@ static ms_error *explain_live(ms_call *call, const char *word)
                                &(ms_capture_options){.transient = true}));
     else
         MS_TRY(ms_capture_frames(&capture, &(ms_ranges){&byte, 1, 1}));
-    return explain(call, capture.snapshot, capture.reader, address);
+    return explain(op, capture.snapshot, capture.reader, address);
 }
 
-static ms_error *answer_from_snapshot(ms_call *call, const char *name, const char *word)
+static ms_error *answer_from_snapshot(ms_operation *op, const char *name, const char *word)
 {
     ms_snapshot *snapshot;
-    MS_TRY(ms_workspace_find(call->workspace, name, &snapshot));
+    MS_TRY(ms_workspace_find(op->workspace, name, &snapshot));
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
     if (is_name(word)) {
-        ms_sink_format(ms_call_out(call), "snapshot %s:\n", snapshot->name);
-        return ms_write_definitions(ms_call_out(call), snapshot, &memory.space, word,
-                                    call->host.work);
+        ms_sink_format(ms_operation_out(op), "snapshot %s:\n", snapshot->name);
+        return ms_write_definitions(ms_operation_out(op), snapshot, &memory.space, word,
+                                    op->host.work);
     }
     uint64_t address;
     MS_TRY(find_address(&(ms_scope){snapshot, &memory.space}, word, &address));
-    return explain(call, snapshot, &memory.space, address);
+    return explain(op, snapshot, &memory.space, address);
 }
 
-static ms_error *run(ms_call *call, const ms_args *args)
+static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->words.count != 1)
         return ms_usage_error(&ms_command_where, "give one name or address");
     const char *word = args->words.items[0], *snapshot = ms_args_value(args, "in");
-    ms_target *target = call->host.target;
-    if (snapshot || call->host.front_end == MS_IN_SHELL)
-        return answer_from_snapshot(call, snapshot, word);
+    ms_target *target = op->host.target;
+    if (snapshot || op->host.front_end == MS_IN_SHELL)
+        return answer_from_snapshot(op, snapshot, word);
     if (!is_name(word))
-        return explain_live(call, word);
+        return explain_live(op, word);
     if (!target)
         return ms_require_stopped(target);
-    search s = {call, word};
+    search s = {op, word};
     return target->each_target ? target->each_target(target, search_target, &s)
                                : search_target(&s, target, 0);
 }

@@ -47,14 +47,14 @@ ms_error *ms_usage_error(const ms_command *command, const char *problem)
     return ms_fail("%s; usage: %s", problem, ms_text_string(&syntax));
 }
 
-static ms_error *parse_and_run(const ms_command *command, ms_call *call, size_t argc,
+static ms_error *parse_and_run(const ms_command *command, ms_operation *op, size_t argc,
                                const char *const *argv)
 {
     MS_AUTO(ms_args_free) ms_args args = {0};
     MS_TRY(ms_args_parse(command->options, argc, argv, &args));
     if (!args.wants_help)
-        return command->run(call, &args);
-    ms_text *out = &call->host.out->pending;
+        return command->run(op, &args);
+    ms_text *out = &op->host.out->pending;
     ms_text_format(out, "%s\n\nUsage: ", command->summary);
     ms_command_syntax(command, out);
     ms_text_add(out, "\n\n");
@@ -90,17 +90,17 @@ static ms_error *explain_swallowed(ms_error *error, ms_error *swallowed)
 ms_error *ms_command_run(const ms_command *command, ms_session *session, const ms_host *host,
                          size_t argc, const char *const *argv)
 {
-    MS_AUTO(ms_call_end) ms_call call = {0};
-    ms_error *error = ms_call_begin(&call, session, host);
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
+    ms_error *error = ms_operation_begin(&op, session, host);
     if (!error)
-        error = parse_and_run(command, &call, argc, argv);
+        error = parse_and_run(command, &op, argc, argv);
     /* After a lapse, the output and even the error may be false. */
     ms_error *swallowed = error == &ms_interrupted ? NULL : ms_swallowed_check();
     if (swallowed) {
         ms_text_truncate(&host->out->pending, 0);
         error = explain_swallowed(error, swallowed);
     }
-    ms_error *output_error = ms_sink_flush(ms_call_out(&call));
+    ms_error *output_error = ms_sink_flush(ms_operation_out(&op));
     if (output_error) /* "they differ" would hide that the output was lost */
         error = ms_error_except(error, MS_ERROR_DIFFERENT);
     if (!error)

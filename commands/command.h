@@ -20,7 +20,7 @@ typedef struct ms_command {
     const char *summary; /* one line */
     const char *details; /* paragraphs, ending with "Examples:" and indented lines */
     const ms_option *options[MS_OPTION_TABLE_LIMIT + 1];
-    ms_error *(*run)(ms_call *call, const ms_args *args);
+    ms_error *(*run)(ms_operation *op, const ms_args *args);
 } ms_command;
 
 /* In alphabetical order, ending with null. */

@@ -86,7 +86,7 @@ ms_error *ms_view_narrow(const ms_what *what, ms_snapshot *old, ms_snapshot *new
     return select_words(what, old, new, &comparison->only);
 }
 
-static ms_error *ignore_changed(ms_call *call, const char *pair, const ms_snapshot *old,
+static ms_error *ignore_changed(ms_operation *op, const char *pair, const ms_snapshot *old,
                                 const ms_snapshot *new, ms_comparison *comparison)
 {
     const char *dots = strstr(pair, "..");
@@ -94,8 +94,8 @@ static ms_error *ignore_changed(ms_call *call, const char *pair, const ms_snapsh
         return ms_fail("--ignore-changed needs two snapshots, as in a..b, not '%s'", pair);
     MS_AUTO_FREE char *first = strndup(pair, (size_t)(dots - pair));
     ms_snapshot *a, *b;
-    MS_TRY(first ? ms_workspace_find(call->workspace, first, &a) : &ms_no_memory);
-    MS_TRY(ms_workspace_find(call->workspace, dots + 2, &b));
+    MS_TRY(first ? ms_workspace_find(op->workspace, first, &a) : &ms_no_memory);
+    MS_TRY(ms_workspace_find(op->workspace, dots + 2, &b));
     /* Addresses are only of use in a run that this diff is about. */
     bool in_new = a->process_id == new->process_id || b->process_id == new->process_id;
     uint64_t process_id = in_new ? new->process_id : old->process_id;
@@ -104,7 +104,7 @@ static ms_error *ignore_changed(ms_call *call, const char *pair, const ms_snapsh
                        old->name, new->name);
     MS_AUTO(ms_diff_drop) ms_diff *noise = NULL;
     MS_TRY(ms_diff_create(b->process_id == process_id ? a : b, b->process_id == process_id ? b : a,
-                          &(ms_diff_options){0}, call->host.work, &noise));
+                          &(ms_diff_options){0}, op->host.work, &noise));
     if (in_new)
         return ms_diff_select_changed(noise, &comparison->ignored);
     MS_AUTO(ms_selection_free) ms_selection changed = {0};
@@ -134,18 +134,18 @@ static ms_error *select_ignored(const char *word, const ms_scope *scope, ms_snap
     return ms_ranges_unite(&ignored->ranges, &one.ranges);
 }
 
-ms_error *ms_view_resolve(ms_call *call, const ms_view *view, const ms_scope *scope,
+ms_error *ms_view_resolve(ms_operation *op, const ms_view *view, const ms_scope *scope,
                           ms_snapshot *old, ms_snapshot *new, ms_comparison *comparison)
 {
     MS_EACH (word, &view->ignored.expressions)
         MS_TRY(ms_error_wrap(select_ignored(*word, scope, old, new, &comparison->ignored),
                              "--ignore"));
     MS_EACH (pair, &view->ignored_changes)
-        MS_TRY(ignore_changed(call, *pair, old, new, comparison));
+        MS_TRY(ignore_changed(op, *pair, old, new, comparison));
     return NULL;
 }
 
-ms_error *ms_view_compare(ms_call *call, const ms_view *view, ms_snapshot *old, ms_snapshot *new,
+ms_error *ms_view_compare(ms_operation *op, const ms_view *view, ms_snapshot *old, ms_snapshot *new,
                           ms_comparison *comparison)
 {
     ms_diff_options options = view->diff;
@@ -154,7 +154,7 @@ ms_error *ms_view_compare(ms_call *call, const ms_view *view, ms_snapshot *old, 
     options.ignored_in_old = &comparison->ignored_in_old;
     if (comparison->only.element)
         options.element = comparison->only.element;
-    return ms_diff_create(old, new, &options, call->host.work, &comparison->diff);
+    return ms_diff_create(old, new, &options, op->host.work, &comparison->diff);
 }
 
 void ms_comparison_free(ms_comparison *comparison)

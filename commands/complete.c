@@ -24,7 +24,7 @@ enum {
 };
 
 typedef struct {
-    ms_call *call;
+    ms_operation *op;
     const ms_command *command;
     const ms_snapshot *named; /* the last snapshot that the line mentions */
     const ms_option *awaited; /* the option whose value comes next */
@@ -101,7 +101,7 @@ static ms_error *offer_snapshots(const context *c, unsigned kinds, ms_completion
     if (!head)
         return &ms_no_memory;
     out->continues = kinds & SNAPSHOT_PAIRS && !dots;
-    MS_EACH (snapshot, &c->call->workspace->snapshots)
+    MS_EACH (snapshot, &c->op->workspace->snapshots)
         MS_TRY(ms_completions_offer(out, head, (*snapshot)->name));
     return NULL;
 }
@@ -122,17 +122,16 @@ static ms_error *offer_from_scope(const ms_scope *scope, unsigned kinds, ms_comp
 
 static ms_error *offer_program_names(const context *c, unsigned kinds, ms_completions *out)
 {
-    const ms_target *target = c->call->host.target;
+    const ms_target *target = c->op->host.target;
     if (target && target->state == MS_PROCESS_STOPPED) {
         MS_AUTO(ms_capture_end) ms_capture capture = {0};
-        MS_TRY(ms_take_begin(c->call, &capture));
+        MS_TRY(ms_take_begin(c->op, &capture));
         ms_scope scope = ms_capture_scope(&capture);
         scope.evaluator = NULL;
         return offer_from_scope(&scope, kinds, out);
     }
     ms_snapshot *snapshot = NULL;
-    ms_error_free(
-        ms_workspace_find(c->call->workspace, c->named ? c->named->name : NULL, &snapshot));
+    ms_error_free(ms_workspace_find(c->op->workspace, c->named ? c->named->name : NULL, &snapshot));
     if (!snapshot)
         return NULL;
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
@@ -146,7 +145,7 @@ static ms_error *offer_kinds(const context *c, unsigned kinds, ms_completions *o
     if (kinds & FILES)
         MS_TRY(offer_files(out));
     if (kinds & COMMANDS)
-        MS_TRY(offer_commands(c->call->host.front_end, false, out));
+        MS_TRY(offer_commands(c->op->host.front_end, false, out));
     if (kinds & CLASSES) {
         for (ms_class class = MS_FIRST_HIDDEN_CLASS; class < MS_CLASS_COUNT; class ++)
             MS_TRY(ms_completions_offer(out, "", ms_class_name(class)));
@@ -239,15 +238,15 @@ static void pass_word(context *c, const char *word)
         return;
     }
     c->position++;
-    MS_EACH (snapshot, &c->call->workspace->snapshots)
+    MS_EACH (snapshot, &c->op->workspace->snapshots)
         if (!c->after_dashes && strcmp((*snapshot)->name, word) == 0)
             c->named = *snapshot;
 }
 
 /* `words` are the finished ones. */
-static ms_error *offer_next(ms_call *call, const ms_words *words, ms_completions *out)
+static ms_error *offer_next(ms_operation *op, const ms_words *words, ms_completions *out)
 {
-    ms_front_end front_end = call->host.front_end;
+    ms_front_end front_end = op->host.front_end;
     size_t first = words->count && strcmp(words->items[0], "memsnap") == 0;
     if (words->count == first) {
         if (!first && front_end == MS_IN_SHELL)
@@ -255,7 +254,7 @@ static ms_error *offer_next(ms_call *call, const ms_words *words, ms_completions
         return offer_commands(front_end, first, out);
     }
     const char *name = words->items[first];
-    context c = {call};
+    context c = {op};
     if (front_end != MS_IN_PROGRAM && strcmp(name, "diff") == 0)
         name = "memdiff";
     MS_TRY(ms_command_find(name, front_end, &c.command));
@@ -273,14 +272,14 @@ static int compare_words(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-ms_error *ms_complete(ms_call *call, const char *line, ms_completions *out)
+ms_error *ms_complete(ms_operation *op, const char *line, ms_completions *out)
 {
     MS_AUTO(ms_line_free) ms_line split = {0};
     MS_TRY(ms_line_split(line, &split));
     out->start = split.last_start;
     out->word = ms_arena_string(&out->arena,
                                 split.ends_in_word ? split.words.items[--split.words.count] : "");
-    ms_error *error = out->word ? offer_next(call, &split.words, out) : &ms_no_memory;
+    ms_error *error = out->word ? offer_next(op, &split.words, out) : &ms_no_memory;
     if (error == &ms_no_memory || error == &ms_interrupted)
         return error;
     ms_error_free(error);

@@ -19,7 +19,7 @@ typedef struct ms_completions {
  * `line` is all the text before the cursor, from the command on: "memsnap show p", "memdiff --r".
  * The word "memsnap" is optional. A line that makes no sense has no matches, and is no error.
  */
-ms_error *ms_complete(ms_call *call, const char *line, ms_completions *out);
+ms_error *ms_complete(ms_operation *op, const char *line, ms_completions *out);
 void ms_completions_free(ms_completions *completions);
 
 /* Adds `head` followed by `tail`, if that starts with the word. */

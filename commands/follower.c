@@ -50,45 +50,45 @@ static void remember(ms_follower *follower, ms_snapshot *present)
     follower->last = ms_snapshot_retain(present);
 }
 
-static ms_error *begin_in(ms_follower *follower, ms_call *call, ms_capture *capture)
+static ms_error *begin_in(ms_follower *follower, ms_operation *op, ms_capture *capture)
 {
-    MS_TRY(ms_take_into(call, capture, "now", &follower->what, NULL));
+    MS_TRY(ms_take_into(op, capture, "now", &follower->what, NULL));
     /* A mistake in --ignore should show before the program has moved. */
     MS_AUTO(ms_comparison_free) ms_comparison unused = {0};
     ms_scope scope = ms_capture_scope(capture);
-    MS_TRY(ms_view_resolve(call, &follower->view, &scope, capture->snapshot, capture->snapshot,
+    MS_TRY(ms_view_resolve(op, &follower->view, &scope, capture->snapshot, capture->snapshot,
                            &unused));
     remember(follower, capture->snapshot);
     MS_EACH (hint, &capture->snapshot->hints)
-        ms_write_remark(ms_call_out(call), "note", *hint);
+        ms_write_remark(ms_operation_out(op), "note", *hint);
     return NULL;
 }
 
-ms_error *ms_follower_begin(ms_follower *follower, ms_call *call)
+ms_error *ms_follower_begin(ms_follower *follower, ms_operation *op)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin_step(call, &capture));
-    return begin_in(follower, call, &capture);
+    MS_TRY(ms_take_begin_step(op, &capture));
+    return begin_in(follower, op, &capture);
 }
 
 /* `before` gets what the present replaces, and stays null in a new run. */
-static ms_error *advance(ms_follower *follower, ms_call *call, ms_capture *capture,
+static ms_error *advance(ms_follower *follower, ms_operation *op, ms_capture *capture,
                          ms_snapshot **before)
 {
-    MS_TRY(ms_take_begin_step(call, capture));
+    MS_TRY(ms_take_begin_step(op, capture));
     if (!follower->last || follower->last->process_id != capture->snapshot->process_id)
-        return begin_in(follower, call, capture);
-    MS_TRY(ms_take_reread(call, capture, follower->last, NULL, false));
+        return begin_in(follower, op, capture);
+    MS_TRY(ms_take_reread(op, capture, follower->last, NULL, false));
     *before = ms_snapshot_retain(follower->last);
     remember(follower, capture->snapshot);
     return NULL;
 }
 
-ms_error *ms_follower_catch_up(ms_follower *follower, ms_call *call)
+ms_error *ms_follower_catch_up(ms_follower *follower, ms_operation *op)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_AUTO(ms_snapshot_drop) ms_snapshot *before = NULL;
-    return advance(follower, call, &capture, &before);
+    return advance(follower, op, &capture, &before);
 }
 
 /* "main.c:41 -> 42", or both in full. */
@@ -99,12 +99,12 @@ static void spell_way(const char *from, const char *to, ms_text *out)
     ms_text_format(out, "%s -> %s", from, to + (strncmp(from, to, file) == 0 ? file : 0));
 }
 
-static ms_error *print(ms_follower *follower, ms_call *call, ms_diff *diff, uint64_t index)
+static ms_error *print(ms_follower *follower, ms_operation *op, ms_diff *diff, uint64_t index)
 {
     MS_AUTO(ms_text_free) ms_text way = {0};
     spell_way(diff->old->location, diff->new->location, &way);
     MS_TRY(ms_text_check(&way));
-    ms_sink *out = follower->file ? &follower->file->sink : ms_call_out(call);
+    ms_sink *out = follower->file ? &follower->file->sink : ms_operation_out(op);
     ms_report report = ms_view_report(&follower->view, diff, out);
     report.call = &(ms_traced_call){"step", ms_text_string(&way), index};
     report.way_to_all = "'memdiff " MS_PREVIOUS_NAME " -A' lists all";
@@ -114,12 +114,12 @@ static ms_error *print(ms_follower *follower, ms_call *call, ms_diff *diff, uint
     return ms_sink_flush(out);
 }
 
-ms_error *ms_follower_report(ms_follower *follower, ms_call *call, uint64_t index,
+ms_error *ms_follower_report(ms_follower *follower, ms_operation *op, uint64_t index,
                              ms_snapshot **before)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     *before = NULL;
-    MS_TRY(advance(follower, call, &capture, before));
+    MS_TRY(advance(follower, op, &capture, before));
     if (!*before)
         return NULL;
 
@@ -127,8 +127,8 @@ ms_error *ms_follower_report(ms_follower *follower, ms_call *call, uint64_t inde
     ms_scope scope = ms_capture_scope(&capture);
     /* A local that --ignore names is out of scope after its function has returned. */
     MS_TRY(ms_error_except(
-        ms_view_resolve(call, &follower->view, &scope, *before, capture.snapshot, &comparison),
+        ms_view_resolve(op, &follower->view, &scope, *before, capture.snapshot, &comparison),
         MS_ERROR_NOT_FOUND));
-    MS_TRY(ms_view_compare(call, &follower->view, *before, capture.snapshot, &comparison));
-    return print(follower, call, comparison.diff, index);
+    MS_TRY(ms_view_compare(op, &follower->view, *before, capture.snapshot, &comparison));
+    return print(follower, op, comparison.diff, index);
 }

@@ -23,12 +23,12 @@ void ms_follower_free(ms_follower *follower);
 MS_DEFINE_DROP(ms_follower, ms_follower_free)
 
 /* Resolves the WHAT here, and makes the present what the next report compares with. */
-ms_error *ms_follower_begin(ms_follower *follower, ms_call *call);
+ms_error *ms_follower_begin(ms_follower *follower, ms_operation *op);
 /* The same for the memory that it follows already. */
-ms_error *ms_follower_catch_up(ms_follower *follower, ms_call *call);
+ms_error *ms_follower_catch_up(ms_follower *follower, ms_operation *op);
 /*
  * Prints what changed as step number `index`, and catches up. `before` gets the snapshot that it
  * compared with, retained; it stays null in a new run, where there is nothing to compare yet.
  */
-ms_error *ms_follower_report(ms_follower *follower, ms_call *call, uint64_t index,
+ms_error *ms_follower_report(ms_follower *follower, ms_operation *op, uint64_t index,
                              ms_snapshot **before);

@@ -51,7 +51,7 @@ static ms_error *check_options(const ms_args *args, const ms_opened *opened)
     return NULL;
 }
 
-ms_error *ms_open_file(ms_call *call, const ms_args *args, const char *word, ms_opened *out)
+ms_error *ms_open_file(ms_operation *op, const ms_args *args, const char *word, ms_opened *out)
 {
     MS_AUTO_FREE char *path = ms_expand_home(word);
     if (!path)
@@ -64,19 +64,19 @@ ms_error *ms_open_file(ms_call *call, const ms_args *args, const char *word, ms_
         else
             *colon = ':';
     }
-    MS_TRY(ms_input_open(path, call->host.work, &out->input));
+    MS_TRY(ms_input_open(path, op->host.work, &out->input));
     out->kind = MS_OPENED_DUMP;
     if (!ms_args_has(args, "dump"))
         MS_TRY(tell_kind(out->input, &out->kind));
     return check_options(args, out);
 }
 
-static ms_error *open_snapshot_file(ms_call *call, ms_opened *opened)
+static ms_error *open_snapshot_file(ms_operation *op, ms_opened *opened)
 {
     MS_AUTO(ms_snapshots_free) ms_snapshots all = {0};
     MS_AUTO(ms_text_free) ms_text names = {0};
-    MS_TRY(ms_msnap_read(opened->input, call->session->module_set, call->session->store,
-                         call->host.work, &all));
+    MS_TRY(ms_msnap_read(opened->input, op->session->module_set, op->session->store, op->host.work,
+                         &all));
     MS_EACH (snapshot, &all) {
         if (!opened->choice || strcmp(opened->choice, (*snapshot)->name) == 0)
             MS_TRY(ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(*snapshot)));
@@ -87,14 +87,13 @@ static ms_error *open_snapshot_file(ms_call *call, ms_opened *opened)
     return ms_fail("no snapshot is named '%s'; it has %s", opened->choice, ms_text_string(&names));
 }
 
-static ms_error *open_dump(ms_call *call, const ms_args *args, ms_opened *opened)
+static ms_error *open_dump(ms_operation *op, const ms_args *args, ms_opened *opened)
 {
     uint64_t base = 0;
     ms_snapshot *snapshot;
     ms_platform platform = {.pointer_size = 8, .big_endian = ms_args_has(args, "big-endian")};
     MS_TRY(ms_args_count(args, "base", &base));
-    MS_TRY(
-        ms_snapshot_create(call->session->module_set, call->session->store, platform, &snapshot));
+    MS_TRY(ms_snapshot_create(op->session->module_set, op->session->store, platform, &snapshot));
     MS_TRY(ms_snapshots_add(&opened->snapshots, snapshot));
     MS_TRY(ms_dump_read(opened->input, base, snapshot));
     const char *type = ms_args_value(args, "type");
@@ -132,7 +131,7 @@ static void settle_process(ms_opened *opened, ms_snapshot *snapshot, const ms_sn
                                     : XXH3_64bits_withSeed(&lowest, sizeof lowest, snapshot->pid);
 }
 
-static ms_error *open_core(ms_call *call, const ms_args *args, const ms_snapshot *sibling,
+static ms_error *open_core(ms_operation *op, const ms_args *args, const ms_snapshot *sibling,
                            ms_opened *opened)
 {
     const char *exe = ms_args_value(args, "exe"), *sysroot = ms_args_value(args, "sysroot");
@@ -140,32 +139,32 @@ static ms_error *open_core(ms_call *call, const ms_args *args, const ms_snapshot
     MS_AUTO_FREE char *root_path = sysroot ? ms_expand_home(sysroot) : NULL;
     if ((exe && !exe_path) || (sysroot && !root_path))
         return &ms_no_memory;
-    ms_session *session = call->session;
+    ms_session *session = op->session;
     MS_AUTO(ms_core_drop) ms_core *core = NULL;
     MS_TRY(ms_core_open(opened->input, &(ms_core_options){exe_path, root_path}, session->module_set,
-                        call->host.work, &core));
+                        op->host.work, &core));
 
     MS_AUTO(ms_process_memo_free) ms_process_memo memo = {0};
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     ms_range everything = MS_ALL_ADDRESSES;
     MS_TRY(ms_capture_begin(&capture, &(ms_capture_setup){&core->target, session->module_set,
-                                                          session->store, &memo, call->host.work}));
+                                                          session->store, &memo, op->host.work}));
     MS_TRY(ms_capture_frames(&capture, &(ms_ranges){&everything, 1, 1}));
     MS_TRY(ms_core_fill(core, capture.snapshot));
     settle_process(opened, capture.snapshot, sibling);
     return ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(capture.snapshot));
 }
 
-ms_error *ms_open_snapshots(ms_call *call, const ms_args *args, const ms_snapshot *sibling,
+ms_error *ms_open_snapshots(ms_operation *op, const ms_args *args, const ms_snapshot *sibling,
                             ms_opened *opened)
 {
     const char *path = opened->input->path;
     ms_snapshots_free(&opened->snapshots);
     opened->is_process_certain = true;
     if (opened->kind == MS_OPENED_SNAPSHOTS)
-        return ms_error_wrap(open_snapshot_file(call, opened), "%s", path);
-    MS_TRY(ms_error_wrap(opened->kind == MS_OPENED_CORE ? open_core(call, args, sibling, opened)
-                                                        : open_dump(call, args, opened),
+        return ms_error_wrap(open_snapshot_file(op, opened), "%s", path);
+    MS_TRY(ms_error_wrap(opened->kind == MS_OPENED_CORE ? open_core(op, args, sibling, opened)
+                                                        : open_dump(op, args, opened),
                          "%s", path));
     ms_snapshot *snapshot = opened->snapshots.items[0];
     return ms_snapshot_set(snapshot, &snapshot->name, ms_base_name(path));

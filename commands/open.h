@@ -24,12 +24,12 @@ typedef struct ms_opened {
 } ms_opened;
 
 /* Opens FILE or FILE:NAME and tells its kind. */
-ms_error *ms_open_file(ms_call *call, const ms_args *args, const char *word, ms_opened *out);
+ms_error *ms_open_file(ms_operation *op, const ms_args *args, const char *word, ms_opened *out);
 /*
  * Makes its snapshots, in place of any made before. A core or a dump is named after its file. A
  * core whose run is not certain is taken for the same process as `sibling`, which may be null, if
  * their pids and lowest addresses agree.
  */
-ms_error *ms_open_snapshots(ms_call *call, const ms_args *args, const ms_snapshot *sibling,
+ms_error *ms_open_snapshots(ms_operation *op, const ms_args *args, const ms_snapshot *sibling,
                             ms_opened *opened);
 void ms_opened_free(ms_opened *opened);

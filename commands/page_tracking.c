@@ -5,10 +5,10 @@ static void destroy(void *state)
     ms_page_tracking_end(state);
 }
 
-ms_error *ms_page_tracking_of(ms_call *call, ms_page_tracking **out)
+ms_error *ms_page_tracking_of(ms_operation *op, ms_page_tracking **out)
 {
     static const ms_feature feature = {sizeof(ms_page_tracking), destroy};
-    return ms_workspace_feature(call->workspace, &feature, (void **)out);
+    return ms_workspace_feature(op->workspace, &feature, (void **)out);
 }
 
 void ms_page_tracking_end(ms_page_tracking *tracking)
@@ -56,11 +56,11 @@ static ms_error *find_unchanged(ms_page_tracking *tracking, ms_capture *capture,
     return hint(snapshot, ms_arena_format(&snapshot->arena, "tracking is paused while %s", doubt));
 }
 
-ms_error *ms_capture_tracked(ms_call *call, ms_capture *capture, const ms_selection *selection,
+ms_error *ms_capture_tracked(ms_operation *op, ms_capture *capture, const ms_selection *selection,
                              const ms_capture_options *options)
 {
     ms_page_tracking *tracking;
-    MS_TRY(ms_page_tracking_of(call, &tracking));
+    MS_TRY(ms_page_tracking_of(op, &tracking));
     if (ms_page_tracking_review(tracking, capture))
         MS_TRY(hint(capture->snapshot, "tracking ended with the program that it was for; "
                                        "'memsnap track on' starts it for this one"));

@@ -11,11 +11,11 @@ typedef struct ms_page_tracking {
     bool has_told_doubt, has_hinted;
 } ms_page_tracking;
 
-ms_error *ms_page_tracking_of(ms_call *call, ms_page_tracking **out);
+ms_error *ms_page_tracking_of(ms_operation *op, ms_page_tracking **out);
 void ms_page_tracking_end(ms_page_tracking *tracking);
 /* Ends tracking if `capture` is of another process or program. Returns whether it did. */
 bool ms_page_tracking_review(ms_page_tracking *tracking, const ms_capture *capture);
 
 /* ms_capture_host, without reading what the tracker knows to be as in `options->base`. */
-ms_error *ms_capture_tracked(ms_call *call, ms_capture *capture, const ms_selection *selection,
+ms_error *ms_capture_tracked(ms_operation *op, ms_capture *capture, const ms_selection *selection,
                              const ms_capture_options *options);

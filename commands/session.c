@@ -48,13 +48,13 @@ void ms_session_free(ms_session *session)
     free(session);
 }
 
-ms_error *ms_call_begin(ms_call *call, ms_session *session, const ms_host *host)
+ms_error *ms_operation_begin(ms_operation *op, ms_session *session, const ms_host *host)
 {
     pthread_mutex_lock(&session->lock);
-    *call = (ms_call){.session = session, .host = *host};
+    *op = (ms_operation){.session = session, .host = *host};
     host->work->threads = session->settings.threads;
     ms_swallowed_watch();
-    if (!session->calls++ && session->swallowed_errors != ms_swallowed_count()) {
+    if (!session->operations++ && session->swallowed_errors != ms_swallowed_count()) {
         session->swallowed_errors = ms_swallowed_count();
         ms_module_set_recover(session->module_set);
     }
@@ -62,37 +62,37 @@ ms_error *ms_call_begin(ms_call *call, ms_session *session, const ms_host *host)
     uint64_t id = host->target ? host->target->id : 0;
     MS_EACH (workspace, &session->workspaces)
         if ((*workspace)->target_id == id)
-            call->workspace = *workspace;
-    if (call->workspace)
+            op->workspace = *workspace;
+    if (op->workspace)
         return NULL;
     /* What was imported before there was any target belongs to the first one. */
     if (session->workspaces.count == 1 && session->workspaces.items[0]->target_id == 0) {
-        call->workspace = session->workspaces.items[0];
+        op->workspace = session->workspaces.items[0];
     } else {
         MS_TRY(MS_RESERVE(&session->workspaces, session->workspaces.count + 1));
-        call->workspace = calloc(1, sizeof *call->workspace);
-        if (!call->workspace)
+        op->workspace = calloc(1, sizeof *op->workspace);
+        if (!op->workspace)
             return &ms_no_memory;
-        session->workspaces.items[session->workspaces.count++] = call->workspace;
+        session->workspaces.items[session->workspaces.count++] = op->workspace;
     }
-    call->workspace->target_id = id;
+    op->workspace->target_id = id;
     return NULL;
 }
 
-void ms_call_end(ms_call *call)
+void ms_operation_end(ms_operation *op)
 {
-    if (!call->session)
+    if (!op->session)
         return;
-    ms_work_finish(call->host.work);
+    ms_work_finish(op->host.work);
     ms_swallowed_unwatch();
-    call->session->calls--;
-    pthread_mutex_unlock(&MS_TAKE(call->session)->lock);
+    op->session->operations--;
+    pthread_mutex_unlock(&MS_TAKE(op->session)->lock);
 }
 
-ms_sink *ms_call_out(ms_call *call)
+ms_sink *ms_operation_out(ms_operation *op)
 {
-    ms_work_finish(call->host.work);
-    return call->host.out;
+    ms_work_finish(op->host.work);
+    return op->host.out;
 }
 
 ms_error *ms_workspace_feature(ms_workspace *workspace, const ms_feature *feature, void **out)

@@ -59,26 +59,26 @@ typedef struct ms_session {
     ms_store *store;
     ms_module_set *module_set;
     MS_ARRAY(ms_workspace *) workspaces;
-    unsigned calls;            /* in progress */
+    unsigned operations;       /* in progress */
     uint64_t swallowed_errors; /* the count when the library was last known to be sound */
 } ms_session;
 
 /* One command or callback in progress. It holds the session's lock. */
-typedef struct ms_call {
+typedef struct ms_operation {
     ms_session *session;
     ms_workspace *workspace;
     ms_host host;
-} ms_call;
+} ms_operation;
 
 ms_error *ms_session_create(ms_session **out);
 void ms_session_free(ms_session *session);
 MS_DEFINE_DROP(ms_session, ms_session_free)
 
-/* Start from `{0}`, and call ms_call_end whatever happens. */
-ms_error *ms_call_begin(ms_call *call, ms_session *session, const ms_host *host);
-void ms_call_end(ms_call *call);
+/* Start from `{0}`, and call ms_operation_end whatever happens. */
+ms_error *ms_operation_begin(ms_operation *op, ms_session *session, const ms_host *host);
+void ms_operation_end(ms_operation *op);
 /* The sink to print to, with any progress display taken down. */
-ms_sink *ms_call_out(ms_call *call);
+ms_sink *ms_operation_out(ms_operation *op);
 
 ms_error *ms_workspace_feature(ms_workspace *workspace, const ms_feature *feature, void **out);
 

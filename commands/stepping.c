@@ -24,21 +24,21 @@ static void destroy(void *state)
     dismiss(&s->mover);
 }
 
-static ms_error *stepping_of(ms_call *call, stepping **out)
+static ms_error *stepping_of(ms_operation *op, stepping **out)
 {
     static const ms_feature feature = {sizeof(stepping), destroy};
-    return ms_workspace_feature(call->workspace, &feature, (void **)out);
+    return ms_workspace_feature(op->workspace, &feature, (void **)out);
 }
 
-ms_error *ms_stepping_review(ms_call *call)
+ms_error *ms_stepping_review(ms_operation *op)
 {
     stepping *s;
-    MS_TRY(stepping_of(call, &s));
-    ms_target *target = call->host.target;
+    MS_TRY(stepping_of(op, &s));
+    ms_target *target = op->host.target;
     if (!target || !target->stepper)
         return NULL;
     return target->stepper->report_stops(target,
-                                         s->automatic || s->mover || ms_blaming_is_active(call));
+                                         s->automatic || s->mover || ms_blaming_is_active(op));
 }
 
 /* As the oldest, so that a bare memdiff still means the user's own latest snapshot. */
@@ -52,134 +52,134 @@ static ms_error *keep_previous(ms_workspace *workspace, ms_snapshot *before)
     return NULL;
 }
 
-static ms_error *report(ms_call *call, stepping *s, ms_follower *follower)
+static ms_error *report(ms_operation *op, stepping *s, ms_follower *follower)
 {
     MS_AUTO(ms_snapshot_drop) ms_snapshot *before = NULL;
-    MS_TRY(ms_follower_report(follower, call, s->steps + 1, &before));
+    MS_TRY(ms_follower_report(follower, op, s->steps + 1, &before));
     if (!before)
         return NULL;
     s->steps++;
-    return keep_previous(call->workspace, before);
+    return keep_previous(op->workspace, before);
 }
 
-static ms_error *report_stop(ms_call *call, stepping *s)
+static ms_error *report_stop(ms_operation *op, stepping *s)
 {
     MS_AUTO(ms_follower_drop) ms_follower *mover = MS_TAKE(s->mover);
-    ms_target *target = call->host.target;
+    ms_target *target = op->host.target;
     if (target->process_id != s->process_id) {
         dismiss(&mover);
         s->steps = 0;
     }
     s->process_id = target->process_id;
     s->stop_id = target->stepper->stop_id(target);
-    MS_TRY(ms_blaming_stopped(call));
+    MS_TRY(ms_blaming_stopped(op));
     if (mover)
-        MS_TRY(report(call, s, mover));
+        MS_TRY(report(op, s, mover));
     if (!s->automatic)
         return NULL;
-    return mover ? ms_follower_catch_up(s->automatic, call) : report(call, s, s->automatic);
+    return mover ? ms_follower_catch_up(s->automatic, op) : report(op, s, s->automatic);
 }
 
-ms_error *ms_stepping_stopped(ms_call *call)
+ms_error *ms_stepping_stopped(ms_operation *op)
 {
     stepping *s;
-    MS_TRY(stepping_of(call, &s));
-    ms_target *target = call->host.target;
+    MS_TRY(stepping_of(op, &s));
+    ms_target *target = op->host.target;
     if (s->is_waiting || !target || !target->stepper || target->state != MS_PROCESS_STOPPED ||
         (s->process_id == target->process_id && s->stop_id == target->stepper->stop_id(target)))
         return NULL;
     /* Failing here would cut short the user's own stop hooks. */
-    ms_error *error = report_stop(call, s);
+    ms_error *error = report_stop(op, s);
     if (error) {
         error = ms_error_wrap(error, "memsnap has no diff for this stop");
-        ms_write_remark(ms_call_out(call), "warning", error->message);
+        ms_write_remark(ms_operation_out(op), "warning", error->message);
         ms_error_free(error);
     }
-    return ms_stepping_review(call);
+    return ms_stepping_review(op);
 }
 
-static ms_error *prepare_move(ms_call *call, const ms_args *args, stepping *s)
+static ms_error *prepare_move(ms_operation *op, const ms_args *args, stepping *s)
 {
     dismiss(&s->mover);
-    if (s->process_id != call->host.target->process_id)
+    if (s->process_id != op->host.target->process_id)
         s->steps = s->stop_id = 0;
-    s->process_id = call->host.target->process_id;
+    s->process_id = op->host.target->process_id;
     /* What the user has changed since the stop is not this move's doing. */
     if (s->automatic && !args->words.count && !args->options.count)
-        return ms_follower_catch_up(s->automatic, call);
+        return ms_follower_catch_up(s->automatic, op);
     MS_AUTO(ms_follower_drop) ms_follower *mover = NULL;
     MS_TRY(ms_follower_create(args, 0, &mover));
-    MS_TRY(ms_follower_begin(mover, call));
+    MS_TRY(ms_follower_begin(mover, op));
     s->mover = MS_TAKE(mover);
     return NULL;
 }
 
-static ms_error *move(ms_call *call, stepping *s, ms_move how)
+static ms_error *move(ms_operation *op, stepping *s, ms_move how)
 {
-    ms_target *target = call->host.target;
-    ms_sink *out = ms_call_out(call);
+    ms_target *target = op->host.target;
+    ms_sink *out = ms_operation_out(op);
     bool waits = target->stepper->waits(target);
     MS_TRY(ms_sink_flush(out));
     if (!waits)
-        MS_TRY(ms_stepping_review(call));
+        MS_TRY(ms_stepping_review(op));
     s->is_waiting = waits;
     /* Breakpoint callbacks need the lock, and may come on another thread. */
-    pthread_mutex_unlock(&call->session->lock);
+    pthread_mutex_unlock(&op->session->lock);
     ms_error *error = target->stepper->move(target, how, out);
-    pthread_mutex_lock(&call->session->lock);
+    pthread_mutex_lock(&op->session->lock);
     s->is_waiting = false;
     if (!error && !waits)
         return NULL;
     if (!error && target->state == MS_PROCESS_STOPPED)
-        return report_stop(call, s);
+        return report_stop(op, s);
     dismiss(&s->mover);
     if (!error)
         ms_sink_add(out, "The program has ended, so there is nothing to compare.\n");
     return error;
 }
 
-ms_error *ms_stepping_move(ms_call *call, const ms_args *args, ms_move how)
+ms_error *ms_stepping_move(ms_operation *op, const ms_args *args, ms_move how)
 {
-    MS_TRY(ms_require_stopped(call->host.target));
-    if (!call->host.target->stepper)
+    MS_TRY(ms_require_stopped(op->host.target));
+    if (!op->host.target->stepper)
         return ms_fail("a core file cannot move; step a live process");
     stepping *s;
-    MS_TRY(stepping_of(call, &s));
-    MS_TRY(prepare_move(call, args, s));
-    return move(call, s, how);
+    MS_TRY(stepping_of(op, &s));
+    MS_TRY(prepare_move(op, args, s));
+    return move(op, s, how);
 }
 
-ms_error *ms_stepping_auto_on(ms_call *call, const ms_args *args)
+ms_error *ms_stepping_auto_on(ms_operation *op, const ms_args *args)
 {
-    ms_target *target = call->host.target;
+    ms_target *target = op->host.target;
     if (!target)
         return ms_fail("there is no program to follow; load or attach to one first");
     if (!target->stepper)
         return ms_fail("a core file never stops again; follow a live process");
     stepping *s;
-    MS_TRY(stepping_of(call, &s));
+    MS_TRY(stepping_of(op, &s));
     MS_AUTO(ms_follower_drop) ms_follower *follower = NULL;
     MS_TRY(ms_follower_create(args, 1, &follower));
     if (target->state == MS_PROCESS_STOPPED)
-        MS_TRY(ms_follower_begin(follower, call));
+        MS_TRY(ms_follower_begin(follower, op));
     dismiss(&s->automatic);
     s->automatic = MS_TAKE(follower);
-    return ms_stepping_review(call);
+    return ms_stepping_review(op);
 }
 
-ms_error *ms_stepping_auto_off(ms_call *call)
+ms_error *ms_stepping_auto_off(ms_operation *op)
 {
     stepping *s;
-    MS_TRY(stepping_of(call, &s));
+    MS_TRY(stepping_of(op, &s));
     dismiss(&s->automatic);
-    return ms_stepping_review(call);
+    return ms_stepping_review(op);
 }
 
-ms_error *ms_stepping_auto_describe(ms_call *call)
+ms_error *ms_stepping_auto_describe(ms_operation *op)
 {
     stepping *s;
-    MS_TRY(stepping_of(call, &s));
-    ms_sink *out = ms_call_out(call);
+    MS_TRY(stepping_of(op, &s));
+    ms_sink *out = ms_operation_out(op);
     if (!s->automatic) {
         ms_sink_add(out, "Stops show no diff.\n");
         return NULL;

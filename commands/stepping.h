@@ -16,14 +16,14 @@
     "  memsnap " command "\n"                                                                      \
     "  memsnap " command " config *db\n"
 
-ms_error *ms_stepping_move(ms_call *call, const ms_args *args, ms_move how);
+ms_error *ms_stepping_move(ms_operation *op, const ms_args *args, ms_move how);
 
 /* The WHAT starts at the second word. */
-ms_error *ms_stepping_auto_on(ms_call *call, const ms_args *args);
-ms_error *ms_stepping_auto_off(ms_call *call);
-ms_error *ms_stepping_auto_describe(ms_call *call);
+ms_error *ms_stepping_auto_on(ms_operation *op, const ms_args *args);
+ms_error *ms_stepping_auto_off(ms_operation *op);
+ms_error *ms_stepping_auto_describe(ms_operation *op);
 
 /* For MS_STOP_COMMAND. */
-ms_error *ms_stepping_stopped(ms_call *call);
+ms_error *ms_stepping_stopped(ms_operation *op);
 /* Has the adapter report stops if anything waits for them, blame included, and otherwise not. */
-ms_error *ms_stepping_review(ms_call *call);
+ms_error *ms_stepping_review(ms_operation *op);

@@ -61,49 +61,49 @@ void ms_what_format(const ms_what *what, ms_text *out)
         spell_word(out, "-t ", what->type);
 }
 
-static ms_error *begin(ms_call *call, bool is_step, ms_capture *capture)
+static ms_error *begin(ms_operation *op, bool is_step, ms_capture *capture)
 {
-    ms_session *session = call->session;
+    ms_session *session = op->session;
     const ms_ranges *off_limits;
-    MS_TRY(ms_off_limits(call, &off_limits));
+    MS_TRY(ms_off_limits(op, &off_limits));
     return ms_capture_begin(capture, &(ms_capture_setup){
-                                         .target = call->host.target,
+                                         .target = op->host.target,
                                          .module_set = session->module_set,
                                          .store = session->store,
-                                         .memo = &call->workspace->memo,
-                                         .work = call->host.work,
+                                         .memo = &op->workspace->memo,
+                                         .work = op->host.work,
                                          .debugger_reader = session->settings.debugger_reader,
                                          .never_read = off_limits,
                                          .is_step = is_step,
                                      });
 }
 
-ms_error *ms_take_begin(ms_call *call, ms_capture *capture)
+ms_error *ms_take_begin(ms_operation *op, ms_capture *capture)
 {
-    return begin(call, false, capture);
+    return begin(op, false, capture);
 }
 
-ms_error *ms_take_begin_step(ms_call *call, ms_capture *capture)
+ms_error *ms_take_begin_step(ms_operation *op, ms_capture *capture)
 {
-    return begin(call, true, capture);
+    return begin(op, true, capture);
 }
 
-ms_error *ms_take_agent(ms_call *call, ms_agent **out)
+ms_error *ms_take_agent(ms_operation *op, ms_agent **out)
 {
     static const ms_feature feature = {sizeof(ms_agent)};
-    const ms_settings *settings = &call->session->settings;
-    MS_TRY(ms_workspace_feature(call->workspace, &feature, (void **)out));
+    const ms_settings *settings = &op->session->settings;
+    MS_TRY(ms_workspace_feature(op->workspace, &feature, (void **)out));
     (*out)->settings.timeout_ms = settings->device_timeout_ms;
     (*out)->settings.size_limit = settings->device_limit;
     (*out)->debugger_reader = settings->debugger_reader;
     return NULL;
 }
 
-ms_error *ms_take_open_device(ms_call *call, ms_capture *capture, const ms_object *object,
+ms_error *ms_take_open_device(ms_operation *op, ms_capture *capture, const ms_object *object,
                               ms_space **out)
 {
     ms_agent *agent;
-    MS_TRY(ms_take_agent(call, &agent));
+    MS_TRY(ms_take_agent(op, &agent));
     return ms_devices_open(agent, capture, object, out);
 }
 
@@ -112,44 +112,45 @@ bool ms_what_has_devices(const ms_what *what)
     return what->devices.count || what->parts & MS_PART_DEVICE;
 }
 
-ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what, ms_selection *out)
+ms_error *ms_take_select(ms_operation *op, ms_capture *capture, const ms_what *what,
+                         ms_selection *out)
 {
     ms_scope scope = ms_capture_scope(capture);
     MS_TRY(ms_select(&scope, what, out));
     if (!ms_what_has_devices(what))
         return NULL;
     ms_agent *agent;
-    MS_TRY(ms_take_agent(call, &agent));
+    MS_TRY(ms_take_agent(op, &agent));
     return ms_devices_select(agent, capture, &what->devices, what->parts & MS_PART_DEVICE, out);
 }
 
-static ms_error *read_host(ms_call *call, const ms_agent *agent, ms_capture *capture,
+static ms_error *read_host(ms_operation *op, const ms_agent *agent, ms_capture *capture,
                            const ms_selection *selection, const ms_capture_options *options)
 {
     if (agent->address && agent->process_id == capture->setup.target->process_id)
         MS_TRY(ms_ranges_add(&capture->snapshot->debugger_pages, ms_agent_range(agent)));
-    return ms_capture_tracked(call, capture, selection, options);
+    return ms_capture_tracked(op, capture, selection, options);
 }
 
 /* Reading a device runs code in the program, so the host's bytes are taken after that. */
-ms_error *ms_take_read(ms_call *call, ms_capture *capture, const ms_selection *selection,
+ms_error *ms_take_read(ms_operation *op, ms_capture *capture, const ms_selection *selection,
                        const ms_capture_options *options)
 {
     ms_agent *agent;
-    MS_TRY(ms_take_agent(call, &agent));
+    MS_TRY(ms_take_agent(op, &agent));
     MS_TRY(ms_devices_capture(agent, capture, &selection->objects, options->base));
-    return read_host(call, agent, capture, selection, options);
+    return read_host(op, agent, capture, selection, options);
 }
 
 /* For the same reason, a later snapshot takes the host's bytes first. */
-static ms_error *read_again(ms_call *call, ms_capture *capture, const ms_selection *again,
+static ms_error *read_again(ms_operation *op, ms_capture *capture, const ms_selection *again,
                             const ms_capture_options *options)
 {
     ms_agent *agent;
-    MS_TRY(ms_take_agent(call, &agent));
+    MS_TRY(ms_take_agent(op, &agent));
     ms_capture_options for_host = *options;
     for_host.transient &= !options->base->devices.count && !(again->parts & MS_PART_DEVICE);
-    MS_TRY(read_host(call, agent, capture, again, &for_host));
+    MS_TRY(read_host(op, agent, capture, again, &for_host));
     if (!(again->parts & MS_PART_DEVICE))
         return ms_devices_capture(agent, capture, &again->objects, options->base);
     MS_AUTO(ms_selection_free) ms_selection present = {0};
@@ -165,7 +166,7 @@ static bool has_untyped(const ms_selection *selection)
     return typed < ms_ranges_size(&selection->ranges);
 }
 
-ms_error *ms_take_reread(ms_call *call, ms_capture *capture, const ms_snapshot *old,
+ms_error *ms_take_reread(ms_operation *op, ms_capture *capture, const ms_snapshot *old,
                          const ms_selection *only, bool transient)
 {
     ms_snapshot *snapshot = capture->snapshot;
@@ -181,7 +182,7 @@ ms_error *ms_take_reread(ms_call *call, ms_capture *capture, const ms_snapshot *
         MS_TRY(ms_ranges_unite(&within, &only->ranges));
         options.within = &within;
     }
-    return read_again(call, capture, &again, &options);
+    return read_again(op, capture, &again, &options);
 }
 
 /* Recent pages are the likeliest to be shared, but a small snapshot has few to offer. */
@@ -198,14 +199,14 @@ static const ms_snapshot *choose_base(const ms_workspace *workspace)
     return base;
 }
 
-ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, const ms_what *what,
+ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const char *name, const ms_what *what,
                        const ms_snapshot *base)
 {
     MS_AUTO(ms_selection_free) ms_selection selection = {0};
     MS_AUTO(ms_text_free) ms_text words = {0};
     if (what->type && !what->expressions.count && !ms_what_has_devices(what))
         return ms_fail("-t needs a range or a device buffer to apply to, as in 0x1000+4K -t float");
-    MS_TRY(ms_take_select(call, capture, what, &selection));
+    MS_TRY(ms_take_select(op, capture, what, &selection));
     if (ms_what_is_empty(what))
         selection.parts = MS_PART_PROCESS;
 
@@ -219,8 +220,8 @@ ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, con
         MS_TRY(ms_snapshot_set(snapshot, &hint, *note));
         MS_TRY(MS_APPEND(&snapshot->hints, hint));
     }
-    ms_capture_options options = {.base = base ? base : choose_base(call->workspace)};
-    MS_TRY(ms_take_read(call, capture, &selection, &options));
+    ms_capture_options options = {.base = base ? base : choose_base(op->workspace)};
+    MS_TRY(ms_take_read(op, capture, &selection, &options));
     if (what->parts & MS_PART_DEVICE && !snapshot->devices.count)
         return ms_snapshot_note(snapshot,
                                 "no device buffer is known yet: name them with --device, or "
@@ -228,21 +229,21 @@ ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, con
     return NULL;
 }
 
-ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms_snapshot *base,
+ms_error *ms_take(ms_operation *op, const char *name, const ms_what *what, const ms_snapshot *base,
                   ms_snapshot **out)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
-    MS_TRY(ms_take_into(call, &capture, name, what, base));
+    MS_TRY(ms_take_begin(op, &capture));
+    MS_TRY(ms_take_into(op, &capture, name, what, base));
     *out = ms_snapshot_retain(capture.snapshot);
     return NULL;
 }
 
-ms_error *ms_take_again(ms_call *call, const ms_snapshot *old, bool transient, ms_snapshot **out)
+ms_error *ms_take_again(ms_operation *op, const ms_snapshot *old, bool transient, ms_snapshot **out)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin(call, &capture));
-    MS_TRY(ms_take_reread(call, &capture, old, NULL, transient));
+    MS_TRY(ms_take_begin(op, &capture));
+    MS_TRY(ms_take_reread(op, &capture, old, NULL, transient));
     *out = ms_snapshot_retain(capture.snapshot);
     return NULL;
 }

@@ -22,35 +22,36 @@ bool ms_what_has_devices(const ms_what *what);
 void ms_what_format(const ms_what *what, ms_text *out);
 
 /* Start `capture` from `{0}`, and call ms_capture_end whatever happens. */
-ms_error *ms_take_begin(ms_call *call, ms_capture *capture);
-ms_error *ms_take_begin_step(ms_call *call, ms_capture *capture);
+ms_error *ms_take_begin(ms_operation *op, ms_capture *capture);
+ms_error *ms_take_begin_step(ms_operation *op, ms_capture *capture);
 /* Resolves `what` in the live process, device memory included. */
-ms_error *ms_take_select(ms_call *call, ms_capture *capture, const ms_what *what,
+ms_error *ms_take_select(ms_operation *op, ms_capture *capture, const ms_what *what,
                          ms_selection *out);
 /* Reads the selection into capture->snapshot. */
-ms_error *ms_take_read(ms_call *call, ms_capture *capture, const ms_selection *selection,
+ms_error *ms_take_read(ms_operation *op, ms_capture *capture, const ms_selection *selection,
                        const ms_capture_options *options);
 /* Reads what `old` was asked for, or only the part of it in `only`, which may be null. */
-ms_error *ms_take_reread(ms_call *call, ms_capture *capture, const ms_snapshot *old,
+ms_error *ms_take_reread(ms_operation *op, ms_capture *capture, const ms_snapshot *old,
                          const ms_selection *only, bool transient);
 
 /*
  * All the steps: a new snapshot of `what`, or of the whole process if that is empty. It shares
  * pages with `base` or, if that is null, with the latest snapshot. It is not put in the workspace.
  */
-ms_error *ms_take(ms_call *call, const char *name, const ms_what *what, const ms_snapshot *base,
+ms_error *ms_take(ms_operation *op, const char *name, const ms_what *what, const ms_snapshot *base,
                   ms_snapshot **out);
 /* The same, into a capture that has begun. */
-ms_error *ms_take_into(ms_call *call, ms_capture *capture, const char *name, const ms_what *what,
+ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const char *name, const ms_what *what,
                        const ms_snapshot *base);
 /* A new snapshot, named "now", of what `old` was asked for. */
-ms_error *ms_take_again(ms_call *call, const ms_snapshot *old, bool transient, ms_snapshot **out);
+ms_error *ms_take_again(ms_operation *op, const ms_snapshot *old, bool transient,
+                        ms_snapshot **out);
 
 /* This target's device agent, with the session's settings. It may not be loaded yet. */
-ms_error *ms_take_agent(ms_call *call, ms_agent **out);
+ms_error *ms_take_agent(ms_operation *op, ms_agent **out);
 /*
  * The live buffer behind a snapshot's device object, to read and write; release it before the
  * capture ends. Each write costs two calls in the program, so write whole ranges, and not runs.
  */
-ms_error *ms_take_open_device(ms_call *call, ms_capture *capture, const ms_object *object,
+ms_error *ms_take_open_device(ms_operation *op, ms_capture *capture, const ms_object *object,
                               ms_space **out);

@@ -32,15 +32,15 @@ static void set_base(function_trace *self, ms_snapshot *base)
     self->base = base ? ms_snapshot_retain(base) : NULL;
 }
 
-static ms_error *take_before(function_trace *self, ms_call *call, ms_capture *capture,
+static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture *capture,
                              traced_call *traced)
 {
     const ms_trace *trace = self->trace;
-    MS_TRY(ms_take_into(call, capture, "before", &trace->what, self->base));
+    MS_TRY(ms_take_into(op, capture, "before", &trace->what, self->base));
     ms_snapshot *before = capture->snapshot;
     ms_scope scope = ms_capture_scope(capture);
     scope.evaluator = NULL;
-    MS_TRY(ms_view_resolve(call, &trace->view, &scope, before, before, &traced->comparison));
+    MS_TRY(ms_view_resolve(op, &trace->view, &scope, before, before, &traced->comparison));
     traced->before = ms_snapshot_retain(before);
     set_base(self, before);
     return NULL;
@@ -55,10 +55,10 @@ static bool has_words(const ms_trace *trace)
 
 static ms_error *look(function_trace *self, const ms_hit *hit, ms_open_call *open, bool at_entry)
 {
-    MS_AUTO(ms_call_end) ms_call call = {0};
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_trace_enter(self->trace, hit, &call));
-    MS_TRY(ms_take_begin(&call, &capture));
+    MS_TRY(ms_trace_enter(self->trace, hit, &op));
+    MS_TRY(ms_take_begin(&op, &capture));
     const ms_thread *thread = ms_snapshot_thread(capture.snapshot, open->thread);
     if (thread) {
         open->stack = thread->stack;
@@ -67,15 +67,15 @@ static ms_error *look(function_trace *self, const ms_hit *hit, ms_open_call *ope
     if (at_entry && has_words(self->trace) &&
         (open->body = ms_snapshot_body_start(capture.snapshot, hit->pc)))
         return NULL;
-    return take_before(self, &call, &capture, open->data);
+    return take_before(self, &op, &capture, open->data);
 }
 
 /* The index of this call, or 0 if it is not to be traced. */
 static uint64_t count_call(function_trace *self, const ms_hit *hit)
 {
     ms_trace *trace = self->trace;
-    MS_AUTO(ms_call_end) ms_call call = {0};
-    ms_error_free(ms_trace_enter(trace, hit, &call));
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
+    ms_error_free(ms_trace_enter(trace, hit, &op));
     if (trace->has_ended ||
         !ms_trace_matches(trace,
                           hit->is_inlined || !hit->function ? trace->function : hit->function) ||
@@ -90,12 +90,12 @@ static uint64_t count_call(function_trace *self, const ms_hit *hit)
 
 static bool finish(function_trace *self, const ms_hit *hit, ms_trace_result result)
 {
-    MS_AUTO(ms_call_end) ms_call call = {0};
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
     result.traced.kind = "function";
     result.traced.name = self->trace->function;
     if (hit)
-        ms_error_free(ms_trace_enter(self->trace, hit, &call));
-    return ms_trace_finish_call(self->trace, hit ? &call : NULL, result);
+        ms_error_free(ms_trace_enter(self->trace, hit, &op));
+    return ms_trace_finish_call(self->trace, hit ? &op : NULL, result);
 }
 
 static bool on_begin(void *context, const ms_hit *hit, ms_open_call *open)
@@ -134,13 +134,13 @@ static ms_error *compare(function_trace *self, const ms_hit *hit, const ms_open_
     traced_call *traced = open->data;
     if (!traced->before)
         return ms_fail("its body was never reached");
-    MS_AUTO(ms_call_end) ms_call call = {0};
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(ms_snapshot_drop) ms_snapshot *after = NULL;
-    MS_TRY(ms_trace_enter(self->trace, hit, &call));
-    MS_TRY(ms_take_again(&call, traced->before, true, &after));
+    MS_TRY(ms_trace_enter(self->trace, hit, &op));
+    MS_TRY(ms_take_again(&op, traced->before, true, &after));
     if (open->thread == hit->target->thread)
         ms_snapshot_unwind(after, open->entry.return_sp);
-    return ms_view_compare(&call, &self->trace->view, traced->before, after, &traced->comparison);
+    return ms_view_compare(&op, &self->trace->view, traced->before, after, &traced->comparison);
 }
 
 static bool on_end(void *context, const ms_hit *hit, ms_open_call *open, ms_call_ending ending)
@@ -178,9 +178,9 @@ static void destroy(void *source, ms_target *target)
     free(self);
 }
 
-ms_error *ms_trace_function(ms_call *call, ms_trace *trace)
+ms_error *ms_trace_function(ms_operation *op, ms_trace *trace)
 {
-    ms_target *target = call->host.target;
+    ms_target *target = op->host.target;
     function_trace *self = calloc(1, sizeof *self);
     if (!self)
         return &ms_no_memory;

@@ -30,7 +30,7 @@ typedef struct kernel_trace {
 /* One event. Most need no layout, so that is taken only on demand. */
 typedef struct event {
     kernel_trace *self;
-    ms_call call;
+    ms_operation op;
     ms_job *job;
     ms_capture capture;
     launch launch;
@@ -50,7 +50,7 @@ static void free_event(event *e)
     free_launch(&e->launch);
     ms_capture_end(&e->capture);
     ms_arena_free(&e->arena);
-    ms_call_end(&e->call);
+    ms_operation_end(&e->op);
 }
 
 static void forget_process(kernel_trace *self)
@@ -67,8 +67,8 @@ static ms_error *scope_of(void *context, ms_scope *out)
 {
     event *e = context;
     if (!e->capture.snapshot) {
-        MS_TRY(ms_launch_select_caller(e->job, e->call.host.target));
-        MS_TRY(ms_take_begin(&e->call, &e->capture));
+        MS_TRY(ms_launch_select_caller(e->job, e->op.host.target));
+        MS_TRY(ms_take_begin(&e->op, &e->capture));
     }
     *out = ms_capture_scope(&e->capture);
     out->evaluator = NULL;
@@ -92,11 +92,11 @@ static ms_error *resolve_ignored(event *e, const ms_scope *scope, ms_snapshot *o
     const ms_words words = view.ignored.expressions;
     view.ignored.expressions.count = 0;
     if (!scope)
-        MS_TRY(ms_view_resolve(&e->call, &view, NULL, old, old, &e->launch.comparison));
+        MS_TRY(ms_view_resolve(&e->op, &view, NULL, old, old, &e->launch.comparison));
     view.ignored_changes.count = 0;
     MS_EACH (word, &words) {
         view.ignored.expressions = (ms_words){word, 1, 1};
-        ms_error_free(ms_view_resolve(&e->call, &view, scope, old, old, &e->launch.comparison));
+        ms_error_free(ms_view_resolve(&e->op, &view, scope, old, old, &e->launch.comparison));
     }
     return NULL;
 }
@@ -114,7 +114,7 @@ static ms_error *resolve_what(event *e)
     on_host.type = on_host.expressions.count ? on_host.type : NULL;
     if (ms_what_is_empty(&on_host))
         return NULL;
-    MS_TRY(ms_take_into(&e->call, &e->capture, "before", &on_host, NULL));
+    MS_TRY(ms_take_into(&e->op, &e->capture, "before", &on_host, NULL));
     MS_TRY(resolve_ignored(e, &scope, e->capture.snapshot));
     e->launch.host = ms_snapshot_retain(e->capture.snapshot);
     ms_snapshot_unwind(e->launch.host, e->job->wire.return_sp);
@@ -127,7 +127,7 @@ static ms_error *begin_launch(event *e)
     e->launch.error = resolve_what(e);
     if (e->self->trace->what.parts & MS_PART_DEVICE)
         e->job->wire.flags |= MS_JOB_ALL;
-    MS_TRY(ms_job_answer(e->job, e->call.host.target, &e->launch.requests.wire));
+    MS_TRY(ms_job_answer(e->job, e->op.host.target, &e->launch.requests.wire));
     MS_TRY(MS_APPEND(&e->self->launches, e->launch));
     e->launch = (launch){0};
     return NULL;
@@ -135,10 +135,10 @@ static ms_error *begin_launch(event *e)
 
 static ms_error *make_snapshots(event *e, ms_snapshot **old, ms_snapshot **new)
 {
-    ms_session *session = e->call.session;
+    ms_session *session = e->op.session;
     if (e->launch.host) {
         *old = ms_snapshot_retain(e->launch.host);
-        MS_TRY(ms_take_again(&e->call, *old, true, new));
+        MS_TRY(ms_take_again(&e->op, *old, true, new));
         ms_snapshot_unwind(*new, e->job->wire.return_sp);
         return NULL;
     }
@@ -151,11 +151,11 @@ static ms_error *compare(event *e)
     kernel_trace *self = e->self;
     MS_AUTO(ms_array_free) ms_objects objects = {0};
     MS_AUTO(ms_snapshot_drop) ms_snapshot *old = NULL, *new = NULL;
-    ms_window_follow(&self->window, self->agent, e->call.host.target, e->job);
+    ms_window_follow(&self->window, self->agent, e->op.host.target, e->job);
     MS_TRY(MS_TAKE(e->launch.error));
     MS_TRY(resolve_element(e));
     ms_namer namer = {&self->names,
-                      e->call.session->module_set,
+                      e->op.session->module_set,
                       e->job->reader->platform,
                       e->job->name,
                       self->element,
@@ -163,15 +163,15 @@ static ms_error *compare(event *e)
                       e};
     MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
     MS_TRY(make_snapshots(e, &old, &new));
-    MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->call.host.work));
+    MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->op.host.work));
     MS_TRY(resolve_ignored(e, NULL, old));
-    return ms_view_compare(&e->call, &self->trace->view, old, new, &e->launch.comparison);
+    return ms_view_compare(&e->op, &self->trace->view, old, new, &e->launch.comparison);
 }
 
 static ms_error *end_launch(event *e)
 {
     ms_trace *trace = e->self->trace;
-    ms_target *target = e->call.host.target;
+    ms_target *target = e->op.host.target;
     MS_EACH (open, &e->self->launches) {
         if (open->job == e->job->address) {
             e->launch = *open;
@@ -190,7 +190,7 @@ static ms_error *end_launch(event *e)
                               .is_fault = e->job->wire.flags & MS_JOB_FAULTED};
     result.diff = e->launch.comparison.diff;
     trace->tally.calls++;
-    bool stop = ms_trace_finish_call(trace, &e->call, result);
+    bool stop = ms_trace_finish_call(trace, &e->op, result);
     trace->has_ended = trace->tally.calls == trace->last - trace->skip;
     if (trace->has_ended) {
         ms_hooks_stop(trace->traces->hooks, target);
@@ -207,13 +207,13 @@ static ms_error *answer_question(event *e)
     ms_kernel_short_name(ms_text_string(&signature), &name);
     if (ms_trace_matches(trace, ms_text_string(&name)) || ms_trace_matches(trace, e->job->name))
         e->job->wire.flags |= MS_JOB_WANTED;
-    return ms_job_answer(e->job, e->call.host.target, NULL);
+    return ms_job_answer(e->job, e->op.host.target, NULL);
 }
 
 static ms_error *on_event(void *context, const ms_hit *hit, ms_job *job)
 {
     MS_AUTO(free_event) event e = {context, .job = job};
-    MS_TRY(ms_trace_enter(e.self->trace, hit, &e.call));
+    MS_TRY(ms_trace_enter(e.self->trace, hit, &e.op));
     if (e.self->process_id != hit->target->process_id)
         forget_process(e.self);
     e.self->process_id = hit->target->process_id;
@@ -248,7 +248,7 @@ static void destroy(void *source, ms_target *target)
     free(self);
 }
 
-ms_error *ms_trace_kernels(ms_call *call, ms_trace *trace)
+ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace)
 {
     ms_agent *agent;
     kernel_trace *self = calloc(1, sizeof *self);
@@ -258,7 +258,7 @@ ms_error *ms_trace_kernels(ms_call *call, ms_trace *trace)
     trace->source = self;
     trace->review = review;
     trace->destroy = destroy;
-    MS_TRY(ms_take_agent(call, &agent));
+    MS_TRY(ms_take_agent(op, &agent));
     if (!trace->traces->hooks)
         MS_TRY(ms_hooks_create(agent, &trace->traces->hooks));
     self->agent = agent;
@@ -268,6 +268,6 @@ ms_error *ms_trace_kernels(ms_call *call, ms_trace *trace)
     settings->asks_before = !ms_what_is_empty(&trace->what);
     settings->skip = trace->skip;
     settings->last = trace->last;
-    return ms_hooks_start(trace->traces->hooks, call->host.target,
+    return ms_hooks_start(trace->traces->hooks, op->host.target,
                           &(ms_hook_listener){on_event, on_failure, self});
 }

@@ -46,14 +46,14 @@ static ms_error *print(ms_trace *trace, ms_sink *out, const ms_trace_result *res
 }
 
 /* Without this, a trace that waits for a NaN would run past it in silence. */
-static void warn_if_untyped(ms_trace *trace, ms_call *call, const ms_diff *diff)
+static void warn_if_untyped(ms_trace *trace, ms_operation *op, const ms_diff *diff)
 {
     MS_EACH (group, &diff->groups) {
         const ms_object *object = &group->place.object;
         if (trace->has_warned || group->class != MS_CLASS_DEVICE || object->type || !object->name)
             continue;
         trace->has_warned = true;
-        ms_sink *out = ms_call_out(call);
+        ms_sink *out = ms_operation_out(op);
         ms_sink_add(out, "warning: the type of ");
         ms_sink_add_name(out, object->name);
         ms_sink_add(out,
@@ -61,7 +61,7 @@ static void warn_if_untyped(ms_trace *trace, ms_call *call, const ms_diff *diff)
     }
 }
 
-static ms_error *examine(ms_trace *trace, ms_call *call, const ms_trace_result *result,
+static ms_error *examine(ms_trace *trace, ms_operation *op, const ms_trace_result *result,
                          findings *found)
 {
     if (result->abandoned)
@@ -71,11 +71,11 @@ static ms_error *examine(ms_trace *trace, ms_call *call, const ms_trace_result *
     if (result->diff->groups.count && !trace->view.diff.raw)
         MS_TRY(ms_diff_count_new_nans(result->diff, &found->nans, &found->infinities));
     if (trace->stops_on_nan)
-        warn_if_untyped(trace, call, result->diff);
+        warn_if_untyped(trace, op, result->diff);
     MS_TRY(render_for_log(trace, result, &found->report));
     if (trace->observer || (trace->is_quiet && !trace->file))
         return NULL;
-    return print(trace, trace->file ? &trace->file->sink : ms_call_out(call), result);
+    return print(trace, trace->file ? &trace->file->sink : ms_operation_out(op), result);
 }
 
 /* True if the call made a change that is not hidden. */
@@ -153,25 +153,25 @@ static const char *reason_to_stop(const ms_trace *trace, const ms_trace_result *
     return trace->stops_on_change && differs ? "it made a change" : NULL;
 }
 
-bool ms_trace_finish_call(ms_trace *trace, ms_call *call, ms_trace_result result)
+bool ms_trace_finish_call(ms_trace *trace, ms_operation *op, ms_trace_result result)
 {
     MS_AUTO(free_findings) findings found = {0};
     if (result.diff && !result.error)
-        result.error = examine(trace, call, &result, &found);
+        result.error = examine(trace, op, &result, &found);
     bool differs = count(trace, &result, &found.problem);
     log_call(trace, &result, &found);
     const char *problem = ms_text_string(&found.problem);
     const char *reason = reason_to_stop(trace, &result, &found, differs);
-    if (call && trace->observer)
-        ms_error_free(trace->observer(trace->observer_context, call, &result.traced,
+    if (op && trace->observer)
+        ms_error_free(trace->observer(trace->observer_context, op, &result.traced,
                                       result.error ? NULL : result.diff,
                                       *problem ? problem : NULL));
-    else if (call)
-        say_problem(trace, ms_call_out(call), &result, problem);
-    if (call && reason && trace->is_quiet && !trace->file)
-        ms_sink_add(ms_call_out(call), ms_text_string(&found.report));
-    if (call && reason)
-        say(ms_call_out(call), "Stopped after ", &result.traced, reason);
+    else if (op)
+        say_problem(trace, ms_operation_out(op), &result, problem);
+    if (op && reason && trace->is_quiet && !trace->file)
+        ms_sink_add(ms_operation_out(op), ms_text_string(&found.report));
+    if (op && reason)
+        say(ms_operation_out(op), "Stopped after ", &result.traced, reason);
     ms_error_free(result.error);
     return reason;
 }

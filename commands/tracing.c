@@ -38,13 +38,13 @@ static void destroy_traces(void *state)
         ms_hooks_free(traces->hooks);
 }
 
-ms_error *ms_traces_of(ms_call *call, ms_traces **out)
+ms_error *ms_traces_of(ms_operation *op, ms_traces **out)
 {
     static const ms_feature feature = {sizeof(ms_traces), destroy_traces};
-    MS_TRY(ms_workspace_feature(call->workspace, &feature, (void **)out));
+    MS_TRY(ms_workspace_feature(op->workspace, &feature, (void **)out));
     MS_EACH (trace, &(*out)->all)
-        if ((*trace)->review && call->host.target)
-            (*trace)->review((*trace)->source, call->host.target);
+        if ((*trace)->review && op->host.target)
+            (*trace)->review((*trace)->source, op->host.target);
     return NULL;
 }
 
@@ -58,7 +58,7 @@ ms_trace *ms_traces_find(const ms_traces *traces, const char *function)
     return NULL;
 }
 
-void ms_trace_remove(ms_call *call, ms_trace *trace)
+void ms_trace_remove(ms_operation *op, ms_trace *trace)
 {
     ms_traces *traces = trace->traces;
     size_t kept = 0;
@@ -66,7 +66,7 @@ void ms_trace_remove(ms_call *call, ms_trace *trace)
         if (*other != trace)
             traces->all.items[kept++] = *other;
     traces->all.count = kept;
-    free_trace(trace, call->host.target);
+    free_trace(trace, op->host.target);
 }
 
 static ms_error *keep(ms_trace *trace, const char **word)
@@ -136,7 +136,7 @@ static ms_error *open_output(ms_trace *trace)
     return ms_file_create(path, MS_FILE_IN_PLACE, &trace->file);
 }
 
-static ms_error *begin(ms_call *call, const ms_args *args, ms_trace *trace)
+static ms_error *begin(ms_operation *op, const ms_args *args, ms_trace *trace)
 {
     MS_TRY(read_options(args, trace));
     MS_TRY(MS_RESERVE(&trace->traces->all, trace->traces->all.count + 1));
@@ -144,15 +144,15 @@ static ms_error *begin(ms_call *call, const ms_args *args, ms_trace *trace)
     ms_trace *replaced = ms_traces_find(trace->traces, trace->function);
     if (replaced) {
         replaced->is_replaced = true;
-        ms_trace_remove(call, replaced);
+        ms_trace_remove(op, replaced);
     }
-    MS_TRY(trace->function ? ms_trace_function(call, trace) : ms_trace_kernels(call, trace));
+    MS_TRY(trace->function ? ms_trace_function(op, trace) : ms_trace_kernels(op, trace));
     return MS_APPEND(&trace->traces->all, trace);
 }
 
-ms_error *ms_trace_start(ms_call *call, const ms_args *args, ms_trace **out)
+ms_error *ms_trace_start(ms_operation *op, const ms_args *args, ms_trace **out)
 {
-    ms_target *target = call->host.target;
+    ms_target *target = op->host.target;
     if (!target)
         return ms_fail("there is no program to trace; load or attach to one first");
     if (!target->control)
@@ -161,16 +161,16 @@ ms_error *ms_trace_start(ms_call *call, const ms_args *args, ms_trace **out)
     if (!of_kernels && (!args->words.count || !*args->words.items[0]))
         return ms_fail("name a function to trace, or give --kernels");
     ms_traces *traces;
-    MS_TRY(ms_traces_of(call, &traces));
+    MS_TRY(ms_traces_of(op, &traces));
     ms_trace *trace = malloc(sizeof *trace);
     if (!trace)
         return &ms_no_memory;
     *trace = (ms_trace){.function = of_kernels ? NULL : args->words.items[0],
-                        .session = call->session,
-                        .front_end = call->host.front_end,
+                        .session = op->session,
+                        .front_end = op->host.front_end,
                         .traces = traces,
                         .process_id = target->process_id};
-    ms_error *error = begin(call, args, trace);
+    ms_error *error = begin(op, args, trace);
     if (error)
         free_trace(trace, target);
     else
@@ -178,7 +178,7 @@ ms_error *ms_trace_start(ms_call *call, const ms_args *args, ms_trace **out)
     return error;
 }
 
-ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_call *call)
+ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op)
 {
     if (trace->process_id != hit->target->process_id) {
         trace->process_id = hit->target->process_id;
@@ -187,7 +187,7 @@ ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_call *call)
         ms_text_truncate(&trace->last_problem, 0);
     }
     ms_host host = {trace->front_end, NULL, hit->target, hit->out, hit->work};
-    return ms_call_begin(call, trace->session, &host);
+    return ms_operation_begin(op, trace->session, &host);
 }
 
 bool ms_trace_matches(const ms_trace *trace, const char *name)

@@ -22,7 +22,7 @@ typedef struct ms_trace_tally {
 } ms_trace_tally;
 
 /* Takes the place of printing. `diff` is null if there is none; `problem` if there is none. */
-typedef ms_error *ms_trace_observer(void *context, ms_call *call, const ms_traced_call *traced,
+typedef ms_error *ms_trace_observer(void *context, ms_operation *op, const ms_traced_call *traced,
                                     ms_diff *diff, const char *problem);
 
 typedef struct ms_trace {
@@ -62,19 +62,19 @@ typedef struct ms_traces {
 extern const ms_option ms_trace_options[];
 
 /* Brought up to date with a process that has died meanwhile. */
-ms_error *ms_traces_of(ms_call *call, ms_traces **out);
+ms_error *ms_traces_of(ms_operation *op, ms_traces **out);
 /* A null `function` means kernels. The result is null if there is no such trace. */
 ms_trace *ms_traces_find(const ms_traces *traces, const char *function);
 /* From the words and options of `memsnap trace`. It replaces a trace of the same thing. */
-ms_error *ms_trace_start(ms_call *call, const ms_args *args, ms_trace **out);
-void ms_trace_remove(ms_call *call, ms_trace *trace);
+ms_error *ms_trace_start(ms_operation *op, const ms_args *args, ms_trace **out);
+void ms_trace_remove(ms_operation *op, ms_trace *trace);
 
 /* For the sources. */
-ms_error *ms_trace_function(ms_call *call, ms_trace *trace);
-ms_error *ms_trace_kernels(ms_call *call, ms_trace *trace);
+ms_error *ms_trace_function(ms_operation *op, ms_trace *trace);
+ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace);
 
-/* Start `call` from `{0}`, and end it whatever happens. Counting starts afresh in each run. */
-ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_call *call);
+/* Start `op` from `{0}`, and end it whatever happens. Counting starts afresh in each run. */
+ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op);
 bool ms_trace_matches(const ms_trace *trace, const char *name);
 
 typedef struct ms_trace_result {
@@ -85,5 +85,5 @@ typedef struct ms_trace_result {
     bool is_fault;
 } ms_trace_result;
 
-/* True if the program should stop. `call` is null outside callbacks, and then it only logs. */
-bool ms_trace_finish_call(ms_trace *trace, ms_call *call, ms_trace_result result);
+/* True if the program should stop. `op` is null outside callbacks, and then it only logs. */
+bool ms_trace_finish_call(ms_trace *trace, ms_operation *op, ms_trace_result result);

@@ -191,12 +191,12 @@ ms_report ms_view_report(const ms_view *view, ms_diff *diff, ms_sink *out)
                        .page = view->page};
 }
 
-ms_error *ms_view_print(ms_call *call, const ms_view *view, ms_diff *diff)
+ms_error *ms_view_print(ms_operation *op, const ms_view *view, ms_diff *diff)
 {
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
     if (view->output)
         MS_TRY(ms_file_create(view->output, MS_FILE_ATOMIC, &file));
-    ms_report report = ms_view_report(view, diff, file ? &file->sink : ms_call_out(call));
+    ms_report report = ms_view_report(view, diff, file ? &file->sink : ms_operation_out(op));
     ms_error *error = view->format(&report);
     /* JSON says for itself that it is incomplete, and that is better than a stale file. */
     if (!file || (error && (error != &ms_interrupted || view->format != ms_report_json)))

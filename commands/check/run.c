@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    ms_call *call;
+    ms_operation *op;
     ms_sink *out;
     ms_launch launch;
     ms_child program, debugger;
@@ -130,7 +130,7 @@ static ms_error *send_options(check *c, const ms_args *args)
 static ms_error *listen_to_debugger(check *c)
 {
     while (!c->verdict) {
-        MS_TRY(ms_work_poll(c->call->host.work));
+        MS_TRY(ms_work_poll(c->op->host.work));
         bool had_ended = ms_child_has_ended(&c->debugger);
         if (poll(&(struct pollfd){.fd = c->channel, .events = POLLIN}, 1, POLL_MS) <= 0) {
             if (had_ended)
@@ -184,7 +184,7 @@ static ms_error *conclude(check *c, const char *name, bool announce)
         return ms_fail("could not tell: the debugger let go of %s before it ended", name);
     if (!announce)
         return NULL;
-    ms_sink *out = ms_call_out(c->call);
+    ms_sink *out = ms_operation_out(c->op);
     ms_sink_add(out, "check passed: ");
     ms_sink_add_name(out, reason);
     if (WEXITSTATUS(status))
@@ -193,9 +193,9 @@ static ms_error *conclude(check *c, const char *name, bool announce)
     return NULL;
 }
 
-ms_error *ms_check_run(ms_call *call, const ms_args *args, ms_sink *out, bool announce)
+ms_error *ms_check_run(ms_operation *op, const ms_args *args, ms_sink *out, bool announce)
 {
-    MS_AUTO(free_check) check c = {call, out, .channel = -1, .far_end = -1, .log = -1};
+    MS_AUTO(free_check) check c = {op, out, .channel = -1, .far_end = -1, .log = -1};
     MS_TRY(start(&c, args));
     /* If the debugger has gone already, its log says more than this error does. */
     ms_error *error = send_options(&c, args);

@@ -69,10 +69,10 @@ static ms_error *judge(watch *w, const ms_traced_call *traced, ms_diff *diff)
     return require_full_view(diff);
 }
 
-static ms_error *observe(void *context, ms_call *call, const ms_traced_call *traced, ms_diff *diff,
-                         const char *problem)
+static ms_error *observe(void *context, ms_operation *op, const ms_traced_call *traced,
+                         ms_diff *diff, const char *problem)
 {
-    (void)call;
+    (void)op;
     watch *w = context;
     ms_error *error = diff ? judge(w, traced, diff) : NULL;
     problem = error ? error->message : problem;
@@ -85,7 +85,7 @@ static ms_error *observe(void *context, ms_call *call, const ms_traced_call *tra
     return error;
 }
 
-static ms_error *start_trace(ms_call *call, watch *w)
+static ms_error *start_trace(ms_operation *op, watch *w)
 {
     MS_AUTO(ms_arena_free) ms_arena arena = {0};
     MS_AUTO(ms_array_free) ms_words words = {0};
@@ -100,9 +100,9 @@ static ms_error *start_trace(ms_call *call, watch *w)
     }
     const ms_option *const tables[] = {ms_trace_options, ms_view_options, ms_what_options, NULL};
     MS_AUTO(ms_args_free) ms_args args = {0};
-    MS_TRY(ms_require_stopped(call->host.target));
+    MS_TRY(ms_require_stopped(op->host.target));
     MS_TRY(ms_args_parse(tables, words.count, words.items, &args));
-    MS_TRY(ms_trace_start(call, &args, &w->trace));
+    MS_TRY(ms_trace_start(op, &args, &w->trace));
     w->trace->observer = observe;
     w->trace->observer_context = w;
 
@@ -112,11 +112,11 @@ static ms_error *start_trace(ms_call *call, watch *w)
 }
 
 /* A verdict needs calls that were all seen to return, and a program that ran to its end. */
-static ms_error *require_evidence(const ms_call *call, const watch *w)
+static ms_error *require_evidence(const ms_operation *op, const watch *w)
 {
     const ms_trace *trace = w->trace;
     const ms_trace_tally *tally = &trace->tally;
-    const ms_target *target = call->host.target;
+    const ms_target *target = op->host.target;
     MS_TRY(ms_text_check(&w->doubt));
     if (w->doubt.length)
         return ms_fail("%s", w->doubt.data);
@@ -131,12 +131,12 @@ static ms_error *require_evidence(const ms_call *call, const watch *w)
     return NULL;
 }
 
-static ms_error *send_verdict(ms_call *call, const watch *w)
+static ms_error *send_verdict(ms_operation *op, const watch *w)
 {
     /* This ends the calls that the process died in. */
     ms_traces *traces;
-    MS_TRY(ms_traces_of(call, &traces));
-    MS_TRY(require_evidence(call, w));
+    MS_TRY(ms_traces_of(op, &traces));
+    MS_TRY(require_evidence(op, w));
     MS_AUTO(ms_text_free) ms_text reason = {0};
     uint64_t calls = w->trace->tally.calls;
     ms_text_format(&reason, "%s changed ", w->trace->function);
@@ -154,13 +154,13 @@ static ms_error *send_verdict(ms_call *call, const watch *w)
                          ms_text_string(&reason), reason.length);
 }
 
-ms_error *ms_check_step(ms_call *call, int channel)
+ms_error *ms_check_step(ms_operation *op, int channel)
 {
     static const ms_feature feature = {sizeof(watch), free_watch};
     watch *w;
-    MS_TRY(ms_workspace_feature(call->workspace, &feature, (void **)&w));
+    MS_TRY(ms_workspace_feature(op->workspace, &feature, (void **)&w));
     w->channel = channel;
-    ms_error *error = w->trace ? send_verdict(call, w) : start_trace(call, w);
+    ms_error *error = w->trace ? send_verdict(op, w) : start_trace(op, w);
     if (error)
         ms_error_free(
             ms_check_send(channel, MS_CHECK_UNSURE, error->message, strlen(error->message)));

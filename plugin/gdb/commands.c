@@ -50,10 +50,10 @@ static ms_error *complete(const char *line)
 {
     MS_AUTO(ms_gdb_host_end) ms_gdb_host gdb = {0};
     MS_TRY(ms_gdb_host_begin(&gdb, false));
-    MS_AUTO(ms_call_end) ms_call call = {0};
-    MS_TRY(ms_call_begin(&call, gdb.session, &gdb.host));
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
+    MS_TRY(ms_operation_begin(&op, gdb.session, &gdb.host));
     MS_AUTO(ms_completions_free) ms_completions found = {0};
-    MS_TRY(ms_complete(&call, line, &found));
+    MS_TRY(ms_complete(&op, line, &found));
     MS_EACH (match, &found.matches)
         MS_TRY(MS_GDB_ASK(NULL, "offer", MS_GDB_TEXT(*match + strlen(found.word)),
                           MS_GDB_NUMBER(found.continues)));

@@ -39,9 +39,9 @@ static ms_error *find_completions(int end)
     if (!line)
         return &ms_no_memory;
     ms_work work = {.interrupted = is_interrupted};
-    MS_AUTO(ms_call_end) ms_call call = {0};
-    MS_TRY(ms_call_begin(&call, editor.session, &(ms_host){MS_IN_SHELL, .work = &work}));
-    return ms_complete(&call, line, &editor.completions);
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
+    MS_TRY(ms_operation_begin(&op, editor.session, &(ms_host){MS_IN_SHELL, .work = &work}));
+    return ms_complete(&op, line, &editor.completions);
 }
 
 /* Readline completes the text after an opening quote, which may be only the end of the word. */

@@ -60,10 +60,10 @@ ms_session *fuzz_session_create(void)
     return session;
 }
 
-void fuzz_call_begin(ms_call *call, ms_session *session)
+void fuzz_operation_begin(ms_operation *op, ms_session *session)
 {
     ms_host host = fresh_host();
-    fuzz_must(ms_call_begin(call, session, &host));
+    fuzz_must(ms_operation_begin(op, session, &host));
 }
 
 bool fuzz_run_words(ms_session *session, size_t count, const char *const *words)
@@ -88,10 +88,10 @@ bool fuzz_run(ms_session *session, const char *line)
 
 void fuzz_complete(ms_session *session, const char *line)
 {
-    MS_AUTO(ms_call_end) ms_call call = {0};
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(ms_completions_free) ms_completions found = {0};
-    fuzz_call_begin(&call, session);
-    fuzz_must(ms_complete(&call, line, &found));
+    fuzz_operation_begin(&op, session);
+    fuzz_must(ms_complete(&op, line, &found));
     if (found.start > strlen(line))
         fuzz_fail("the completed word starts beyond the line");
     MS_EACH (match, &found.matches)
@@ -122,13 +122,13 @@ static ms_error *parse_view(const char *options, const char *format, parsed_view
     return ms_view_from_args(&out->args, &out->view);
 }
 
-static void print_diff(ms_call *call, ms_diff *diff, const char *options, const char *format)
+static void print_diff(ms_operation *op, ms_diff *diff, const char *options, const char *format)
 {
     MS_AUTO(free_parsed_view) parsed_view parsed = {0};
     if (!fuzz_ok(parse_view(options, format, &parsed)))
         return;
     fresh_host();
-    bool is_whole = fuzz_ok(ms_view_print(call, &parsed.view, diff));
+    bool is_whole = fuzz_ok(ms_view_print(op, &parsed.view, diff));
     is_whole &= fuzz_ok(ms_sink_flush(&sink));
     check_is_text(printed.data, printed.length);
     if (is_whole && strstr(format, "--json"))
@@ -149,19 +149,19 @@ void fuzz_diff(ms_session *session, ms_snapshot *old, ms_snapshot *new, unsigned
         "",         "-c 60",  "--json -c 60",  "--csv -c 60",
         "--replay", "--html", "--stat --json", "--stat --depth 4"};
     const char *options = choices[choice % MS_COUNT(choices)];
-    MS_AUTO(ms_call_end) ms_call call = {0};
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(free_parsed_view) parsed_view parsed = {0};
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_AUTO(ms_comparison_free) ms_comparison comparison = {0};
-    fuzz_call_begin(&call, session);
+    fuzz_operation_begin(&op, session);
     fuzz_must(parse_view(options, "", &parsed));
     fuzz_must(ms_what_from_args(&parsed.args, 0, &what));
     if (!fuzz_ok(ms_view_narrow(&what, old, new, &comparison)) ||
-        !fuzz_ok(ms_view_compare(&call, &parsed.view, old, new, &comparison)))
+        !fuzz_ok(ms_view_compare(&op, &parsed.view, old, new, &comparison)))
         return;
     if (comparison.diff->totals.changed && old == new)
         fuzz_fail("a snapshot differs from itself");
     for (size_t i = 0; i < MS_COUNT(formats); i++)
-        print_diff(&call, comparison.diff, options, formats[i]);
+        print_diff(&op, comparison.diff, options, formats[i]);
     fuzz_ok(ms_diff_verdict(comparison.diff));
 }

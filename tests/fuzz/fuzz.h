@@ -45,7 +45,7 @@ void fuzz_write_file(const char *path, const void *bytes, size_t size);
 
 /* It has one thread, so an input always takes the same path. */
 ms_session *fuzz_session_create(void);
-void fuzz_call_begin(ms_call *call, ms_session *session);
+void fuzz_operation_begin(ms_operation *op, ms_session *session);
 /* Runs one of the shell's commands, and says whether it succeeded. */
 bool fuzz_run_words(ms_session *session, size_t count, const char *const *words);
 bool fuzz_run(ms_session *session, const char *line);

@@ -52,7 +52,7 @@ void fuzz_unpack(const char *path, ms_text *tables, ms_text *data)
     MS_AUTO(ms_input_drop) ms_input *input = NULL;
     MS_AUTO(ms_array_free) ms_chunks chunks = {0};
     fuzz_must(ms_input_open(path, &(ms_work){0}, &input));
-    fuzz_must(ms_container_list(input->fd, input->size, &chunks));
+    fuzz_must(ms_chunks_list(input->fd, input->size, &chunks));
     MS_EACH (chunk, &chunks) {
         MS_AUTO_FREE uint8_t *bytes = NULL;
         uint8_t header[FUZZ_CHUNK_HEADER];
