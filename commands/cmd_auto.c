@@ -1,3 +1,5 @@
+#include "commands/command.h"
+#include "commands/shared_options.h"
 #include "commands/stepping.h"
 
 extern const ms_command ms_command_auto;
@@ -6,6 +8,14 @@ static const ms_option own_options[] = {
     {"stopped", 0, NULL, "report the present stop; this is what memsnap's stop hook runs"},
     {0},
 };
+
+static ms_error *turn_on(ms_operation *op, const ms_args *args)
+{
+    ms_follower *steps;
+    MS_TRY(ms_stepping_require_followable(op->host.target));
+    MS_TRY(ms_steps_from_args(args, 1, &steps));
+    return ms_stepping_auto_on(op, steps);
+}
 
 static ms_error *run(ms_operation *op, const ms_args *args)
 {
@@ -18,7 +28,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     if (is_off && (args->words.count > 1 || args->options.count))
         return ms_usage_error(&ms_command_auto, "a WHAT and options go with 'on'");
     if (args->words.count)
-        MS_TRY(is_off ? ms_stepping_auto_off(op) : ms_stepping_auto_on(op, args));
+        MS_TRY(is_off ? ms_stepping_auto_off(op) : turn_on(op, args));
     return ms_stepping_auto_describe(op);
 }
 

@@ -1,4 +1,5 @@
 #include "commands/blaming.h"
+#include "commands/command.h"
 #include "commands/stepping.h"
 #include "core/base/file.h"
 #include "core/report/blame.h"

@@ -2,6 +2,7 @@
 
 #include "commands/check/check.h"
 #include "commands/command.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/view.h"
 #include "core/base/file.h"

@@ -1,5 +1,6 @@
 #include "commands/command.h"
 #include "commands/open.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/view.h"
 
@@ -34,17 +35,18 @@ static ms_error *expect_snapshots(const ms_opened *opened, size_t count)
                    held->count, ms_text_string(&names), opened->input->path, held->items[0]->name);
 }
 
-static ms_error *open_pair(ms_operation *op, const ms_args *args, ms_opened *old, ms_opened *new)
+static ms_error *open_pair(ms_operation *op, const ms_args *args, const ms_open_settings *settings,
+                           ms_opened *old, ms_opened *new)
 {
-    MS_TRY(ms_open_file(op, args, args->words.items[0], old));
-    MS_TRY(ms_open_file(op, args, args->words.items[1], new));
+    MS_TRY(ms_open_file(op, settings, args->words.items[0], old));
+    MS_TRY(ms_open_file(op, settings, args->words.items[1], new));
     MS_TRY(check_kinds(old, new));
-    MS_TRY(ms_open_snapshots(op, args, NULL, old));
+    MS_TRY(ms_open_snapshots(op, settings, NULL, old));
     MS_TRY(expect_snapshots(old, 1));
-    MS_TRY(ms_open_snapshots(op, args, old->snapshots.items[0], new));
+    MS_TRY(ms_open_snapshots(op, settings, old->snapshots.items[0], new));
     MS_TRY(expect_snapshots(new, 1));
     if (!old->is_process_certain)
-        MS_TRY(ms_open_snapshots(op, args, new->snapshots.items[0], old));
+        MS_TRY(ms_open_snapshots(op, settings, new->snapshots.items[0], old));
 
     ms_snapshot *before = old->snapshots.items[0], *after = new->snapshots.items[0];
     if (strcmp(before->name, after->name) != 0)
@@ -54,14 +56,14 @@ static ms_error *open_pair(ms_operation *op, const ms_args *args, ms_opened *old
 }
 
 /* One side of --ignore-changed, which is kept in the workspace under `name`. */
-static ms_error *keep_side(ms_operation *op, const ms_args *args, const char *word,
+static ms_error *keep_side(ms_operation *op, const ms_open_settings *settings, const char *word,
                            const char *name)
 {
     MS_AUTO(ms_opened_free) ms_opened opened = {0};
     ms_snapshot *sibling = NULL;
     ms_error_free(ms_workspace_find(op->workspace, NULL, &sibling));
-    MS_TRY(ms_open_file(op, args, word, &opened));
-    MS_TRY(ms_open_snapshots(op, args, sibling, &opened));
+    MS_TRY(ms_open_file(op, settings, word, &opened));
+    MS_TRY(ms_open_snapshots(op, settings, sibling, &opened));
     MS_TRY(expect_snapshots(&opened, 1));
     ms_snapshot *snapshot = opened.snapshots.items[0];
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, name));
@@ -78,7 +80,8 @@ static const char *find_separator(const char *pair)
 }
 
 /* Here the sides of --ignore-changed are files, and the view wants snapshots' names. */
-static ms_error *open_ignored_changes(ms_operation *op, const ms_args *args, ms_view *view)
+static ms_error *open_ignored_changes(ms_operation *op, const ms_open_settings *settings,
+                                      ms_view *view)
 {
     MS_EACH (pair, &view->ignored_changes) {
         const char *dots = find_separator(*pair);
@@ -91,8 +94,8 @@ static ms_error *open_ignored_changes(ms_operation *op, const ms_args *args, ms_
         const char *b = ms_arena_format(&view->arena, "ignored-%zu", number + 2);
         if (!first || !a || !b || !(*pair = ms_arena_format(&view->arena, "%s..%s", a, b)))
             return &ms_no_memory;
-        MS_TRY(keep_side(op, args, first, a));
-        MS_TRY(keep_side(op, args, dots + 2, b));
+        MS_TRY(keep_side(op, settings, first, a));
+        MS_TRY(keep_side(op, settings, dots + 2, b));
     }
     return NULL;
 }
@@ -122,13 +125,15 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_AUTO(ms_view_free) ms_view view = {0};
     MS_AUTO(ms_opened_free) ms_opened old = {0}, new = {0};
     MS_TRY(ms_view_from_args(args, &view));
-    MS_TRY(ms_error_wrap(open_ignored_changes(op, args, &view), "--ignore-changed"));
+    ms_open_settings settings;
+    MS_TRY(ms_open_settings_from_args(args, &settings));
+    MS_TRY(ms_error_wrap(open_ignored_changes(op, &settings, &view), "--ignore-changed"));
     if (args->before_dashes == 2) {
-        MS_TRY(open_pair(op, args, &old, &new));
+        MS_TRY(open_pair(op, args, &settings, &old, &new));
         return compare(op, args, &view, old.snapshots.items[0], new.snapshots.items[0]);
     }
-    MS_TRY(ms_open_file(op, args, args->words.items[0], &old));
-    MS_TRY(ms_open_snapshots(op, args, NULL, &old));
+    MS_TRY(ms_open_file(op, &settings, args->words.items[0], &old));
+    MS_TRY(ms_open_snapshots(op, &settings, NULL, &old));
     MS_TRY(expect_snapshots(&old, 2));
     return compare(op, args, &view, old.snapshots.items[0], old.snapshots.items[1]);
 }

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "commands/command.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/view.h"
 #include "core/base/file.h"

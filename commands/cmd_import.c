@@ -2,6 +2,7 @@
 
 #include "commands/command.h"
 #include "commands/open.h"
+#include "commands/shared_options.h"
 
 enum {
     STEM_LIMIT = 64,
@@ -10,7 +11,8 @@ enum {
 typedef struct {
     ms_operation *op;
     const ms_args *args;
-    ms_snapshots one_sided; /* kept only once every file has opened */
+    ms_open_settings settings;
+    ms_snapshots pending; /* kept only once every file has opened */
     ms_text report;
 } import;
 
@@ -19,7 +21,7 @@ static bool is_taken(const import *job, const char *name)
     MS_EACH (snapshot, &job->op->workspace->snapshots)
         if (strcmp((*snapshot)->name, name) == 0)
             return true;
-    MS_EACH (snapshot, &job->one_sided)
+    MS_EACH (snapshot, &job->pending)
         if (strcmp((*snapshot)->name, name) == 0)
             return true;
     return false;
@@ -102,8 +104,8 @@ static void describe(ms_text *out, const ms_opened *opened, const ms_snapshot *s
 static const ms_snapshot *latest(const import *job)
 {
     const ms_workspace *workspace = job->op->workspace;
-    if (job->one_sided.count)
-        return job->one_sided.items[job->one_sided.count - 1];
+    if (job->pending.count)
+        return job->pending.items[job->pending.count - 1];
     return workspace->snapshots.count ? workspace->snapshots.items[workspace->snapshots.count - 1]
                                       : NULL;
 }
@@ -111,8 +113,8 @@ static const ms_snapshot *latest(const import *job)
 static ms_error *import_file(import *job, const char *word)
 {
     MS_AUTO(ms_opened_free) ms_opened opened = {0};
-    MS_TRY(ms_open_file(job->op, job->args, word, &opened));
-    MS_TRY(ms_open_snapshots(job->op, job->args, latest(job), &opened));
+    MS_TRY(ms_open_file(job->op, &job->settings, word, &opened));
+    MS_TRY(ms_open_snapshots(job->op, &job->settings, latest(job), &opened));
     bool keeps_own;
     MS_TRY(decide_on_names(job, &opened, &keeps_own));
     MS_EACH (entry, &opened.snapshots) {
@@ -124,7 +126,7 @@ static ms_error *import_file(import *job, const char *word)
             MS_TRY(make_name(job, &opened, snapshot->name, &name));
         MS_TRY(ms_text_check(&name));
         MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, ms_text_string(&name)));
-        MS_TRY(ms_snapshots_add(&job->one_sided, ms_snapshot_retain(snapshot)));
+        MS_TRY(ms_snapshots_add(&job->pending, ms_snapshot_retain(snapshot)));
         describe(&job->report, &opened, snapshot);
     }
     return NULL;
@@ -132,7 +134,7 @@ static ms_error *import_file(import *job, const char *word)
 
 static void free_import(import *job)
 {
-    ms_snapshots_free(&job->one_sided);
+    ms_snapshots_free(&job->pending);
     ms_text_free(&job->report);
 }
 
@@ -144,9 +146,10 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     if (args->words.count > 1 && ms_args_has(args, "as"))
         return ms_usage_error(&ms_command_import, "--as takes one file at a time");
     MS_AUTO(free_import) import job = {op, args};
+    MS_TRY(ms_open_settings_from_args(args, &job.settings));
     MS_EACH (word, &args->words)
         MS_TRY(import_file(&job, *word));
-    MS_EACH (snapshot, &job.one_sided)
+    MS_EACH (snapshot, &job.pending)
         MS_TRY(ms_workspace_keep(op->workspace, *snapshot));
     ms_sink_add(ms_operation_out(op), ms_text_string(&job.report));
     return NULL;

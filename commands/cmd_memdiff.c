@@ -1,4 +1,5 @@
 #include "commands/command.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/view.h"
 

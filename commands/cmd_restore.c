@@ -1,4 +1,5 @@
 #include "commands/command.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "core/report/inventory.h"
 #include "core/restore/restore.h"

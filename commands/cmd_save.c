@@ -1,5 +1,6 @@
 #include "commands/command.h"
 #include "commands/page_tracking.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "core/report/inventory.h"
 

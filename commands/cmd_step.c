@@ -1,8 +1,9 @@
-#include "commands/stepping.h"
+#include "commands/command.h"
+#include "commands/move.h"
 
 static ms_error *run(ms_operation *op, const ms_args *args)
 {
-    return ms_stepping_move(op, args, MS_MOVE_STEP);
+    return ms_move_run(op, args, MS_MOVE_STEP);
 }
 
 const ms_command ms_command_step = {

@@ -1,4 +1,5 @@
 #include "commands/command.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/tracing.h"
 
@@ -84,7 +85,9 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         return NULL;
     }
     ms_trace *trace;
-    MS_TRY(ms_trace_start(op, args, &trace));
+    MS_TRY(ms_trace_require_traceable(op->host.target));
+    MS_TRY(ms_trace_from_args(args, &trace));
+    MS_TRY(ms_trace_start(op, trace));
     ms_sink *out = ms_operation_out(op);
     ms_sink_add(out, "Tracing ");
     write_subject(out, trace);

@@ -2,38 +2,6 @@
 
 #include "core/report/inventory.h"
 
-enum {
-    STEP_LINES = 12,
-};
-
-static ms_error *keep(ms_follower *follower, const char **word)
-{
-    return !*word || (*word = ms_arena_string(&follower->arena, *word)) ? NULL : &ms_no_memory;
-}
-
-ms_error *ms_follower_create(const ms_args *args, size_t first_word, ms_follower **out)
-{
-    MS_AUTO(ms_follower_drop) ms_follower *follower = calloc(1, sizeof *follower);
-    if (!follower)
-        return &ms_no_memory;
-    if (ms_args_has(args, "html"))
-        return ms_fail("--html makes a page of one diff; use it with memdiff after the step");
-    ms_what *what = &follower->what;
-    MS_TRY(ms_what_from_args(args, first_word, what));
-    ms_words *lists[] = {&what->expressions, &what->sections, &what->modules, &what->devices};
-    for (size_t i = 0; i < MS_COUNT(lists); i++)
-        MS_EACH (word, lists[i])
-            MS_TRY(keep(follower, word));
-    MS_TRY(keep(follower, &what->type));
-    MS_TRY(ms_view_from_args(args, &follower->view));
-    if (follower->view.line_budget)
-        follower->view.line_budget = STEP_LINES;
-    if (follower->view.output)
-        MS_TRY(ms_file_create(follower->view.output, MS_FILE_IN_PLACE, &follower->file));
-    *out = MS_TAKE(follower);
-    return NULL;
-}
-
 void ms_follower_free(ms_follower *follower)
 {
     ms_snapshot_drop(&follower->last);

@@ -17,8 +17,6 @@ typedef struct ms_follower {
     ms_arena arena;
 } ms_follower;
 
-/* Copies memdiff's options, and the WHAT from `first_word` on. */
-ms_error *ms_follower_create(const ms_args *args, size_t first_word, ms_follower **out);
 void ms_follower_free(ms_follower *follower);
 MS_DEFINE_DROP(ms_follower, ms_follower_free)
 

@@ -7,22 +7,13 @@
 #include "core/file/core.h"
 #include "core/file/dump.h"
 
-const ms_option ms_open_options[] = {
-    {"exe", 0, "PROGRAM", "for a core: its program, if that is no longer where it ran"},
-    {"sysroot", 0, "FOLDER", "for a core: look for its libraries under this folder first"},
-    {"dump", 0, NULL, "take files as raw dumps, whatever they start with"},
-    {"base", 0, "START", "for a dump: the address of its first byte (0)"},
-    {"big-endian", 0, NULL, "for a dump: its numbers start with their largest byte"},
-    {0},
-};
-
 static bool ends_with(const char *string, const char *suffix)
 {
     size_t length = strlen(string);
     return length >= strlen(suffix) && strcmp(string + length - strlen(suffix), suffix) == 0;
 }
 
-static ms_error *tell_kind(ms_input *input, ms_opened_kind *out)
+static ms_error *detect_kind(ms_input *input, ms_opened_kind *out)
 {
     uint8_t head[32], tail[MS_FILE_MAGIC_SIZE] = {0};
     size_t size;
@@ -37,21 +28,21 @@ static ms_error *tell_kind(ms_input *input, ms_opened_kind *out)
     return NULL;
 }
 
-static ms_error *check_options(const ms_args *args, const ms_opened *opened)
+static ms_error *check_settings(const ms_open_settings *settings, const ms_opened *opened)
 {
     const char *path = opened->input->path;
-    if (opened->kind == MS_OPENED_DUMP && ms_args_has(args, "exe"))
+    if (opened->kind == MS_OPENED_DUMP && settings->executable)
         return ms_fail(
             "--exe is for ELF cores, and '%s' is not one; if it is compressed, unpack it", path);
-    if (opened->kind != MS_OPENED_DUMP &&
-        (ms_args_has(args, "base") || ms_args_has(args, "big-endian")))
+    if (opened->kind != MS_OPENED_DUMP && (settings->has_base || settings->is_big_endian))
         return ms_fail("--base and --big-endian are for raw dumps, and '%s' is not one", path);
     if (opened->kind != MS_OPENED_SNAPSHOTS && opened->choice)
         return ms_fail("'%s' is not a snapshot file, so it has no '%s'", path, opened->choice);
     return NULL;
 }
 
-ms_error *ms_open_file(ms_operation *op, const ms_args *args, const char *word, ms_opened *out)
+ms_error *ms_open_file(ms_operation *op, const ms_open_settings *settings, const char *word,
+                       ms_opened *out)
 {
     MS_AUTO_FREE char *path = ms_expand_home(word);
     if (!path)
@@ -66,9 +57,9 @@ ms_error *ms_open_file(ms_operation *op, const ms_args *args, const char *word, 
     }
     MS_TRY(ms_input_open(path, op->host.work, &out->input));
     out->kind = MS_OPENED_DUMP;
-    if (!ms_args_has(args, "dump"))
-        MS_TRY(tell_kind(out->input, &out->kind));
-    return check_options(args, out);
+    if (!settings->is_dump)
+        MS_TRY(detect_kind(out->input, &out->kind));
+    return check_settings(settings, out);
 }
 
 static ms_error *open_snapshot_file(ms_operation *op, ms_opened *opened)
@@ -87,16 +78,14 @@ static ms_error *open_snapshot_file(ms_operation *op, ms_opened *opened)
     return ms_fail("no snapshot is named '%s'; it has %s", opened->choice, ms_text_string(&names));
 }
 
-static ms_error *open_dump(ms_operation *op, const ms_args *args, ms_opened *opened)
+static ms_error *open_dump(ms_operation *op, const ms_open_settings *settings, ms_opened *opened)
 {
-    uint64_t base = 0;
     ms_snapshot *snapshot;
-    ms_platform platform = {.pointer_size = 8, .big_endian = ms_args_has(args, "big-endian")};
-    MS_TRY(ms_args_count(args, "base", &base));
+    ms_platform platform = {.pointer_size = 8, .big_endian = settings->is_big_endian};
     MS_TRY(ms_snapshot_create(op->session->module_set, op->session->store, platform, &snapshot));
     MS_TRY(ms_snapshots_add(&opened->snapshots, snapshot));
-    MS_TRY(ms_dump_read(opened->input, base, snapshot));
-    const char *type = ms_args_value(args, "type");
+    MS_TRY(ms_dump_read(opened->input, settings->base, snapshot));
+    const char *type = settings->type;
     if (!type || !snapshot->objects.count)
         return NULL;
     const ms_type *element;
@@ -131,10 +120,10 @@ static void settle_process(ms_opened *opened, ms_snapshot *snapshot, const ms_sn
                                     : XXH3_64bits_withSeed(&lowest, sizeof lowest, snapshot->pid);
 }
 
-static ms_error *open_core(ms_operation *op, const ms_args *args, const ms_snapshot *sibling,
-                           ms_opened *opened)
+static ms_error *open_core(ms_operation *op, const ms_open_settings *settings,
+                           const ms_snapshot *sibling, ms_opened *opened)
 {
-    const char *exe = ms_args_value(args, "exe"), *sysroot = ms_args_value(args, "sysroot");
+    const char *exe = settings->executable, *sysroot = settings->sysroot;
     MS_AUTO_FREE char *exe_path = exe ? ms_expand_home(exe) : NULL;
     MS_AUTO_FREE char *root_path = sysroot ? ms_expand_home(sysroot) : NULL;
     if ((exe && !exe_path) || (sysroot && !root_path))
@@ -155,16 +144,16 @@ static ms_error *open_core(ms_operation *op, const ms_args *args, const ms_snaps
     return ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(capture.snapshot));
 }
 
-ms_error *ms_open_snapshots(ms_operation *op, const ms_args *args, const ms_snapshot *sibling,
-                            ms_opened *opened)
+ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
+                            const ms_snapshot *sibling, ms_opened *opened)
 {
     const char *path = opened->input->path;
     ms_snapshots_free(&opened->snapshots);
     opened->is_process_certain = true;
     if (opened->kind == MS_OPENED_SNAPSHOTS)
         return ms_error_wrap(open_snapshot_file(op, opened), "%s", path);
-    MS_TRY(ms_error_wrap(opened->kind == MS_OPENED_CORE ? open_core(op, args, sibling, opened)
-                                                        : open_dump(op, args, opened),
+    MS_TRY(ms_error_wrap(opened->kind == MS_OPENED_CORE ? open_core(op, settings, sibling, opened)
+                                                        : open_dump(op, settings, opened),
                          "%s", path));
     ms_snapshot *snapshot = opened->snapshots.items[0];
     return ms_snapshot_set(snapshot, &snapshot->name, ms_base_name(path));

@@ -1,12 +1,17 @@
 /* Opening a file as snapshots, whichever kind it is: a snapshot file, an ELF core or a raw dump. */
 #pragma once
 
-#include "commands/options.h"
 #include "commands/session.h"
 #include "core/file/msnap.h"
 
-/* --exe, --sysroot, --dump, --base and --big-endian. */
-extern const ms_option ms_open_options[];
+/* The strings are borrowed, and null where they are not given. */
+typedef struct ms_open_settings {
+    const char *executable, *sysroot; /* for a core */
+    bool is_dump;                     /* whatever the file starts with */
+    bool has_base, is_big_endian;     /* for a dump */
+    uint64_t base;                    /* of a dump: the address of its first byte */
+    const char *type;                 /* of a dump's elements */
+} ms_open_settings;
 
 typedef enum {
     MS_OPENED_SNAPSHOTS,
@@ -24,12 +29,13 @@ typedef struct ms_opened {
 } ms_opened;
 
 /* Opens FILE or FILE:NAME and tells its kind. */
-ms_error *ms_open_file(ms_operation *op, const ms_args *args, const char *word, ms_opened *out);
+ms_error *ms_open_file(ms_operation *op, const ms_open_settings *settings, const char *word,
+                       ms_opened *out);
 /*
  * Makes its snapshots, in place of any made before. A core or a dump is named after its file. A
  * core whose run is not certain is taken for the same process as `sibling`, which may be null, if
  * their pids and lowest addresses agree.
  */
-ms_error *ms_open_snapshots(ms_operation *op, const ms_args *args, const ms_snapshot *sibling,
-                            ms_opened *opened);
+ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
+                            const ms_snapshot *sibling, ms_opened *opened);
 void ms_opened_free(ms_opened *opened);

@@ -98,19 +98,24 @@ ms_error *ms_stepping_stopped(ms_operation *op)
     return ms_stepping_review(op);
 }
 
-static ms_error *prepare_move(ms_operation *op, const ms_args *args, stepping *s)
+static ms_error *open_output(ms_follower *follower)
+{
+    const char *path = follower->view.output;
+    return path ? ms_file_create(path, MS_FILE_IN_PLACE, &follower->file) : NULL;
+}
+
+static ms_error *prepare_move(ms_operation *op, stepping *s, ms_follower **given, bool is_default)
 {
     dismiss(&s->mover);
     if (s->process_id != op->host.target->process_id)
         s->steps = s->stop_id = 0;
     s->process_id = op->host.target->process_id;
     /* What the user has changed since the stop is not this move's doing. */
-    if (s->automatic && !args->words.count && !args->options.count)
+    if (s->automatic && is_default)
         return ms_follower_catch_up(s->automatic, op);
-    MS_AUTO(ms_follower_drop) ms_follower *mover = NULL;
-    MS_TRY(ms_follower_create(args, 0, &mover));
-    MS_TRY(ms_follower_begin(mover, op));
-    s->mover = MS_TAKE(mover);
+    MS_TRY(open_output(*given));
+    MS_TRY(ms_follower_begin(*given, op));
+    s->mover = MS_TAKE(*given);
     return NULL;
 }
 
@@ -138,28 +143,35 @@ static ms_error *move(ms_operation *op, stepping *s, ms_move how)
     return error;
 }
 
-ms_error *ms_stepping_move(ms_operation *op, const ms_args *args, ms_move how)
+ms_error *ms_stepping_require_movable(const ms_target *target)
 {
-    MS_TRY(ms_require_stopped(op->host.target));
-    if (!op->host.target->stepper)
-        return ms_fail("a core file cannot move; step a live process");
+    MS_TRY(ms_require_stopped(target));
+    return target->stepper ? NULL : ms_fail("a core file cannot move; step a live process");
+}
+
+ms_error *ms_stepping_move(ms_operation *op, ms_follower *taken, bool is_default, ms_move how)
+{
+    MS_AUTO(ms_follower_drop) ms_follower *follower = taken;
     stepping *s;
     MS_TRY(stepping_of(op, &s));
-    MS_TRY(prepare_move(op, args, s));
+    MS_TRY(prepare_move(op, s, &follower, is_default));
     return move(op, s, how);
 }
 
-ms_error *ms_stepping_auto_on(ms_operation *op, const ms_args *args)
+ms_error *ms_stepping_require_followable(const ms_target *target)
 {
-    ms_target *target = op->host.target;
     if (!target)
         return ms_fail("there is no program to follow; load or attach to one first");
-    if (!target->stepper)
-        return ms_fail("a core file never stops again; follow a live process");
+    return target->stepper ? NULL : ms_fail("a core file never stops again; follow a live process");
+}
+
+ms_error *ms_stepping_auto_on(ms_operation *op, ms_follower *taken)
+{
+    MS_AUTO(ms_follower_drop) ms_follower *follower = taken;
+    const ms_target *target = op->host.target;
     stepping *s;
     MS_TRY(stepping_of(op, &s));
-    MS_AUTO(ms_follower_drop) ms_follower *follower = NULL;
-    MS_TRY(ms_follower_create(args, 1, &follower));
+    MS_TRY(open_output(follower));
     if (target->state == MS_PROCESS_STOPPED)
         MS_TRY(ms_follower_begin(follower, op));
     dismiss(&s->automatic);

@@ -5,21 +5,19 @@
  */
 #pragma once
 
-#include "commands/command.h"
 #include "commands/follower.h"
 #include "core/target/stepper.h"
 
-#define MS_MOVE_HELP(command)                                                                      \
-    "With no WHAT it covers the whole process, or what 'memsnap auto' covers. Enter repeats\n"     \
-    "it. 'memdiff " MS_PREVIOUS_NAME " -A' then lists all of the changes.\n\n"                     \
-    "Examples:\n"                                                                                  \
-    "  memsnap " command "\n"                                                                      \
-    "  memsnap " command " config *db\n"
+ms_error *ms_stepping_require_movable(const ms_target *target);
+/*
+ * Moves a movable target, and reports the step. Takes over `taken`, always. With `is_default` the
+ * user gave no WHAT and no option, so those of `auto` apply if it is on.
+ */
+ms_error *ms_stepping_move(ms_operation *op, ms_follower *taken, bool is_default, ms_move how);
 
-ms_error *ms_stepping_move(ms_operation *op, const ms_args *args, ms_move how);
-
-/* The WHAT starts at the second word. */
-ms_error *ms_stepping_auto_on(ms_operation *op, const ms_args *args);
+ms_error *ms_stepping_require_followable(const ms_target *target);
+/* Reports every stop of a followable target from now on. Takes over `taken`, always. */
+ms_error *ms_stepping_auto_on(ms_operation *op, ms_follower *taken);
 ms_error *ms_stepping_auto_off(ms_operation *op);
 ms_error *ms_stepping_auto_describe(ms_operation *op);
 

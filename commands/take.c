@@ -4,63 +4,6 @@
 #include "commands/page_tracking.h"
 #include "core/device/devices.h"
 
-const ms_option ms_what_options[] = {
-    {"section", 0, "NAME", "a section of every module, such as .bss"},
-    {"module", 0, "NAME", "a module's writable sections, or those given by --section"},
-    {"region", 0, "REGION", "globals, heap, stack, tls or device"},
-    {"device", 0, "WHAT", "device memory: a cl_mem, d_y@n, or an OpenMP-mapped variable"},
-    {"type", 't', "TYPE", "read untyped memory as an array of TYPE: float, f16, struct particle"},
-    {0},
-};
-
-static const char *const region_names[] = {"globals", "heap", "stack", "tls", "device", NULL};
-static const unsigned region_parts[] = {MS_PART_GLOBALS, MS_PART_HEAP, MS_PART_STACK, MS_PART_TLS,
-                                        MS_PART_DEVICE};
-
-ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out)
-{
-    for (size_t i = first_word; i < args->words.count; i++)
-        MS_TRY(MS_APPEND(&out->expressions, args->words.items[i]));
-    MS_EACH (given, &args->options) {
-        size_t region;
-        if (ms_option_is(given, "section")) {
-            MS_TRY(MS_APPEND(&out->sections, given->value));
-        } else if (ms_option_is(given, "module")) {
-            MS_TRY(MS_APPEND(&out->modules, given->value));
-        } else if (ms_option_is(given, "device")) {
-            MS_TRY(MS_APPEND(&out->devices, given->value));
-        } else if (ms_option_is(given, "region")) {
-            MS_TRY(ms_option_choose("region", given->value, region_names, &region));
-            out->parts |= region_parts[region];
-        }
-    }
-    out->type = ms_args_value(args, "type");
-    return NULL;
-}
-
-static void spell_word(ms_text *out, const char *option, const char *word)
-{
-    const char *quote = strchr(word, ' ') ? "\"" : "";
-    ms_text_format(out, "%s%s%s%s%s", out->length ? " " : "", option, quote, word, quote);
-}
-
-void ms_what_format(const ms_what *what, ms_text *out)
-{
-    MS_EACH (word, &what->expressions)
-        spell_word(out, "", *word);
-    MS_EACH (word, &what->modules)
-        spell_word(out, "--module ", *word);
-    MS_EACH (word, &what->sections)
-        spell_word(out, "--section ", *word);
-    MS_EACH (word, &what->devices)
-        spell_word(out, "--device ", *word);
-    for (size_t i = 0; i < MS_COUNT(region_parts); i++)
-        if (what->parts & region_parts[i])
-            spell_word(out, "--region ", region_names[i]);
-    if (what->type && out->length)
-        spell_word(out, "-t ", what->type);
-}
-
 static ms_error *begin(ms_operation *op, bool is_step, ms_capture *capture)
 {
     ms_session *session = op->session;
@@ -105,11 +48,6 @@ ms_error *ms_take_open_device(ms_operation *op, ms_capture *capture, const ms_ob
     ms_agent *agent;
     MS_TRY(ms_take_agent(op, &agent));
     return ms_devices_open(agent, capture, object, out);
-}
-
-bool ms_what_has_devices(const ms_what *what)
-{
-    return what->devices.count || what->parts & MS_PART_DEVICE;
 }
 
 ms_error *ms_take_select(ms_operation *op, ms_capture *capture, const ms_what *what,

@@ -1,25 +1,9 @@
 /* Taking snapshots on a command's behalf: the session's settings, applied to core/capture. */
 #pragma once
 
-#include "commands/options.h"
 #include "commands/session.h"
 #include "core/device/agent.h"
-
-/* --section, --module, --region, --device and -t. */
-extern const ms_option ms_what_options[];
-/* For the help of every command that takes a WHAT. */
-#define MS_WHAT_HELP                                                                               \
-    "WHAT is one word; quote one that holds spaces:\n"                                             \
-    "  config  db->pager  table[3]  *p  ns::count  an object, with its type\n"                     \
-    "  y@1024  y@n  table[3]@4                     that many elements\n"                           \
-    "  \"*(struct table *)p->gc\"                    a cast\n"                                     \
-    "  0x1000..0x2000  0x1000+4K                   raw addresses, end excluded\n"
-
-/* Reads those options, and takes the words from `first_word` on as expressions. */
-ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out);
-bool ms_what_has_devices(const ms_what *what);
-/* The words again, as a snapshot remembers them. */
-void ms_what_format(const ms_what *what, ms_text *out);
+#include "core/select/what.h"
 
 /* Start `capture` from `{0}`, and call ms_capture_end whatever happens. */
 ms_error *ms_take_begin(ms_operation *op, ms_capture *capture);

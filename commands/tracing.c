@@ -2,17 +2,6 @@
 
 #include "commands/take.h"
 
-const ms_option ms_trace_options[] = {
-    {"kernels", 0, NULL, "trace every OpenMP, OpenCL and CUDA kernel launch"},
-    {"match", 0, "REGEX", "only kernels or overloads whose name matches"},
-    {"skip", 0, "N", "leave the first N matching calls alone"},
-    {"limit", 0, "N", "end the trace after N calls"},
-    {"stop-on", 0, "EVENT", "stop after a call that made a change, or a new nan"},
-    {"quiet", 'q', NULL, "print only problems and stops; 'memsnap log' has the rest"},
-    {"off", 0, NULL, "end this trace, or all"},
-    {0},
-};
-
 static void free_trace(ms_trace *trace, ms_target *target)
 {
     if (trace->source)
@@ -69,59 +58,30 @@ void ms_trace_remove(ms_operation *op, ms_trace *trace)
     free_trace(trace, op->host.target);
 }
 
-static ms_error *keep(ms_trace *trace, const char **word)
+ms_error *ms_trace_create(const char *function, ms_trace **out)
 {
-    return !*word || (*word = ms_arena_string(&trace->arena, *word)) ? NULL : &ms_no_memory;
+    MS_AUTO(ms_trace_drop) ms_trace *trace = calloc(1, sizeof *trace);
+    if (!trace || (function && !(trace->function = ms_arena_string(&trace->arena, function))))
+        return &ms_no_memory;
+    trace->last = UINT64_MAX;
+    *out = MS_TAKE(trace);
+    return NULL;
 }
 
-static ms_error *read_what(const ms_args *args, ms_trace *trace)
+void ms_trace_free(ms_trace *trace)
 {
-    ms_what *what = &trace->what;
-    MS_TRY(ms_what_from_args(args, trace->function ? 1 : 0, what));
-    ms_words *lists[] = {&what->expressions, &what->sections, &what->modules, &what->devices};
-    for (size_t i = 0; i < MS_COUNT(lists); i++)
-        MS_EACH (word, lists[i])
-            MS_TRY(keep(trace, word));
-    if (what->type && trace->function && !what->expressions.count && !ms_what_has_devices(what))
-        return ms_fail("-t needs a range or a device buffer to apply to");
-    return keep(trace, &what->type);
+    free_trace(trace, NULL);
 }
 
-static ms_error *read_pattern(const char *pattern, ms_trace *trace)
+ms_error *ms_trace_set_pattern(ms_trace *trace, const char *pattern)
 {
-    int problem = pattern ? regcomp(&trace->pattern, pattern, REG_EXTENDED | REG_NOSUB) : 0;
-    trace->has_pattern = pattern && !problem;
+    int problem = regcomp(&trace->pattern, pattern, REG_EXTENDED | REG_NOSUB);
+    trace->has_pattern = !problem;
     if (!problem)
         return NULL;
     char reason[128];
     regerror(problem, &trace->pattern, reason, sizeof reason);
     return ms_fail("--match needs an extended regular expression, not '%s': %s", pattern, reason);
-}
-
-static ms_error *read_options(const ms_args *args, ms_trace *trace)
-{
-    static const char *const events[] = {"change", "nan", NULL};
-    MS_TRY(keep(trace, &trace->function));
-    MS_TRY(read_what(args, trace));
-    MS_TRY(ms_view_from_args(args, &trace->view));
-    MS_TRY(read_pattern(ms_args_value(args, "match"), trace));
-    MS_EACH (given, &args->options) {
-        size_t event;
-        if (!ms_option_is(given, "stop-on"))
-            continue;
-        MS_TRY(ms_option_choose("event", given->value, events, &event));
-        *(event ? &trace->stops_on_nan : &trace->stops_on_change) = true;
-    }
-    if (trace->stops_on_nan && trace->view.diff.raw)
-        return ms_fail("--raw compares bytes and not floats, so it cannot stop on nan");
-    uint64_t limit = UINT64_MAX;
-    MS_TRY(ms_args_count(args, "skip", &trace->skip));
-    MS_TRY(ms_args_count(args, "limit", &limit));
-    if (!limit)
-        return ms_fail("--limit must be 1 or more");
-    trace->last = trace->skip + ms_min(limit, UINT64_MAX - trace->skip);
-    trace->is_quiet = ms_args_has(args, "quiet");
-    return NULL;
 }
 
 static ms_error *open_output(ms_trace *trace)
@@ -136,9 +96,9 @@ static ms_error *open_output(ms_trace *trace)
     return ms_file_create(path, MS_FILE_IN_PLACE, &trace->file);
 }
 
-static ms_error *begin(ms_operation *op, const ms_args *args, ms_trace *trace)
+static ms_error *begin(ms_operation *op, ms_trace *trace)
 {
-    MS_TRY(read_options(args, trace));
+    MS_TRY(ms_traces_of(op, &trace->traces));
     MS_TRY(MS_RESERVE(&trace->traces->all, trace->traces->all.count + 1));
     MS_TRY(open_output(trace));
     ms_trace *replaced = ms_traces_find(trace->traces, trace->function);
@@ -150,31 +110,21 @@ static ms_error *begin(ms_operation *op, const ms_args *args, ms_trace *trace)
     return MS_APPEND(&trace->traces->all, trace);
 }
 
-ms_error *ms_trace_start(ms_operation *op, const ms_args *args, ms_trace **out)
+ms_error *ms_trace_require_traceable(const ms_target *target)
 {
-    ms_target *target = op->host.target;
     if (!target)
         return ms_fail("there is no program to trace; load or attach to one first");
-    if (!target->control)
-        return ms_fail("a core file makes no calls; trace a live process");
-    bool of_kernels = ms_args_has(args, "kernels");
-    if (!of_kernels && (!args->words.count || !*args->words.items[0]))
-        return ms_fail("name a function to trace, or give --kernels");
-    ms_traces *traces;
-    MS_TRY(ms_traces_of(op, &traces));
-    ms_trace *trace = malloc(sizeof *trace);
-    if (!trace)
-        return &ms_no_memory;
-    *trace = (ms_trace){.function = of_kernels ? NULL : args->words.items[0],
-                        .session = op->session,
-                        .front_end = op->host.front_end,
-                        .traces = traces,
-                        .process_id = target->process_id};
-    ms_error *error = begin(op, args, trace);
+    return target->control ? NULL : ms_fail("a core file makes no calls; trace a live process");
+}
+
+ms_error *ms_trace_start(ms_operation *op, ms_trace *trace)
+{
+    trace->session = op->session;
+    trace->front_end = op->host.front_end;
+    trace->process_id = op->host.target->process_id;
+    ms_error *error = begin(op, trace);
     if (error)
-        free_trace(trace, target);
-    else
-        *out = trace;
+        free_trace(trace, op->host.target);
     return error;
 }
 

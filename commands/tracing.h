@@ -59,14 +59,24 @@ typedef struct ms_traces {
     ms_hooks *hooks; /* null until kernels are traced */
 } ms_traces;
 
-extern const ms_option ms_trace_options[];
+/* A trace that has not started. A null `function` means kernels. */
+ms_error *ms_trace_create(const char *function, ms_trace **out);
+/* For one that has not started. */
+void ms_trace_free(ms_trace *trace);
+MS_DEFINE_DROP(ms_trace, ms_trace_free)
+/* Only names that match this extended regular expression are traced. */
+ms_error *ms_trace_set_pattern(ms_trace *trace, const char *pattern);
 
 /* Brought up to date with a process that has died meanwhile. */
 ms_error *ms_traces_of(ms_operation *op, ms_traces **out);
 /* A null `function` means kernels. The result is null if there is no such trace. */
 ms_trace *ms_traces_find(const ms_traces *traces, const char *function);
-/* From the words and options of `memsnap trace`. It replaces a trace of the same thing. */
-ms_error *ms_trace_start(ms_operation *op, const ms_args *args, ms_trace **out);
+ms_error *ms_trace_require_traceable(const ms_target *target);
+/*
+ * Starts it on a traceable target, in place of any trace of the same thing. The target's traces
+ * then own it. If that fails, it is freed.
+ */
+ms_error *ms_trace_start(ms_operation *op, ms_trace *trace);
 void ms_trace_remove(ms_operation *op, ms_trace *trace);
 
 /* For the sources. */

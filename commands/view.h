@@ -1,12 +1,8 @@
 /* memdiff's options, for every command that shows a diff: what to compare, and how to print it. */
 #pragma once
 
-#include "commands/options.h"
 #include "commands/session.h"
 #include "core/report/report.h"
-
-/* Formats, limits, -o, --show, --ignore and tolerances. */
-extern const ms_option ms_view_options[];
 
 /* It owns its strings, so a trace can keep it. Start from `{0}`. */
 typedef struct ms_view {
@@ -23,7 +19,6 @@ typedef struct ms_view {
     ms_arena arena;
 } ms_view;
 
-ms_error *ms_view_from_args(const ms_args *args, ms_view *out);
 void ms_view_free(ms_view *view);
 
 /* A diff together with the selections that it borrows. Start from `{0}`. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "commands/check/check.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/tracing.h"
 
@@ -102,7 +103,11 @@ static ms_error *start_trace(ms_operation *op, watch *w)
     MS_AUTO(ms_args_free) ms_args args = {0};
     MS_TRY(ms_require_stopped(op->host.target));
     MS_TRY(ms_args_parse(tables, words.count, words.items, &args));
-    MS_TRY(ms_trace_start(op, &args, &w->trace));
+    ms_trace *trace;
+    MS_TRY(ms_trace_require_traceable(op->host.target));
+    MS_TRY(ms_trace_from_args(&args, &trace));
+    MS_TRY(ms_trace_start(op, trace));
+    w->trace = trace;
     w->trace->observer = observe;
     w->trace->observer_context = w;
 

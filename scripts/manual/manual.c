@@ -2,8 +2,7 @@
 #include <stdio.h>
 
 #include "commands/command.h"
-#include "commands/take.h"
-#include "commands/view.h"
+#include "commands/shared_options.h"
 #include "scripts/manual/format.h"
 
 typedef struct {

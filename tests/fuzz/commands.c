@@ -3,6 +3,7 @@
 
 #include "commands/complete.h"
 #include "commands/line.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/view.h"
 #include "tests/fuzz/fuzz.h"

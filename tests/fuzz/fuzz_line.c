@@ -3,6 +3,7 @@
  * text: after `c` a command line, after `w` a WHAT, and after `t` the name of a type or a kernel.
  */
 #include "commands/line.h"
+#include "commands/shared_options.h"
 #include "commands/take.h"
 #include "commands/view.h"
 #include "core/device/kernel_name.h"
