@@ -1,6 +1,6 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "commands/stepping.h"
+#include "core/session/stepping.h"
 
 extern const ms_command ms_command_auto;
 

@@ -1,8 +1,8 @@
-#include "commands/blaming.h"
 #include "commands/command.h"
-#include "commands/stepping.h"
 #include "core/base/file.h"
 #include "core/report/blame.h"
+#include "core/session/blaming.h"
+#include "core/session/stepping.h"
 
 extern const ms_command ms_command_blame;
 

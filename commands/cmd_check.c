@@ -3,9 +3,9 @@
 #include "commands/check/check.h"
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/view.h"
 #include "core/base/file.h"
+#include "core/session/take.h"
+#include "core/session/view.h"
 
 extern const ms_command ms_command_check;
 

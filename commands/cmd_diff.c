@@ -1,8 +1,8 @@
 #include "commands/command.h"
-#include "commands/open.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/view.h"
+#include "core/session/open.h"
+#include "core/session/take.h"
+#include "core/session/view.h"
 
 extern const ms_command ms_command_diff;
 

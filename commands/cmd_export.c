@@ -2,11 +2,11 @@
 
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/view.h"
 #include "core/base/file.h"
 #include "core/file/dump.h"
 #include "core/file/msnap.h"
+#include "core/session/take.h"
+#include "core/session/view.h"
 
 enum {
     RANGES_LISTED = 20,

@@ -1,8 +1,8 @@
 #include <ctype.h>
 
 #include "commands/command.h"
-#include "commands/open.h"
 #include "commands/shared_options.h"
+#include "core/session/open.h"
 
 enum {
     STEM_LIMIT = 64,

@@ -1,5 +1,5 @@
 #include "commands/command.h"
-#include "commands/tracing.h"
+#include "core/session/tracing.h"
 
 extern const ms_command ms_command_log;
 

@@ -1,7 +1,7 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/view.h"
+#include "core/session/take.h"
+#include "core/session/view.h"
 
 extern const ms_command ms_command_memdiff;
 

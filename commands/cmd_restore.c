@@ -1,8 +1,8 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
 #include "core/report/inventory.h"
 #include "core/restore/restore.h"
+#include "core/session/take.h"
 
 extern const ms_command ms_command_restore;
 

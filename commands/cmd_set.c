@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "commands/command.h"
-#include "commands/take.h"
+#include "core/session/take.h"
 
 enum {
     THREAD_LIMIT = 64,

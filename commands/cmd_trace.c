@@ -1,7 +1,7 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/tracing.h"
+#include "core/session/take.h"
+#include "core/session/tracing.h"
 
 extern const ms_command ms_command_trace;
 

@@ -1,9 +1,9 @@
 #include "commands/command.h"
-#include "commands/page_tracking.h"
-#include "commands/take.h"
 #include "core/capture/internal.h"
 #include "core/linux/pins.h"
 #include "core/report/inventory.h"
+#include "core/session/page_tracking.h"
+#include "core/session/take.h"
 #include "core/snapshot/names.h"
 #include "core/target/stepper.h"
 

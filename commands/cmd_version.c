@@ -1,6 +1,6 @@
 #include "commands/command.h"
-#include "commands/take.h"
 #include "core/delta/mask.h"
+#include "core/session/take.h"
 
 extern const ms_command ms_command_version;
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "commands/command.h"
-#include "commands/take.h"
 #include "core/report/where.h"
+#include "core/session/take.h"
 #include "core/snapshot/address_map.h"
 
 extern const ms_command ms_command_where;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "commands/options.h"
-#include "commands/session.h"
+#include "core/session/session.h"
 
 enum {
     MS_OPTION_TABLE_LIMIT = 5,

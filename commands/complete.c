@@ -6,9 +6,9 @@
 #include "commands/command.h"
 #include "commands/complete_path.h"
 #include "commands/line.h"
-#include "commands/take.h"
 #include "core/base/file.h"
 #include "core/diff/diff.h"
+#include "core/session/take.h"
 
 /* What a word can be. The first few are told by the placeholders in usages and option tables. */
 enum {

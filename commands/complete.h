@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "commands/session.h"
+#include "core/session/session.h"
 
 /* Start from `{0}`. */
 typedef struct ms_completions {

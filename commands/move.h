@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/shared_options.h"
-#include "commands/stepping.h"
+#include "core/session/stepping.h"
 
 #define MS_MOVE_HELP(command)                                                                      \
     "With no WHAT it covers the whole process, or what 'memsnap auto' covers. Enter repeats\n"     \

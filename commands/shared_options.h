@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "commands/follower.h"
-#include "commands/open.h"
 #include "commands/options.h"
-#include "commands/tracing.h"
+#include "core/session/follower.h"
+#include "core/session/open.h"
+#include "core/session/tracing.h"
 
 /* For the help of every command that takes a WHAT. */
 #define MS_WHAT_HELP                                                                               \

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "commands/options.h"
-#include "commands/session.h"
+#include "core/session/session.h"
 
 /* In the order in which they are sent. */
 typedef enum {

@@ -3,8 +3,8 @@
 
 #include "commands/check/check.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/tracing.h"
+#include "core/session/take.h"
+#include "core/session/tracing.h"
 
 enum {
     CALLS_SHOWN = 3, /* in text, unless -A is given */

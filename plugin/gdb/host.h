@@ -1,7 +1,7 @@
 /* What GDB lends to one command or one breakpoint callback: a target, output, and Ctrl-C. */
 #pragma once
 
-#include "commands/session.h"
+#include "core/session/session.h"
 #include "plugin/gdb/target.h"
 
 typedef struct ms_gdb_host {

@@ -1,7 +1,7 @@
 /* Line editing with GNU readline: history, and commands/complete.h on Tab. There is only one. */
 #pragma once
 
-#include "commands/session.h"
+#include "core/session/session.h"
 
 void ms_editor_begin(ms_session *session);
 /* The caller frees the line. It is empty after a signal, and null at the end of the input. */

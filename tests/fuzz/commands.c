@@ -4,8 +4,8 @@
 #include "commands/complete.h"
 #include "commands/line.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/view.h"
+#include "core/session/take.h"
+#include "core/session/view.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -4,9 +4,9 @@
  */
 #include "commands/line.h"
 #include "commands/shared_options.h"
-#include "commands/take.h"
-#include "commands/view.h"
 #include "core/device/kernel_name.h"
+#include "core/session/take.h"
+#include "core/session/view.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Undoes what the last line did. */

@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "core/device/kernel_name.h"
-#include "core/trace/log.h"
+#include "core/session/log.h"
 #include "tests/unit/support/check.h"
 
 static const ms_platform x86_64 = {EM_X86_64, 8, false};

@@ -1,4 +1,4 @@
-#include "commands/open.h"
+#include "core/session/open.h"
 
 #include <xxhash.h>
 

@@ -1,8 +1,8 @@
 /* A target's page tracker, as `memsnap track` switches it and as every capture consults it. */
 #pragma once
 
-#include "commands/session.h"
 #include "core/linux/tracker.h"
+#include "core/session/session.h"
 
 typedef struct ms_page_tracking {
     ms_tracker *tracker; /* null while it is off */

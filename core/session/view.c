@@ -1,4 +1,4 @@
-#include "commands/view.h"
+#include "core/session/view.h"
 
 #include "core/base/file.h"
 

@@ -1,6 +1,6 @@
 /* `memsnap trace FUNCTION`: a snapshot as each call begins, and a diff as it ends. */
-#include "commands/take.h"
-#include "commands/tracing.h"
+#include "core/session/take.h"
+#include "core/session/tracing.h"
 #include "core/trace/calls.h"
 #include "core/trace/frames.h"
 

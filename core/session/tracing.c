@@ -1,6 +1,6 @@
-#include "commands/tracing.h"
+#include "core/session/tracing.h"
 
-#include "commands/take.h"
+#include "core/session/take.h"
 
 static void free_trace(ms_trace *trace, ms_target *target)
 {

@@ -1,8 +1,8 @@
 /* Opening a file as snapshots, whichever kind it is: a snapshot file, an ELF core or a raw dump. */
 #pragma once
 
-#include "commands/session.h"
 #include "core/file/msnap.h"
+#include "core/session/session.h"
 
 /* The strings are borrowed, and null where they are not given. */
 typedef struct ms_open_settings {

@@ -1,8 +1,8 @@
 /* memdiff's options, for every command that shows a diff: what to compare, and how to print it. */
 #pragma once
 
-#include "commands/session.h"
 #include "core/report/report.h"
+#include "core/session/session.h"
 
 /* It owns its strings, so a trace can keep it. Start from `{0}`. */
 typedef struct ms_view {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "commands/follower.h"
+#include "core/session/follower.h"
 #include "core/target/stepper.h"
 
 ms_error *ms_stepping_require_movable(const ms_target *target);

@@ -1,9 +1,9 @@
 /* Taking snapshots on a command's behalf: the session's settings, applied to core/capture. */
 #pragma once
 
-#include "commands/session.h"
 #include "core/device/agent.h"
 #include "core/select/what.h"
+#include "core/session/session.h"
 
 /* Start `capture` from `{0}`, and call ms_capture_end whatever happens. */
 ms_error *ms_take_begin(ms_operation *op, ms_capture *capture);

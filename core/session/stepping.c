@@ -1,7 +1,7 @@
-#include "commands/stepping.h"
+#include "core/session/stepping.h"
 
-#include "commands/blaming.h"
 #include "core/report/inventory.h"
+#include "core/session/blaming.h"
 
 typedef struct {
     ms_follower *automatic; /* null while `auto` is off */

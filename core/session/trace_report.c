@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "commands/tracing.h"
+#include "core/session/tracing.h"
 
 enum {
     LOGGED_LINES = 200,

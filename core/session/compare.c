@@ -1,5 +1,5 @@
 /* From a view and two snapshots to a diff, and from a diff to a verdict. */
-#include "commands/view.h"
+#include "core/session/view.h"
 
 /* Against saved bytes: the newer snapshot's, or else the older's. */
 static ms_error *select_saved(const ms_what *what, ms_snapshot *old, ms_snapshot *new,

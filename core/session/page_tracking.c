@@ -1,4 +1,4 @@
-#include "commands/page_tracking.h"
+#include "core/session/page_tracking.h"
 
 static void destroy(void *state)
 {

@@ -1,8 +1,8 @@
-#include "commands/take.h"
+#include "core/session/take.h"
 
-#include "commands/core_gaps.h"
-#include "commands/page_tracking.h"
 #include "core/device/devices.h"
+#include "core/session/core_gaps.h"
+#include "core/session/page_tracking.h"
 
 static ms_error *begin(ms_operation *op, bool is_step, ms_capture *capture)
 {

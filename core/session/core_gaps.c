@@ -1,4 +1,4 @@
-#include "commands/core_gaps.h"
+#include "core/session/core_gaps.h"
 
 #include "core/file/core.h"
 

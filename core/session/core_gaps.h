@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "commands/session.h"
+#include "core/session/session.h"
 
 /* The never-read list, plus the writable memory that the target's core lacks. Borrowed. */
 ms_error *ms_off_limits(ms_operation *op, const ms_ranges **out);

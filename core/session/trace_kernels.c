@@ -1,10 +1,10 @@
 /* `memsnap trace --kernels`: from the agent's events to a diff of each launch. */
-#include "commands/take.h"
-#include "commands/tracing.h"
 #include "core/device/kernel_name.h"
 #include "core/device/launch.h"
 #include "core/device/requests.h"
 #include "core/device/window.h"
+#include "core/session/take.h"
+#include "core/session/tracing.h"
 #include "core/trace/frames.h"
 
 /* What the user's WHAT meant as one launch began. */

@@ -1,9 +1,9 @@
-#include "commands/blaming.h"
+#include "core/session/blaming.h"
 
-#include "commands/take.h"
 #include "core/diff/changes.h"
 #include "core/report/blame.h"
 #include "core/report/inventory.h"
+#include "core/session/take.h"
 
 enum {
     FIELDS_OFFERED = 6,

@@ -1,4 +1,4 @@
-#include "commands/session.h"
+#include "core/session/session.h"
 
 #include <ctype.h>
 

@@ -1,9 +1,9 @@
 /* Some memory, diffed from one stop to the next. */
 #pragma once
 
-#include "commands/take.h"
-#include "commands/view.h"
 #include "core/base/file.h"
+#include "core/session/take.h"
+#include "core/session/view.h"
 
 /* The snapshot from before the last step, for a closer look with memdiff. */
 #define MS_PREVIOUS_NAME "_prev"

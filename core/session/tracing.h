@@ -6,10 +6,10 @@
 
 #include <regex.h>
 
-#include "commands/view.h"
 #include "core/base/file.h"
 #include "core/device/hooks.h"
-#include "core/trace/log.h"
+#include "core/session/log.h"
+#include "core/session/view.h"
 
 /* In the present run. A call that is in none of the last four is still under way. */
 typedef struct ms_trace_tally {

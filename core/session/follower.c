@@ -1,4 +1,4 @@
-#include "commands/follower.h"
+#include "core/session/follower.h"
 
 #include "core/report/inventory.h"
 

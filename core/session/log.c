@@ -1,4 +1,4 @@
-#include "core/trace/log.h"
+#include "core/session/log.h"
 
 #include <inttypes.h>
 

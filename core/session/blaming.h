@@ -1,8 +1,8 @@
 /* A target's blame record, for `memsnap blame` and for the stops at which it has news. */
 #pragma once
 
-#include "commands/session.h"
 #include "core/blame/blame.h"
+#include "core/session/session.h"
 
 /* Brought up to date with the target. */
 ms_error *ms_blaming_record(ms_operation *op, ms_blame **out);
