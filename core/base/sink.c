@@ -12,6 +12,7 @@ static void write_pending(ms_sink *sink)
         sink->error = ms_text_check(&sink->pending);
     if (!sink->error && sink->pending.length)
         sink->error = sink->write(sink->context, sink->pending.data, sink->pending.length);
+    sink->drained += sink->pending.length;
     ms_text_truncate(&sink->pending, 0);
     sink->pending.failed = false;
 }

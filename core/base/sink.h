@@ -13,6 +13,7 @@ typedef struct ms_sink {
     unsigned width;  /* columns to fit; 0 for no limit */
     ms_text pending; /* append to it directly, then call ms_sink_drain */
     ms_error *error;
+    uint64_t drained; /* bytes that have left `pending` */
 } ms_sink;
 
 void ms_sink_add(ms_sink *sink, const char *string);
@@ -20,6 +21,12 @@ void ms_sink_add_bytes(ms_sink *sink, const void *bytes, size_t size);
 /* A name from the target, escaped. */
 void ms_sink_add_name(ms_sink *sink, const char *name);
 void ms_sink_format(ms_sink *sink, const char *format, ...) MS_PRINTF(2, 3);
+
+/* How many bytes have been added so far. */
+static inline uint64_t ms_sink_position(const ms_sink *sink)
+{
+    return sink->drained + sink->pending.length;
+}
 
 /* Writes the pending text if there is enough of it to be worth a call. */
 void ms_sink_drain(ms_sink *sink);

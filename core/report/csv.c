@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "core/report/encode.h"
+#include "core/base/csv.h"
 #include "core/report/fields.h"
 #include "core/report/report.h"
 

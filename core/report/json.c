@@ -1,23 +1,22 @@
 /* JSON, written as it is found: a document tree for millions of changes would not fit. */
-#include <inttypes.h>
-
+#include "core/diff/elements.h"
 #include "core/diff/pair/pair.h"
-#include "core/report/encode.h"
 #include "core/report/fields.h"
-#include "core/report/json_heap.h"
+#include "core/report/report.h"
+#include "core/value/preview.h"
 
 enum {
     SCHEMA = 1,
     /* With -c, an array of structs that each hold a small array must not undo the limit. */
     ARRAYS_UNDER_A_LIMIT = 1000,
+    ELEMENTS_UNDER_A_LIMIT = 100, /* nor must one container */
 };
 
 typedef struct {
     const ms_report *report;
-    ms_sink *out;
-    ms_text value;
-    const char *line_break; /* none in a trace, which has one document a line */
-    uint64_t count, listed_bytes, member_count;
+    ms_json json;
+    ms_text value; /* a buffer that is reused for each value */
+    uint64_t count, listed_bytes;
 } writer;
 
 static void free_writer(writer *w)
@@ -25,34 +24,28 @@ static void free_writer(writer *w)
     ms_text_free(&w->value);
 }
 
-static void string_field(writer *w, const char *key, const char *value)
+/* Left out unless it is set. */
+static void write_flag(ms_json *json, const char *key, bool is_set)
 {
-    ms_sink_format(w->out, ", \"%s\": ", key);
-    ms_json_string(&w->out->pending, value);
+    if (is_set)
+        ms_json_bool(json, key, true);
 }
 
-static void number_field(writer *w, const char *key, uint64_t value)
+/* Writes and empties `w->value`. */
+static void flush_value(writer *w, const char *key)
 {
-    ms_sink_format(w->out, ", \"%s\": %" PRIu64, key, value);
-}
-
-static void value_field(writer *w, const char *key)
-{
-    ms_sink_format(w->out, ", \"%s\": ", key);
-    ms_json_bytes(&w->out->pending, ms_text_string(&w->value), w->value.length);
-    w->out->pending.failed |= w->value.failed;
+    ms_json_text(&w->json, key, &w->value);
     ms_text_truncate(&w->value, 0);
 }
 
-/* The string is closed even after Ctrl-C. */
-static ms_error *hex_field(writer *w, const char *key, const ms_change *change, bool old_side)
+static ms_error *write_hex(writer *w, const char *key, const ms_change *change, bool old_side)
 {
     const ms_diff_space *space = change->group->space;
-    ms_sink_format(w->out, ", \"%s\": \"", key);
-    ms_error *error = ms_write_hex(w->out, old_side ? space->old : space->new, change->range,
-                                   w->report->diff->work);
-    ms_sink_add(w->out, "\"");
-    return error;
+    ms_json_begin_string(&w->json, key);
+    MS_TRY(ms_write_hex(w->json.out, old_side ? space->old : space->new, change->range,
+                        w->report->diff->work));
+    ms_json_end(&w->json);
+    return NULL;
 }
 
 static ms_error *write_values(writer *w, const ms_change *change)
@@ -60,13 +53,13 @@ static ms_error *write_values(writer *w, const ms_change *change)
     for (int is_old = 1; is_old >= 0; is_old--) {
         const char *key = is_old ? "old" : "new";
         if (ms_change_value(&w->value, change, is_old))
-            value_field(w, key);
+            flush_value(w, key);
         else
-            MS_TRY(hex_field(w, key, change, is_old));
+            MS_TRY(write_hex(w, key, change, is_old));
     }
     if (change->bit_size) {
-        number_field(w, "bit_offset", change->bit_offset);
-        number_field(w, "bit_size", change->bit_size);
+        ms_json_unsigned(&w->json, "bit_offset", change->bit_offset);
+        ms_json_unsigned(&w->json, "bit_size", change->bit_size);
     }
     return NULL;
 }
@@ -74,12 +67,12 @@ static ms_error *write_values(writer *w, const ms_change *change)
 static ms_error *write_member(void *context, const ms_change *member)
 {
     writer *w = context;
-    ms_sink_add(w->out, w->member_count++ ? ", {\"path\": " : "{\"path\": ");
-    ms_json_string(&w->out->pending, member->path);
-    string_field(w, "type", ms_change_type_name(member));
-    ms_error *error = write_values(w, member);
-    ms_sink_add(w->out, "}");
-    return error;
+    ms_json_begin_object(&w->json, NULL);
+    ms_json_string(&w->json, "path", member->path);
+    ms_json_string(&w->json, "type", ms_change_type_name(member));
+    MS_TRY(write_values(w, member));
+    ms_json_end(&w->json);
+    return NULL;
 }
 
 static ms_error *write_pointer_targets(writer *w, const ms_change *change)
@@ -93,7 +86,7 @@ static ms_error *write_pointer_targets(writer *w, const ms_change *change)
                                     ms_scalar_integer(is_old ? &values.old : &values.new),
                                     ms_type_pointee(change->type), &w->value));
         if (w->value.length)
-            value_field(w, is_old ? "old_target" : "new_target");
+            flush_value(w, is_old ? "old_target" : "new_target");
     }
     return NULL;
 }
@@ -101,65 +94,177 @@ static ms_error *write_pointer_targets(writer *w, const ms_change *change)
 static ms_error *write_modification(writer *w, const ms_change *change)
 {
     if (ms_diff_is_paired(w->report->diff))
-        ms_sink_format(w->out, ", \"old_address\": \"0x%" PRIx64 "\"",
-                       ms_old_address(change->group->space, change->range.start));
+        ms_json_address(&w->json, "old_address",
+                        ms_old_address(change->group->space, change->range.start));
     if (!w->report->diff->options.raw)
         MS_TRY(write_values(w, change));
-    MS_TRY(hex_field(w, "old_hex", change, true));
-    MS_TRY(hex_field(w, "new_hex", change, false));
+    MS_TRY(write_hex(w, "old_hex", change, true));
+    MS_TRY(write_hex(w, "new_hex", change, false));
     MS_TRY(write_pointer_targets(w, change));
-    if (change->is_padding)
-        ms_sink_add(w->out, ", \"padding\": true");
+    write_flag(&w->json, "padding", change->is_padding);
     if (!change->type || change->type->kind != MS_TYPE_UNION)
         return NULL;
-    ms_sink_add(w->out, ", \"members\": [");
-    w->member_count = 0;
-    ms_error *error = ms_union_walk(w->report->diff, change, &(ms_visitor){write_member, NULL, w});
-    ms_sink_add(w->out, "]");
+    ms_json_begin_array(&w->json, "members");
+    MS_TRY(ms_union_walk(w->report->diff, change, &(ms_visitor){write_member, NULL, w}));
+    ms_json_end(&w->json);
+    return NULL;
+}
+
+/* Writes and frees `value`. Unless `may_be_empty`, an empty one is left out. */
+static ms_error *take_text(ms_json *json, const char *key, ms_text *value, bool may_be_empty)
+{
+    ms_error *error = ms_text_check(value);
+    if (value->length || may_be_empty)
+        ms_json_text(json, key, value);
+    ms_text_free(value);
     return error;
+}
+
+static ms_error *write_exact_value(ms_json *json, const char *key, ms_memory *memory,
+                                   const ms_type *type, uint64_t address)
+{
+    ms_text value = {0};
+    ms_exact_value(&value, memory, type, address);
+    return take_text(json, key, &value, true);
+}
+
+typedef struct {
+    writer *w;
+    const char *path; /* of the container; may be null */
+    uint64_t count;
+} element_writer;
+
+static ms_error *write_element(void *context, const ms_element_change *element)
+{
+    element_writer *self = context;
+    const ms_report *report = self->w->report;
+    ms_json *json = &self->w->json;
+    ms_diff *diff = report->diff;
+    if (self->count == ms_max(report->limit, ELEMENTS_UNDER_A_LIMIT) || report->out->error)
+        return &ms_stop;
+    self->count++;
+    ms_json_begin_object(json, NULL);
+    ms_json_string(json, "kind", ms_kind_name(element->kind));
+    ms_text path = {0};
+    if (self->path)
+        ms_text_format(&path, *self->path == '*' ? "(%s)%s" : "%s%s", self->path, element->suffix);
+    MS_TRY(take_text(json, "path", &path, false));
+    if (element->kind != MS_ADDED)
+        MS_TRY(
+            write_exact_value(json, "old", &diff->old->host, element->type, element->old_address));
+    if (element->kind != MS_REMOVED)
+        MS_TRY(
+            write_exact_value(json, "new", &diff->new->host, element->type, element->new_address));
+    ms_json_end(json);
+    return NULL;
+}
+
+static ms_error *write_container(writer *w, const ms_type *type, uint64_t address, const char *path)
+{
+    ms_json *json = &w->json;
+    ms_container_change change;
+    if (!ms_container_change_open(&change, w->report->diff, type, address))
+        return NULL;
+    if (change.had_value)
+        ms_json_unsigned(json, "old_size", change.old_size);
+    ms_json_unsigned(json, "new_size", change.new_size);
+    unsigned depth = json->depth;
+    ms_json_begin_array(json, "elements");
+    ms_error *error = ms_container_change_walk(&change, write_element, &(element_writer){w, path});
+    ms_json_end_to(json, depth);
+    write_flag(json, "reallocated", change.is_reallocated);
+    write_flag(json, "reordered", change.is_reordered);
+    return ms_error_except(error, MS_ERROR_STOP);
+}
+
+static ms_error *write_names(writer *w, const ms_change *change)
+{
+    const ms_heap_place *heap = &change->group->heap;
+    const char *name = change->group->place.object.name;
+    ms_text text = {0};
+    bool has_label = heap->label.name && (!name || strcmp(name, heap->label.name) != 0);
+    if (has_label && !change->is_foreign && !strchr(change->suffix, '+'))
+        ms_object_spell(&text, &heap->label, change->suffix);
+    MS_TRY(take_text(&w->json, "label", &text, false));
+    ms_text_add(&text, change->is_foreign && heap->label.name ? heap->label.name
+                       : heap->via                            ? heap->via
+                                                              : "");
+    MS_TRY(take_text(&w->json, "via", &text, false));
+    MS_AUTO(ms_text_free) ms_text rival = {0};
+    MS_TRY(ms_diff_name_rival(w->report->diff, change, false, &rival));
+    return take_text(&w->json, "also", &rival, false);
+}
+
+/* The members that only the heap and C++ containers have. */
+static ms_error *write_heap_members(writer *w, const ms_change *change)
+{
+    const ms_group *group = change->group;
+    const ms_heap_place *heap = &group->heap;
+    ms_json *json = &w->json;
+    if (heap->block.start) {
+        ms_json_address(json, "block", heap->block.start);
+        ms_json_signed(json, "block_offset", (int64_t)(change->range.start - heap->block.start));
+    }
+    if (heap->frame)
+        ms_json_unsigned(json, "frame", heap->frame->number);
+    write_flag(json, "fresh", heap->is_fresh);
+    write_flag(json, "free", ms_group_is_in_free_block(group));
+    MS_TRY(write_names(w, change));
+    if (change->type && change->type->kind == MS_TYPE_STRUCT)
+        return write_container(w, change->type, change->range.start, change->path);
+    bool is_first = heap->kind == MS_HEAP_CONTAINER && !w->report->diff->options.raw &&
+                    ms_delta_next(&group->space->delta, group->range) == change->range.start;
+    return is_first ? write_container(w, heap->container, heap->container_address, heap->via)
+                    : NULL;
 }
 
 static void write_place(writer *w, const ms_change *change)
 {
     const ms_place *place = &change->group->place;
     if (place->thread)
-        number_field(w, "thread", place->thread->id.number);
+        ms_json_unsigned(&w->json, "thread", place->thread->id.number);
     if (place->frame) {
-        number_field(w, "frame", place->frame->number);
-        string_field(w, "function", place->frame->function);
+        ms_json_unsigned(&w->json, "frame", place->frame->number);
+        ms_json_string(&w->json, "function", place->frame->function);
     }
     if (place->module)
-        string_field(w, "module", place->module->module->name);
+        ms_json_string(&w->json, "module", place->module->module->name);
     if (place->module && place->section) {
-        string_field(w, "section", place->section->name);
-        number_field(w, "section_offset",
-                     change->range.start - place->module->bias - place->section->range.start);
+        ms_json_string(&w->json, "section", place->section->name);
+        ms_json_unsigned(&w->json, "section_offset",
+                         change->range.start - place->module->bias - place->section->range.start);
     }
     if (place->mapping && *place->mapping->name && !place->module && !place->thread)
-        string_field(w, "mapping", place->mapping->name);
+        ms_json_string(&w->json, "mapping", place->mapping->name);
     if (change->group->detail)
-        string_field(w, "detail", ms_group_detail_text(change->group));
+        ms_json_string(&w->json, "detail", ms_group_detail_text(change->group));
 }
 
 static ms_error *write_change(void *context, const ms_change *change)
 {
     writer *w = context;
-    if (w->count == w->report->limit || w->out->error)
+    ms_json *json = &w->json;
+    if (w->count == w->report->limit || json->out->error)
         return &ms_stop;
-    ms_sink_format(w->out, "%s%s{\"kind\": \"%s\", \"class\": \"%s\"", w->count++ ? "," : "",
-                   w->line_break, ms_kind_name(change->group->kind), ms_class_name(change->class));
-    string_field(w, "space", change->group->space->name);
-    ms_sink_format(w->out, ", \"address\": \"0x%" PRIx64 "\", \"size\": %" PRIu64,
-                   change->range.start, ms_range_size(change->range));
-    string_field(w, "path", change->path);
-    string_field(w, "type", ms_change_type_name(change));
+    w->count++;
+    ms_json_break(json);
+    ms_json_begin_object(json, NULL);
+    ms_json_string(json, "kind", ms_kind_name(change->group->kind));
+    ms_json_string(json, "class", ms_class_name(change->class));
+    ms_json_string(json, "space", change->group->space->name);
+    ms_json_address(json, "address", change->range.start);
+    ms_json_unsigned(json, "size", ms_range_size(change->range));
+    ms_json_string(json, "path", change->path);
+    ms_json_string(json, "type", ms_change_type_name(change));
+    unsigned depth = json->depth;
     ms_error *error = change->group->kind == MS_MODIFIED ? write_modification(w, change) : NULL;
-    error = error ? error : ms_json_heap_fields(w->report, change);
+    error = error ? error : write_heap_members(w, change);
+    ms_json_end_to(json, depth);
     ms_format_added_value(&w->value, change->group);
     if (w->value.length)
-        value_field(w, "new");
+        flush_value(w, "new");
     write_place(w, change);
-    ms_sink_add(w->out, "}");
+    ms_json_end(json);
     w->listed_bytes += change->changed;
     return error;
 }
@@ -173,26 +278,28 @@ static ms_error *write_array(void *context, const ms_changed_array *array, bool 
         return &ms_stop;
     ms_summary summary;
     MS_TRY(ms_numbers_summarize(&array->numbers, &diff->options.tolerance, diff->work, &summary));
-    ms_sink_format(w->out, "%s%s{\"path\": ", w->count++ ? "," : "", w->line_break);
-    ms_json_string(&w->out->pending, array->path);
-    string_field(w, "space", array->group->space->name);
-    string_field(w, "type", array->type->name);
-    number_field(w, "elements", summary.elements);
-    number_field(w, "changed", summary.changed);
-    number_field(w, "tolerated", summary.tolerated);
-    number_field(w, "new_nan", summary.new_nan);
-    number_field(w, "new_inf", summary.new_inf);
-    string_field(w, "where", summary.where);
+    w->count++;
+    ms_json_break(&w->json);
+    ms_json_begin_object(&w->json, NULL);
+    ms_json_string(&w->json, "path", array->path);
+    ms_json_string(&w->json, "space", array->group->space->name);
+    ms_json_string(&w->json, "type", array->type->name);
+    ms_json_unsigned(&w->json, "elements", summary.elements);
+    ms_json_unsigned(&w->json, "changed", summary.changed);
+    ms_json_unsigned(&w->json, "tolerated", summary.tolerated);
+    ms_json_unsigned(&w->json, "new_nan", summary.new_nan);
+    ms_json_unsigned(&w->json, "new_inf", summary.new_inf);
+    ms_json_string(&w->json, "where", summary.where);
     if (summary.has_max) {
         const ms_type *element = array->numbers.element;
         ms_format_float(&w->value, summary.max_abs,
                         element->kind == MS_TYPE_FLOAT ? element->float_format : MS_FLOAT_X87);
-        value_field(w, "max_abs");
-        number_field(w, "max_index", summary.max_index);
+        flush_value(w, "max_abs");
+        ms_json_unsigned(&w->json, "max_index", summary.max_index);
     } else {
-        string_field(w, "max_abs", NULL);
+        ms_json_string(&w->json, "max_abs", NULL);
     }
-    ms_sink_add(w->out, "}");
+    ms_json_end(&w->json);
     return NULL;
 }
 
@@ -200,76 +307,112 @@ static void write_totals(writer *w)
 {
     const ms_diff *diff = w->report->diff;
     const ms_totals *totals = &diff->totals;
-    ms_sink_format(w->out, ",%s\"totals\": {\"compared\": %" PRIu64, w->line_break,
-                   totals->compared);
-    number_field(w, "changed", totals->changed);
-    number_field(w, "runs", totals->runs);
-    number_field(w, "omitted",
-                 ms_diff_visible(diff) - ms_min(ms_diff_visible(diff), w->listed_bytes));
-    ms_sink_add(w->out, ", \"hidden\": {");
-    for (int i = 0, written = 0; i < MS_CLASS_COUNT; i++)
+    ms_json_break(&w->json);
+    ms_json_begin_object(&w->json, "totals");
+    ms_json_unsigned(&w->json, "compared", totals->compared);
+    ms_json_unsigned(&w->json, "changed", totals->changed);
+    ms_json_unsigned(&w->json, "runs", totals->runs);
+    ms_json_unsigned(&w->json, "omitted",
+                     ms_diff_visible(diff) - ms_min(ms_diff_visible(diff), w->listed_bytes));
+    ms_json_begin_object(&w->json, "hidden");
+    for (int i = 0; i < MS_CLASS_COUNT; i++)
         if (totals->hidden[i])
-            ms_sink_format(w->out, "%s\"%s\": %" PRIu64, written++ ? ", " : "",
-                           ms_class_name((ms_class)i), totals->hidden[i]);
-    ms_sink_add(w->out, "}");
-    number_field(w, "added", totals->added);
-    number_field(w, "removed", totals->removed);
-    number_field(w, "hidden_mappings", totals->hidden_mappings);
-    number_field(w, "unreadable", totals->unreadable);
-    number_field(w, "not_captured", totals->not_captured);
-    ms_sink_add(w->out, "}");
+            ms_json_unsigned(&w->json, ms_class_name((ms_class)i), totals->hidden[i]);
+    ms_json_end(&w->json);
+    ms_json_unsigned(&w->json, "added", totals->added);
+    ms_json_unsigned(&w->json, "removed", totals->removed);
+    ms_json_unsigned(&w->json, "hidden_mappings", totals->hidden_mappings);
+    ms_json_unsigned(&w->json, "unreadable", totals->unreadable);
+    ms_json_unsigned(&w->json, "not_captured", totals->not_captured);
+    ms_json_end(&w->json);
 }
 
-static void write_side(writer *w, const char *key, const ms_snapshot *snapshot)
+static void write_block_totals(ms_json *json, const ms_block_totals *totals)
 {
-    ms_sink_format(w->out, ", \"%s\": {\"pid\": %" PRIu64, key, snapshot->pid);
-    string_field(w, "name", snapshot->name);
-    string_field(w, "location", snapshot->location);
-    ms_sink_add(w->out, "}");
+    ms_json_begin_object(json, "blocks");
+    ms_json_unsigned(json, "allocated", totals->allocated.count);
+    ms_json_unsigned(json, "allocated_bytes", totals->allocated.size);
+    ms_json_unsigned(json, "freed", totals->freed.count);
+    ms_json_unsigned(json, "freed_bytes", totals->freed.size);
+    ms_json_signed(json, "net_bytes", (int64_t)(totals->allocated.size - totals->freed.size));
+    if (totals->dangling)
+        ms_json_string(json, "dangling", totals->dangling);
+    ms_json_end(json);
 }
 
-static ms_error *write_list(writer *w, const char *key, const ms_visitor *visitor, bool walk)
+static void write_warnings(ms_json *json, const ms_diff *diff)
 {
-    ms_sink_format(w->out, ",%s\"%s\": [", w->line_break, key);
+    ms_json_break(json);
+    ms_json_begin_array(json, "warnings");
+    MS_EACH (warning, &diff->warnings) {
+        ms_json_begin_object(json, NULL);
+        ms_json_string(json, "code", ms_warning_name(warning->code));
+        ms_json_string(json, "text", warning->text);
+        ms_json_end(json);
+    }
+    ms_json_end(json);
+}
+
+static void write_call(ms_json *json, const ms_traced_call *call)
+{
+    ms_json_begin_object(json, "call");
+    ms_json_string(json, "kind", call->kind);
+    ms_json_string(json, "name", call->name);
+    ms_json_unsigned(json, "index", call->index);
+    ms_json_end(json);
+}
+
+static void write_side(ms_json *json, const char *key, const ms_snapshot *snapshot)
+{
+    ms_json_begin_object(json, key);
+    ms_json_unsigned(json, "pid", snapshot->pid);
+    ms_json_string(json, "name", snapshot->name);
+    ms_json_string(json, "location", snapshot->location);
+    ms_json_end(json);
+}
+
+/* Without a visitor the list is empty. */
+static ms_error *write_list(writer *w, const char *key, const ms_visitor *visitor)
+{
+    ms_json_break(&w->json);
+    ms_json_begin_array(&w->json, key);
     w->count = 0;
-    ms_error *error = walk ? ms_diff_walk(w->report->diff, visitor) : NULL;
-    ms_sink_add(w->out, "]");
+    ms_error *error = visitor ? ms_diff_walk(w->report->diff, visitor) : NULL;
+    ms_json_end(&w->json);
     return error;
 }
 
 static ms_error *write_lists(writer *w)
 {
-    ms_error *error = write_list(w, "changes", &(ms_visitor){write_change, NULL, w}, true);
-    ms_error *later = write_list(w, "arrays", &(ms_visitor){NULL, write_array, w}, !error);
+    ms_error *error = write_list(w, "changes", &(ms_visitor){write_change, NULL, w});
+    ms_error *later = write_list(w, "arrays", error ? NULL : &(ms_visitor){NULL, write_array, w});
     return error ? error : later;
 }
 
-ms_error *ms_write_json(const ms_report *report, ms_reporter *body)
+ms_error *ms_write_json(const ms_report *report, ms_json_body *body)
 {
     const ms_diff *diff = report->diff;
-    MS_AUTO(free_writer) writer w = {report, report->out, .line_break = report->call ? " " : "\n "};
-    ms_sink_format(w.out, "{\"schema\": %d", SCHEMA);
-    if (report->call) {
-        ms_sink_format(w.out, ", \"call\": {\"kind\": \"%s\"", report->call->kind);
-        string_field(&w, "name", report->call->name);
-        number_field(&w, "index", report->call->index);
-        ms_sink_add(w.out, "}");
-    }
-    write_side(&w, "old", diff->old);
-    write_side(&w, "new", diff->new);
+    /* A trace has one document a line. */
+    MS_AUTO(free_writer)
+    writer w = {report, {report->out, report->call ? MS_JSON_ONE_LINE : MS_JSON_LINES}};
+    ms_json *json = &w.json;
+    ms_json_begin_object(json, NULL);
+    ms_json_unsigned(json, "schema", SCHEMA);
+    if (report->call)
+        write_call(json, report->call);
+    write_side(json, "old", diff->old);
+    write_side(json, "new", diff->new);
     w.listed_bytes = body ? ms_diff_visible(diff) : 0;
-    ms_error *error = body ? body(report) : write_lists(&w);
+    unsigned depth = json->depth;
+    ms_error *error = body ? body(report, json) : write_lists(&w);
+    ms_json_end_to(json, depth);
     error = error ? error : ms_diff_check(diff);
     write_totals(&w);
-    ms_json_block_totals(report);
-    ms_sink_format(w.out, ",%s\"warnings\": [", w.line_break);
-    MS_EACH (warning, &diff->warnings) {
-        ms_sink_format(w.out, "%s{\"code\": \"%s\"", warning > diff->warnings.items ? ", " : "",
-                       ms_warning_name(warning->code));
-        string_field(&w, "text", warning->text);
-        ms_sink_add(w.out, "}");
-    }
-    ms_sink_format(w.out, "], \"complete\": %s}\n", error ? "false" : "true");
+    write_block_totals(json, &diff->blocks);
+    write_warnings(json, diff);
+    ms_json_bool(json, "complete", !error);
+    ms_json_end(json);
+    ms_sink_add(report->out, "\n");
     return error;
 }
 

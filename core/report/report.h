@@ -1,7 +1,7 @@
 /* A diff in each format. Output streams, so its size costs no memory. */
 #pragma once
 
-#include "core/base/sink.h"
+#include "core/base/json.h"
 #include "core/diff/changes.h"
 
 #define MS_NO_LIMIT UINT64_MAX
@@ -34,5 +34,6 @@ ms_reporter ms_report_text, ms_report_json, ms_report_csv, ms_report_replay;
 void ms_write_heading(const ms_report *report);
 /* A line each for what was unreadable or not captured. */
 void ms_format_gaps(ms_text *out, const ms_diff *diff);
-/* A document whose `body` writes `, "key": ...` in place of the changes and arrays. */
-ms_error *ms_write_json(const ms_report *report, ms_reporter *body);
+/* A JSON document in which `body` writes its own members in place of the changes and arrays. */
+typedef ms_error *ms_json_body(const ms_report *report, ms_json *json);
+ms_error *ms_write_json(const ms_report *report, ms_json_body *body);

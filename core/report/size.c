@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 
+#include "core/base/csv.h"
+#include "core/base/json.h"
 #include "core/base/scope.h"
 #include "core/base/table.h"
-#include "core/report/encode.h"
 
 static const char *const column_names[] = {".text", ".data", ".bss"};
 
@@ -103,50 +104,60 @@ ms_error *ms_size_csv(const ms_size_report *report)
     return NULL;
 }
 
-/* The delta's key is the value's with `suffix`. */
-static void add_field(const ms_size_report *report, const char *key, const char *suffix,
-                      uint64_t value, uint64_t old)
+static void write_figure(const ms_size_report *report, ms_json *json, const char *key,
+                         const char *delta_key, uint64_t value, uint64_t old)
 {
-    ms_sink_format(report->out, "\"%s\": %" PRIu64, key, value);
+    ms_json_unsigned(json, key, value);
     if (!report->hides_deltas)
-        ms_sink_format(report->out, ", \"%s%s\": %" PRId64, key, suffix, delta(value, old));
+        ms_json_signed(json, delta_key, delta(value, old));
 }
 
-static void add_summary(const ms_size_report *report)
+static void write_module(const ms_size_report *report, ms_json *json, const ms_rollup_row *row)
 {
-    ms_sink *out = report->out;
+    static const char *const delta_keys[] = {".text-delta", ".data-delta", ".bss-delta"};
+    ms_json_begin_object(json, NULL);
+    ms_json_string(json, "module", row->label);
+    ms_json_begin_object(json, "size");
+    for (unsigned i = MS_TEXT; i <= MS_BSS; i++)
+        write_figure(report, json, column_names[i], delta_keys[i], row->sums[i],
+                     ms_old_sums(row->sums)[i]);
+    ms_json_end(json);
+    ms_json_end(json);
+}
+
+static void write_summary(const ms_size_report *report, ms_json *json)
+{
     const uint64_t *sums = report->rollup->root.sums, *old = ms_old_sums(sums);
-    ms_sink_add(out, " {\"summary\": {");
-    add_field(report, "static_ram", "_delta", ms_ram_size(sums), ms_ram_size(old));
-    ms_sink_add(out, ", ");
-    add_field(report, "total_flash", "_delta", ms_flash_size(sums), ms_flash_size(old));
-    ms_sink_format(out,
-                   ", \"overlaid_ram\": %" PRIu64 ", \"unloaded_text\": %" PRIu64
-                   ", \"copied_text\": %" PRIu64 ", \"compared\": %s, \"notes\": [",
-                   sums[MS_OVERLAID], sums[MS_UNLOADED], sums[MS_COPIED],
-                   report->old_name ? "true" : "false");
-    for (size_t i = 0; i < report->note_count; i++) {
-        ms_sink_add(out, i ? ", " : "");
-        ms_json_string(&out->pending, report->notes[i]);
-    }
-    ms_sink_add(out, "]}}\n");
+    unsigned depth = json->depth;
+    ms_json_begin_object(json, NULL);
+    ms_json_begin_object(json, "summary");
+    write_figure(report, json, "static_ram", "static_ram_delta", ms_ram_size(sums),
+                 ms_ram_size(old));
+    write_figure(report, json, "total_flash", "total_flash_delta", ms_flash_size(sums),
+                 ms_flash_size(old));
+    ms_json_unsigned(json, "overlaid_ram", sums[MS_OVERLAID]);
+    ms_json_unsigned(json, "unloaded_text", sums[MS_UNLOADED]);
+    ms_json_unsigned(json, "copied_text", sums[MS_COPIED]);
+    ms_json_bool(json, "compared", report->old_name != NULL);
+    ms_json_begin_array(json, "notes");
+    for (size_t i = 0; i < report->note_count; i++)
+        ms_json_string(json, NULL, report->notes[i]);
+    ms_json_end_to(json, depth);
 }
 
 ms_error *ms_size_json(const ms_size_report *report)
 {
-    ms_sink *out = report->out;
-    ms_sink_add(out, "[\n");
+    ms_json json = {report->out, MS_JSON_LINES};
+    ms_json_begin_array(&json, NULL);
     MS_EACH (row, report->rows) {
-        ms_sink_add(out, " {\"module\": ");
-        ms_json_string(&out->pending, row->label);
-        for (unsigned i = MS_TEXT; i <= MS_BSS; i++) {
-            ms_sink_add(out, i == MS_TEXT ? ", \"size\": {" : ", ");
-            add_field(report, column_names[i], "-delta", row->sums[i], ms_old_sums(row->sums)[i]);
-        }
-        ms_sink_add(out, "}},\n");
+        ms_json_break(&json);
+        write_module(report, &json, row);
     }
-    add_summary(report);
-    ms_sink_add(out, "]\n");
+    ms_json_break(&json);
+    write_summary(report, &json);
+    ms_sink_add(report->out, "\n");
+    ms_json_end(&json);
+    ms_sink_add(report->out, "\n");
     return NULL;
 }
 

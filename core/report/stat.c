@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/base/csv.h"
 #include "core/base/table.h"
-#include "core/report/encode.h"
 
 const char *const ms_stat_headings[MS_STAT_COLUMNS] = {[MS_STAT_TEXT] = ".text",
                                                        [MS_STAT_DATA] = ".data",
@@ -68,32 +68,35 @@ ms_error *ms_report_stat_text(const ms_report *report)
     return NULL;
 }
 
-static void add_json_figures(ms_sink *out, const uint64_t *sums)
+static void write_json_figures(ms_json *json, const uint64_t *sums)
 {
-    ms_sink_format(out, "\"size\": %" PRIu64 ", \"growth\": %" PRId64 ", \"changed\": %" PRIu64,
-                   sums[MS_STAT_SIZE], growth_of(sums), sums[MS_STAT_CHANGED]);
+    ms_json_unsigned(json, "size", sums[MS_STAT_SIZE]);
+    ms_json_signed(json, "growth", growth_of(sums));
+    ms_json_unsigned(json, "changed", sums[MS_STAT_CHANGED]);
+    ms_json_begin_object(json, "sections");
     for (unsigned column = MS_STAT_TEXT; column < MS_STAT_CHANGED; column++)
-        ms_sink_format(out, "%s\"%s\": %" PRIu64,
-                       column == MS_STAT_TEXT ? ", \"sections\": {" : ", ",
-                       ms_stat_headings[column], sums[column]);
-    ms_sink_add(out, "}}");
+        ms_json_unsigned(json, ms_stat_headings[column], sums[column]);
+    ms_json_end(json);
 }
 
-static ms_error *write_json_rows(const ms_report *report)
+static ms_error *write_json_rows(const ms_report *report, ms_json *json)
 {
-    ms_sink *out = report->out;
-    const char *line_break = report->call ? " " : "\n ";
     MS_AUTO(figures_free) figures found = {0};
     MS_TRY(gather(report, false, &found));
-    ms_sink_format(out, ",%s\"stat\": [", line_break);
+    ms_json_break(json);
+    ms_json_begin_array(json, "stat");
     MS_EACH (row, &found.rows) {
-        ms_sink_format(out, "%s%s{\"module\": ", row > found.rows.items ? "," : "", line_break);
-        ms_json_string(&out->pending, row->label);
-        ms_sink_add(out, ", ");
-        add_json_figures(out, row->sums);
+        ms_json_break(json);
+        ms_json_begin_object(json, NULL);
+        ms_json_string(json, "module", row->label);
+        write_json_figures(json, row->sums);
+        ms_json_end(json);
     }
-    ms_sink_format(out, "],%s\"subtotals\": {", line_break);
-    add_json_figures(out, found.rollup.root.sums);
+    ms_json_end(json);
+    ms_json_break(json);
+    ms_json_begin_object(json, "subtotals");
+    write_json_figures(json, found.rollup.root.sums);
+    ms_json_end(json);
     return NULL;
 }
 

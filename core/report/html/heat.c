@@ -1,5 +1,4 @@
-#include "core/report/html/heat.h"
-
+/* The heat maps of a diff's arrays and buffers, as members of a page's document. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -147,23 +146,31 @@ static char magnitude_of(const ms_heat_cell *cell, double largest)
 }
 
 /* With a count before each letter that repeats. */
-static void add_letters(ms_sink *out, const char *key, const ms_heat *heat, double largest,
+static void add_letters(ms_json *json, const char *key, const ms_heat *heat, double largest,
                         char (*letter_of)(const ms_heat_cell *, double))
 {
     size_t count = heat->used;
-    ms_sink_format(out, ",\"%s\":\"", key);
+    ms_json_begin_string(json, key);
     for (size_t start = 0, end; start < count; start = end) {
         char letter = letter_of(&heat->cells[start], largest);
         for (end = start + 1; end < count && letter_of(&heat->cells[end], largest) == letter;)
             end++;
         if (end - start > 1)
-            ms_sink_format(out, "%zu", end - start);
-        ms_sink_add_bytes(out, &letter, 1);
+            ms_sink_format(json->out, "%zu", end - start);
+        ms_sink_add_bytes(json->out, &letter, 1);
     }
-    ms_sink_add(out, "\"");
+    ms_json_end(json);
 }
 
-static ms_error *add_map(ms_sink *out, ms_diff *diff, const candidate *found, unsigned side)
+static void add_pair(ms_json *json, const char *key, uint64_t rows, uint64_t columns)
+{
+    ms_json_begin_array(json, key);
+    ms_json_unsigned(json, NULL, rows);
+    ms_json_unsigned(json, NULL, columns);
+    ms_json_end(json);
+}
+
+static ms_error *add_map(ms_json *json, ms_diff *diff, const candidate *found, unsigned side)
 {
     MS_AUTO(ms_heat_free) ms_heat heat = {0};
     const ms_numbers *array = &found->array;
@@ -172,42 +179,46 @@ static ms_error *add_map(ms_sink *out, ms_diff *diff, const candidate *found, un
     for (size_t i = 0; i < heat.used; i++)
         largest = fmax(largest, heat.cells[i].max_abs);
 
-    ms_sink_format(out,
-                   "{\"grid\":[%u,%u],\"cell\":[%" PRIu64 ",%" PRIu64 "],\"shape\":[%" PRIu64
-                   ",%" PRIu64 "],\"flat\":%s,\"rank\":%u,\"elements\":%" PRIu64
-                   ",\"first\":%" PRIu64 ",\"largest\":",
-                   heat.height, heat.width, heat.cell_rows, heat.cell_columns, heat.rows,
-                   heat.columns, heat.is_wrapped ? "true" : "false", array->shape.rank,
-                   ms_shape_count(&array->shape), array->shape.rank > 2 ? 0 : array->first_index);
-    ms_format_float(&out->pending, largest, MS_FLOAT_DOUBLE);
-    ms_page_add_member(out, "path", found->path);
-    ms_page_add_member(out, "type", found->type);
-    ms_page_add_member(out, "unit", found->unit);
-    ms_page_add_member(out, "summary", found->summary);
-    add_letters(out, "states", &heat, largest, state_of);
-    add_letters(out, "magnitudes", &heat, largest, magnitude_of);
-    ms_sink_add(out, "}");
+    MS_AUTO(ms_text_free) ms_text number = {0};
+    ms_format_float(&number, largest, MS_FLOAT_DOUBLE);
+    MS_TRY(ms_text_check(&number));
+
+    ms_json_begin_object(json, NULL);
+    add_pair(json, "grid", heat.height, heat.width);
+    add_pair(json, "cell", heat.cell_rows, heat.cell_columns);
+    add_pair(json, "shape", heat.rows, heat.columns);
+    ms_json_bool(json, "flat", heat.is_wrapped);
+    ms_json_unsigned(json, "rank", array->shape.rank);
+    ms_json_unsigned(json, "elements", ms_shape_count(&array->shape));
+    ms_json_unsigned(json, "first", array->shape.rank > 2 ? 0 : array->first_index);
+    ms_json_literal(json, "largest", ms_text_string(&number));
+    ms_page_add_name(json, "path", found->path);
+    ms_page_add_name(json, "type", found->type);
+    ms_page_add_name(json, "unit", found->unit);
+    ms_page_add_name(json, "summary", found->summary);
+    add_letters(json, "states", &heat, largest, state_of);
+    add_letters(json, "magnitudes", &heat, largest, magnitude_of);
+    ms_json_end(json);
     return NULL;
 }
 
-ms_error *ms_page_add_heat(ms_sink *out, ms_diff *diff, ms_heat_limits limits)
+ms_error *ms_page_add_heat(ms_json *json, ms_diff *diff, ms_heat_limits limits)
 {
     MS_AUTO(finder_free) finder state = {diff};
     MS_TRY(find_arrays(&state));
-    MS_AUTO(ms_text_free) ms_text maps = {0};
-    MS_AUTO(ms_sink_free) ms_sink buffer = ms_sink_to_text(&maps);
+    ms_json_begin_array(json, "heat");
+    uint64_t start = ms_sink_position(json->out);
     size_t drawn = 0;
     for (int wants_alarming = 1; wants_alarming >= 0; wants_alarming--) {
         MS_EACH (found, &state.found) {
             if (found->is_alarming != wants_alarming || drawn == limits.maps ||
-                maps.length >= limits.bytes)
+                ms_sink_position(json->out) - start >= limits.bytes)
                 continue;
-            ms_sink_add(&buffer, drawn++ ? "," : "");
-            MS_TRY(add_map(&buffer, diff, found, limits.side));
-            MS_TRY(ms_sink_flush(&buffer));
+            MS_TRY(add_map(json, diff, found, limits.side));
+            drawn++;
         }
     }
-    ms_sink_format(out, ",\"heat\":[%s],\"omitted_arrays\":%" PRIu64, ms_text_string(&maps),
-                   state.omitted + state.found.count - drawn);
+    ms_json_end(json);
+    ms_json_unsigned(json, "omitted_arrays", state.omitted + state.found.count - drawn);
     return NULL;
 }

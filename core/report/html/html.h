@@ -11,7 +11,7 @@ enum {
 typedef struct ms_page_memo {
     uint64_t row_bytes, detail_bytes; /* written so far */
     bool is_full;
-    uint32_t names_spelled;
+    uint32_t names_written;
     struct {
         uint64_t hash; /* 0 if the slot is free */
         uint32_t number;

@@ -1,10 +1,10 @@
 #include "core/report/html/page.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/base/number.h"
 #include "core/base/scope.h"
-#include "core/report/encode.h"
 
 #define EMBED(file) ".incbin \"" MS_PAGE_FOLDER "/" file "\"\n"
 #define BEGIN_STRING(symbol)                                                                       \
@@ -26,26 +26,34 @@ enum {
     GROWTH_WEIGHT = 64, /* a node that changed is kept in favour of one this much larger */
 };
 
+_Static_assert(MS_ROLLUP_DEPTH_LIMIT + 8 <= MS_JSON_DEPTH_LIMIT,
+               "a flame graph nests as deeply as its rollup, a few levels down in a document");
+
 void ms_page_begin(ms_sink *out)
 {
     ms_sink_format(out, "%s<style>\n%s</style>\n<script>\n%s</script>\n", ms_page_shell,
                    ms_page_style, ms_page_script);
 }
 
-void ms_page_open_document(ms_sink *out, const char *kind)
+ms_json ms_page_open_document(ms_sink *out, const char *kind)
 {
-    ms_sink_format(out, "<script type=\"application/json\">{\"kind\":\"%s\"", kind);
+    ms_json json = {out, MS_JSON_COMPACT};
+    ms_sink_add(out, "<script type=\"application/json\">");
+    ms_json_begin_object(&json, NULL);
+    ms_json_string(&json, "kind", kind);
+    return json;
 }
 
-void ms_page_close_document(ms_sink *out)
+void ms_page_close_document(ms_json *json)
 {
-    ms_sink_add(out, "}</script>\n");
+    ms_json_end_to(json, 0);
+    ms_sink_add(json->out, "</script>\n");
 }
 
-void ms_page_add_name(ms_sink *out, const char *name)
+void ms_page_add_name(ms_json *json, const char *key, const char *name)
 {
     if (!name) {
-        ms_sink_add(out, "null");
+        ms_json_string(json, key, NULL);
         return;
     }
     MS_AUTO(ms_text_free) ms_text text = {0};
@@ -57,14 +65,7 @@ void ms_page_add_name(ms_sink *out, const char *name)
         ms_text_truncate(&text, end);
         ms_text_add(&text, "...");
     }
-    out->pending.failed |= text.failed;
-    ms_json_string(&out->pending, ms_text_string(&text));
-}
-
-void ms_page_add_member(ms_sink *out, const char *key, const char *name)
-{
-    ms_sink_format(out, ",\"%s\":", key);
-    ms_page_add_name(out, name);
+    ms_json_text(json, key, &text);
 }
 
 static uint64_t weight_of(const ms_rollup_node *node, const ms_flame *flame)
@@ -95,36 +96,46 @@ static uint64_t cost_of(const ms_rollup_node *node, const ms_flame *flame, uint6
     return cost;
 }
 
-static void add_node(ms_sink *out, const char *name, const ms_rollup_node *node,
+/* Leaves the node's array open for its children. */
+static void begin_node(ms_json *json, const char *key, const char *name, uint64_t value,
+                       uint64_t reference)
+{
+    ms_json_begin_array(json, key);
+    ms_page_add_name(json, NULL, name);
+    ms_json_unsigned(json, NULL, value);
+    ms_json_unsigned(json, NULL, reference);
+}
+
+/* Children that weigh less than `least` are merged into one. */
+static void add_node(ms_json *json, const char *key, const char *name, const ms_rollup_node *node,
                      const ms_flame *flame, uint64_t least)
 {
-    ms_sink_add(out, "[");
-    ms_page_add_name(out, name);
-    ms_sink_format(out, ",%" PRIu64 ",%" PRIu64, flame->value(node->sums),
-                   flame->reference(node->sums));
+    begin_node(json, key, name, flame->value(node->sums), flame->reference(node->sums));
     uint64_t merged = 0, value = 0, reference = 0;
     for (const ms_rollup_node *child = node->children; child; child = ms_rollup_next(child)) {
         uint64_t weight = weight_of(child, flame);
         if (weight >= least) {
-            ms_sink_add(out, ",");
-            add_node(out, child->name, child, flame, least);
+            add_node(json, NULL, child->name, child, flame, least);
         } else if (weight) {
             merged++;
             value += flame->value(child->sums);
             reference += flame->reference(child->sums);
         }
     }
-    if (merged)
-        ms_sink_format(out, ",[\"(%" PRIu64 " smaller)\",%" PRIu64 ",%" PRIu64 "]", merged, value,
-                       reference);
-    ms_sink_add(out, "]");
+    if (merged) {
+        char label[sizeof "(18446744073709551615 smaller)"];
+        snprintf(label, sizeof label, "(%" PRIu64 " smaller)", merged);
+        begin_node(json, NULL, label, value, reference);
+        ms_json_end(json);
+    }
+    ms_json_end(json);
 }
 
-void ms_page_add_flame(ms_sink *out, const char *title, const ms_rollup_node *root,
+void ms_page_add_flame(ms_json *json, const char *title, const ms_rollup_node *root,
                        const ms_flame *flame)
 {
     uint64_t least = 1;
     while (least < UINT64_MAX / 2 && cost_of(root, flame, least) > FLAME_BUDGET)
         least += least / 2 + 1;
-    add_node(out, title, root, flame, least);
+    add_node(json, "tree", title, root, flame, least);
 }

@@ -6,7 +6,6 @@
 #include <xxhash.h>
 
 #include "core/report/fields.h"
-#include "core/report/html/heat.h"
 #include "core/report/html/html.h"
 #include "core/report/html/page.h"
 
@@ -106,66 +105,71 @@ static ms_error *gather(call_row *row)
     return NULL;
 }
 
-/* Spelled the first time, and from then on its number among those that were spelled. */
-static void add_name(ms_sink *out, ms_page_memo *memo, const char *name)
+/* Writes a name in full the first time. After that it writes its index among the full names. */
+static void add_name(ms_json *json, const char *key, ms_page_memo *memo, const char *name)
 {
     uint64_t hash = XXH3_64bits(name, strlen(name)) | 1;
     size_t slot = (hash >> 1) % MS_PAGE_NAME_SLOTS;
     while (memo->names[slot].hash && memo->names[slot].hash != hash)
         slot = (slot + 1) % MS_PAGE_NAME_SLOTS;
     if (memo->names[slot].hash) {
-        ms_sink_format(out, "%" PRIu32, memo->names[slot].number);
+        ms_json_unsigned(json, key, memo->names[slot].number);
         return;
     }
-    if (memo->names_spelled < MS_PAGE_NAME_SLOTS / 2) {
+    if (memo->names_written < MS_PAGE_NAME_SLOTS / 2) {
         memo->names[slot].hash = hash;
-        memo->names[slot].number = memo->names_spelled;
+        memo->names[slot].number = memo->names_written;
     }
-    memo->names_spelled++;
-    ms_page_add_name(out, name);
+    memo->names_written++;
+    ms_page_add_name(json, key, name);
 }
 
-static void add_row(ms_sink *out, const ms_report *report, const call_row *row)
+static void add_buffer(ms_json *json, ms_page_memo *memo, const buffer *used)
+{
+    ms_json_begin_array(json, NULL);
+    add_name(json, NULL, memo, used->name);
+    ms_json_unsigned(json, NULL, used->size);
+    if (used->changed)
+        ms_json_unsigned(json, NULL, used->changed);
+    if (used->new_nan)
+        ms_json_unsigned(json, NULL, used->new_nan);
+    ms_json_end(json);
+}
+
+static void add_row(ms_json *json, const ms_report *report, const call_row *row)
 {
     const ms_diff *diff = report->diff;
-    ms_sink_format(out,
-                   ",\"index\":%" PRIu64 ",\"changed\":%" PRIu64 ",\"name\":", report->call->index,
-                   ms_diff_visible(diff));
-    add_name(out, report->page, report->call->name);
-    ms_sink_add(out, ",\"buffers\":[");
-    for (const buffer *used = row->buffers; used < row->buffers + row->count; used++) {
-        ms_sink_add(out, used > row->buffers ? ",[" : "[");
-        add_name(out, report->page, used->name);
-        ms_sink_format(out, ",%" PRIu64, used->size);
-        if (used->changed)
-            ms_sink_format(out, ",%" PRIu64, used->changed);
-        if (used->new_nan)
-            ms_sink_format(out, ",%" PRIu64, used->new_nan);
-        ms_sink_add(out, "]");
-    }
-    ms_sink_add(out, "]");
+    ms_json_unsigned(json, "index", report->call->index);
+    ms_json_unsigned(json, "changed", ms_diff_visible(diff));
+    add_name(json, "name", report->page, report->call->name);
+    ms_json_begin_array(json, "buffers");
+    for (size_t i = 0; i < row->count; i++)
+        add_buffer(json, report->page, &row->buffers[i]);
+    ms_json_end(json);
     uint64_t missed = diff->totals.unreadable + diff->totals.not_captured;
     if (missed)
-        ms_sink_format(out, ",\"not_compared\":%" PRIu64, missed);
-    size_t warnings = ms_min(diff->warnings.count, WARNING_LIMIT);
-    for (size_t i = 0; i < warnings; i++) {
-        ms_sink_add(out, i ? "," : ",\"warnings\":[");
-        add_name(out, report->page, diff->warnings.items[i].text);
-    }
-    ms_sink_add(out, warnings ? "]" : "");
+        ms_json_unsigned(json, "not_compared", missed);
+    if (!diff->warnings.count)
+        return;
+    ms_json_begin_array(json, "warnings");
+    for (size_t i = 0; i < ms_min(diff->warnings.count, WARNING_LIMIT); i++)
+        add_name(json, NULL, report->page, diff->warnings.items[i].text);
+    ms_json_end(json);
 }
 
 static void add_closing_note(const ms_report *report)
 {
-    ms_page_open_document(report->out, "note");
-    ms_sink_format(report->out,
-                   ",\"text\":\"The page is full: from #%" PRIu64 " on it has only the first calls "
-                   "that made a NaN. Trace with --skip, --match or --json for the rest.\"",
+    MS_AUTO(ms_text_free) ms_text note = {0};
+    ms_text_format(&note,
+                   "The page is full: from #%" PRIu64 " on it has only the first calls "
+                   "that made a NaN. Trace with --skip, --match or --json for the rest.",
                    report->call->index);
-    ms_page_close_document(report->out);
+    ms_json json = ms_page_open_document(report->out, "note");
+    ms_json_text(&json, "text", &note);
+    ms_page_close_document(&json);
 }
 
-/* All that can fail comes before any output, so the page never holds half a call. */
+/* Builds the document in memory first, so the page never holds half a call. */
 static ms_error *add_call(const ms_report *report, const call_row *row)
 {
     ms_page_memo *memo = report->page;
@@ -176,19 +180,19 @@ static ms_error *add_call(const ms_report *report, const call_row *row)
         memo->is_full = true;
         return NULL;
     }
-    MS_AUTO(ms_text_free) ms_text members = {0};
-    MS_AUTO(ms_sink_free) ms_sink staged = ms_sink_to_text(&members);
+    MS_AUTO(ms_text_free) ms_text document = {0};
+    MS_AUTO(ms_sink_free) ms_sink staged = ms_sink_to_text(&document);
+    ms_json json = ms_page_open_document(&staged, "call");
+    uint64_t detail_start = ms_sink_position(&staged);
     if (report->diff->groups.count && memo->detail_bytes < DETAIL_BUDGET + reserve)
-        MS_TRY(ms_page_add_heat(&staged, report->diff, heat_limits));
+        MS_TRY(ms_page_add_heat(&json, report->diff, heat_limits));
+    uint64_t row_start = ms_sink_position(&staged);
+    add_row(&json, report, row);
+    ms_page_close_document(&json);
     MS_TRY(ms_sink_flush(&staged));
-    size_t detail = members.length;
-    add_row(&staged, report, row);
-    ms_page_close_document(&staged);
-    MS_TRY(ms_sink_flush(&staged));
-    ms_page_open_document(report->out, "call");
-    ms_sink_add(report->out, ms_text_string(&members));
-    memo->detail_bytes += detail;
-    memo->row_bytes += members.length - detail + MS_PAGE_OPENING_SIZE;
+    ms_sink_add_bytes(report->out, document.data, document.length);
+    memo->detail_bytes += row_start - detail_start;
+    memo->row_bytes += document.length - row_start + MS_PAGE_OPENING_SIZE;
     return NULL;
 }
 

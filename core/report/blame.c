@@ -1,6 +1,8 @@
+#include "core/report/blame.h"
+
 #include <inttypes.h>
 
-#include "core/report/blame.h"
+#include "core/base/json.h"
 
 enum {
     WRITERS_SHOWN = 12,
@@ -195,5 +197,96 @@ ms_error *ms_blame_print_unseen(const ms_blame *blame, uint64_t since, ms_sink *
         MS_TRY(add_change(&out->pending, write, true));
         ms_sink_add(out, ", and no watchpoint saw it: " UNSEEN "\n");
     }
+    return NULL;
+}
+
+static void write_json_place(ms_json *json, const ms_code_place *place)
+{
+    ms_json_string(json, "function", place ? place->function : NULL);
+    ms_json_string(json, "file", place ? place->file : NULL);
+    ms_json_unsigned(json, "line", place ? place->line : 0);
+}
+
+static void write_json_writer(ms_json *json, const ms_call_path *path)
+{
+    write_json_place(json, path ? &path->places.items[path->own] : NULL);
+    ms_json_string(json, "in", path && path->own ? path->places.items[0].function : NULL);
+    ms_json_bool(json, "unseen", !path);
+}
+
+static void write_json_watched(ms_json *json, const ms_watched *watched)
+{
+    ms_json_begin_object(json, NULL);
+    ms_json_string(json, "path", watched->name);
+    ms_json_string(json, "ended", watched->ended);
+    ms_json_address(json, "address", watched->range.start);
+    ms_json_unsigned(json, "size", ms_range_size(watched->range));
+    ms_json_unsigned(json, "changes", watched->changes);
+    ms_json_begin_array(json, "writers");
+    MS_EACH (writer, &watched->writers) {
+        ms_json_begin_object(json, NULL);
+        write_json_writer(json, writer->last.path);
+        ms_json_unsigned(json, "count", writer->count);
+        ms_json_begin_array(json, "threads");
+        MS_EACH (thread, &writer->threads)
+            ms_json_unsigned(json, NULL, *thread);
+        ms_json_end(json);
+        ms_json_end(json);
+    }
+    ms_json_end(json);
+    ms_json_end(json);
+}
+
+static void write_json_field(void *context, const ms_written_field *field)
+{
+    ms_json *json = context;
+    ms_json_begin_object(json, NULL);
+    ms_json_string(json, "path", field->path);
+    ms_json_string(json, "type", field->type ? field->type->name : NULL);
+    ms_json_string(json, "old", field->old);
+    ms_json_string(json, "new", field->new);
+    ms_json_end(json);
+}
+
+static ms_error *write_json_record(ms_json *json, const ms_write *write)
+{
+    ms_json_begin_object(json, NULL);
+    ms_json_string(json, "object", write->watched->name);
+    write_json_writer(json, write->path);
+    ms_json_unsigned(json, "index", write->index);
+    ms_json_unsigned(json, "thread", write->thread);
+    ms_json_bool(json, "raced", write->is_raced);
+    ms_json_bool(json, "wide", write->is_wide);
+    ms_json_begin_array(json, "changes");
+    MS_TRY(ms_write_each_field(write, write_json_field, json));
+    ms_json_end(json);
+    ms_json_begin_array(json, "backtrace");
+    for (size_t i = 0; write->path && i < write->path->places.count; i++) {
+        ms_json_begin_object(json, NULL);
+        write_json_place(json, &write->path->places.items[i]);
+        ms_json_end(json);
+    }
+    ms_json_end(json);
+    ms_json_end(json);
+    return NULL;
+}
+
+ms_error *ms_blame_print_json(const ms_blame *blame, uint64_t limit, ms_sink *out)
+{
+    ms_json json = {out, MS_JSON_ONE_LINE};
+    uint64_t omitted = blame->writes - ms_min(limit, blame->log.count);
+    ms_json_begin_object(&json, NULL);
+    ms_json_unsigned(&json, "schema", 1);
+    ms_json_unsigned(&json, "omitted", omitted);
+    ms_json_unsigned(&json, "lost", blame->lost);
+    ms_json_begin_array(&json, "objects");
+    MS_EACH (watched, &blame->watched)
+        write_json_watched(&json, *watched);
+    ms_json_end(&json);
+    ms_json_begin_array(&json, "writes");
+    for (uint64_t index = omitted + 1; index <= blame->writes; index++)
+        MS_TRY(write_json_record(&json, ms_blame_write(blame, index)));
+    ms_json_end_to(&json, 0);
+    ms_sink_add(out, "\n");
     return NULL;
 }
