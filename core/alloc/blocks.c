@@ -1,39 +1,11 @@
-#include "core/alloc/glibc/internal.h"
+/* The table of blocks: adding to it, and searching it. */
+#include "core/alloc/allocator.h"
 
 enum {
-    INDEX_SHIFT = 10,     /* one entry of a segment's index for each KiB */
-    INDEX_FROM = 64,      /* blocks in a segment */
-    INDEX_SPARSEST = 16,  /* entries for each block */
-    LARGE_BIN_FROM = 512, /* on any platform, no smaller chunk has two more links */
+    INDEX_SHIFT = 10,    /* one entry of a segment's index for each KiB */
+    INDEX_FROM = 64,     /* blocks in a segment */
+    INDEX_SPARSEST = 16, /* entries for each block */
 };
-
-static void free_glibc(ms_glibc *glibc)
-{
-    ms_array_free(&glibc->arenas);
-    ms_array_free(&glibc->caches);
-}
-
-static ms_error *begin(ms_glibc *glibc, ms_blocks *blocks, ms_snapshot *snapshot)
-{
-    blocks->snapshot = snapshot;
-    glibc->blocks = blocks;
-    glibc->memory = &snapshot->host;
-    glibc->sizes = ms_chunk_sizes_on(snapshot->host.platform);
-    glibc->mmapped_size = UINT64_MAX;
-    return ms_glibc_find_state(glibc);
-}
-
-static bool is_supported(ms_blocks *blocks, ms_snapshot *snapshot)
-{
-    blocks->snapshot = snapshot;
-    return snapshot->host.platform.pointer_size == 4 || snapshot->host.platform.pointer_size == 8;
-}
-
-ms_error *ms_blocks_read_state(ms_blocks *blocks, ms_snapshot *snapshot)
-{
-    MS_AUTO(free_glibc) ms_glibc glibc = {0};
-    return is_supported(blocks, snapshot) ? begin(&glibc, blocks, snapshot) : NULL;
-}
 
 static ms_error *index_segment(const ms_blocks *blocks, ms_segment *segment)
 {
@@ -54,27 +26,16 @@ static ms_error *index_segment(const ms_blocks *blocks, ms_segment *segment)
     return NULL;
 }
 
-ms_error *ms_blocks_read(ms_blocks *blocks, ms_snapshot *snapshot, const ms_blocks *earlier,
-                         ms_work *work)
+ms_error *ms_blocks_add_segment(ms_blocks *own, ms_range range)
 {
-    MS_AUTO(free_glibc) ms_glibc glibc = {.earlier = earlier, .work = work};
-    MS_AUTO(ms_array_free) ms_glibc_segments segments = {0};
-    if (!is_supported(blocks, snapshot))
-        return NULL;
-    MS_TRY(begin(&glibc, blocks, snapshot));
-    if (!glibc.arenas.count)
-        ms_glibc_find_replacement(blocks);
-    MS_TRY(ms_glibc_find_segments(&glibc, &segments));
-    MS_EACH (found, &segments) {
-        ms_segment segment = {.range = found->range, .first = blocks->all.count};
-        MS_TRY(ms_glibc_walk(&glibc, found));
-        segment.count = blocks->all.count - segment.first;
-        MS_TRY(MS_APPEND(&blocks->segments, segment));
-        MS_TRY(index_segment(blocks, &blocks->segments.items[blocks->segments.count - 1]));
-    }
-    MS_TRY(ms_glibc_mark_lists(&glibc));
-    MS_SORT(&blocks->damage, ms_range_compare);
-    return NULL;
+    const ms_segment *last =
+        own->segments.count ? &own->segments.items[own->segments.count - 1] : NULL;
+    size_t first = last ? last->first + last->count : 0;
+    for (size_t i = first; own->reader && i < own->all.count; i++)
+        own->all.items[i].allocator = own->reader;
+    MS_TRY(
+        MS_APPEND(&own->segments, (ms_segment){range, own->reader, first, own->all.count - first}));
+    return index_segment(own, &own->segments.items[own->segments.count - 1]);
 }
 
 void ms_blocks_free(ms_blocks *blocks)
@@ -83,7 +44,9 @@ void ms_blocks_free(ms_blocks *blocks)
         free(segment->index);
     ms_array_free(&blocks->all);
     ms_array_free(&blocks->segments);
+    ms_array_free(&blocks->outer);
     ms_array_free(&blocks->unknown);
+    ms_array_free(&blocks->pools);
     ms_array_free(&blocks->state);
     ms_array_free(&blocks->damage);
     *blocks = (ms_blocks){0};
@@ -108,7 +71,7 @@ static const ms_block *seek(const ms_blocks *blocks, const ms_segment *segment, 
     return low < end ? &blocks->all.items[low] : NULL;
 }
 
-/* Remembering an answer does not change what the blocks are. */
+/* Caches a search result. The cast is sound because the cache changes no answer. */
 static const ms_block *remember(const ms_blocks *blocks, const ms_block *block)
 {
     ((ms_blocks *)blocks)->last_found = (size_t)(block - blocks->all.items);
@@ -140,32 +103,19 @@ const ms_block *ms_blocks_find(const ms_blocks *blocks, uint64_t address)
 static ms_byte_use use_of_block(const ms_blocks *blocks, const ms_block *block, uint64_t address,
                                 uint64_t *end)
 {
-    uint64_t word = blocks->snapshot->host.platform.pointer_size;
-    ms_range contents = block->range;
     *end = block->range.end;
-    switch ((ms_block_state)block->state) {
-    case MS_BLOCK_USED:
-        return MS_BYTES_USED;
-    case MS_BLOCK_INTERNAL:
-        return MS_BYTES_BOOKKEEPING;
-    case MS_BLOCK_BINNED:
-        contents.start += (ms_range_size(contents) + word < LARGE_BIN_FROM ? 2 : 4) * word;
-        contents.end -= word;
-        break;
-    case MS_BLOCK_TCACHE:
-    case MS_BLOCK_FAST:
-        contents.start += 2 * word;
-        break;
-    case MS_BLOCK_TOP:
-        break;
-    }
+    if (!ms_block_is_free(block))
+        return block->state == MS_BLOCK_USED ? MS_BYTES_USED : MS_BYTES_BOOKKEEPING;
+    const ms_allocator *allocator = ms_block_allocator(block);
+    ms_range contents =
+        allocator->free_contents ? allocator->free_contents(blocks, block) : block->range;
     if (address < contents.end)
         *end = address < contents.start ? contents.start : contents.end;
     return ms_range_has(contents, address) ? MS_BYTES_FREE : MS_BYTES_BOOKKEEPING;
 }
 
-/* Whether the set holds `address`. Lowers `end` to where that changes. */
-static bool holds(const ms_ranges *set, uint64_t address, uint64_t *end)
+/* Lowers `end` to the next edge in the set. Returns whether the set holds `address`. */
+static bool clip_to_set(const ms_ranges *set, uint64_t address, uint64_t *end)
 {
     size_t index = MS_SEEK(set, address);
     if (index == set->count)
@@ -185,29 +135,45 @@ ms_byte_use ms_blocks_use(const ms_blocks *blocks, uint64_t address, uint64_t *e
         index < blocks->segments.count ? &blocks->segments.items[index] : NULL;
     if (!segment || address < segment->range.start) {
         *end = segment ? segment->range.start : UINT64_MAX;
-        return holds(&blocks->state, address, end) ? MS_BYTES_BOOKKEEPING : MS_BYTES_UNKNOWN;
+        return clip_to_set(&blocks->state, address, end) ? MS_BYTES_BOOKKEEPING : MS_BYTES_UNKNOWN;
     }
     block = seek(blocks, segment, address);
     if (block && block->range.start <= address)
         return use_of_block(blocks, remember(blocks, block), address, end);
     *end = block ? block->range.start : segment->range.end;
-    return holds(&blocks->unknown, address, end) ? MS_BYTES_UNKNOWN : MS_BYTES_BOOKKEEPING;
+    return clip_to_set(&blocks->unknown, address, end) ? MS_BYTES_UNKNOWN : MS_BYTES_BOOKKEEPING;
+}
+
+void ms_blocks_refine_place(const ms_blocks *blocks, uint64_t address, ms_place *place)
+{
+    if (place->area != MS_AREA_MODULE ||
+        !MS_FIND_NARROWING(&blocks->pools, address, &place->holds) ||
+        !MS_FIND_NARROWING(&blocks->segments, address, &place->holds))
+        return;
+    place->area = MS_AREA_HEAP;
+    place->object = (ms_object){0};
+    place->symbol = NULL;
 }
 
 bool ms_block_fits(const ms_blocks *blocks, const ms_block *block, uint64_t size)
 {
-    ms_chunk_sizes sizes = ms_chunk_sizes_on(blocks->snapshot->host.platform);
-    uint64_t usable = ms_range_size(block->range);
-    if (size > usable)
-        return false;
-    /* A free chunk is not split if too little would be left for another. */
-    return usable - size <
-           (block->arena == MS_ARENA_MMAPPED ? MS_PAGE_SIZE + sizes.alignment : sizes.smallest);
+    return size <= ms_range_size(block->range) &&
+           ms_block_allocator(block)->fits(blocks, block, size);
 }
 
-bool ms_blocks_own_symbol(const ms_blocks *blocks, const ms_place *place)
+const char *ms_block_state_name(const ms_block *block)
 {
-    const ms_symbol *symbol = place->symbol;
-    return symbol && place->module && place->module->module == blocks->library && symbol->file &&
-           ms_starts_with(blocks->library->name, "libc") && strcmp(symbol->file, "malloc.c") == 0;
+    const ms_allocator *allocator = ms_block_allocator(block);
+    if (!ms_block_is_free(block))
+        return block->state == MS_BLOCK_USED ? "in use" : "malloc's own";
+    return allocator->free_state_name ? allocator->free_state_name(block) : "free";
+}
+
+bool ms_blocks_clip_to_tampering(const ms_blocks *old, const ms_blocks *new, uint64_t address,
+                                 ms_range *range)
+{
+    const ms_block *block = ms_blocks_find(new, address);
+    if (!block || !ms_block_is_free(block) || !ms_block_allocator(block)->clip_to_tampering)
+        return false;
+    return ms_block_allocator(block)->clip_to_tampering(old, new, block, address, range);
 }

@@ -1,7 +1,11 @@
 /*
- * The blocks of glibc's malloc, read from one snapshot's own bytes: main and thread arenas, mmapped
- * chunks, tcache and bins. It needs no debug info and trusts nothing that it reads. Where the chain
- * of chunks cannot be verified, or another allocator is in use, bounds are unknown and not guessed.
+ * The heap blocks of one snapshot, read from its own bytes by each allocator that memsnap knows
+ * (allocator.h), and merged into one flat table. Nothing that is read is trusted: where blocks
+ * cannot be verified, or the allocator is an unknown one, bounds are unknown and not guessed.
+ *
+ * Blocks lie in segments. A segment may be in a mapping, in a module's data (a "pool"), or in
+ * another allocator's block. That outer block then leaves the table, and the bounds of what remains
+ * of it are unknown.
  */
 #pragma once
 
@@ -10,33 +14,29 @@
 
 typedef enum {
     MS_BLOCK_USED,
-    MS_BLOCK_INTERNAL, /* malloc's own: a thread's cache */
-    /* The rest are free. */
-    MS_BLOCK_TCACHE,
-    MS_BLOCK_FAST,
-    MS_BLOCK_BINNED,
-    MS_BLOCK_TOP,
+    MS_BLOCK_FREE,
+    MS_BLOCK_INTERNAL, /* the allocator keeps data of its own in it */
 } ms_block_state;
 
-enum {
-    MS_ARENA_MMAPPED = UINT16_MAX,
-};
-
 typedef struct ms_block {
-    ms_range range; /* from what malloc returned, for malloc_usable_size bytes */
-    uint16_t arena; /* 0 is the main one; the others are numbered in order of creation */
-    uint8_t state;  /* an ms_block_state */
+    ms_range range;       /* from what the allocator returned, for as far as may be used */
+    uint8_t state;        /* an ms_block_state */
+    uint8_t list;         /* which of its allocator's free lists it is on; 0 for none */
+    uint8_t allocator;    /* an index into ms_allocators */
+    bool has_own_mapping; /* which goes when the block is freed */
+    bool looks_used;      /* only the allocator's variables show that it is free */
 } ms_block;
 
-/* A stretch that blocks and their headers tile. */
+/* A range that one allocator's blocks and their headers tile. */
 typedef struct ms_segment {
     ms_range range;
+    uint8_t allocator;
     size_t first, count; /* its blocks */
     uint32_t *index;     /* speeds up the search among those; may be null */
 } ms_segment;
 
 typedef enum {
-    MS_DAMAGE_HEADER, /* a chunk's size field */
+    MS_DAMAGE_HEADER, /* a block's size field */
     MS_DAMAGE_LINK,   /* a free block's link to the next */
 } ms_damage_kind;
 
@@ -47,18 +47,21 @@ typedef struct ms_damage {
     bool is_repaired; /* the earlier snapshot's layout carried the walk past it */
 } ms_damage;
 
-/* Start from `{0}`. The snapshot must outlive it. */
+/* Start from `{0}`. The snapshot must outlive it. The arrays are sorted by address. */
 typedef struct ms_blocks {
     ms_snapshot *snapshot;
-    MS_ARRAY(ms_block) all;        /* by address */
-    MS_ARRAY(ms_segment) segments; /* by address */
-    ms_ranges unknown;             /* malloc's memory in which the bounds were lost */
-    ms_ranges state;               /* outside the segments: arenas, parameters, thread-locals */
+    MS_ARRAY(ms_block) all;
+    MS_ARRAY(ms_segment) segments;
+    MS_ARRAY(ms_block) outer; /* those that left `all` because a segment lies in them */
     MS_ARRAY(ms_damage) damage;
-    const ms_module *library;     /* where glibc's malloc is; null if it was not found */
-    const ms_module *replacement; /* another module that defines malloc, or null */
-    bool is_busy;                 /* a thread was stopped inside malloc, so damage means nothing */
-    size_t last_found;            /* searches mostly ask about the same block, or a neighbour */
+    ms_ranges unknown;            /* the parts of segments in which the bounds were lost */
+    ms_ranges pools;              /* as from ms_allocators_find_pools */
+    ms_ranges state;              /* the allocators' variables, outside the segments */
+    unsigned with_state;          /* the allocators whose variables were found, as `1 << index` */
+    const ms_module *replacement; /* a module that takes the place of the C library's malloc */
+    bool is_busy;      /* a thread was stopped inside an allocator, so damage means nothing */
+    uint8_t reader;    /* while one allocator fills it in, the index of that */
+    size_t last_found; /* searches mostly ask about the same block, or a neighbour */
 } ms_blocks;
 
 /* `earlier`, of the same process, may be null. Its layout bridges a damaged header. */
@@ -67,20 +70,24 @@ ms_error *ms_blocks_read(ms_blocks *blocks, ms_snapshot *snapshot, const ms_bloc
 /* Finds `state` alone, at a cost that does not grow with the heap. */
 ms_error *ms_blocks_read_state(ms_blocks *blocks, ms_snapshot *snapshot);
 void ms_blocks_free(ms_blocks *blocks);
-
-/* The C library, or else the executable. Null without either. */
-const ms_module *ms_blocks_library(const ms_snapshot *snapshot);
+/* `replacement`, unless one of the allocators has read its blocks. */
+const ms_module *ms_blocks_unknown_malloc(const ms_blocks *blocks);
 
 static inline bool ms_block_is_free(const ms_block *block)
 {
-    return block->state >= MS_BLOCK_TCACHE;
+    return block->state == MS_BLOCK_FREE;
+}
+
+static inline bool ms_blocks_have_state(const ms_blocks *blocks, unsigned allocator)
+{
+    return blocks->with_state >> allocator & 1;
 }
 
 /* The block, used or free, that holds `address`; or null. */
 const ms_block *ms_blocks_find(const ms_blocks *blocks, uint64_t address);
 
 typedef enum {
-    MS_BYTES_UNKNOWN, /* not malloc's, as far as can be told */
+    MS_BYTES_UNKNOWN, /* no allocator's, as far as can be told */
     MS_BYTES_USED,
     MS_BYTES_FREE,
     MS_BYTES_BOOKKEEPING, /* headers, the links in free blocks, and `state` */
@@ -89,8 +96,15 @@ typedef enum {
 /* `end` gets an address above `address` up to which the answer is the same. */
 ms_byte_use ms_blocks_use(const ms_blocks *blocks, uint64_t address, uint64_t *end);
 
-/* Whether malloc gives a block of just this size when it is asked for `size` bytes. */
-bool ms_block_fits(const ms_blocks *blocks, const ms_block *block, uint64_t size);
+/* Turns the place of `address` into one on the heap, if it is in a pool whose blocks were read. */
+void ms_blocks_refine_place(const ms_blocks *blocks, uint64_t address, ms_place *place);
 
-/* Whether this is one of malloc's lesser variables, which only its symbol gives away. */
-bool ms_blocks_own_symbol(const ms_blocks *blocks, const ms_place *place);
+/* Whether its allocator gives a block of just this size when it is asked for `size` bytes. */
+bool ms_block_fits(const ms_blocks *blocks, const ms_block *block, uint64_t size);
+/* "in use", "free", or a finer state. */
+const char *ms_block_state_name(const ms_block *block);
+
+/* For a change at `address` in a free block: narrows `range` to the bytes that its allocator would
+ * never have changed, or to those that it might have. Returns true for the former. */
+bool ms_blocks_clip_to_tampering(const ms_blocks *old, const ms_blocks *new, uint64_t address,
+                                 ms_range *range);

@@ -17,7 +17,7 @@ static bool is_new_frame(const ms_diff *diff, const ms_place *place)
 static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_name, ms_group *group)
 {
     ms_place *place = &group->place;
-    if (needs_name && diff->heap && ms_range_has(diff->heap->last_place.holds, address)) {
+    if (needs_name && ms_range_has(diff->heap->last_place.holds, address)) {
         *place = diff->heap->last_place;
         group->class = MS_CLASS_HEAP;
         group->range = ms_range_clip(group->range, place->holds);
@@ -31,7 +31,7 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     if (needs_name && ms_diff_lists(diff, group->class))
         MS_TRY(ms_address_map_find(diff->new_map, address, place));
     group->range = ms_range_clip(group->range, place->holds);
-    if (diff->heap && group->class == MS_CLASS_HEAP) {
+    if (group->class == MS_CLASS_HEAP) {
         diff->heap->last_place = *place;
         diff->heap->last_place.holds = group->range;
     }

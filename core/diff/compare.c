@@ -118,6 +118,7 @@ static ms_error *compare(ms_diff *diff)
     MS_TRY(pass_on_notes(diff));
     MS_TRY(ms_address_map_create(diff->old, &diff->old_map));
     MS_TRY(ms_address_map_create(diff->new, &diff->new_map));
+    MS_TRY(ms_diff_create_heap(diff));
     MS_TRY(ms_diff_cover(diff));
     MS_EACH (space, &diff->spaces) {
         MS_TRY(scan(diff, space));

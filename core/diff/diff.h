@@ -199,7 +199,7 @@ typedef struct ms_diff {
     MS_ARRAY(ms_warning) warnings;
     ms_totals totals;
     ms_block_totals blocks;
-    struct ms_diff_heap *heap; /* null until it is needed; see heap/heap.h */
+    struct ms_diff_heap *heap; /* see heap/heap.h */
 } ms_diff;
 
 ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,

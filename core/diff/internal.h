@@ -28,6 +28,7 @@ void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group);
 
 /* heap.c: narrows a host group to one object, block or stretch of malloc's own. Adds no names. */
 ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group);
+ms_error *ms_diff_create_heap(ms_diff *diff);
 void ms_diff_free_heap(ms_diff *diff);
 /* heap/order.c: groups on the heap are listed by rank, and then by the length of their paths. */
 unsigned ms_heap_rank_of(const ms_group *group);

@@ -22,8 +22,10 @@ bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out)
         return block->state != MS_BLOCK_INTERNAL;
     }
     ms_place *place = &graph->last_place;
-    if (!ms_range_has(place->holds, address))
+    if (!ms_range_has(place->holds, address)) {
         ms_address_map_find_area(graph->address_map, address, place);
+        ms_blocks_refine_place(graph->blocks, address, place);
+    }
     uint64_t end;
     if ((place->area != MS_AREA_HEAP && place->area != MS_AREA_MAPPED) ||
         !MS_FIND(&graph->snapshot->host.extents, address) ||

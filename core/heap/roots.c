@@ -2,6 +2,7 @@
  * Where paths start. The selected frame and the program's own globals come first, then the other
  * frames, then libraries, then other threads: each a step behind the last.
  */
+#include "core/alloc/allocator.h"
 #include "core/heap/internal.h"
 #include "core/snapshot/names.h"
 
@@ -98,8 +99,7 @@ static ms_error *note_count(ms_graph *graph, const ms_symbol *symbol, const ms_t
 static ms_error *add_symbol(ms_graph *graph, ms_root root, uint64_t base)
 {
     uint64_t address = root.symbol->range.start + base;
-    ms_place place = {.module = root.module, .symbol = root.symbol};
-    if (ms_blocks_own_symbol(graph->blocks, &place) ||
+    if (ms_allocators_own_symbol(graph->snapshot, root.module->module, root.symbol) ||
         !MS_FIND(&graph->snapshot->host.extents, address))
         return NULL;
     const ms_type *type;

@@ -83,8 +83,9 @@ void ms_format_area(ms_text *out, const ms_group *group)
                        place->module ? place->module->module->name : "?");
         break;
     case MS_AREA_HEAP:
-        ms_text_add(out, group->heap.block.start || strcmp(mapping, "[heap]") == 0 ? "heap"
-                         : *mapping                                                ? mapping
+        ms_text_add(out, group->heap.block.start || place->section || strcmp(mapping, "[heap]") == 0
+                             ? "heap"
+                         : *mapping ? mapping
                                     : "anonymous memory");
         break;
     case MS_AREA_MAPPED:

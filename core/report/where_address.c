@@ -94,15 +94,11 @@ static void write_area(const question *q, const ms_place *place)
 
 static void write_block(const question *q, const ms_blocks *blocks, const ms_block *block)
 {
-    static const char *const states[] = {
-        [MS_BLOCK_USED] = "in use",          [MS_BLOCK_INTERNAL] = "malloc's own",
-        [MS_BLOCK_TCACHE] = "free (tcache)", [MS_BLOCK_FAST] = "free (fastbin)",
-        [MS_BLOCK_BINNED] = "free",          [MS_BLOCK_TOP] = "free (the top of the heap)"};
     uint64_t end;
     if (block)
         line(q->out, "block", "0x%" PRIx64 "+%" PRIu64 ", in %s that are %s", block->range.start,
              q->address - block->range.start, ms_size(ms_range_size(block->range)).text,
-             states[block->state]);
+             ms_block_state_name(block));
     else if (ms_blocks_use(blocks, q->address, &end) == MS_BYTES_BOOKKEEPING)
         line(q->out, "block", "none: it is malloc's bookkeeping");
     else

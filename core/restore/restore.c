@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/alloc/blocks.h"
+#include "core/alloc/allocator.h"
 
 #define RANGE_FORMAT "0x%" PRIx64 "..0x%" PRIx64
 /* Each write to a device is two calls in the program, so those are few and long. */
@@ -22,7 +22,8 @@ static bool has_frame(const ms_thread *thread, const ms_frame *wanted)
     return false;
 }
 
-/* Of the calls that were under way then and still are. The rest of a stack goes with registers. */
+/* Adds the locals of the calls that were under way then and still are. The rest of a stack only
+ * makes sense with the registers, which are not restored. */
 static ms_error *add_lasting_locals(const ms_snapshot *saved, const ms_thread *thread,
                                     ms_ranges *out)
 {
@@ -58,7 +59,7 @@ static ms_error *find_foreign_stack(const ms_snapshot *saved, const ms_snapshot 
     return ms_ranges_subtract(out, &locals);
 }
 
-/* What the kernel, the debugger and other processes have a stake in. */
+/* Leaves out memory that the kernel, the debugger or other processes use too. */
 static ms_error *leave_out_others(ms_restore *plan, const ms_snapshot *snapshot, ms_ranges *ranges)
 {
     MS_AUTO(ms_array_free) ms_ranges others = {0};
@@ -145,6 +146,15 @@ static ms_error *check_page(const ms_snapshot *saved, const ms_snapshot *present
     return NULL;
 }
 
+static ms_error *check_pools(ms_restore *plan)
+{
+    MS_AUTO(ms_array_free) ms_ranges pools = {0};
+    MS_TRY(ms_allocators_find_pools(plan->present, &pools));
+    MS_EACH (pool, &pools)
+        plan->may_hit_free_block |= ms_delta_next(&plan->delta, *pool) < pool->end;
+    return NULL;
+}
+
 ms_error *ms_restore_plan_host(ms_restore *plan, ms_snapshot *saved, ms_snapshot *present,
                                const ms_selection *only, bool force, ms_work *work)
 {
@@ -153,7 +163,10 @@ ms_error *ms_restore_plan_host(ms_restore *plan, ms_snapshot *saved, ms_snapshot
     plan->unselected_bits = only ? &only->unselected_bits : &saved->unselected_bits;
     MS_TRY(choose_ranges(plan, saved, only, force, &ranges));
     MS_TRY(compare(plan, &saved->host, &present->host, &ranges, work));
-    bool takes_heap = (only ? only->parts : saved->parts) & MS_PART_HEAP;
+    unsigned parts = only ? only->parts : saved->parts;
+    bool takes_heap = parts & MS_PART_HEAP;
+    if (!(parts & MS_PART_GLOBALS))
+        MS_TRY(check_pools(plan));
     MS_EACH (page, &plan->delta.pages) {
         MS_TRY(check_page(saved, present, page->range));
         const ms_mapping *mapping = MS_FIND(&present->mappings, page->range.start);
@@ -188,7 +201,7 @@ ms_error *ms_restore_plan_device(ms_restore *plan, ms_snapshot *saved, ms_snapsh
                    ms_snapshot_memory(present, part->space), &(ms_ranges){&range, 1, 1}, work);
 }
 
-/* Puts the present bits of the bystanders into the bytes that are about to be written. */
+/* Puts the present bits of unselected bitfields into the bytes that are about to be written. */
 static void keep_unselected_bits(ms_restore *plan, ms_range range, uint8_t *bytes)
 {
     if (!plan->unselected_bits)
@@ -220,8 +233,8 @@ static ms_error *write_back(ms_restore *plan, ms_space *to, ms_range range)
 }
 
 /*
- * Where one write may run on over equal bytes. Nobody can tell in a stopped program's private
- * memory, but another process could, and so could a device register.
+ * How far one write may extend over equal bytes. That is invisible in a stopped program's private
+ * memory, but another process could notice, and so could a device register.
  */
 static uint64_t find_reach(const ms_restore *plan, uint64_t address)
 {

@@ -43,10 +43,13 @@ static void forget(view *seen)
     ms_snapshot_release(seen->snapshot);
 }
 
-static int state_at(const view *seen, uint64_t address)
+static int list_at(const view *seen, uint64_t address)
 {
     const ms_block *block = ms_blocks_find(&seen->blocks, address);
-    return block && block->range.start == address ? block->state : -1;
+    if (!block || block->range.start != address)
+        return -1;
+    assert_int_equal(block->state, block->list ? MS_BLOCK_FREE : MS_BLOCK_USED);
+    return block->list;
 }
 
 static const char *path_at(view *seen, uint64_t address, ms_spelling spelling)
@@ -83,24 +86,24 @@ static void make_list(fake_heap *heap, uint64_t *nodes, size_t count)
 static void every_kind_of_free_block_is_found(void **unused)
 {
     (void)unused;
-    static const ms_block_state states[] = {MS_BLOCK_USED,   MS_BLOCK_TCACHE, MS_BLOCK_FAST,
-                                            MS_BLOCK_TCACHE, MS_BLOCK_BINNED, MS_BLOCK_USED,
-                                            MS_BLOCK_FAST};
+    static const ms_glibc_list lists[] = {MS_GLIBC_NO_LIST, MS_GLIBC_TCACHE, MS_GLIBC_FASTBIN,
+                                          MS_GLIBC_TCACHE,  MS_GLIBC_BIN,    MS_GLIBC_NO_LIST,
+                                          MS_GLIBC_FASTBIN};
     for (size_t p = 0; p < MS_COUNT(platforms); p++) {
         fake_heap heap;
         fake_heap_init(&heap, platforms[p], BASE, SMALL_HEAP);
-        uint64_t blocks[MS_COUNT(states)], end;
-        for (size_t i = 0; i < MS_COUNT(states); i++)
+        uint64_t blocks[MS_COUNT(lists)], end;
+        for (size_t i = 0; i < MS_COUNT(lists); i++)
             blocks[i] = fake_malloc(&heap, 40);
-        for (size_t i = 0; i < MS_COUNT(states); i++)
-            if (states[i] != MS_BLOCK_USED)
-                fake_free(&heap, blocks[i], states[i]);
+        for (size_t i = 0; i < MS_COUNT(lists); i++)
+            if (lists[i] != MS_GLIBC_NO_LIST)
+                fake_free(&heap, blocks[i], lists[i]);
         view seen;
         look(&seen, &heap, NULL);
-        for (size_t i = 0; i < MS_COUNT(states); i++)
-            assert_int_equal(state_at(&seen, blocks[i]), states[i]);
-        assert_int_equal(state_at(&seen, heap.cache), MS_BLOCK_INTERNAL);
-        assert_int_equal(state_at(&seen, heap.top + 2 * heap.word), MS_BLOCK_TOP);
+        for (size_t i = 0; i < MS_COUNT(lists); i++)
+            assert_int_equal(list_at(&seen, blocks[i]), lists[i]);
+        assert_int_equal(ms_blocks_find(&seen.blocks, heap.cache)->state, MS_BLOCK_INTERNAL);
+        assert_int_equal(list_at(&seen, heap.top + 2 * heap.word), MS_GLIBC_TOP);
         assert_int_equal(seen.blocks.damage.count, 0);
         assert_int_equal(ms_blocks_use(&seen.blocks, blocks[0], &end), MS_BYTES_USED);
         assert_int_equal(end, blocks[1] - heap.word);
@@ -124,10 +127,10 @@ static void a_cache_in_a_larger_chunk_is_found(void **unused)
     assert_int_equal(fake_malloc(&heap, 64 * (2 + heap.word) + heap.alignment), heap.cache);
     fake_heap_put(&heap, heap.top - heap.word, 0); /* the old top's size */
     uint64_t block = fake_malloc(&heap, 24);
-    fake_free(&heap, block, MS_BLOCK_TCACHE);
+    fake_free(&heap, block, MS_GLIBC_TCACHE);
     view seen;
     look(&seen, &heap, NULL);
-    assert_int_equal(state_at(&seen, block), MS_BLOCK_TCACHE);
+    assert_int_equal(list_at(&seen, block), MS_GLIBC_TCACHE);
     forget(&seen);
     fake_heap_free(&heap);
 }
@@ -150,7 +153,7 @@ static void a_damaged_header_is_bridged_or_admitted(void **unused)
         assert_int_equal(after.blocks.damage.count, 1);
         assert_int_equal(after.blocks.damage.items[0].block, blocks[1]);
         for (size_t i = 0; i < MS_COUNT(blocks); i++)
-            assert_int_equal(state_at(&after, blocks[i]), MS_BLOCK_USED);
+            assert_int_equal(list_at(&after, blocks[i]), MS_GLIBC_NO_LIST);
         look(&alone, &heap, NULL);
         assert_int_equal(alone.blocks.damage.count, 1);
         assert_null(ms_blocks_find(&alone.blocks, blocks[3]));
@@ -170,7 +173,7 @@ static void a_broken_or_circular_free_list_loses_no_block(void **unused)
         fake_heap_init(&heap, platforms[0], BASE, SMALL_HEAP);
         uint64_t blocks[3];
         for (size_t i = 0; i < MS_COUNT(blocks); i++)
-            fake_free(&heap, blocks[i] = fake_malloc(&heap, 24), MS_BLOCK_TCACHE);
+            fake_free(&heap, blocks[i] = fake_malloc(&heap, 24), MS_GLIBC_TCACHE);
         view before, after;
         look(&before, &heap, NULL);
         fake_heap_put(&heap, blocks[2], is_cycle ? blocks[2] ^ blocks[2] >> 12 : 0);
@@ -178,7 +181,7 @@ static void a_broken_or_circular_free_list_loses_no_block(void **unused)
         assert_int_equal(after.blocks.damage.count, 1);
         assert_int_equal(after.blocks.damage.items[0].kind, MS_DAMAGE_LINK);
         for (size_t i = 0; i < MS_COUNT(blocks); i++)
-            assert_int_equal(state_at(&after, blocks[i]), MS_BLOCK_TCACHE);
+            assert_int_equal(list_at(&after, blocks[i]), MS_GLIBC_TCACHE);
         forget(&after);
         forget(&before);
         fake_heap_free(&heap);
@@ -227,7 +230,7 @@ static void nothing_is_named_through_a_free_block(void **unused)
     fake_heap_init(&heap, platforms[0], BASE, SMALL_HEAP);
     uint64_t nodes[3];
     make_list(&heap, nodes, 3);
-    fake_free(&heap, nodes[1], MS_BLOCK_FAST); /* which leaves its `next` in place */
+    fake_free(&heap, nodes[1], MS_GLIBC_FASTBIN); /* which leaves its `next` in place */
     view seen;
     look(&seen, &heap, NULL);
     assert_string_equal(path_at(&seen, nodes[0], MS_SPELL_EXACT), "head->val");
@@ -271,7 +274,7 @@ static void any_bytes_give_a_consistent_answer(void **unused)
         fake_heap_init(&heap, platforms[round % MS_COUNT(platforms)], BASE, SMALL_HEAP);
         make_list(&heap, nodes, MS_COUNT(nodes));
         for (size_t i = 90; i < 96; i++)
-            fake_free(&heap, nodes[i], i % 2 ? MS_BLOCK_TCACHE : MS_BLOCK_FAST);
+            fake_free(&heap, nodes[i], i % 2 ? MS_GLIBC_TCACHE : MS_GLIBC_FASTBIN);
         view before, after;
         look(&before, &heap, NULL);
         uint64_t words = (heap.top - heap.arena) / heap.word + 16;

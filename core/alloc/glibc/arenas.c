@@ -10,7 +10,7 @@ enum {
     MALLOC_FRAMES = 6,
 };
 
-const ms_module *ms_blocks_library(const ms_snapshot *snapshot)
+const ms_module *ms_glibc_library(const ms_snapshot *snapshot)
 {
     MS_EACH (loaded, &snapshot->modules)
         if (ms_module_is_libc(loaded->module))
@@ -20,10 +20,10 @@ const ms_module *ms_blocks_library(const ms_snapshot *snapshot)
 }
 
 /* The part of the library's .data to search. */
-static ms_range find_data(const ms_blocks *blocks)
+static ms_range find_data(const ms_glibc *glibc)
 {
-    MS_EACH (loaded, &blocks->snapshot->modules) {
-        if (loaded->module != blocks->library)
+    MS_EACH (loaded, &glibc->blocks->snapshot->modules) {
+        if (loaded->module != glibc->library)
             continue;
         ms_range data = {0};
         MS_EACH (section, &loaded->module->sections) {
@@ -200,13 +200,13 @@ static ms_error *find_thread_state(ms_glibc *glibc, ms_range block)
     return NULL;
 }
 
-static bool is_inside_malloc(const ms_blocks *blocks, const ms_thread *thread)
+static bool is_inside_malloc(const ms_glibc *glibc, const ms_thread *thread)
 {
     static const char *const words[] = {"alloc", "free", "memalign", "tcache_", "trim"};
     for (size_t i = 0; i < ms_min(thread->frames.count, MALLOC_FRAMES); i++) {
         const ms_frame *frame = &thread->frames.items[i];
-        const ms_loaded_module *loaded = ms_snapshot_module_at(blocks->snapshot, frame->pc);
-        if (!loaded || loaded->module != blocks->library || !frame->function)
+        const ms_loaded_module *loaded = ms_snapshot_module_at(glibc->blocks->snapshot, frame->pc);
+        if (!loaded || loaded->module != glibc->library || !frame->function)
             continue;
         /* It has found the damage itself, and is about to abort. */
         if (strstr(frame->function, "abort") || strstr(frame->function, "raise"))
@@ -222,9 +222,9 @@ static ms_error *find_threads(ms_glibc *glibc)
 {
     ms_blocks *blocks = glibc->blocks;
     MS_EACH (thread, &blocks->snapshot->threads) {
-        blocks->is_busy |= is_inside_malloc(blocks, thread);
+        blocks->is_busy |= is_inside_malloc(glibc, thread);
         MS_EACH (block, &thread->tls)
-            if (block->module == blocks->library)
+            if (block->module == glibc->library)
                 MS_TRY(find_thread_state(glibc, block->range));
     }
     MS_EACH (arena, &glibc->arenas) {
@@ -235,38 +235,38 @@ static ms_error *find_threads(ms_glibc *glibc)
     return NULL;
 }
 
-static ms_error *find_break(ms_blocks *blocks)
+static ms_error *find_break(ms_glibc *glibc)
 {
+    ms_blocks *blocks = glibc->blocks;
     MS_EACH (loaded, &blocks->snapshot->modules) {
         ms_range range;
-        if (loaded->module == blocks->library &&
+        if (loaded->module == glibc->library &&
             ms_module_linkage_symbol(loaded->module, "__curbrk", &range))
             return ms_ranges_add(&blocks->state, ms_range_shift(range, loaded->bias));
     }
     return NULL;
 }
 
-void ms_glibc_find_replacement(ms_blocks *blocks)
+const ms_module *ms_glibc_find_replacement(const ms_glibc *glibc)
 {
-    MS_EACH (loaded, &blocks->snapshot->modules) {
+    MS_EACH (loaded, &glibc->blocks->snapshot->modules) {
         ms_range range;
-        if (!blocks->replacement && loaded->module != blocks->library &&
-            !loaded->module->is_loader &&
+        if (loaded->module != glibc->library && !loaded->module->is_loader &&
             ms_module_linkage_symbol(loaded->module, "malloc", &range))
-            blocks->replacement = loaded->module;
+            return loaded->module;
     }
+    return NULL;
 }
 
 ms_error *ms_glibc_find_state(ms_glibc *glibc)
 {
     ms_blocks *blocks = glibc->blocks;
-    blocks->library = ms_blocks_library(blocks->snapshot);
-    ms_range data = find_data(blocks);
+    ms_range data = find_data(glibc);
     MS_TRY(find_arenas(glibc, data));
     if (!glibc->arenas.count)
         return NULL;
     MS_TRY(ms_ranges_add(&blocks->state, glibc->arenas.items[0].range));
     MS_TRY(find_parameters(glibc, data));
-    MS_TRY(find_break(blocks));
+    MS_TRY(find_break(glibc));
     return find_threads(glibc);
 }

@@ -1,4 +1,4 @@
-/* The walk from chunk to chunk, and what it does when a header is not to be believed. */
+/* The walk from chunk to chunk, and its recovery from a damaged header. */
 #include "core/alloc/glibc/internal.h"
 
 enum {
@@ -38,12 +38,13 @@ uint64_t ms_glibc_follow(const ms_glibc *glibc, uint64_t chunk, uint64_t limit, 
     return chunk;
 }
 
-static ms_error *add_block(walk *self, uint64_t size, ms_block_state state)
+static ms_error *add_block(walk *self, uint64_t size)
 {
     ms_blocks *blocks = self->glibc->blocks;
     uint64_t word = self->glibc->sizes.word, chunk = self->chunk;
     ms_range range = {chunk + 2 * word, ms_min(chunk + size + word, self->segment->range.end)};
-    MS_TRY(MS_APPEND(&blocks->all, (ms_block){range, self->segment->arena, (uint8_t)state}));
+    bool is_mmapped = self->segment->arena == MS_ARENA_MMAPPED;
+    MS_TRY(MS_APPEND(&blocks->all, (ms_block){range, .has_own_mapping = is_mmapped}));
     self->previous = &blocks->all.items[blocks->all.count - 1];
     self->chunk += size;
     return NULL;
@@ -56,22 +57,23 @@ static ms_error *add_damage(const walk *self, ms_damage_kind kind, uint64_t at, 
     return MS_APPEND(&self->glibc->blocks->damage, damage);
 }
 
-/* A header says whether the chunk before it is in a bin. False if it lies about that. */
-static ms_error *settle_previous(walk *self, uint64_t field, bool *truthful)
+/* Marks the previous block as free if this header says so. Clears `is_sound` if neither its links
+ * nor its size bear that out. */
+static ms_error *check_previous(walk *self, uint64_t field, bool *is_sound)
 {
     const ms_glibc *glibc = self->glibc;
-    *truthful = true;
+    *is_sound = true;
     if (field & MS_CHUNK_PREVIOUS_IN_USE || !self->previous)
         return NULL;
     uint64_t word = glibc->sizes.word, start = self->previous->range.start;
     uint64_t chunk = start - 2 * word;
     bool forward = ms_glibc_word(glibc, ms_glibc_word(glibc, start) + 3 * word) == chunk;
     bool backward = ms_glibc_word(glibc, ms_glibc_word(glibc, start + word) + 2 * word) == chunk;
-    *truthful = forward || backward || ms_glibc_word(glibc, self->chunk) == self->chunk - chunk;
-    if (*truthful)
-        self->previous->state = MS_BLOCK_BINNED;
+    *is_sound = forward || backward || ms_glibc_word(glibc, self->chunk) == self->chunk - chunk;
+    if (*is_sound)
+        ms_glibc_mark_free(self->previous, MS_GLIBC_BIN);
     /* A neighbour in the bin fails its check too, but its link still points at a chunk or a bin. */
-    for (uint64_t at = start; *truthful && glibc->arenas.count && at <= start + word; at += word)
+    for (uint64_t at = start; *is_sound && glibc->arenas.count && at <= start + word; at += word)
         if (!(at == start ? forward : backward) &&
             !MS_FIND(&glibc->memory->extents, ms_glibc_word(glibc, at)))
             return add_damage(self, MS_DAMAGE_LINK, at, start, true);
@@ -124,12 +126,14 @@ static const ms_block *earlier_chunk(const walk *self, uint64_t chunk)
     uint64_t word = self->glibc->sizes.word, start = chunk + 2 * word;
     const ms_blocks *earlier = self->glibc->earlier;
     const ms_block *block = earlier ? ms_blocks_find(earlier, start) : NULL;
-    bool usable = block && block->range.start == start && block->state < MS_BLOCK_BINNED &&
-                  block->arena != MS_ARENA_MMAPPED && block->range.end - word <= self->limit;
+    bool usable = block && block->range.start == start &&
+                  block->allocator == self->glibc->blocks->reader && block->list < MS_GLIBC_BIN &&
+                  !block->has_own_mapping && block->range.end - word <= self->limit;
     return usable ? block : NULL;
 }
 
-/* A size that is wrong but plausible leads the walk astray only a few chunks later. */
+/* Goes back to a recent chunk whose size differs from the earlier snapshot's. A size that is wrong
+ * but plausible stops the walk only a few chunks later. */
 static void back_up(walk *self)
 {
     ms_blocks *blocks = self->glibc->blocks;
@@ -152,7 +156,7 @@ static void back_up(walk *self)
 }
 
 /* The first chunk after the lost one that was there before and still has its size. */
-static uint64_t next_landmark(const walk *self)
+static uint64_t next_intact_chunk(const walk *self)
 {
     const ms_blocks *earlier = self->glibc->earlier;
     uint64_t word = self->glibc->sizes.word;
@@ -179,8 +183,8 @@ static ms_error *repair(walk *self)
     uint64_t chunk = self->chunk;
     MS_TRY(add_damage(self, MS_DAMAGE_HEADER, chunk + word, chunk + 2 * word, before != NULL));
     if (!before)
-        return skip_to(self, next_landmark(self));
-    MS_TRY(add_block(self, ms_range_size(before->range) + word, MS_BLOCK_USED));
+        return skip_to(self, next_intact_chunk(self));
+    MS_TRY(add_block(self, ms_range_size(before->range) + word));
     self->sound_from = self->glibc->blocks->all.count;
     return NULL;
 }
@@ -189,15 +193,15 @@ static ms_error *step(walk *self)
 {
     uint64_t field = ms_glibc_word(self->glibc, self->chunk + self->glibc->sizes.word);
     uint64_t size = plausible_size(self->glibc, field, self->limit - self->chunk);
-    bool is_last = is_fencepost(self, field & ~(uint64_t)MS_CHUNK_FLAGS), truthful = false;
+    bool is_last = is_fencepost(self, field & ~(uint64_t)MS_CHUNK_FLAGS), is_sound = false;
     if (self->segment->arena == 0 && field & MS_CHUNK_THREAD_ARENA)
         size = 0;
     if (size || is_last)
-        MS_TRY(settle_previous(self, field, &truthful));
-    if (!truthful)
+        MS_TRY(check_previous(self, field, &is_sound));
+    if (!is_sound)
         return repair(self);
     if (!is_last)
-        return add_block(self, size, MS_BLOCK_USED);
+        return add_block(self, size);
     if (self->segment->arena == 0)
         return skip_foreign(self);
     self->chunk = self->limit;
@@ -210,7 +214,9 @@ static ms_error *add_top(walk *self)
     uint64_t size = self->segment->range.end - top;
     if (ms_glibc_chunk_size(self->glibc, top) != size)
         MS_TRY(add_damage(self, MS_DAMAGE_HEADER, top + word, top + 2 * word, false));
-    return add_block(self, size, MS_BLOCK_TOP);
+    MS_TRY(add_block(self, size));
+    ms_glibc_mark_free(self->previous, MS_GLIBC_TOP);
+    return NULL;
 }
 
 ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment)
@@ -221,7 +227,7 @@ ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment)
                  .sound_from = glibc->blocks->all.count,
                  .chunk = segment->first};
     if (segment->arena == MS_ARENA_MMAPPED)
-        return add_block(&self, ms_glibc_chunk_size(glibc, segment->first), MS_BLOCK_USED);
+        return add_block(&self, ms_glibc_chunk_size(glibc, segment->first));
     for (unsigned steps = 1; self.chunk < self.limit; steps++) {
         if (steps % POLL_INTERVAL == 0)
             MS_TRY(ms_work_poll(glibc->work));

@@ -1,12 +1,12 @@
 /*
- * The stages of ms_blocks_read, and what they share. A chunk starts two words before its block:
- * the size of the chunk before it, if that is free, and its own size with three flags.
+ * The stages of reading glibc's heap, and what they share. A chunk starts two words before its
+ * block: the size of the chunk before it, if that is free, and its own size with three flags.
  */
 #pragma once
 
 #include <elf.h>
 
-#include "core/alloc/blocks.h"
+#include "core/alloc/allocator.h"
 
 enum {
     MS_CHUNK_PREVIOUS_IN_USE = 1,
@@ -14,6 +14,33 @@ enum {
     MS_CHUNK_THREAD_ARENA = 4,
     MS_CHUNK_FLAGS = 7,
 };
+
+enum {
+    MS_ARENA_MMAPPED = UINT16_MAX, /* 0 is the main arena; the others count in order of creation */
+};
+
+/* For ms_block.list. */
+typedef enum {
+    MS_GLIBC_NO_LIST,
+    MS_GLIBC_TCACHE,
+    MS_GLIBC_FASTBIN,
+    MS_GLIBC_BIN,
+    MS_GLIBC_TOP,
+} ms_glibc_list;
+
+static inline void ms_glibc_mark_free(ms_block *block, ms_glibc_list list)
+{
+    block->state = MS_BLOCK_FREE;
+    block->list = (uint8_t)list;
+    /* A cache can be found without the arena, but a fastbin cannot. */
+    block->looks_used = list == MS_GLIBC_FASTBIN;
+}
+
+/* Since version 2.32 a link in a cache or a fastbin is xored with its own page number. */
+static inline uint64_t ms_glibc_unmask_link(uint64_t address, uint64_t value)
+{
+    return value ^ address >> 12;
+}
 
 typedef struct ms_chunk_sizes {
     uint64_t word, alignment, smallest;
@@ -42,6 +69,7 @@ typedef struct ms_tcache {
 typedef struct ms_glibc {
     ms_blocks *blocks;
     const ms_blocks *earlier; /* may be null */
+    const ms_module *library; /* where malloc is; may be null */
     ms_memory *memory;
     ms_work *work;
     ms_chunk_sizes sizes;
@@ -72,11 +100,14 @@ static inline uint64_t ms_glibc_align(const ms_glibc *glibc, uint64_t address)
 
 /* arenas.c: fills in the arenas, the caches and `blocks->state`. */
 ms_error *ms_glibc_find_state(ms_glibc *glibc);
-void ms_glibc_find_replacement(ms_blocks *blocks);
+/* The C library, or else the executable. Null without either. */
+const ms_module *ms_glibc_library(const ms_snapshot *snapshot);
+/* Another module that defines malloc, or null. */
+const ms_module *ms_glibc_find_replacement(const ms_glibc *glibc);
 /* Adds the block at `address` to the caches, if it looks like one. */
 ms_error *ms_glibc_try_cache(ms_glibc *glibc, uint64_t address, bool *added);
 
-/* A stretch of memory to walk. */
+/* A range of memory to walk. */
 typedef struct ms_glibc_segment {
     ms_range range;
     uint64_t first; /* chunk */
@@ -85,10 +116,10 @@ typedef struct ms_glibc_segment {
 } ms_glibc_segment;
 typedef MS_ARRAY(ms_glibc_segment) ms_glibc_segments;
 
-/* runs.c: sorted, disjoint and readable. */
+/* segments.c: sorted, disjoint and readable. */
 ms_error *ms_glibc_find_segments(ms_glibc *glibc, ms_glibc_segments *out);
 
-/* chunks.c: appends the run's blocks. Those in a cache or a fastbin still look used. */
+/* chunks.c: appends the segment's blocks. Those in a cache or a fastbin still look used. */
 ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment);
 /* Where a chain of plausible chunks from `chunk` stops: at `limit` if it is sound. */
 uint64_t ms_glibc_follow(const ms_glibc *glibc, uint64_t chunk, uint64_t limit, uint64_t *last);

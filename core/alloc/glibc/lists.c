@@ -2,7 +2,7 @@
 #include "core/alloc/glibc/internal.h"
 
 typedef struct {
-    ms_block_state state;
+    ms_glibc_list kind;
     uint64_t skew; /* from what a link points at to the block */
     uint64_t size; /* of its blocks; 0 for any */
 } free_list;
@@ -20,8 +20,8 @@ static ms_block *member(const ms_glibc *glibc, const free_list *list, uint64_t l
 }
 
 /*
- * Returns the last block, and whether its link ends the list. Since version 2.32 a link is masked
- * with its own page number. A block is marked as it is passed, so a cycle ends too.
+ * Returns the last block, and whether its link ends the list. A link may be masked or plain. A
+ * block is marked as it is passed, so a cycle ends too.
  */
 static ms_block *mark_list(const ms_glibc *glibc, const free_list *list, uint64_t head,
                            uint64_t *length, bool *is_whole)
@@ -30,10 +30,10 @@ static ms_block *mark_list(const ms_glibc *glibc, const free_list *list, uint64_
     *length = 0;
     *is_whole = true;
     for (ms_block *block = member(glibc, list, head); block; ++*length) {
-        block->state = (uint8_t)list->state;
+        ms_glibc_mark_free(block, list->kind);
         last = block;
         uint64_t raw = ms_glibc_word(glibc, last->range.start);
-        uint64_t link = raw ^ last->range.start >> 12;
+        uint64_t link = ms_glibc_unmask_link(last->range.start, raw);
         if (!(block = member(glibc, list, link)) && !(block = member(glibc, list, raw)))
             *is_whole = !link || !raw || MS_FIND(&glibc->blocks->unknown, link + list->skew);
     }
@@ -54,7 +54,7 @@ static ms_error *mark_lost(const ms_glibc *glibc, const ms_block *broken)
         return NULL;
     size_t size = 2 * glibc->sizes.word;
     MS_EACH (before, &glibc->earlier->all) {
-        if (before->state != broken->state ||
+        if (before->allocator != broken->allocator || before->list != broken->list ||
             ms_range_size(before->range) != ms_range_size(broken->range))
             continue;
         ms_block *block = used_block(glibc, before->range.start);
@@ -62,7 +62,7 @@ static ms_error *mark_lost(const ms_glibc *glibc, const ms_block *broken)
         if (block && ms_memory_read(glibc->memory, block->range.start, new, size) &&
             ms_memory_read(&glibc->earlier->snapshot->host, block->range.start, old, size) &&
             memcmp(old, new, size) == 0)
-            block->state = broken->state;
+            ms_glibc_mark_free(block, broken->list);
     }
     return ms_work_poll(glibc->work);
 }
@@ -88,7 +88,7 @@ static ms_error *mark_cache(const ms_glibc *glibc, const ms_tcache *cache)
     own->state = MS_BLOCK_INTERNAL;
     uint64_t heads = cache->address + (uint64_t)cache->bins * cache->count_size;
     for (uint64_t i = 0; i < cache->bins; i++) {
-        free_list list = {MS_BLOCK_TCACHE};
+        free_list list = {MS_GLIBC_TCACHE};
         if (i < 64)
             list.size = sizes.smallest + i * sizes.alignment - sizes.word;
         uint64_t count = 0;
@@ -118,7 +118,7 @@ ms_error *ms_glibc_mark_lists(ms_glibc *glibc)
         MS_TRY(guess_caches(glibc));
     MS_EACH (cache, &glibc->caches)
         MS_TRY(mark_cache(glibc, cache));
-    free_list fast = {.state = MS_BLOCK_FAST, .skew = 2 * glibc->sizes.word};
+    free_list fast = {MS_GLIBC_FASTBIN, .skew = 2 * glibc->sizes.word};
     MS_EACH (arena, &glibc->arenas)
         for (uint64_t at = arena->fastbins.start; at < arena->fastbins.end; at += glibc->sizes.word)
             MS_TRY(follow_list(glibc, &fast, ms_glibc_word(glibc, at), 0));

@@ -32,11 +32,14 @@ static ms_error *begin(sweep *self, ms_diff *diff, ms_change_kind kind)
 static bool is_absent(const sweep *self, const ms_block *block)
 {
     const ms_snapshot *other = self->other->snapshot;
+    const ms_block *outer = MS_FIND(&self->other->outer, block->range.start);
+    if (outer && ms_range_compare(outer, block) == 0)
+        return false;
     const ms_mapping *mapping = MS_FIND(&other->mappings, block->range.start);
     uint64_t end;
     return ms_blocks_use(self->other, block->range.start, &end) != MS_BYTES_UNKNOWN || !mapping ||
            !(mapping->flags & MS_WRITABLE) ||
-           (self->other->state.count && block->arena == MS_ARENA_MMAPPED &&
+           (block->has_own_mapping && ms_blocks_have_state(self->other, block->allocator) &&
             MS_FIND(&other->host.extents, block->range.start));
 }
 
@@ -50,11 +53,11 @@ static ms_detail fate_of(sweep *self, const ms_block *block)
            others[self->next].range.start < block->range.start)
         self->next++;
     const ms_block *twin = self->next < self->other->all.count ? &others[self->next] : NULL;
-    if (twin && twin->range.start != block->range.start)
+    if (twin && (twin->range.start != block->range.start || twin->allocator != block->allocator))
         twin = NULL;
-    /* Without the arena, a block in a fastbin looks used. */
-    bool is_used = twin && (twin->state == MS_BLOCK_USED ||
-                            (twin->state == MS_BLOCK_FAST && !self->own->state.count));
+    bool is_used =
+        twin && (twin->state == MS_BLOCK_USED ||
+                 (twin->looks_used && !ms_blocks_have_state(self->own, block->allocator)));
     if ((is_used && twin->range.end == block->range.end) ||
         !MS_FIND(&self->wanted, block->range.start) || (!twin && !is_absent(self, block)))
         return MS_DETAIL_NONE;
@@ -70,6 +73,7 @@ static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail 
     *out = (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP, .detail = fate};
     ms_address_map_find_area(old_side ? diff->old_map : diff->new_map, block->range.start,
                              &out->place);
+    ms_blocks_refine_place(self->own, block->range.start, &out->place);
     ms_graph *graph;
     MS_TRY(ms_heap_graph(diff, old_side, &graph));
     ms_heap_owner owner = ms_graph_find(graph, block->range.start);
@@ -161,7 +165,7 @@ ms_error *ms_diff_find_blocks(ms_diff *diff)
         return NULL;
     if (diff->processes != MS_ONE_PROCESS)
         return name_unpaired(diff);
-    bool is_needed = diff->heap && diff->heap->has_blocks;
+    bool is_needed = diff->heap->has_blocks;
     MS_EACH (group, &diff->groups)
         is_needed |= group->kind != MS_MODIFIED && group->class == MS_CLASS_HEAP;
     if (!is_needed)

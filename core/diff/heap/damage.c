@@ -25,12 +25,16 @@ static bool is_unmoved(ms_diff *diff)
     const ms_blocks *old = &diff->heap->old.blocks, *new = &diff->heap->new.blocks;
     if (!new->state.count || old->all.count != new->all.count)
         return false;
+    MS_EACH (segment, &new->segments)
+        if (!ms_blocks_have_state(new, segment->allocator))
+            return false;
     MS_EACH (range, &new->state)
         if (!is_unchanged(diff, *range))
             return false;
     for (size_t i = 0; i < new->all.count; i++) {
         const ms_block *before = &old->all.items[i], *after = &new->all.items[i];
         if (before->range.start != after->range.start || before->state != after->state ||
+            before->list != after->list ||
             (after->state == MS_BLOCK_INTERNAL && !is_unchanged(diff, after->range)))
             return false;
     }
@@ -76,25 +80,6 @@ void ms_heap_weigh_evidence(ms_diff *diff)
     diff->heap->made_no_calls = diff->heap->is_unmoved && made_no_calls(diff);
 }
 
-/* Every block in a thread's cache carries the same key, in its second word. */
-static bool clip_to_cache_key(const ms_diff_heap *heap, const ms_block *block, uint64_t address,
-                              ms_group *group)
-{
-    uint64_t word = heap->new.memory.space.platform.pointer_size, start = block->range.start;
-    const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
-    if (block->state != MS_BLOCK_TCACHE || !before || before->state != MS_BLOCK_TCACHE ||
-        before->range.start != start || address >= start + 2 * word)
-        return false;
-    bool is_key = address >= start + word;
-    group->range = ms_range_clip(group->range, is_key ? (ms_range){start + word, start + 2 * word}
-                                                      : (ms_range){start, start + word});
-    /* Before version 2.34 it was the address of the cache, and so differed between threads. */
-    uint64_t key = 0;
-    ms_memory_read_pointer(heap->new.memory.memory, start + word, &key);
-    const ms_block *cache = ms_blocks_find(&heap->new.blocks, key);
-    return is_key && !(cache && cache->state == MS_BLOCK_INTERNAL);
-}
-
 bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
 {
     const ms_diff_heap *heap = diff->heap;
@@ -107,7 +92,9 @@ bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
     }
     const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
     return damage || (block && ms_block_is_free(block) &&
-                      (heap->made_no_calls || clip_to_cache_key(heap, block, address, group)));
+                      (heap->made_no_calls ||
+                       ms_blocks_clip_to_tampering(&heap->old.blocks, &heap->new.blocks, address,
+                                                   &group->range)));
 }
 
 /* The path of the byte at `address`, or else the address itself. */
@@ -189,13 +176,14 @@ static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
 ms_error *ms_diff_warn_of_heap(ms_diff *diff)
 {
     const ms_diff_heap *heap = diff->heap;
-    if (!heap || !heap->has_blocks)
+    if (!heap->has_blocks)
         return NULL;
     const ms_blocks *blocks = &heap->new.blocks;
-    if (blocks->replacement)
+    const ms_module *unknown = ms_blocks_unknown_malloc(blocks);
+    if (unknown)
         MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE,
                             "malloc is %s's, not glibc's, so block bounds are unknown",
-                            blocks->replacement->name));
+                            unknown->name));
     if (diff->processes != MS_ONE_PROCESS || blocks->is_busy || heap->old.blocks.is_busy)
         return NULL;
     unsigned count = 0;

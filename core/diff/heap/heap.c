@@ -1,15 +1,13 @@
 /* Whose a changed heap byte is: an object's, a block's, or the allocator's. */
 #include "core/diff/heap/heap.h"
 
-static ms_error *create(ms_diff *diff)
+ms_error *ms_diff_create_heap(ms_diff *diff)
 {
-    if (diff->heap)
-        return NULL;
     if (!(diff->heap = calloc(1, sizeof *diff->heap)))
         return &ms_no_memory;
     diff->heap->old.memory = ms_memory_as_space(&diff->old->host);
     diff->heap->new.memory = ms_memory_as_space(&diff->new->host);
-    return NULL;
+    return ms_allocators_find_pools(diff->new, &diff->heap->pools);
 }
 
 void ms_diff_free_heap(ms_diff *diff)
@@ -23,6 +21,7 @@ void ms_diff_free_heap(ms_diff *diff)
     ms_blocks_free(&heap->old.blocks);
     ms_blocks_free(&heap->new.blocks);
     ms_blocks_free(&heap->state);
+    ms_array_free(&heap->pools);
     for (size_t i = 0; i < MS_COUNT(heap->names); i++)
         ms_text_free(&heap->names[i]);
     free(MS_TAKE(diff->heap));
@@ -30,7 +29,6 @@ void ms_diff_free_heap(ms_diff *diff)
 
 ms_error *ms_heap_load(ms_diff *diff)
 {
-    MS_TRY(create(diff));
     ms_diff_heap *heap = diff->heap;
     if (heap->has_blocks)
         return NULL;
@@ -73,19 +71,31 @@ static ms_byte_use clip_to_use(const ms_blocks *blocks, uint64_t address, ms_gro
     return use;
 }
 
-static ms_error *place_malloc_variable(ms_diff *diff, uint64_t address, ms_group *group)
+static ms_error *place_allocator_variable(ms_diff *diff, uint64_t address, ms_group *group)
 {
     const ms_place *place = &group->place;
-    if (!place->module || place->module->module != ms_blocks_library(diff->new))
+    if (!place->module || !ms_allocators_live_in(diff->new, place->module->module))
         return NULL;
-    MS_TRY(create(diff));
     ms_diff_heap *heap = diff->heap;
     if (!heap->has_state)
         MS_TRY(ms_blocks_read_state(&heap->state, diff->new));
     heap->has_state = true;
     if (MS_FIND_NARROWING(&heap->state.state, address, &group->range) ||
-        ms_blocks_own_symbol(&heap->state, place))
+        (place->symbol &&
+         ms_allocators_own_symbol(diff->new, place->module->module, place->symbol)))
         group->class = MS_CLASS_ALLOCATOR;
+    return NULL;
+}
+
+/* Moves a group in a module's data to the heap, if an allocator has a segment there. */
+static ms_error *place_in_pool(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    if (!MS_FIND_NARROWING(&diff->heap->pools, address, &group->range))
+        return NULL;
+    MS_TRY(ms_heap_load(diff));
+    ms_blocks_refine_place(&diff->heap->new.blocks, address, &group->place);
+    narrow(group, group->place.holds);
+    group->class = ms_class_of_area(group->place.area);
     return NULL;
 }
 
@@ -191,8 +201,10 @@ ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group)
 {
     if (group->class >= MS_FIRST_HIDDEN_CLASS)
         return NULL;
+    if (group->place.area == MS_AREA_MODULE)
+        MS_TRY(place_in_pool(diff, address, group));
     if (group->place.area == MS_AREA_MODULE || group->place.area == MS_AREA_TLS)
-        return place_malloc_variable(diff, address, group);
+        return place_allocator_variable(diff, address, group);
     if (group->place.area != MS_AREA_HEAP && group->place.area != MS_AREA_MAPPED)
         return NULL;
     group->heap.kind = MS_HEAP_UNTYPED;

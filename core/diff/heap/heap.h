@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/alloc/allocator.h"
 #include "core/diff/internal.h"
 #include "core/heap/graph.h"
 #include "core/value/containers.h"
@@ -23,7 +24,8 @@ typedef struct ms_heap_side {
 
 typedef struct ms_diff_heap {
     ms_heap_side old, new;
-    ms_blocks state; /* of the new side, for when only malloc's variables have changed */
+    ms_ranges pools; /* of the new side, as is the next */
+    ms_blocks state; /* for when only an allocator's variables have changed */
     bool has_state, has_blocks;
     bool is_unmoved;     /* malloc's state is just as it was */
     bool made_no_calls;  /* and so nothing can have been allocated and freed again */

@@ -3,7 +3,6 @@
  * point equally far into blocks that are still single, those blocks are a pair, and their words are
  * looked at in turn. That needs no types, so it works on stripped programs too.
  */
-#include "core/alloc/blocks.h"
 #include "core/diff/pair/internal.h"
 
 /* A used block, or a stretch of a mapping that is nothing else. */
@@ -70,10 +69,11 @@ static ms_error *list_units(side *s, ms_work *work)
 
 static ms_error *report_excess(matcher *m, ms_change_kind kind, ms_range whole, ms_range paired)
 {
+    const ms_blocks *blocks = kind == MS_ADDED ? &m->new.blocks : &m->old.blocks;
     ms_range parts[] = {{whole.start, paired.start}, {paired.end, whole.end}};
     for (size_t i = 0; i < MS_COUNT(parts); i++)
         if (parts[i].start < parts[i].end)
-            MS_TRY(ms_pair_lone(m->pairing, kind, parts[i], NULL, MS_DETAIL_LONGER));
+            MS_TRY(ms_pair_lone_on_heap(m->pairing, kind, parts[i], blocks, MS_DETAIL_LONGER));
     return NULL;
 }
 
@@ -184,26 +184,46 @@ static ms_error *pair_in_order(matcher *m)
 static ms_error *report_single(matcher *m, ms_change_kind kind, const side *own, const side *other)
 {
     /* What a narrower snapshot does not hold may well exist. */
-    if (!(other->snapshot->parts & MS_PART_HEAP))
-        return NULL;
-    MS_EACH (single, &own->units)
-        if (!single->is_paired)
-            MS_TRY(ms_pair_lone(m->pairing, kind, single->range, NULL,
-                                single->is_block ? MS_DETAIL_UNPAIRED_BLOCK
-                                                 : MS_DETAIL_UNPAIRED_MAPPING));
+    MS_EACH (single, &own->units) {
+        bool is_in_pool = MS_FIND(&own->blocks.pools, single->range.start);
+        if (!single->is_paired &&
+            other->snapshot->parts & (is_in_pool ? MS_PART_GLOBALS : MS_PART_HEAP))
+            MS_TRY(ms_pair_lone_on_heap(m->pairing, kind, single->range, &own->blocks,
+                                        single->is_block ? MS_DETAIL_UNPAIRED_BLOCK
+                                                         : MS_DETAIL_UNPAIRED_MAPPING));
+    }
     return NULL;
 }
 
-/* For pointers into free blocks, and into what the kernel maps under a name. */
-static ms_error *pair_areas(matcher *m)
+/* The allocator's next segment from index `*next`, which moves past it; or null. */
+static const ms_segment *next_segment(const ms_blocks *blocks, unsigned allocator, size_t *next)
 {
-    for (size_t i = 0; i < m->old.blocks.segments.count && i < m->new.blocks.segments.count; i++) {
-        ms_range old = m->old.blocks.segments.items[i].range,
-                 new = m->new.blocks.segments.items[i].range;
+    while (*next < blocks->segments.count) {
+        const ms_segment *segment = &blocks->segments.items[(*next)++];
+        if (segment->allocator == allocator)
+            return segment;
+    }
+    return NULL;
+}
+
+/* Pairs an allocator's segments in order, for pointers into free blocks. */
+static ms_error *pair_segments(matcher *m, unsigned allocator)
+{
+    for (size_t i = 0, j = 0;;) {
+        const ms_segment *before = next_segment(&m->old.blocks, allocator, &i);
+        const ms_segment *after = next_segment(&m->new.blocks, allocator, &j);
+        if (!before || !after)
+            return NULL;
+        ms_range old = before->range, new = after->range;
         uint64_t lead = ms_min(old.start % MS_PAGE_SIZE, new.start % MS_PAGE_SIZE);
         MS_TRY(ms_pair_add(m->pairing, MS_PAIR_AREA, (ms_range){old.start - lead, old.end + 1},
                            (ms_range){new.start - lead, new.end + 1}, false));
     }
+}
+
+/* Pairs mappings by name, for pointers into them. */
+static ms_error *pair_named_mappings(matcher *m)
+{
     const ms_mappings *old = &m->old.snapshot->mappings, *new = &m->new.snapshot->mappings;
     for (size_t i = 0, j = 0; j < new->count; j++) {
         const ms_mapping *after = &new->items[j];
@@ -235,12 +255,35 @@ static ms_error *pair_asked(const matcher *m)
     return NULL;
 }
 
+/* Cuts the segments in pools out of the modules' pairs: their blocks are paired one by one. */
+static ms_error *unpair_pools(matcher *m)
+{
+    const ms_blocks *blocks = &m->new.blocks;
+    ms_pairs *pairs = &m->pairing->found[MS_PAIR_OBJECT];
+    if (!blocks->pools.count)
+        return NULL;
+    MS_AUTO(ms_array_free) ms_pairs whole = *pairs;
+    *pairs = (ms_pairs){0};
+    MS_EACH (pair, &whole) {
+        for (ms_range part = {.end = pair->range.start}; part.end < pair->range.end;) {
+            part = (ms_range){part.end, pair->range.end};
+            uint64_t partner = pair->partner + (part.start - pair->range.start);
+            if (!MS_FIND_NARROWING(&blocks->pools, part.start, &part) ||
+                !MS_FIND_NARROWING(&blocks->segments, part.start, &part) ||
+                MS_FIND_NARROWING(&blocks->unknown, part.start, &part))
+                MS_TRY(MS_APPEND(pairs, (ms_pair){part, partner, pair->is_compared}));
+        }
+    }
+    return NULL;
+}
+
 ms_error *ms_pair_heap(ms_pairing *pairing)
 {
     ms_diff *diff = pairing->diff;
     MS_AUTO(free_matcher) matcher m = {pairing, {diff->old}, {diff->new}};
     MS_TRY(list_units(&m.old, diff->work));
     MS_TRY(list_units(&m.new, diff->work));
+    MS_TRY(unpair_pools(&m));
     for (; m.needed <= ANY_SIZE && has_single(&m.old) && has_single(&m.new); m.needed++) {
         for (ms_pair_rank rank = 0; rank <= MS_PAIR_OBJECT; rank++)
             MS_TRY(follow_from(&m, rank, 0));
@@ -250,5 +293,7 @@ ms_error *ms_pair_heap(ms_pairing *pairing)
     MS_TRY(report_single(&m, MS_REMOVED, &m.old, &m.new));
     MS_TRY(report_single(&m, MS_ADDED, &m.new, &m.old));
     MS_TRY(pair_asked(&m));
-    return pair_areas(&m);
+    for (unsigned i = 0; ms_allocators[i]; i++)
+        MS_TRY(pair_segments(&m, i));
+    return pair_named_mappings(&m);
 }

@@ -1,6 +1,7 @@
 /* What the files that pair two runs share. */
 #pragma once
 
+#include "core/alloc/allocator.h"
 #include "core/diff/pair/pair.h"
 
 /* `range` in one run is `partner` onwards in the other. */
@@ -45,6 +46,9 @@ ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_r
 /* Lists something of one run that the other lacks. `object` may be null. */
 ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
                        const ms_object *object, ms_detail detail);
+/* The same for a block or a mapping. `blocks` are those of the side that has it. */
+ms_error *ms_pair_lone_on_heap(ms_pairing *pairing, ms_change_kind kind, ms_range range,
+                               const ms_blocks *blocks, ms_detail detail);
 /* Whether two types, from different builds perhaps, put the same fields in the same places. */
 bool ms_types_agree(const ms_type *a, const ms_type *b);
 

@@ -49,9 +49,16 @@ static bool is_disguised_pointer(const judge *j, uint64_t address, values v)
     values plain = {unmangle(j, v.old, j->guard.old), unmangle(j, v.new, j->guard.new)};
     if (j->guard.old && (plain.old == plain.new || is_same_target(j, plain)))
         return true;
-    /* A link that malloc left behind is xored with its own page number. */
-    plain = (values){v.old ^ (ms_old_address(j->space, address) >> 12), v.new ^ (address >> 12)};
-    return (!plain.old && !plain.new) || is_same_target(j, plain);
+    /* A link that an allocator left behind in a block. */
+    MS_EACH_ALLOCATOR (allocator) {
+        if (!(*allocator)->unmask_link)
+            continue;
+        values link = {(*allocator)->unmask_link(ms_old_address(j->space, address), v.old),
+                       (*allocator)->unmask_link(address, v.new)};
+        if ((!link.old && !link.new) || is_same_target(j, link))
+            return true;
+    }
+    return false;
 }
 
 /* Uninitialised memory holds parts of old pointers, whose other bytes have been written over. */
@@ -99,15 +106,15 @@ static bool is_secret(const judge *j, values v, values secret)
     return secret.old && v.old >> low == secret.old >> low && v.new >> low == secret.new >> low;
 }
 
-/* malloc's random key has no symbol in a stripped libc, but is its only lone random word. */
-static bool is_tcache_key(const judge *j, ms_range word, values v)
+/* An allocator's key may have no symbol, but is the only lone random word in its section. */
+static bool is_allocator_key(const judge *j, ms_range word, values v)
 {
     uint64_t top = j->word * 8 - 12;
     if (!(v.old >> top) && !(v.new >> top))
         return false;
     ms_place place;
     ms_address_map_find_area(j->pairing->diff->new_map, word.start, &place);
-    if (!place.section || place.section->has_contents || !ms_module_is_libc(place.module->module))
+    if (!place.section || !ms_allocators_may_keep_key_in(place.module->module, place.section))
         return false;
     /* Text, such as an address that inet_ntoa left, has no high bits. */
     return (v.old | v.new) & UINT64_C(0x8080808080808080) &&
@@ -130,7 +137,7 @@ static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
     half.end = half.start + 4;
     values v;
     if (read_both(j, word.start, j->word, &v) && v.old != v.new) {
-        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard) || is_tcache_key(j, word, v))
+        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard) || is_allocator_key(j, word, v))
             return ms_ranges_add(&pairing->per_process, word);
         if (is_same_target(j, v) || is_disguised_pointer(j, word.start, v) ||
             is_part_of_pointer(j, v))

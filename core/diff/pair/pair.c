@@ -14,8 +14,8 @@ ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_r
                : NULL;
 }
 
-ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
-                       const ms_object *object, ms_detail detail)
+static ms_error *add_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
+                          const ms_object *object, const ms_blocks *blocks, ms_detail detail)
 {
     ms_diff *diff = pairing->diff;
     bool is_new = kind == MS_ADDED, is_host = pairing->space == diff->spaces.items;
@@ -30,6 +30,8 @@ ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
         .detail = detail};
     if (is_host) {
         ms_address_map_find_area(is_new ? diff->new_map : diff->old_map, range.start, &group.place);
+        if (blocks)
+            ms_blocks_refine_place(blocks, range.start, &group.place);
         group.class = ms_class_of_area(group.place.area);
     }
     if (object)
@@ -37,6 +39,18 @@ ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
     if (is_new && ms_ranges_common_size(&pairing->space->ignored, range) == ms_range_size(range))
         group.class = MS_CLASS_IGNORED;
     return ms_diff_add_one_sided(diff, group);
+}
+
+ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
+                       const ms_object *object, ms_detail detail)
+{
+    return add_lone(pairing, kind, range, object, NULL, detail);
+}
+
+ms_error *ms_pair_lone_on_heap(ms_pairing *pairing, ms_change_kind kind, ms_range range,
+                               const ms_blocks *blocks, ms_detail detail)
+{
+    return add_lone(pairing, kind, range, NULL, blocks, detail);
 }
 
 bool ms_types_agree(const ms_type *a, const ms_type *b)

@@ -118,16 +118,16 @@ static void push(fake_heap *heap, uint64_t head, uint64_t block, uint64_t link)
     fake_heap_put(heap, head, link);
 }
 
-void fake_free(fake_heap *heap, uint64_t block, ms_block_state state)
+void fake_free(fake_heap *heap, uint64_t block, ms_glibc_list list)
 {
     uint64_t word = heap->word, chunk = block - 2 * word;
     uint64_t size = fake_heap_get(heap, chunk + word) & ~(uint64_t)7;
     uint64_t index = (size - 4 * word) / heap->alignment;
-    if (state == MS_BLOCK_TCACHE) {
+    if (list == MS_GLIBC_TCACHE) {
         push(heap, heap->cache + 2 * (uint64_t)CACHE_BINS + index * word, block, block);
         fake_heap_put(heap, block + word, CACHE_KEY);
         heap->bytes[heap->cache - heap->range.start + 2 * index + heap->platform.big_endian]++;
-    } else if (state == MS_BLOCK_FAST) {
+    } else if (list == MS_GLIBC_FASTBIN) {
         push(heap, heap->top_field - (10 - index) * word, block, chunk);
     } else {
         for (uint64_t link = 2 * word; link <= 3 * word; link += word) {

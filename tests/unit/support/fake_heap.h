@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/alloc/glibc/internal.h"
 #include "core/heap/graph.h"
 #include "tests/unit/support/fake_memory.h"
 
@@ -27,6 +28,6 @@ uint64_t fake_heap_get(const fake_heap *heap, uint64_t address);
 
 uint64_t fake_malloc(fake_heap *heap, uint64_t size);
 /* Into the thread's cache, a fastbin or the unsorted bin, whose one member it becomes. */
-void fake_free(fake_heap *heap, uint64_t block, ms_block_state state);
+void fake_free(fake_heap *heap, uint64_t block, ms_glibc_list list);
 
 ms_snapshot *fake_heap_snapshot(fake_heap *heap);

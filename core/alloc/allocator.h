@@ -1,0 +1,66 @@
+/*
+ * What memsnap needs to know of a memory allocator. Each is a folder here that fills in this table,
+ * and a line in allocators.c.
+ *
+ * An allocator reads into an empty ms_blocks of its own, which it may search as it goes.
+ * ms_blocks_read then merges that with what the allocators before it have found.
+ */
+#pragma once
+
+#include "core/alloc/blocks.h"
+
+typedef struct ms_allocator {
+    const char *name;
+
+    /* Whether its variables may be in this module. Asked for each change in a module's data. */
+    bool (*lives_in)(const ms_snapshot *snapshot, const ms_module *module);
+    /* Fills in `state`, at a cost that does not grow with the heap. */
+    ms_error *(*find_state)(ms_blocks *own);
+    /*
+     * Fills in `state` too, and any `unknown`, `damage` and `is_busy`. In order of address, appends
+     * each segment's blocks and then calls ms_blocks_add_segment. `earlier` may be null, and holds
+     * the blocks of every allocator.
+     */
+    ms_error *(*read)(ms_blocks *own, const ms_blocks *earlier, ms_work *work);
+    /* Whether it gives this block for `size` bytes, which are no more than the block has. */
+    bool (*fits)(const ms_blocks *blocks, const ms_block *block, uint64_t size);
+
+    /* The rest may be null. */
+
+    /* Adds the parts of modules that it takes its blocks from. The snapshot may hold no bytes. */
+    ms_error *(*find_pools)(const ms_snapshot *snapshot, ms_ranges *out);
+    /* A free block without the links that it keeps there. */
+    ms_range (*free_contents)(const ms_blocks *blocks, const ms_block *block);
+    /* What to say of a free block, in place of "free". */
+    const char *(*free_state_name)(const ms_block *block);
+    /* Whether a variable that is not in `state` is its own all the same. */
+    bool (*owns_symbol)(const ms_snapshot *snapshot, const ms_module *module,
+                        const ms_symbol *symbol);
+    /* As ms_blocks_clip_to_tampering. `block` is the free block on the new side. */
+    bool (*clip_to_tampering)(const ms_blocks *old, const ms_blocks *new, const ms_block *block,
+                              uint64_t address, ms_range *range);
+    /* The pointer that `value` stands for, if it is a masked link that was stored at `address`. */
+    uint64_t (*unmask_link)(uint64_t address, uint64_t value);
+    /* Whether it may keep a random word, which no symbol names, in this section. */
+    bool (*may_keep_key_in)(const ms_module *module, const ms_section *section);
+} ms_allocator;
+
+/* Ends with null. An allocator comes after those that it may take its memory from. */
+extern const ms_allocator *const ms_allocators[];
+
+#define MS_EACH_ALLOCATOR(each) for (const ms_allocator *const *each = ms_allocators; *each; each++)
+
+static inline const ms_allocator *ms_block_allocator(const ms_block *block)
+{
+    return ms_allocators[block->allocator];
+}
+
+/* For `read`: the blocks that were appended since the last segment lie in `range`. */
+ms_error *ms_blocks_add_segment(ms_blocks *own, ms_range range);
+
+/* Each of these asks every allocator, and reads no memory. */
+bool ms_allocators_live_in(const ms_snapshot *snapshot, const ms_module *module);
+bool ms_allocators_own_symbol(const ms_snapshot *snapshot, const ms_module *module,
+                              const ms_symbol *symbol);
+bool ms_allocators_may_keep_key_in(const ms_module *module, const ms_section *section);
+ms_error *ms_allocators_find_pools(const ms_snapshot *snapshot, ms_ranges *out);

@@ -1,0 +1,6 @@
+/* Keep nothing else in this file: a test links a list of its own in its place. */
+#include "core/alloc/allocator.h"
+
+extern const ms_allocator ms_glibc_allocator;
+
+const ms_allocator *const ms_allocators[] = {&ms_glibc_allocator, NULL};

@@ -1,0 +1,128 @@
+/*
+ * glibc's malloc: main and thread arenas, mmapped chunks, tcache and bins. It needs no debug info.
+ * This file is its table, and the rules that apply to one block.
+ */
+#include "core/alloc/glibc/internal.h"
+
+enum {
+    LARGE_BIN_FROM = 512, /* on any platform, no smaller chunk has two more links */
+};
+
+static bool lives_in(const ms_snapshot *snapshot, const ms_module *module)
+{
+    return module == ms_glibc_library(snapshot);
+}
+
+static void free_glibc(ms_glibc *glibc)
+{
+    ms_array_free(&glibc->arenas);
+    ms_array_free(&glibc->caches);
+}
+
+static ms_error *begin(ms_glibc *glibc, ms_blocks *own)
+{
+    glibc->blocks = own;
+    glibc->library = ms_glibc_library(own->snapshot);
+    glibc->memory = &own->snapshot->host;
+    glibc->sizes = ms_chunk_sizes_on(glibc->memory->platform);
+    glibc->mmapped_size = UINT64_MAX;
+    return ms_glibc_find_state(glibc);
+}
+
+static ms_error *find_state(ms_blocks *own)
+{
+    MS_AUTO(free_glibc) ms_glibc glibc = {0};
+    return begin(&glibc, own);
+}
+
+static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *work)
+{
+    MS_AUTO(free_glibc) ms_glibc glibc = {.earlier = earlier, .work = work};
+    MS_AUTO(ms_array_free) ms_glibc_segments segments = {0};
+    MS_TRY(begin(&glibc, own));
+    if (!glibc.arenas.count)
+        own->replacement = ms_glibc_find_replacement(&glibc);
+    MS_TRY(ms_glibc_find_segments(&glibc, &segments));
+    MS_EACH (segment, &segments) {
+        MS_TRY(ms_glibc_walk(&glibc, segment));
+        MS_TRY(ms_blocks_add_segment(own, segment->range));
+    }
+    return ms_glibc_mark_lists(&glibc);
+}
+
+/* A free chunk is not split if too little would be left for another. */
+static bool fits(const ms_blocks *blocks, const ms_block *block, uint64_t size)
+{
+    ms_chunk_sizes sizes = ms_chunk_sizes_on(blocks->snapshot->host.platform);
+    return ms_range_size(block->range) - size <
+           (block->has_own_mapping ? MS_PAGE_SIZE + sizes.alignment : sizes.smallest);
+}
+
+static ms_range free_contents(const ms_blocks *blocks, const ms_block *block)
+{
+    uint64_t word = blocks->snapshot->host.platform.pointer_size;
+    ms_range contents = block->range;
+    if (block->list == MS_GLIBC_BIN) {
+        contents.start += (ms_range_size(contents) + word < LARGE_BIN_FROM ? 2 : 4) * word;
+        contents.end -= word;
+    } else if (block->list != MS_GLIBC_TOP) {
+        contents.start += 2 * word;
+    }
+    return contents;
+}
+
+static const char *free_state_name(const ms_block *block)
+{
+    static const char *const names[] = {[MS_GLIBC_TCACHE] = "free (tcache)",
+                                        [MS_GLIBC_FASTBIN] = "free (fastbin)",
+                                        [MS_GLIBC_BIN] = "free",
+                                        [MS_GLIBC_TOP] = "free (the top of the heap)"};
+    return names[block->list];
+}
+
+static bool owns_symbol(const ms_snapshot *snapshot, const ms_module *module,
+                        const ms_symbol *symbol)
+{
+    return symbol->file && ms_starts_with(module->name, "libc") &&
+           strcmp(symbol->file, "malloc.c") == 0 && lives_in(snapshot, module);
+}
+
+/* Every block in a thread's cache has the same key in its second word, so that never changes. */
+static bool clip_to_cache_key(const ms_blocks *old, const ms_blocks *new, const ms_block *block,
+                              uint64_t address, ms_range *range)
+{
+    uint64_t word = new->snapshot->host.platform.pointer_size, start = block->range.start;
+    const ms_block *before = ms_blocks_find(old, address);
+    if (block->list != MS_GLIBC_TCACHE || !before || before->allocator != block->allocator ||
+        before->list != MS_GLIBC_TCACHE || before->range.start != start ||
+        address >= start + 2 * word)
+        return false;
+    bool is_key = address >= start + word;
+    *range = ms_range_clip(*range, is_key ? (ms_range){start + word, start + 2 * word}
+                                          : (ms_range){start, start + word});
+    /* Before version 2.34 it was the address of the cache, and so differed between threads. */
+    uint64_t key = 0;
+    ms_memory_read_pointer(&new->snapshot->host, start + word, &key);
+    const ms_block *cache = ms_blocks_find(new, key);
+    return is_key && !(cache && cache->state == MS_BLOCK_INTERNAL);
+}
+
+/* The key of the caches is in .bss, and has no symbol in a stripped library. */
+static bool may_keep_key_in(const ms_module *module, const ms_section *section)
+{
+    return !section->has_contents && ms_module_is_libc(module);
+}
+
+const ms_allocator ms_glibc_allocator = {
+    .name = "glibc's malloc",
+    .lives_in = lives_in,
+    .find_state = find_state,
+    .read = read_blocks,
+    .fits = fits,
+    .free_contents = free_contents,
+    .free_state_name = free_state_name,
+    .owns_symbol = owns_symbol,
+    .clip_to_tampering = clip_to_cache_key,
+    .unmask_link = ms_glibc_unmask_link,
+    .may_keep_key_in = may_keep_key_in,
+};
