@@ -153,6 +153,7 @@ void ms_blocks_refine_place(const ms_blocks *blocks, uint64_t address, ms_place 
     place->area = MS_AREA_HEAP;
     place->object = (ms_object){0};
     place->symbol = NULL;
+    place->section = NULL;
 }
 
 bool ms_block_fits(const ms_blocks *blocks, const ms_block *block, uint64_t size)

@@ -28,19 +28,23 @@ static ms_error *begin(sweep *self, ms_diff *diff, ms_change_kind kind)
     return NULL;
 }
 
-/* Whether the other side is known not to have had it, and not merely silent. */
+/* Whether the other side is known not to have had the block, rather than unable to tell. */
 static bool is_absent(const sweep *self, const ms_block *block)
 {
-    const ms_snapshot *other = self->other->snapshot;
-    const ms_block *outer = MS_FIND(&self->other->outer, block->range.start);
+    const ms_blocks *other = self->other;
+    uint64_t start = block->range.start, end;
+    const ms_block *outer = MS_FIND(&other->outer, start);
     if (outer && ms_range_compare(outer, block) == 0)
         return false;
-    const ms_mapping *mapping = MS_FIND(&other->mappings, block->range.start);
-    uint64_t end;
-    return ms_blocks_use(self->other, block->range.start, &end) != MS_BYTES_UNKNOWN || !mapping ||
-           !(mapping->flags & MS_WRITABLE) ||
-           (block->has_own_mapping && ms_blocks_have_state(self->other, block->allocator) &&
-            MS_FIND(&other->host.extents, block->range.start));
+    if (ms_blocks_use(other, start, &end) != MS_BYTES_UNKNOWN)
+        return true;
+    /* A pool is always there, so the mappings prove nothing. */
+    if (MS_FIND(&other->pools, start))
+        return false;
+    const ms_mapping *mapping = MS_FIND(&other->snapshot->mappings, start);
+    return !mapping || !(mapping->flags & MS_WRITABLE) ||
+           (block->has_own_mapping && ms_blocks_have_state(other, block->allocator) &&
+            MS_FIND(&other->snapshot->host.extents, start));
 }
 
 /* MS_DETAIL_NONE if the block is on both sides; otherwise what happened to it. */
