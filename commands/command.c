@@ -94,7 +94,7 @@ ms_error *ms_command_run(const ms_command *command, ms_session *session, const m
     ms_error *error = ms_operation_begin(&op, session, host);
     if (!error)
         error = parse_and_run(command, &op, argc, argv);
-    /* After a lapse, the output and even the error may be false. */
+    /* After a swallowed error, the output and even the returned error may be false. */
     ms_error *swallowed = error == &ms_interrupted ? NULL : ms_swallowed_check();
     if (swallowed) {
         ms_text_truncate(&host->out->pending, 0);

@@ -18,7 +18,7 @@ struct ms_arena_block {
     uint64_t bytes[];
 };
 
-static void *run_out(void)
+static void *out_of_memory(void)
 {
     ms_swallowed_note_no_memory();
     return NULL;
@@ -38,7 +38,7 @@ void *ms_arena_alloc(ms_arena *arena, size_t size)
             room = size;
         block = calloc(1, sizeof *block + room);
         if (!block)
-            return run_out();
+            return out_of_memory();
         block->older = arena->newest;
         block->size = room;
         arena->newest = block;
@@ -68,7 +68,7 @@ char *ms_arena_format(ms_arena *arena, const char *format, ...)
     int length = vasprintf(&formatted, format, args);
     va_end(args);
     if (length < 0)
-        return run_out();
+        return out_of_memory();
     char *copy = ms_arena_string(arena, formatted);
     free(formatted);
     return copy;

@@ -1,4 +1,7 @@
-/* Many small allocations that die together. Start from `{0}`. Null means out of memory. */
+/*
+ * An arena: many small allocations that are freed together. Start from `{0}`. A null result means
+ * that memory ran out.
+ */
 #pragma once
 
 #include "core/base/error.h"

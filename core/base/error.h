@@ -25,7 +25,7 @@ typedef struct ms_error {
     const char *message;
 } ms_error;
 
-/* Shared errors that need no allocation. Freeing them is harmless; see also lapse.h. */
+/* Shared errors that need no allocation. They may be freed like any other; see also swallowed.h. */
 extern ms_error ms_no_memory, ms_interrupted, ms_stop;
 
 #define MS_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))

@@ -10,7 +10,7 @@
 typedef struct ms_file {
     ms_sink sink;
     int fd;
-    uint64_t room; /* under ms_file_size_limit */
+    uint64_t room; /* bytes left before ms_file_size_limit */
     char *path;
     char *temporary; /* null when writing in place */
 } ms_file;
@@ -29,12 +29,15 @@ MS_DEFINE_DROP(ms_file, ms_file_close)
 /* Debuggers do not expand "~/" in a plugin's arguments. The caller frees the result. */
 char *ms_expand_home(const char *path);
 
-/* What `ulimit -f` allows. A write past it would be a fatal signal, so ours stop short. */
+/*
+ * The largest file that `ulimit -f` allows. A write past it raises SIGXFSZ, which would kill the
+ * debugger, so our writes fail before that.
+ */
 uint64_t ms_file_size_limit(void);
 
 /* Both loop over short transfers and set errno. Reading past the end sets ENODATA. */
 bool ms_pread_all(int fd, void *bytes, size_t size, uint64_t offset);
 bool ms_pwrite_all(int fd, const void *bytes, size_t size, uint64_t offset);
 
-/* Appends a whole file, including one in /proc that claims no size. */
+/* Appends a whole file, even one in /proc that reports a size of 0. */
 ms_error *ms_read_file(const char *path, ms_text *out);

@@ -1,4 +1,7 @@
-/* The one decoder of target bytes. The target is never assumed to be like the host. */
+/*
+ * Decodes integers and floats from the target's bytes. The target's byte order and word size are
+ * never assumed to be the host's.
+ */
 #pragma once
 
 #include <string.h>

@@ -71,7 +71,7 @@ ms_error *ms_ranges_add(ms_ranges *set, ms_range range)
     return NULL;
 }
 
-/* Whether `at` is in the set; lowers `until` to where that stops being so. */
+/* Returns whether `at` is in the set, and lowers `until` to where that changes. */
 static bool step(const ms_ranges *set, size_t *index, uint64_t at, uint64_t *until)
 {
     while (*index < set->count && set->items[*index].end <= at)

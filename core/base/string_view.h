@@ -1,4 +1,4 @@
-/* Borrowed stretches of text with no terminator, for parsing a large file where it lies. */
+/* A borrowed string with no terminator, for parsing a large file in place. */
 #pragma once
 
 #include <string.h>
@@ -15,24 +15,24 @@ static inline ms_string_view ms_string_of(const char *string)
     return (ms_string_view){string, strlen(string)};
 }
 
-static inline ms_string_view ms_string_from(ms_string_view slice, size_t offset)
+static inline ms_string_view ms_string_from(ms_string_view view, size_t offset)
 {
-    return (ms_string_view){slice.start + offset, slice.length - offset};
+    return (ms_string_view){view.start + offset, view.length - offset};
 }
 
-static inline bool ms_string_starts(ms_string_view slice, const char *prefix)
+static inline bool ms_string_starts(ms_string_view view, const char *prefix)
 {
-    return slice.length >= strlen(prefix) && memcmp(slice.start, prefix, strlen(prefix)) == 0;
+    return view.length >= strlen(prefix) && memcmp(view.start, prefix, strlen(prefix)) == 0;
 }
 
-static inline bool ms_string_is(ms_string_view slice, const char *string)
+static inline bool ms_string_is(ms_string_view view, const char *string)
 {
-    return slice.length == strlen(string) && ms_string_starts(slice, string);
+    return view.length == strlen(string) && ms_string_starts(view, string);
 }
 
-static inline const char *ms_string_find(ms_string_view slice, const char *part)
+static inline const char *ms_string_find(ms_string_view view, const char *part)
 {
-    return slice.length ? memmem(slice.start, slice.length, part, strlen(part)) : NULL;
+    return view.length ? memmem(view.start, view.length, part, strlen(part)) : NULL;
 }
 
 static inline bool ms_is_blank(char c)
@@ -40,44 +40,44 @@ static inline bool ms_is_blank(char c)
     return c == ' ' || c == '\t' || c == '\r';
 }
 
-/* Returns how many there were. */
-static inline size_t ms_string_skip_blanks(ms_string_view *slice)
+/* Returns how many blanks it skipped. */
+static inline size_t ms_string_skip_blanks(ms_string_view *view)
 {
     size_t count = 0;
-    while (slice->length - count >= 8 && memcmp(slice->start + count, "        ", 8) == 0)
+    while (view->length - count >= 8 && memcmp(view->start + count, "        ", 8) == 0)
         count += 8;
-    while (count < slice->length && ms_is_blank(slice->start[count]))
+    while (count < view->length && ms_is_blank(view->start[count]))
         count++;
-    *slice = ms_string_from(*slice, count);
+    *view = ms_string_from(*view, count);
     return count;
 }
 
-static inline ms_string_view ms_string_trim_end(ms_string_view slice)
+static inline ms_string_view ms_string_trim_end(ms_string_view view)
 {
-    while (slice.length && ms_is_blank(slice.start[slice.length - 1]))
-        slice.length--;
-    return slice;
+    while (view.length && ms_is_blank(view.start[view.length - 1]))
+        view.length--;
+    return view;
 }
 
 /* Takes what comes before the next `separator`, or all that is left. */
-static inline ms_string_view ms_string_take(ms_string_view *slice, char separator)
+static inline ms_string_view ms_string_take(ms_string_view *view, char separator)
 {
-    const char *end = memchr(slice->start, separator, slice->length);
-    ms_string_view taken = {slice->start, end ? (size_t)(end - slice->start) : slice->length};
-    *slice = ms_string_from(*slice, taken.length + (end != NULL));
+    const char *end = memchr(view->start, separator, view->length);
+    ms_string_view taken = {view->start, end ? (size_t)(end - view->start) : view->length};
+    *view = ms_string_from(*view, taken.length + (end != NULL));
     return taken;
 }
 
-/* Without its line ending or trailing blanks. */
-static inline ms_string_view ms_string_take_line(ms_string_view *slice)
+/* Takes the next line, and returns it without its line ending or trailing blanks. */
+static inline ms_string_view ms_string_take_line(ms_string_view *view)
 {
-    return ms_string_trim_end(ms_string_take(slice, '\n'));
+    return ms_string_trim_end(ms_string_take(view, '\n'));
 }
 
 /* Takes blanks and then a whole word of hex digits after `prefix`, or takes nothing. */
-static inline bool ms_string_take_hex(ms_string_view *slice, const char *prefix, uint64_t *out)
+static inline bool ms_string_take_hex(ms_string_view *view, const char *prefix, uint64_t *out)
 {
-    ms_string_view rest = *slice;
+    ms_string_view rest = *view;
     ms_string_skip_blanks(&rest);
     if (!ms_string_starts(rest, prefix))
         return false;
@@ -93,7 +93,7 @@ static inline bool ms_string_take_hex(ms_string_view *slice, const char *prefix,
     }
     if (!count || count > 16 || (count < rest.length && !ms_is_blank(rest.start[count])))
         return false;
-    *slice = ms_string_from(rest, count);
+    *view = ms_string_from(rest, count);
     *out = value;
     return true;
 }

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-/* Shared by all threads, since a command's workers may have lapses too. */
+/* Shared by all threads, since a command's workers may swallow errors too. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char latest_cause[256];
 static bool latest_is_no_memory;

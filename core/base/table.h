@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct ms_cell {
-    size_t start, width; /* in the table's text; on the screen */
+    size_t start, width; /* its offset in the table's text, and its screen columns */
     int trend;           /* above 0 for growth, below for shrinkage */
 } ms_cell;
 

@@ -70,8 +70,10 @@ typedef struct {
     _Atomic(ms_error *) error;
 } queue;
 
-/* Only the command's own thread passes `work`. */
-static void drain(queue *q, ms_work *work)
+/*
+ * Runs tasks until none is left. Only the command's own thread passes `work`, and reports progress.
+ */
+static void take_tasks(queue *q, ms_work *work)
 {
     const ms_tasks *tasks = q->tasks;
     MS_AUTO_FREE void *scratch = aligned_alloc(4096, (tasks->scratch_size | 4095) + 1);
@@ -93,7 +95,7 @@ static void drain(queue *q, ms_work *work)
 
 static void *worker(void *q)
 {
-    drain(q, NULL);
+    take_tasks(q, NULL);
     return NULL;
 }
 
@@ -119,7 +121,7 @@ ms_error *ms_work_run(ms_work *work, const ms_tasks *tasks)
                             ms_min(tasks->count, tasks->bytes / BYTES_WORTH_A_THREAD));
     pthread_t workers[THREAD_CAP];
     size_t started = tasks->concurrent && threads > 1 ? start_workers(&q, workers, threads - 1) : 0;
-    drain(&q, work);
+    take_tasks(&q, work);
     while (started)
         pthread_join(workers[--started], NULL);
     return atomic_load(&q.error);

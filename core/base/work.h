@@ -17,7 +17,9 @@ typedef struct ms_work {
     bool cancelled;
 } ms_work;
 
-/* Returns ms_interrupted from Ctrl-C on. Cheap enough for every few microseconds of work. */
+/*
+ * Returns ms_interrupted once Ctrl-C has been pressed. Cheap enough to call every few microseconds.
+ */
 ms_error *ms_work_poll(ms_work *work);
 /* Polls, and shows that `done` of `total` bytes are finished. */
 ms_error *ms_work_report(ms_work *work, const char *label, uint64_t done, uint64_t total);
@@ -27,14 +29,16 @@ void ms_work_finish(ms_work *work);
 typedef struct ms_tasks {
     const char *label;
     size_t count;
-    uint64_t bytes;      /* in all, for progress, and to judge whether threads pay */
+    uint64_t bytes;      /* the total, for progress and for the number of threads */
     bool concurrent;     /* whether `run` may be called from several threads at once */
     size_t scratch_size; /* each thread gets a buffer of its own, aligned to 4096 */
     ms_error *(*run)(void *context, size_t index, void *scratch);
     void *context;
 } ms_tasks;
 
-/* Starts tasks in index order. The first error ends the handing out, and is returned. */
+/*
+ * Starts the tasks in index order. After the first error it starts no more, and returns that error.
+ */
 ms_error *ms_work_run(ms_work *work, const ms_tasks *tasks);
 
 uint64_t ms_clock_ms(void);

@@ -1,9 +1,9 @@
-#include "core/blame/record.h"
+#include "core/blame/internal.h"
 #include "core/linux/process.h"
 
 enum {
     WIDEST_STORE = 64,
-    HOME_SEARCH_DEPTH = 4096,
+    FRAME_SEARCH_DEPTH = 4096,
 };
 
 void ms_blame_free(ms_blame *blame)
@@ -22,7 +22,10 @@ void ms_blame_free(ms_blame *blame)
     *blame = (ms_blame){0};
 }
 
-/* Exactly, since a neighbour's write must never be taken for the object's. 0 if too many. */
+/*
+ * Splits `range` into aligned pieces, one for each watchpoint, and returns how many; 0 if too many.
+ * The pieces cover no other bytes, so a write to a neighbour never traps.
+ */
 static size_t split(ms_platform platform, ms_range range, ms_range pieces[MS_WATCHPOINT_LIMIT])
 {
     size_t count = 0;
@@ -70,9 +73,9 @@ static ms_error *find_call(ms_target *target, const ms_watched *watched, uint64_
 {
     MS_AUTO(ms_array_free) ms_raw_frames frames = {0};
     /* Unwinding is slow, and most locals are near the top. */
-    for (size_t limit = 8; limit <= HOME_SEARCH_DEPTH; limit *= 8) {
+    for (size_t limit = 8; limit <= FRAME_SEARCH_DEPTH; limit *= 8) {
         frames.count = 0;
-        MS_TRY(target->inspector->frames(target, watched->home.thread, limit, &frames));
+        MS_TRY(target->inspector->frames(target, watched->call.thread, limit, &frames));
         for (size_t i = 0; i + 1 < frames.count; i++) {
             const ms_raw_frame *frame = &frames.items[i];
             if (frame->is_inlined || frame->is_virtual || frame->cfa <= watched->range.start)
@@ -85,13 +88,16 @@ static ms_error *find_call(ms_target *target, const ms_watched *watched, uint64_
     return NULL;
 }
 
-/* A stack that cannot be unwound may be the very damage that the user is after. */
+/*
+ * Whether the call that holds a watched local has returned. If the stack cannot be unwound, assume
+ * not: that may be the corruption that the user is looking for.
+ */
 static bool has_returned(ms_target *target, const ms_watched *watched)
 {
-    uint64_t cfa = watched->home.cfa, return_address = watched->home.return_address;
-    if (watched->home.thread)
+    uint64_t cfa = watched->call.cfa, return_address = watched->call.return_address;
+    if (watched->call.thread)
         ms_error_free(find_call(target, watched, &cfa, &return_address));
-    return cfa != watched->home.cfa || return_address != watched->home.return_address;
+    return cfa != watched->call.cfa || return_address != watched->call.return_address;
 }
 
 static bool differs(const ms_watched *watched, const ms_write *write)
@@ -111,7 +117,10 @@ static bool can_read_stack(ms_target *target)
            ms_space_read_pointer(target->memory, sp, &word);
 }
 
-/* Fills in the values. False if it is as it was, or is no longer there. */
+/*
+ * Fills in the old and new values of `write`, or ends the watch if the object is gone. Returns
+ * whether the value changed.
+ */
 static bool take_change(ms_target *target, ms_watched *watched, ms_write *write)
 {
     if (!watched->ended && has_returned(target, watched))
@@ -146,7 +155,10 @@ static bool changes_outside(const ms_watched *watched, const ms_write *write, ms
     return false;
 }
 
-/* A debugger names one watchpoint for each thread, though a wide store may have hit several. */
+/*
+ * Whether a hit on `trapped` can account for a change to `watched`. A debugger reports one
+ * watchpoint for each thread, though a wide store may have hit several.
+ */
 static bool may_explain(const ms_watched *watched, ms_range trapped, bool is_exact)
 {
     uint64_t slack = is_exact || !trapped.end ? 0 : WIDEST_STORE;
@@ -155,8 +167,11 @@ static bool may_explain(const ms_watched *watched, ms_range trapped, bool is_exa
         (ms_range){trapped.start - ms_min(slack, trapped.start), trapped.end + slack});
 }
 
-/* A running thread that has written too is by now trapped, though the debugger has not said so. */
-static ms_error *find_rival(ms_target *target, const ms_watch_hit *hit, bool *found)
+/*
+ * Sets `found` if another thread has trapped too. A running thread that wrote to the object is
+ * already stopped in the kernel, though the debugger has not reported it yet.
+ */
+static ms_error *detect_race(ms_target *target, const ms_watch_hit *hit, bool *found)
 {
     MS_AUTO(ms_array_free) ms_thread_ids threads = {0};
     if (hit->others_run)
@@ -166,6 +181,7 @@ static ms_error *find_rival(ms_target *target, const ms_watch_hit *hit, bool *fo
     return NULL;
 }
 
+/* Records the write for each hit that may have made it, or as unseen if none may have. */
 static ms_error *attribute(ms_blame *blame, ms_target *target, ms_watched *watched, ms_write write,
                            const ms_watch_hit *hits, size_t count)
 {
@@ -182,7 +198,7 @@ static ms_error *attribute(ms_blame *blame, ms_target *target, ms_watched *watch
         if (!may_explain(watched, trapped, exact))
             continue;
         write.thread = hits[i].thread;
-        MS_TRY(find_rival(target, &hits[i], &write.is_raced));
+        MS_TRY(detect_race(target, &hits[i], &write.is_raced));
         write.is_wide = !write.is_raced && changes_outside(watched, &write, trapped);
         MS_TRY(ms_blame_find_path(blame, target, write.thread, &write.path));
         MS_TRY(ms_blame_record(blame, watched, write));
@@ -190,7 +206,8 @@ static ms_error *attribute(ms_blame *blame, ms_target *target, ms_watched *watch
     return NULL;
 }
 
-static ms_error *look(ms_blame *blame, ms_target *target, const ms_watch_hit *hits, size_t count)
+static ms_error *check_watched(ms_blame *blame, ms_target *target, const ms_watch_hit *hits,
+                               size_t count)
 {
     if (!target || target->process_id != blame->process_id || target->state == MS_PROCESS_NONE ||
         target->state == MS_PROCESS_EXITED)
@@ -206,32 +223,35 @@ static ms_error *look(ms_blame *blame, ms_target *target, const ms_watch_hit *hi
 static void on_hits(void *context, ms_target *target, const ms_watch_hit *hits, size_t count)
 {
     ms_blame *blame = context;
-    ms_error *error = look(blame, target, hits, count);
+    ms_error *error = check_watched(blame, target, hits, count);
     blame->lost += error != NULL;
     ms_error_free(error);
 }
 
 ms_error *ms_blame_review(ms_blame *blame, ms_target *target)
 {
-    return look(blame, target, NULL, 0);
+    return check_watched(blame, target, NULL, 0);
 }
 
-/* A raw range on the stack, such as a return address, is meant whoever uses it. */
-static ms_error *find_home(const ms_scope *scope, ms_watched *watched)
+/*
+ * For a local, finds the call that holds it, so that the watch ends when that returns. A raw range
+ * on the stack, such as a return address, stays watched whichever call uses it.
+ */
+static ms_error *find_owning_call(const ms_scope *scope, ms_watched *watched)
 {
     MS_EACH (thread, &scope->layout->threads)
         if (watched->object.type &&
             ms_range_has(ms_thread_live_stack(thread), watched->range.start))
-            watched->home.thread = thread->id.number;
-    if (watched->home.thread)
-        MS_TRY(find_call(scope->evaluator, watched, &watched->home.cfa,
-                         &watched->home.return_address));
-    watched->home.thread = watched->home.cfa ? watched->home.thread : 0;
+            watched->call.thread = thread->id.number;
+    if (watched->call.thread)
+        MS_TRY(find_call(scope->evaluator, watched, &watched->call.cfa,
+                         &watched->call.return_address));
+    watched->call.thread = watched->call.cfa ? watched->call.thread : 0;
     return NULL;
 }
 
-static ms_error *describe(ms_blame *blame, const ms_scope *scope, const ms_selection *selection,
-                          ms_watched *watched)
+static ms_error *init_watched(ms_blame *blame, const ms_scope *scope, const ms_selection *selection,
+                              ms_watched *watched)
 {
     MS_EACH (other, &blame->watched)
         if (!(*other)->ended && ms_range_overlaps((*other)->range, watched->range))
@@ -249,7 +269,7 @@ static ms_error *describe(ms_blame *blame, const ms_scope *scope, const ms_selec
     if (!ms_space_read(scope->memory, watched->range.start, watched->value,
                        ms_range_size(watched->range)))
         return ms_fail("its memory cannot be read");
-    return find_home(scope, watched);
+    return find_owning_call(scope, watched);
 }
 
 ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *name,
@@ -261,7 +281,7 @@ ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *nam
         return &ms_no_memory;
     watched->range = selection->ranges.items[0];
     watched->platform = scope->memory->platform;
-    MS_TRY(describe(blame, scope, selection, watched));
+    MS_TRY(init_watched(blame, scope, selection, watched));
     ms_error *error = NULL;
     for (size_t i = 0; i < watched->piece_count && !error; i++)
         error = target->stepper->add_watchpoint(target, watched->pieces[i], on_hits, blame,

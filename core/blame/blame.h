@@ -1,7 +1,7 @@
 /*
- * Who changes a few small objects. Each is covered by hardware watchpoints, and its value is
- * remembered, so that a hit gives the old value and the new, and so that a change which no hit
- * accounts for is noticed too. The record holds no debugger handle, and outlives the process.
+ * Records which code writes to a few small objects. Hardware watchpoints cover each object, and its
+ * last value is kept. So a hit yields both the old and the new value, and a change without a hit is
+ * noticed too. The record holds no debugger handle, and outlives the process.
  */
 #pragma once
 
@@ -40,7 +40,7 @@ typedef struct ms_writer {
 } ms_writer;
 
 typedef struct ms_watched {
-    const char *name; /* the user's word */
+    const char *name; /* as the user typed it */
     ms_range range;
     ms_object object;  /* around `range`; it may have no type */
     ms_bit_range bits; /* size 0 unless a bitfield */
@@ -57,7 +57,7 @@ typedef struct ms_watched {
     struct {
         uint32_t thread;
         uint64_t cfa, return_address;
-    } home;
+    } call;
 } ms_watched;
 
 /* Start from `{0}`. It must not move while anything is watched. */
@@ -74,19 +74,25 @@ typedef struct ms_blame {
 /* Call ms_blame_end first, unless the debugger is gone. */
 void ms_blame_free(ms_blame *blame);
 
-/* Whether watchpoints could cover it, were they all free. */
+/* Whether the hardware watchpoints could cover `range`, if none were in use. */
 bool ms_blame_fits(ms_platform platform, ms_range range);
 /* `selection` is what the one word `name` means in `scope`, whose evaluator is the target. */
 ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *name,
                          const ms_selection *selection);
-/* Stops watching the objects from number `first` on. `reason` is a clause that lives for ever. */
+/*
+ * Stops watching the objects from index `first` on. `reason` is a string literal that follows
+ * "until".
+ */
 void ms_blame_end(ms_blame *blame, ms_target *target, size_t first, const char *reason);
 bool ms_blame_is_watching(const ms_blame *blame);
 
-/* Records what changed unseen, and ends the watch on what is gone. For any state of the target. */
+/*
+ * Records changes that no watchpoint saw, and stops watching objects that are gone. The target may
+ * be in any state.
+ */
 ms_error *ms_blame_review(ms_blame *blame, ms_target *target);
 
-/* Null if it has left the log. */
+/* Returns write number `index`, or null if the log no longer holds it. */
 const ms_write *ms_blame_write(const ms_blame *blame, uint64_t index);
 
 /* The values are unescaped, and as in a diff's JSON; plain bytes are in hex. */

@@ -1,6 +1,6 @@
-#include "core/blame/record.h"
+#include "core/blame/internal.h"
 
-static bool is_the_systems(const char *path)
+static bool is_system_path(const char *path)
 {
     static const char *const folders[] = {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/lib/",
                                           "/lib64/"};
@@ -15,16 +15,16 @@ static size_t find_own_place(const ms_code_places *places)
 {
     for (size_t i = 0; i < places->count; i++) {
         const ms_code_place *place = &places->items[i];
-        if (place->line && !is_the_systems(place->file) && !is_the_systems(place->module))
+        if (place->line && !is_system_path(place->file) && !is_system_path(place->module))
             return i;
     }
     for (size_t i = 0; i < places->count; i++)
-        if (places->items[i].module && !is_the_systems(places->items[i].module))
+        if (places->items[i].module && !is_system_path(places->items[i].module))
             return i;
     return 0;
 }
 
-static ms_error *describe_path(ms_blame *blame, ms_target *target, ms_call_path *path)
+static ms_error *symbolize_path(ms_blame *blame, ms_target *target, ms_call_path *path)
 {
     for (size_t i = 0; i < MS_CALL_PATH_DEPTH && (!i || path->addresses[i]); i++) {
         size_t first = path->places.count;
@@ -52,7 +52,10 @@ ms_error *ms_blame_find_path(ms_blame *blame, ms_target *target, uint32_t thread
     size_t depth = 0;
     bool is_inner = true;
     MS_EACH (frame, &frames) {
-        /* The trap comes after the store, so its address too may be on the next line already. */
+        /*
+         * Step back one byte. A trap comes after its store, so like a return address it may already
+         * be on the next line.
+         */
         if (is_inner && !frame->is_virtual)
             wanted.addresses[depth++] = frame->pc - 1;
         is_inner = !frame->is_inlined;
@@ -63,7 +66,7 @@ ms_error *ms_blame_find_path(ms_blame *blame, ms_target *target, uint32_t thread
             return NULL;
     }
     ms_call_path *path = ms_arena_copy(&blame->arena, &wanted, sizeof wanted);
-    ms_error *error = path ? describe_path(blame, target, path) : &ms_no_memory;
+    ms_error *error = path ? symbolize_path(blame, target, path) : &ms_no_memory;
     if (!error)
         error = MS_APPEND(&blame->paths, path);
     if (error && path)
@@ -87,7 +90,7 @@ static bool is_same_writer(const ms_call_path *a, const ms_call_path *b)
            is_same_text(a->places.items[0].function, b->places.items[0].function);
 }
 
-/* Two stores on one line are not two ways to get there. */
+/* Ignores the address of the store, so that two stores on one line count as one call path. */
 static bool has_same_callers(const ms_call_path *a, const ms_call_path *b)
 {
     return a == b || memcmp(a->addresses + 1, b->addresses + 1,

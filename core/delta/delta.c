@@ -1,4 +1,4 @@
-/* Questions about a finished scan. The scan itself is in scan.c. */
+/* Queries on a finished delta. The scan that makes it is in scan.c. */
 #include "core/delta/delta.h"
 
 #include "core/delta/mask.h"
@@ -18,7 +18,10 @@ static bool is_first_after(const ms_delta *delta, size_t index, uint64_t address
            (index == delta->pages.count || pages[index].range.end > address);
 }
 
-/* The index of the first page that ends after `address`. Walks ask in order, so try nearby. */
+/*
+ * Returns the index of the first page that ends after `address`. Callers mostly go in address
+ * order, so it tries the last result and the next before it searches.
+ */
 static size_t seek(ms_delta *delta, uint64_t address)
 {
     if (!is_first_after(delta, delta->last_page, address) &&
@@ -27,7 +30,10 @@ static size_t seek(ms_delta *delta, uint64_t address)
     return delta->last_page;
 }
 
-/* The page at `index` if it has a part in `range`, which is then given as offsets in the page. */
+/*
+ * Returns the page at `index` if it overlaps `range`, and sets `part` to the overlap, as offsets in
+ * the page.
+ */
 static const ms_delta_page *page_in(const ms_delta *delta, size_t index, ms_range range,
                                     ms_range *part)
 {

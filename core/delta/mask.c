@@ -36,7 +36,10 @@ INLINE ms_mask_counts compare(word_maker *make, const uint8_t *old, const uint8_
     return counts;
 }
 
-/* Any vector unit does the test for no change; a multiplication stands in for a movemask. */
+/*
+ * Makes the mask with no intrinsics. The compiler can vectorise the test for no change, and a
+ * multiplication does the work of a movemask.
+ */
 INLINE uint64_t portable_word(const uint8_t *old, const uint8_t *new)
 {
     const uint64_t low_bits = UINT64_C(0x7f7f7f7f7f7f7f7f), gather = UINT64_C(0x0102040810204080);

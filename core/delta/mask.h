@@ -21,7 +21,7 @@ typedef enum {
 
 ms_vector_level ms_best_vector_level(void);
 
-/* Asking for a stored page while an earlier one is compared halves the time of both. */
+/* Prefetching one stored page while an earlier one is compared halves the total time. */
 static inline void ms_prefetch(const uint8_t *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i += 64)

@@ -66,8 +66,8 @@ void ms_module_set_free(ms_module_set *module_set);
 MS_DEFINE_DROP(ms_module_set, ms_module_set_free)
 ms_types *ms_module_set_types(ms_module_set *module_set);
 /*
- * After a lapse, forgets the modules' tables, which may be half filled, so that they are read
- * again. Modules, types and names stay valid; symbols do not.
+ * After a swallowed error, forgets the modules' tables, which may be half filled, so that they are
+ * read again. Modules, types and names stay valid; symbols do not.
  */
 void ms_module_set_recover(ms_module_set *module_set);
 

@@ -11,7 +11,13 @@
 #include "core/base/sink.h"
 #include "core/base/string_view.h"
 #include "core/base/work.h"
-#include "core/footprint/labels.h"
+
+/* The rows for bytes that belong to no one file. Scripts match these names. */
+#define MS_FILL_LABEL "[fill]"
+#define MS_MISC_LABEL "[misc]"
+#define MS_LTO_LABEL "[lto]"
+#define MS_STRINGS_LABEL "[merged strings]"
+#define MS_NO_SOURCE_LABEL "[no source]"
 
 typedef enum {
     /* As binutils `size` has them. Every byte is in exactly one. */
@@ -42,7 +48,7 @@ typedef struct ms_size_unit {
     UT_hash_handle hh;
 } ms_size_unit;
 
-/* Some of a unit's bytes, by name. Several may have the same. */
+/* The bytes of one symbol in a unit. Several shares may have the same name. */
 typedef struct ms_share {
     const ms_size_unit *unit;
     const char *symbol;
@@ -77,7 +83,7 @@ typedef struct ms_placement {
     ms_range range;
     ms_measure kind; /* text, data or bss */
     bool is_unloaded, is_copied;
-    bool is_template; /* its addresses are not its own: thread-local, or not linked yet */
+    bool is_template; /* it has no real addresses: thread-local, or not linked yet */
 } ms_placement;
 
 /* Counts `range`, a part of the section, given the RAM that earlier sections have taken. */

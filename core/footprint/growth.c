@@ -47,7 +47,7 @@ static size_t count_pairs(const side *a, const side *b, size_t cut, ms_text *scr
     return pairs;
 }
 
-/* Tries leaving more and more of `b`'s directory on, and keeps what pairs the most files. */
+/* Tries removing less and less of `b`'s directory, and keeps the cut that pairs the most files. */
 static void try_cuts(side *a, side *b, size_t *most, ms_text *scratch)
 {
     for (size_t cut = b->directory.length + 1; cut-- > 0;) {
@@ -119,7 +119,7 @@ ms_error *ms_growth_roll_up(const ms_footprint *old, const ms_footprint *new, ms
     return add_side(out, &before, MS_MEASURE_COUNT);
 }
 
-/* Bytes that moved from one column to another count, although the total stays the same. */
+/* Sums the absolute change of each column, so bytes that moved between columns count too. */
 static uint64_t movement(const uint64_t *sums)
 {
     const uint64_t *old = ms_old_sums(sums);

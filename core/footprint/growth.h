@@ -10,8 +10,10 @@ static inline const uint64_t *ms_old_sums(const uint64_t *sums)
     return sums + MS_MEASURE_COUNT;
 }
 
-/* Paths lose their common directory, chosen so that the two builds line up. With no `old`, nothing
- * grew. */
+/*
+ * Adds both builds to `out`. Paths lose their common directory, chosen so that the files of the two
+ * builds match. If `old` is null, all growth is 0.
+ */
 ms_error *ms_growth_roll_up(const ms_footprint *old, const ms_footprint *new, ms_rollup *out);
 
 typedef enum {

@@ -5,7 +5,7 @@
 #include "core/elf/source_names.h"
 
 enum {
-    HEADER_LIMIT = 4096, /* bytes in which a dialect shows itself */
+    HEADER_LIMIT = 4096, /* bytes to search for a dialect's heading */
     GUESSES_LISTED = 6,
 };
 
@@ -59,7 +59,7 @@ static bool has_heading_line(ms_string_view text, const char *heading)
     return false;
 }
 
-static ms_error *refuse(ms_string_view text)
+static ms_error *unsupported_map_error(ms_string_view text)
 {
     const char *linker = NULL;
     if (has_heading_line(text, "VMA Size Align Out"))
@@ -85,7 +85,7 @@ static ms_error *parse(ms_string_view text, ms_work *work, ms_map *map)
     bool is_lld = has_heading_line(text, "VMA LMA Size Align Out");
     MS_TRY((is_lld ? ms_map_parse_lld : ms_map_parse_gnu)(text, work, map));
     if (!map->is_recognised)
-        return refuse(text);
+        return unsupported_map_error(text);
     if (!map->is_whole)
         return ms_fail("the map is cut short; link again, or pass the ELF file");
     return NULL;
@@ -109,7 +109,7 @@ static void counter_free(counter *state)
     ms_text_free(&state->symbol);
 }
 
-/* By address, and in the map's order where that is the same. */
+/* By address, and in the map's order at equal addresses. */
 static int compare_rows(const void *left, const void *right)
 {
     const ms_map_row *a = left, *b = right;
@@ -138,7 +138,7 @@ static ms_error *prepare_rows(counter *state, const ms_map_section *section)
 }
 
 /* An input section's name, with any C++ name in it made readable. */
-static const char *spell_symbol(ms_text *out, ms_string_view name)
+static const char *format_symbol(ms_text *out, ms_string_view name)
 {
     ms_text_truncate(out, 0);
     ms_text_add_bytes(out, name.start, name.length);
@@ -157,7 +157,7 @@ static ms_error *count_range(counter *state, const ms_map_section *section, ms_r
     if (!ms_range_size(range))
         return NULL;
     const char *symbol =
-        state->footprint->wants_symbols ? spell_symbol(&state->symbol, name) : NULL;
+        state->footprint->wants_symbols ? format_symbol(&state->symbol, name) : NULL;
     return ms_footprint_place(state->footprint, &section->placement, &state->taken, range, unit,
                               symbol);
 }
@@ -201,7 +201,7 @@ static ms_error *count(ms_map *map, ms_work *work, ms_footprint *out)
     return ms_text_check(&state.symbol);
 }
 
-static ms_error *note_doubts(const ms_map *map, ms_footprint *out)
+static ms_error *add_notes(const ms_map *map, ms_footprint *out)
 {
     static const char *const kinds[] = {"text", "data", "bss"};
     MS_AUTO(ms_text_free) ms_text list = {0};
@@ -230,5 +230,5 @@ ms_error *ms_footprint_from_map(ms_string_view text, ms_work *work, ms_footprint
     ms_map_classify(&map);
     out->from_map = true;
     MS_TRY(count(&map, work, out));
-    return note_doubts(&map, out);
+    return add_notes(&map, out);
 }

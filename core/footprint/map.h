@@ -1,14 +1,14 @@
 /*
- * A linker map, whatever its dialect. A parser lists the output sections and their input rows as
- * the map has them; map_kinds.c works out what the sections are, and map.c whose each byte is. The
- * slices borrow from the map's text.
+ * A linker map, in any dialect. A parser lists the output sections and their input rows as printed.
+ * Then map_kinds.c infers each section's kind, and map.c gives each byte an owner. The string views
+ * borrow from the map's text.
  */
 #pragma once
 
 #include "core/footprint/footprint.h"
 
 enum {
-    MS_MAP_POLL_LINES = 4096, /* between looks at Ctrl-C */
+    MS_MAP_POLL_LINES = 4096, /* between checks for Ctrl-C */
 };
 
 typedef enum {
@@ -57,7 +57,7 @@ ms_error *ms_map_parse_lld(ms_string_view text, ms_work *work, ms_map *out);
 
 /* Fills in each section's placement, is_allocated and is_guessed. */
 void ms_map_classify(ms_map *map);
-/* Whether the linker makes the input section of this name, whichever file it credits. */
+/* Whether the linker itself generates input sections of this name, whichever file the map lists. */
 bool ms_map_is_synthetic(ms_string_view name);
 
 /* The names of the files in a map, each resolved once. Start from `{0}`. */
@@ -67,7 +67,10 @@ typedef struct ms_map_files {
     ms_arena arena;
 } ms_map_files;
 
-/* Every file is entered before any is named, since two archives may need telling apart. */
+/*
+ * Enter every file before asking for any unit, since an archive's name depends on whether another
+ * has the same base name.
+ */
 ms_error *ms_map_files_enter(ms_map_files *files, ms_string_view name, struct ms_map_file **out);
 ms_error *ms_map_file_unit(struct ms_map_file *entered, ms_footprint *footprint,
                            ms_size_unit **out);

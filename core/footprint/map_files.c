@@ -1,4 +1,4 @@
-/* From a file as a map spells it to a unit whose name is the same in the next build. */
+/* Turns a file name from a map into a unit, whose name stays the same from build to build. */
 #include <fnmatch.h>
 
 #include "core/base/scope.h"
@@ -25,10 +25,10 @@ void ms_map_files_free(ms_map_files *files)
     ms_arena_free(&files->arena);
 }
 
-static ms_error *enter_archive(ms_map_files *files, ms_string_view spelling, file *member)
+static ms_error *enter_archive(ms_map_files *files, ms_string_view printed_path, file *member)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_path_follow(&text, spelling);
+    ms_path_follow(&text, printed_path);
     MS_TRY(ms_text_check(&text));
     const char *path = ms_text_string(&text);
     archive *first, *found;
@@ -53,7 +53,10 @@ static ms_error *enter_archive(ms_map_files *files, ms_string_view spelling, fil
     return NULL;
 }
 
-/* The parenthesis that pairs with the last, or 0. Directories and members may have their own. */
+/*
+ * Returns the offset of the `(` that opens the member in "lib.a(member.o)", or 0. Directories and
+ * members may have parentheses of their own.
+ */
 static size_t find_member(ms_string_view name)
 {
     size_t depth = 0;
@@ -87,7 +90,7 @@ ms_error *ms_map_files_enter(ms_map_files *files, ms_string_view name, file **ou
 }
 
 /* "[lib]/c.a/", or "[lib]/util.a (net)/" where another directory has a libutil.a too. */
-static void spell_archive(ms_text *out, const file *member)
+static void format_archive(ms_text *out, const file *member)
 {
     const char *path = member->archive->path, *name = ms_base_name(path);
     ms_text_format(out, "[lib]/%s",
@@ -113,7 +116,7 @@ static bool matches(const char *name, const char *const *patterns)
 }
 
 /* Returns false, and adds nothing, for an ordinary object. */
-static bool spell_label(ms_text *out, const char *path)
+static bool format_label(ms_text *out, const char *path)
 {
     static const char *const lto[] = {"*.ltrans*.o", "lto.tmp",     "*.lto.o",     "*.lto.*.o",
                                       "lto-llvm-*",  "llvmcache-*", "*.thinlto.o", NULL};
@@ -143,10 +146,10 @@ ms_error *ms_map_file_unit(file *entered, ms_footprint *footprint, ms_size_unit 
         ms_path_follow(&path, entered->object);
         const char *object = ms_text_string(&path);
         if (entered->archive) {
-            spell_archive(&label, entered);
+            format_archive(&label, entered);
             ms_text_add(&label, object);
         }
-        bool is_label = entered->archive || spell_label(&label, object);
+        bool is_label = entered->archive || format_label(&label, object);
         MS_TRY(ms_text_check(&path));
         MS_TRY(ms_text_check(&label));
         MS_TRY(ms_footprint_unit(footprint, is_label ? ms_text_string(&label) : object, is_label,

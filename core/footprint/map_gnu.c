@@ -64,7 +64,10 @@ static ms_error *add_section(parser *state, ms_string_view name, uint64_t addres
                              ms_string_view rest)
 {
     ms_map *map = state->map;
-    /* Regions look like sections, until the last of them shows what they were. */
+    /*
+     * The lines of memory regions look like those of sections. "*default*" is the last region, so
+     * drop the sections that were parsed up to here.
+     */
     if (ms_string_is(name, "*default*")) {
         map->sections.count = map->rows.count = 0;
         map->is_recognised = state->has_regions = true;
@@ -101,7 +104,7 @@ static ms_map_row_kind kind_of_gold_row(const ms_map *map, ms_string_view name)
 {
     if (ms_string_starts(name, "** merge "))
         return MS_ROW_STRINGS;
-    /* It also calls the contents of these sections fill. */
+    /* gold lists the contents of these sections as fill, though they are not. */
     ms_string_view section = map->sections.items[map->sections.count - 1].name;
     if (ms_string_is(section, ".interp") || ms_string_starts(section, ".note"))
         return MS_ROW_LINKER;
@@ -136,7 +139,10 @@ static ms_error *add_row(parser *state, ms_string_view name, uint64_t address, u
     return NULL;
 }
 
-/* Newer versions of ld give a whole pool of strings to the first object that has one. */
+/*
+ * Marks a row that is really a pool of merged strings. Newer versions of ld list the whole pool
+ * under the first object that contributes to it.
+ */
 static void check_for_pool(ms_map_row *row, uint64_t own_size)
 {
     uint64_t size = ms_range_size(row->range);

@@ -12,8 +12,8 @@ enum {
     VARIABLE = 4,
     ZEROED = 8,
     UNKNOWN = 16,
-    NEIGHBOUR_GAP =
-        4096, /* the most alignment expected between two sections that belong together */
+    /* The largest alignment gap expected between two sections that belong together. */
+    NEIGHBOUR_GAP = 4096,
 };
 
 /* Lists of words. A name matches "a" if it is "a" or starts with "a."; "a*" takes any ending. */
@@ -196,7 +196,10 @@ static bool is_relocated(const ms_map_section *section)
     return section->load_address != section->placement.range.start;
 }
 
-/* Address 0 is where a linker lists what takes no memory, and also where flash may start. */
+/*
+ * Whether a section at address 0 takes memory. Linkers list unallocated sections at 0, but flash
+ * may start there too.
+ */
 static bool starts_memory(const ms_map *map, const ms_map_section *section)
 {
     if (section->is_after_script || (map->regions.count && !region_of(map, 0)))
@@ -213,7 +216,7 @@ static void find_allocated(ms_map *map)
     bool zero_is_taken = false;
     MS_EACH (section, &map->sections) {
         ms_range range = section->placement.range;
-        /* Rust has the one debug section that is loaded. */
+        /* Rust's .debug_gdb_scripts is the only debug section that is loaded. */
         bool is_exception = ms_string_is(section->name, ".debug_gdb_scripts");
         if (!ms_range_size(range) || (matches(section->name, unallocated) && !is_exception))
             continue;
@@ -250,7 +253,9 @@ static ms_measure guess_by_place(const ms_map *map, const ms_map_section *sectio
         return adjoins && before->placement.kind == MS_BSS ? MS_BSS : MS_DATA;
     if (!before || (adjoins && before->placement.kind == MS_TEXT && !is_relocated(before)))
         return MS_TEXT;
-    /* With no copy in flash, nothing could give it contents. */
+    /*
+     * If the image is copied to RAM and this section is not part of the copy, it has no contents.
+     */
     return around->copies_to_ram ? MS_BSS : MS_DATA;
 }
 

@@ -5,7 +5,9 @@
 #include "core/base/text.h"
 
 bool ms_path_is_absolute(ms_string_view path);
-/* Follows `path` from the directory in `out`. The result has `/` between steps, and no "." steps.
+/*
+ * Resolves `path` against the directory in `out`, and leaves the result there. The result has `/`
+ * between its components, and no "." component.
  */
 void ms_path_follow(ms_text *out, ms_string_view path);
 /* The length of the directories that both start with, the last `/` included. */

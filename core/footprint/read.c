@@ -41,7 +41,7 @@ static ms_error *load(const char *path, contents *out)
     return NULL;
 }
 
-/* What PowerShell makes of `ld -M > firmware.map`. */
+/* Converts to UTF-8. PowerShell writes UTF-16 for `ld -M > firmware.map`. */
 static ms_error *convert_utf16(contents *file)
 {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");

@@ -14,7 +14,9 @@
 #define MS_RECORD_MAGIC "memsnap size record "
 
 ms_error *ms_record_parse(ms_string_view text, ms_footprint *out);
-/* Clears `found` if there is none yet. Any other file there is an error, so it is never replaced.
+/*
+ * Clears `found` if the file is missing or empty. A file that is not a record is an error, so that
+ * it is never overwritten.
  */
 ms_error *ms_record_load(const char *path, ms_footprint *out, bool *found);
 /* Sorts the footprint, so that a committed record changes only where the build did. */

@@ -1,7 +1,7 @@
 /*
- * The one rollup behind every table and flame graph: a tree of names in which each node holds the
- * sums of all that was added at or below it. What the columns mean is up to the maker. Start from
- * `{0}`; the rollup owns its nodes and their names.
+ * A rollup is a tree of names in which each node holds the sums of all that was added at or below
+ * it. Every size table and flame graph is made from one. The caller decides what the columns mean.
+ * Start from `{0}`; the rollup owns its nodes and their names.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ typedef struct ms_rollup_node {
     unsigned depth;                  /* 0 for the root */
     bool is_symbol;                  /* a part of its parent, and not a further step of a path */
     uint64_t sums[MS_ROLLUP_COLUMNS];
-    uint64_t handed_on; /* for a maker that names parts of a node after counting the whole */
+    uint64_t handed_on; /* for the caller: how much of it has been given to its children */
     UT_hash_handle hh;
 } ms_rollup_node;
 

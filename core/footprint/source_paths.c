@@ -4,7 +4,7 @@
 #include "core/footprint/paths.h"
 
 /* Top-level directories that unrelated trees have in common. */
-static bool is_commonplace(ms_string_view step)
+static bool is_generic_directory(ms_string_view step)
 {
     static const char *const names[] = {"home", "Users", "tmp",  "build",   "builds",  "usr", "opt",
                                         "var",  "mnt",   "data", "Volumes", "scratch", "root"};
@@ -20,7 +20,7 @@ static ms_string_view tree_of(const char *directory)
     ms_string_view rest = ms_string_of(directory);
     if (!ms_path_is_absolute(rest))
         return ms_string_of("");
-    for (ms_string_view step = {0}; rest.length && (!step.length || is_commonplace(step));)
+    for (ms_string_view step = {0}; rest.length && (!step.length || is_generic_directory(step));)
         step = ms_string_take(&rest, '/');
     size_t length = (size_t)(rest.start - directory);
     return (ms_string_view){directory, length - (length > 1 && directory[length - 1] == '/')};
@@ -32,7 +32,10 @@ static bool is_in_tree(const char *directory, const char *home)
     return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
 }
 
-/* The one with main(), or else the first that is not start-up code. */
+/*
+ * Returns a source of the program's own: the one with main(), or else the first that is not
+ * start-up code.
+ */
 static const ms_source *find_own_source(const ms_ownership *ownership)
 {
     MS_EACH (source, &ownership->sources)
@@ -44,7 +47,10 @@ static const ms_source *find_own_source(const ms_ownership *ownership)
     return ownership->sources.items;
 }
 
-/* From where its path leaves the directory that it was built in, or else from that directory. */
+/*
+ * Shortens a library's source path, by removing the directories that it shares with its build
+ * directory.
+ */
 static const char *library_path(const char *path, const char *directory)
 {
     size_t length = strlen(directory), common = ms_path_common(path, directory);

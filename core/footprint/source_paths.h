@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/elf/ownership.h"
-#include "core/footprint/labels.h"
+#include "core/footprint/footprint.h"
 
 typedef struct ms_source_path {
     const char *path;
@@ -17,6 +17,8 @@ typedef struct ms_source_path {
 ms_error *ms_source_paths(const ms_ownership *ownership, ms_arena *arena, ms_source_path **out);
 /* Takes off the directory that they have in common, but leaves each file in some directory. */
 void ms_source_paths_shorten(ms_source_path *paths, size_t count);
-/* A stretch's symbol as the source has it, with its file where it has no source. May add nothing.
+/*
+ * Appends the stretch's demangled symbol, if it has one. The symbol table's file name comes first
+ * if the source is unknown.
  */
 void ms_stretch_format(ms_text *out, const ms_stretch *stretch);

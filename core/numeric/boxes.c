@@ -7,7 +7,7 @@
 
 enum {
     BANDS_IN_A_PERIOD = 8,
-    PROBE_LIMIT = 1 << 16, /* in search of one dimension's bounds */
+    PROBE_LIMIT = 1 << 16, /* lookups, in finding one dimension's bounds */
 };
 
 typedef struct {
@@ -57,7 +57,7 @@ static ms_range find_stretch(const layers *l, uint64_t first, uint64_t *period)
     uint64_t next = band.end;
     for (int i = 0; i < BANDS_IN_A_PERIOD && next - first < l->count - next; i++) {
         uint64_t more = repeats(l, first, next);
-        /* Twice is chance. */
+        /* Two equal bands may be chance, so a period needs a third. */
         if (more >= next - first + ms_range_size(band)) {
             *period = next - first;
             return (ms_range){first, next + more};
@@ -78,6 +78,7 @@ static ms_slice repeat_band(ms_range band, uint64_t period, uint64_t end)
     return (ms_slice){band.start, ms_min(last_copy + width, end) - 1, width, period};
 }
 
+/* Adds the boxes of the sub-array at flat index `base`. False if there are too many. */
 static bool cut(search *s, unsigned dimension, uint64_t base)
 {
     ms_range all = {base, base + 1};
@@ -167,8 +168,11 @@ static bool stretch_box(ms_boxes *boxes, const ms_shape *shape, ms_box *box, uns
     return true;
 }
 
-/* Bands cut a column in two where a row crosses it. This mends one such cut. */
-static bool mend(ms_boxes *boxes, const ms_shape *shape)
+/*
+ * Cutting into bands splits a column where a row crosses it. This rejoins one such split, and
+ * returns false if there is none left.
+ */
+static bool rejoin_one(ms_boxes *boxes, const ms_shape *shape)
 {
     MS_EACH (box, boxes)
         for (unsigned d = 0; d < shape->rank; d++)
@@ -182,12 +186,12 @@ bool ms_boxes_cover(const ms_index_set *set, const ms_shape *shape, bool members
     out->count = 0;
     if (set->overflowed || !cut(&(search){set, shape, members, .out = out}, 0, 0))
         return false;
-    while (mend(out, shape))
+    while (rejoin_one(out, shape))
         continue;
     return true;
 }
 
-/* Hops from each member to the next that could widen the bounds. */
+/* Finds the bounds of the set in one dimension, skipping the members that cannot widen them. */
 static ms_slice bound_dimension(const ms_index_set *set, uint64_t size, uint64_t count)
 {
     uint64_t first = set->bounds.start / size, last = (set->bounds.end - 1) / size;

@@ -8,7 +8,9 @@ enum {
     MS_BOX_LIMIT = 24,
 };
 
-/* From `first` to `last`, the leading `width` of every `step` indexes. Both are 1 if it has no gap.
+/*
+ * The indexes from `first` to `last`, taking the first `width` of every `step`. Both are 1 if the
+ * slice has no gaps.
  */
 typedef struct ms_slice {
     uint64_t first, last, width, step;

@@ -49,13 +49,13 @@ DEFINE_INTEGERS(grade_16_bits, uint16_t)
 DEFINE_INTEGERS(grade_32_bits, uint32_t)
 DEFINE_INTEGERS(grade_64_bits, uint64_t)
 
-/* Left 2^112 times too small: that way subnormals need no care. */
+/* Returns the half times 2^-112, which is exact for subnormals too. Callers scale it back. */
 INLINE float half_value(uint32_t bits)
 {
     return PUN(float, (uint32_t)(int16_t)bits << 13 & 0x8fffffff);
 }
 
-INLINE float brain_value(uint32_t bits)
+INLINE float bfloat16_value(uint32_t bits)
 {
     return PUN(float, bits << 16);
 }
@@ -92,8 +92,8 @@ INLINE uint64_t nonzero_bytes_64(uint64_t x)
 }
 
 /*
- * Works in lanes of `width` bits, where a truth is all ones. The bits of a positive float are in
- * the same order as its value, so `max` is an integer, of type `key`; -1 means none.
+ * Works in lanes of `width` bits, where true is all ones. Positive floats sort like their bit
+ * patterns, so `max` is kept as an integer of type `key`; -1 means none.
  */
 #define TRUTH(condition) ((word)(0 - (word)(condition)))
 #define DEFINE_FLOATS(name, width, infinity, value, scale, key)                                    \
@@ -136,7 +136,7 @@ INLINE uint64_t nonzero_bytes_64(uint64_t x)
     }
 
 DEFINE_FLOATS(grade_halves, 16, 0x7c00, half_value, 0x1p112, int32_t)
-DEFINE_FLOATS(grade_brains, 16, 0x7f80, brain_value, 1.0, int32_t)
+DEFINE_FLOATS(grade_bfloat16s, 16, 0x7f80, bfloat16_value, 1.0, int32_t)
 DEFINE_FLOATS(grade_singles, 32, 0x7f800000, single_value, 1.0, int32_t)
 DEFINE_FLOATS(grade_doubles, 64, UINT64_C(0x7ff) << 52, double_value, 1.0, int64_t)
 
@@ -146,7 +146,7 @@ INLINE ms_graded grade_floats(const ms_grader *grader, batch b, bool tolerant)
     case MS_FLOAT_HALF:
         return grade_halves(b, tolerant, grader->tolerance);
     case MS_FLOAT_BRAIN:
-        return grade_brains(b, tolerant, grader->tolerance);
+        return grade_bfloat16s(b, tolerant, grader->tolerance);
     case MS_FLOAT_SINGLE:
         return grade_singles(b, tolerant, grader->tolerance);
     default:
@@ -259,7 +259,7 @@ ms_graded ms_grade(const ms_grader *grader, const uint8_t *old, const uint8_t *n
         native.new = swap(swapped[1], new, size, count);
     }
     ms_graded graded = grade_quickly(grader, native);
-    /* The difference of two huge floats needs a wider one. */
+    /* The difference of two huge floats overflowed, so compute it again in long double. */
     return isinf(graded.max_abs) ? grade_slowly(grader, given) : graded;
 }
 

@@ -1,4 +1,7 @@
-/* Grades the change in each of many numbers at once, with vector instructions where they fit. */
+/*
+ * Grades many numbers at once, with vector instructions where it can. A grade says whether an
+ * element changed, whether the tolerance allows it, and whether it became NaN or Inf.
+ */
 #pragma once
 
 #include "core/delta/mask.h"
@@ -24,7 +27,7 @@ typedef struct ms_grader {
 } ms_grader;
 
 typedef struct ms_graded {
-    unsigned grades; /* all that occur */
+    unsigned grades; /* the union of the elements' grades */
     uint32_t tolerated_bytes;
     uint32_t one_ulp;
     /* Of the changed elements that are finite on both sides; negative if there is none. It may be

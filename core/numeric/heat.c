@@ -6,8 +6,8 @@
 
 enum {
     SINGLE_ROW_LIMIT = 32,
-    SEGMENT_LIMIT =
-        1 << 23, /* a tall matrix gets wider cells, since each part of a row costs a call */
+    /* Each row of each cell costs a call, so a tall matrix gets wider cells. */
+    SEGMENT_LIMIT = 1 << 23,
 };
 
 static uint64_t divide_up(uint64_t value, uint64_t divisor)
@@ -55,14 +55,14 @@ static uint64_t count_below(const ms_heat *heat, size_t cell, uint64_t end)
 }
 
 /* The cell of an element, and how many elements from it on are in that cell and row. */
-static ms_heat_cell *cell_at(const ms_heat *heat, uint64_t index, uint64_t *run)
+static ms_heat_cell *cell_at(const ms_heat *heat, uint64_t index, uint64_t *length)
 {
     uint64_t row = index / heat->columns, column = index % heat->columns;
-    *run = ms_min(heat->cell_columns - column % heat->cell_columns, heat->columns - column);
+    *length = ms_min(heat->cell_columns - column % heat->cell_columns, heat->columns - column);
     return &heat->cells[row / heat->cell_rows * heat->width + column / heat->cell_columns];
 }
 
-/* Each of these takes some elements from `*index` on, the first of which has changed. */
+/* Each of the next two adds some elements from `*index`, which has changed, and advances it. */
 
 static ms_error *add_numbers(ms_heat *heat, const ms_numbers *array, const ms_grader *grader,
                              uint64_t *index, uint64_t end)
@@ -72,12 +72,12 @@ static ms_error *add_numbers(ms_heat *heat, const ms_numbers *array, const ms_gr
     uint64_t start = array->address + *index * size;
     MS_TRY(ms_memory_copy(array->delta->old, (ms_range){start, start + count * size}, old));
     MS_TRY(ms_memory_copy(array->delta->new, (ms_range){start, start + count * size}, new));
-    for (uint64_t done = 0, run; done < count; done += run) {
-        ms_heat_cell *cell = cell_at(heat, *index + done, &run);
-        run = ms_min(run, count - done);
-        ms_graded graded = ms_grade(grader, old + done * size, new + done *size, run, grades);
+    for (uint64_t done = 0, length; done < count; done += length) {
+        ms_heat_cell *cell = cell_at(heat, *index + done, &length);
+        length = ms_min(length, count - done);
+        ms_graded graded = ms_grade(grader, old + done * size, new + done *size, length, grades);
         uint64_t mask[MS_GRADE_LIMIT / 64];
-        cell->changed += ms_grade_mask(grader, &graded, grades, run, MS_GRADE_LISTED, mask);
+        cell->changed += ms_grade_mask(grader, &graded, grades, length, MS_GRADE_LISTED, mask);
         cell->grades |= graded.grades;
         if (graded.max_abs > cell->max_abs)
             cell->max_abs = graded.max_abs < DBL_MAX ? (double)graded.max_abs : DBL_MAX;
@@ -88,13 +88,13 @@ static ms_error *add_numbers(ms_heat *heat, const ms_numbers *array, const ms_gr
 
 static void add_opaque(ms_heat *heat, const ms_numbers *array, uint64_t *index, uint64_t end)
 {
-    uint64_t run, start = array->address + *index;
-    ms_heat_cell *cell = cell_at(heat, *index, &run);
-    run = array->element ? 1 : ms_min(run, end - *index);
+    uint64_t length, start = array->address + *index;
+    ms_heat_cell *cell = cell_at(heat, *index, &length);
+    length = array->element ? 1 : ms_min(length, end - *index);
     cell->changed +=
-        array->element ? 1 : ms_delta_count(array->delta, (ms_range){start, start + run});
+        array->element ? 1 : ms_delta_count(array->delta, (ms_range){start, start + length});
     cell->grades |= MS_GRADE_LISTED;
-    *index += run;
+    *index += length;
 }
 
 ms_error *ms_heat_create(const ms_numbers *array, const ms_tolerance *tolerance, unsigned side,

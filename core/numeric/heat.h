@@ -8,7 +8,7 @@
 
 typedef struct ms_heat_cell {
     uint64_t compared, changed; /* elements; tolerated ones are not among the changed */
-    unsigned grades;            /* all that occur, from grade.h */
+    unsigned grades;            /* the union of the elements' grades; see grade.h */
     double max_abs;             /* 0 where it does not apply */
 } ms_heat_cell;
 

@@ -101,16 +101,19 @@ static const uint64_t *block_at(const ms_index_set *set, uint64_t at, uint64_t *
     return inside ? span->bits : no_bits;
 }
 
-/* 64 bits from any index, going round to the start of the block. */
+/* Returns the 64 bits from index `at` on, wrapping around at the end of the block. */
 static uint64_t word_at(const uint64_t *bits, uint64_t at)
 {
     return bits[at / 64 % MS_INDEX_WORDS] >> (at % 64) | bits[(at / 64 + 1) % MS_INDEX_WORDS]
                                                              << 1 << (63 - at % 64);
 }
 
-/* Two repeating blocks that agree for the length of one agree for good. */
-static uint64_t agree_for(const uint64_t *x, uint64_t a, const uint64_t *y, uint64_t b,
-                          uint64_t invert, uint64_t length)
+/*
+ * Returns for how many bits `x` from `a` on equals `y` from `b` on. Both blocks repeat, so if they
+ * agree for the length of one block, they agree for all of `length`.
+ */
+static uint64_t matching_length(const uint64_t *x, uint64_t a, const uint64_t *y, uint64_t b,
+                                uint64_t invert, uint64_t length)
 {
     for (uint64_t i = 0; i < ms_min(length, MS_INDEX_BLOCK); i += 64) {
         uint64_t different = word_at(x, a + i) ^ word_at(y, b + i) ^ invert;
@@ -125,7 +128,8 @@ uint64_t ms_index_set_find(const ms_index_set *set, ms_range range, bool member)
     while (range.start < range.end) {
         uint64_t length = ms_range_size(range);
         const uint64_t *bits = block_at(set, range.start, &length);
-        uint64_t skip = agree_for(bits, range.start, no_bits, 0, member ? 0 : UINT64_MAX, length);
+        uint64_t skip =
+            matching_length(bits, range.start, no_bits, 0, member ? 0 : UINT64_MAX, length);
         if (skip < length)
             return range.start + skip;
         range.start += length;
@@ -138,7 +142,7 @@ uint64_t ms_index_set_match(const ms_index_set *set, uint64_t a, uint64_t b, uin
     for (uint64_t done = 0; done < length;) {
         uint64_t part = length - done;
         const uint64_t *x = block_at(set, a + done, &part), *y = block_at(set, b + done, &part);
-        uint64_t same = agree_for(x, a + done, y, b + done, 0, part);
+        uint64_t same = matching_length(x, a + done, y, b + done, 0, part);
         if (same < part)
             return done + same;
         done += part;

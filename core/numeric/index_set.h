@@ -1,7 +1,7 @@
 /*
- * A set of array indexes, as a bitmap that keeps each distinct block once. Anything regular stays
- * small, however large the array. A set too irregular to keep says so, and then knows only its
- * size and its bounds. Start from `{0}`.
+ * A set of array indexes, as a bitmap that stores each distinct block once. So a regular set stays
+ * small, however large the array. A set with too many distinct blocks sets `overflowed`, and then
+ * keeps only its count and bounds. Start from `{0}`.
  */
 #pragma once
 

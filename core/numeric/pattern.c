@@ -7,10 +7,10 @@
 enum {
     BOXES_SHOWN = 8,
     WIDTH_LIMIT = 100, /* beyond this, a bound reads better than the exact answer */
-    SMALL_PART = 8,    /* an exception is worth naming if it is one part in so many, or less */
+    SMALL_PART = 8,    /* "a few" elements are one in this many, or fewer */
 };
 
-static void spell_slice(ms_text *out, ms_slice slice, uint64_t length, uint64_t origin)
+static void format_slice(ms_text *out, ms_slice slice, uint64_t length, uint64_t origin)
 {
     if (!origin && length > 1 && slice.step == 1 && slice.last - slice.first == length - 1) {
         ms_text_add(out, "[*]");
@@ -26,22 +26,22 @@ static void spell_slice(ms_text *out, ms_slice slice, uint64_t length, uint64_t 
     ms_text_add(out, "]");
 }
 
-static void spell_box(ms_text *out, const ms_numbers *numbers, const ms_box *box)
+static void format_box(ms_text *out, const ms_numbers *numbers, const ms_box *box)
 {
     for (unsigned d = 0; d < numbers->shape.rank; d++)
-        spell_slice(out, box->slices[d], numbers->shape.lengths[d], d ? 0 : numbers->first_index);
+        format_slice(out, box->slices[d], numbers->shape.lengths[d], d ? 0 : numbers->first_index);
 }
 
 /* Adds nothing, and returns false, if that would be too long to read. */
-static bool spell_boxes(ms_text *out, const ms_numbers *numbers, const char *prefix,
-                        const ms_boxes *boxes)
+static bool format_boxes(ms_text *out, const ms_numbers *numbers, const char *prefix,
+                         const ms_boxes *boxes)
 {
     if (!boxes->count || boxes->count > BOXES_SHOWN)
         return false;
     size_t start = out->length;
     for (size_t i = 0; i < boxes->count; i++) {
         ms_text_add(out, !i ? prefix : i + 1 == boxes->count ? " and " : ", ");
-        spell_box(out, numbers, &boxes->items[i]);
+        format_box(out, numbers, &boxes->items[i]);
     }
     if (out->length - start <= WIDTH_LIMIT)
         return true;
@@ -49,8 +49,8 @@ static bool spell_boxes(ms_text *out, const ms_numbers *numbers, const char *pre
     return false;
 }
 
-static bool spell_exactly(ms_text *out, const ms_numbers *numbers, const ms_index_set *set,
-                          bool saw_all)
+static bool format_exactly(ms_text *out, const ms_numbers *numbers, const ms_index_set *set,
+                           bool saw_all)
 {
     uint64_t elements = ms_shape_count(&numbers->shape), others = elements - set->count;
     ms_boxes boxes, exceptions;
@@ -59,12 +59,15 @@ static bool spell_exactly(ms_text *out, const ms_numbers *numbers, const ms_inde
     if (!saw_all || others >= set->count ||
         !ms_boxes_cover(set, &numbers->shape, false, &exceptions))
         exceptions.count = 0;
-    /* What a loop missed is the news, even if it takes one more box to say. */
+    /*
+     * If only a few elements are unchanged, a loop probably missed them. So prefer "all except",
+     * even if it takes one more box.
+     */
     bool except_first = others <= elements / SMALL_PART ? exceptions.count <= boxes.count + 1
                                                         : exceptions.count < boxes.count;
-    return (except_first && spell_boxes(out, numbers, "all except ", &exceptions)) ||
-           spell_boxes(out, numbers, "", &boxes) ||
-           spell_boxes(out, numbers, "all except ", &exceptions);
+    return (except_first && format_boxes(out, numbers, "all except ", &exceptions)) ||
+           format_boxes(out, numbers, "", &boxes) ||
+           format_boxes(out, numbers, "all except ", &exceptions);
 }
 
 /* The parts of a square matrix that no box fits. */
@@ -94,7 +97,7 @@ static bool is_triangle(const ms_index_set *set, uint64_t side, const struct tri
     return true;
 }
 
-static bool spell_triangle(ms_text *out, const ms_numbers *numbers, const ms_index_set *set)
+static bool format_triangle(ms_text *out, const ms_numbers *numbers, const ms_index_set *set)
 {
     const ms_shape *shape = &numbers->shape;
     if (set->overflowed || numbers->first_index || shape->rank != 2 || shape->lengths[0] < 3 ||
@@ -109,14 +112,14 @@ static bool spell_triangle(ms_text *out, const ms_numbers *numbers, const ms_ind
     return false;
 }
 
-static void spell_bound(ms_text *out, const ms_numbers *numbers, const ms_index_set *set)
+static void format_bound(ms_text *out, const ms_numbers *numbers, const ms_index_set *set)
 {
     ms_box box = ms_box_around(set, &numbers->shape);
     ms_text_add(out, "scattered");
     for (unsigned d = 0; d < numbers->shape.rank; d++) {
         if (box.slices[d].last - box.slices[d].first + 1 < numbers->shape.lengths[d]) {
             ms_text_add(out, " within ");
-            spell_box(out, numbers, &box);
+            format_box(out, numbers, &box);
             return;
         }
     }
@@ -131,8 +134,8 @@ void ms_pattern_format(ms_text *out, const ms_numbers *numbers, const ms_index_s
         return;
     if (set->count == elements)
         ms_text_add(out, "all");
-    else if (!spell_triangle(out, numbers, set) && !spell_exactly(out, numbers, set, saw_all))
-        spell_bound(out, numbers, set);
+    else if (!format_triangle(out, numbers, set) && !format_exactly(out, numbers, set, saw_all))
+        format_bound(out, numbers, set);
 }
 
 void ms_numbers_format_index(ms_text *out, const ms_numbers *numbers, uint64_t index)

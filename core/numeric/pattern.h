@@ -1,4 +1,4 @@
-/* Says where in an array a set of elements is, in the words of ms_summary's `where`. */
+/* Formats the positions of a set of elements, for ms_summary's `where`. */
 #pragma once
 
 #include "core/numeric/index_set.h"

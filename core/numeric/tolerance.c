@@ -1,7 +1,10 @@
-/* How far apart two numbers are, one pair at a time. grade.c does the same for many at once. */
+/*
+ * How far apart two numbers are, and whether a tolerance allows it. grade.c does the same for many
+ * numbers at once.
+ */
 #include <math.h>
 
-#include "core/numeric/numbers.h"
+#include "core/numeric/grade.h"
 
 typedef unsigned __int128 wide;
 
@@ -66,7 +69,7 @@ bool ms_tolerance_is_exact(const ms_tolerance *tolerance)
     return tolerance->absolute == 0 && tolerance->relative == 0 && !tolerance->ulps;
 }
 
-/* In double, and rounded step by step, so that it agrees with grade.c to the last bit. */
+/* Computes in double with no fused multiply-add, so that it agrees with grade.c to the last bit. */
 static bool is_near(const ms_tolerance *tolerance, double from, double to)
 {
     volatile double scaled = tolerance->relative * fabs(from);
@@ -86,4 +89,29 @@ bool ms_is_tolerated(const ms_tolerance *tolerance, const ms_scalar *old, const 
         return true;
     uint64_t steps = ms_ulp_distance(old, new);
     return steps <= tolerance->ulps && steps != UINT64_MAX;
+}
+
+ms_error *ms_skip_tolerated(ms_delta *delta, const ms_type *element, const ms_tolerance *tolerance,
+                            ms_work *work, ms_range *rest)
+{
+    ms_grader grader = {element, delta->new->platform, *tolerance, ms_best_vector_level()};
+    uint8_t old[MS_GRADE_LIMIT], new[MS_GRADE_LIMIT], grades[MS_GRADE_LIMIT];
+    size_t size = element->size;
+    /* Batches start small, since the very next element may be beyond the tolerance. */
+    for (size_t count = 1; rest->start < rest->end; count *= 4) {
+        MS_TRY(ms_work_poll(work));
+        rest->start += (ms_delta_next(delta, *rest) - rest->start) / size * size;
+        count = ms_min(count, ms_min(MS_GRADE_LIMIT, ms_range_size(*rest)) / size);
+        /* What cannot be read is not known to be tolerated. */
+        if (!count || !ms_memory_read(delta->old, rest->start, old, count * size) ||
+            !ms_memory_read(delta->new, rest->start, new, count * size))
+            break;
+        if (ms_grade(&grader, old, new, count, grades).grades & MS_GRADE_LISTED) {
+            for (size_t i = 0; !(grades[i] & MS_GRADE_LISTED); i++)
+                rest->start += size;
+            break;
+        }
+        rest->start += count * size;
+    }
+    return NULL;
 }

@@ -16,7 +16,7 @@ typedef struct {
     ms_text *out;
     bool has_whole_paths;
     const char *separator;
-} phrase;
+} field_formatter;
 
 static void add_value(ms_text *out, const ms_type *type, const char *value)
 {
@@ -28,7 +28,7 @@ static void add_value(ms_text *out, const ms_type *type, const char *value)
 
 static void add_field(void *context, const ms_written_field *field)
 {
-    phrase *p = context;
+    field_formatter *p = context;
     const char *name = p->has_whole_paths ? field->path : field->suffix;
     ms_text_add(p->out, p->separator);
     ms_text_add_name(p->out, name);
@@ -41,14 +41,17 @@ static void add_field(void *context, const ms_written_field *field)
 
 static ms_error *add_change(ms_text *out, const ms_write *write, bool has_whole_paths)
 {
-    MS_TRY(ms_write_each_field(write, add_field, &(phrase){out, has_whole_paths, ""}));
+    MS_TRY(ms_write_each_field(write, add_field, &(field_formatter){out, has_whole_paths, ""}));
     ms_text_add(out, write->is_raced  ? " (another thread may share in it)"
                      : write->is_wide ? " (one wide store, or partly unseen)"
                                       : "");
     return NULL;
 }
 
-/* A C++ function's parameters would fill the line, and its source line tells overloads apart. */
+/*
+ * Adds the name without C++ parameters. They would fill the line, and the source line tells
+ * overloads apart.
+ */
 static void add_function(ms_text *out, const ms_code_place *place)
 {
     const char *name = place->function ? place->function : "?", *end = strrchr(name, ')');
@@ -104,7 +107,7 @@ static void add_callers(ms_text *out, const ms_writer *writer, unsigned width)
     ms_text_add(out, ending);
 }
 
-static ms_error *describe_writer(ms_text *out, const ms_writer *writer, unsigned width)
+static ms_error *format_writer(ms_text *out, const ms_writer *writer, unsigned width)
 {
     ms_text_format(out, "%7s  ", ms_count(writer->count).text);
     add_writer(out, writer->last.path);
@@ -128,7 +131,7 @@ static int compare_writers(const void *a, const void *b)
                                 : MS_ORDER(x->last.index, y->last.index);
 }
 
-static ms_error *describe_watched(ms_text *out, ms_watched *watched, bool all, unsigned width)
+static ms_error *format_watched(ms_text *out, ms_watched *watched, bool all, unsigned width)
 {
     size_t count = watched->writers.count, shown = all ? count : ms_min(count, WRITERS_SHOWN);
     ms_text_add_name(out, watched->name);
@@ -140,17 +143,20 @@ static ms_error *describe_watched(ms_text *out, ms_watched *watched, bool all, u
     ms_text_format(out, "%s%s\n", watched->ended ? ", until " : " so far",
                    watched->ended ? watched->ended : "");
     MS_SORT(&watched->writers, compare_writers);
-    /* The rare writer is usually the one that is wanted, so it is the middle that is left out. */
+    /*
+     * If there are too many, leave out the middle: the rarest writer is often the one the user
+     * wants.
+     */
     for (size_t i = 0; i < count; i++) {
         if (i < shown / 2 || count - i <= shown - shown / 2)
-            MS_TRY(describe_writer(out, &watched->writers.items[i], width));
+            MS_TRY(format_writer(out, &watched->writers.items[i], width));
         else if (i == shown / 2)
             ms_text_format(out, "%9s... and %zu more (-A lists all)\n", "", count - shown);
     }
     return NULL;
 }
 
-static void mention_lost(const ms_blame *blame, ms_sink *out)
+static void warn_of_lost(const ms_blame *blame, ms_sink *out)
 {
     if (blame->lost)
         ms_sink_format(out, "warning: %s write%s could not be recorded\n",
@@ -160,8 +166,8 @@ static void mention_lost(const ms_blame *blame, ms_sink *out)
 ms_error *ms_blame_print_writers(const ms_blame *blame, bool all, ms_sink *out)
 {
     MS_EACH (watched, &blame->watched)
-        MS_TRY(describe_watched(&out->pending, *watched, all, out->width));
-    mention_lost(blame, out);
+        MS_TRY(format_watched(&out->pending, *watched, all, out->width));
+    warn_of_lost(blame, out);
     return NULL;
 }
 
@@ -183,7 +189,7 @@ ms_error *ms_blame_print_log(const ms_blame *blame, uint64_t limit, ms_sink *out
             ms_sink_format(out, ", thread %u", write->thread);
         ms_sink_add(out, "\n");
     }
-    mention_lost(blame, out);
+    warn_of_lost(blame, out);
     return NULL;
 }
 

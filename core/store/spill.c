@@ -18,7 +18,7 @@ uint64_t ms_default_memory_limit(void)
 
 const char *ms_spill_folder(void)
 {
-    /* /tmp is often in memory, which is what has run out. */
+    /* Not /tmp: that is often in memory, and we spill because memory is short. */
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/var/tmp";
 }

@@ -1,6 +1,6 @@
 /*
- * The file that takes pages past the memory budget. It has no name, so it vanishes with the
- * debugger, and it is written with pwrite: under mmap a full disk would be a fatal signal.
+ * The temporary file for pages that exceed the memory budget. It is unlinked, so it vanishes with
+ * the debugger. It is written with pwrite, because with mmap a full disk would raise SIGBUS.
  */
 #pragma once
 

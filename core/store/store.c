@@ -10,13 +10,13 @@
 enum {
     SLAB_PAGES = 512, /* one huge page */
     SLAB_LIMIT = 1 << 20,
-    WARM_SLAB_LIMIT = 64, /* empty ones that keep their memory: reuse is ten times faster */
+    WARM_SLAB_LIMIT = 64, /* empty slabs that keep their memory, for ten times faster reuse */
 };
 #define SLAB_SIZE (SLAB_PAGES * MS_PAGE_SIZE)
 
 typedef struct slab {
     uint8_t *bytes;       /* null if it is on disk */
-    uint64_t file_offset; /* if it is */
+    uint64_t file_offset; /* if it is on disk */
     ms_page first_page;
     struct slab *next_with_room;
     bool is_warm;
@@ -92,7 +92,10 @@ ms_error *ms_store_check_room(ms_store *store, uint64_t bytes)
                    ms_spill_folder());
 }
 
-/* Aligned, so that the kernel can back it with one huge page: a fault for each 4 KiB is slow. */
+/*
+ * Maps a slab aligned to its size, so that the kernel can back it with one huge page. A fault for
+ * each 4 KiB is slow.
+ */
 static uint8_t *map_slab(bool huge)
 {
     uint8_t *mapped =
@@ -134,7 +137,7 @@ static uint64_t *usage_of(ms_store *store, const slab *of)
     return of->bytes ? &store->usage.in_memory : &store->usage.on_disk;
 }
 
-static void offer(ms_store *store, slab *with_room)
+static void list_as_having_room(ms_store *store, slab *with_room)
 {
     slab **list = &store->with_room[!with_room->bytes];
     with_room->next_with_room = *list;
@@ -145,7 +148,7 @@ static void offer(ms_store *store, slab *with_room)
  * Takes up to `count` slots from one slab, and keeps that slab off the list until they are filled:
  * two threads that fault on one huge page would each clear a copy of it.
  */
-static ms_error *claim(ms_store *store, size_t *count, ms_page *out, slab **from)
+static ms_error *reserve_slots(ms_store *store, size_t *count, ms_page *out, slab **from)
 {
     uint64_t room = memory_room(store) / MS_PAGE_SIZE;
     slab *chosen = store->with_room[!room];
@@ -172,19 +175,19 @@ static uint64_t offset_in_slab(ms_page page)
     return page % SLAB_PAGES * MS_PAGE_SIZE;
 }
 
-static ms_error *fill(ms_store *store, const slab *into, const uint8_t *const *bytes,
-                      const ms_page *pages, size_t count)
+static ms_error *copy_pages(ms_store *store, const slab *into, const uint8_t *const *bytes,
+                            const ms_page *pages, size_t count)
 {
-    for (size_t i = 0, run; i < count; i += run) {
-        for (run = 1; i + run < count && pages[i + run] == pages[i] + run &&
-                      bytes[i + run] == bytes[i] + run * MS_PAGE_SIZE;)
-            run++;
+    for (size_t i = 0, adjacent; i < count; i += adjacent) {
+        for (adjacent = 1; i + adjacent < count && pages[i + adjacent] == pages[i] + adjacent &&
+                           bytes[i + adjacent] == bytes[i] + adjacent * MS_PAGE_SIZE;)
+            adjacent++;
         uint64_t offset = offset_in_slab(pages[i]);
         if (into->bytes)
-            memcpy(into->bytes + offset, bytes[i], run * MS_PAGE_SIZE);
+            memcpy(into->bytes + offset, bytes[i], adjacent * MS_PAGE_SIZE);
         else
             MS_TRY(ms_spill_write(&store->spill, into->file_offset + offset, bytes[i],
-                                  run * MS_PAGE_SIZE));
+                                  adjacent * MS_PAGE_SIZE));
     }
     return NULL;
 }
@@ -197,15 +200,15 @@ ms_error *ms_store_add(ms_store *store, const uint8_t *const *pages, size_t coun
         size_t batch = count - added;
         slab *into = NULL;
         pthread_mutex_lock(&store->lock);
-        error = claim(store, &batch, out + added, &into);
+        error = reserve_slots(store, &batch, out + added, &into);
         pthread_mutex_unlock(&store->lock);
         if (error)
             break;
-        error = fill(store, into, pages + added, out + added, batch);
+        error = copy_pages(store, into, pages + added, out + added, batch);
         added += batch;
         pthread_mutex_lock(&store->lock);
         if (into->free_count)
-            offer(store, into);
+            list_as_having_room(store, into);
         pthread_mutex_unlock(&store->lock);
     }
     return error;
@@ -218,9 +221,9 @@ void ms_store_retain(ms_store *store, const ms_page *pages, size_t count)
             store->slabs[pages[i] / SLAB_PAGES]->references[pages[i] % SLAB_PAGES]++;
 }
 
-static void retire(ms_store *store, slab *empty)
+static void recycle_slab(ms_store *store, slab *empty)
 {
-    /* In order again, so that neighbouring pages are neighbours in memory. */
+    /* Sort the free slots, so that pages that are added together are adjacent in memory. */
     for (size_t i = 0; i < SLAB_PAGES; i++)
         empty->free_slots[i] = (uint16_t)(SLAB_PAGES - 1 - i);
     if (!empty->bytes) {
@@ -244,9 +247,9 @@ void ms_store_release(ms_store *store, const ms_page *pages, size_t count)
         *usage_of(store, owner) -= MS_PAGE_SIZE;
         owner->free_slots[owner->free_count++] = slot;
         if (owner->free_count == 1)
-            offer(store, owner);
+            list_as_having_room(store, owner);
         if (owner->free_count == SLAB_PAGES)
-            retire(store, owner);
+            recycle_slab(store, owner);
     }
 }
 

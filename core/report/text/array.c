@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-/* Six digits, with a point whatever the debugger's locale puts there. */
+/* Adds six significant digits, with `.` as the decimal point whatever the debugger's locale. */
 static void add_rounded(ms_text *out, long double value)
 {
     char digits[48];
@@ -67,7 +67,7 @@ void ms_format_summary(ms_text *out, const ms_numbers *numbers, const ms_summary
 {
     bool is_float = numbers->element->kind == MS_TYPE_FLOAT;
     add_count_and_place(out, numbers, summary, tolerance);
-    /* Mostly rounding: the user will want to see past it. */
+    /* If most changes are only rounding, suggest the option that hides them. */
     if (ms_tolerance_is_exact(tolerance) && summary->one_ulp > summary->changed / 2)
         ms_text_format(out, "; %s by only 1 ULP (--ulp 1)",
                        summary->one_ulp == summary->changed ? "all"

@@ -1,4 +1,4 @@
-/* The words for a changed array of numbers, and for one changed float. Neither adds a newline. */
+/* Formats a changed array of numbers, or one changed float. Neither adds a newline. */
 #pragma once
 
 #include "core/numeric/numbers.h"

@@ -3,7 +3,7 @@
 
 #include "core/blame/blame.h"
 
-/* Of a thread that has just hit a watchpoint. The same path gives the same record. */
+/* Finds the call path of a thread that has just hit a watchpoint. Equal paths share one record. */
 ms_error *ms_blame_find_path(ms_blame *blame, ms_target *target, uint32_t thread,
                              const ms_call_path **out);
 /* Numbers the write, logs it, and counts it for its writer. */
