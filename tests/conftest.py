@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import drivers  # noqa: E402
+from harness import drivers, remote  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -74,3 +74,10 @@ def module_dbg(driver, tmp_path_factory):
     """One debugger for all the tests of a file that ask for it."""
     with driver.start(tmp_path_factory.mktemp("debugger")) as debugger:
         yield debugger
+
+
+@pytest.fixture
+def targets(driver, tmp_path):
+    """Connects debuggers to stubs and emulators. All are ended after the test."""
+    with remote.Targets(driver, tmp_path) as running:
+        yield running

@@ -28,13 +28,25 @@ uint64_t id_of(const lldb::SBTarget &target)
     return index + 1;
 }
 
+/*
+ * After `continue`, LLDB calls the process stopped until its event thread has seen it resume. Every
+ * read meanwhile fails as "running", even one of no bytes. In a core, that fails for other reasons.
+ */
+bool has_resumed(lldb::SBProcess &process)
+{
+    char byte;
+    lldb::SBError error;
+    process.ReadMemory(0, &byte, 0, error);
+    return error.GetCString() && strstr(error.GetCString(), "running");
+}
+
 ms_process_state state_of(lldb::SBProcess process)
 {
     switch (process.IsValid() ? process.GetState() : lldb::eStateInvalid) {
     case lldb::eStateStopped:
     case lldb::eStateCrashed:
     case lldb::eStateSuspended:
-        return MS_PROCESS_STOPPED;
+        return has_resumed(process) ? MS_PROCESS_RUNNING : MS_PROCESS_STOPPED;
     case lldb::eStateRunning:
     case lldb::eStateStepping:
     case lldb::eStateAttaching:

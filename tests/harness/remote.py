@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 
+from .drivers.gdb import MULTIARCH
 from .programs import PROGRAMS, build
 
 
@@ -131,3 +132,27 @@ def connect(debugger, program, link):
         debugger.load(program)
     verb = "target remote" if debugger.driver.family == "gdb" else "gdb-remote"
     debugger.run(f"{verb} {link}")
+
+
+class Targets(contextlib.ExitStack):
+    """Stubs with a debugger each, which all end together."""
+
+    def __init__(self, driver, folder):
+        super().__init__()
+        self.driver, self.folder = driver, folder
+
+    def attach(self, stub, program, **options):
+        """Returns a debugger that is connected to a stub, and the Link between them."""
+        link = Link(self.enter_context(stub), **options)
+        is_gdb = self.driver.family == "gdb"
+        driver = MULTIARCH if is_gdb else self.driver
+        debugger = self.enter_context(driver.start(self.folder / f"debugger{link.port}"))
+        if is_gdb and options.get("answers"):
+            debugger.run("set remote noack-packet off")
+        connect(debugger, program, link)
+        return debugger, link
+
+    def board(self, flags="", **options):
+        """The same, for the firmware on an emulated Cortex-M."""
+        firmware = cortex_m_firmware(flags)
+        return self.attach(cortex_m(firmware, self.folder / "stub"), firmware, **options)

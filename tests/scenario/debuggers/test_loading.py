@@ -1,6 +1,5 @@
 """One file loads in every LLDB, however LLDB is run."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -9,6 +8,7 @@ import pytest
 
 from harness import PLUGIN, Diff, build
 from harness.debugger import TIMEOUT
+from harness.editor import Editor
 
 pytestmark = pytest.mark.only("lldb")
 
@@ -69,70 +69,55 @@ def test_help_has_examples_for_every_command(dbg, driver):
 
 
 SCRIPT = """
-import sys, lldb
+import os, sys, lldb
 debugger = lldb.SBDebugger.Create()
 debugger.SetAsync(False)
-for command in sys.argv[1:]:
+
+def attempt(command):
     result = lldb.SBCommandReturnObject()
     debugger.GetCommandInterpreter().HandleCommand(command, result)
+    return result
+
+for command in sys.argv[1:]:
+    result = attempt(command)
     assert result.Succeeded(), (command, result.GetError())
+{}
 lldb.SBDebugger.Destroy(debugger)
 """
 
 
+def run_script(driver, folder, commands, then=""):
+    script = SCRIPT.format(then)
+    return subprocess.check_output(
+        ["/usr/bin/python3", "-c", script, f"plugin load {PLUGIN}", *commands], cwd=folder,
+        env=driver.environment(folder), text=True, timeout=TIMEOUT)
+
+
 def test_import_lldb(driver, tmp_path):
-    subprocess.run(["/usr/bin/python3", "-c", SCRIPT, f"plugin load {PLUGIN}", *first_step()],
-                   cwd=tmp_path, env=driver.environment(tmp_path), check=True, timeout=TIMEOUT)
+    run_script(driver, tmp_path, first_step())
     assert_first_step(tmp_path)
 
 
-class Editor:
-    """The editor's side of the Debug Adapter Protocol."""
-
-    def __init__(self, adapter):
-        self.adapter, self.received, self.sequence = adapter, [], 0
-
-    def send(self, command, **arguments):
-        self.sequence += 1
-        body = json.dumps({"seq": self.sequence, "type": "request", "command": command,
-                           "arguments": arguments}).encode()
-        self.adapter.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-        self.adapter.stdin.flush()
-
-    def receive(self, key, value):
-        """The body of the first message, not yet taken, that has this field."""
-        while not (found := [m for m in self.received if m.get(key) == value]):
-            length = int(self.adapter.stdout.readline().split()[1])
-            self.received.append(json.loads(self.adapter.stdout.read(2 + length)))
-            print(self.received[-1])
-        self.received.remove(found[0])
-        return found[0].get("body")
-
-    def request(self, command, **arguments):
-        self.send(command, **arguments)
-        return self.receive("request_seq", self.sequence)
-
-    def type(self, command):
-        return self.request("evaluate", expression=f"`{command}", context="repl")["result"]
+def test_a_resumed_process_that_lldb_still_calls_stopped(driver, tmp_path):
+    """LLDB changes the state when it takes the event from its queue, which a script never does."""
+    program = build("gigabyte.c", flags="-O2")
+    commands = [f"target create {program}", "b {}:{}".format(*program.mark("FILLED")), "run 1"]
+    output = run_script(driver, tmp_path, commands, then="""
+debugger.SetAsync(True)
+assert attempt("continue").Succeeded()
+print(attempt("memsnap save pre").GetError(), flush=True)
+os.kill(debugger.GetSelectedTarget().GetProcess().GetProcessID(), 9)
+os._exit(0)  # LLDB 16 would wait 20 s for those events to be taken
+""")
+    assert "the process is running" in output
 
 
 def test_an_editor(driver, tmp_path):
-    program = build("ticker.c")
-    tool = driver.tool("lldb-dap" if driver.version >= 18 else "lldb-vscode")
-    with subprocess.Popen(["timeout", str(TIMEOUT), tool], cwd=tmp_path, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, env=driver.environment(tmp_path)) as adapter:
-        editor = Editor(adapter)
-        editor.request("initialize", adapterID="lldb", linesStartAt1=True, pathFormat="path")
-        editor.send("launch", program=str(program), initCommands=[f"plugin load {PLUGIN}"])
-        editor.receive("event", "initialized")
-        editor.request("setBreakpoints", source={"path": str(program.sources[0])},
-                       breakpoints=[{"line": program.mark(m)[1]} for m in ("BEFORE", "AFTER")])
-        editor.request("configurationDone")
-        thread = editor.receive("event", "stopped")["threadId"]
+    with Editor(driver, tmp_path) as editor:
+        thread = editor.launch(build("ticker.c"), "BEFORE", "AFTER")
         editor.type("memsnap save pre total")
         editor.request("continue", threadId=thread)
         editor.receive("event", "stopped")
         answer = editor.type("memdiff pre")
-        editor.request("disconnect", terminateDebuggee=True)
     assert answer.count("0 -> 1") == 1 and "\033" not in answer
     assert "0 -> 1" not in str(editor.received), "it was printed twice"

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from scenario.process.test_remote import attach, board  # noqa: F401
 
 from harness import build
 
@@ -116,9 +115,9 @@ def test_a_race_is_marked_and_not_guessed(dbg):
         assert write["raced"] or added == {"main": 1000, "add_ones": 1}[write["function"]]
 
 
-def test_firmware(board):  # noqa: F811
+def test_firmware(targets):
     """Arm traps before the store, and a stub can do none of what tracking needs."""
-    dbg, _ = board()
+    dbg, _ = targets.board()
     dbg.run_to("BEFORE")
     assert "Tracking stays off" in dbg.run("memsnap track on")
     dbg.save("pre")

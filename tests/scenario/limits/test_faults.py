@@ -1,23 +1,19 @@
 """Mishaps in the middle of a command, under real debuggers. tests/faults/ injects the others."""
 
 import contextlib
-import itertools
 import os
 import re
 import shutil
 import signal
-import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 
-import pexpect
 import pytest
 
-from harness import BUILD, PLUGIN, build
+from harness import BUILD, build
 from harness.clock import cpu_seconds
-from harness.debugger import TIMEOUT
+from harness.terminal import Terminal
 
 pytestmark = pytest.mark.one_version
 
@@ -83,58 +79,11 @@ def test_the_program_is_killed(dbg, reader):
         dbg.attempt("process kill" if dbg.driver.family == "lldb" else "kill")
 
 
-class Terminal:
-    """A debugger on a terminal, where Ctrl-C does not end its input."""
-
-    def __init__(self, driver, folder):
-        self.is_lldb = driver.family == "lldb"
-        command = [str(driver.tool()), "-x"] if self.is_lldb else [driver.program, "-nx", "-q"]
-        self.child = pexpect.spawn(
-            command[0], [*command[1:], str(gigabyte())], cwd=folder, timeout=TIMEOUT,
-            encoding="utf-8", env=driver.environment(folder, {"TERM": "dumb"}),
-            dimensions=(1000, 200))
-        self.child.logfile_read = sys.stdout
-        self.child.delaybeforesend = None
-        self.numbers = itertools.count()
-        self.child.expect(r"\((lldb|gdb)\) ")
-        self.run(f"plugin load {PLUGIN}" if self.is_lldb else f"source {BUILD}/memsnap-gdb.py")
-
-    def settle(self):
-        """All output until the debugger takes input again. A late Ctrl-C may swallow a line."""
-        output, deadline = "", time.monotonic() + TIMEOUT
-        while time.monotonic() < deadline:
-            word = f"nosuch{next(self.numbers)}"
-            self.child.sendline(word)
-            if self.child.expect([f"{word}['\"]", pexpect.TIMEOUT], timeout=3) == 0:
-                return output + self.child.before
-        raise AssertionError("the debugger hung")
-
-    def run(self, command):
-        self.child.sendline(command)
-        return self.settle()
-
-    def run_to(self, mark, command):
-        self.run("tbreak {}:{}".format(*gigabyte().mark(mark)))
-        self.child.sendline(command)
-        self.child.expect("stop reason" if self.is_lldb else r"breakpoint \d+, ")
-        self.settle()
-
-    def interrupt(self, command):
-        pid, start = self.child.pid, cpu_seconds(self.child.pid)
-        self.child.sendline(command)
-        deadline = time.monotonic() + 5
-        while cpu_seconds(pid) < start + 0.015 and time.monotonic() < deadline:
-            time.sleep(0.001)
-        self.child.sendintr()
-        return self.settle()
-
-
 def test_ctrl_c(driver, tmp_path):
-    terminal = Terminal(driver, tmp_path)
-    with contextlib.closing(terminal.child):
-        terminal.run_to("FILLED", f"run {SIZE}")
+    with Terminal(driver, tmp_path, gigabyte(), term="dumb") as terminal:
+        terminal.launch("FILLED", args=SIZE)
         terminal.run("memsnap save pre data@size phase")
-        terminal.run_to("ALTERNATED", "continue")
+        terminal.run_to("ALTERNATED")
         earlier = tmp_path / "earlier"
         for command in (*ENDLESS, "memsnap save post", "memdiff pre", "memdiff pre --stat",
                         "memdiff pre --html -o earlier", "memsnap export pre -o earlier",

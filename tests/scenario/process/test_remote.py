@@ -1,7 +1,5 @@
 """Firmware and remote processes, on real emulators. The link's log says what was really read."""
 
-import contextlib
-
 import pexpect
 import pytest
 
@@ -16,29 +14,6 @@ CONFIGURED = {
     "sensor.mode": ("IDLE", "SAMPLING"), "sensor.fuses.trim": ("2", "-3"),
     "sensor.scale": ("1.5", "0.25"), "sensor.name": ("off", "on"), "secret[0]": ("0", "1"),
 }
-
-
-@pytest.fixture
-def attach(driver, tmp_path):
-    """Returns a debugger that is connected to a stub, and the Link between them."""
-    with contextlib.ExitStack() as running:
-        def start(stub, program, **options):
-            link = remote.Link(running.enter_context(stub), **options)
-            chosen = MULTIARCH if driver.family == "gdb" else driver
-            dbg = running.enter_context(chosen.start(tmp_path / f"debugger{link.port}"))
-            if driver.family == "gdb" and options.get("answers"):
-                dbg.run("set remote noack-packet off")
-            remote.connect(dbg, program, link)
-            return dbg, link
-        yield start
-
-
-@pytest.fixture
-def board(attach, tmp_path):
-    def start(flags="", **options):
-        firmware = remote.cortex_m_firmware(flags)
-        return attach(remote.cortex_m(firmware, tmp_path / "stub"), firmware, **options)
-    return start
 
 
 def extent(dbg, symbol):
@@ -59,8 +34,8 @@ def check_configured(dbg, diff):
     assert diff.values() == {**CONFIGURED, "sensor.latest": ("0x0", latest)}
 
 
-def test_cortex_m(board):
-    dbg, link = board()
+def test_cortex_m(targets):
+    dbg, link = targets.board()
     dbg.run_to("BEFORE")
     assert "reader: debugger" in dbg.run("memsnap version")
     with link.reads() as reads:
@@ -99,8 +74,8 @@ def test_cortex_m(board):
 
 
 @pytest.mark.one_version
-def test_stacks_with_no_map(board):
-    dbg, link = board()
+def test_stacks_with_no_map(targets):
+    dbg, link = targets.board()
     dbg.run_to("AFTER")
     dbg.save("shallow")
     dbg.run_to("DEEP")
@@ -140,8 +115,8 @@ def test_stacks_with_no_map(board):
 
 
 @pytest.mark.one_debugger
-def test_the_linkers_names_for_the_stack(board):
-    dbg, _ = board("-Wl,--defsym=__StackLimit=0x203fff00,--defsym=__StackTop=0x20400000")
+def test_the_linkers_names_for_the_stack(targets):
+    dbg, _ = targets.board("-Wl,--defsym=__StackLimit=0x203fff00,--defsym=__StackTop=0x20400000")
     dbg.run_to("NESTED")
     dbg.save("pre 0x203ffe00..0x20400000")
     dbg.run_to("QUIET")
@@ -152,8 +127,8 @@ def test_the_linkers_names_for_the_stack(board):
 
 
 @pytest.mark.one_version
-def test_tracing_firmware(board):
-    dbg, _ = board("-O1 -fno-inline")
+def test_tracing_firmware(targets):
+    dbg, _ = targets.board("-O1 -fno-inline")
     dbg.run_to("main")
     dbg.run("memsnap trace configure")
     dbg.run_to("sample")
@@ -173,8 +148,8 @@ def memory_map(*regions):
     memory_map((0, 0xffffffff)),
     {"answers": {rb"qMemoryRegionInfo": b"start:0;size:100000000;permissions:rwx;"}},
 ], ids=["flash-and-ram", "one-region", "one-lldb-region"])
-def test_a_stubs_map_is_not_a_process(board, options):
-    dbg, link = board(**options)
+def test_a_stubs_map_is_not_a_process(targets, options):
+    dbg, link = targets.board(**options)
     dbg.run_to("BEFORE")
     with link.reads() as reads:
         dbg.save("pre")
@@ -206,9 +181,9 @@ def test_progress_and_ctrl_c_on_a_slow_link(driver, tmp_path):
 
 
 @pytest.mark.only("gdb")
-def test_big_endian_powerpc(attach, tmp_path):
+def test_big_endian_powerpc(targets, tmp_path):
     program = remote.powerpc_program()
-    dbg, _ = attach(remote.powerpc(program, tmp_path / "stub"), program)
+    dbg, _ = targets.attach(remote.powerpc(program, tmp_path / "stub"), program)
     dbg.run_to("BEFORE")
     assert "no memory map" in dbg.save("pre"), "the map of this machine's process of that pid"
     dbg.run_to("AFTER")
@@ -220,9 +195,9 @@ def test_big_endian_powerpc(attach, tmp_path):
 
 
 @pytest.mark.only("gdb")
-def test_gdbserver(attach):
+def test_gdbserver(targets):
     program = build("leaf.c", flags="-Wl,--build-id=none")  # so it has to be fetched
-    dbg, link = attach(remote.gdbserver(program), None)
+    dbg, link = targets.attach(remote.gdbserver(program), None)
     dbg.program = program
     dbg.run_to("BEFORE")
     assert "the target is remote" in dbg.run("memsnap version")
