@@ -31,7 +31,7 @@ class Stage:
         return struct.unpack("q", self.dbg.peek(self.rounds_at, 8))[0]
 
     def sweep(self, action):
-        """Runs `action` with each call failing in turn, and yields what it returns."""
+        """Runs `action` with each call failing in turn, then with none. Yields its results."""
         for call in range(1, 100_000, STRIDE):
             self.countdown[:] = struct.pack("q", call)
             result = action()
@@ -43,9 +43,11 @@ class Stage:
         raise AssertionError("there is no end to its calls")
 
     def attempts(self, command):
+        """The results of a command that must succeed when nothing fails, as in the last one."""
         for result in self.sweep(lambda: self.dbg.attempt(command)):
             assert result.ok or result.error.strip()
             yield result
+        assert result.ok, result.error
 
 
 @pytest.fixture
@@ -129,8 +131,9 @@ def test_devices(stage):
     dbg = stage.dbg
     dbg.save("pre --device d_count -t int")
     dbg.resume()
-    for result in stage.attempts("memdiff pre --exit-code"):
-        assert not result.ok
+    for result in stage.sweep(lambda: dbg.attempt("memdiff pre --exit-code")):
+        assert not result.ok and result.error.strip()
+    assert "0 -> 1" in result.output
     for result in stage.attempts("memsnap restore pre"):
         assert not result.ok or not dbg.diff("pre").changes
         dbg.resume()
