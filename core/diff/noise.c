@@ -7,7 +7,8 @@ static bool points_into_plt(const ms_loaded_module *loaded, uint64_t pointer)
     return section && ms_starts_with(section->name, ".plt");
 }
 
-/* A slot that went from its stub to real code was bound. Any other change there is news. */
+/* Hides a GOT slot that went from its stub to real code, which is lazy binding. Any other change
+ * there is listed. */
 static void find_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
 {
     uint64_t size = diff->new->host.platform.pointer_size, slot = ms_align_down(address, size);
@@ -19,7 +20,7 @@ static void find_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
         group->class = MS_CLASS_LOADER;
 }
 
-/* glibc keeps the stack of a finished thread mapped, for the next one. */
+/* Hides the stack of a finished thread, which glibc keeps mapped for the next one. */
 static void find_finished_thread(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_place old;

@@ -85,7 +85,8 @@ static ms_error *read_ring(ms_glibc *glibc, uint64_t top_field, uint64_t top_off
     return NULL;
 }
 
-/* The last bin is never used, so it points at itself, and what follows it does not. */
+/* Finds the main arena by its last bin. That is never used, so it points at itself, and what
+ * follows it does not. */
 static ms_error *find_arenas(ms_glibc *glibc, ms_range data)
 {
     uint64_t word = glibc->sizes.word;
@@ -99,8 +100,8 @@ static ms_error *find_arenas(ms_glibc *glibc, ms_range data)
     return NULL;
 }
 
-/* Versions 2.35 and 2.43 put more fields before sbrk_base. arena_test, the fourth, is a constant.
- */
+/* Finds the start of `struct malloc_par` by its fourth field, arena_test, which is a constant.
+ * Versions 2.35 and 2.43 put more fields before sbrk_base. */
 static uint64_t parameters_start(const ms_glibc *glibc, uint64_t sbrk_base)
 {
     static const unsigned added_words[] = {0, 3, 4};
@@ -181,7 +182,7 @@ static bool is_arena(const ms_glibc *glibc, uint64_t address)
     return false;
 }
 
-/* `tcache` and `thread_arena` lie within a few words of each other. */
+/* Finds `tcache` and `thread_arena` among the C library's thread-locals, by what they point at. */
 static ms_error *find_thread_state(ms_glibc *glibc, ms_range block)
 {
     uint64_t word = glibc->sizes.word;

@@ -47,7 +47,7 @@ static ms_error *add_broken_link(const ms_glibc *glibc, const ms_block *block)
     return MS_APPEND(&glibc->blocks->damage, damage);
 }
 
-/* The rest of a broken list: blocks that were in it before, and still start with the same links. */
+/* Marks the rest of a broken list: the blocks that were in it before, and have the same links. */
 static ms_error *mark_lost(const ms_glibc *glibc, const ms_block *broken)
 {
     if (!glibc->earlier)

@@ -36,8 +36,8 @@ static ms_error *add_bare_segment(ms_glibc *glibc, ms_glibc_segments *segments)
     return NULL;
 }
 
-/* Each heap is aligned to the largest size, and starts with its arena, the one before and a size.
- */
+/* Follows a thread arena's list of heaps. Each is aligned to the largest size that one can have,
+ * and starts with its arena, the heap before it and its size. */
 static ms_error *add_thread_segments(ms_glibc *glibc, uint16_t number, ms_glibc_segments *segments)
 {
     const ms_malloc_arena *arena = &glibc->arenas.items[number];

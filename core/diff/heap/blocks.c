@@ -6,7 +6,7 @@ typedef struct {
     ms_change_kind kind;
     const ms_blocks *own, *other;
     ms_ranges wanted; /* where blocks are of interest */
-    size_t next;      /* in `other`: both are gone through in order */
+    size_t next;      /* an index into `other`, which advances in step with `own` */
 } sweep;
 
 static void free_sweep(sweep *self)
@@ -48,7 +48,7 @@ static bool is_absent(const sweep *self, const ms_block *block)
 }
 
 /* MS_DETAIL_NONE if the block is on both sides; otherwise what happened to it. */
-static ms_detail fate_of(sweep *self, const ms_block *block)
+static ms_detail find_detail(sweep *self, const ms_block *block)
 {
     const ms_block *others = self->other->all.items;
     if (block->state != MS_BLOCK_USED)
@@ -70,11 +70,13 @@ static ms_detail fate_of(sweep *self, const ms_block *block)
                                     : MS_DETAIL_FREED;
 }
 
-static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail fate, ms_group *out)
+static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail detail,
+                            ms_group *out)
 {
     ms_diff *diff = self->diff;
     bool old_side = self->kind == MS_REMOVED;
-    *out = (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP, .detail = fate};
+    *out =
+        (ms_group){block->range, diff->spaces.items, self->kind, MS_CLASS_HEAP, .detail = detail};
     ms_address_map_find_area(old_side ? diff->old_map : diff->new_map, block->range.start,
                              &out->place);
     ms_blocks_refine_place(self->own, block->range.start, &out->place);
@@ -99,7 +101,7 @@ static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail 
 }
 
 /* Gives the block a group of its own, or adds it to the bulk that the groups end with. */
-static ms_error *add_block(sweep *self, const ms_block *block, ms_detail fate, uint64_t number)
+static ms_error *add_block(sweep *self, const ms_block *block, ms_detail detail, uint64_t number)
 {
     ms_diff *diff = self->diff;
     ms_graph *graph;
@@ -107,7 +109,7 @@ static ms_error *add_block(sweep *self, const ms_block *block, ms_detail fate, u
     ms_node_id node = ms_graph_find(graph, block->range.start).node;
     if (number < MS_HEAP_GROUP_LIMIT || (node && node < MS_HEAP_NEAR_NODES)) {
         ms_group group;
-        MS_TRY(make_group(self, block, fate, &group));
+        MS_TRY(make_group(self, block, detail, &group));
         MS_TRY(ms_heap_keep_names(diff, &group));
         return MS_APPEND(&diff->groups, group);
     }
@@ -128,17 +130,17 @@ static ms_error *add_groups(ms_diff *diff, ms_change_kind kind, ms_block_tally *
     MS_AUTO(free_sweep) sweep self = {0};
     MS_TRY(begin(&self, diff, kind));
     MS_EACH (block, &self.own->all) {
-        ms_detail fate = fate_of(&self, block);
-        if (fate == MS_DETAIL_NONE)
+        ms_detail detail = find_detail(&self, block);
+        if (detail == MS_DETAIL_NONE)
             continue;
         MS_TRY(ms_work_poll(diff->work));
         tally->size += ms_range_size(block->range);
-        MS_TRY(add_block(&self, block, fate, tally->count++));
+        MS_TRY(add_block(&self, block, detail, tally->count++));
     }
     return NULL;
 }
 
-/* The pairing of two runs has found the blocks that only one has. */
+/* Names the blocks that only one of two processes has. The pairing has listed them. */
 static ms_error *name_unpaired(ms_diff *diff)
 {
     size_t named = 0;
@@ -188,12 +190,12 @@ ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker
     for (size_t i = MS_SEEK(&self.own->all, bulk->range.start);
          i < self.own->all.count && self.own->all.items[i].range.start < bulk->range.end; i++) {
         const ms_block *block = &self.own->all.items[i];
-        ms_detail fate = fate_of(&self, block);
+        ms_detail detail = find_detail(&self, block);
         ms_group group;
-        if (fate == MS_DETAIL_NONE)
+        if (detail == MS_DETAIL_NONE)
             continue;
         MS_TRY(ms_work_poll(diff->work));
-        MS_TRY(make_group(&self, block, fate, &group));
+        MS_TRY(make_group(&self, block, detail, &group));
         MS_TRY(take(context, &group));
     }
     return NULL;

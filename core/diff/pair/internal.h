@@ -1,10 +1,10 @@
-/* What the files that pair two runs share. */
+/* What the files that pair two processes share. */
 #pragma once
 
 #include "core/alloc/allocator.h"
 #include "core/diff/pair/pair.h"
 
-/* `range` in one run is `partner` onwards in the other. */
+/* `range` in one process is `partner` onwards in the other. */
 typedef struct ms_pair {
     ms_range range;
     uint64_t partner;
@@ -32,7 +32,7 @@ struct ms_pairing {
     ms_diff *diff;
     ms_diff_space *space;
     const ms_ranges *wanted;       /* only while pairing */
-    ms_pairs found[MS_PAIR_RANKS]; /* by the new run's addresses, in the order found */
+    ms_pairs found[MS_PAIR_RANKS]; /* by the new side's addresses, in the order found */
     ms_pairs by_new, by_old;       /* sorted and disjoint */
     ms_ranges compared;
     ms_pair_view source;
@@ -40,10 +40,11 @@ struct ms_pairing {
     ms_ranges relocated, per_process;
 };
 
+/* pairs.c */
 /* Pairs as many bytes as both ranges have. */
 ms_error *ms_pair_add(ms_pairing *pairing, ms_pair_rank rank, ms_range old, ms_range new,
                       bool is_compared);
-/* Lists something of one run that the other lacks. `object` may be null. */
+/* Lists something of one process that the other lacks. `object` may be null. */
 ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
                        const ms_object *object, ms_detail detail);
 /* The same for a block or a mapping. `blocks` are those of the side that has it. */
@@ -52,11 +53,11 @@ ms_error *ms_pair_lone_on_heap(ms_pairing *pairing, ms_change_kind kind, ms_rang
 /* Whether two types, from different builds perhaps, put the same fields in the same places. */
 bool ms_types_agree(const ms_type *a, const ms_type *b);
 
-/* runs_modules.c */
+/* modules.c */
 ms_error *ms_pair_modules(ms_pairing *pairing);
-/* runs_threads.c */
+/* threads.c */
 ms_error *ms_pair_threads(ms_pairing *pairing);
-/* The old run's thread for one of the new run's, or null. */
+/* The old side's thread for one of the new side's, or null. */
 const ms_thread *ms_paired_thread(const ms_diff *diff, const ms_thread *thread);
-/* runs_heap.c: whatever the pairs so far lead to, and then what is left. */
+/* heap.c: pairs the blocks that the pairs so far point to, and then those that are left. */
 ms_error *ms_pair_heap(ms_pairing *pairing);

@@ -8,7 +8,7 @@ typedef struct {
 
 static const ms_loaded_module *counterpart(const ms_loaded_module *loaded, const ms_snapshot *other)
 {
-    /* A rebuilt program may well have another name. */
+    /* Executables pair whatever their names: a rebuilt one often has another. */
     if (loaded->order == 0)
         return ms_snapshot_executable(other);
     const ms_loaded_module *found = NULL;

@@ -19,7 +19,8 @@ static bool elements_agree(const ms_object *a, const ms_object *b)
     return ms_types_agree(a->type, b->type);
 }
 
-/* The counterpart of the nth object of some name is the nth of that name: allocation order. */
+/* Pairs the nth object of a name with the nth of that name on the other side. For device buffers
+ * that is the order of allocation. */
 static const ms_object *counterpart(const ms_objects *own, const ms_object *object,
                                     const ms_objects *others)
 {
@@ -72,7 +73,7 @@ static bool try_extend(ms_pair *last, const ms_pair *next)
 }
 
 /* Adds the parts of `layer` that `flat` does not cover yet. */
-static ms_error *lay_under(ms_pairs *flat, ms_pairs *layer)
+static ms_error *add_uncovered(ms_pairs *flat, ms_pairs *layer)
 {
     MS_AUTO(ms_array_free) ms_pairs added = {0};
     MS_SORT(layer, ms_range_compare);
@@ -102,8 +103,8 @@ static ms_error *flatten(ms_pairing *pairing)
                              (ms_pair){{pair->partner, pair->partner + ms_range_size(pair->range)},
                                        pair->range.start,
                                        pair->is_compared}));
-        MS_TRY(lay_under(&pairing->by_old, &reversed));
-        MS_TRY(lay_under(&pairing->by_new, &pairing->found[rank]));
+        MS_TRY(add_uncovered(&pairing->by_old, &reversed));
+        MS_TRY(add_uncovered(&pairing->by_new, &pairing->found[rank]));
     }
     return NULL;
 }

@@ -1,11 +1,11 @@
 /*
- * Comparing two runs. Addresses mean nothing across processes, so memory is paired by what it is:
- * module and symbol, call chain and variable, the pointers that lead to a heap block, the order of
- * device buffers. The old bytes are then viewed at their partners' addresses, unchanged, and the
+ * Comparing two processes. Addresses mean nothing across processes, so memory is paired by what it
+ * is: module and symbol, call chain and variable, the pointers that lead to a heap block, the order
+ * of device buffers. The old bytes are then viewed at their partners' addresses, unchanged, and the
  * rest of the diff goes on as for one process.
  *
- * So where a space has a pairing, `space->old` is that view and takes the new run's addresses,
- * while `diff->old` and its atlas still take the old run's.
+ * So where a space has a pairing, `space->old` is that view and takes the new side's addresses,
+ * while `diff->old` and its address map still take the old side's.
  */
 #pragma once
 
@@ -16,9 +16,9 @@ typedef struct ms_pairing ms_pairing;
 /* Sets space->pairing and space->old, and adds groups for what has no partner within `wanted`. */
 ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges *wanted);
 void ms_pairing_free(ms_pairing *pairing);
-/* The new run's memory that has a partner to be compared with. */
+/* The new side's memory that has a partner to be compared with. */
 const ms_ranges *ms_pairing_ranges(const ms_pairing *pairing);
-/* Adds the new run's counterparts of the old run's `ranges`. */
+/* Adds the new side's counterparts of the old side's `ranges`. */
 ms_error *ms_pairing_carry(const ms_pairing *pairing, const ms_ranges *ranges, ms_ranges *out);
 
 /* Where the bytes at `address` were in the old run: the same place, unless the space is paired. */
