@@ -32,7 +32,7 @@ static inline bool ms_string_is(ms_string_view view, const char *string)
 
 static inline const char *ms_string_find(ms_string_view view, const char *part)
 {
-    return view.length ? memmem(view.start, view.length, part, strlen(part)) : NULL;
+    return view.length ? (const char *)memmem(view.start, view.length, part, strlen(part)) : NULL;
 }
 
 static inline bool ms_is_blank(char c)
@@ -62,7 +62,7 @@ static inline ms_string_view ms_string_trim_end(ms_string_view view)
 /* Takes what comes before the next `separator`, or all that is left. */
 static inline ms_string_view ms_string_take(ms_string_view *view, char separator)
 {
-    const char *end = memchr(view->start, separator, view->length);
+    const char *end = (const char *)memchr(view->start, separator, view->length);
     ms_string_view taken = {view->start, end ? (size_t)(end - view->start) : view->length};
     *view = ms_string_from(*view, taken.length + (end != NULL));
     return taken;

@@ -183,3 +183,16 @@ const char *ms_unqualified(const char *name)
     }
     return last;
 }
+
+ms_string_view ms_function_stem(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    const char *start = name, *at = name;
+    while (*at && *at != '<' && (*at != '(' || ms_starts_with(at, anonymous))) {
+        bool separates = *at == ':' || (*at == ' ' && !operator_length(start));
+        at += *at == '(' ? strlen(anonymous) : 1;
+        if (separates)
+            start = at;
+    }
+    return (ms_string_view){start, (size_t)(at - start)};
+}

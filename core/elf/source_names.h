@@ -1,6 +1,7 @@
 /* Names as a programmer writes them, from the forms that compilers and linkers give them. */
 #pragma once
 
+#include "core/base/string_view.h"
 #include "core/base/text.h"
 
 /* Appends a linkage name demangled, without parameters, return type or the linker's suffixes. */
@@ -15,5 +16,10 @@ void ms_format_type_key(ms_text *out, const char *name);
 
 /* What follows the last "::" outside template arguments. */
 const char *ms_unqualified(const char *name);
+/*
+ * The last name before any template arguments or parameters: "f" of "int ns::f<int>(int)". A place
+ * that a debugger found for a function is an inlined copy if a function inlined there has its stem.
+ */
+ms_string_view ms_function_stem(const char *name);
 /* Of the identifier or number that `text` starts with. */
 size_t ms_word_length(const char *text);

@@ -1,4 +1,5 @@
 /* Breakpoints and calls. Python keeps each breakpoint's handler, and hands it back with a hit. */
+#include "core/elf/source_names.h"
 #include "plugin/gdb/host.h"
 
 static ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *request,
@@ -110,4 +111,10 @@ MS_GDB_ENTRY int ms_gdb_hit(ms_hit_handler *handler, void *context, uint64_t pc,
     stop |= ms_gdb_was_interrupted();
     ms_gdb_leave(error);
     return stop;
+}
+
+/* For bridge.function_stem. It asks for no service, so a service may call it. */
+MS_GDB_ENTRY ms_string_view ms_gdb_function_stem(const char *name)
+{
+    return ms_function_stem(name);
 }

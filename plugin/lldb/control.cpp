@@ -4,6 +4,7 @@
 #include <csignal>
 #include <map>
 #include <mutex>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -122,18 +123,19 @@ bool user_breaks_at(lldb::SBTarget &target, uint64_t pc)
     return false;
 }
 
+std::string_view stem_of(const char *function)
+{
+    const ms_string_view stem = ms_function_stem(function ? function : "");
+    return {stem.start, stem.length};
+}
+
 /* LLDB also resolves a name to its inlined copies, and one may begin the function around it. */
 bool is_inlined_copy(lldb::SBAddress address, const std::string &wanted)
 {
-    lldb::SBBlock inlined = address.GetBlock().GetContainingInlinedBlock();
-    std::string base = wanted.substr(0, wanted.find_first_of("(<"));
-    base.erase(0, base.find_last_of(':') + 1);
-    for (; inlined.IsValid(); inlined = inlined.GetParent().GetContainingInlinedBlock()) {
-        std::string name = inlined.GetInlinedName() ? inlined.GetInlinedName() : "";
-        name = name.substr(0, name.find_first_of("(<"));
-        if (name.substr(name.find_last_of(": ") + 1) == base)
+    for (lldb::SBBlock inlined = address.GetBlock().GetContainingInlinedBlock(); inlined.IsValid();
+         inlined = inlined.GetParent().GetContainingInlinedBlock())
+        if (stem_of(inlined.GetInlinedName()) == stem_of(wanted.c_str()))
             return true;
-    }
     return false;
 }
 

@@ -154,6 +154,22 @@ static void linkage_names_are_spelled_as_in_the_source(void **state)
     }
 }
 
+static void a_functions_stem_is_its_last_name(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {
+        {"f", "f"},
+        {"ns::Widget::draw(ns::Canvas &) const", "draw"},
+        {"int ns::twice<std::string>(int)", "twice"},
+        {"(anonymous namespace)::helper(int)", "helper"},
+        {"void ns::(anonymous namespace)::helper<int>()", "helper"},
+        {"Pool::operator new(unsigned long)", "operator new"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < MS_COUNT(names); i++)
+        assert_true(ms_string_is(ms_function_stem(names[i][0]), names[i][1]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +183,7 @@ int main(void)
         build_test(firmware_at_address_zero, "clang-14 --target=arm-none-eabi -fuse-ld=lld"),
         workshop_test(a_jit_object),
         cmocka_unit_test(linkage_names_are_spelled_as_in_the_source),
+        cmocka_unit_test(a_functions_stem_is_its_last_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,6 +31,10 @@ class Answer(ctypes.Structure):
                 ("outcome", ctypes.c_int)]
 
 
+class StringView(ctypes.Structure):
+    _fields_ = [("start", ctypes.c_void_p), ("length", ctypes.c_size_t)]
+
+
 _library: ctypes.PyDLL
 _services: dict[str, Callable[..., Reply | None]] = {}
 _roaming: set[str] = set()
@@ -90,6 +94,14 @@ def connect(path: str) -> None:
     global _library
     _library = ctypes.PyDLL(path)
     _library.ms_gdb_connect(_server)
+    _library.ms_gdb_function_stem.restype = StringView
+
+
+def function_stem(name: str) -> str:
+    """See ms_function_stem."""
+    encoded = os.fsencode(name)
+    stem = _library.ms_gdb_function_stem(encoded)
+    return os.fsdecode(ctypes.string_at(stem.start, stem.length))
 
 
 @service

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import gdb
 
-from .bridge import Reply, service
+from .bridge import Reply, function_stem, service
 
 _STRING_TABLE = 3
 
@@ -19,10 +19,6 @@ class Entry(NamedTuple):
     address: int
     function: str  # that holds the address
     is_inlined: bool
-
-
-def _last_name(function: str) -> str:
-    return re.split(r"[(<]", function.replace("(anonymous namespace)", ""))[0].split(":")[-1]
 
 
 class Names:
@@ -50,7 +46,7 @@ class Names:
             return None
 
     def may_have(self, function: str) -> bool:
-        name = _last_name(function)
+        name = function_stem(function)
         return not name.isidentifier() or self._tables is None or name.encode() in self._tables
 
 
@@ -71,7 +67,7 @@ def _entry_at(address: int, wanted: str) -> Entry | None:
     if not found or found[3].startswith(".plt"):
         return None
     *inlined, function = _functions_at(address) or [found[1]]
-    if _last_name(wanted) in map(_last_name, inlined):
+    if function_stem(wanted) in map(function_stem, inlined):
         return Entry(address, function, True)
     # Without these it is another inferior's address, or the part of a function that is rarely run.
     if found[2] or re.search(r"\.cold\b", found[1]):
