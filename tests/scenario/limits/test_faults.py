@@ -101,6 +101,8 @@ def test_as_another_user_than_root(driver):
     # LLDB reopens its input, which has to be a pipe of that user's.
     as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
                  "sh", "-c", 'cat | "$@"', "sh"]
+    if driver.family == "lldb" and os.geteuid() == 0 and driver.tool().is_relative_to(Path.home()):
+        pytest.skip("this LLDB is unpacked in root's home, which another user cannot read")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o777)
