@@ -19,7 +19,9 @@ bool ms_capture_is_bare(const ms_capture *capture)
     return !capture->snapshot->mappings.count;
 }
 
-/* A process has files mapped, and runs inside its map. A stub's list of flash and RAM has neither.
+/*
+ * Whether the debugger's map is a process's: it names files, and holds the sp or the pc. A stub's
+ * list of flash and RAM does not.
  */
 static bool is_process_map(const ms_capture *capture)
 {
@@ -84,7 +86,7 @@ static size_t find_sections(const ms_snapshot *snapshot, ms_range range, ms_sect
     return count;
 }
 
-/* The debugger finds a frame's caller by reading just below the frame's address. */
+/* Whether unwinding to the caller reads only safe memory: that just below the frame's CFA. */
 static bool is_safe_to_leave(const ms_capture *capture, const ms_raw_frame *frame)
 {
     ms_range saved = {frame->cfa - 1, frame->cfa};
@@ -133,7 +135,10 @@ static ms_error *find_variable(const ms_snapshot *snapshot, uint64_t address, ms
     return ms_module_symbol_type(loaded->module, symbol, &out->type);
 }
 
-/* An exception's frame can reach from one stack to another, across the globals between them. */
+/*
+ * Whether `frame` is plausible as one stack frame. An exception's frame can reach from one stack to
+ * another, across the globals between them.
+ */
 bool ms_capture_is_bare_frame(const ms_capture *capture, ms_range frame)
 {
     ms_section section;
@@ -164,7 +169,7 @@ static ms_range row_of(const ms_object *variable, uint64_t address)
     return (ms_range){start, start + row->size};
 }
 
-/* By the names that the usual linker scripts give its two ends. */
+/* The stack that holds `address`, by the symbols that common linker scripts put at its ends. */
 static ms_range find_linker_stack(const ms_snapshot *snapshot, uint64_t address)
 {
     static const char *const ends[][2] = {{"__StackLimit", "__StackTop"},
@@ -187,9 +192,9 @@ static ms_range find_linker_stack(const ms_snapshot *snapshot, uint64_t address)
 }
 
 /*
- * What lies below the stack pointer is hidden as dead, so the evidence must be twofold: it is
- * called a stack, and the outermost frame is at its top. A task's stack in a pool has neighbours
- * below.
+ * Sets the thread's stack if it lies in something named like a stack, with the outermost frame at
+ * its top. Both are required because what lies below the stack pointer is hidden as dead, and in a
+ * pool of stacks that would be a neighbour's.
  */
 ms_error *ms_capture_find_bare_stack(const ms_capture *capture, ms_thread *thread)
 {

@@ -27,7 +27,7 @@ bool ms_frame_register(ms_target *target, uint32_t thread, size_t frame, ms_fram
 
 void ms_callers_free(ms_callers *callers)
 {
-    ms_text_free(&callers->cause);
+    ms_text_free(&callers->key);
     ms_array_free(&callers->frames);
     free(callers->registers);
     *callers = (ms_callers){0};
@@ -39,65 +39,67 @@ typedef struct {
     const ms_thread *thread;
     size_t first; /* the caller's frame */
     ms_frame_registers registers;
-    ms_text cause;
-    bool is_sure;
-} junction;
+    ms_text key;
+    bool is_cacheable;
+} cache_query;
 
-static void free_junction(junction *j)
+static void free_query(cache_query *query)
 {
-    ms_text_free(&j->cause);
+    ms_text_free(&query->key);
 }
 
 /* Unwinds as far as the caller of the innermost real function. SIZE_MAX if there is none. */
-static ms_error *find_caller(junction *j, size_t limit, ms_raw_frames *out)
+static ms_error *find_caller(cache_query *query, size_t limit, ms_raw_frames *out)
 {
-    for (j->first = 1; j->first < limit; j->first++) {
-        MS_TRY(j->target->inspector->frames(j->target, j->thread->id.number, j->first + 1, out));
-        if (out->count <= j->first)
+    for (query->first = 1; query->first < limit; query->first++) {
+        MS_TRY(query->target->inspector->frames(query->target, query->thread->id.number,
+                                                query->first + 1, out));
+        if (out->count <= query->first)
             break;
-        if (!out->items[j->first - 1].is_inlined && !out->items[j->first].is_virtual)
+        if (!out->items[query->first - 1].is_inlined && !out->items[query->first].is_virtual)
             return NULL;
     }
-    j->first = SIZE_MAX;
+    query->first = SIZE_MAX;
     return NULL;
 }
 
-static void add_number(junction *j, uint64_t number)
+static void add_number(cache_query *query, uint64_t number)
 {
-    ms_text_add_bytes(&j->cause, &number, sizeof number);
+    ms_text_add_bytes(&query->key, &number, sizeof number);
 }
 
-static void add_preserved_registers(junction *j, ms_platform platform)
+static void add_preserved_registers(cache_query *query, ms_platform platform)
 {
     const ms_arch *arch = ms_arch_of(platform);
-    j->is_sure &= arch->stack_pointer >= 0;
+    query->is_cacheable &= arch->stack_pointer >= 0;
     for (size_t i = 0; i < MS_COUNT(arch->preserved); i++) {
         for (uint64_t n = 0; n < arch->preserved[i].count; n++) {
             ms_register preserved;
             uint64_t value = 0;
-            j->is_sure &= ms_arch_register(platform, arch->preserved[i].first + n, &preserved) &&
-                          ms_frame_register(j->target, j->thread->id.number, j->first,
-                                            &j->registers, preserved.name, &value);
-            add_number(j, value);
+            query->is_cacheable &=
+                ms_arch_register(platform, arch->preserved[i].first + n, &preserved) &&
+                ms_frame_register(query->target, query->thread->id.number, query->first,
+                                  &query->registers, preserved.name, &value);
+            add_number(query, value);
         }
     }
 }
 
-static void add_state(junction *j, const ms_snapshot *layout, const ms_raw_frame *caller)
+static void add_state(cache_query *query, const ms_snapshot *layout, const ms_raw_frame *caller)
 {
-    add_number(j, j->target->process_id);
-    add_number(j, j->thread->id.tid);
-    add_number(j, caller->pc);
-    add_number(j, caller->sp);
+    add_number(query, query->target->process_id);
+    add_number(query, query->thread->id.tid);
+    add_number(query, caller->pc);
+    add_number(query, caller->sp);
     MS_EACH (loaded, &layout->modules) {
-        add_number(j, (uintptr_t)loaded->module);
-        add_number(j, loaded->bias);
+        add_number(query, (uintptr_t)loaded->module);
+        add_number(query, loaded->bias);
     }
-    add_preserved_registers(j, layout->host.platform);
+    add_preserved_registers(query, layout->host.platform);
 }
 
 /* False if the frames go on to another stack, or are too many. */
-static bool add_stack(junction *j, const ms_raw_frame *frames, size_t count)
+static bool add_stack(cache_query *query, const ms_raw_frame *frames, size_t count)
 {
     ms_range used = {frames->sp, frames->sp};
     for (size_t i = 0; i < count; i++) {
@@ -105,24 +107,24 @@ static bool add_stack(junction *j, const ms_raw_frame *frames, size_t count)
             return false;
         used.end = ms_max(used.end, ms_max(frames[i].sp, frames[i].cfa));
     }
-    if (used.start < j->thread->stack.start || used.end > j->thread->stack.end ||
+    if (used.start < query->thread->stack.start || used.end > query->thread->stack.end ||
         ms_range_size(used) > STACK_LIMIT)
         return false;
     for (uint64_t at = used.start, end; at < used.end; at = end) {
         uint8_t bytes[MS_PAGE_SIZE];
         end = ms_next_boundary(at, sizeof bytes, used.end);
-        if (!ms_space_read(j->memory, at, bytes, end - at))
+        if (!ms_space_read(query->memory, at, bytes, end - at))
             return false;
-        ms_text_add_bytes(&j->cause, bytes, end - at);
+        ms_text_add_bytes(&query->key, bytes, end - at);
     }
     return true;
 }
 
-static bool is_as_before(junction *j, const ms_callers *callers)
+static bool matches_cache(cache_query *query, const ms_callers *callers)
 {
-    return callers->cause.length && add_stack(j, callers->frames.items, callers->frames.count) &&
-           j->cause.length == callers->cause.length &&
-           memcmp(j->cause.data, callers->cause.data, j->cause.length) == 0;
+    return callers->key.length && add_stack(query, callers->frames.items, callers->frames.count) &&
+           query->key.length == callers->key.length &&
+           memcmp(query->key.data, callers->key.data, query->key.length) == 0;
 }
 
 static ms_error *recall(ms_callers *callers, size_t first, ms_raw_frames *out)
@@ -139,17 +141,17 @@ static ms_error *recall(ms_callers *callers, size_t first, ms_raw_frames *out)
     return NULL;
 }
 
-/* The cause comes last, so what a failure leaves half filled matches nothing. */
-static ms_error *keep(junction *j, const ms_raw_frames *frames, ms_callers *out)
+/* Caches the callers. The key is stored last, so that a half-filled cache matches nothing. */
+static ms_error *keep(cache_query *query, const ms_raw_frames *frames, ms_callers *out)
 {
-    MS_TRY(ms_text_check(&j->cause));
-    for (size_t i = j->first; i < frames->count; i++)
+    MS_TRY(ms_text_check(&query->key));
+    for (size_t i = query->first; i < frames->count; i++)
         MS_TRY(MS_APPEND(&out->frames, frames->items[i]));
-    if (!(out->registers = calloc(frames->count - j->first, sizeof *out->registers)))
+    if (!(out->registers = calloc(frames->count - query->first, sizeof *out->registers)))
         return &ms_no_memory;
-    out->registers[0] = j->registers;
-    out->cause = j->cause;
-    j->cause = (ms_text){0};
+    out->registers[0] = query->registers;
+    out->key = query->key;
+    query->key = (ms_text){0};
     return NULL;
 }
 
@@ -157,25 +159,25 @@ ms_error *ms_callers_unwind(ms_callers *callers, ms_target *target, ms_space *me
                             const ms_snapshot *layout, const ms_thread *thread, size_t limit,
                             ms_raw_frames *out, size_t *first_kept)
 {
-    MS_AUTO(free_junction) junction j = {target, memory, thread, .is_sure = true};
+    MS_AUTO(free_query) cache_query query = {target, memory, thread, .is_cacheable = true};
     *first_kept = SIZE_MAX;
-    MS_TRY(find_caller(&j, limit, out));
-    if (j.first == SIZE_MAX)
+    MS_TRY(find_caller(&query, limit, out));
+    if (query.first == SIZE_MAX)
         return NULL;
-    add_state(&j, layout, &out->items[j.first]);
-    MS_TRY(ms_text_check(&j.cause));
-    size_t state_length = j.cause.length;
-    if (j.is_sure && is_as_before(&j, callers)) {
-        *first_kept = j.first;
-        return recall(callers, j.first, out);
+    add_state(&query, layout, &out->items[query.first]);
+    MS_TRY(ms_text_check(&query.key));
+    size_t state_length = query.key.length;
+    if (query.is_cacheable && matches_cache(&query, callers)) {
+        *first_kept = query.first;
+        return recall(callers, query.first, out);
     }
     ms_callers_free(callers);
-    ms_text_truncate(&j.cause, state_length);
+    ms_text_truncate(&query.key, state_length);
     MS_TRY(target->inspector->frames(target, thread->id.number, limit, out));
-    if (!j.is_sure || out->count == limit ||
-        !add_stack(&j, out->items + j.first, out->count - j.first))
+    if (!query.is_cacheable || out->count == limit ||
+        !add_stack(&query, out->items + query.first, out->count - query.first))
         return NULL;
-    MS_TRY(keep(&j, out, callers));
-    *first_kept = j.first;
+    MS_TRY(keep(&query, out, callers));
+    *first_kept = query.first;
     return NULL;
 }

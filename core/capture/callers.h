@@ -12,7 +12,7 @@ enum {
     MS_REGISTERS_KEPT = 16,
 };
 
-/* Those of one frame that have been asked for. Start from `{0}`. */
+/* The registers of one frame that have been read so far. Start from `{0}`. */
 typedef struct ms_frame_registers {
     struct {
         char name[16];
@@ -22,13 +22,13 @@ typedef struct ms_frame_registers {
     size_t count;
 } ms_frame_registers;
 
-/* Many locals share a register, and debuggers are slow to find one by name. */
+/* Reads a register through `kept`: many locals share one, and debuggers are slow to find it. */
 bool ms_frame_register(ms_target *target, uint32_t thread, size_t frame, ms_frame_registers *kept,
                        const char *name, uint64_t *out);
 
 /* Start from `{0}`. */
 typedef struct ms_callers {
-    ms_text cause; /* all that the rest follows from; empty if nothing is kept */
+    ms_text key; /* the registers and stack that the frames depend on; empty if none */
     ms_raw_frames frames;
     ms_frame_registers *registers; /* for each frame */
 } ms_callers;

@@ -21,7 +21,7 @@ typedef struct ms_process_memo {
     uint64_t process_id;        /* for ms_snapshot.process_id */
     ms_ranges debugger_pages;
     uint64_t mappings_hash; /* when the debugger was last asked for its pages */
-    bool has_agreed;        /* a direct read, with the debugger's */
+    bool has_agreed;        /* a direct read has matched the debugger's */
     ms_callers callers;
 } ms_process_memo;
 void ms_process_memo_free(ms_process_memo *memo);
@@ -40,7 +40,7 @@ typedef struct ms_capture_setup {
 typedef struct ms_capture {
     ms_capture_setup setup;
     ms_snapshot *snapshot; /* retain it to keep it */
-    ms_space *reader;      /* the fastest that is right; it honours never_read */
+    ms_space *reader;      /* the fastest correct one; it honours never_read */
     ms_space *careful;     /* the debugger's, for code; it honours never_read too */
     ms_ranges devices;     /* may be registers: read only if named, and never by `reader` */
     bool is_local;         /* the pid is proven to be this very process, on this machine */
@@ -76,6 +76,6 @@ ms_error *ms_list_running_modules(ms_target *target, ms_module_set *module_set, 
 
 /* Adds to `out` what `snapshot` was asked for, so that it can be taken again. */
 ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out);
-/* The same in another run: names are resolved afresh, and ranges move with their modules. */
+/* The same in another process: names are resolved afresh, and ranges move with their modules. */
 ms_error *ms_selection_carry_over(const ms_snapshot *snapshot, const ms_scope *scope,
                                   ms_selection *out);

@@ -133,7 +133,7 @@ static ms_error *read_ranges(filler *f, ms_space *space, const ms_ranges *ranges
                                          .context = f});
 }
 
-/* A page is either read or not, never half of each. Also drops what is shorter than `minimum`. */
+/* Shrinks each range to whole pages, and drops those shorter than `minimum`. */
 static void keep_whole_pages(ms_ranges *set, uint64_t minimum)
 {
     size_t kept = 0;
@@ -170,7 +170,10 @@ static void share_unchanged(filler *f, const ms_ranges *unchanged)
     }
 }
 
-/* Assumes that what the base has will be shared. If not, the store still fails cleanly. */
+/*
+ * Fails early if the store is too small, assuming that the base's pages will be shared. If they are
+ * not, the store still fails cleanly.
+ */
 static ms_error *check_room(const filler *f, const ms_ranges *to_read)
 {
     const ms_fill *fill = f->request;

@@ -65,7 +65,10 @@ static ms_error *add_frames(frame_group *group, bool was_interrupted)
     const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, pc);
     MS_AUTO(ms_locals_free) ms_locals locals = {0};
     ms_frame_registers fresh = {0};
-    /* An interrupted frame has all its registers, and they may lie below what is kept. */
+    /*
+     * An interrupted frame is not cached: its registers may be saved below the part of the stack in
+     * the key.
+     */
     bool is_kept = group->innermost >= group->first_kept && !was_interrupted;
     group->registers =
         is_kept
@@ -135,7 +138,10 @@ static ms_error *unwind(ms_capture *capture, ms_thread *thread)
     return NULL;
 }
 
-/* A damaged frame can lead the debugger's unwinder anywhere, and it reads ahead. */
+/*
+ * Unwinds with the debugger fenced out of unsafe ranges, since a damaged frame can lead it anywhere
+ * and it reads ahead.
+ */
 static ms_error *unwind_fenced(ms_capture *capture, ms_thread *thread)
 {
     ms_target *target = capture->setup.target;

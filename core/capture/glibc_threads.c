@@ -52,7 +52,7 @@ static bool loader_variable(const glibc *libc, const char *field, const char *if
     return found;
 }
 
-/* The descriptor holds its stack's start and size side by side, though it exports neither. */
+/* Searches the descriptor for its stack's start and size, which are adjacent but not exported. */
 static ms_range find_stack(const glibc *libc, const ms_thread *thread)
 {
     uint8_t bytes[DESCRIPTOR_LIMIT];
@@ -103,7 +103,9 @@ static void walk_threads(const glibc *libc, uint64_t head)
     }
 }
 
-/* Threads on stacks that glibc made, and the rest. The lists moved to the loader in 2.33. */
+/*
+ * Finds the lists of threads on glibc's stacks and on the user's. They moved to the loader in 2.33.
+ */
 static bool find_lists(const glibc *libc, uint64_t *used, uint64_t *user)
 {
     if (loader_variable(libc, "_thread_db_rtld_global__dl_stack_user", "_dl_stack_user", user))
@@ -119,7 +121,10 @@ typedef struct {
     uint64_t static_offset; /* from the thread pointer; 0 if it is allocated on first use */
 } tls_module;
 
-/* A thread's vector is brought up to date lazily, so an entry may be stale or missing. */
+/*
+ * A module's thread-local block in one thread, or 0. The thread's DTV is updated lazily, so its
+ * entry may be stale or missing.
+ */
 static uint64_t find_block(const glibc *libc, const ms_thread *thread, const tls_module *tls)
 {
     uint64_t entry = 2 * libc->word, vector, length, generation, block;

@@ -12,7 +12,10 @@ void ms_process_memo_free(ms_process_memo *memo)
     *memo = (ms_process_memo){0};
 }
 
-/* The stack canary is random at each exec, and the same in a live process and in its cores. */
+/*
+ * The stack canary, or 0. It identifies a process: it is random at each exec, and the same in a
+ * live process and in its cores.
+ */
 static uint64_t find_canary(const ms_capture *capture)
 {
     ms_platform platform = capture->snapshot->host.platform;
@@ -36,7 +39,10 @@ static void identify_process(ms_capture *capture)
     const ms_loaded_module *executable = ms_snapshot_executable(capture->snapshot);
     uint64_t image = executable ? (uintptr_t)executable->module ^ executable->bias : 0;
     uint64_t canary = find_canary(capture);
-    /* Without address randomisation, a program that executes itself again changes nothing else. */
+    /*
+     * Without address randomisation, only the canary shows that a program has executed itself
+     * again.
+     */
     bool is_replaced = canary && memo->canary && canary != memo->canary;
     if (!memo->process_id || memo->target_process_id != target->process_id ||
         memo->image != image || is_replaced) {

@@ -23,13 +23,13 @@ ms_error *ms_capture_debugger_pages(ms_capture *capture);
 bool ms_capture_is_bare(const ms_capture *capture);
 /* Drops a debugger's map if it is not a process's, and works out where devices may be. */
 ms_error *ms_capture_judge_map(ms_capture *capture);
-/* Goes no further than is safe. */
+/* Unwinds a frame at a time, and stops before one that would read outside the stack. */
 ms_error *ms_capture_unwind_bare(ms_capture *capture, const ms_thread *thread, ms_raw_frames *out);
 bool ms_capture_is_bare_frame(const ms_capture *capture, ms_range frame);
 /* Once the thread has its frames. */
 ms_error *ms_capture_find_bare_stack(const ms_capture *capture, ms_thread *thread);
-/* A stack of unknown extent reaches at least as far down as it did then. */
+/* Gives a thread whose stack is unknown the stack that it was seen to use in `earlier`. */
 void ms_capture_recall_stacks(ms_capture *capture, const ms_snapshot *earlier);
 
-/* Where the C library or the loader has a symbol. */
+/* The address of a symbol in the C library, the loader or a static executable. */
 bool ms_capture_find_symbol(const ms_capture *capture, const char *name, uint64_t *out);

@@ -23,7 +23,7 @@ static ms_error *guarded_read(ms_space *space, uint64_t address, void *bytes, si
     MS_TRY(guard->bytes->ops->read(guard->bytes, address, bytes, ms_range_size(allowed), got));
     if (*got || !size || !guard->kernel || guard->kernel == guard->bytes)
         return NULL;
-    /* To a debugger, a process that has been killed is only unreadable. The kernel says which. */
+    /* A debugger reports a killed process as merely unreadable, so ask the kernel. */
     uint8_t byte;
     size_t ignored;
     return guard->kernel->ops->read(guard->kernel, 0, &byte, 1, &ignored);

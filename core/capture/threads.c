@@ -1,6 +1,6 @@
 /*
  * Threads and the extent of their stacks. What lies below a stack pointer is hidden as dead, so a
- * stack is claimed only on evidence: a coroutine's may sit in the middle of the heap.
+ * range counts as a stack only on evidence: a coroutine's may sit in the middle of the heap.
  */
 
 #include "core/arch/arch.h"
@@ -15,7 +15,9 @@ static ms_range find_stack(const ms_capture *capture, uint64_t sp, uint64_t firs
     return is_first ? mapping->range : (ms_range){0};
 }
 
-/* gcore gives up on a mapping at a guard page, which glibc 2.42 puts in stacks, and leaves zeros.
+/*
+ * Adds a note if a core has zeros for a live stack. gcore writes zeros for a mapping from its first
+ * guard page on, and glibc 2.42 puts those in stacks.
  */
 static ms_error *note_blank_stacks(ms_capture *capture)
 {

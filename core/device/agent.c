@@ -16,7 +16,7 @@ enum {
 static ms_agent_file file;
 static uint16_t own_machine;
 
-/* The agent needs no runtime until it is called on, so it can be loaded here to be asked. */
+/* Loads the agent into the debugger, to read its version and hooks. That needs no GPU runtime. */
 static void try_file(const char *folder, int length)
 {
     static char resolved[PATH_MAX];
@@ -71,7 +71,7 @@ ms_error *ms_agent_check_target(const ms_target *target)
 
 bool ms_agent_is_loaded(ms_agent *agent, ms_target *target)
 {
-    /* After an exec, the run is the same but the agent is gone. */
+    /* After an exec the process id is the same, but the agent is gone. */
     uint64_t magic = 0;
     if (agent->process_id != target->process_id ||
         (agent->address && !ms_space_read(target->memory, agent->address, &magic, sizeof magic)) ||
@@ -185,7 +185,7 @@ void ms_job_free(ms_job *job)
 
 #define TERMINATE(field) ((field)[sizeof(field) - 1] = 0)
 
-/* The program can scribble on the agent, so nothing in a job is taken on trust. */
+/* Validates every field, since the program may have overwritten the agent's memory. */
 ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uint64_t address)
 {
     ms_job_free(job);

@@ -8,7 +8,7 @@
 #include "core/capture/capture.h"
 #include "core/device/agent.h"
 
-/* Adds the objects that `words` mean and, with `all`, every buffer known. Uses out->element. */
+/* Adds the objects that `words` name and, with `all`, every known buffer. Uses out->element. */
 ms_error *ms_devices_select(ms_agent *agent, ms_capture *capture, const ms_words *words, bool all,
                             ms_selection *out);
 

@@ -23,7 +23,7 @@ typedef struct slot {
 
 /* What a thread is to do on reaching an address. */
 typedef enum {
-    AT_SECOND_INSTRUCTION, /* the user has had their stop at the first */
+    AT_SECOND_INSTRUCTION, /* the user's breakpoint at the first has been reported */
     AFTER_DLOPEN,
     AFTER_DLERROR,
     AT_CALLER,
@@ -126,15 +126,18 @@ static ms_error *find_slot(const hook *hooked, ms_target *target, uint64_t funct
     return MS_APPEND(&hooks->slots, (slot){function, first.length != 0});
 }
 
-static ms_error *expect(ms_hooks *hooks, ms_target *target, const waypoint *point)
+static ms_error *add_waypoint(ms_hooks *hooks, ms_target *target, const waypoint *point)
 {
     MS_TRY(MS_RESERVE(&hooks->waypoints, hooks->waypoints.count + 1));
     MS_TRY(ms_sites_hold(&hooks->sites, target, point->address));
     return MS_APPEND(&hooks->waypoints, *point);
 }
 
-/* dlopen returns to dlerror, where a breakpoint decides whether that is needed. */
-static ms_error *go_load(const hook *hooked, ms_target *target, uint64_t function)
+/*
+ * Makes the thread call dlopen. It returns to dlerror, where a breakpoint decides whether to call
+ * that.
+ */
+static ms_error *divert_to_dlopen(const hook *hooked, ms_target *target, uint64_t function)
 {
     const ms_agent_file *file;
     const ms_abi *abi;
@@ -153,7 +156,7 @@ static ms_error *go_load(const hook *hooked, ms_target *target, uint64_t functio
     size_t size = strlen(file->path) + 1;
     uint64_t path = point.sp - STACK_GAP - size;
     MS_TRY(target->memory->ops->write(target->memory, path, file->path, size));
-    MS_TRY(expect(hooked->hooks, target, &point));
+    MS_TRY(add_waypoint(hooked->hooks, target, &point));
     return ms_enter_function(target, open, (uint64_t[]){path, MS_AGENT_OPEN_FLAGS}, 2, path,
                              point.address);
 }
@@ -164,7 +167,7 @@ static ms_error *redirect(const hook *hooked, ms_target *target, uint64_t functi
     ms_hooks *hooks = hooked->hooks;
     const ms_wire_agent *fixed = &hooks->agent->fixed;
     if (!ms_agent_is_loaded(hooks->agent, target))
-        return go_load(hooked, target, function);
+        return divert_to_dlopen(hooked, target, function);
     size_t index;
     MS_TRY(arm(hooks, target));
     MS_TRY(find_slot(hooked, target, function, &index));
@@ -187,7 +190,10 @@ static bool give_up(ms_hooks *hooks, const ms_hit *hit, ms_error *error)
     return hooks->listener.fail(hooks->listener.context, hit, error);
 }
 
-/* Where the user has a breakpoint too, they should find the thread in the function itself. */
+/*
+ * Sends the thread into the agent. If the user has a breakpoint here too, that waits until the
+ * second instruction, so that they stop in the function itself.
+ */
 static ms_error *enter(const hook *hooked, const ms_hit *hit)
 {
     /* Better where it can be had: a detour through dlopen makes LLDB lose a step in progress. */
@@ -199,7 +205,7 @@ static ms_error *enter(const hook *hooked, const ms_hit *hit)
     waypoint point = {AT_SECOND_INSTRUCTION, hit->target->thread, hit->pc + first.length,
                       .hook = hooked, .function = hit->pc};
     MS_TRY(ms_register_read(hit->target, "sp", &point.sp));
-    return expect(hooked->hooks, hit->target, &point);
+    return add_waypoint(hooked->hooks, hit->target, &point);
 }
 
 static bool on_hook(void *context, const ms_hit *hit)
@@ -209,7 +215,7 @@ static bool on_hook(void *context, const ms_hit *hit)
     follow_process(hooks, hit->target);
     if (hit->is_inlined)
         return false;
-    /* cudart asks for hundreds of functions, and the first time tells all. */
+    /* cudart looks up hundreds of functions, and the first lookup finds every alias. */
     bool is_spent = hooked->wire->only_discovers && hooks->aliases[0].breakpoint &&
                     hooks->loads == hooks->agent->loads &&
                     hooks->agent->process_id == hit->target->process_id;
@@ -223,7 +229,7 @@ static bool on_named_hook(void *context, const ms_hit *hit)
     for (size_t i = 0; i < hooks->named.count; i++)
         only_launches &=
             !(hit->missed_names >> ms_min(i, 63) & 1) || hooks->named.items[i].wire->launches;
-    /* What the agent has overheard so far may now be out of date. */
+    /* After a missed call, what the agent has recorded of earlier ones may be out of date. */
     hooks->agent->settings.epoch += !only_launches;
     if (hit->missed)
         ms_sink_format(hit->out, "warning: %s went by unseen, as happens under 'step' and Ctrl-C\n",
@@ -244,7 +250,7 @@ static ms_error *restore_entry(ms_target *target, const waypoint *point)
     return control->write_register(target, "pc", point->function);
 }
 
-static ms_error *arrive(ms_hooks *hooks, ms_target *target, waypoint point)
+static ms_error *reach_waypoint(ms_hooks *hooks, ms_target *target, waypoint point)
 {
     const ms_abi *abi;
     uint64_t result;
@@ -252,7 +258,7 @@ static ms_error *arrive(ms_hooks *hooks, ms_target *target, waypoint point)
     MS_TRY(ms_register_read(target, abi->result, &result));
     if (point.kind == AFTER_DLOPEN && !result) {
         point.kind = AFTER_DLERROR;
-        MS_TRY(expect(hooks, target, &point));
+        MS_TRY(add_waypoint(hooks, target, &point));
         return ms_enter_function(target, point.address, NULL, 0, point.sp - STACK_GAP,
                                  point.address);
     }
@@ -279,7 +285,7 @@ static bool on_waypoint(void *context, const ms_hit *hit)
         waypoint point = *each;
         *each = hooks->waypoints.items[--hooks->waypoints.count];
         ms_sites_release(&hooks->sites, target, point.address);
-        return point.kind == AT_CALLER || give_up(hooks, hit, arrive(hooks, target, point));
+        return point.kind == AT_CALLER || give_up(hooks, hit, reach_waypoint(hooks, target, point));
     }
     return false;
 }
@@ -335,13 +341,13 @@ static bool on_event(void *context, const ms_hit *hit)
 ms_error *ms_hooks_stop_after(ms_hooks *hooks, ms_target *target, const ms_job *job)
 {
     follow_process(hooks, target);
-    return expect(
+    return add_waypoint(
         hooks, target,
         &(waypoint){AT_CALLER, target->thread, job->wire.return_address, job->wire.return_sp});
 }
 
-/* In mid-run, a runtime may have handed out its other addresses long ago. */
-static ms_error *catch_up(ms_hooks *hooks, ms_target *target)
+/* Finds and hooks the aliases that a runtime has handed out before tracing began. */
+static ms_error *hook_known_aliases(ms_hooks *hooks, ms_target *target)
 {
     bool has_aliases = false;
     MS_EACH (named, &hooks->named)
@@ -364,10 +370,10 @@ static ms_error *set_breakpoints(ms_hooks *hooks, ms_target *target)
     MS_TRY(MS_APPEND(&names, NULL));
     ms_breakpoint_request request = {
         .functions = names.items, .handler = on_named_hook, .context = hooks};
-    /* Catching up calls hooked functions, and LLDB would print a warning for each call. */
+    /* Finding aliases calls hooked functions, and LLDB would print a warning for each call. */
     if (target->state == MS_PROCESS_STOPPED) {
         remove_breakpoint(target, &hooks->by_name);
-        MS_TRY(catch_up(hooks, target));
+        MS_TRY(hook_known_aliases(hooks, target));
     }
     return hooks->by_name ? NULL
                           : target->control->add_breakpoint(target, &request, &hooks->by_name);

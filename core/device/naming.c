@@ -10,17 +10,17 @@ enum {
     NAME_LIMIT = 16384,
 };
 
-/* What holds for a buffer in every launch of one kernel. */
-typedef struct meaning {
+/* A buffer's name and type, which are the same in every launch of one kernel. */
+typedef struct buffer_info {
     const ms_type *whole;   /* of the variable, unless it is a pointer */
     const ms_type *element; /* of an array, or of what a pointer points at */
     int64_t start;          /* where the variable or element 0 is, from the buffer's `base` */
     const char *name;       /* a global's in the source; otherwise null */
-} meaning;
+} buffer_info;
 
 typedef struct ms_name_entry {
     UT_hash_handle hh;
-    meaning meaning;
+    buffer_info info;
     char key[];
 } entry;
 
@@ -50,17 +50,18 @@ static size_t before_sections(const char *text)
     return strlen(text);
 }
 
-static meaning meaning_of(const ms_type *type, bool is_followed, int64_t start)
+static buffer_info info_of(const ms_type *type, bool is_followed, int64_t start)
 {
     const ms_type *element = is_followed                   ? ms_type_pointee(type)
                              : type->kind == MS_TYPE_ARRAY ? type->element
                                                            : NULL;
-    return (meaning){is_followed ? NULL : type, element && element->size ? element : NULL, start};
+    return (buffer_info){is_followed ? NULL : type, element && element->size ? element : NULL,
+                         start};
 }
 
 /* A variable of that name counts only if it is, or points at, the memory that was mapped. */
 static void find_in_frames(const ms_scope *scope, const char *text, const ms_wire_buffer *buffer,
-                           meaning *out)
+                           buffer_info *out)
 {
     MS_AUTO(ms_selection_free) ms_selection scratch = {0};
     ms_resolved found;
@@ -71,9 +72,9 @@ static void find_in_frames(const ms_scope *scope, const char *text, const ms_wir
         return;
     int64_t start = (int64_t)(found.range.start - buffer->base);
     if (found.has_address && ms_range_has(found.range, buffer->host))
-        *out = meaning_of(type, false, start);
+        *out = info_of(type, false, start);
     else if (type->kind == MS_TYPE_POINTER && found.value == buffer->base)
-        *out = meaning_of(type, true, 0);
+        *out = info_of(type, true, 0);
 }
 
 static bool no_register(void *context, const char *name, uint64_t *out)
@@ -104,7 +105,7 @@ static ms_error *find_parameter(const ms_scope *scope, const char *function, con
 
 /* A `nowait` region runs far from its variables, but its outlined function has their types. */
 static ms_error *find_in_kernel(const ms_namer *namer, const ms_scope *scope, const char *name,
-                                meaning *out)
+                                buffer_info *out)
 {
     MS_AUTO(ms_text_free) ms_text debug_twin = {0};
     ms_text_format(&debug_twin, "%s_debug__", namer->kernel);
@@ -114,11 +115,11 @@ static ms_error *find_in_kernel(const ms_namer *namer, const ms_scope *scope, co
     if (type && type->is_reference)
         type = ms_type_pointee(type);
     if (type)
-        *out = meaning_of(type, type->kind == MS_TYPE_POINTER, 0);
+        *out = info_of(type, type->kind == MS_TYPE_POINTER, 0);
     return NULL;
 }
 
-static ms_error *find_source(const ms_namer *namer, const ms_wire_buffer *buffer, meaning *out)
+static ms_error *find_source(const ms_namer *namer, const ms_wire_buffer *buffer, buffer_info *out)
 {
     ms_scope scope;
     MS_TRY(namer->scope(namer->context, &scope));
@@ -132,7 +133,7 @@ static ms_error *find_source(const ms_namer *namer, const ms_wire_buffer *buffer
 }
 
 /* The host has a variable of the same linkage name: OpenMP's original, or CUDA's shadow. */
-static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer, meaning *out)
+static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer, buffer_info *out)
 {
     ms_scope scope;
     MS_TRY(namer->scope(namer->context, &scope));
@@ -172,7 +173,8 @@ static ms_error *find_signature(const ms_namer *namer, const ms_wire_buffer *buf
     return NULL;
 }
 
-static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buffer, meaning *out)
+static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buffer,
+                               buffer_info *out)
 {
     MS_AUTO(ms_text_free) ms_text signature = {0}, type = {0};
     bool is_opencl = buffer->type[0];
@@ -185,7 +187,7 @@ static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buff
         return NULL;
     MS_TRY(ms_kernel_type(ms_module_set_types(namer->module_set), namer->platform,
                           ms_text_string(&type), is_opencl, &out->element));
-    /* CUDA lays a struct out as the host does. OpenCL's source is apart, and need not. */
+    /* CUDA lays a struct out as the host does. OpenCL's is compiled separately, and may differ. */
     if (out->element || is_opencl)
         return NULL;
     ms_scope scope;
@@ -196,7 +198,7 @@ static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buff
     return NULL;
 }
 
-static ms_error *find_meaning(const ms_namer *namer, const ms_wire_buffer *buffer, meaning *out)
+static ms_error *find_info(const ms_namer *namer, const ms_wire_buffer *buffer, buffer_info *out)
 {
     MS_AUTO(ms_text_free) ms_text key = {0};
     ms_text_format(&key, "%s\n%s\n%s\n%u", namer->kernel, buffer->name, buffer->type,
@@ -207,7 +209,7 @@ static ms_error *find_meaning(const ms_namer *namer, const ms_wire_buffer *buffe
     entry *known;
     HASH_FIND(hh, namer->cache->entries, key.data, key.length, known);
     if (known) {
-        *out = known->meaning;
+        *out = known->info;
         return NULL;
     }
     if (buffer->flags & MS_BUFFER_GLOBAL)
@@ -216,7 +218,10 @@ static ms_error *find_meaning(const ms_namer *namer, const ms_wire_buffer *buffe
         MS_TRY(find_source(namer, buffer, out));
     else if (buffer->type[0] || (buffer->flags & MS_BUFFER_ARGUMENT))
         MS_TRY(find_declared(namer, buffer, out));
-    /* Outside a launch, and for a variable-length row, the same text may mean something else. */
+    /*
+     * Not cached outside a launch, or for a variable-length row: the same text may get another
+     * type.
+     */
     if (!*namer->kernel ||
         (out->element && out->element->kind == MS_TYPE_ARRAY && (buffer->flags & MS_BUFFER_SOURCE)))
         return NULL;
@@ -226,7 +231,7 @@ static ms_error *find_meaning(const ms_namer *namer, const ms_wire_buffer *buffe
     MS_AUTO_FREE entry *added = malloc(sizeof *added + key.length);
     if (!added)
         return &ms_no_memory;
-    added->meaning = *out;
+    added->info = *out;
     memcpy(added->key, key.data, key.length);
     HASH_ADD(hh, namer->cache->entries, key, key.length, added);
     MS_TRY(ms_hash_check(&added->hh));
@@ -257,8 +262,8 @@ ms_error *ms_object_as_elements(ms_object *object, const ms_type *element,
 ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms_arena *arena,
                          ms_object *out)
 {
-    meaning found = {0};
-    MS_TRY(find_meaning(namer, buffer, &found));
+    buffer_info found = {0};
+    MS_TRY(find_info(namer, buffer, &found));
     *out = ms_buffer_object(buffer);
     out->name = found.name ? found.name : out->name;
     bool is_source = buffer->flags & MS_BUFFER_SOURCE;

@@ -1,7 +1,7 @@
 /*
- * From what a runtime says of a buffer to a named, typed object. OpenCL names the type itself, a
- * CUDA kernel's mangled name holds it, and OpenMP's source text is looked up in the program's debug
- * info. That needs a layout, which is slow to take, so answers are kept for the next launch.
+ * Gives a runtime's buffer a name and a type. OpenCL names the type itself, a CUDA kernel's mangled
+ * name holds it, and OpenMP's source text is looked up in the program's debug info. That needs a
+ * layout, which is slow to take, so answers are kept for the next launch.
  */
 #pragma once
 

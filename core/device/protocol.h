@@ -61,7 +61,7 @@ typedef enum {
     MS_JOB_AFTER,   /* both copies are ready */
     MS_JOB_ALIASES, /* see ms_wire_agent.aliases */
     /* Requests. */
-    MS_JOB_CLAIM, /* find the buffers that the requests mean */
+    MS_JOB_CLAIM, /* find the buffers that the requests name */
     MS_JOB_READ,  /* copy these parts of buffers to `before` */
     MS_JOB_WRITE, /* copy `before` back, just after a read */
     MS_JOB_DISCOVER,

@@ -107,7 +107,7 @@ static ms_error *add_word(const ms_scope *scope, const char *word, const ms_type
     MS_TRY(error);
     if (!whole.has_address || !ms_range_size(whole.object.range))
         return out->wire.count > before ? NULL : ms_fail("it has no memory, and points at none");
-    /* A pointer's own bytes may be managed memory, but they are not what was meant. */
+    /* The pointer's own bytes may be managed memory, but the user means its target. */
     return add(out, (ms_device_reading){word, whole.object},
                out->wire.count > before ? MS_REQUEST_ON_HOST : 0);
 }

@@ -39,7 +39,7 @@ static void staged_destroy(ms_space *space)
     free(staged);
 }
 
-/* Buffers may overlap, and then either copy will do. */
+/* Makes the pieces disjoint. Where buffers overlap, their copies have the same bytes. */
 static void remove_overlaps(ms_staged *staged)
 {
     MS_SORT(&staged->pieces, ms_range_compare);

@@ -17,8 +17,7 @@ typedef struct ms_staged {
     MS_ARRAY(ms_staged_piece) pieces;
 } ms_staged;
 
-/* The first or second copies of the job's buffers in one space. Good while the program stays put.
- */
+/* The first or second copies of the job's buffers in one space. Valid until the program resumes. */
 ms_error *ms_staged_create(const ms_job *job, const char *space, bool after, ms_staged **out);
 
 /* The job's notes and failure, as the snapshot's notes. */

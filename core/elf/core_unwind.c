@@ -85,7 +85,7 @@ static int take_frame(Dwfl_Frame *state, void *context)
     return w->error ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-/* It goes on to the last thread, since libdw leaks its cursor if it is stopped. */
+/* Unwinds the wanted thread. It never stops the walk, since libdw would leak its cursor. */
 static int take_thread(Dwfl_Thread *thread, void *context)
 {
     walk *w = context;

@@ -1,6 +1,6 @@
 /*
  * An executable or a library: its sections, symbols, variables and types. Addresses here are the
- * file's own; a snapshot adds the load bias. Modules belong to a library, which lives as long as
+ * file's own; a snapshot adds the load bias. Modules belong to a module set, which lives as long as
  * the debugger and keeps their files open, so a snapshot still has its names after a rebuild.
  *
  * Opening reads only the headers. Symbols and DWARF are parsed when first needed. Missing or
@@ -55,7 +55,7 @@ static inline bool ms_module_is_libc(const ms_module *module)
     return ms_starts_with(module->name, "libc.so") || ms_starts_with(module->name, "libc-2.");
 }
 
-/* Or libpthread, which was apart from it until then. */
+/* Whether it is libc or libpthread, which was a separate library up to glibc 2.33. */
 static inline bool ms_module_runs_threads(const ms_module *module)
 {
     return ms_module_is_libc(module) || ms_starts_with(module->name, "libpthread");

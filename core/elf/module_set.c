@@ -104,7 +104,7 @@ void ms_module_set_recover(ms_module_set *module_set)
         contents->tried.dwarf = contents->dwarf != NULL;
         if (contents->dwarf)
             ms_dwarf_recover(contents->dwarf);
-        /* If the file has gone, what was read from it is all that there is. */
+        /* If the file has gone, keep the tables: they cannot be read again. */
         MS_AUTO(ms_elf_reader_close) ms_elf_reader reader = {0};
         if (ms_elf_reader_open(&contents->source, &reader))
             forget_symbols(contents);

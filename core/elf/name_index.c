@@ -1,5 +1,5 @@
 /*
- * From an identifier to the definitions whose names have it. A diff looks up every global that has
+ * Maps an identifier to the definitions whose names have it. A diff looks up every global that has
  * changed, and a search of all symbols for each would take minutes in a large program.
  */
 #include <xxhash.h>
@@ -11,7 +11,7 @@ enum {
     SEARCHES_WORTH_AN_INDEX = 8,
 };
 
-/* A key has the hash of a word above the place of a definition. */
+/* A key has a word's hash in its high bits, and a definition's index in its low bits. */
 static uint64_t first_key(const char *word, size_t length)
 {
     return XXH3_64bits(word, length) << 32;

@@ -5,7 +5,7 @@
 #include "core/elf/dwarf/unit_ranges.h"
 
 enum {
-    PADDING_LIMIT = 64, /* the widest alignment that a gap between symbols is put down to */
+    PADDING_LIMIT = 64, /* the largest alignment that can explain a gap between symbols */
 };
 
 /* A section while it is being cut. */
@@ -20,7 +20,7 @@ typedef struct cutter {
     Elf *elf;
     GElf_Ehdr header;
     MS_ARRAY(draft) drafts; /* one for each of out->sections */
-    ms_unit_ranges claims;
+    ms_unit_ranges unit_ranges;
     uint64_t tls_start;
 } cutter;
 
@@ -29,7 +29,7 @@ static void cutter_free(cutter *state)
     MS_EACH (section, &state->drafts)
         ms_array_free(&section->symbols);
     ms_array_free(&state->drafts);
-    ms_unit_ranges_free(&state->claims);
+    ms_unit_ranges_free(&state->unit_ranges);
 }
 
 void ms_ownership_free(ms_ownership *ownership)
@@ -129,23 +129,27 @@ static int compare_index(const void *index, const void *section)
     return MS_ORDER(*(const size_t *)index, ((const draft *)section)->index);
 }
 
-/* The source of a symbol. An address that others may claim wrongly counts only with the name. */
+/*
+ * The source of a symbol. Discarded code and overlays can have the same address as it, at 0 or in a
+ * shared section, so there the name must match too.
+ */
 static uint32_t source_of(const cutter *state, const ms_owned_section *section, uint64_t address,
                           const char *name)
 {
     if (section->is_tls) {
         uint64_t offset = address - state->tls_start;
-        uint32_t source = ms_unit_ranges_find(&state->claims, offset, true, offset ? NULL : name);
+        uint32_t source =
+            ms_unit_ranges_find(&state->unit_ranges, offset, true, offset ? NULL : name);
         /* In split DWARF, GCC gives the address in the template instead. */
         return source != MS_UNKNOWN_SOURCE
                    ? source
-                   : ms_unit_ranges_find(&state->claims, address, true, name);
+                   : ms_unit_ranges_find(&state->unit_ranges, address, true, name);
     }
     if (section->is_shared || !address)
-        return ms_unit_ranges_find(&state->claims, address, false, name);
-    uint32_t source = ms_unit_ranges_find(&state->claims, address, false, NULL);
+        return ms_unit_ranges_find(&state->unit_ranges, address, false, name);
+    uint32_t source = ms_unit_ranges_find(&state->unit_ranges, address, false, NULL);
     const ms_unit_code *code =
-        source == MS_UNKNOWN_SOURCE ? MS_FIND(&state->claims.code, address) : NULL;
+        source == MS_UNKNOWN_SOURCE ? MS_FIND(&state->unit_ranges.code, address) : NULL;
     return code ? code->source : source;
 }
 
@@ -243,12 +247,12 @@ static bool is_padding(const cutter *state, size_t index, ms_range gap)
 static ms_error *add_gap(cutter *state, size_t index, ms_range gap)
 {
     ms_owned_section *section = &state->out->sections.items[index];
-    const ms_unit_ranges *claims = &state->claims;
+    const ms_unit_ranges *unit_ranges = &state->unit_ranges;
     while (gap.start < gap.end) {
         ms_stretch stretch = {gap, .source = MS_UNKNOWN_SOURCE};
-        size_t next = MS_SEEK(&claims->code, gap.start);
-        if (section->executable && !section->is_shared && next < claims->code.count) {
-            const ms_unit_code *code = &claims->code.items[next];
+        size_t next = MS_SEEK(&unit_ranges->code, gap.start);
+        if (section->executable && !section->is_shared && next < unit_ranges->code.count) {
+            const ms_unit_code *code = &unit_ranges->code.items[next];
             bool is_inside = code->range.start <= gap.start;
             stretch.range.end = ms_min(gap.end, is_inside ? code->range.end : code->range.start);
             stretch.source = is_inside ? code->source : MS_UNKNOWN_SOURCE;
@@ -310,7 +314,7 @@ ms_error *ms_module_ownership(ms_module *module, ms_work *work, ms_ownership *ou
         MS_TRY(ms_dwarf_of(module, &dwarf));
     }
     if (dwarf)
-        MS_TRY(ms_unit_ranges_read(dwarf, work, out, &state.claims));
+        MS_TRY(ms_unit_ranges_read(dwarf, work, out, &state.unit_ranges));
     MS_TRY(read_symbols(&state, module));
     for (size_t i = 0; i < out->sections.count; i++)
         MS_TRY(cut_section(&state, i));

@@ -1,6 +1,6 @@
 /*
- * Whose each byte of a module is: its allocated sections, cut into stretches that each have at most
- * one symbol and one source file. Unlike a module's own tables, this keeps sections that share
+ * The owner of each byte of a module: its allocated sections, cut into stretches that each have at
+ * most one symbol and one source file. Unlike a module's own tables, this keeps sections that share
  * addresses, as overlays do. It borrows from the module; free it with ms_ownership_free.
  */
 #pragma once

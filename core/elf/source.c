@@ -60,7 +60,7 @@ static int reopen(const ms_elf_source *source)
     return fd;
 }
 
-/* libelf and libdw pass over a section for which they have no room, as if it were damaged. */
+/* Records an out-of-memory error. libelf and libdw skip such a section as if it were damaged. */
 static void notice_shortage(void)
 {
     if (errno == ENOMEM && elf_errno())

@@ -205,7 +205,7 @@ static void free_query(query *q)
     ms_array_free(&q->indexed);
 }
 
-static bool is_spelled(query *q, const ms_elf_entry *entry)
+static bool has_source_name(query *q, const ms_elf_entry *entry)
 {
     if (strcmp(entry->name, q->name) == 0)
         return true;
@@ -219,7 +219,7 @@ static bool is_candidate(query *q, const ms_elf_entry *entry)
 {
     if (!ms_range_size(entry->range) || !strstr(entry->name, q->identifier))
         return false;
-    return is_spelled(q, entry) ||
+    return has_source_name(q, entry) ||
            (entry->kind != MS_SYMBOL_FUNCTION && strcmp(q->identifier, q->name) != 0 &&
             (ms_symbol_mentions(entry->name, q->identifier) || strchr(entry->name, ':')));
 }
@@ -284,7 +284,7 @@ ms_error *ms_module_lookup(ms_module *module, const char *name, ms_symbol_list *
         bool matches = is_named(definition, name);
         for (size_t i = 0; i < definition->alias_count && !matches; i++) {
             const ms_elf_entry *alias = &definition->aliases[i];
-            matches = strstr(alias->name, q.identifier) && is_spelled(&q, alias);
+            matches = strstr(alias->name, q.identifier) && has_source_name(&q, alias);
         }
         if (matches) {
             MS_TRY(ms_elf_name_definition(contents, definition));

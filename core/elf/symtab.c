@@ -194,9 +194,9 @@ bool ms_module_has_unplaced(ms_module *module, const char *name)
     if (module->contents->file_type == ET_REL)
         ms_error_free(ms_elf_load_entries(module));
     MS_EACH (linkage, &module->contents->unplaced) {
-        MS_AUTO(ms_text_free) ms_text spelled = {0};
-        ms_format_symbol(&spelled, *linkage);
-        if (strcmp(*linkage, name) == 0 || strcmp(ms_text_string(&spelled), name) == 0)
+        MS_AUTO(ms_text_free) ms_text formatted = {0};
+        ms_format_symbol(&formatted, *linkage);
+        if (strcmp(*linkage, name) == 0 || strcmp(ms_text_string(&formatted), name) == 0)
             return true;
     }
     return false;

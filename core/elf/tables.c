@@ -55,7 +55,7 @@ static ms_error *copy_symbol(ms_module *module, const ms_tabled_symbol *from)
     return MS_APPEND(&contents->definitions, copy);
 }
 
-static ms_error *spell_key(const char *name, ms_text *key)
+static ms_error *format_key(const char *name, ms_text *key)
 {
     ms_take_type_keyword(&name);
     ms_format_type_key(key, name + (ms_starts_with(name, "::") ? 2 : 0));
@@ -65,7 +65,7 @@ static ms_error *spell_key(const char *name, ms_text *key)
 static ms_error *copy_named_type(ms_module *module, const ms_named_type *from)
 {
     MS_AUTO(ms_text_free) ms_text key = {0};
-    MS_TRY(spell_key(from->name, &key));
+    MS_TRY(format_key(from->name, &key));
     ms_keyed_type copy = {ms_text_string(&key), *from};
     MS_TRY(keep(module, &copy.key));
     MS_TRY(keep(module, &copy.answer.name));
@@ -97,7 +97,7 @@ ms_error *ms_elf_copy_tables(ms_module *module, const ms_module_tables *tables)
     return ms_elf_build_spans(contents);
 }
 
-/* How well a recorded answer suits a question with the same key; 0 if not at all. */
+/* How well a recorded type matches a looked-up name that has the same key; 0 if not at all. */
 static int suitability(const ms_named_type *answer, const char *question)
 {
     if (strcmp(answer->name, question) == 0)
@@ -118,7 +118,7 @@ ms_error *ms_elf_find_tabled_type(const ms_module *module, const char *name, ms_
     if (!count)
         return NULL;
     MS_AUTO(ms_text_free) ms_text text = {0};
-    MS_TRY(spell_key(name, &text));
+    MS_TRY(format_key(name, &text));
     const char *key = ms_text_string(&text);
     for (size_t high = count; low < high;) {
         size_t middle = low + (high - low) / 2;

@@ -36,7 +36,7 @@ ms_error *ms_module_set_add_tables(ms_module_set *module_set, const ms_module_ta
 /* The strings belong to the module. */
 typedef MS_ARRAY(const char *) ms_name_list;
 
-/* Appends the other names of a module's symbol, short of a function's mangled ones. */
+/* Appends the other names of a module's symbol, except a function's mangled ones. */
 ms_error *ms_symbol_aliases(const ms_symbol *symbol, ms_name_list *out);
-/* Appends the names of the module's types, short of those of the C++ library and reserved ones. */
+/* Appends the names of the module's types, except those of the C++ library and reserved ones. */
 ms_error *ms_module_type_names(ms_module *module, ms_name_list *out);

@@ -5,7 +5,7 @@
 #define VTABLE_PREFIX "vtable for "
 
 enum {
-    /* A module with more names than this gives casts only the types that something leads to. */
+    /* From a module with more type names than this, only the reachable types are saved. */
     AFFORDABLE_TYPE_NAMES = 20000,
 };
 
@@ -71,7 +71,7 @@ static ms_error *record_answer(ms_catalog *catalog, ms_listed_module *listed, co
     return MS_APPEND(&listed->named_types, answer);
 }
 
-/* No user casts to the C library's own types, and it has thousands. */
+/* Whether to skip a module's named types. Nobody casts to the C library's, and it has thousands. */
 static bool is_runtime(const ms_module *module)
 {
     static const char *const prefixes[] = {"libm.so", "libstdc++.so", "libgcc_s.so"};

@@ -91,7 +91,7 @@ void ms_core_free(ms_core *core)
     free(core);
 }
 
-/* The kernel's name for it, which the C library's record of the program break tells. */
+/* Names the mapping that holds the program break "[heap]", as the kernel does. */
 static void name_heap(const ms_core *core, ms_snapshot *snapshot)
 {
     MS_EACH (loaded, &snapshot->modules) {

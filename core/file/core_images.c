@@ -41,7 +41,7 @@ static uint64_t bias_at(const ms_elf_head *head, uint64_t start)
     return start - (head->loads[0].address - head->loads[0].offset);
 }
 
-/* As the loader lays a file out, and not as a program does that maps one to read it. */
+/* Whether the file is mapped as the loader would map it, and not just to be read. */
 static bool is_loaded(const ms_core *core, const ms_elf_head *head, uint64_t bias)
 {
     for (size_t i = 0; i < head->load_count && core->file.files.count; i++) {
@@ -80,7 +80,7 @@ MS_PRINTF(2, 3) static ms_error *note(ms_core *core, const char *format, ...)
     return copy ? MS_APPEND(&core->notes, copy) : &ms_no_memory;
 }
 
-/* The library may still have that build open, under another path. */
+/* The module set may still have that build open, under another path. */
 static ms_error *add_unverified(ms_core *core, ms_image *image, const ms_elf_head *loaded,
                                 bool has_file)
 {

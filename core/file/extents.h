@@ -1,6 +1,6 @@
 /*
- * Memory that stays in a file until it is needed. Runs say where each range of addresses lies in a
- * backing space: the bytes of a core or a dump, or a snapshot file's data stream.
+ * Memory that stays in a file until it is needed. File extents say where each range of addresses
+ * lies in a backing space: the bytes of a core or a dump, or a snapshot file's data stream.
  */
 #pragma once
 
@@ -20,10 +20,10 @@ typedef struct ms_file_extent {
 } ms_file_extent;
 typedef MS_ARRAY(ms_file_extent) ms_file_extents;
 
-/* Appends a run above all earlier ones, joined to the last if it continues it. */
+/* Appends an extent above all earlier ones, joined to the last if it continues it. */
 ms_error *ms_file_extents_add(ms_file_extents *extents, ms_file_extent extent);
 
-/* A space that reads through `runs`, which it takes over, always. It retains `backing`. */
+/* A space that reads through `extents`, which it takes over, always. It retains `backing`. */
 ms_error *ms_file_extents_space_create(ms_file_extents *extents, ms_space *backing,
                                        ms_platform platform, ms_space **out);
 /*

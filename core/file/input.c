@@ -8,7 +8,7 @@
 #include "core/store/spill.h"
 
 enum {
-    /* A hole is worth a run of its own from this size on. */
+    /* A hole is worth an extent of its own from this size on. */
     SMALLEST_HOLE = 1 << 20,
 };
 

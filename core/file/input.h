@@ -24,6 +24,8 @@ static inline void ms_input_release(ms_input *input)
 }
 MS_DEFINE_DROP(ms_input, ms_input_release)
 
-/* Adds runs for `range`, which lies in the file from `offset` on. Its holes become zero runs. */
+/*
+ * Adds extents for `range`, which lies in the file from `offset` on. Its holes become zero extents.
+ */
 ms_error *ms_input_add_extents(const ms_input *input, ms_range range, uint64_t offset,
                                ms_file_extents *out);

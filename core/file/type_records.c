@@ -7,7 +7,9 @@ enum {
     IS_OPAQUE = 8,
     HAS_UNPLACED_BASES = 16,
 
-    /* Two members a level, each of the level below, would make any walk take for ever. */
+    /*
+     * Bounds a walk: two members at each level, both of the next level's type, grow exponentially.
+     */
     NESTED_MEMBER_LIMIT = 1 << 22,
 };
 
@@ -71,7 +73,7 @@ void ms_put_types(ms_text *out, const ms_catalog *catalog)
     }
 }
 
-/* How far a type unfolds. */
+/* A type's depth and number of members, counting nested ones. */
 typedef struct {
     unsigned depth;
     uint64_t members;
@@ -238,7 +240,7 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     type->is_reference = flags & IS_REFERENCE;
     type->is_opaque = flags & IS_OPAQUE;
     type->has_unplaced_bases = flags & HAS_UNPLACED_BASES;
-    /* As with bad debug info, the price is a layout and not the file. */
+    /* As with bad debug info, such a type loses its layout, and the file is still read. */
     if (reader->current->depth > MS_TYPE_DEPTH_LIMIT ||
         reader->current->members > NESTED_MEMBER_LIMIT || !is_sound(type)) {
         *type = (ms_type){.kind = MS_TYPE_BYTES, .name = name, .size = type->size};

@@ -19,7 +19,7 @@ void ms_wire_put_platform(ms_text *out, ms_platform platform);
 /* Makes a record of all that was put since `out->length` was `start`. */
 void ms_wire_put_record(ms_text *out, size_t start);
 
-/* After the first problem, which all cursors into one chunk share, every read gives 0 or "". */
+/* After the first problem, which all readers of one chunk share, every read gives 0 or "". */
 typedef struct ms_wire_reader {
     const uint8_t *at, *end;
     ms_arena *arena; /* gets the strings */

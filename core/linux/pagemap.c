@@ -133,8 +133,8 @@ bool ms_pagemap_can_arm(int fd, uint64_t address)
 }
 
 /*
- * Asking only for written pages is quicker, but misses those that MADV_DONTNEED took away together
- * with their page table.
+ * Asks for every page's state. Asking only for written pages is quicker, but misses those that
+ * MADV_DONTNEED took away together with their page table.
  */
 ms_error *ms_pagemap_arm(int fd, ms_range range, bool has_file, ms_work *work, ms_ranges *armed,
                          ms_ranges *written, bool *supported)

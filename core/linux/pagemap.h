@@ -11,9 +11,9 @@ enum {
 /* Widened to the kernel's pages. */
 ms_range ms_pagemap_whole_pages(ms_range range);
 
-/* Adds the pages in or near `within` that may hold something: all, if the kernel does not say. */
+/* Adds the pages in or near `within` that may not be zero: all, if the kernel does not say. */
 ms_error *ms_pagemap_touched(int fd, const ms_ranges *within, ms_work *work, ms_ranges *out);
-/* The same for one range, as older kernels must do it: about two seconds a TiB. */
+/* The same for one range, without PAGEMAP_SCAN, which takes about two seconds a TiB. */
 ms_error *ms_pagemap_read_touched(int fd, ms_range range, ms_work *work, ms_ranges *out);
 
 /* Whether a userfaultfd watches the mapping at `address`, in the mode that arming needs. */

@@ -13,7 +13,7 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
     return false;
 }
 
-/* Drivers need not account for what they pin, so a device is suspect unless it is known. */
+/* Whether an open file may pin pages. Drivers need not report that, so any unknown device may. */
 static bool may_pin(const char *file)
 {
     static const char *const harmless[] = {
@@ -56,7 +56,9 @@ ms_error *ms_process_find_pins(uint64_t tid, const ms_mappings *mappings, ms_are
     *sign = NULL;
     if (ms_process_status(tid, "VmPin"))
         return say("the program has pinned memory", sign);
-    /* These include the rings of asynchronous I/O, whose reads may be under way. */
+    /*
+     * Mapped files count too, such as the rings of asynchronous I/O, whose reads may be under way.
+     */
     MS_EACH (mapping, mappings)
         if (ms_mapping_is_device(mapping) && mapping->name[0] != '[')
             return say(ms_arena_format(arena, "the program has %s mapped", mapping->name), sign);

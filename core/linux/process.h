@@ -24,7 +24,7 @@ int ms_process_open_file(uint64_t tid, const char *file);
 /* A number from /proc/TID/status, such as "VmPin"; 0 if it is not there. */
 uint64_t ms_process_status(uint64_t tid, const char *field);
 
-/* Whether a thread stands in a trap for its tracer, or is on its way there. */
+/* Whether a thread is in a ptrace stop, or about to enter one. */
 bool ms_process_is_trapped(uint64_t tid);
 
 /* The text of /proc/PID/maps. */

@@ -11,31 +11,31 @@
 typedef struct {
     ms_range range;
     uint64_t since;
-} calm_pages;
-typedef MS_ARRAY(calm_pages) calm_list;
+} clean_pages;
+typedef MS_ARRAY(clean_pages) clean_list;
 
 struct ms_tracker {
     uint64_t pid;
     int userfault;
     int memory; /* /proc/PID/mem, which stays with the address space that it was opened on */
-    calm_list calm;
+    clean_list clean;
 };
 
 /* What one scan found. */
 typedef struct {
-    ms_ranges covered; /* where it knows better than the tracker's list */
+    ms_ranges covered; /* where these findings replace the tracker's list */
     ms_ranges armed;   /* protected now */
-    ms_ranges broken;  /* written, or not watched, since the scan before */
+    ms_ranges dirty;   /* written, or not watched, since the scan before */
 } findings;
 
 static void free_findings(findings *found)
 {
     ms_array_free(&found->covered);
     ms_array_free(&found->armed);
-    ms_array_free(&found->broken);
+    ms_array_free(&found->dirty);
 }
 
-/* One series for all trackers, so that a snapshot from an earlier one is older than every page. */
+/* One counter serves all trackers, so an earlier tracker's stamps are older than every page. */
 static uint64_t next_stamp(void)
 {
     static atomic_uint_fast64_t last;
@@ -68,7 +68,7 @@ void ms_tracker_free(ms_tracker *tracker)
 {
     ms_close_fd(&tracker->userfault);
     ms_close_fd(&tracker->memory);
-    ms_array_free(&tracker->calm);
+    ms_array_free(&tracker->clean);
     free(tracker);
 }
 
@@ -88,7 +88,7 @@ static bool is_worth_tracking(const ms_mapping *mapping, const ms_ranges *scope)
 }
 
 /* From the first byte of `scope` in `range` to the last. */
-static ms_range hull(const ms_ranges *scope, ms_range range)
+static ms_range span_in(const ms_ranges *scope, ms_range range)
 {
     size_t first = MS_SEEK(scope, range.start), last = first;
     while (last + 1 < scope->count && scope->items[last + 1].start < range.end)
@@ -106,41 +106,41 @@ static ms_error *scan_mapping(const ms_tracker *tracker, int pagemap, const ms_m
                       (was_watched || ms_userfault_disarm(tracker->userfault, mapping->range));
     if (is_watched)
         MS_TRY(ms_pagemap_arm(pagemap, wanted, !ms_mapping_is_anonymous(mapping), work,
-                              &found->armed, &found->broken, &is_watched));
+                              &found->armed, &found->dirty, &is_watched));
     if (was_watched && is_watched)
         return ms_ranges_add(&found->covered, wanted);
-    MS_TRY(ms_ranges_add(&found->broken, mapping->range));
+    MS_TRY(ms_ranges_add(&found->dirty, mapping->range));
     return ms_ranges_add(&found->covered, mapping->range);
 }
 
-static ms_error *add_calm(calm_list *list, ms_range range, uint64_t since)
+static ms_error *add_clean(clean_list *list, ms_range range, uint64_t since)
 {
-    calm_pages *last = list->count ? &list->items[list->count - 1] : NULL;
+    clean_pages *last = list->count ? &list->items[list->count - 1] : NULL;
     if (!last || last->range.end != range.start || last->since != since)
-        return MS_APPEND(list, (calm_pages){range, since});
+        return MS_APPEND(list, (clean_pages){range, since});
     last->range.end = range.end;
     return NULL;
 }
 
 static ms_error *merge_findings(ms_tracker *tracker, const findings *found, uint64_t stamp)
 {
-    MS_AUTO(ms_array_free) calm_list merged = {0};
+    MS_AUTO(ms_array_free) clean_list merged = {0};
     for (uint64_t at = 0; at < UINT64_MAX;) {
         ms_range part = {at, UINT64_MAX};
-        const calm_pages *known = MS_FIND_NARROWING(&tracker->calm, at, &part);
+        const clean_pages *known = MS_FIND_NARROWING(&tracker->clean, at, &part);
         uint64_t since = known ? known->since : 0;
         if (MS_FIND_NARROWING(&found->covered, at, &part)) {
             if (!MS_FIND_NARROWING(&found->armed, at, &part))
                 since = 0;
-            else if (MS_FIND_NARROWING(&found->broken, at, &part) || !since)
+            else if (MS_FIND_NARROWING(&found->dirty, at, &part) || !since)
                 since = stamp;
         }
         if (since)
-            MS_TRY(add_calm(&merged, (ms_range){at, part.end}, since));
+            MS_TRY(add_clean(&merged, (ms_range){at, part.end}, since));
         at = part.end;
     }
-    calm_list replaced = tracker->calm;
-    tracker->calm = merged;
+    clean_list replaced = tracker->clean;
+    tracker->clean = merged;
     merged = replaced;
     return NULL;
 }
@@ -148,12 +148,12 @@ static ms_error *merge_findings(ms_tracker *tracker, const findings *found, uint
 static ms_error *scan(ms_tracker *tracker, const ms_snapshot *snapshot, const ms_ranges *scope,
                       ms_work *work, findings *found)
 {
-    /* Without it, every mapping turns out not to be watched. */
+    /* If this cannot be opened, every mapping counts as not watched. */
     MS_AUTO(ms_close_fd) int pagemap = ms_process_open_file(selected_tid(snapshot), "pagemap");
     MS_EACH (mapping, &snapshot->mappings)
         if (is_worth_tracking(mapping, scope))
-            MS_TRY(
-                scan_mapping(tracker, pagemap, mapping, hull(scope, mapping->range), work, found));
+            MS_TRY(scan_mapping(tracker, pagemap, mapping, span_in(scope, mapping->range), work,
+                                found));
     return merge_findings(tracker, found, snapshot->stamp);
 }
 
@@ -170,11 +170,14 @@ ms_error *ms_tracker_scan(ms_tracker *tracker, ms_snapshot *snapshot, const ms_r
     if (!error && !*doubt)
         error = scan(tracker, snapshot, scope, work, &found);
     if (error || *doubt) {
-        /* A scan that was cut short has wiped out evidence of writes. */
-        tracker->calm.count = 0;
+        /*
+         * Forget all clean pages: a partial scan has protected written pages again without
+         * recording them.
+         */
+        tracker->clean.count = 0;
         return error;
     }
-    MS_EACH (pages, &tracker->calm)
+    MS_EACH (pages, &tracker->clean)
         if (pages->since <= since)
             MS_TRY(ms_ranges_add(unchanged, pages->range));
     return ms_ranges_intersect(unchanged, &found.armed);
@@ -183,7 +186,7 @@ ms_error *ms_tracker_scan(ms_tracker *tracker, ms_snapshot *snapshot, const ms_r
 uint64_t ms_tracker_size(const ms_tracker *tracker)
 {
     uint64_t size = 0;
-    MS_EACH (pages, &tracker->calm)
+    MS_EACH (pages, &tracker->clean)
         size += ms_range_size(pages->range);
     return size;
 }

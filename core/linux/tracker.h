@@ -22,7 +22,7 @@ typedef ms_error *ms_system_caller(void *context, uint64_t number, uint64_t argu
  */
 ms_error *ms_tracker_create(const ms_snapshot *layout, ms_system_caller *call, void *context,
                             ms_tracker **out);
-/* The kernel then forgets all about it. */
+/* Closing the userfaultfd ends all write protection. */
 void ms_tracker_free(ms_tracker *tracker);
 MS_DEFINE_DROP(ms_tracker, ms_tracker_free)
 

@@ -12,7 +12,7 @@ enum {
     /* Features of Linux 6.7, which Debian 12's headers lack. */
     PROTECT_UNPOPULATED = 1 << 13,
     PROTECT_ASYNCHRONOUSLY = 1 << 15,
-    /* With the second, no privilege is needed. The kernel's own writes are seen all the same. */
+    /* UFFD_USER_MODE_ONLY needs no privilege, and the kernel's own writes are still seen. */
     OPEN_FLAGS = O_CLOEXEC | UFFD_USER_MODE_ONLY,
 };
 
@@ -24,7 +24,7 @@ static ms_error *enable(int fd)
     return NULL;
 }
 
-/* The copy is -1 if it fails. */
+/* Duplicates one of the process's descriptors. `out` is -1 on failure. */
 static ms_error *copy_descriptor(uint64_t pid, int theirs, int *out)
 {
     MS_AUTO(ms_close_fd) int process = (int)syscall(SYS_pidfd_open, (pid_t)pid, 0);
@@ -32,7 +32,10 @@ static ms_error *copy_descriptor(uint64_t pid, int theirs, int *out)
     return *out < 0 ? ms_fail_errno("cannot borrow a descriptor from the process") : NULL;
 }
 
-/* A filter may answer an unexpected call by killing. The debugger's own can be tried out here. */
+/*
+ * Fails if the program has other seccomp filters than the debugger, since one may kill it for an
+ * unexpected call. Filters that they share are tested by check_kernel.
+ */
 static ms_error *check_filters(uint64_t tid)
 {
     uint64_t self = (uint64_t)getpid();

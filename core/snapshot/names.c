@@ -68,7 +68,7 @@ static ms_error *collect(const ms_snapshot *snapshot, const char *module, const 
     return NULL;
 }
 
-/* As the language would choose: this file's static, or else the one that is not a static. */
+/* Chooses as the language would: this file's static, or else the one that is not a static. */
 static const definition *choose(const definitions *found, const char *file)
 {
     if (found->count == 1)
@@ -87,7 +87,7 @@ static const definition *choose(const definitions *found, const char *file)
     return own_count == 1 ? own : !own_count && external_count == 1 ? external : NULL;
 }
 
-static void spell_qualified(ms_text *out, const definition *wanted, const definitions *rivals)
+static void format_qualified(ms_text *out, const definition *wanted, const definitions *rivals)
 {
     bool needs_module = true, needs_file = false;
     MS_EACH (rival, rivals)
@@ -110,7 +110,7 @@ static ms_error *report_tie(const char *name, const definitions *found)
         const definition *choice = &found->items[i];
         ms_range range = ms_range_shift(choice->symbol->range, choice->loaded->bias);
         ms_text_add(&choices, "\n  ");
-        spell_qualified(&choices, choice, found);
+        format_qualified(&choices, choice, found);
         if (choice->symbol->kind != MS_SYMBOL_TLS)
             ms_text_format(&choices, "  (0x%" PRIx64 "+%" PRIu64 ")", range.start,
                            ms_range_size(range));
@@ -261,7 +261,10 @@ bool ms_snapshot_has_jit(const ms_snapshot *snapshot)
     return false;
 }
 
-/* It must not fall through to some library's variable of the same name. */
+/*
+ * Fails for a JIT variable that has no address, so that a library's of that name is not taken for
+ * it.
+ */
 static ms_error *refuse_unplaced(const ms_snapshot *snapshot, const char *name)
 {
     MS_EACH (loaded, &snapshot->modules)
@@ -297,7 +300,7 @@ ms_error *ms_format_global(const ms_snapshot *snapshot, const ms_loaded_module *
     const definition *anywhere = choose(&found, NULL);
     const definition *here = choose(&found, frame ? frame->file : NULL);
     if (found.count && !(anywhere && anywhere->symbol == symbol)) {
-        spell_qualified(out, &(definition){loaded, symbol}, &found);
+        format_qualified(out, &(definition){loaded, symbol}, &found);
     } else {
         bool is_hidden = here != anywhere || local_named(frame, symbol->name);
         ms_text_format(out, "%s%s", is_hidden ? "::" : "", symbol->name);

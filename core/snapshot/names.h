@@ -1,4 +1,4 @@
-/* From names to things, in a snapshot or a layout. */
+/* Looks up variables and types by name, in a snapshot or a layout. */
 #pragma once
 
 #include "core/snapshot/snapshot.h"

@@ -54,7 +54,9 @@ static ms_error *add_stacks(const ms_snapshot *snapshot, ms_ranges *out)
 {
     MS_EACH (thread, &snapshot->threads)
         MS_TRY(ms_ranges_add(out, thread->stack));
-    /* With no map the link is likely to be slow, so dead stack is left, unless it is in a section.
+    /*
+     * With no map the link is likely to be slow, so dead stack is skipped unless it is in a
+     * section.
      */
     if (!snapshot->mappings.count) {
         MS_AUTO(ms_array_free) ms_ranges sections = {0};
@@ -98,30 +100,30 @@ static ms_error *add_writable(const ms_snapshot *snapshot, ms_ranges *out)
 
 ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out)
 {
-    /* Each takes what those before it left. */
+    /* An address belongs to the first of these parts that has it. */
     static const struct {
         unsigned part;
         ms_error *(*add)(const ms_snapshot *snapshot, ms_ranges *out);
-    } claims[] = {{MS_PART_TLS, add_thread_locals},
-                  {MS_PART_STACK, add_stacks},
-                  {MS_PART_GLOBALS, add_globals},
-                  {MS_PART_HEAP, add_anonymous},
-                  {MS_PART_OTHER, add_writable}};
+    } sources[] = {{MS_PART_TLS, add_thread_locals},
+                   {MS_PART_STACK, add_stacks},
+                   {MS_PART_GLOBALS, add_globals},
+                   {MS_PART_HEAP, add_anonymous},
+                   {MS_PART_OTHER, add_writable}};
     if (!(parts & MS_PART_PROCESS))
         return NULL;
-    MS_AUTO(ms_array_free) ms_ranges unclaimed = {0};
+    MS_AUTO(ms_array_free) ms_ranges remaining = {0};
     if (snapshot->mappings.count)
-        MS_TRY(add_writable(snapshot, &unclaimed));
+        MS_TRY(add_writable(snapshot, &remaining));
     else
-        MS_TRY(ms_ranges_add(&unclaimed, MS_ALL_ADDRESSES));
+        MS_TRY(ms_ranges_add(&remaining, MS_ALL_ADDRESSES));
 
-    for (size_t i = 0; i < MS_COUNT(claims); i++) {
-        MS_AUTO(ms_array_free) ms_ranges claim = {0};
-        MS_TRY(claims[i].add(snapshot, &claim));
-        MS_TRY(ms_ranges_intersect(&claim, &unclaimed));
-        MS_TRY(ms_ranges_subtract(&unclaimed, &claim));
-        if (parts & claims[i].part)
-            MS_TRY(ms_ranges_unite(out, &claim));
+    for (size_t i = 0; i < MS_COUNT(sources); i++) {
+        MS_AUTO(ms_array_free) ms_ranges taken = {0};
+        MS_TRY(sources[i].add(snapshot, &taken));
+        MS_TRY(ms_ranges_intersect(&taken, &remaining));
+        MS_TRY(ms_ranges_subtract(&remaining, &taken));
+        if (parts & sources[i].part)
+            MS_TRY(ms_ranges_unite(out, &taken));
     }
     return NULL;
 }

@@ -42,11 +42,12 @@ typedef bool ms_hit_handler(void *context, const ms_hit *hit);
 typedef struct ms_breakpoint_request {
     /*
      * The very first instruction, before the prologue, of every function with one of these names,
-     * which end with null: in modules loaded later, and in later runs, too. One hit is one call of
-     * the handler, even if two names are aliases. Asked for only by commands, never by callbacks.
+     * which end with null: in modules loaded later, and in later processes, too. One hit is one
+     * call of the handler, even if two names are aliases. Asked for only by commands, never by
+     * callbacks.
      */
     const char *const *functions;
-    uint64_t address; /* if `functions` is null; it is never hit in a later run */
+    uint64_t address; /* if `functions` is null; it is never hit in a later process */
     bool makes_calls; /* GDB then has to stop, run the handler, and resume */
     ms_hit_handler *handler;
     void *context;

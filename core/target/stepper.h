@@ -1,5 +1,5 @@
 /*
- * Moving the program, hearing of its stops, and hardware watchpoints. An adapter points
+ * Stepping the program, reporting its stops, and hardware watchpoints. An adapter points
  * `ms_target.stepper` at one table of these, and holds the session's lock around each callback.
  */
 #pragma once
@@ -44,7 +44,7 @@ typedef struct ms_stepper {
      * without the session's lock. If it waits, `target` is up to date afterwards.
      */
     ms_error *(*move)(ms_target *target, ms_move how, ms_sink *out);
-    /* Whether to run MS_STOP_COMMAND at the stops that the user sees, in later runs too. */
+    /* Whether to run MS_STOP_COMMAND at the stops that the user sees, in later processes too. */
     ms_error *(*report_stops)(ms_target *target, bool wanted);
     /* Differs for each of those stops. LLDB reports one stop once for each thread with a reason. */
     uint64_t (*stop_id)(ms_target *target);

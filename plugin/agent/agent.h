@@ -81,8 +81,8 @@ struct agent_runtime {
     bool *is_bound;
     bool may_pool; /* an allocation may be a pool, of which a kernel uses a small part */
 
-    /* Fills in the buffer that a request means, if it is this runtime's. */
-    bool (*claim)(agent_job *job, const agent_buffer *request, agent_buffer *out);
+    /* Fills in the buffer that a request names, if it is this runtime's. */
+    bool (*resolve)(agent_job *job, const agent_buffer *request, agent_buffer *out);
     /* Whether this part of a buffer still exists, given its identity. Sets `handle`. */
     bool (*locate)(agent_buffer *buffer);
     /* False if it failed, with a note or a failure that says why. */
@@ -93,7 +93,7 @@ struct agent_runtime {
     bool (*settle)(agent_job *job, const agent_buffer *buffer);
     /* In a request, on the program's own thread: takes what it needs from that thread. */
     void (*prepare)(void);
-    /* Adds buffers that it knows without having been told, such as globals. */
+    /* Adds buffers that no hooked call has shown, such as globals. */
     void (*list)(agent_job *job);
     /* Calls agent_add_alias. */
     void (*discover)(void);
@@ -128,7 +128,7 @@ static inline bool agent_has_failed(const agent_job *job)
     return job->wire.failure[0];
 }
 
-/* Unless another holds all of it. Those that it holds all of make way. */
+/* Adds a buffer unless another contains it, and removes those that it contains. */
 void agent_add(agent_job *job, const agent_buffer *buffer);
 /* Adds every known buffer of this runtime that still exists. */
 void agent_add_known(agent_job *job, const agent_runtime *runtime);
@@ -149,7 +149,10 @@ typedef bool agent_match(const agent_buffer *known, const void *key);
 bool agent_recall(const agent_runtime *runtime, agent_match *match, const void *key, size_t *cursor,
                   agent_buffer *out);
 void agent_forget(const agent_runtime *runtime, agent_match *match, const void *key);
-/* Matches, given a buffer, one that has all of it; given a uint64_t, the one with that handle. */
+/*
+ * For agent_recall: a buffer that contains the given buffer; the buffer with the given uint64_t
+ * handle.
+ */
 agent_match agent_match_holder, agent_match_handle;
 
 /* Time that the program spends stopped in the debugger does not count. */

@@ -49,7 +49,10 @@ static bool is_capturing(void *stream)
     return error ? error == DRV_ERROR_STREAM_CAPTURE_IMPLICIT : status != 0;
 }
 
-/* Another thread's capture would forbid this one's queries, and be spoiled by them. */
+/*
+ * Swaps this thread's stream capture mode. In the default one, another thread's capture forbids
+ * this one's queries, and is spoiled by them.
+ */
 static void exchange_mode(int *mode)
 {
     if (drv.exchange_capture_mode)
@@ -129,7 +132,7 @@ static bool locate(agent_buffer *buffer)
     return true;
 }
 
-static bool claim(agent_job *job, const agent_buffer *request, agent_buffer *out)
+static bool resolve(agent_job *job, const agent_buffer *request, agent_buffer *out)
 {
     if ((request->flags & MS_REQUEST_ON_HOST) || !drv_find_allocation(request->address, out))
         return false;
@@ -339,7 +342,7 @@ static const agent_hook hooks[] = {
     {{NULL}},
 };
 
-/* cudart asks the driver for its entry points, and nothing promises that it gets the exports. */
+/* Reports the entry points that the driver gives cudart, which need not be its exports. */
 static void discover(void)
 {
     int version = 0;
@@ -399,7 +402,7 @@ const agent_runtime agent_cuda = {
     .imports = imports,
     .is_bound = &(bool){false},
     .may_pool = true,
-    .claim = claim,
+    .resolve = resolve,
     .locate = locate,
     .copy = copy,
     .settle = settle,

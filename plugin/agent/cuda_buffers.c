@@ -168,7 +168,10 @@ static bool scan_parameters(found_pointers *found, const drv_launch *launch)
     size_t offset, size;
     for (uint32_t i = 0; i < PARAMETER_LIMIT; i++) {
         int error = launch->queries->parameter(launch->kernel, i, &offset, &size);
-        /* That is the answer past the last one, but a kernel that is given some has a first. */
+        /*
+         * That error marks the end of the parameters, but a kernel that is given any must have a
+         * first.
+         */
         if (error)
             return error == DRV_ERROR_INVALID_VALUE && (i || !packed_size);
         if (launch->parameters && launch->parameters[i])
@@ -179,7 +182,7 @@ static bool scan_parameters(found_pointers *found, const drv_launch *launch)
     return true;
 }
 
-/* Notes whose parameter it has been, from which its type can be told when a graph changes it. */
+/* Records which kernel's parameter the buffer was. That gives its type when a graph changes it. */
 static bool remember_use(const drv_launch *launch, const found_pointer *pointer,
                          agent_buffer *whole)
 {

@@ -1,4 +1,7 @@
-/* The way in: from a breakpoint on a runtime's function to that runtime's hook. */
+/*
+ * The entry points to which a breakpoint on a runtime's function moves the thread. They call that
+ * runtime's hook.
+ */
 #include <errno.h>
 
 #include "plugin/agent/internal.h"
@@ -17,7 +20,9 @@ uint64_t agent_proceed(const agent_call *call)
     const uint64_t *a = call->arguments;
     hooked_function *real = (hooked_function *)agent_pointer(call->slot->bypass);
     bool was_working = agent_is_working;
-    /* Unless the agent made this call itself, what follows from it is the program's doing. */
+    /*
+     * Calls nested in the program's own call are traced too; those nested in the agent's are not.
+     */
     agent_is_working = !call->runtime && was_working;
     uint64_t result =
         real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
@@ -126,7 +131,7 @@ static bool memsnap_resume(void)
     return true;
 }
 
-/* The debugger does not look at a breakpoint that Ctrl-C coincides with. */
+/* Stops at the event breakpoint. Tries again if the debugger skips it, as under Ctrl-C. */
 bool agent_raise(ms_wire_job *job, ms_job_kind kind)
 {
     bool (*volatile event)(ms_wire_job *) = memsnap_event;

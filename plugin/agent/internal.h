@@ -13,7 +13,7 @@ extern const agent_runtime *const __stop_agent_runtimes[] __attribute__((visibil
     for (const agent_runtime *const *each = __start_agent_runtimes;                                \
          (each) < __stop_agent_runtimes; (each)++)
 
-/* While set, hooked functions that this thread calls are the agent's own business. */
+/* While set, this thread's calls of hooked functions are the agent's own, and are not traced. */
 extern _Thread_local bool agent_is_working;
 
 /* Finds the runtime's functions, if its library is loaded. */
@@ -34,8 +34,8 @@ agent_job *agent_job_create(void);
 void agent_job_clear(agent_job *job);
 void agent_job_drop_staging(agent_job *job);
 void agent_job_free(agent_job *job);
-/* Replaces the buffers by those that the requests mean, or adds to them with MS_JOB_ALL. */
-void agent_job_claim(agent_job *job);
+/* Replaces the buffers by those that the requests name, or adds to them with MS_JOB_ALL. */
+void agent_job_resolve(agent_job *job);
 /* Makes room for one or two copies of every buffer. */
 bool agent_job_reserve(agent_job *job, unsigned copies);
 /* Reads every buffer into its first or second copy. */

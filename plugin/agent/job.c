@@ -110,12 +110,12 @@ void agent_limit(agent_job *job, agent_buffer *buffer)
     buffer->size = limit;
 }
 
-static bool claim(agent_job *job, uint32_t index)
+static bool resolve(agent_job *job, uint32_t index)
 {
     AGENT_EACH_RUNTIME(each)
     {
         agent_buffer found = {0};
-        if (agent_bind(*each) && (*each)->claim(job, &job->requests[index], &found)) {
+        if (agent_bind(*each) && (*each)->resolve(job, &job->requests[index], &found)) {
             found.request = index + 1;
             append(job, &found);
             return true;
@@ -124,14 +124,14 @@ static bool claim(agent_job *job, uint32_t index)
     return false;
 }
 
-void agent_job_claim(agent_job *job)
+void agent_job_resolve(agent_job *job)
 {
     if (!(job->wire.flags & MS_JOB_ALL))
         job->wire.buffer_count = 0;
-    bool claimed = false;
+    bool is_resolved = false;
     for (uint32_t i = 0; i < job->wire.request_count; i++)
-        if (!claimed || !(job->requests[i].flags & MS_REQUEST_FALLBACK))
-            claimed = claim(job, i);
+        if (!is_resolved || !(job->requests[i].flags & MS_REQUEST_FALLBACK))
+            is_resolved = resolve(job, i);
     AGENT_EACH_RUNTIME(each)
     if ((job->wire.flags & MS_JOB_ALL) && agent_bind(*each))
         agent_add_known(job, *each);

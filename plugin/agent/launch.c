@@ -132,7 +132,7 @@ void agent_launch_before(agent_job *job)
         /* Notes on buffers that the user did not ask for would only distract. */
         if (!(job->wire.flags & MS_JOB_ALL))
             job->wire.notes_size = 0;
-        agent_job_claim(job);
+        agent_job_resolve(job);
     }
     if (!agent_has_failed(job) && agent_job_reserve(job, 2))
         agent_job_stage(job, false);

@@ -1,6 +1,7 @@
 /*
- * OpenCL. A buffer has no address there, so each gets a made-up one that is never used again, and
- * a sub-buffer lies inside its parent. A kernel's arguments cannot be asked for, only overheard.
+ * OpenCL. A buffer has no address there, so each gets a made-up one that is never used again, and a
+ * sub-buffer lies inside its parent. A kernel's arguments cannot be queried, so they are recorded
+ * as they are set.
  */
 #include <stdio.h>
 
@@ -129,7 +130,7 @@ static bool locate(agent_buffer *buffer)
     return true;
 }
 
-static bool claim(agent_job *job, const agent_buffer *request, agent_buffer *out)
+static bool resolve(agent_job *job, const agent_buffer *request, agent_buffer *out)
 {
     (void)job;
     if (!(request->flags & MS_REQUEST_HANDLE) || !describe(request->address, out))
@@ -405,7 +406,7 @@ static const agent_runtime opencl = {
     .hooks = hooks,
     .imports = imports,
     .is_bound = &(bool){false},
-    .claim = claim,
+    .resolve = resolve,
     .locate = locate,
     .copy = copy,
     .settle = settle,

@@ -9,7 +9,7 @@ enum {
     SHORT_WAIT_NS = 500000000, /* while a user event is pending that may be what holds things up */
 };
 
-/* A queue, and an event of ours until whose end it is known to be stuck. */
+/* A queue, and an event of ours: the queue is known to be stuck until that completes. */
 typedef struct queue_record {
     void *queue, *blocker;
 } queue_record;
@@ -96,7 +96,7 @@ static bool is_stuck(void *queue)
     return false;
 }
 
-/* Lets go of those that are complete, and then keeps `added`, which may be null. */
+/* Releases the user events that are complete, and then keeps `added`, which may be null. */
 static bool review_user_events(void *added)
 {
     bool any = false;

@@ -58,7 +58,7 @@ static bool locate(agent_buffer *buffer)
     return now.size && now.address == buffer->address;
 }
 
-/* The runtime cannot be asked how long a mapping is, only whether a byte is in one. */
+/* Probes for a mapping's length: the runtime says only whether a byte is in one. */
 static uint64_t measure(int device, uint64_t host, uint64_t address)
 {
     uint64_t size = 1;
@@ -296,7 +296,7 @@ static uint64_t on_free(agent_call *call)
     return agent_proceed(call);
 }
 
-static bool claim_on(int device, const agent_buffer *request, agent_buffer *out)
+static bool resolve_on(int device, const agent_buffer *request, agent_buffer *out)
 {
     if (request->size && (*out = mirror(device, request->address, request->size)).size) {
         agent_remember(out);
@@ -316,11 +316,11 @@ static bool claim_on(int device, const agent_buffer *request, agent_buffer *out)
     return out->size;
 }
 
-static bool claim(agent_job *job, const agent_buffer *request, agent_buffer *out)
+static bool resolve(agent_job *job, const agent_buffer *request, agent_buffer *out)
 {
     int usual = job->runtime ? omp.default_device() : request_device;
     for (int count = omp.device_count(), i = 0; i < count; i++)
-        if (claim_on((usual + i) % count, request, out))
+        if (resolve_on((usual + i) % count, request, out))
             return true;
     return false;
 }
@@ -366,7 +366,7 @@ static const agent_runtime openmp = {
                                       {"omp_target_memcpy", &omp.copy},
                                       {NULL}},
     .is_bound = &(bool){false},
-    .claim = claim,
+    .resolve = resolve,
     .locate = locate,
     .copy = copy,
     .prepare = prepare,

@@ -47,7 +47,7 @@ static void *work(void *context)
     agent_is_working = true;
     if (job->wire.kind == MS_JOB_CLAIM) {
         job->wire.buffer_count = 0;
-        agent_job_claim(job);
+        agent_job_resolve(job);
     } else if (job->wire.kind == MS_JOB_READ) {
         locate_and_settle(job);
         if (!agent_has_failed(job) && agent_job_reserve(job, 1))
@@ -81,7 +81,7 @@ static bool start_worker(agent_job *job, pthread_t *worker)
     return started;
 }
 
-/* A worker's own deadlines say more, so they get a moment to expire first. */
+/* Waits a little past the worker's own deadlines, since their messages are more specific. */
 static bool join(pthread_t worker)
 {
     agent_deadline deadline = agent_deadline_start();

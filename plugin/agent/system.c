@@ -151,7 +151,10 @@ static int take_path(struct dl_phdr_info *info, size_t size, void *context)
     return 1;
 }
 
-/* RTLD_DEFAULT would miss a runtime that was loaded privately, as Python loads them. */
+/*
+ * Finds the loaded library that defines `symbol`. RTLD_DEFAULT would miss one that was loaded
+ * privately, as Python loads them.
+ */
 static void *open_library_with(const char *symbol)
 {
     library_search search;

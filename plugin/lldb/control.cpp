@@ -217,7 +217,7 @@ void retire(Target &target, ms_breakpoint id, Record &record)
         return;
     }
     /*
-     * In a new run LLDB plants even a disabled address breakpoint again, and takes it out only
+     * In a new process LLDB plants even a disabled address breakpoint again, and takes it out only
      * when it goes from enabled to disabled. Deleting it otherwise leaves a dangling pointer.
      */
     record.breakpoint.SetEnabled(true);

@@ -9,7 +9,7 @@ namespace
 
 constexpr uint32_t ALONE_MICROSECONDS = 3000000;
 
-std::string spell_call(uint64_t function, const uint64_t *arguments, size_t count)
+std::string format_call(uint64_t function, const uint64_t *arguments, size_t count)
 {
     std::string types;
     std::string values;
@@ -67,7 +67,7 @@ ms_error *call_function(ms_target *target, uint64_t function, const uint64_t *ar
         options.SetTrapExceptions(false);
         options.SetSuppressPersistentResult(true);
         lldb::SBValue value = Target::of(target).sb_thread.GetFrameAtIndex(0).EvaluateExpression(
-            spell_call(function, arguments, count).c_str(), options);
+            format_call(function, arguments, count).c_str(), options);
         lldb::SBError error = value.GetError();
         if (error.Fail())
             return ms_fail("a call in the program failed: %s",

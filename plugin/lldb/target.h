@@ -26,7 +26,10 @@ public:
 
     /* Puts back the user's setting, which a read has turned off. */
     void restore_cache();
-    /* Unwinding without the cache takes a packet for each word. A device must have it so. */
+    /*
+     * Turns the cache back on for a local process, since unwinding without it takes a packet for
+     * each word. Elsewhere its reading ahead could touch a device.
+     */
     void prepare_to_unwind();
 
     /* SB objects are handles, whose methods are not const. */

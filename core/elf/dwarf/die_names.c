@@ -157,7 +157,7 @@ static void add_parameters(ms_dwarf *dwarf, Dwarf_Die *function, ms_text *out, i
             ms_text_add(out, ", ...");
         } else if (tag == DW_TAG_formal_parameter && !ms_die_flag(&child, DW_AT_artificial)) {
             ms_text_add(out, separator);
-            /* Parameters count for more, or a loop through them would take exponential time. */
+            /* Parameters use up more depth, or a cycle through them would take exponential time. */
             add_type_of(dwarf, &child, "", out, depth + NAME_DEPTH_LIMIT / 5);
             separator = ", ";
         }

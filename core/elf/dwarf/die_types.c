@@ -127,7 +127,7 @@ static ms_error *build_array(ms_type_builder *b, const ms_type **out)
     b->height += (unsigned)shape.rank - 1;
     b->type.is_opaque = type->is_opaque;
     uint64_t size = b->type.size;
-    /* A vector of three has the room of four. */
+    /* A vector of three elements is as large as one of four. */
     if (shape.rank == 1 && type->size && size / type->size == 4 && shape.counts[0] == 3)
         shape.counts[0] = 4;
     MS_TRY(apply_shape(b->dwarf, &shape, &type));
@@ -251,7 +251,7 @@ static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_
         if (!error)
             error = definition.addr ? build(dwarf, definition, level + 1, &built->type, &b.height)
                                     : make(&b, true, &built->type);
-        /* A type lasts, so none is kept that was built from tables that may be half filled. */
+        /* Types are permanent, so discard one that was built after a swallowed error. */
         if (error || (error = ms_swallowed_check())) {
             HASH_DEL(dwarf->built_types, built);
             return error;

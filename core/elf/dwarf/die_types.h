@@ -35,12 +35,12 @@ bool ms_die_has_variable_length(ms_dwarf *dwarf, Dwarf_Die *variable);
 ms_error *ms_dwarf_variable_length_type(ms_dwarf *dwarf, Dwarf_Die *variable,
                                         const ms_bound_reader *bounds, const ms_type **out);
 
-/* One type in the making. */
+/* One type that is being built. */
 typedef struct ms_type_builder {
     ms_dwarf *dwarf;
     Dwarf_Die *die;
     ms_type type;
-    unsigned level;  /* how many types around it are in the making */
+    unsigned level;  /* how many enclosing types are being built */
     unsigned height; /* how deeply its parts nest */
 } ms_type_builder;
 

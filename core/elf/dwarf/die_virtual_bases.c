@@ -79,7 +79,9 @@ static uint64_t align_up(uint64_t value, uint64_t alignment)
     return ms_align_down(value + alignment - 1, alignment);
 }
 
-/* Whether a base's tail padding is reused depends on what DWARF does not say, so both ends count.
+/*
+ * Where a record's data ends, with and without reuse of its bases' tail padding. DWARF does not say
+ * which applies.
  */
 static ms_range data_end(const ms_type *record)
 {

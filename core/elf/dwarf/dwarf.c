@@ -16,7 +16,7 @@ static bool is_one_of(const char *section, const char *const *kinds, size_t coun
     return false;
 }
 
-/* libdw reads and inflates every section that it knows, unless the section claims to be empty. */
+/* Marks unused debug sections as empty, or libdw would read and inflate them all. */
 static void hide_unused_sections(Elf *elf)
 {
     static const char *const unused[] = {"_macro", "_macinfo", "_pubnames", "_pubtypes"};
@@ -36,7 +36,7 @@ static bool holds_strings(const char *section)
     return is_one_of(section, kinds, MS_COUNT(kinds));
 }
 
-/* libdw hands out a string that has lost its end, so a null byte must follow each section. */
+/* Puts a null byte after each string section, since libdw hands out unterminated strings. */
 static bool terminate_strings(Elf *elf, ms_arena *arena)
 {
     GElf_Shdr header;
@@ -66,7 +66,10 @@ static Dwarf *read_dwarf(ms_elf_reader *reader, bool in_memory, ms_arena *arena)
     return dwarf;
 }
 
-/* Left to itself, libdw would map the supplement and not check that it is the right one. */
+/*
+ * Opens dwz's supplementary file. libdw itself would map it, and not check that it is the right
+ * one.
+ */
 static bool attach_supplement(ms_dwarf *dwarf, const char *path)
 {
     const char *name;
@@ -169,7 +172,10 @@ static ms_error *add_unit(ms_dwarf *dwarf, Dwarf_CU *key, Dwarf_Die *root, int l
     return ms_hash_check(&unit->hh);
 }
 
-/* libdw would wait for ever on a pipe. It looks beside the module, then where the compiler ran. */
+/*
+ * Whether the .dwo is no pipe, on which libdw would block. It looks beside the module, then in the
+ * compilation directory.
+ */
 static bool is_safe_to_open(ms_dwarf *dwarf, Dwarf_Die *skeleton)
 {
     Dwarf_Attribute attribute;

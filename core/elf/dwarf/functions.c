@@ -1,4 +1,4 @@
-/* From a program counter to its unit and its function. Clang writes no .debug_aranges to use. */
+/* Maps a program counter to its unit and its function. Clang writes no .debug_aranges to use. */
 #include "core/elf/dwarf/scope.h"
 
 /* Of equal ranges the first in the file, which is the one that the linker kept, sorts last. */

@@ -50,7 +50,10 @@ static bool read_bound(void *context, Dwarf_Attribute *bound, uint64_t *out)
            fetch(p, ms_dwarf_evaluate(&p->machine, &location), size, out);
 }
 
-/* Until its declaration has run, a variable-length array's address and length are leftovers. */
+/*
+ * Whether a variable-length array lies in the frame. Until its declaration has been executed, its
+ * address and length are garbage.
+ */
 static bool lies_in_frame(const placer *p, uint64_t address, uint64_t size)
 {
     uint64_t top = p->machine.cfa ? p->machine.cfa : p->machine.frame_base, bottom;

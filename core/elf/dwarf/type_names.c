@@ -48,7 +48,7 @@ void ms_dwarf_forget_type_names(ms_dwarf *dwarf)
     HASH_CLEAR(hh, dwarf->type_names);
 }
 
-static const char *spell_key(ms_text *key, const char *name)
+static const char *format_key(ms_text *key, const char *name)
 {
     ms_text_truncate(key, 0);
     ms_format_type_key(key, name);
@@ -58,7 +58,7 @@ static const char *spell_key(ms_text *key, const char *name)
 static ms_error *add_candidate(indexer *x, Dwarf_Die *die, const char *name, bool is_local)
 {
     ms_dwarf *dwarf = x->dwarf;
-    const char *key = strpbrk(name, "< ") ? spell_key(&x->key, name) : name;
+    const char *key = strpbrk(name, "< ") ? format_key(&x->key, name) : name;
     ms_type_name *entry;
     HASH_FIND_STR(dwarf->type_names, key, entry);
     if (!entry) {
@@ -159,7 +159,7 @@ static ms_error *choose(ms_dwarf *dwarf, ms_type_name *entry, answer *out)
             continue;
         ms_text_truncate(&name, 0);
         ms_die_add_qualified_name(dwarf, &c->die, &name);
-        if (strcmp(spell_key(&key, ms_text_string(&name)), out->key) != 0 &&
+        if (strcmp(format_key(&key, ms_text_string(&name)), out->key) != 0 &&
             (!c->is_local || strcmp(entry->hh.key, out->key) != 0))
             continue;
         uint64_t digest = digest_layout(c->die, dwarf->module->platform.big_endian, 0);
@@ -178,12 +178,12 @@ static ms_error *find(ms_dwarf *dwarf, const char *name, name_space space, answe
     *out = (answer){.space = space};
     MS_TRY(build_index(dwarf));
     MS_AUTO(ms_text_free) ms_text text = {0};
-    const char *key = spell_key(&text, ms_unqualified(name));
+    const char *key = format_key(&text, ms_unqualified(name));
     ms_type_name *entry;
     HASH_FIND_STR(dwarf->type_names, key, entry);
     if (!entry)
         return ms_text_check(&text);
-    key = spell_key(&text, name);
+    key = format_key(&text, name);
     for (answer *known = entry->answers; known; known = known->next) {
         if (known->space == space && strcmp(known->key, key) == 0) {
             *out = *known;

@@ -13,14 +13,14 @@ typedef struct unit {
 
 typedef struct reader {
     ms_ownership *ownership;
-    ms_unit_ranges *claims;
+    ms_unit_ranges *unit_ranges;
     MS_ARRAY(unit) units; /* by where their entries are in memory */
 } reader;
 
-void ms_unit_ranges_free(ms_unit_ranges *claims)
+void ms_unit_ranges_free(ms_unit_ranges *unit_ranges)
 {
-    ms_array_free(&claims->starts);
-    ms_array_free(&claims->code);
+    ms_array_free(&unit_ranges->starts);
+    ms_array_free(&unit_ranges->code);
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
@@ -53,19 +53,19 @@ static uint32_t origin_of(const reader *state, Dwarf_Die *die, uint32_t fallback
     return fallback;
 }
 
-static ms_error *claim(reader *state, Dwarf_Die *die, uint32_t source, uint64_t address,
-                       bool is_tls)
+static ms_error *add_start(reader *state, Dwarf_Die *die, uint32_t source, uint64_t address,
+                           bool is_tls)
 {
     if (state->ownership->sources.items[source].is_lto)
         source = origin_of(state, die, source);
-    return MS_APPEND(&state->claims->starts, (ms_unit_start){address, is_tls, source, *die});
+    return MS_APPEND(&state->unit_ranges->starts, (ms_unit_start){address, is_tls, source, *die});
 }
 
-static ms_error *claim_function(reader *state, Dwarf_Die *die, uint32_t source)
+static ms_error *add_function(reader *state, Dwarf_Die *die, uint32_t source)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        MS_TRY(claim(state, die, source, start, false));
+        MS_TRY(add_start(state, die, source, start, false));
     return NULL;
 }
 
@@ -98,7 +98,7 @@ static bool is_constant(uint8_t atom)
            atom == DW_OP_GNU_const_index;
 }
 
-static ms_error *claim_variable(reader *state, Dwarf_Die *die, uint32_t source)
+static ms_error *add_variable(reader *state, Dwarf_Die *die, uint32_t source)
 {
     Dwarf_Attribute location;
     Dwarf_Block block;
@@ -115,10 +115,10 @@ static ms_error *claim_variable(reader *state, Dwarf_Die *die, uint32_t source)
         return NULL;
     uint8_t last = steps[count - 1].atom;
     if (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address)
-        return claim(state, die, source, address, true);
+        return add_start(state, die, source, address, true);
     /* Clang merges globals, and places each at an offset from the first. */
     if (is_address(steps[0].atom) && (count == 1 || last == DW_OP_plus_uconst))
-        return claim(state, die, source, address + (count == 2 ? steps[1].number : 0), false);
+        return add_start(state, die, source, address + (count == 2 ? steps[1].number : 0), false);
     return NULL;
 }
 
@@ -129,11 +129,11 @@ static ms_error *walk(reader *state, Dwarf_Die *parent, uint32_t source, int dep
          end = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_variable)
-            MS_TRY(claim_variable(state, &die, source));
+            MS_TRY(add_variable(state, &die, source));
         if (tag == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration))
             continue;
         if (tag == DW_TAG_subprogram)
-            MS_TRY(claim_function(state, &die, source));
+            MS_TRY(add_function(state, &die, source));
         if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
             tag == DW_TAG_module)
             MS_TRY(walk(state, &die, source, depth + 1));
@@ -141,12 +141,12 @@ static ms_error *walk(reader *state, Dwarf_Die *parent, uint32_t source, int dep
     return NULL;
 }
 
-static ms_error *claim_code(reader *state, Dwarf_Die *die, uint32_t source)
+static ms_error *add_code(reader *state, Dwarf_Die *die, uint32_t source)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start > 1 && end > start)
-            MS_TRY(MS_APPEND(&state->claims->code, (ms_unit_code){{start, end}, source}));
+            MS_TRY(MS_APPEND(&state->unit_ranges->code, (ms_unit_code){{start, end}, source}));
     return NULL;
 }
 
@@ -168,13 +168,13 @@ static ms_error *list_units(reader *state, ms_dwarf *dwarf)
         uint32_t index = (uint32_t)state->ownership->sources.count;
         MS_TRY(MS_APPEND(&state->ownership->sources, source));
         MS_TRY(MS_APPEND(&state->units, (unit){*full, index}));
-        MS_TRY(claim_code(state, &die, index));
+        MS_TRY(add_code(state, &die, index));
     }
     MS_SORT(&state->units, compare_units);
     return NULL;
 }
 
-/* Where several units claim an inline function, the first is the one that the linker kept. */
+/* Where several units define an inline function, the first is the one that the linker kept. */
 static int compare_starts(const void *left, const void *right)
 {
     const ms_unit_start *a = left, *b = right;
@@ -189,19 +189,19 @@ static int compare_code(const void *left, const void *right)
     return order ? order : MS_ORDER(a->source, b->source);
 }
 
-static void make_disjoint(ms_unit_ranges *claims)
+static void make_disjoint(ms_unit_ranges *unit_ranges)
 {
-    MS_SORT(&claims->code, compare_code);
+    MS_SORT(&unit_ranges->code, compare_code);
     size_t kept = 0;
     uint64_t end = 0;
-    MS_EACH (code, &claims->code) {
+    MS_EACH (code, &unit_ranges->code) {
         if (code->range.end <= end)
             continue;
         code->range.start = ms_max(code->range.start, end);
         end = code->range.end;
-        claims->code.items[kept++] = *code;
+        unit_ranges->code.items[kept++] = *code;
     }
-    claims->code.count = kept;
+    unit_ranges->code.count = kept;
 }
 
 ms_error *ms_unit_ranges_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *ownership,
@@ -220,19 +220,19 @@ ms_error *ms_unit_ranges_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *owne
     return error;
 }
 
-uint32_t ms_unit_ranges_find(const ms_unit_ranges *claims, uint64_t address, bool is_tls,
+uint32_t ms_unit_ranges_find(const ms_unit_ranges *unit_ranges, uint64_t address, bool is_tls,
                              const char *symbol)
 {
-    const ms_unit_start *starts = claims->starts.items;
+    const ms_unit_start *starts = unit_ranges->starts.items;
     size_t low = 0;
-    for (size_t high = claims->starts.count; low < high;) {
+    for (size_t high = unit_ranges->starts.count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (starts[middle].address < address)
             low = middle + 1;
         else
             high = middle;
     }
-    for (; low < claims->starts.count && starts[low].address == address; low++) {
+    for (; low < unit_ranges->starts.count && starts[low].address == address; low++) {
         Dwarf_Die die = starts[low].die;
         if (starts[low].is_tls == is_tls && (!symbol || ms_die_has_symbol(&die, symbol)))
             return starts[low].source;

@@ -1,5 +1,5 @@
 /*
- * Private to core/elf: the addresses that each compilation unit claims in DWARF. A claim can be
+ * Private to core/elf: the addresses that DWARF gives to each compilation unit. An entry can be
  * stale, since a linker leaves the debug info of what it discarded behind, at address 0.
  */
 #pragma once
@@ -25,11 +25,11 @@ typedef struct ms_unit_ranges {
     MS_ARRAY(ms_unit_code) code; /* sorted and disjoint */
 } ms_unit_ranges;
 
-/* Appends the compilation units to `ownership`. Damaged DWARF means fewer claims. */
+/* Appends the compilation units to `ownership`. Damaged DWARF means fewer entries. */
 ms_error *ms_unit_ranges_read(ms_dwarf *dwarf, ms_work *work, ms_ownership *ownership,
                               ms_unit_ranges *out);
-void ms_unit_ranges_free(ms_unit_ranges *claims);
+void ms_unit_ranges_free(ms_unit_ranges *unit_ranges);
 
-/* The source of what starts at `address`. With a `symbol`, only a claim of that name counts. */
-uint32_t ms_unit_ranges_find(const ms_unit_ranges *claims, uint64_t address, bool is_tls,
+/* The source of what starts at `address`. With a `symbol`, only an entry of that name counts. */
+uint32_t ms_unit_ranges_find(const ms_unit_ranges *unit_ranges, uint64_t address, bool is_tls,
                              const char *symbol);

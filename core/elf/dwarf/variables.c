@@ -48,7 +48,7 @@ static void free_indexer(indexer *x)
     ms_arena_free(&x->scratch);
 }
 
-static void spell(const variable *v)
+static void format_name(const variable *v)
 {
     indexer *x = v->indexer;
     ms_text_truncate(&x->name, 0);
@@ -65,7 +65,7 @@ static void spell(const variable *v)
 }
 
 /* Clang leaves nameless a function that it inlined everywhere; its static is "tick.calls". */
-static void respell_from_symbol(indexer *x, const char *symbol, const char *name)
+static void format_from_symbol(indexer *x, const char *symbol, const char *name)
 {
     size_t length = strcspn(symbol, ".");
     ms_text_truncate(&x->name, 0);
@@ -85,7 +85,7 @@ static ms_error *give_name(const variable *v, ms_definition *definition, const m
     return MS_APPEND(&x->named, named);
 }
 
-/* The symbol at the variable's place, unless another variable has claimed it. */
+/* The symbol at the variable's place, unless another variable has named it. */
 static ms_definition *find_symbol(const variable *v)
 {
     ms_module_contents *contents = v->indexer->module->contents;
@@ -119,7 +119,7 @@ static ms_error *add_unlisted(const variable *v)
         return &ms_no_memory;
     added->symbol.range = (ms_range){v->place.where, v->place.where + type->size};
     added->variable = *v->die;
-    spell(v);
+    format_name(v);
     MS_TRY(give_name(v, added, &x->name));
     return MS_APPEND(&x->unlisted, added);
 }
@@ -149,9 +149,9 @@ static ms_error *add_whole(const variable *v, bool has_its_type)
     const char *best = definition->aliases->name;
     if (!ms_die_has_symbol(v->die, best))
         return NULL;
-    spell(v);
+    format_name(v);
     if (v->function && !dwarf_diename(v->function) && !dwarf_hasattr(v->die, DW_AT_abstract_origin))
-        respell_from_symbol(x, best, dwarf_diename(v->die));
+        format_from_symbol(x, best, dwarf_diename(v->die));
     return give_name(v, definition, &x->name);
 }
 
@@ -179,7 +179,7 @@ static ms_error *add_location(variable *v, const ms_expression *location)
                 continue;
             const ms_type *type;
             MS_TRY(ms_dwarf_type_of(x->dwarf, v->die, &type));
-            spell(v);
+            format_name(v);
             MS_TRY(ms_type_visit_parts(type, piece.bytes, &x->name, add_part, v));
         }
         return NULL;

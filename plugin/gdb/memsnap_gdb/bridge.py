@@ -37,7 +37,7 @@ class StringView(ctypes.Structure):
 
 _library: ctypes.PyDLL
 _services: dict[str, Callable[..., Reply | None]] = {}
-_roaming: set[str] = set()
+_any_thread: set[str] = set()
 _last_reply: Any = None  # keeps alive what C has borrowed
 _failures: list[str] = []
 
@@ -48,9 +48,9 @@ def service(function: Service) -> Service:
     return function
 
 
-def roaming_service(function: Service) -> Service:
+def any_thread_service(function: Service) -> Service:
     """A service that does not mind which thread is selected, and does not move the program."""
-    _roaming.add(function.__name__)
+    _any_thread.add(function.__name__)
     return service(function)
 
 
@@ -75,8 +75,8 @@ def _serve(request: Any, count: int, out: Any) -> None:
     try:
         name, *arguments = [value.number if value.text is None else os.fsdecode(value.text)
                             for value in request[:count]]
-        if name not in _roaming:
-            focus.come_home()
+        if name not in _any_thread:
+            focus.restore_selection()
         _pack(_services[name](*arguments) or (), answer)
         answer.outcome = ANSWERED
     except KeyboardInterrupt:
@@ -126,7 +126,7 @@ def enter(entry: str, *arguments: int | str | None) -> int:
     finally:
         sys.unraisablehook = earlier_hook
         failure = _failures.pop() if _failures else None
-        focus.come_home()
+        focus.restore_selection()
     if failure is not None:
         raise gdb.GdbError(failure)
     return result

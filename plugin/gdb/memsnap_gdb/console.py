@@ -9,7 +9,7 @@ import time
 
 import gdb
 
-from .bridge import Reply, roaming_service
+from .bridge import Reply, any_thread_service
 
 PIPED_WIDTH = 80
 LOGGED_PROGRESS_SECONDS = 2
@@ -22,25 +22,25 @@ def _is_terminal(descriptor: int) -> bool:
     return os.isatty(descriptor) and os.environ.get("TERM", "dumb") != "dumb"
 
 
-@roaming_service
+@any_thread_service
 def describe_console() -> Reply:
     color = _is_terminal(1) and gdb.parameter("style enabled")
     width = gdb.parameter("width") or (0 if os.isatty(1) else PIPED_WIDTH)
     return f"{'cuda-gdb, ' if hasattr(gdb, 'cuda') else ''}GNU gdb {gdb.VERSION}", color, width
 
 
-@roaming_service
+@any_thread_service
 def write(pointer: int, size: int) -> None:
     gdb.write(_decoder.decode(ctypes.string_at(pointer, size)).replace("\0", "\\0"))
     gdb.flush()
 
 
-@roaming_service
+@any_thread_service
 def poll() -> None:
     """Python raises KeyboardInterrupt as soon as it runs at all."""
 
 
-@roaming_service
+@any_thread_service
 def show_progress(line: str) -> None:
     """An empty line takes the display down."""
     global _progress_logged_at

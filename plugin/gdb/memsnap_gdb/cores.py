@@ -42,6 +42,6 @@ class Core:
 
 
 @functools.lru_cache(maxsize=1)
-def of(run: int) -> Core:
+def of(process_id: int) -> Core:
     """The selected inferior's core."""
     return Core()

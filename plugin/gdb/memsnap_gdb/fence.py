@@ -8,7 +8,7 @@ from typing import Iterator, List, Tuple
 
 import gdb
 
-from .bridge import roaming_service
+from .bridge import any_thread_service
 
 Ranges = List[Tuple[int, int]]
 
@@ -32,7 +32,7 @@ def _without(ranges: Ranges, holes: Ranges) -> Iterator[tuple[int, int]]:
             start = max(start, high)
 
 
-@roaming_service
+@any_thread_service
 def raise_fence(*bounds: int) -> None:
     """`bounds` are starts and ends in turn. A region that the user has declared stays as it is."""
     closed = list(zip(bounds[::2], bounds[1::2]))
@@ -53,6 +53,6 @@ def raise_fence(*bounds: int) -> None:
         _undo.callback(_run, f"delete mem {number}")
 
 
-@roaming_service
+@any_thread_service
 def lower_fence() -> None:
     _undo.close()

@@ -26,28 +26,28 @@ class Selection:
                 self.frame.select()
 
 
-_home: Selection | None = None
+_user_selection: Selection | None = None
 _threads: dict[int, gdb.InferiorThread] = {}
 _frames: list[gdb.Frame] = []  # of the selected thread, as far as it has been unwound
 
 
 def visit(number: int) -> None:
-    global _home
+    global _user_selection
     if gdb.selected_thread().num == number:
         return
-    if not _home:
-        _home = Selection()
+    if not _user_selection:
+        _user_selection = Selection()
         _threads.update((thread.num, thread) for thread in gdb.selected_inferior().threads())
     _frames.clear()
     _threads[number].switch()
 
 
-def come_home() -> None:
-    global _home
+def restore_selection() -> None:
+    global _user_selection
     _frames.clear()
-    if _home:
-        _home.restore()
-        _home = None
+    if _user_selection:
+        _user_selection.restore()
+        _user_selection = None
         _threads.clear()
 
 

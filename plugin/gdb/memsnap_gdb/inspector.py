@@ -9,7 +9,7 @@ import struct
 import gdb
 
 from . import cuda, focus, target
-from .bridge import Reply, roaming_service, service
+from .bridge import Reply, any_thread_service, service
 
 _INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_BOOL,
              gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_FLAGS)
@@ -42,7 +42,7 @@ def _frame_address(frame: gdb.Frame) -> int:
     return int(found[1], 16) if found else 0
 
 
-@roaming_service
+@any_thread_service
 def frames(thread: int, first: int, limit: int) -> Reply:
     stack = focus.frames(thread, limit)
     for level, frame in enumerate(stack[first:limit], first):
@@ -59,7 +59,7 @@ def frames(thread: int, first: int, limit: int) -> Reply:
             return
 
 
-@roaming_service
+@any_thread_service
 def read_register(thread: int, level: int, name: str) -> Reply:
     if level == 0 and target.connection() == "remote":
         focus.visit(thread)

@@ -15,7 +15,7 @@ from .bridge import Reply, service
 
 ON_TARGET = "target:"  # begins the name of a file that GDB reads through its stub
 
-_images: dict[int, list[int | str | None]] = {}  # by run
+_images: dict[int, list[int | str | None]] = {}  # by process_id
 
 
 @functools.lru_cache(maxsize=None)
@@ -59,7 +59,7 @@ def process_maps() -> Reply:
 
 @service
 def core_mappings() -> Reply:
-    core = cores.of(target.run())
+    core = cores.of(target.process_id())
     for segment in core.segments:
         yield from (segment.start, segment.end)
         yield from ("READONLY" not in segment.flags, "CODE" in segment.flags)
@@ -89,7 +89,7 @@ def _local_path(objfile: gdb.Objfile, is_executable: bool) -> str:
         return path if objfile.build_id else f"/proc/{gdb.selected_inferior().pid}/root{path}"
     if _is_here(path, objfile.build_id):
         return path
-    copy = is_executable and _fetch_program(path, objfile.build_id or target.run())
+    copy = is_executable and _fetch_program(path, objfile.build_id or target.process_id())
     return str(copy or name)
 
 
@@ -111,10 +111,10 @@ def _list_images() -> Reply:
 
 @service
 def images() -> Reply:
-    run = target.run() if gdb.selected_inferior().pid else 0
-    if not run or run not in _images:
-        _images[run] = list(_list_images())
-    return _images[run]
+    process_id = target.process_id() if gdb.selected_inferior().pid else 0
+    if not process_id or process_id not in _images:
+        _images[process_id] = list(_list_images())
+    return _images[process_id]
 
 
 for _event in "new_objfile", "clear_objfiles", "free_objfile":

@@ -161,7 +161,7 @@ def _report() -> None:
 
 
 def _on_exit(event: gdb.ExitedEvent) -> None:
-    """GDB would keep them for the next run, where the addresses may mean something else."""
+    """GDB would keep them for the next process, where the addresses may mean something else."""
     for key in [key for key, watch in _watchpoints.items() if watch.owner == event.inferior]:
         remove_watchpoint(key)
 

@@ -8,11 +8,11 @@ import ctypes
 import gdb
 
 from . import cores, cuda, focus
-from .bridge import Reply, roaming_service, service
+from .bridge import Reply, any_thread_service, service
 
 _exits: collections.Counter[int] = collections.Counter()  # by inferior
-_runs: dict[tuple[int, ...], int] = {}
-_last_run: dict[int, int] = {}
+_process_ids: dict[tuple[int, ...], int] = {}
+_last_process_id: dict[int, int] = {}
 _left: list[focus.Selection] = []
 
 
@@ -23,13 +23,13 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
 gdb.events.exited.connect(_on_exit)
 
 
-def run() -> int:
+def process_id() -> int:
     """A number for each process that GDB has had. A stub may give all of its own the same pid."""
     inferior = gdb.selected_inferior()
     if inferior.pid:
         process = inferior.num, inferior.connection_num, inferior.pid, _exits[inferior.num]
-        _last_run[inferior.num] = _runs.setdefault(process, len(_runs) + 1)
-    return _last_run.get(inferior.num, 0)
+        _last_process_id[inferior.num] = _process_ids.setdefault(process, len(_process_ids) + 1)
+    return _last_process_id.get(inferior.num, 0)
 
 
 def connection() -> str:
@@ -60,8 +60,8 @@ def describe_target(in_callback: int) -> Reply:
     state = "stopped" if in_callback else _state(inferior)
     architecture = inferior.architecture()
     has_program = state != "none" or inferior.progspace.filename
-    return (inferior.num if has_program else 0, run(), inferior.pid, state, connection(),
-            cores.of(run()).path if connection() == "core" else None,
+    return (inferior.num if has_program else 0, process_id(), inferior.pid, state, connection(),
+            cores.of(process_id()).path if connection() == "core" else None,
             gdb.selected_thread().num if state == "stopped" else 0,
             _level() if state == "stopped" and not in_callback else 0,
             architecture.name(), architecture.integer_type(8).pointer().sizeof,
@@ -87,11 +87,11 @@ def restore_inferior() -> None:
         _left.pop().restore()
 
 
-@roaming_service
+@any_thread_service
 def read_memory(address: int, pointer: int, size: int) -> Reply:
     cuda.require_host_focus()
     if connection() == "core":
-        size = cores.of(run()).present(address, size)
+        size = cores.of(process_id()).present(address, size)
     try:
         if size:
             into = memoryview((ctypes.c_char * size).from_address(pointer)).cast("B")
