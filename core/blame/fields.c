@@ -1,20 +1,42 @@
 /* From a write's two rows of bytes to the fields that differ. */
-#include <inttypes.h>
-
 #include "core/blame/blame.h"
 #include "core/types/value.h"
+#include "core/value/value.h"
+
+/* One side of a write, as a space that holds only the watched bytes. */
+typedef struct {
+    ms_space space;
+    ms_range range;
+    const uint8_t *bytes;
+} row;
+
+static ms_error *read_row(ms_space *space, uint64_t address, void *bytes, size_t size, size_t *got)
+{
+    const row *self = (const row *)space;
+    *got = ms_range_has(self->range, address) ? ms_min(size, self->range.end - address) : 0;
+    if (*got)
+        memcpy(bytes, self->bytes + (address - self->range.start), *got);
+    return NULL;
+}
+
+static row row_of(const ms_watched *watched, const uint8_t *bytes)
+{
+    static const ms_space_ops ops = {read_row};
+    return (row){{&ops, watched->platform}, watched->range, bytes};
+}
 
 typedef struct {
     const ms_write *write;
     ms_field_taker *take;
     void *context;
-    ms_text suffix;
+    row old, new;
+    ms_path path;
     bool has_given;
 } walk;
 
 static void free_walk(walk *w)
 {
-    ms_text_free(&w->suffix);
+    ms_path_free(&w->path);
 }
 
 static void format_value(ms_text *out, const ms_scalar *value, uint64_t size)
@@ -27,81 +49,82 @@ static void format_value(ms_text *out, const ms_scalar *value, uint64_t size)
         ms_format_scalar(out, value);
 }
 
-/* `field` has its offset in the watched bytes. */
-static ms_error *give(walk *w, ms_member field, uint64_t size)
+/* `field` is null for plain bytes. */
+static ms_error *give(walk *w, const ms_part *field, ms_range range)
 {
     const ms_watched *watched = w->write->watched;
-    const uint8_t *old = w->write->old + field.offset, *new = w->write->new + field.offset;
+    uint64_t offset = range.start - watched->range.start, size = ms_range_size(range);
+    const uint8_t *old = w->write->old + offset, *new = w->write->new + offset;
     if (memcmp(old, new, size) == 0)
         return NULL;
-    MS_AUTO(ms_text_free) ms_text before = {0}, after = {0}, path = {0};
-    ms_scalar value = {field.type, old, field.bit_offset, field.bit_size, watched->platform};
+    MS_AUTO(ms_text_free) ms_text before = {0}, after = {0}, path = {0}, suffix = {0};
+    ms_scalar value = {.bytes = old};
+    if (field)
+        value =
+            (ms_scalar){field->type, old, field->bit_offset, field->bit_size, watched->platform};
     format_value(&before, &value, size);
     value.bytes = new;
     format_value(&after, &value, size);
     if (strcmp(ms_text_string(&before), ms_text_string(&after)) == 0)
         /* Another bitfield in the same bytes; or two NaNs, or text past its end. */
-        return field.bit_size || !field.type ? NULL
-                                             : give(w, (ms_member){.offset = field.offset}, size);
-    if (w->suffix.length && watched->object.name)
-        ms_object_spell(&path, &watched->object, w->suffix.data);
+        return !field || field->bit_size ? NULL : give(w, NULL, range);
+    if (w->path.steps.count && watched->object.name)
+        ms_path_format(&path, &w->path);
     else
         ms_text_add(&path, watched->name);
-    if (before.failed || after.failed || path.failed || w->suffix.failed)
+    if (!watched->bits.size)
+        ms_path_format_from(&suffix, NULL, &w->path);
+    if (before.failed || after.failed || path.failed || suffix.failed || w->path.failed)
         return &ms_no_memory;
     w->has_given = true;
-    w->take(w->context,
-            &(ms_written_field){path.data, watched->bits.size ? "" : ms_text_string(&w->suffix),
-                                field.type, ms_text_string(&before), ms_text_string(&after)});
+    w->take(w->context, &(ms_written_field){path.data, ms_text_string(&suffix), value.type,
+                                            ms_text_string(&before), ms_text_string(&after)});
     return NULL;
 }
 
-static ms_error *visit(walk *w, ms_member field, uint64_t address);
-
-static ms_error *visit_parts(walk *w, const ms_type *type, uint64_t address)
-{
-    const ms_object *object = &w->write->watched->object;
-    size_t length = w->suffix.length;
-    for (uint64_t i = 0; type->kind == MS_TYPE_ARRAY && i < type->count; i++) {
-        ms_text_format(&w->suffix, "[%" PRIu64 "]", i + (length ? 0 : object->first_index));
-        MS_TRY(visit(w, (ms_member){.type = type->element}, address + i * type->element->size));
-        ms_text_truncate(&w->suffix, length);
-    }
-    for (uint32_t i = 0; type->kind == MS_TYPE_STRUCT && i < type->member_count; i++) {
-        const ms_member *member = &type->members[i];
-        ms_path_add_member(&w->suffix, type, member->offset, member, NULL);
-        MS_TRY(visit(w, *member, address + member->offset));
-        ms_text_truncate(&w->suffix, length);
-    }
-    return NULL;
-}
-
-static ms_error *visit(walk *w, ms_member field, uint64_t address)
+static ms_error *visit_field(walk *w, const ms_part *field)
 {
     const ms_watched *watched = w->write->watched;
-    const ms_type *type = field.type;
-    ms_range range = {address, address + ms_member_size(&field)};
-    if (!ms_range_overlaps(range, watched->range))
-        return NULL;
-    if (!ms_type_is_text(type) && (type->kind == MS_TYPE_ARRAY || type->kind == MS_TYPE_STRUCT))
-        return visit_parts(w, type, address);
     if (watched->bits.size &&
-        (address != watched->bits.address || field.bit_offset != watched->bits.offset))
+        (field->address != watched->bits.address || field->bit_offset != watched->bits.offset))
         return NULL;
-    ms_range held = ms_range_clip(range, watched->range);
-    if (ms_range_size(held) < ms_range_size(range) ||
-        (!ms_type_is_text(type) && !ms_type_is_scalar(type)))
-        field = (ms_member){0};
-    field.offset = held.start - watched->range.start;
-    return give(w, field, ms_range_size(held));
+    ms_range range = ms_part_range(field), held = ms_range_clip(range, watched->range);
+    bool has_value = ms_range_size(held) == ms_range_size(range) &&
+                     (ms_type_is_text(field->type) || ms_type_is_scalar(field->type));
+    return give(w, has_value ? field : NULL, held);
+}
+
+static ms_error *visit(walk *w, ms_part part)
+{
+    const ms_type *type = part.type;
+    if (!ms_range_overlaps(ms_part_range(&part), w->write->watched->range))
+        return NULL;
+    size_t depth = w->path.steps.count;
+    ms_path_push(&w->path, part.step);
+    ms_part contents;
+    if (ms_value_look_through(&part, &w->new.space, &w->old.space, &contents))
+        MS_TRY(visit(w, contents));
+    else if (ms_type_is_text(type) || (type->kind != MS_TYPE_ARRAY && type->kind != MS_TYPE_STRUCT))
+        MS_TRY(visit_field(w, &part));
+    else
+        for (uint64_t i = 0; i < ms_part_count(&part); i++)
+            MS_TRY(visit(w, ms_part_child(&part, i)));
+    ms_path_truncate(&w->path, depth);
+    return NULL;
 }
 
 ms_error *ms_write_each_field(const ms_write *write, ms_field_taker *take, void *context)
 {
     const ms_watched *watched = write->watched;
-    MS_AUTO(free_walk) walk w = {write, take, context};
+    MS_AUTO(free_walk)
+    walk w = {write,
+              take,
+              context,
+              row_of(watched, write->old),
+              row_of(watched, write->new),
+              {&watched->object}};
     if (watched->object.type)
-        MS_TRY(visit(&w, (ms_member){.type = watched->object.type}, watched->object.range.start));
+        MS_TRY(visit(&w, ms_object_part(&watched->object)));
     /* It has no type, or only its padding changed. */
-    return w.has_given ? NULL : give(&w, (ms_member){0}, ms_range_size(watched->range));
+    return w.has_given ? NULL : give(&w, NULL, watched->range);
 }

@@ -15,7 +15,7 @@ ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out)
 static ms_error *resolve_again(const ms_object *object, const ms_scope *scope, ms_selection *out)
 {
     MS_AUTO(ms_text_free) ms_text word = {0};
-    ms_object_spell(&word, object, "");
+    ms_object_format(&word, object);
     MS_TRY(ms_text_check(&word));
     ms_resolved resolved;
     MS_TRY(ms_error_wrap(ms_resolve(scope, word.data, out, &resolved),

@@ -49,10 +49,13 @@ static void visit(search *s, const ms_type *type, uint64_t address, unsigned dep
     if (type->kind == MS_TYPE_POINTER && (may_follow || is_queue(type)) &&
         ms_space_read_pointer(s->memory, address, &value))
         visit_pointer(s, type, value, depth, may_follow);
-    for (uint32_t i = 0; type->kind == MS_TYPE_STRUCT && i < type->member_count; i++)
-        visit(s, type->members[i].type, address + type->members[i].offset, depth + 1, may_follow);
-    for (uint64_t i = 0; type->kind == MS_TYPE_ARRAY && i < ms_min(type->count, ELEMENT_LIMIT); i++)
-        visit(s, type->element, address + i * type->element->size, depth + 1, false);
+    ms_part whole = {type, address};
+    bool is_array = type->kind == MS_TYPE_ARRAY;
+    uint64_t count = type->kind == MS_TYPE_UNION ? 0 : ms_part_count(&whole);
+    for (uint64_t i = 0; i < count && (!is_array || i < ELEMENT_LIMIT); i++) {
+        ms_part part = ms_part_child(&whole, i);
+        visit(s, part.type, part.address, depth + 1, may_follow && !is_array);
+    }
 }
 
 static void visit_frames(search *s, const ms_thread *thread)

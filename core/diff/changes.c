@@ -1,9 +1,7 @@
 #include "core/diff/changes.h"
 
-#include <inttypes.h>
-
 #include "core/diff/internal.h"
-#include "core/value/containers.h"
+#include "core/value/value.h"
 
 typedef struct {
     ms_diff *diff;
@@ -14,22 +12,14 @@ typedef struct {
     uint64_t done;   /* changed bytes below this are accounted for */
     uint64_t listed; /* the same, counting only listed values */
     bool in_union;   /* members overlap, so there is no accounting and no padding */
-    ms_text suffix, path;
+    ms_path path;
 } walker;
 
-/* Where a member is within the named record that the path has reached. */
-typedef struct {
-    const ms_type *owner;
-    uint64_t owner_address;
-    const ms_member *base;
-} lineage;
-
-static ms_error *walk(walker *w, const ms_type *type, uint64_t address, bool offer);
+static ms_error *walk(walker *w, const ms_part *part, bool offer);
 
 static void free_walker(walker *w)
 {
-    ms_text_free(&w->suffix);
-    ms_text_free(&w->path);
+    ms_path_free(&w->path);
 }
 
 bool ms_change_values(const ms_change *change, ms_values *out)
@@ -46,28 +36,30 @@ bool ms_change_values(const ms_change *change, ms_values *out)
     return true;
 }
 
-/* Whether no field owns the byte at `offset`, or only a part of it. */
-static bool find_padding(const ms_type *type, uint64_t offset, const char **after)
+/* Whether no field owns the byte at `address`, or only a part of it. */
+static bool find_padding(ms_part part, uint64_t address, const char **after)
 {
-    if (type->kind == MS_TYPE_ARRAY && type->element->size)
-        return find_padding(type->element, offset % type->element->size, after);
-    if (type->kind != MS_TYPE_STRUCT || type->has_unplaced_bases)
+    for (;;) {
+        if (part.type->kind == MS_TYPE_UNION || part.type->has_unplaced_bases)
+            return false;
+        if (!ms_part_child_at(&part, address, &part))
+            break;
+    }
+    if (part.type->kind != MS_TYPE_STRUCT)
         return false;
-    for (uint32_t i = type->member_count; i-- > 0;) {
-        const ms_member *member = &type->members[i];
-        if (member->offset > offset)
+    for (uint64_t i = ms_part_count(&part); i-- > 0;) {
+        ms_part before = ms_part_child(&part, i);
+        if (before.address > address)
             continue;
-        if (!member->bit_size && offset - member->offset < member->type->size)
-            return find_padding(member->type, offset - member->offset, after);
-        *after = member->name;
+        *after = before.step.name;
         /* What follows a flexible array's start is its elements. */
-        return member->type->size != 0;
+        return before.type->size != 0;
     }
     return true;
 }
 
-/* The changed bytes before `end` that no field has claimed. */
-static ms_error *visit_unclaimed(walker *w, uint64_t end)
+/* The changed bytes before `end` that are in no field. */
+static ms_error *visit_gaps(walker *w, uint64_t end)
 {
     const ms_object *object = &w->group->place.object;
     end = ms_min(end, w->within.end);
@@ -79,11 +71,10 @@ static ms_error *visit_unclaimed(walker *w, uint64_t end)
         w->done = w->listed = run.end;
         ms_change change = {w->group, w->group->class, run, .changed = ms_range_size(run)};
         change.is_padding =
-            object->type &&
-            find_padding(object->type, run.start - object->range.start, &change.padding_after);
+            object->type && find_padding(ms_object_part(object), run.start, &change.padding_after);
         change.is_foreign = change.is_padding && w->group->heap.is_uncertain;
         change.is_padding &= !change.is_foreign;
-        MS_TRY(ms_diff_visit_bytes(w->diff, &change, w->visitor));
+        MS_TRY(ms_diff_visit_bytes(w->diff, change, w->visitor));
     }
     w->done = ms_max(w->done, end);
     return NULL;
@@ -101,86 +92,77 @@ static bool is_readable(const walker *w, ms_range range)
     return readable && range.end <= readable->end;
 }
 
-static ms_error *spell_path(walker *w, const char **path, const char **suffix)
-{
-    *suffix = ms_text_string(&w->suffix);
-    ms_text_truncate(&w->path, 0);
-    if (w->group->place.object.name)
-        ms_object_spell(&w->path, &w->group->place.object, *suffix);
-    *path = w->path.data;
-    return w->suffix.failed || w->path.failed ? &ms_no_memory : NULL;
-}
-
 /* A value that is only partly saved has no value, and is left to show as plain bytes. */
-static ms_error *visit_value(walker *w, ms_change change)
+static ms_error *visit_value(walker *w, const ms_part *part)
 {
+    ms_change change = {w->group,
+                        w->group->class,
+                        ms_part_range(part),
+                        part->bit_offset,
+                        part->bit_size,
+                        .type = part->type,
+                        .path = &w->path,
+                        .is_anonymous = part->step.kind == MS_STEP_INLINE};
     if (!w->visitor->change || !is_readable(w, change.range))
         return NULL;
-    change.group = w->group;
-    change.class = w->group->class;
     ms_values values;
     if (change.bit_size && ms_change_values(&change, &values) &&
         ms_scalar_integer(&values.old) == ms_scalar_integer(&values.new))
         return NULL;
-    MS_TRY(visit_unclaimed(w, change.range.start));
+    MS_TRY(visit_gaps(w, change.range.start));
     if (!w->in_union) {
         change.class = ms_diff_filter(w->diff, &change);
-        ms_range claimed = ms_range_clip(change.range, (ms_range){w->done, w->within.end});
+        ms_range counted = ms_range_clip(change.range, (ms_range){w->done, w->within.end});
         if (ms_diff_lists(w->diff, change.class)) {
             /* It takes over a byte that it shares with a hidden bitfield. */
-            claimed = ms_range_clip(change.range, (ms_range){w->listed, w->within.end});
-            w->listed = ms_max(w->listed, claimed.end);
+            counted = ms_range_clip(change.range, (ms_range){w->listed, w->within.end});
+            w->listed = ms_max(w->listed, counted.end);
         }
-        change.changed = ms_delta_count(w->delta, claimed);
-        w->done = ms_max(w->done, claimed.end);
+        change.changed = ms_delta_count(w->delta, counted);
+        w->done = ms_max(w->done, counted.end);
     }
     if (!w->visitor->sees_filtered && !ms_diff_lists(w->diff, change.class))
         return NULL;
-    MS_TRY(spell_path(w, &change.path, &change.suffix));
-    return w->visitor->change(w->visitor->context, &change);
+    return w->path.failed ? &ms_no_memory : w->visitor->change(w->visitor->context, &change);
 }
 
-static const char *first_name_in(const ms_type *record)
+/* The step to the first named member that starts where an anonymous record does. */
+static bool find_first_name(const ms_part *record, ms_step *out)
 {
-    for (uint32_t i = 0; i < record->member_count; i++) {
-        const ms_member *member = &record->members[i];
-        const char *name = member->name ? member->name : first_name_in(member->type);
-        if (name && !member->offset)
-            return name;
+    for (uint64_t i = 0; ms_type_is_record(record->type) && i < ms_part_count(record); i++) {
+        ms_part part = ms_part_child(record, i);
+        *out = part.step;
+        if (part.address == record->address && (part.step.name || find_first_name(&part, out)))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
-static ms_error *walk_members(walker *w, const ms_type *record, uint64_t address, lineage line);
+static ms_error *walk_members(walker *w, const ms_part *record);
 
-static ms_error *walk_member(walker *w, const ms_member *member, uint64_t address, lineage line)
+static ms_error *walk_member(walker *w, const ms_part *member)
 {
-    ms_change change = {.range = {address, address + ms_member_size(member)},
-                        .bit_offset = member->bit_offset,
-                        .bit_size = member->bit_size,
-                        .type = member->type};
-    if (!has_change(w, change.range))
+    ms_step first;
+    if (member->step.name) {
+        ms_path_push(&w->path, member->step);
+        return member->bit_size ? visit_value(w, member) : walk(w, member, true);
+    }
+    if (member->bit_size || !ms_type_is_record(member->type))
         return NULL;
-    ms_path_add_member(&w->suffix, line.owner, address - line.owner_address, member, line.base);
-    if (member->bit_size)
-        return member->name ? visit_value(w, change) : NULL;
-    if (member->name || !ms_type_is_record(member->type))
-        return member->name ? walk(w, member->type, address, true) : NULL;
-    if (member->type->kind == MS_TYPE_UNION && !w->in_union && first_name_in(member->type)) {
-        ms_text_format(&w->suffix, ".%s", first_name_in(member->type));
-        change.is_anonymous = true;
-        return visit_value(w, change);
-    }
-    line.base = member->is_base ? member : line.base;
-    return walk_members(w, member->type, address, line);
+    if (member->type->kind != MS_TYPE_UNION || w->in_union || !find_first_name(member, &first))
+        return walk_members(w, member);
+    ms_path_push(&w->path, first);
+    return visit_value(w, member);
 }
 
-static ms_error *walk_members(walker *w, const ms_type *record, uint64_t address, lineage line)
+static ms_error *walk_members(walker *w, const ms_part *record)
 {
-    size_t length = w->suffix.length;
-    for (uint32_t i = 0; i < record->member_count; i++) {
-        MS_TRY(walk_member(w, &record->members[i], address + record->members[i].offset, line));
-        ms_text_truncate(&w->suffix, length);
+    size_t depth = w->path.steps.count;
+    for (uint64_t i = 0; i < ms_part_count(record); i++) {
+        ms_part member = ms_part_child(record, i);
+        if (has_change(w, ms_part_range(&member)))
+            MS_TRY(walk_member(w, &member));
+        ms_path_truncate(&w->path, depth);
     }
     return NULL;
 }
@@ -198,11 +180,6 @@ static ms_shape shape_of(const ms_type *array, const ms_shape *wanted)
                                                                                          : shape;
 }
 
-static uint64_t first_index(const walker *w)
-{
-    return w->suffix.length ? 0 : w->group->place.object.first_index;
-}
-
 static ms_error *offer_array(walker *w, const ms_type *type, uint64_t address, bool *enter)
 {
     const ms_type *element = ms_type_innermost(type);
@@ -211,13 +188,12 @@ static ms_error *offer_array(walker *w, const ms_type *type, uint64_t address, b
     within.end -= (within.end - address) % element->size;
     if (within.start >= within.end || !has_change(w, within))
         return NULL;
-    MS_TRY(visit_unclaimed(w, within.start));
-    ms_changed_array array = {w->group, type};
-    array.numbers =
-        (ms_numbers){w->delta,       address, element, shape_of(type, &w->diff->options.shape),
-                     first_index(w), within};
-    MS_TRY(spell_path(w, &array.path, &array.suffix));
-    MS_TRY(w->visitor->array(w->visitor->context, &array, enter));
+    MS_TRY(visit_gaps(w, within.start));
+    ms_changed_array array = {w->group, type, &w->path};
+    uint64_t first_index = w->path.steps.count ? 0 : w->path.root->first_index;
+    array.numbers = (ms_numbers){
+        w->delta, address, element, shape_of(type, &w->diff->options.shape), first_index, within};
+    MS_TRY(w->path.failed ? &ms_no_memory : w->visitor->array(w->visitor->context, &array, enter));
     if (!*enter)
         w->done = ms_max(w->done, within.end);
     return NULL;
@@ -245,7 +221,7 @@ static ms_error *skip_tolerated(walker *w, const ms_type *element, uint64_t addr
                       rest->end - (rest->end - address) % element->size};
     if (whole.start < w->within.start)
         return NULL;
-    MS_TRY(visit_unclaimed(w, whole.start));
+    MS_TRY(visit_gaps(w, whole.start));
     MS_TRY(ms_skip_tolerated(w->delta, element, tolerance, w->diff->work, &whole));
     w->done = ms_max(w->done, whole.start);
     rest->start = ms_delta_next(w->delta, (ms_range){whole.start, rest->end});
@@ -253,83 +229,75 @@ static ms_error *skip_tolerated(walker *w, const ms_type *element, uint64_t addr
 }
 
 /* Goes from one changed element straight to the next. */
-static ms_error *walk_elements(walker *w, const ms_type *type, uint64_t address, bool offer)
+static ms_error *walk_elements(walker *w, const ms_part *array, bool offer)
 {
+    const ms_type *type = array->type;
+    uint64_t address = array->address;
     bool enter = true, is_numeric = ms_type_is_numeric_array(type);
     if (is_numeric && offer && w->visitor->array)
         MS_TRY(offer_array(w, type, address, &enter));
     if (!enter || (!w->visitor->change && (is_numeric || !holds_numbers(type))))
         return NULL;
-    size_t length = w->suffix.length;
-    uint64_t size = type->element->size, first = first_index(w);
-    ms_range rest = ms_range_clip((ms_range){address, address + type->size}, w->within);
+    size_t depth = w->path.steps.count;
+    ms_range rest = ms_range_clip(ms_part_range(array), w->within);
     while (rest.start < rest.end && (rest.start = ms_delta_next(w->delta, rest)) < rest.end) {
         MS_TRY(ms_work_poll(w->diff->work));
         MS_TRY(skip_tolerated(w, type->element, address, &rest));
         if (rest.start == rest.end)
             break;
-        uint64_t index = (rest.start - address) / size;
-        ms_text_format(&w->suffix, "[%" PRIu64 "]", first + index);
-        MS_TRY(walk(w, type->element, address + index * size, !is_numeric));
-        ms_text_truncate(&w->suffix, length);
-        rest.start = address + (index + 1) * size;
+        ms_part element = ms_part_child(array, (rest.start - address) / type->element->size);
+        ms_path_push(&w->path, element.step);
+        MS_TRY(walk(w, &element, !is_numeric));
+        ms_path_truncate(&w->path, depth);
+        rest.start = ms_part_range(&element).end;
     }
     return NULL;
 }
 
-/* Whether it makes sense as a whole. If not, its fields are shown as they are. */
-static bool is_whole(walker *w, const ms_type *type, const ms_container *container,
-                     uint64_t address)
+/* Whether it makes sense as one value. If not, its fields are shown as they are. */
+static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *value,
+                     ms_space *new)
 {
-    ms_memory_space memory = ms_memory_as_space(w->group->space->new);
     ms_cursor cursor;
-    bool engaged;
+    ms_contents contents;
     if (w->in_union || ms_diff_is_paired(w->diff) || w->group->space != w->diff->spaces.items)
         return false;
-    if (container->kind == MS_CONTAINER_OPTIONAL)
-        return ms_optional_read(container, &memory.space, address, &engaged);
-    if (container->kind == MS_CONTAINER_UNIQUE_PTR)
-        return type->size == container->element->size;
-    return container->kind == MS_CONTAINER_SHARED_PTR ||
-           ms_cursor_open(&cursor, container, &memory.space, address);
+    /* What else such a pointer holds, such as a deleter, is the program's own. */
+    if (value->kind == MS_VALUE_POINTER)
+        return value->count_method || part->type->size == value->element->size;
+    return ms_value_is_container(value) ? ms_cursor_open(&cursor, value, new, part->address)
+                                        : ms_value_contents(value, new, part->address, &contents);
 }
 
-static bool stays_engaged(const walker *w, const ms_container *optional, uint64_t address)
+static ms_error *walk_struct(walker *w, const ms_part *part, bool offer)
 {
+    const ms_value_type *value = ms_value_type_of(part->type, w->group->space->new->platform);
+    if (!value)
+        return walk_members(w, part);
     ms_memory_space old = ms_memory_as_space(w->group->space->old);
     ms_memory_space new = ms_memory_as_space(w->group->space->new);
-    bool was = false, is = false;
-    ms_optional_read(optional, &old.space, address, &was);
-    ms_optional_read(optional, &new.space, address, &is);
-    return was && is;
-}
-
-static ms_error *walk_struct(walker *w, const ms_type *type, uint64_t address, bool offer)
-{
-    ms_container container;
-    bool is_container = ms_container_of(type, w->group->space->new->platform, &container);
-    if (is_container && container.kind == MS_CONTAINER_ARRAY)
-        return walk(w, container.element, address + container.element_offset, offer);
-    if (is_container && container.kind == MS_CONTAINER_OPTIONAL &&
-        stays_engaged(w, &container, address)) {
-        ms_text_add(&w->suffix, ".value()");
-        return walk(w, container.element, address + container.element_offset, offer);
+    ms_part contents;
+    bool is_one_value = is_whole(w, part, value, &new.space);
+    if ((value->kind != MS_VALUE_POINTER || !is_one_value) &&
+        ms_value_look_through(part, &new.space, &old.space, &contents)) {
+        ms_path_push(&w->path, contents.step);
+        return walk(w, &contents, offer);
     }
-    if (is_container && is_whole(w, type, &container, address))
-        return visit_value(w, (ms_change){.range = {address, address + type->size}, .type = type});
-    return walk_members(w, type, address, (lineage){type, address});
+    return is_one_value ? visit_value(w, part) : walk_members(w, part);
 }
 
-static ms_error *walk(walker *w, const ms_type *type, uint64_t address, bool offer)
+/* `offer` is false within an array of numbers, which the visitor has had as a whole. */
+static ms_error *walk(walker *w, const ms_part *part, bool offer)
 {
+    const ms_type *type = part->type;
     if (type->kind == MS_TYPE_STRUCT)
-        return walk_struct(w, type, address, offer);
+        return walk_struct(w, part, offer);
     if (type->kind == MS_TYPE_UNION && w->in_union)
-        return walk_members(w, type, address, (lineage){type, address});
+        return walk_members(w, part);
     if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))
-        return walk_elements(w, type, address, offer);
+        return walk_elements(w, part, offer);
     if (type->kind == MS_TYPE_UNION || type->kind == MS_TYPE_ARRAY || ms_type_is_scalar(type))
-        return visit_value(w, (ms_change){.range = {address, address + type->size}, .type = type});
+        return visit_value(w, part);
     return NULL;
 }
 
@@ -357,16 +325,17 @@ ms_error *ms_group_walk(ms_diff *diff, const ms_group *group, const ms_visitor *
                 &group->space->delta,
                 group->range,
                 group->range.start,
-                group->range.start};
+                group->range.start,
+                .path = {&group->place.object}};
     const ms_object *object = &group->place.object;
     if (group->kind != MS_MODIFIED) {
-        ms_change whole = {group, group->class, group->range};
-        MS_TRY(spell_path(&w, &whole.path, &whole.suffix));
-        return visitor->change ? visitor->change(visitor->context, &whole) : NULL;
+        ms_change change = {group, group->class, group->range, .path = &w.path};
+        return visitor->change ? visitor->change(visitor->context, &change) : NULL;
     }
+    ms_part whole = ms_object_part(object);
     if (object->type)
-        MS_TRY(walk(&w, object->type, object->range.start, true));
-    return visit_unclaimed(&w, group->range.end);
+        MS_TRY(walk(&w, &whole, true));
+    return visit_gaps(&w, group->range.end);
 }
 
 ms_error *ms_union_walk(ms_diff *diff, const ms_change *change, const ms_visitor *visitor)
@@ -378,11 +347,17 @@ ms_error *ms_union_walk(ms_diff *diff, const ms_change *change, const ms_visitor
                 visitor,
                 &group->space->delta,
                 ms_range_clip(change->range, group->range),
-                .in_union = true};
-    ms_text_add(&w.suffix, change->suffix);
-    if (change->is_anonymous)
-        ms_text_truncate(&w.suffix, (size_t)(strrchr(change->suffix, '.') - change->suffix));
-    return walk(&w, change->type, change->range.start, true);
+                .in_union = true,
+                .path = {change->path->root}};
+    ms_part whole = {change->type, change->range.start};
+    ms_path_append(&w.path, change->path);
+    /* Its members are named from the record around it, as its first one was. */
+    if (change->is_anonymous) {
+        whole.step = ms_path_last(change->path);
+        whole.step.kind = MS_STEP_INLINE;
+        ms_path_truncate(&w.path, change->path->steps.count - 1);
+    }
+    return walk(&w, &whole, true);
 }
 
 static ms_error *walk_groups(ms_diff *diff, const ms_visitor *visitor)

@@ -9,13 +9,13 @@ typedef struct ms_change {
     ms_class class;
     ms_range range;
     uint8_t bit_offset, bit_size; /* as in ms_member */
-    uint64_t changed;    /* its differing bytes, less any that an earlier change accounted for */
-    const ms_type *type; /* a scalar, text, a union or a C++ container; null for plain bytes */
-    const char *path;    /* null if it has no name */
-    const char *suffix;  /* the path within the group's object: ".slots[2].id", "+12" or "" */
+    uint64_t changed; /* its differing bytes, less any that an earlier change accounted for */
+    const ms_type
+        *type; /* a scalar, text, a union, or what core/value knows; null for plain bytes */
+    const ms_path *path; /* from the group's object; it may have no name */
     bool is_anonymous;   /* a union without a name: `path` is that of its first member */
     bool is_padding;
-    bool is_foreign; /* in a gap of a type that may be only the start of the real one: no path */
+    bool is_foreign; /* in a gap of a type that may be only the start of the real one: unnamed */
     const char *padding_after; /* the member before it, if there is one */
 } ms_change;
 
@@ -35,7 +35,7 @@ ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_sho
 typedef struct ms_changed_array {
     const ms_group *group;
     const ms_type *type;
-    const char *path, *suffix;
+    const ms_path *path;
     ms_numbers numbers;
 } ms_changed_array;
 

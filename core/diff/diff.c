@@ -2,7 +2,7 @@
 #include "core/diff/diff.h"
 
 #include "core/diff/internal.h"
-#include "core/value/containers.h"
+#include "core/value/value.h"
 
 const char *ms_class_name(ms_class class)
 {
@@ -55,10 +55,9 @@ ms_error *ms_diff_check(const ms_diff *diff)
 bool ms_group_is_aggregate(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
-    ms_container container;
-    if (type && !ms_diff_is_paired(group->space->diff) &&
-        ms_container_of(type, group->space->new->platform, &container))
-        return container.kind == MS_CONTAINER_ARRAY;
+    const ms_value_type *value = type ? ms_value_type_of(type, group->space->new->platform) : NULL;
+    if (value && !group->space->pairing)
+        return value->kind == MS_VALUE_WRAPPER;
     return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);
 }
 

@@ -1,13 +1,12 @@
 #include "core/diff/elements.h"
 
-#include <inttypes.h>
-
 typedef struct {
     ms_diff *diff;
     ms_memory_space old, new;
     ms_element_taker *take;
     void *context;
-    ms_text suffix;
+    ms_path path;
+    ms_text key;
 } comparison;
 
 static comparison begin(ms_diff *diff, ms_element_taker *take, void *context)
@@ -18,14 +17,16 @@ static comparison begin(ms_diff *diff, ms_element_taker *take, void *context)
 
 static void end(comparison *self)
 {
-    ms_text_free(&self->suffix);
+    ms_path_free(&self->path);
+    ms_text_free(&self->key);
 }
 
 static ms_error *give(comparison *self, ms_element_change change)
 {
-    MS_TRY(ms_text_check(&self->suffix));
+    if (self->path.failed || self->key.failed)
+        return &ms_no_memory;
     MS_TRY(ms_work_poll(self->diff->work));
-    change.suffix = ms_text_string(&self->suffix);
+    change.path = &self->path;
     return self->take(self->context, &change);
 }
 
@@ -49,72 +50,86 @@ static uint64_t common_length(comparison *self, uint64_t old, uint64_t new, uint
     return size;
 }
 
-static ms_error *compare(comparison *self, const ms_type *type, uint64_t old, uint64_t new);
+/* In these, a part is the new value, and `shift` what leads from its address to the old one's. */
+static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift);
 
-static ms_error *compare_elements(comparison *self, const ms_type *element, uint64_t old,
-                                  uint64_t new, uint64_t count)
+static bool is_same(comparison *self, const ms_part *part, uint64_t shift)
 {
-    size_t length = self->suffix.length;
-    uint64_t size = element->size;
+    uint64_t size = ms_range_size(ms_part_range(part));
+    return common_length(self, part->address + shift, part->address, size) == size;
+}
+
+static ms_error *give_modified(comparison *self, const ms_part *part, uint64_t shift)
+{
+    return give(self, (ms_element_change){MS_MODIFIED, NULL, part->type, part->address + shift,
+                                          part->address});
+}
+
+static ms_error *compare_child(comparison *self, const ms_part *child, uint64_t shift)
+{
+    size_t depth = self->path.steps.count;
+    ms_path_push(&self->path, child->step);
+    MS_TRY(compare(self, child, shift));
+    ms_path_truncate(&self->path, depth);
+    return NULL;
+}
+
+static ms_error *compare_elements(comparison *self, const ms_part *array, uint64_t shift)
+{
+    uint64_t size = array->type->element->size, count = ms_part_count(array);
     for (uint64_t i = 0; i < count && size; i++) {
-        i += common_length(self, old + i * size, new + i *size, (count - i) * size) / size;
+        uint64_t new = array->address + i *size;
+        i += common_length(self, new + shift, new, (count - i) * size) / size;
         if (i == count)
             break;
         MS_TRY(ms_work_poll(self->diff->work));
-        ms_text_format(&self->suffix, "[%" PRIu64 "]", i);
-        MS_TRY(compare(self, element, old + i * size, new + i *size));
-        ms_text_truncate(&self->suffix, length);
+        ms_part element = ms_part_child(array, i);
+        MS_TRY(compare_child(self, &element, shift));
     }
     return NULL;
 }
 
-static ms_error *compare_members(comparison *self, const ms_type *type, uint64_t old, uint64_t new)
+static ms_error *compare_members(comparison *self, const ms_part *record, uint64_t shift)
 {
-    size_t length = self->suffix.length;
     bool bits_differ = false;
-    for (uint32_t i = 0; i < type->member_count; i++) {
-        const ms_member *member = &type->members[i];
-        uint64_t size = ms_member_size(member);
-        if (member->bit_size) {
-            bits_differ |=
-                common_length(self, old + member->offset, new + member->offset, size) < size;
-            continue;
-        }
-        ms_path_add_member(&self->suffix, type, member->offset, member, NULL);
-        MS_TRY(compare(self, member->type, old + member->offset, new + member->offset));
-        ms_text_truncate(&self->suffix, length);
+    for (uint64_t i = 0; i < ms_part_count(record); i++) {
+        ms_part member = ms_part_child(record, i);
+        if (member.bit_size)
+            bits_differ |= !is_same(self, &member, shift);
+        else
+            MS_TRY(compare_child(self, &member, shift));
     }
-    return bits_differ ? give(self, (ms_element_change){MS_MODIFIED, NULL, type, old, new}) : NULL;
+    return bits_differ ? give_modified(self, record, shift) : NULL;
 }
 
 /* A container that moves keeps what it holds, though it may point into itself. */
-static bool is_same_container(comparison *self, const ms_container *layout, uint64_t old,
+static bool is_same_container(comparison *self, const ms_value_type *container, uint64_t old,
                               uint64_t new)
 {
     ms_cursor before, after;
-    if (!ms_cursor_open(&before, layout, &self->old.space, old) ||
-        !ms_cursor_open(&after, layout, &self->new.space, new) || before.size != after.size)
+    if (!ms_cursor_open(&before, container, &self->old.space, old) ||
+        !ms_cursor_open(&after, container, &self->new.space, new) || before.size != after.size)
         return false;
-    return layout->kind != MS_CONTAINER_STRING ||
-           common_length(self, before.storage.start, after.storage.start, after.size) == after.size;
+    return container->kind != MS_VALUE_TEXT ||
+           common_length(self, before.first, after.first, after.size) == after.size;
 }
 
-static ms_error *compare(comparison *self, const ms_type *type, uint64_t old, uint64_t new)
+static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
 {
-    ms_container layout;
-    bool is_container = ms_container_of(type, self->new.space.platform, &layout), is_same;
-    if (is_container && layout.kind == MS_CONTAINER_ARRAY)
-        return compare(self, layout.element, old + layout.element_offset,
-                       new + layout.element_offset);
-    if (is_container && ms_container_has_size(&layout))
-        is_same = is_same_container(self, &layout, old, new);
-    else if (!is_container && type->kind == MS_TYPE_STRUCT)
-        return compare_members(self, type, old, new);
-    else if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))
-        return compare_elements(self, type->element, old, new, type->count);
-    else
-        is_same = common_length(self, old, new, type->size) == type->size;
-    return is_same ? NULL : give(self, (ms_element_change){MS_MODIFIED, NULL, type, old, new});
+    const ms_type *type = part->type;
+    const ms_value_type *value = ms_value_type_of(type, self->new.space.platform);
+    ms_part contents;
+    if (ms_value_is(value, MS_VALUE_WRAPPER) &&
+        ms_value_look_through(part, &self->new.space, NULL, &contents))
+        return compare(self, &contents, shift);
+    if (!value && type->kind == MS_TYPE_STRUCT)
+        return compare_members(self, part, shift);
+    if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))
+        return compare_elements(self, part, shift);
+    bool is_equal = ms_value_is_container(value)
+                        ? is_same_container(self, value, part->address + shift, part->address)
+                        : is_same(self, part, shift);
+    return is_equal ? NULL : give_modified(self, part, shift);
 }
 
 static ms_error *stop_at_once(void *context, const ms_element_change *change)
@@ -128,7 +143,7 @@ bool ms_values_are_equal(ms_diff *diff, const ms_type *type, uint64_t old_addres
                          uint64_t new_address)
 {
     MS_AUTO(end) comparison self = begin(diff, stop_at_once, NULL);
-    ms_error *error = compare(&self, type, old_address, new_address);
+    ms_error *error = compare(&self, &(ms_part){type, new_address}, old_address - new_address);
     bool is_equal = !error;
     ms_error_free(error);
     return is_equal;
@@ -139,15 +154,15 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
 {
     comparison sides = begin(diff, NULL, NULL);
     ms_cursor old, new;
-    *out = (ms_container_change){.diff = diff, .address = address};
-    if (!ms_container_of(type, diff->new->host.platform, &out->layout) ||
-        !ms_cursor_open(&new, &out->layout, &sides.new.space, address))
+    *out = (ms_container_change){ms_value_type_of(type, diff->new->host.platform), .diff = diff,
+                                 .address = address};
+    if (!ms_cursor_open(&new, out->value, &sides.new.space, address))
         return false;
     out->new_size = new.size;
-    out->had_value = ms_cursor_open(&old, &out->layout, &sides.old.space, address);
+    out->had_value = ms_cursor_open(&old, out->value, &sides.old.space, address);
     if (out->had_value) {
         out->old_size = old.size;
-        out->is_reallocated = out->layout.kind == MS_CONTAINER_VECTOR && old.storage.start &&
+        out->is_reallocated = ms_value_is_vector(out->value) && old.storage.start &&
                               (new.storage.start != 0) && old.storage.start != new.storage.start;
     }
     return true;
@@ -156,15 +171,16 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
 static ms_error *give_element(comparison *self, ms_change_kind kind, const ms_cursor *cursor,
                               const ms_piece *piece, uint64_t index)
 {
-    const ms_container *layout = cursor->container;
-    uint64_t address = piece->address + (index - piece->index) * layout->element->size;
+    const ms_value_type *container = cursor->value;
+    uint64_t address = piece->address + (index - piece->index) * container->element->size;
     if (!MS_FIND(&(kind == MS_ADDED ? self->new : self->old).memory->extents, address))
         return &ms_stop;
-    ms_text_truncate(&self->suffix, 0);
-    ms_spell_subscript(&self->suffix, layout, cursor->space, piece->start, index);
-    bool is_key =
-        ms_container_has_nodes(layout) && layout->kind != MS_CONTAINER_LIST && !layout->key;
-    return give(self, (ms_element_change){kind, NULL, layout->element, address, address, is_key});
+    ms_path_truncate(&self->path, 0);
+    ms_path_push(&self->path,
+                 ms_value_subscript(container, cursor->space, piece->start, index, &self->key));
+    bool is_key = container->kind == MS_VALUE_SET;
+    return give(self,
+                (ms_element_change){kind, NULL, container->element, address, address, is_key});
 }
 
 /* Gives the elements whose indexes are not in `kept`. */
@@ -185,7 +201,7 @@ static ms_error *give_others(comparison *self, ms_change_kind kind, ms_cursor cu
 /* The index of the element at `address`, or the size. */
 static uint64_t index_of(ms_cursor cursor, uint64_t address, ms_work *work)
 {
-    uint64_t size = cursor.container->element->size;
+    uint64_t size = cursor.value->element->size;
     for (ms_piece piece; !ms_work_poll(work) && ms_cursor_next(&cursor, &piece);)
         if (address - piece.address < piece.count * size)
             return piece.index + (address - piece.address) / size;
@@ -196,14 +212,15 @@ static uint64_t index_of(ms_cursor cursor, uint64_t address, ms_work *work)
 static ms_error *walk_sequence(comparison *self, const ms_cursor *old, const ms_cursor *new)
 {
     uint64_t pushed = 0, popped = 0;
-    if (new->container->kind == MS_CONTAINER_DEQUE) {
-        pushed = index_of(*new, old->next, self->diff->work);
-        popped = pushed < new->size ? 0 : index_of(*old, new->next, self->diff->work);
+    if (new->value->storage == MS_STORAGE_SEGMENTED) {
+        pushed = index_of(*new, old->first, self->diff->work);
+        popped = pushed < new->size ? 0 : index_of(*old, new->first, self->diff->work);
         pushed = popped < old->size && pushed == new->size ? 0 : pushed;
     }
     uint64_t kept = ms_min(old->size - popped, new->size - pushed);
-    if (new->container->kind == MS_CONTAINER_VECTOR && old->next != new->next)
-        MS_TRY(compare_elements(self, new->container->element, old->next, new->next, kept));
+    ms_type buffer = {.kind = MS_TYPE_ARRAY, .element = new->value->element, .count = kept};
+    if (ms_value_is_vector(new->value) && old->first != new->first)
+        MS_TRY(compare_elements(self, &(ms_part){&buffer, new->first}, old->first - new->first));
     MS_TRY(give_others(self, MS_ADDED, *new, (ms_range){pushed, pushed + kept}));
     return give_others(self, MS_REMOVED, *old, (ms_range){popped, popped + kept});
 }
@@ -214,11 +231,12 @@ typedef struct {
 } old_node;
 
 /* A node is the same element while it keeps its address and its key. */
-static bool keeps_key(comparison *self, const ms_container *layout, const ms_piece *piece)
+static bool keeps_key(comparison *self, const ms_value_type *container, const ms_piece *piece)
 {
-    uint64_t key = layout->key ? piece->start + layout->key_offset : piece->address;
-    return layout->kind == MS_CONTAINER_LIST ||
-           ms_values_are_equal(self->diff, layout->key ? layout->key : layout->element, key, key);
+    uint64_t key = container->key ? piece->start + container->key_offset : piece->address;
+    return container->kind == MS_VALUE_SEQUENCE ||
+           ms_values_are_equal(self->diff, container->key ? container->key : container->element,
+                               key, key);
 }
 
 static ms_error *walk_nodes(comparison *self, ms_cursor old, ms_cursor new, bool *is_reordered)
@@ -233,12 +251,12 @@ static ms_error *walk_nodes(comparison *self, ms_cursor old, ms_cursor new, bool
     for (uint64_t last = 0; ms_cursor_next(&new, &piece);) {
         old_node *node = MS_FIND(&nodes, piece.start);
         MS_TRY(ms_work_poll(self->diff->work));
-        if (!node || !keeps_key(self, new.container, &piece)) {
+        if (!node || !keeps_key(self, new.value, &piece)) {
             MS_TRY(give_element(self, MS_ADDED, &new, &piece, piece.index));
             continue;
         }
         node->is_kept = true;
-        *is_reordered |= node->index < last && new.container->kind == MS_CONTAINER_LIST;
+        *is_reordered |= node->index < last && new.value->kind == MS_VALUE_SEQUENCE;
         last = node->index;
     }
     while (ms_cursor_next(&old, &piece)) {
@@ -254,12 +272,12 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
 {
     MS_AUTO(end) comparison self = begin(change->diff, take, context);
     ms_cursor old, new;
-    if (change->layout.kind == MS_CONTAINER_STRING ||
-        !ms_cursor_open(&new, &change->layout, &self.new.space, change->address))
+    if (change->value->kind == MS_VALUE_TEXT ||
+        !ms_cursor_open(&new, change->value, &self.new.space, change->address))
         return NULL;
-    if (!ms_cursor_open(&old, &change->layout, &self.old.space, change->address))
+    if (!ms_cursor_open(&old, change->value, &self.old.space, change->address))
         return give_others(&self, MS_ADDED, new, (ms_range){0});
-    return ms_container_has_nodes(&change->layout)
+    return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)
                : walk_sequence(&self, &old, &new);
 }

@@ -1,15 +1,15 @@
 /*
- * What happened to a C++ container as a whole: the elements that came and went, and those that
+ * What happened to a container as a whole: the elements that came and went, and those that
  * changed while they moved. An element that changed in place is an ordinary change, and not here.
  */
 #pragma once
 
 #include "core/diff/diff.h"
-#include "core/value/containers.h"
+#include "core/value/value.h"
 
 typedef struct ms_element_change {
     ms_change_kind kind;
-    const char *suffix; /* from the container: `[4]`, `["c"]`, `[1].count` */
+    const ms_path *path; /* from the container: `[4]`, `["c"]`, `[1].count` */
     const ms_type *type;
     uint64_t old_address, new_address; /* each where that side has it */
     bool is_key;                       /* in a set, whose elements go by their value */
@@ -19,7 +19,7 @@ typedef struct ms_element_change {
 typedef ms_error *ms_element_taker(void *context, const ms_element_change *change);
 
 typedef struct ms_container_change {
-    ms_container layout;
+    const ms_value_type *value;
     bool had_value; /* false if the old bytes are no such container */
     uint64_t old_size, new_size;
     bool is_reallocated;
@@ -29,7 +29,7 @@ typedef struct ms_container_change {
     uint64_t address;
 } ms_container_change;
 
-/* False unless the new side has a container with a size there. */
+/* False unless the new side has a container there. */
 bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
                               uint64_t address);
 ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,

@@ -54,4 +54,4 @@ ms_error *ms_diff_add_jit_variables(ms_diff *diff);
 /* raw.c */
 ms_error *ms_diff_walk_runs(ms_diff *diff, const ms_visitor *visitor);
 /* Visits `range` as plain bytes, named by what they start in. `change` has its group and flags. */
-ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change *change, const ms_visitor *visitor);
+ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor *visitor);

@@ -3,6 +3,7 @@
  * by itself. Copying a struct changes neighbours and padding too, so each rule asks for more.
  */
 #include "core/diff/internal.h"
+#include "core/value/locate.h"
 
 enum {
     /* The search must not cost what listing every change would. */
@@ -34,67 +35,45 @@ static uint64_t text_length(ms_memory *memory, uint64_t start, uint64_t limit)
     return length;
 }
 
-static void spell_at(ms_text *out, const ms_object *object, uint64_t address, uint64_t *rest)
-{
-    MS_AUTO(ms_text_free) ms_text suffix = {0};
-    *rest = ms_path_to_offset(&suffix, object, address - object->range.start, MS_INNERMOST);
-    /* The array, and not its first element. */
-    if (suffix.length > 3 && strcmp(suffix.data + suffix.length - 3, "[0]") == 0)
-        ms_text_truncate(&suffix, suffix.length - 3);
-    ms_object_spell(out, object, ms_text_string(&suffix));
-}
-
 static ms_error *name_neighbour(ms_diff *diff, const ms_group *group, uint64_t address,
                                 ms_text *out)
 {
     ms_place place = group->place;
     if (!ms_range_has(place.object.range, address))
         MS_TRY(ms_address_map_find(diff->new_map, address, &place));
-    uint64_t rest = 1;
-    if (place.object.name)
-        spell_at(out, &place.object, address, &rest);
-    if (rest) {
-        ms_text_truncate(out, 0);
+    MS_AUTO(ms_path_free) ms_path path = {&place.object};
+    ms_memory_space new = ms_memory_as_space(group->space->new);
+    if (!place.object.name || ms_path_to_field(&path, &new.space, address)) {
         ms_text_add(out, "what follows it");
+        return ms_text_check(out);
     }
+    /* The array, and not its first element. */
+    ms_step last = ms_path_last(&path);
+    if (path.steps.count > 1 && last.kind == MS_STEP_INDEX && !last.number)
+        path.steps.count--;
+    ms_path_format(out, &path);
     return ms_text_check(out);
 }
 
-/* Descends to the scalar at `address`, or to the struct whose padding it is, and gives its range.
- */
-static const ms_type *innermost_at(const ms_object *object, uint64_t address, ms_range *range)
+/* The scalar at `address`, or the struct whose padding it is. */
+static ms_part innermost_at(const ms_object *object, uint64_t address)
 {
-    const ms_type *type = object->type;
-    for (uint64_t start = object->range.start;;) {
-        if (type->kind == MS_TYPE_ARRAY && type->element->size) {
-            type = type->element;
-            start = address - (address - start) % type->size;
-            continue;
-        }
-        const ms_member *inner = NULL;
-        for (uint32_t i = 0; i < type->member_count; i++)
-            if (address - start - type->members[i].offset < type->members[i].type->size)
-                inner = &type->members[i];
-        *range = (ms_range){start, start + type->size};
-        if (!inner || inner->bit_size)
-            return type;
-        start += inner->offset;
-        type = inner->type;
-    }
+    ms_part part = ms_object_part(object);
+    while (ms_part_child_at(&part, address, &part))
+        continue;
+    return part;
 }
 
 static bool is_text_at(const ms_group *group, uint64_t address)
 {
-    ms_range range;
     return ms_range_has(group->place.object.range, address) &&
-           innermost_at(&group->place.object, address, &range)->is_char;
+           innermost_at(&group->place.object, address).type->is_char;
 }
 
 static bool has_field_after(const ms_object *object, uint64_t address)
 {
-    ms_range range;
     for (uint64_t at = address; at < object->range.end && at < address + MS_SCALAR_LIMIT; at++)
-        if (innermost_at(object, at, &range)->kind != MS_TYPE_STRUCT)
+        if (innermost_at(object, at).type->kind != MS_TYPE_STRUCT)
             return true;
     return false;
 }
@@ -119,30 +98,34 @@ static ms_error *check_spill(search *self, const ms_change *change)
     bool is_filling = !old_length && (spill < CONVINCING_SPILL || is_text_at(group, end));
     if (old_length == size || !is_one_run || is_filling)
         return NULL;
-    MS_AUTO(ms_text_free) ms_text neighbour = {0};
+    MS_AUTO(ms_text_free) ms_text name = {0}, neighbour = {0};
+    ms_path_format(&name, change->path);
+    MS_TRY(ms_text_check(&name));
     MS_TRY(name_neighbour(self->diff, group, end, &neighbour));
     self->warnings++;
     return ms_diff_warn(self->diff, MS_WARNING_FIELD_OVERFLOW,
                         "one change runs from %s, which has lost its terminator, %s byte%s into %s",
-                        change->path, ms_count(run.end - end).text, ms_plural(run.end - end),
+                        name.data, ms_count(run.end - end).text, ms_plural(run.end - end),
                         neighbour.data);
 }
 
 static ms_error *check_padding(search *self, const ms_change *change)
 {
     const ms_group *group = change->group;
-    ms_range whole;
-    innermost_at(&group->place.object, change->range.start, &whole);
+    ms_part whole = innermost_at(&group->place.object, change->range.start);
     uint8_t bits = 0;
     for (uint64_t at = change->range.start; at < change->range.end && !bits; at++)
         bits = byte_at(group->space->new, at);
     /* A local's slot may have served another variable until now. */
     if (!bits || group->class == MS_CLASS_LOCAL ||
-        ms_delta_count(&group->space->delta, whole) != ms_range_size(change->range))
+        ms_delta_count(&group->space->delta, ms_part_range(&whole)) != ms_range_size(change->range))
         return NULL;
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_path_format(&name, change->path);
+    MS_TRY(ms_text_check(&name));
     self->warnings++;
     return ms_diff_warn(self->diff, MS_WARNING_PADDING_CHANGED,
-                        "padding changed at %s%s%s, and no field of that struct did", change->path,
+                        "padding changed at %s%s%s, and no field of that struct did", name.data,
                         change->padding_after ? ", after ." : "",
                         change->padding_after ? change->padding_after : "");
 }

@@ -1,30 +1,26 @@
 /* Changes as plain bytes: every run for --raw, and whatever no field explains. */
-#include <inttypes.h>
 
 #include "core/diff/internal.h"
+#include "core/value/locate.h"
 
-ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change *change, const ms_visitor *visitor)
+ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor *visitor)
 {
-    const ms_object *object = &change->group->place.object;
-    MS_AUTO(ms_text_free) ms_text suffix = {0}, path = {0};
-    if (object->name && !change->is_foreign) {
-        uint64_t offset = change->range.start - object->range.start;
-        uint64_t rest = ms_path_to_offset(&suffix, object, offset, MS_INNERMOST);
-        ms_object_spell(&path, object, ms_text_string(&suffix));
-        if (rest || !object->type) {
-            ms_text_format(&suffix, "+%" PRIu64, rest);
-            ms_text_format(&path, "+%" PRIu64, rest);
-        }
-        MS_TRY(ms_text_check(&suffix));
-        MS_TRY(ms_text_check(&path));
+    const ms_object *object = &change.group->place.object;
+    MS_AUTO(ms_path_free) ms_path path = {change.is_foreign ? NULL : object};
+    if (ms_path_is_named(&path)) {
+        ms_memory_space new = ms_memory_as_space(change.group->space->new);
+        uint64_t rest = ms_path_to_field(&path, &new.space, change.range.start);
+        if (rest || !object->type)
+            ms_path_push(&path, (ms_step){MS_STEP_BYTES, NULL, rest});
     }
-    change->path = path.data;
-    change->suffix = ms_text_string(&suffix);
+    if (path.failed)
+        return &ms_no_memory;
+    change.path = &path;
     if (!diff->options.raw)
-        change->class = ms_diff_filter(diff, change);
-    if (!visitor->sees_filtered && !ms_diff_lists(diff, change->class))
+        change.class = ms_diff_filter(diff, &change);
+    if (!visitor->sees_filtered && !ms_diff_lists(diff, change.class))
         return NULL;
-    return visitor->change(visitor->context, change);
+    return visitor->change(visitor->context, &change);
 }
 
 static ms_error *walk_space(ms_diff *diff, ms_diff_space *space, const ms_visitor *visitor)
@@ -45,7 +41,7 @@ static ms_error *walk_space(ms_diff *diff, ms_diff_space *space, const ms_visito
             MS_TRY(ms_diff_locate(diff, space, at, &group));
         ms_range run = ms_delta_next_run(&space->delta, stretch);
         ms_change change = {&group, group.class, run, .changed = ms_range_size(run)};
-        MS_TRY(ms_diff_visit_bytes(diff, &change, visitor));
+        MS_TRY(ms_diff_visit_bytes(diff, change, visitor));
         at = ms_max(run.end, at + 1);
     }
 }

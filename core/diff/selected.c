@@ -21,7 +21,7 @@ static ms_error *check_in_scope(ms_diff *diff, const ms_object *object, bool *ou
     if (*out)
         return NULL;
     MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_object_spell(&name, object, "");
+    ms_object_format(&name, object);
     return ms_diff_warn(
         diff, MS_WARNING_OUT_OF_SCOPE,
         "'%s' was on the stack of %s, which has returned; its bytes are no longer its own",

@@ -218,7 +218,7 @@ static ms_error *enter_object(builder *state, const ms_group *group, ms_rollup_n
     if (place->area == MS_AREA_HEAP && !stands_alone && place->object.type)
         MS_TRY(ms_rollup_enter(state->rollup, node, ms_type_innermost(place->object.type)->name));
     ms_text_truncate(&state->scratch, 0);
-    ms_object_spell(&state->scratch, &place->object, "");
+    ms_object_format(&state->scratch, &place->object);
     MS_TRY((stands_alone ? ms_rollup_enter : ms_rollup_enter_symbol)(
         state->rollup, node, ms_text_string(&state->scratch)));
 

@@ -119,6 +119,7 @@ static ms_object get_object(ms_wire_reader in, const ms_tables *tables)
     object.first_index = ms_wire_get(&in);
     object.is_slice = ms_wire_get_up_to(&in, 1);
     object.identity = ms_wire_get(&in);
+    object.is_parenthesized = object.name && ms_expression_is_parenthesized(object.name);
     const ms_type *type = object.type;
     ms_wire_expect(&in,
                    !type || (type->size == ms_range_size(object.range) &&

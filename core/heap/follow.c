@@ -35,12 +35,12 @@ bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out)
     return true;
 }
 
-static ms_record record_at(const ms_graph *graph, const ms_pointer_site *site, ms_step step,
+static ms_record record_at(const ms_graph *graph, const ms_pointer_site *site, ms_edge edge,
                            uint64_t address, const ms_layout *layout)
 {
     return (ms_record){.address = address,
                        .offset = site->address - ms_record_base(&graph->records.items[site->node]),
-                       .step = step,
+                       .edge = edge,
                        .layout = layout->id,
                        .parent = site->node};
 }
@@ -73,7 +73,7 @@ static ms_error *take_dynamic_type(ms_graph *graph, ms_record *record, ms_target
     if (known && !known->layout)
         return NULL;
     if (!known || (known->base != base && !ms_type_derives_from(known->vtable.type, base->type))) {
-        record->step = MS_STEP_VIA;
+        record->edge = MS_EDGE_VIA;
         return NULL;
     }
     known->base = base;
@@ -95,8 +95,8 @@ static void count_repeats(const ms_graph *graph, ms_record *record)
 {
     const ms_record *parent = &graph->records.items[record->parent];
     const ms_record *before = &graph->records.items[parent->parent];
-    bool repeats = parent->step == MS_STEP_POINTER && parent->offset == record->offset &&
-                   parent->layout == before->layout && before->step == MS_STEP_POINTER &&
+    bool repeats = parent->edge == MS_EDGE_POINTER && parent->offset == record->offset &&
+                   parent->layout == before->layout && before->edge == MS_EDGE_POINTER &&
                    ms_record_layout(graph, parent)->type->kind == MS_TYPE_STRUCT;
     record->ordinal = repeats ? parent->ordinal : record->parent;
     record->count = repeats ? parent->count + 1 : 1;
@@ -116,7 +116,7 @@ static ms_error *add_tail(ms_graph *graph, ms_node_id id, const ms_block *block)
     ms_layout *element;
     MS_TRY(ms_layout_of(&graph->layouts, tail->type->element, &element));
     ms_record record =
-        record_at(graph, &(ms_pointer_site){id, start}, MS_STEP_TAIL, start, element);
+        record_at(graph, &(ms_pointer_site){id, start}, MS_EDGE_TAIL, start, element);
     record.count = count;
     return ms_graph_add(graph, &record, block, &id);
 }
@@ -139,17 +139,17 @@ static ms_error *add_object(ms_graph *graph, const ms_pointer_site *site, ms_rec
     if (layout->type->size > room->size || layout->type->size >> MS_OFFSET_BITS ||
         (!fills && !record->is_certain &&
          !ms_graph_looks_like(graph, layout, record->address, false)))
-        record->step = MS_STEP_VIA;
-    if (record->step == MS_STEP_POINTER && !site->is_single)
+        record->edge = MS_EDGE_VIA;
+    if (record->edge == MS_EDGE_POINTER && !site->is_single)
         MS_TRY(ms_graph_extend(graph, site, room, record));
-    if (record->step == MS_STEP_POINTER)
+    if (record->edge == MS_EDGE_POINTER)
         count_repeats(graph, record);
-    if (record->step == MS_STEP_VIA && !block)
+    if (record->edge == MS_EDGE_VIA && !block)
         return NULL;
     record->is_certain |= fills && room->size - layout->type->size < 16 && ends_firmly(layout);
     ms_node_id id;
     MS_TRY(ms_graph_add(graph, record, block, &id));
-    bool has_tail = id && layout->tail && is_start && record->step == MS_STEP_POINTER;
+    bool has_tail = id && layout->tail && is_start && record->edge == MS_EDGE_POINTER;
     return has_tail ? add_tail(graph, id, block) : NULL;
 }
 
@@ -162,14 +162,14 @@ static ms_error *follow_pointer(ms_graph *graph, void *unused, const ms_pointer_
         return NULL;
     ms_layout *target;
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &target));
-    ms_step step = !target                            ? MS_STEP_VIA
-                   : site->layout->type->is_reference ? MS_STEP_REFERENCE
-                                                      : MS_STEP_POINTER;
-    ms_record record = record_at(graph, site, step, value, target ? target : site->layout);
+    ms_edge edge = !target                            ? MS_EDGE_VIA
+                   : site->layout->type->is_reference ? MS_EDGE_REFERENCE
+                                                      : MS_EDGE_POINTER;
+    ms_record record = record_at(graph, site, edge, value, target ? target : site->layout);
     if (room.block && ms_block_is_free(room.block)) {
-        if (step != MS_STEP_POINTER || graph->records.count >> MS_NODE_BITS)
+        if (edge != MS_EDGE_POINTER || graph->records.count >> MS_NODE_BITS)
             return NULL;
-        record.step = MS_STEP_DANGLING;
+        record.edge = MS_EDGE_DANGLING;
         record.count = ms_min(room.size, (1ULL << MS_COUNT_BITS) - 1);
         MS_TRY(MS_APPEND(&graph->dangling, (ms_node_id)graph->records.count));
         return MS_APPEND(&graph->records, record);
@@ -198,7 +198,7 @@ static ms_error *add_owned(ms_graph *graph, ms_record record, uint64_t count, bo
 static ms_error *follow_use_count(ms_graph *graph, const ms_pointer_site *site)
 {
     uint64_t address =
-        ms_shared_count_address(site->layout->container, &graph->memory.space, site->address);
+        ms_value_count_address(site->layout->value, &graph->memory.space, site->address);
     const ms_type *type;
     ms_layout *layout;
     bool added;
@@ -207,51 +207,49 @@ static ms_error *follow_use_count(ms_graph *graph, const ms_pointer_site *site)
     MS_TRY(ms_types_builtin(ms_module_set_types(graph->snapshot->module_set), "int",
                             graph->snapshot->host.platform, &type));
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
-    return add_owned(graph, record_at(graph, site, MS_STEP_USE_COUNT, address, layout), 1, &added);
+    return add_owned(graph, record_at(graph, site, MS_EDGE_USE_COUNT, address, layout), 1, &added);
 }
 
 /* The characters of a long key are the map's own, like the rest of the key. */
 static ms_error *follow_key(ms_graph *graph, const ms_pointer_site *site,
-                            const ms_container *string, uint64_t node)
+                            const ms_value_type *string, uint64_t node)
 {
-    uint64_t key = node + site->layout->container->key_offset;
+    uint64_t key = node + site->layout->value->key_offset;
     ms_cursor cursor;
     bool added;
     if (!ms_cursor_open(&cursor, string, &graph->memory.space, key) ||
-        cursor.storage.start - key < site->layout->container->key->size)
+        cursor.storage.start - key < site->layout->value->key->size)
         return NULL;
     return add_owned(graph,
-                     record_at(graph, site, MS_STEP_STORAGE, cursor.storage.start, site->layout),
+                     record_at(graph, site, MS_EDGE_STORAGE, cursor.storage.start, site->layout),
                      ms_range_size(cursor.storage), &added);
 }
 
 static ms_error *follow_container(ms_graph *graph, void *unused, const ms_pointer_site *site)
 {
     (void)unused;
-    const ms_container *container = site->layout->container;
-    if (container->kind == MS_CONTAINER_SHARED_PTR)
+    const ms_value_type *container = site->layout->value;
+    if (container->kind == MS_VALUE_POINTER)
         return follow_use_count(graph, site);
     ms_cursor cursor;
     ms_layout *element;
     if (!ms_cursor_open(&cursor, container, &graph->memory.space, site->address))
         return NULL;
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &element));
-    ms_container key;
-    bool has_text_keys = container->key &&
-                         ms_container_of(container->key, cursor.space->platform, &key) &&
-                         key.kind == MS_CONTAINER_STRING;
+    const ms_value_type *key =
+        container->key ? ms_value_type_of(container->key, cursor.space->platform) : NULL;
     ms_range spare = cursor.storage;
-    bool added = element && container->kind != MS_CONTAINER_STRING;
+    bool added = element && container->kind != MS_VALUE_TEXT;
     for (ms_piece piece; added && ms_cursor_next(&cursor, &piece) && piece.index <= UINT32_MAX;) {
-        bool is_node = ms_container_has_nodes(container);
-        ms_record record = record_at(graph, site, is_node ? MS_STEP_ENTRY : MS_STEP_ELEMENTS,
+        bool is_node = container->storage == MS_STORAGE_NODES;
+        ms_record record = record_at(graph, site, is_node ? MS_EDGE_ENTRY : MS_EDGE_ELEMENTS,
                                      piece.start, element);
         record.ordinal = (uint32_t)piece.index;
         MS_TRY(
             add_owned(graph, record, is_node ? piece.address - piece.start : piece.count, &added));
-        if (added && has_text_keys)
-            MS_TRY(follow_key(graph, site, &key, piece.start));
-        if (container->kind == MS_CONTAINER_VECTOR)
+        if (added && ms_value_is(key, MS_VALUE_TEXT))
+            MS_TRY(follow_key(graph, site, key, piece.start));
+        if (ms_value_is_vector(container))
             spare.start += piece.count * element->type->size;
         if (piece.index % POLL_INTERVAL == POLL_INTERVAL - 1)
             MS_TRY(ms_work_poll(graph->work));
@@ -259,11 +257,11 @@ static ms_error *follow_container(ms_graph *graph, void *unused, const ms_pointe
     /* A short string and a table of one bucket keep their storage in the container itself. */
     if (spare.start - site->address < site->layout->type->size)
         return NULL;
-    return add_owned(graph, record_at(graph, site, MS_STEP_STORAGE, spare.start, site->layout),
+    return add_owned(graph, record_at(graph, site, MS_EDGE_STORAGE, spare.start, site->layout),
                      ms_range_size(spare), &added);
 }
 
-static const ms_scanner follower = {follow_pointer, follow_container};
+static const ms_scanner walk_scanner = {follow_pointer, follow_container};
 
 static ms_error *expand(ms_graph *graph, size_t *next, size_t end)
 {
@@ -275,7 +273,7 @@ static ms_error *expand(ms_graph *graph, size_t *next, size_t end)
         bool is_unsure = record->is_guess && ms_record_layout(graph, record)->leads_on;
         if (is_unsure)
             MS_TRY(MS_APPEND(&graph->postponed, (ms_node_id)*next));
-        MS_TRY(ms_graph_scan(graph, (ms_node_id)*next, is_unsure ? 1 : UINT64_MAX, &follower));
+        MS_TRY(ms_graph_scan(graph, (ms_node_id)*next, is_unsure ? 1 : UINT64_MAX, &walk_scanner));
     }
     return NULL;
 }
@@ -292,7 +290,7 @@ static ms_error *walk(ms_graph *graph, const ms_objects *given)
         ms_node_id id = graph->postponed.items[i];
         const ms_block *block = ms_blocks_find(graph->blocks, graph->records.items[id].address);
         if (!graph->uses[block - graph->blocks->all.items].has_record)
-            MS_TRY(ms_graph_scan(graph, id, UINT64_MAX, &follower));
+            MS_TRY(ms_graph_scan(graph, id, UINT64_MAX, &walk_scanner));
         MS_TRY(expand(graph, &next, SIZE_MAX));
     }
     return NULL;

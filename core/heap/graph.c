@@ -40,16 +40,16 @@ void ms_graph_free(ms_graph *graph)
     free(graph);
 }
 
-static ms_node_kind kind_of(ms_step step)
+static ms_node_kind kind_of(ms_edge edge)
 {
-    switch (step) {
-    case MS_STEP_ROOT:
+    switch (edge) {
+    case MS_EDGE_ROOT:
         return MS_NODE_ROOT;
-    case MS_STEP_STORAGE:
+    case MS_EDGE_STORAGE:
         return MS_NODE_STORAGE;
-    case MS_STEP_VIA:
+    case MS_EDGE_VIA:
         return MS_NODE_VIA;
-    case MS_STEP_DANGLING:
+    case MS_EDGE_DANGLING:
         return MS_NODE_DANGLING;
     default:
         return MS_NODE_OBJECT;
@@ -66,7 +66,7 @@ static uint64_t source_of(const ms_graph *graph, const ms_record *record)
 static uint64_t count_of(const ms_graph *graph, const ms_record *record)
 {
     const ms_type *type = ms_record_layout(graph, record)->type;
-    if (record->step == MS_STEP_DANGLING && ms_type_is_scalar(type))
+    if (record->edge == MS_EDGE_DANGLING && ms_type_is_scalar(type))
         return record->count / type->size;
     return ms_record_is_array(record) ? record->count : 0;
 }
@@ -74,12 +74,12 @@ static uint64_t count_of(const ms_graph *graph, const ms_record *record)
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
 {
     const ms_record *record = &graph->records.items[id];
-    *out = (ms_node){.kind = kind_of(record->step),
+    *out = (ms_node){.kind = kind_of(record->edge),
                      .range = {ms_record_base(record), ms_record_range(graph, record).end},
                      .start = record->address,
                      .source = source_of(graph, record),
                      .in_container =
-                         record->step >= MS_STEP_ELEMENTS && record->step != MS_STEP_USE_COUNT,
+                         record->edge >= MS_EDGE_ELEMENTS && record->edge != MS_EDGE_USE_COUNT,
                      .is_guess = record->is_guess,
                      .may_repeat = record->may_repeat,
                      .is_derived = record->is_derived,
@@ -124,7 +124,7 @@ static ms_error *list_referrer(ms_graph *graph, void *context, const ms_pointer_
     MS_AUTO(ms_text_free) ms_text name = {0};
     ms_object pointer;
     uint64_t offset = site->address - ms_record_base(&graph->records.items[site->node]);
-    MS_TRY(ms_graph_spell_site(graph, site->node, offset, MS_SPELL_SHORT, &name, &pointer));
+    MS_TRY(ms_graph_site(graph, site->node, offset, MS_PATH_SHORT, &name, &pointer));
     ms_text_add_name(self->out, ms_text_string(&name));
     ms_text_add(self->out, "\n");
     return --self->left ? NULL : &ms_stop;

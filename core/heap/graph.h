@@ -1,7 +1,7 @@
 /*
  * Names for the heap of one snapshot. Typed pointers are followed breadth first from the WHATs,
  * locals, globals and thread-locals, so each object is found by its shortest path. An object is
- * a small record of the step that led to it, and its path is spelled only when it is asked for.
+ * a small record of the step that led to it, and its path is made only when it is asked for.
  *
  * A name is right or absent: nothing is followed into a free block, the stack or a union, and a
  * pointer stands for an array only on evidence.
@@ -9,14 +9,15 @@
 #pragma once
 
 #include "core/alloc/blocks.h"
-#include "core/value/containers.h"
+#include "core/value/value.h"
 
 typedef struct ms_graph ms_graph;
 
 /* Objects count from 1, in the order in which they were found. */
 typedef uint32_t ms_node_id;
 
-/* `blocks` and `atlas` are of one snapshot. They and `roots`, which may be null, are borrowed. */
+/* `blocks` and `address_map` are of one snapshot. They and `roots`, which may be null, are
+ * borrowed. */
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
                           const ms_objects *roots, ms_work *work, ms_graph **out);
 void ms_graph_free(ms_graph *graph);
@@ -58,23 +59,23 @@ ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address);
 ms_node_id ms_graph_find_dangling(const ms_graph *graph, uint64_t address);
 
 typedef enum {
-    MS_SPELL_EXACT, /* a valid WHAT, and plain C wherever the objects are */
-    MS_SPELL_SHORT, /* for reading: `head->next{500}` */
-} ms_spelling;
+    MS_PATH_EXACT, /* a valid WHAT, and plain C wherever the objects are */
+    MS_PATH_SHORT, /* for reading: `head->next{500}` */
+} ms_path_style;
 
 /*
- * The node as a named object, for ms_object_spell, with its name in `name`. Storage has the name of
+ * The node as a named object, with its name in `name`. Storage has the name of
  * its container, and an untyped target that of its pointer.
  */
-ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
+ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_path_style style, ms_text *name,
                           ms_object *out);
 /* The frame of the local that its exact path starts from; null if it starts elsewhere. */
 ms_error *ms_graph_frame(ms_graph *graph, ms_node_id id, const ms_frame **out);
 /* The pointer or container that leads to the node, as a named object. The node is no root. */
-ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
+ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_path_style style, ms_text *name,
                           ms_object *out);
-/* The type of the container that the node is in, with its layout in `out`; or null. */
-const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id, ms_container *out);
+/* The type of the container that the node is in, or null. */
+const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id);
 
 /* Lists, a line each and the shortest first, up to `limit` pointers into `range`. */
 ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out);

@@ -7,19 +7,19 @@
 
 /* How a node is reached from the pointer or container that lies `offset` into its parent. */
 typedef enum {
-    MS_STEP_ROOT,      /* `ordinal` is its index among the roots */
-    MS_STEP_POINTER,   /* the same step has been taken `count` times from the node `ordinal` */
-    MS_STEP_REFERENCE, /* a C++ reference */
-    MS_STEP_ARRAY,     /* a pointer to `count` elements */
-    MS_STEP_TAIL,      /* `count` elements of a flexible array member */
-    MS_STEP_VIA,       /* a pointer that says nothing of its target */
-    MS_STEP_DANGLING,
+    MS_EDGE_ROOT,      /* `ordinal` is its index among the roots */
+    MS_EDGE_POINTER,   /* the same edge has been followed `count` times from the node `ordinal` */
+    MS_EDGE_REFERENCE, /* a C++ reference */
+    MS_EDGE_ARRAY,     /* a pointer to `count` elements */
+    MS_EDGE_TAIL,      /* `count` elements of a flexible array member */
+    MS_EDGE_VIA,       /* a pointer that says nothing of its target */
+    MS_EDGE_DANGLING,
     /* The rest belong to a container. */
-    MS_STEP_ELEMENTS, /* `count` elements, from index `ordinal` */
-    MS_STEP_ENTRY,    /* number `ordinal`, behind `count` bytes of links and key */
-    MS_STEP_STORAGE,  /* `count` bytes */
-    MS_STEP_USE_COUNT,
-} ms_step;
+    MS_EDGE_ELEMENTS, /* `count` elements, from index `ordinal` */
+    MS_EDGE_ENTRY,    /* number `ordinal`, behind `count` bytes of links and key */
+    MS_EDGE_STORAGE,  /* `count` bytes */
+    MS_EDGE_USE_COUNT,
+} ms_edge;
 
 enum {
     MS_COUNT_BITS = 40,
@@ -31,7 +31,7 @@ enum {
 typedef struct ms_record {
     uint64_t address;
     uint64_t offset : MS_OFFSET_BITS;
-    uint64_t step : 4;
+    uint64_t edge : 4;
     uint64_t is_guess : 1;
     uint64_t is_certain : 1;
     uint64_t is_derived : 1;
@@ -49,7 +49,7 @@ typedef struct ms_root {
     const ms_loaded_module *module;
     const ms_thread *thread;
     const ms_frame *frame;
-    const char *name, *label; /* once spelled; `name` stays null if no WHAT can reach it */
+    const char *name, *label; /* once known; `name` stays null if no WHAT can reach it */
 } ms_root;
 
 /* What the walk knows of one block. */
@@ -79,7 +79,8 @@ struct ms_graph {
     MS_ARRAY(ms_root) roots;
     ms_block_use *uses; /* one for each block */
     ms_node_ids dangling;
-    MS_ARRAY(ms_span) spans; /* who has which bytes, among the nodes that share or lack a block */
+    MS_ARRAY(ms_span)
+    spans; /* the owner of each byte, among the nodes that share or lack a block */
 
     /* Only while it is built. */
     struct {
@@ -99,14 +100,14 @@ static inline ms_layout *ms_record_layout(const ms_graph *graph, const ms_record
 
 static inline bool ms_record_is_array(const ms_record *record)
 {
-    return record->step == MS_STEP_ARRAY || record->step == MS_STEP_TAIL ||
-           record->step == MS_STEP_ELEMENTS;
+    return record->edge == MS_EDGE_ARRAY || record->edge == MS_EDGE_TAIL ||
+           record->edge == MS_EDGE_ELEMENTS;
 }
 
 /* Where its typed part starts. */
 static inline uint64_t ms_record_base(const ms_record *record)
 {
-    return record->address + (record->step == MS_STEP_ENTRY ? record->count : 0);
+    return record->address + (record->edge == MS_EDGE_ENTRY ? record->count : 0);
 }
 
 /* All its bytes. */
@@ -139,7 +140,7 @@ enum {
     MS_ROOT_LEVELS = 4,
 };
 ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned level);
-ms_error *ms_graph_spell_root(ms_graph *graph, ms_root *root);
+ms_error *ms_graph_name_root(ms_graph *graph, ms_root *root);
 
 /* follow.c: the walk. */
 ms_error *ms_graph_walk(ms_graph *graph, const ms_objects *given);
@@ -153,18 +154,18 @@ typedef struct ms_target_room {
 /* False unless the address is in the heap, or in a mapping that nothing else names. */
 bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out);
 
-/* extent.c: makes `record` an array if there is evidence that its pointer is to one. */
+/* lengths.c: makes `record` an array if there is evidence that its pointer is to one. */
 ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms_target_room *room,
                           ms_record *record);
 /* Whether most of the pointers in an object there could be pointers; with `all`, every one. */
 bool ms_graph_looks_like(ms_graph *graph, const ms_layout *layout, uint64_t address, bool all);
 
-/* claims.c: appends the record unless it is known, and gives its id or 0. `block` may be null. */
+/* overlaps.c: appends the record unless it is known, and gives its id or 0. `block` may be null. */
 ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
                        ms_node_id *out);
-/* Settles which node has each byte. */
+/* Decides which node owns each byte. */
 ms_error *ms_graph_resolve_overlaps(ms_graph *graph);
 
-/* spell.c: the pointer or container that lies `offset` into a node, as an object. */
-ms_error *ms_graph_spell_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_spelling spelling,
-                              ms_text *name, ms_object *out);
+/* paths.c: the pointer or container that lies `offset` into a node, as an object. */
+ms_error *ms_graph_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_path_style style,
+                        ms_text *name, ms_object *out);

@@ -1,15 +1,15 @@
 /*
  * How many elements a pointer stands for. A block of scalars or pointers is taken for an array of
- * them. A struct may be just the header of something else, so it needs a witness: a length that
+ * them. A struct may be just the header of something else, so it needs evidence: a length that
  * fills the block, or a second pointer to a later element.
  */
 #include "core/heap/internal.h"
 #include "core/types/value.h"
 
 enum {
-    STRING_LIMIT = 4096,  /* where only its terminator bounds a string */
-    SAMPLED_ELEMENTS = 8, /* are checked for plausible pointers */
-    LOOSE_WITNESS = 4,    /* the least length to believe from a variable that is no sibling */
+    STRING_LIMIT = 4096,    /* where only its terminator bounds a string */
+    SAMPLED_ELEMENTS = 8,   /* are checked for plausible pointers */
+    LEAST_LOOSE_LENGTH = 4, /* the least length to believe from a variable that is no sibling */
 };
 
 static bool could_be_pointer(const ms_graph *graph, uint64_t address)
@@ -59,13 +59,13 @@ static void try_variables(length_search *self, const ms_frame *frame)
             !ms_sounds_like_count(local->name))
             continue;
         if (local->place == MS_LOCAL_IN_MEMORY)
-            try_integer(self, local->type, local->where, LOOSE_WITNESS);
+            try_integer(self, local->type, local->where, LEAST_LOOSE_LENGTH);
         else if (local->place == MS_LOCAL_VALUE)
-            try_length(self, local->where, LOOSE_WITNESS);
+            try_length(self, local->where, LEAST_LOOSE_LENGTH);
     }
     if (!self->count)
         MS_EACH (length, &self->graph->global_counts)
-            try_length(self, *length, LOOSE_WITNESS);
+            try_length(self, *length, LEAST_LOOSE_LENGTH);
 }
 
 static void try_length_fields(length_search *self, const ms_pointer_site *site)
@@ -75,7 +75,7 @@ static void try_length_fields(length_search *self, const ms_pointer_site *site)
         const ms_member *member = site->owner->counts[i];
         try_integer(self, member->type, site->owner_address + member->offset, 2);
     }
-    if (!site->owner && parent->step == MS_STEP_ROOT)
+    if (!site->owner && parent->edge == MS_EDGE_ROOT)
         try_variables(self, self->graph->roots.items[parent->ordinal].frame);
 }
 
@@ -176,7 +176,7 @@ ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms
         record->is_guess = false;
         return NULL;
     }
-    record->step = MS_STEP_ARRAY;
+    record->edge = MS_EDGE_ARRAY;
     record->count = self.count;
     return NULL;
 }

@@ -1,7 +1,7 @@
 /*
- * Which node has which bytes. Most blocks hold one object, which the block's own entry records.
- * All other nodes are "loose": hashed while the walk goes on, and then sorted and set against each
- * other, so that an object wins over its parts and a disagreement is remembered.
+ * Which node owns which bytes. Most blocks hold one object, which the block's own entry records.
+ * All other nodes are "loose": hashed while the walk goes on, and then sorted. Where they overlap,
+ * an object wins over its parts, and one of a type that disagrees is kept as its rival.
  */
 #include "core/heap/internal.h"
 
@@ -10,11 +10,11 @@ ms_range ms_record_range(const ms_graph *graph, const ms_record *record)
     uint64_t size = ms_record_layout(graph, record)->type->size;
     if (ms_record_is_array(record) && __builtin_mul_overflow(size, (uint64_t)record->count, &size))
         size = 0;
-    if (record->step == MS_STEP_ENTRY)
+    if (record->edge == MS_EDGE_ENTRY)
         size += record->count;
-    if (record->step == MS_STEP_STORAGE)
+    if (record->edge == MS_EDGE_STORAGE)
         size = record->count;
-    if (record->step == MS_STEP_VIA)
+    if (record->edge == MS_EDGE_VIA)
         size = 0;
     return (ms_range){record->address, record->address + size};
 }
@@ -22,7 +22,7 @@ ms_range ms_record_range(const ms_graph *graph, const ms_record *record)
 static bool is_same(const ms_record *a, const ms_record *b)
 {
     return a->address == b->address && a->layout == b->layout &&
-           (a->step == b->step || (a->step <= MS_STEP_REFERENCE && b->step <= MS_STEP_REFERENCE));
+           (a->edge == b->edge || (a->edge <= MS_EDGE_REFERENCE && b->edge <= MS_EDGE_REFERENCE));
 }
 
 static ms_node_id *find_slot(const ms_graph *graph, const ms_record *record)
@@ -87,11 +87,11 @@ ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block 
         return add_loose(graph, record, NULL, out);
     ms_block_use *use = &graph->uses[block - graph->blocks->all.items];
     const ms_record *first = use->first ? &graph->records.items[use->first] : NULL;
-    if (first && (record->step == MS_STEP_VIA || is_same(first, record)))
+    if (first && (record->edge == MS_EDGE_VIA || is_same(first, record)))
         return NULL;
-    if (record->step != MS_STEP_VIA && record->address == block->range.start)
+    if (record->edge != MS_EDGE_VIA && record->address == block->range.start)
         use->has_record |= ms_type_is_record(ms_record_layout(graph, record)->type);
-    if (first && first->step != MS_STEP_VIA)
+    if (first && first->edge != MS_EDGE_VIA)
         return add_loose(graph, record, use, out);
     MS_TRY(append(graph, record, out));
     use->first = *out;
@@ -103,35 +103,29 @@ static bool have_same_name(const char *a, const char *b)
     return a && b && strcmp(a, b) == 0;
 }
 
-/* Whether an `inner` can be `offset` into an `outer`, as far as their types tell. */
-static bool can_hold(const ms_type *outer, uint64_t offset, const ms_type *inner)
+/* Whether an `inner` can be `offset` into a `type`, as far as the two types tell. */
+static bool can_hold(const ms_type *type, uint64_t offset, const ms_type *inner)
 {
     if (inner->kind != MS_TYPE_STRUCT)
         return true;
-    for (;;) {
-        if (!offset && have_same_name(outer->canonical->name, inner->canonical->name))
+    ms_part part = {type};
+    do {
+        const ms_type *outer = part.type;
+        bool starts_there = part.address == offset;
+        if (starts_there && have_same_name(outer->canonical->name, inner->canonical->name))
             return true;
-        if (outer->kind == MS_TYPE_ARRAY && outer->element->size) {
-            outer = outer->element;
-            offset %= outer->size;
+        if (outer->kind == MS_TYPE_ARRAY && outer->element->size)
             continue;
-        }
         if (outer->kind != MS_TYPE_STRUCT)
             return outer->size == 1 || outer->kind >= MS_TYPE_UNION;
         /* C's way of inheriting: the same first members. */
         if (outer->has_unplaced_bases ||
-            (!offset && outer->member_count && inner->member_count && outer->size != inner->size &&
+            (starts_there && outer->member_count && inner->member_count &&
+             outer->size != inner->size &&
              have_same_name(outer->members[0].name, inner->members[0].name)))
             return true;
-        const ms_member *found = NULL;
-        for (uint32_t i = 0; i < outer->member_count; i++)
-            if (offset - outer->members[i].offset < outer->members[i].type->size)
-                found = &outer->members[i];
-        if (!found)
-            return false;
-        outer = found->type;
-        offset -= found->offset;
-    }
+    } while (ms_part_child_at(&part, offset, &part));
+    return false;
 }
 
 static bool agrees(const ms_graph *graph, const ms_span *outer, const ms_span *inner)
@@ -142,40 +136,52 @@ static bool agrees(const ms_graph *graph, const ms_span *outer, const ms_span *i
            can_hold(type, (inner->range.start - outer->range.start) % type->size, part);
 }
 
-/* What the user or a container vouches for beats a struct, which beats a pointer to a scalar. */
-static int priority(const ms_graph *graph, const ms_span *span)
+/* How much a node is believed where it overlaps another. */
+typedef enum {
+    SCALAR,
+    STRUCT,
+    FILLING_STRUCT, /* it is all that its block has room for */
+    CONTAINED,      /* a container vouches for it */
+    GIVEN,          /* the user does */
+} priority;
+
+static priority priority_of(const ms_graph *graph, const ms_span *span)
 {
     const ms_record *record = &graph->records.items[span->node];
-    if (record->step == MS_STEP_ROOT)
-        return 4;
-    if (record->step >= MS_STEP_ELEMENTS)
-        return 3;
-    if (!ms_type_is_record(ms_record_layout(graph, record)->type) && record->step != MS_STEP_TAIL)
-        return 0;
+    if (record->edge == MS_EDGE_ROOT)
+        return GIVEN;
+    if (record->edge >= MS_EDGE_ELEMENTS)
+        return CONTAINED;
+    if (!ms_type_is_record(ms_record_layout(graph, record)->type) && record->edge != MS_EDGE_TAIL)
+        return SCALAR;
     const ms_block *block = ms_blocks_find(graph->blocks, span->range.start);
-    return 1 + (block && block->range.start == span->range.start &&
-                ms_block_fits(graph->blocks, block, ms_range_size(span->range)));
+    bool fills = block && block->range.start == span->range.start &&
+                 ms_block_fits(graph->blocks, block, ms_range_size(span->range));
+    return fills ? FILLING_STRUCT : STRUCT;
 }
 
-/* `next` starts inside `last`. Returns whether it is to follow it, and otherwise settles `last`. */
+/*
+ * `next` starts inside `last`. Cuts `last` short and returns true if both are to be kept; otherwise
+ * leaves the better of the two in `last`.
+ */
 static bool resolve_overlap(const ms_graph *graph, ms_span *last, const ms_span *next)
 {
     const ms_record *record = &graph->records.items[next->node];
-    int holder = priority(graph, last), challenger = priority(graph, next);
-    bool is_tail = record->step == MS_STEP_TAIL &&
+    priority of_last = priority_of(graph, last), of_next = priority_of(graph, next);
+    bool is_tail = record->edge == MS_EDGE_TAIL &&
                    graph->records.items[record->parent].address == last->range.start;
-    bool is_carved = challenger > holder && (challenger >= 3 || holder == 0);
+    bool is_carved = of_next > of_last && (of_next >= CONTAINED || of_last == SCALAR);
     if (is_tail || is_carved) {
         last->range.end = next->range.start;
         return true;
     }
-    if (holder >= 3 || challenger == 0 || agrees(graph, last, next))
+    if (of_last >= CONTAINED || of_next == SCALAR || agrees(graph, last, next))
         return false;
-    if (agrees(graph, next, last) || challenger > holder)
+    if (agrees(graph, next, last) || of_next > of_last)
         *last = *next;
-    else if (challenger == holder && next->node < last->node)
+    else if (of_next == of_last && next->node < last->node)
         *last = (ms_span){next->range, next->node, last->node};
-    else if (challenger == holder && !last->rival)
+    else if (of_next == of_last && !last->rival)
         last->rival = next->node;
     return false;
 }
@@ -193,7 +199,9 @@ static uint64_t element_size(const ms_graph *graph, const ms_span *span)
     return ms_record_layout(graph, &graph->records.items[span->node])->type->size;
 }
 
-/* Arrays of scalars lie under everything else: one for each block, and of bytes as a last resort.
+/*
+ * A scalar array names only the bytes that no struct does. Keeps one for each block, and prefers
+ * any element type to char.
  */
 static ms_error *keep_fallback_array(const ms_graph *graph, spans *fallback_arrays,
                                      const ms_span *next)
@@ -252,8 +260,8 @@ ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
     size_t kept = 0;
     MS_EACH (next, &all) {
         const ms_record *record = &graph->records.items[next->node];
-        bool is_scalar = priority(graph, next) == 0;
-        if (is_scalar && record->step == MS_STEP_ARRAY)
+        bool is_scalar = priority_of(graph, next) == SCALAR;
+        if (is_scalar && record->edge == MS_EDGE_ARRAY)
             MS_TRY(keep_fallback_array(graph, &fallback_arrays, next));
         else if (is_scalar && fallback_arrays.count &&
                  fallback_arrays.items[fallback_arrays.count - 1].range.end > next->range.start)

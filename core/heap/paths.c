@@ -1,161 +1,130 @@
-/* From a node's chain of steps to its path. The cost is bounded, however deep the node lies. */
+/* From a node's chain of edges to its path. The cost is bounded, however deep the node lies. */
 #include <inttypes.h>
 
 #include "core/heap/internal.h"
 #include "core/snapshot/names.h"
+#include "core/value/locate.h"
 
 enum {
-    CHAIN_LIMIT = 64, /* of the steps that are spelled; a repeated step counts once */
-    EXACT_HOPS = 64,  /* the most that an exact path spells out */
-    SHORT_STEPS = 12, /* the most that a short one does */
+    CHAIN_LIMIT = 64, /* of the edges in a path; a repeated edge counts once */
+    EXACT_HOPS = 64,  /* the most that an exact path writes out */
+    SHORT_EDGES = 12, /* the most that a short one does */
     SHORT_REPEATS = 4,
     STAR_LIMIT = 8,
 };
 
-/* The last member that holds `offset`, since a class can reuse the tail padding of its base. */
-static const ms_member *member_at(const ms_type *type, uint64_t offset, const ms_member *tail)
-{
-    const ms_member *found = NULL;
-    for (const ms_member *member = type->members; member < type->members + type->member_count;
-         member++)
-        if (member == tail ||
-            (offset - member->offset < member->type->size && !member->bit_size &&
-             (member->type->kind != MS_TYPE_STRUCT || member->type->member_count)))
-            found = member;
-    return found;
-}
-
-/*
- * Appends the steps to the pointer or container that lies `offset` into `type`, or to its `tail`.
- * Returns that thing's type.
- */
-static const ms_type *descend(const ms_graph *graph, ms_text *suffix, const ms_type *type,
-                              uint64_t offset, const ms_member *tail)
-{
-    const ms_type *owner = type;
-    const ms_member *base = NULL;
-    for (uint64_t in_owner = offset;;) {
-        ms_container container;
-        const ms_member *member = NULL;
-        if (ms_container_of(type, graph->snapshot->host.platform, &container)) {
-            if (container.kind != MS_CONTAINER_ARRAY && container.kind != MS_CONTAINER_OPTIONAL)
-                return type;
-            ms_text_add(suffix, container.kind == MS_CONTAINER_OPTIONAL ? ".value()" : "");
-            type = container.element;
-            offset -= container.element_offset;
-        } else if (type->kind == MS_TYPE_ARRAY && type->element->size) {
-            type = type->element;
-            ms_text_format(suffix, "[%" PRIu64 "]", offset / type->size);
-            offset %= type->size;
-        } else if (type->kind == MS_TYPE_STRUCT && (member = member_at(type, offset, tail))) {
-            ms_path_add_member(suffix, owner, in_owner - (offset - member->offset), member, base);
-            type = member->type;
-            offset -= member->offset;
-            if (member == tail)
-                return type;
-        } else {
-            return type;
-        }
-        if (member && !member->name) {
-            base = member->is_base ? member : base;
-            continue;
-        }
-        owner = type;
-        in_owner = offset;
-        base = NULL;
-    }
-}
-
-static const ms_type *descend_node(const ms_graph *graph, ms_text *suffix, ms_node_id id,
-                                   uint64_t offset, bool to_tail)
-{
-    const ms_record *record = &graph->records.items[id];
-    const ms_layout *layout = ms_record_layout(graph, record);
-    const ms_type *type = layout->type;
-    const ms_object *given =
-        record->step == MS_STEP_ROOT ? graph->roots.items[record->ordinal].given : NULL;
-    uint64_t first = record->step == MS_STEP_ELEMENTS ? record->ordinal : 0;
-    bool is_given_array = given && type->kind == MS_TYPE_ARRAY && type->element->size;
-    if (is_given_array) {
-        first = given->first_index;
-        type = type->element;
-    }
-    if (is_given_array || ms_record_is_array(record)) {
-        ms_text_format(suffix, "[%" PRIu64 "]", first + offset / type->size);
-        offset %= type->size;
-    }
-    return descend(graph, suffix, type, offset, to_tail ? layout->tail : NULL);
-}
-
-const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id, ms_container *out)
-{
-    MS_AUTO(ms_text_free) ms_text unused = {0};
-    const ms_record *part = &graph->records.items[id];
-    const ms_type *type = descend_node(graph, &unused, part->parent, part->offset, false);
-    return ms_container_of(type, graph->snapshot->host.platform, out) ? type : NULL;
-}
-
 /* A path in the making. */
 typedef struct {
-    ms_text *name;
-    ms_name_form form;
-} path;
+    ms_graph *graph;
+    ms_object root; /* without a name if the node has no path of that style */
+    ms_path path;
+    ms_arena names;    /* of a cast and of keys */
+    ms_name_form form; /* how the path so far relates to the node that it has reached */
+} builder;
+
+static void free_builder(builder *b)
+{
+    ms_path_free(&b->path);
+    ms_arena_free(&b->names);
+}
+
+static const ms_object *given_root(const ms_graph *graph, const ms_record *record)
+{
+    return record->edge == MS_EDGE_ROOT ? graph->roots.items[record->ordinal].given : NULL;
+}
 
 static ms_name_form form_of(const ms_graph *graph, const ms_record *record)
 {
-    if (record->step == MS_STEP_ROOT) {
-        const ms_object *given = graph->roots.items[record->ordinal].given;
-        return given ? given->form : MS_NAME_OF_OBJECT;
-    }
-    if (record->step == MS_STEP_POINTER || record->step == MS_STEP_DANGLING)
+    if (given_root(graph, record))
+        return given_root(graph, record)->form;
+    if (record->edge == MS_EDGE_POINTER || record->edge == MS_EDGE_DANGLING)
         return MS_NAME_OF_POINTER;
     return ms_record_is_array(record) ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
 }
 
-static void extend(path *self, const char *suffix)
+/*
+ * Adds the steps to the pointer or container that lies `offset` into a node, or to its flexible
+ * member, and gives that part.
+ */
+static ms_part add_site(builder *b, ms_node_id id, uint64_t offset, bool to_tail)
 {
-    if (self->form != MS_NAME_OF_POINTER) {
-        ms_text_add(self->name, suffix);
-    } else if (*suffix == '.') {
-        ms_text_format(self->name, "->%s", suffix + 1);
-    } else {
-        ms_text whole = {.failed = self->name->failed};
-        ms_text_format(&whole, "(*%s)%s", ms_text_string(self->name), suffix);
-        ms_text_free(self->name);
-        *self->name = whole;
+    const ms_record *record = &b->graph->records.items[id];
+    const ms_object *given = given_root(b->graph, record);
+    ms_space *space = &b->graph->memory.space;
+    ms_part part = {ms_record_layout(b->graph, record)->type, ms_record_base(record)};
+    uint64_t address = part.address + offset;
+    if (b->form == MS_NAME_OF_POINTER)
+        ms_path_push(&b->path, (ms_step){MS_STEP_DEREFERENCE});
+    if (ms_record_is_array(record)) {
+        uint64_t first = record->edge == MS_EDGE_ELEMENTS ? record->ordinal : 0;
+        ms_path_push(&b->path, (ms_step){MS_STEP_INDEX, NULL, first + offset / part.type->size});
+        part.address = address - offset % part.type->size;
+    } else if (given && part.type->kind == MS_TYPE_ARRAY &&
+               ms_part_child_at(&part, address, &part)) {
+        part.step.number += given->first_index;
+        ms_path_push(&b->path, part.step);
+    }
+    if (to_tail) {
+        part = ms_part_child(&part, ms_part_count(&part) - 1);
+        ms_path_push(&b->path, part.step);
+        return part;
+    }
+    for (;;) {
+        const ms_value_type *value = ms_value_type_of(part.type, space->platform);
+        /* The scan enters a variant that is a base too, and its plain fields end at a union. */
+        if (ms_value_is(value, MS_VALUE_VARIANT))
+            part.step.kind = MS_STEP_NONE;
+        if (ms_value_is_container(value) || ms_value_is(value, MS_VALUE_POINTER) ||
+            !ms_value_part_at(&part, space, address, &part))
+            return part;
+        ms_path_push(&b->path, part.step);
     }
 }
 
-static ms_node_id step_origin(const ms_record *record)
+const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id)
 {
-    return record->step == MS_STEP_POINTER ? record->ordinal : record->parent;
+    MS_AUTO(free_builder) builder unused = {graph};
+    const ms_record *record = &graph->records.items[id];
+    const ms_type *type = add_site(&unused, record->parent, record->offset, false).type;
+    return ms_value_type_of(type, graph->snapshot->host.platform) ? type : NULL;
+}
+
+static ms_node_id origin_of(const ms_record *record)
+{
+    return record->edge == MS_EDGE_POINTER ? record->ordinal : record->parent;
 }
 
 static uint64_t hops_of(const ms_record *record)
 {
-    return record->step == MS_STEP_POINTER ? record->count : 1;
+    return record->edge == MS_EDGE_POINTER ? record->count : 1;
 }
 
-static void add_step(ms_graph *graph, path *self, const ms_record *record, bool may_shorten)
+static void add_subscript(builder *b, const ms_value_type *container, const ms_record *entry)
 {
-    MS_AUTO(ms_text_free) ms_text suffix = {0};
-    const ms_type *type = descend_node(graph, &suffix, step_origin(record), record->offset,
-                                       record->step == MS_STEP_TAIL);
+    MS_AUTO(ms_text_free) ms_text key = {0};
+    ms_step step = ms_value_subscript(container, &b->graph->memory.space, entry->address,
+                                      entry->ordinal, &key);
+    if (key.failed || (step.name && !(step.name = ms_arena_string(&b->names, step.name))))
+        b->path.failed = true;
+    else
+        ms_path_push(&b->path, step);
+}
+
+static void add_edge(builder *b, const ms_record *record, bool may_shorten)
+{
     uint64_t hops = hops_of(record);
     bool shortens = may_shorten && hops >= SHORT_REPEATS;
-    for (uint64_t i = 0; i < (shortens ? 1 : hops); i++)
-        extend(self, ms_text_string(&suffix));
+    ms_part site = add_site(b, origin_of(record), record->offset, record->edge == MS_EDGE_TAIL);
+    for (uint64_t i = 1; !shortens && i < hops; i++)
+        add_site(b, origin_of(record), record->offset, false);
     if (shortens)
-        ms_text_format(self->name, "{%" PRIu64 "}", hops);
-    ms_container container;
-    if (record->step == MS_STEP_ENTRY &&
-        ms_container_of(type, graph->snapshot->host.platform, &container))
-        ms_spell_subscript(self->name, &container, &graph->memory.space, record->address,
-                           record->ordinal);
-    if (record->step == MS_STEP_USE_COUNT)
-        ms_text_add(self->name, ".use_count()");
-    self->name->failed |= suffix.failed;
-    self->form = form_of(graph, record);
+        ms_path_push(&b->path, (ms_step){MS_STEP_REPEAT, NULL, hops});
+    const ms_value_type *value = ms_value_type_of(site.type, b->graph->snapshot->host.platform);
+    if (value && record->edge == MS_EDGE_ENTRY)
+        add_subscript(b, value, record);
+    if (value && value->count_method && record->edge == MS_EDGE_USE_COUNT)
+        ms_path_push(&b->path, (ms_step){MS_STEP_METHOD, value->count_method});
+    b->form = form_of(b->graph, record);
 }
 
 /* Whether a cast can say this type: its name, less any stars, leads back to it. */
@@ -180,27 +149,28 @@ static ms_error *is_castable(ms_graph *graph, const ms_type *type, bool *out)
 }
 
 /* Starts a path at `((T *)address)`, if it can. */
-static ms_error *start_at_address(ms_graph *graph, path *self, const ms_record *record, bool *done)
+static ms_error *start_at_address(builder *b, const ms_record *record)
 {
-    ms_layout *layout = ms_record_layout(graph, record);
-    *done = false;
-    if (!record->address || (record->step > MS_STEP_ARRAY && record->step != MS_STEP_ENTRY &&
-                             record->step != MS_STEP_DANGLING))
+    ms_layout *layout = ms_record_layout(b->graph, record);
+    if (!record->address || (record->edge > MS_EDGE_ARRAY && record->edge != MS_EDGE_ENTRY &&
+                             record->edge != MS_EDGE_DANGLING))
         return NULL;
     if (!layout->knows_cast)
-        MS_TRY(is_castable(graph, layout->type, &layout->is_castable));
+        MS_TRY(is_castable(b->graph, layout->type, &layout->is_castable));
     layout->knows_cast = true;
-    if (!(*done = layout->is_castable))
+    if (!layout->is_castable)
         return NULL;
     const char *name = layout->type->name;
-    ms_text_format(self->name, "((%s%s*)0x%" PRIx64 ")", name,
-                   *name && name[strlen(name) - 1] == '*' ? "" : " ", ms_record_base(record));
-    self->form = record->step == MS_STEP_ARRAY ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_POINTER;
-    return NULL;
+    b->root.name =
+        ms_arena_format(&b->names, "((%s%s*)0x%" PRIx64 ")", name,
+                        *name && name[strlen(name) - 1] == '*' ? "" : " ", ms_record_base(record));
+    b->root.is_parenthesized = true;
+    b->form = record->edge == MS_EDGE_ARRAY ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_POINTER;
+    return b->root.name ? NULL : &ms_no_memory;
 }
 
 typedef struct {
-    const ms_record *steps[CHAIN_LIMIT]; /* from the node upwards */
+    const ms_record *records[CHAIN_LIMIT]; /* from the node upwards */
     size_t count;
     ms_root *root; /* null if the chain is too long to reach it */
     uint64_t hops;
@@ -211,122 +181,126 @@ static ms_error *climb(ms_graph *graph, ms_node_id id, chain *out)
     out->count = out->hops = 0;
     out->root = NULL;
     while (!out->root && out->count < CHAIN_LIMIT) {
-        const ms_record *record = out->steps[out->count++] = &graph->records.items[id];
-        if (record->step == MS_STEP_ROOT)
+        const ms_record *record = out->records[out->count++] = &graph->records.items[id];
+        if (record->edge == MS_EDGE_ROOT)
             out->root = &graph->roots.items[record->ordinal];
         out->hops += hops_of(record);
-        id = step_origin(record);
+        id = origin_of(record);
     }
-    return out->root ? ms_graph_spell_root(graph, out->root) : NULL;
+    return out->root ? ms_graph_name_root(graph, out->root) : NULL;
 }
 
-/* Adds the steps below number `from`. */
-static void finish(ms_graph *graph, path *self, const chain *steps, size_t from, bool may_shorten)
+/* Adds the edges below number `from`. */
+static void add_edges(builder *b, const chain *up, size_t from, bool may_shorten)
 {
     while (from-- > 0)
-        add_step(graph, self, steps->steps[from], may_shorten);
+        add_edge(b, up->records[from], may_shorten);
 }
 
-static void start_at(ms_graph *graph, path *self, const char *name, const ms_record *record)
+static void start_at(builder *b, const char *name, const ms_record *record)
 {
-    ms_text_add(self->name, name);
-    self->form = form_of(graph, record);
+    const ms_object *given = given_root(b->graph, record);
+    b->root = (ms_object){.name = name, .is_parenthesized = given && given->is_parenthesized};
+    b->form = form_of(b->graph, record);
 }
 
-static ms_error *spell_exactly(ms_graph *graph, const chain *steps, path *self)
+static ms_error *build_exact(builder *b, const chain *up)
 {
-    const char *root = steps->root ? steps->root->name : NULL;
-    bool is_long = steps->hops > EXACT_HOPS, done = false;
-    for (size_t i = 0; (!root || is_long) && i < steps->count; i++) {
-        MS_TRY(start_at_address(graph, self, steps->steps[i], &done));
-        if (done) {
-            finish(graph, self, steps, i, true);
+    const char *root = up->root ? up->root->name : NULL;
+    bool is_long = up->hops > EXACT_HOPS;
+    for (size_t i = 0; (!root || is_long) && i < up->count; i++) {
+        MS_TRY(start_at_address(b, up->records[i]));
+        if (b->root.name) {
+            add_edges(b, up, i, true);
             return NULL;
         }
     }
     if (root) {
-        start_at(graph, self, root, steps->steps[steps->count - 1]);
-        finish(graph, self, steps, steps->count - 1, is_long);
+        start_at(b, root, up->records[up->count - 1]);
+        add_edges(b, up, up->count - 1, is_long);
     }
     return NULL;
 }
 
-static void spell_shortly(ms_graph *graph, const chain *steps, path *self)
+static void build_short(builder *b, const chain *up)
 {
-    size_t from = steps->count - 1;
-    if (steps->root)
-        start_at(graph, self, steps->root->label, steps->steps[from]);
-    if (from > SHORT_STEPS) {
-        from = SHORT_STEPS / 3;
-        start_at(graph, self, "...", steps->steps[from]);
+    size_t from = up->count - 1;
+    if (up->root && from <= SHORT_EDGES) {
+        start_at(b, up->root->label, up->records[from]);
+    } else {
+        from = SHORT_EDGES / 3;
+        start_at(b, "...", up->records[from]);
     }
-    finish(graph, self, steps, from, true);
+    add_edges(b, up, from, true);
 }
 
-static ms_error *spell(ms_graph *graph, ms_node_id id, ms_spelling spelling, path *self)
+static ms_error *build(builder *b, ms_node_id id, ms_path_style style)
 {
-    chain steps;
-    ms_text_truncate(self->name, 0);
-    MS_TRY(climb(graph, id, &steps));
-    if (spelling == MS_SPELL_SHORT)
-        spell_shortly(graph, &steps, self);
-    else
-        MS_TRY(spell_exactly(graph, &steps, self));
-    return ms_text_check(self->name);
+    chain up;
+    MS_TRY(climb(b->graph, id, &up));
+    if (style == MS_PATH_EXACT)
+        return build_exact(b, &up);
+    build_short(b, &up);
+    return NULL;
 }
 
-ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
+/* Makes the path the object's name, in `name`. */
+static ms_error *name_object(builder *b, ms_text *name, ms_object *object)
+{
+    ms_text_truncate(name, 0);
+    b->path.root = &b->root;
+    if (b->root.name)
+        object->is_parenthesized = ms_path_format_operand(name, &b->path);
+    object->name = name->length ? name->data : NULL;
+    return ms_text_check(name);
+}
+
+ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_path_style style, ms_text *name,
                           ms_object *out)
 {
     ms_node node;
-    path self = {name};
+    MS_AUTO(free_builder) builder b = {graph};
     MS_TRY(ms_graph_node(graph, id, &node));
-    MS_TRY(spell(graph, id, spelling, &self));
+    MS_TRY(build(&b, id, style));
     const ms_record *record = &graph->records.items[id];
-    const ms_object *given =
-        record->step == MS_STEP_ROOT ? graph->roots.items[record->ordinal].given : NULL;
-    *out = given ? *given : (ms_object){.range = node.range, .type = node.type, .form = self.form};
-    out->name = name->length ? name->data : NULL;
-    out->first_index = record->step == MS_STEP_ELEMENTS ? record->ordinal : out->first_index;
-    out->is_slice |= record->step == MS_STEP_ELEMENTS || record->step == MS_STEP_TAIL;
-    ms_container container;
-    if (record->step == MS_STEP_ELEMENTS && ms_graph_container(graph, id, &container) &&
-        container.kind == MS_CONTAINER_VECTOR)
-        out->form = MS_NAME_OF_OBJECT;
-    /* What a dangling pointer to a scalar stood for is anybody's guess, but `p[3]` is true. */
-    if (record->step == MS_STEP_DANGLING && node.type != ms_record_layout(graph, record)->type)
+    const ms_object *given = given_root(graph, record);
+    *out = given ? *given : (ms_object){.range = node.range, .type = node.type, .form = b.form};
+    out->is_slice |= record->edge == MS_EDGE_ELEMENTS || record->edge == MS_EDGE_TAIL;
+    if (record->edge == MS_EDGE_ELEMENTS) {
+        const ms_type *container = ms_graph_container(graph, id);
+        out->first_index = record->ordinal;
+        if (container &&
+            ms_value_is_vector(ms_value_type_of(container, graph->snapshot->host.platform)))
+            out->form = MS_NAME_OF_OBJECT;
+    }
+    /* How many scalars a dangling pointer stood for is not known, but `p[3]` is true. */
+    if (record->edge == MS_EDGE_DANGLING && node.type != ms_record_layout(graph, record)->type)
         out->form = MS_NAME_OF_ELEMENTS;
-    return NULL;
+    return name_object(&b, name, out);
 }
 
 ms_error *ms_graph_frame(ms_graph *graph, ms_node_id id, const ms_frame **out)
 {
-    chain steps;
-    MS_TRY(climb(graph, id, &steps));
-    *out = steps.root && steps.root->name && steps.hops <= EXACT_HOPS ? steps.root->frame : NULL;
+    chain up;
+    MS_TRY(climb(graph, id, &up));
+    *out = up.root && up.root->name && up.hops <= EXACT_HOPS ? up.root->frame : NULL;
     return NULL;
 }
 
-ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_spelling spelling, ms_text *name,
+ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_path_style style, ms_text *name,
                           ms_object *out)
 {
     const ms_record *record = &graph->records.items[id];
-    return ms_graph_spell_site(graph, record->parent, record->offset, spelling, name, out);
+    return ms_graph_site(graph, record->parent, record->offset, style, name, out);
 }
 
-ms_error *ms_graph_spell_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_spelling spelling,
-                              ms_text *name, ms_object *out)
+ms_error *ms_graph_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_path_style style,
+                        ms_text *name, ms_object *out)
 {
-    MS_AUTO(ms_text_free) ms_text suffix = {0};
-    path self = {name};
-    MS_TRY(spell(graph, id, spelling, &self));
-    const ms_type *type = descend_node(graph, &suffix, id, offset, false);
+    MS_AUTO(free_builder) builder b = {graph};
+    MS_TRY(build(&b, id, style));
+    const ms_type *type = add_site(&b, id, offset, false).type;
     uint64_t address = ms_record_base(&graph->records.items[id]) + offset;
-    if (name->length)
-        extend(&self, ms_text_string(&suffix));
-    *out = (ms_object){.range = {address, address + type->size},
-                       .name = name->length ? name->data : NULL,
-                       .type = type};
-    MS_TRY(ms_text_check(&suffix));
-    return ms_text_check(name);
+    *out = (ms_object){.range = {address, address + type->size}, .type = type};
+    return name_object(&b, name, out);
 }

@@ -13,7 +13,7 @@ enum {
 static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, uint64_t address)
 {
     ms_record record = {.address = address,
-                        .step = MS_STEP_ROOT,
+                        .edge = MS_EDGE_ROOT,
                         .is_certain = true,
                         .ordinal = (uint32_t)graph->roots.count};
     const ms_type *element = type ? ms_type_innermost(type) : NULL;
@@ -186,7 +186,7 @@ static bool reaches(const ms_snapshot *snapshot, const char *name, const ms_loca
     return is_same;
 }
 
-static ms_error *spell_local(ms_graph *graph, ms_root *root)
+static ms_error *name_local(ms_graph *graph, ms_root *root)
 {
     const ms_snapshot *snapshot = graph->snapshot;
     const ms_local *local = root->local;
@@ -203,7 +203,7 @@ static ms_error *spell_local(ms_graph *graph, ms_root *root)
     return NULL;
 }
 
-ms_error *ms_graph_spell_root(ms_graph *graph, ms_root *root)
+ms_error *ms_graph_name_root(ms_graph *graph, ms_root *root)
 {
     if (root->label)
         return NULL;
@@ -212,7 +212,7 @@ ms_error *ms_graph_spell_root(ms_graph *graph, ms_root *root)
         return NULL;
     }
     if (root->local)
-        return spell_local(graph, root);
+        return name_local(graph, root);
     MS_AUTO(ms_text_free) ms_text name = {0};
     MS_TRY(ms_format_global(graph->snapshot, root->module, root->symbol, &name));
     if (!(root->label = ms_arena_string(&graph->arena, ms_text_string(&name))))

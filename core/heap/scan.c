@@ -33,16 +33,16 @@ static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_pointe
 static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner,
                                 const ms_pointer_site *site)
 {
-    const ms_container *container = site->layout->container;
-    bool holds = !ms_container_has_size(container);
-    if (container->kind == MS_CONTAINER_OPTIONAL)
-        ms_optional_read(container, &graph->memory.space, site->address, &holds);
-    if (holds) {
+    const ms_value_type *value = site->layout->value;
+    ms_contents contents;
+    if (ms_value_contents(value, &graph->memory.space, site->address, &contents) &&
+        contents.part.type) {
         ms_pointer_site inner = {.node = site->node,
-                                 .address = site->address + container->element_offset,
-                                 .is_single = container->kind != MS_CONTAINER_OPTIONAL &&
-                                              !container->owns_array};
-        MS_TRY(ms_layout_target(&graph->layouts, site->layout, &inner.layout));
+                                 .address = contents.part.address,
+                                 .is_single =
+                                     value->kind == MS_VALUE_POINTER && !value->owns_array};
+        MS_TRY(value->element ? ms_layout_target(&graph->layouts, site->layout, &inner.layout)
+                              : ms_layout_of(&graph->layouts, contents.part.type, &inner.layout));
         if (inner.layout && inner.layout->leads_on)
             MS_TRY(scan_one(graph, scanner, &inner));
     }
@@ -58,7 +58,7 @@ static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_p
             ms_memory_read_pointer(&graph->snapshot->host, site->address, &value) && value;
         return is_set ? scanner->pointer(graph, scanner->context, site, value) : NULL;
     }
-    if (layout->container)
+    if (layout->value)
         return scan_container(graph, scanner, site);
     for (const ms_slot *slot = layout->slots; slot < layout->slots + layout->slot_count; slot++) {
         ms_pointer_site inner = {site->node, site->address + slot->offset, slot->layout, layout,
@@ -72,11 +72,11 @@ ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, uint64_t limit, const ms
 {
     const ms_record *record = &graph->records.items[id];
     ms_pointer_site site = {id, ms_record_base(record), ms_record_layout(graph, record)};
-    if (!site.layout->leads_on || record->step == MS_STEP_VIA || record->step == MS_STEP_DANGLING ||
-        record->step == MS_STEP_STORAGE)
+    if (!site.layout->leads_on || record->edge == MS_EDGE_VIA || record->edge == MS_EDGE_DANGLING ||
+        record->edge == MS_EDGE_STORAGE)
         return NULL;
     const ms_local *local =
-        record->step == MS_STEP_ROOT ? graph->roots.items[record->ordinal].local : NULL;
+        record->edge == MS_EDGE_ROOT ? graph->roots.items[record->ordinal].local : NULL;
     if (local && local->place == MS_LOCAL_VALUE)
         return scanner->pointer(graph, scanner->context, &site, local->where);
     return scan_many(graph, scanner, site,

@@ -39,7 +39,10 @@ static ms_error *write_row(void *context, const ms_change *change)
     ms_csv_text(&out->pending, change->group->space->name);
     ms_sink_format(out, ",0x%" PRIx64 ",%" PRIu64 ",", change->range.start,
                    ms_range_size(change->range));
-    ms_csv_text(&out->pending, change->path ? change->path : "");
+    MS_AUTO(ms_text_free) ms_text path = {0};
+    ms_path_format(&path, change->path);
+    MS_TRY(ms_text_check(&path));
+    ms_csv_text(&out->pending, ms_text_string(&path));
     ms_sink_add(out, ",");
     ms_csv_text(&out->pending, type ? type : "");
     MS_TRY(write_value(w->report, change, true));

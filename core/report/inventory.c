@@ -90,7 +90,7 @@ static ms_error *write_objects(ms_sink *out, const ms_snapshot *snapshot)
     MS_EACH (object, &snapshot->objects) {
         MS_AUTO(ms_text_free) ms_text line = {0};
         if (object->name)
-            ms_object_spell(&line, object, "");
+            ms_object_format(&line, object);
         if (object->type)
             ms_text_format(&line, "  %s", object->type->name);
         if (object->space)

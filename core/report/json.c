@@ -64,11 +64,21 @@ static ms_error *write_values(writer *w, const ms_change *change)
     return NULL;
 }
 
+/* Null if it has no name. */
+static void write_path(writer *w, const ms_path *path)
+{
+    ms_path_format(&w->value, path);
+    if (ms_path_is_named(path))
+        flush_value(w, "path");
+    else
+        ms_json_string(&w->json, "path", NULL);
+}
+
 static ms_error *write_member(void *context, const ms_change *member)
 {
     writer *w = context;
     ms_json_begin_object(&w->json, NULL);
-    ms_json_string(&w->json, "path", member->path);
+    write_path(w, member->path);
     ms_json_string(&w->json, "type", ms_change_type_name(member));
     MS_TRY(write_values(w, member));
     ms_json_end(&w->json);
@@ -130,7 +140,7 @@ static ms_error *write_exact_value(ms_json *json, const char *key, ms_memory *me
 
 typedef struct {
     writer *w;
-    const char *path; /* of the container; may be null */
+    const ms_path *path; /* of the container */
     uint64_t count;
 } element_writer;
 
@@ -146,8 +156,10 @@ static ms_error *write_element(void *context, const ms_element_change *element)
     ms_json_begin_object(json, NULL);
     ms_json_string(json, "kind", ms_kind_name(element->kind));
     ms_text path = {0};
-    if (self->path)
-        ms_text_format(&path, *self->path == '*' ? "(%s)%s" : "%s%s", self->path, element->suffix);
+    MS_AUTO(ms_path_free) ms_path whole = {self->path->root};
+    ms_path_append(&whole, self->path);
+    ms_path_append(&whole, element->path);
+    ms_path_format(&path, &whole);
     MS_TRY(take_text(json, "path", &path, false));
     if (element->kind != MS_ADDED)
         MS_TRY(
@@ -159,7 +171,8 @@ static ms_error *write_element(void *context, const ms_element_change *element)
     return NULL;
 }
 
-static ms_error *write_container(writer *w, const ms_type *type, uint64_t address, const char *path)
+static ms_error *write_container(writer *w, const ms_type *type, uint64_t address,
+                                 const ms_path *path)
 {
     ms_json *json = &w->json;
     ms_container_change change;
@@ -183,8 +196,8 @@ static ms_error *write_names(writer *w, const ms_change *change)
     const char *name = change->group->place.object.name;
     ms_text text = {0};
     bool has_label = heap->label.name && (!name || strcmp(name, heap->label.name) != 0);
-    if (has_label && !change->is_foreign && !strchr(change->suffix, '+'))
-        ms_object_spell(&text, &heap->label, change->suffix);
+    if (has_label && !change->is_foreign && ms_path_last(change->path).kind != MS_STEP_BYTES)
+        ms_path_format_from(&text, &heap->label, change->path);
     MS_TRY(take_text(&w->json, "label", &text, false));
     ms_text_add(&text, change->is_foreign && heap->label.name ? heap->label.name
                        : heap->via                            ? heap->via
@@ -214,7 +227,8 @@ static ms_error *write_heap_members(writer *w, const ms_change *change)
         return write_container(w, change->type, change->range.start, change->path);
     bool is_first = heap->kind == MS_HEAP_CONTAINER && !w->report->diff->options.raw &&
                     ms_delta_next(&group->space->delta, group->range) == change->range.start;
-    return is_first ? write_container(w, heap->container, heap->container_address, heap->via)
+    return is_first ? write_container(w, heap->container, heap->container_address,
+                                      &(ms_path){&(ms_object){.name = heap->via}})
                     : NULL;
 }
 
@@ -254,7 +268,7 @@ static ms_error *write_change(void *context, const ms_change *change)
     ms_json_string(json, "space", change->group->space->name);
     ms_json_address(json, "address", change->range.start);
     ms_json_unsigned(json, "size", ms_range_size(change->range));
-    ms_json_string(json, "path", change->path);
+    write_path(w, change->path);
     ms_json_string(json, "type", ms_change_type_name(change));
     unsigned depth = json->depth;
     ms_error *error = change->group->kind == MS_MODIFIED ? write_modification(w, change) : NULL;
@@ -281,7 +295,7 @@ static ms_error *write_array(void *context, const ms_changed_array *array, bool 
     w->count++;
     ms_json_break(&w->json);
     ms_json_begin_object(&w->json, NULL);
-    ms_json_string(&w->json, "path", array->path);
+    write_path(w, array->path);
     ms_json_string(&w->json, "space", array->group->space->name);
     ms_json_string(&w->json, "type", array->type->name);
     ms_json_unsigned(&w->json, "elements", summary.elements);

@@ -87,7 +87,7 @@ static ms_error *write_heading(ms_sink *out, const buffer *b)
     if (object.name && object.form == MS_NAME_OF_ELEMENTS && !object.first_index)
         ms_text_add(&name, object.name);
     else if (object.name)
-        ms_object_spell(&name, &object, "");
+        ms_object_format(&name, &object);
     else
         ms_text_format(&name, "%s%s0x%" PRIx64 "..0x%" PRIx64,
                        is_host(b->space) ? "" : b->space->name, is_host(b->space) ? "" : " ",

@@ -3,6 +3,7 @@
 #include "core/heap/graph.h"
 #include "core/report/where.h"
 #include "core/types/value.h"
+#include "core/value/locate.h"
 #include "core/value/preview.h"
 
 enum {
@@ -31,12 +32,11 @@ MS_PRINTF(3, 4) static void line(ms_sink *out, const char *label, const char *fo
 }
 
 /* `memory` is null if the value is not to be read. */
-static ms_error *write_object(ms_sink *out, ms_space *memory, const ms_object *object,
-                              uint64_t address)
+static ms_error *write_object(ms_sink *out, ms_platform platform, ms_space *memory,
+                              const ms_object *object, uint64_t address)
 {
-    MS_AUTO(ms_text_free) ms_text whole = {0}, suffix = {0}, field = {0}, value = {0};
-    uint64_t offset = address - object->range.start;
-    ms_object_spell(&whole, object, "");
+    MS_AUTO(ms_text_free) ms_text whole = {0}, field = {0}, value = {0};
+    ms_object_format(&whole, object);
     if (memory && object->type) {
         ms_text_add(&value, " = ");
         ms_preview_in(&value, memory, object->type, object->range.start, VALUE_WIDTH);
@@ -44,13 +44,14 @@ static ms_error *write_object(ms_sink *out, ms_space *memory, const ms_object *o
     line(out, "object", "%s%s%s, %s at 0x%" PRIx64 "%s", ms_text_string(&whole),
          object->type ? "  " : "", object->type ? object->type->name : "",
          ms_size(ms_range_size(object->range)).text, object->range.start, ms_text_string(&value));
-    uint64_t rest = ms_path_to_offset(&suffix, object, offset, MS_INNERMOST);
-    ms_object_spell(&field, object, ms_text_string(&suffix));
-    if (rest)
-        ms_text_format(&field, "+%" PRIu64, rest);
-    if (rest || suffix.length)
+    ms_memory nothing = {.platform = platform};
+    ms_memory_space unread = ms_memory_as_space(&nothing);
+    MS_AUTO(ms_path_free) ms_path path = {object};
+    ms_path_to_byte(&path, memory ? memory : &unread.space, address);
+    ms_path_format(&field, &path);
+    if (path.steps.count)
         line(out, object->type ? "field" : "offset", "%s", ms_text_string(&field));
-    return whole.failed || suffix.failed || field.failed || value.failed ? &ms_no_memory : NULL;
+    return whole.failed || field.failed || value.failed ? &ms_no_memory : NULL;
 }
 
 static void write_mapping(const question *q, const ms_mapping *mapping)
@@ -121,11 +122,12 @@ static ms_error *write_heap(const question *q, ms_address_map *address_map, ms_w
         ms_object object;
         ms_node node;
         MS_TRY(ms_graph_node(graph, claimants[i], &node));
-        MS_TRY(ms_graph_object(graph, claimants[i], MS_SPELL_SHORT, &name, &object));
+        MS_TRY(ms_graph_object(graph, claimants[i], MS_PATH_SHORT, &name, &object));
         if (node.kind == MS_NODE_STORAGE || !ms_range_has(object.range, q->address))
             line(q->out, "owner", "%s", object.name);
         else
-            MS_TRY(write_object(q->out, q->memory, &object, q->address));
+            MS_TRY(
+                write_object(q->out, q->snapshot->host.platform, q->memory, &object, q->address));
     }
     MS_AUTO(ms_text_free) ms_text referrers = {0};
     if (block)
@@ -151,7 +153,7 @@ ms_error *ms_write_address(ms_sink *out, ms_snapshot *snapshot, ms_space *memory
     write_mapping(&q, place.mapping);
     write_area(&q, &place);
     if (place.object.name)
-        return write_object(out, memory, &place.object, address);
+        return write_object(out, snapshot->host.platform, memory, &place.object, address);
     bool has_heap = place.area == MS_AREA_HEAP && MS_FIND(&snapshot->host.extents, address);
     return has_heap ? write_heap(&q, address_map, work) : NULL;
 }
@@ -165,7 +167,7 @@ ms_error *ms_write_device_address(ms_sink *out, const ms_snapshot *snapshot, uin
         *found = true;
         ms_sink_format(out, "0x%" PRIx64 "\n", address);
         line(out, "space", "%s, as of snapshot %s", object->space, snapshot->name);
-        return write_object(out, NULL, object, address);
+        return write_object(out, snapshot->host.platform, NULL, object, address);
     }
     return NULL;
 }

@@ -83,7 +83,7 @@ static ms_error *check_locals(const ms_objects *objects, const ms_ranges *foreig
         if (object->space || !object->name || !ms_ranges_overlap(foreign, object->range))
             continue;
         MS_AUTO(ms_text_free) ms_text name = {0};
-        ms_object_spell(&name, object, "");
+        ms_object_format(&name, object);
         return ms_fail("'%s' is on the stack, and not in a call that was under way then and still "
                        "is; --force writes those bytes all the same",
                        ms_text_string(&name));

@@ -5,7 +5,7 @@
  *     unary    '*' unary  |  '&' unary  |  '(' TYPE ')' unary  |  postfix
  *     postfix  primary { step  |  '{' NUMBER '}' }
  *     step     '.' member  |  '->' member  |  '[' unary ']'  |  '[' KEY ']'  |  '[#' unary ']'
- *     member   NAME  |  'value()'  |  'use_count()'
+ *     member   NAME  |  NAME '()', for a method that a value provider knows
  *     primary  NAME  |  NUMBER  |  '(' unary ')'
  *
  * `{N}` takes the steps from the last '->' on N times in all: `head->next{500}`.
@@ -20,7 +20,7 @@
 
 enum {
     NESTING_LIMIT = 200,
-    /* Each step spells the path so far, and each dot is tried as part of a name. */
+    /* Each step formats the path so far, and each dot is tried as part of a name. */
     LENGTH_LIMIT = 16384,
     DOTS_IN_A_NAME = 16,
 };
@@ -182,8 +182,8 @@ static ms_error *parse_integer(parser *p, uint64_t *out)
     return error ? error : ms_operand_value(&p->ops, &operand, out);
 }
 
-/* The key as memsnap spells it, with or without its quotes; or else an integer of any form. */
-static ms_error *parse_key(parser *p, const ms_container *map, ms_operand *operand)
+/* The key as memsnap prints it, with or without its quotes; or else an integer of any form. */
+static ms_error *parse_key(parser *p, const ms_value_type *map, ms_operand *operand)
 {
     size_t length = strcspn(p->at, "]");
     const char *key = ms_arena_format(p->ops.arena, "%.*s", (int)length, p->at);
@@ -204,10 +204,10 @@ static ms_error *parse_key(parser *p, const ms_container *map, ms_operand *opera
 
 static ms_error *parse_subscript(parser *p, ms_operand *operand)
 {
-    ms_container map;
+    const ms_value_type *map = ms_operand_value_type(&p->ops, operand);
     uint64_t index = 0;
-    if (ms_operand_container(&p->ops, operand, &map) && map.key && *p->at != '#') {
-        MS_TRY(parse_key(p, &map, operand));
+    if (ms_value_is(map, MS_VALUE_MAP) && *p->at != '#') {
+        MS_TRY(parse_key(p, map, operand));
     } else {
         accept(p, "#");
         MS_TRY(parse_integer(p, &index));
@@ -254,10 +254,11 @@ static ms_error *parse_repeats(parser *p, const char *steps, ms_operand *operand
     MS_TRY(parse_number(p, &count));
     if (!count.value || !accept(p, "}"))
         return unexpected(p);
-    const char *name =
-        ms_arena_format(p->ops.arena, "%s{%" PRIu64 "}", operand->object.name, count.value);
-    if (!(operand->object.name = name))
-        return &ms_no_memory;
+    ms_part same = ms_object_part(&operand->object);
+    same.step = (ms_step){MS_STEP_REPEAT, NULL, count.value};
+    ms_operand renamed = *operand;
+    MS_TRY(ms_operand_step(&p->ops, &renamed, &same));
+    const char *name = operand->object.name = renamed.object.name;
     uint64_t landmark = 0, landmark_at = 0;
     for (uint64_t done = 1; done < count.value; done++) {
         MS_TRY(ms_error_wrap(step_again(p, steps, name, operand), "after %" PRIu64 " links", done));
@@ -346,7 +347,10 @@ static ms_error *ask_debugger(const ms_operators *ops, const char *text, ms_sele
                                    .type = type && type->size == result.size ? type : NULL},
                         .has_address = result.in_memory,
                         .value = result.value};
-    return out->object.name ? NULL : &ms_no_memory;
+    if (!out->object.name)
+        return &ms_no_memory;
+    out->object.is_parenthesized = ms_expression_is_parenthesized(out->object.name);
+    return NULL;
 }
 
 /* `bytes_in` gets the N of a trailing "+N", and is null where there may be none. */

@@ -11,49 +11,61 @@ static ms_types *types_of(const ms_operators *ops)
     return ms_module_set_types(ops->scope->layout->module_set);
 }
 
-static const char *spell_part(const ms_operators *ops, const ms_operand *operand,
-                              const char *suffix)
+static const char *keep_text(const ms_operators *ops, const ms_text *text)
+{
+    return text->failed ? NULL : ms_arena_string(ops->arena, ms_text_string(text));
+}
+
+const char *ms_operand_format(const ms_operators *ops, const ms_operand *operand)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_object_spell(&text, &operand->object, suffix);
-    return text.failed ? NULL : ms_arena_string(ops->arena, ms_text_string(&text));
+    ms_object_format(&text, &operand->object);
+    return keep_text(ops, &text);
 }
 
-const char *ms_operand_spell(const ms_operators *ops, const ms_operand *operand)
+const char *ms_operand_format_closed(const ms_operators *ops, const ms_operand *operand,
+                                     bool *is_parenthesized)
 {
-    return spell_part(ops, operand, "");
-}
-
-const char *ms_operand_spell_closed(const ms_operators *ops, const ms_operand *operand)
-{
-    const char *name = ms_operand_spell(ops, operand);
-    bool is_open = name && operand->object.form != MS_NAME_OF_OBJECT;
-    return is_open ? ms_arena_format(ops->arena, "(%s)", name) : name;
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    bool needed = ms_path_format_operand(&text, &(ms_path){&operand->object});
+    if (is_parenthesized)
+        *is_parenthesized = needed;
+    return keep_text(ops, &text);
 }
 
 ms_error *ms_operand_complain(const ms_operators *ops, const ms_operand *operand,
                               ms_error_code code, const char *problem)
 {
-    const char *name = ms_operand_spell(ops, operand);
+    const char *name = ms_operand_format(ops, operand);
     const ms_type *type = operand->object.type;
     if (!name)
         return &ms_no_memory;
     return ms_fail_as(code, "'%s' (%s) %s", name, type ? type->name : "no debug info", problem);
 }
 
-ms_error *ms_operand_place(ms_operand *operand, const char *name, ms_name_form form,
-                           uint64_t address, const ms_type *type)
+/* Makes it an object at `address`. A null name is taken for a failed allocation. */
+static ms_error *place(ms_operand *operand, ms_object object, uint64_t address)
 {
-    if (!name)
+    if (!object.name)
         return &ms_no_memory;
-    if (type->size > UINT64_MAX - address)
-        return ms_fail("'%s' would wrap around the end of the address space", name);
-    *operand = (ms_operand){.object = {.range = {address, address + type->size},
-                                       .name = name,
-                                       .type = type,
-                                       .form = form},
-                            .has_address = true};
+    if (object.type->size > UINT64_MAX - address)
+        return ms_fail("'%s' would wrap around the end of the address space", object.name);
+    object.range = (ms_range){address, address + object.type->size};
+    *operand = (ms_operand){.object = object, .has_address = true};
     return NULL;
+}
+
+ms_error *ms_operand_step(const ms_operators *ops, ms_operand *operand, const ms_part *part)
+{
+    MS_AUTO(ms_path_free) ms_path path = {&operand->object};
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_path_push(&path, part->step);
+    bool is_parenthesized = ms_path_format_operand(&name, &path);
+    return place(operand,
+                 (ms_object){.name = keep_text(ops, &name),
+                             .type = part->type,
+                             .is_parenthesized = is_parenthesized},
+                 part->address);
 }
 
 ms_error *ms_operand_value(const ms_operators *ops, const ms_operand *operand, uint64_t *out)
@@ -125,7 +137,9 @@ static ms_error *look_through_reference(const ms_operators *ops, ms_operand *ope
     const ms_type *type;
     MS_TRY(follow_typed(ops, operand, &address, &type));
     MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
-    return ms_operand_place(operand, operand->object.name, operand->object.form, address, type);
+    ms_object object = operand->object;
+    object.type = type;
+    return place(operand, object, address);
 }
 
 static void take_variable(const ms_variable *variable, const char *name, ms_operand *operand)
@@ -180,26 +194,32 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
                                    "is in registers here, so it has no memory");
     ms_member member;
-    const char *step = ms_arena_format(ops->arena, ".%s", name);
-    if (!step)
-        return &ms_no_memory;
-    if (!ms_type_find_member(type, name, &member))
+    ms_part part = ms_object_part(&operand->object);
+    bool is_own = ms_type_find_member(type, name, &member);
+    /* Contents that go by their holder's name lend it their members too. */
+    if (!is_own && ms_value_look_through(&part, ops->scope->memory, NULL, &part) &&
+        part.step.kind == MS_STEP_NONE && ms_type_is_record(part.type)) {
+        MS_TRY(ms_operand_step(ops, operand, &part));
+        return ms_operand_member(ops, operand, name);
+    }
+    if (!is_own)
         return ms_fail_as(type->has_unplaced_bases ? MS_ERROR_SYNTAX : MS_ERROR_OTHER,
                           "'%s' has no member named '%s'", type->name, name);
     if (member.bit_size) {
         operand->bitfield = member;
         return NULL;
     }
-    MS_TRY(ms_operand_place(operand, spell_part(ops, operand, step), MS_NAME_OF_OBJECT,
-                            operand->object.range.start + member.offset, member.type));
+    part = (ms_part){member.type, operand->object.range.start + member.offset,
+                     .step = {MS_STEP_MEMBER, name}};
+    MS_TRY(ms_operand_step(ops, operand, &part));
     return look_through_reference(ops, operand);
 }
 
 ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index)
 {
-    ms_container container;
-    if (ms_operand_container(ops, operand, &container) && ms_container_has_size(&container))
-        return ms_operand_element(ops, operand, &container, index);
+    const ms_value_type *value = ms_operand_value_type(ops, operand);
+    if (ms_value_is_container(value))
+        return ms_operand_element(ops, operand, value, index);
     ms_operand_unwrap(ops, operand);
     const ms_type *own = operand->object.type, *element;
     uint64_t address;
@@ -207,12 +227,11 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
     /* An array of one at the end of a struct is the old way to write a flexible member. */
     if (own->kind == MS_TYPE_ARRAY && own->count > 1 && index >= own->count)
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
-    const char *array = ms_operand_spell_closed(ops, operand);
+    const char *array = ms_operand_format_closed(ops, operand, NULL);
     if (!array)
         return &ms_no_memory;
-    MS_TRY(ms_operand_place(operand,
-                            ms_arena_format(ops->arena, "%s[%" PRId64 "]", array, (int64_t)index),
-                            MS_NAME_OF_OBJECT, address + index * element->size, element));
+    ms_part part = {element, address + index * element->size, .step = {MS_STEP_INDEX, NULL, index}};
+    MS_TRY(ms_operand_step(ops, operand, &part));
     operand->indexed_name = (int64_t)index >= 0 ? array : NULL;
     operand->index = index;
     return NULL;
@@ -220,22 +239,25 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
 
 ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
 {
-    ms_container container;
-    if (ms_operand_container(ops, operand, &container) && container.kind == MS_CONTAINER_OPTIONAL)
-        return ms_operand_call(ops, operand, "value");
+    const ms_value_type *value = ms_operand_value_type(ops, operand);
+    if (ms_value_is(value, MS_VALUE_VARIANT))
+        return ms_operand_contents(ops, operand, value);
     ms_operand_unwrap(ops, operand);
     uint64_t address;
     const ms_type *type;
     MS_TRY(follow_typed(ops, operand, &address, &type));
     MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
-    return ms_operand_place(operand, ms_operand_spell_closed(ops, operand), MS_NAME_OF_POINTER,
-                            address, type);
+    ms_object target = {.type = type, .form = MS_NAME_OF_POINTER};
+    target.name = ms_operand_format_closed(ops, operand, &target.is_parenthesized);
+    return place(operand, target, address);
 }
 
+/* `name` is a cast or an address-of, in parentheses. */
 static ms_error *become_value(ms_operand *operand, const char *name, const ms_type *type,
                               uint64_t value)
 {
-    *operand = (ms_operand){.object = {.name = name, .type = type}, .value = value};
+    *operand = (ms_operand){.object = {.name = name, .type = type, .is_parenthesized = true},
+                            .value = value};
     return name ? NULL : &ms_no_memory;
 }
 
@@ -248,7 +270,7 @@ ms_error *ms_operand_address(const ms_operators *ops, ms_operand *operand)
     if (!type)
         MS_TRY(ms_types_builtin(types_of(ops), "void", platform, &type));
     MS_TRY(ms_types_pointer_to(types_of(ops), type, platform, &type));
-    const char *name = ms_operand_spell(ops, operand);
+    const char *name = ms_operand_format(ops, operand);
     return become_value(operand, name ? ms_arena_format(ops->arena, "(&%s)", name) : NULL, type,
                         operand->object.range.start);
 }
@@ -263,7 +285,7 @@ ms_error *ms_operand_cast(const ms_operators *ops, ms_operand *operand, const ms
     MS_TRY(ms_operand_value(ops, operand, &value));
     if (type->size < sizeof value)
         value &= (UINT64_C(1) << (8 * type->size)) - 1;
-    const char *name = ms_operand_spell(ops, operand);
+    const char *name = ms_operand_format(ops, operand);
     return become_value(operand,
                         name ? ms_arena_format(ops->arena, "((%s)%s)", type->name, name) : NULL,
                         type, value);
@@ -278,11 +300,10 @@ static ms_error *repeat_untyped(const ms_operators *ops, ms_operand *operand, ui
         size > UINT64_MAX - address)
         return ms_fail("%" PRIu64 " elements would wrap around the end of the address space",
                        count);
-    const char *pointer = ms_operand_spell_closed(ops, operand);
-    *operand = (ms_operand){
-        .object = {.range = {address, address + size}, .name = pointer, .form = MS_NAME_OF_POINTER},
-        .has_address = true};
-    return pointer ? NULL : &ms_no_memory;
+    ms_object bytes = {{address, address + size}, .form = MS_NAME_OF_POINTER};
+    bytes.name = ms_operand_format_closed(ops, operand, &bytes.is_parenthesized);
+    *operand = (ms_operand){bytes, .has_address = true};
+    return bytes.name ? NULL : &ms_no_memory;
 }
 
 ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64_t count,
@@ -304,7 +325,7 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
         MS_TRY(follow(ops, &first, &address, &type));
         if (!type)
             return repeat_untyped(ops, operand, address, count);
-        name = ms_operand_spell_closed(ops, &first);
+        name = ms_operand_format_closed(ops, &first, NULL);
     } else if (first.adjacent && count > first.adjacent) {
         return ms_fail("its container has only %" PRIu64 " in a row from there", first.adjacent);
     } else if (first.indexed_name) {
@@ -315,8 +336,10 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
         name = operand->object.name;
     }
     MS_TRY(ms_types_array_of(types_of(ops), type, count, &array));
-    MS_TRY(ms_operand_place(operand, name, MS_NAME_OF_ELEMENTS, address, array));
-    operand->object.is_slice = is_slice;
-    operand->object.first_index = is_slice ? first.index : 0;
-    return NULL;
+    ms_object elements = {.name = name,
+                          .type = array,
+                          .form = MS_NAME_OF_ELEMENTS,
+                          .first_index = is_slice ? first.index : 0,
+                          .is_slice = is_slice};
+    return place(operand, elements, address);
 }

@@ -1,11 +1,11 @@
 /*
  * The operators of a WHAT, on values in the target's memory. Nothing here runs code in the target,
- * so they work on saved snapshots too. Each operand carries its own canonical spelling.
+ * so they work on saved snapshots too. Each operand carries its own name.
  */
 #pragma once
 
 #include "core/select/selection.h"
-#include "core/value/containers.h"
+#include "core/value/value.h"
 
 typedef struct ms_operand {
     ms_object object; /* without an address, only its name and type count */
@@ -39,26 +39,29 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
 
 /* The value of an integer or a pointer; the address of an array. */
 ms_error *ms_operand_value(const ms_operators *ops, const ms_operand *operand, uint64_t *out);
-/* The whole of it as the source would spell it, in the arena. Null if memory ran out. */
-const char *ms_operand_spell(const ms_operators *ops, const ms_operand *operand);
-/* The same, so that a postfix operator can follow. */
-const char *ms_operand_spell_closed(const ms_operators *ops, const ms_operand *operand);
+/* The whole of it as the source would write it, in the arena. Null if memory ran out. */
+const char *ms_operand_format(const ms_operators *ops, const ms_operand *operand);
+/* The same, so that a postfix operator can follow. `is_parenthesized` may be null. */
+const char *ms_operand_format_closed(const ms_operators *ops, const ms_operand *operand,
+                                     bool *is_parenthesized);
 /* An error about the operand: "'p' (int *) " and then `problem`. */
 ms_error *ms_operand_complain(const ms_operators *ops, const ms_operand *operand,
                               ms_error_code code, const char *problem);
-/* Makes it the object at `address`. A null `name` is taken for a failed allocation. */
-ms_error *ms_operand_place(ms_operand *operand, const char *name, ms_name_form form,
-                           uint64_t address, const ms_type *type);
+/* Makes it a part of itself. */
+ms_error *ms_operand_step(const ms_operators *ops, ms_operand *operand, const ms_part *part);
 
-/* C++ containers. */
-bool ms_operand_container(const ms_operators *ops, const ms_operand *operand, ms_container *out);
-/* Turns a smart pointer into its raw pointer, and a std::array into its C array. */
+/* containers.c. Null for a plain value. */
+const ms_value_type *ms_operand_value_type(const ms_operators *ops, const ms_operand *operand);
+/* Turns a smart pointer into its raw pointer, and a wrapper into what it wraps. */
 void ms_operand_unwrap(const ms_operators *ops, ms_operand *operand);
-/* `value()` of an optional and `use_count()` of a shared_ptr. No code runs. */
+/* Turns a variant into its contents. */
+ms_error *ms_operand_contents(const ms_operators *ops, ms_operand *operand,
+                              const ms_value_type *variant);
+/* A method that a provider knows, such as `value()`. No code runs. */
 ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method);
-/* By place, in a container that has a size. */
+/* By place, in a container. */
 ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
-                             const ms_container *container, uint64_t index);
+                             const ms_value_type *container, uint64_t index);
 /* By key, in a map. A string may have lost its quotes. A miss is MS_ERROR_NOT_FOUND. */
 ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
-                            const ms_container *container, const char *key);
+                            const ms_value_type *container, const char *key);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "core/snapshot/names.h"
+#include "core/types/parts.h"
 #include "core/value/owned_ranges.h"
 
 bool ms_what_is_empty(const ms_what *what)
@@ -77,7 +78,7 @@ ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_module
     else if (!object->space)
         object->name = ms_arena_format(arena, "((%s)%s%s)", pointer,
                                        object->form == MS_NAME_OF_OBJECT ? "&" : "", object->name);
-    object->is_slice = false;
+    object->is_slice = object->is_parenthesized = false;
     object->first_index = 0;
     object->form = MS_NAME_OF_ELEMENTS;
     return object->name ? NULL : &ms_no_memory;
@@ -109,18 +110,16 @@ static bool is_storage_for(const ms_type *type, const ms_type *element)
 }
 
 /* The bitfields of `record` that touch `bytes`. */
-static ms_error *add_bitfields(const ms_type *record, uint64_t address, ms_range bytes,
-                               ms_bit_ranges *out)
+static ms_error *add_bitfields(ms_part record, ms_range bytes, ms_bit_ranges *out)
 {
-    for (uint32_t i = 0; record->kind == MS_TYPE_STRUCT && i < record->member_count; i++) {
-        const ms_member *member = &record->members[i];
-        uint64_t start = address + member->offset;
-        if (!ms_range_overlaps(bytes, (ms_range){start, start + ms_member_size(member)}))
+    for (uint64_t i = 0; record.type->kind == MS_TYPE_STRUCT && i < ms_part_count(&record); i++) {
+        ms_part part = ms_part_child(&record, i);
+        if (!ms_range_overlaps(bytes, ms_part_range(&part)))
             continue;
-        if (member->bit_size)
-            MS_TRY(MS_APPEND(out, (ms_bit_range){start, member->bit_offset, member->bit_size}));
+        if (part.bit_size)
+            MS_TRY(MS_APPEND(out, (ms_bit_range){part.address, part.bit_offset, part.bit_size}));
         else
-            MS_TRY(add_bitfields(member->type, start, bytes, out));
+            MS_TRY(add_bitfields(part, bytes, out));
     }
     return NULL;
 }
@@ -192,7 +191,7 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
         return select_owned_ranges(scope, word, object, out);
     }
     MS_TRY(MS_APPEND(&out->bitfields, resolved.bits));
-    return add_bitfields(object->type, object->range.start, resolved.range, &out->unselected_bits);
+    return add_bitfields(ms_object_part(object), resolved.range, &out->unselected_bits);
 }
 
 static bool is_wanted_module(const ms_what *what, const ms_module *module)

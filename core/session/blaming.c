@@ -61,15 +61,18 @@ typedef struct {
 static ms_error *offer_field(void *context, const ms_change *change)
 {
     offers *o = context;
-    if (!change->path || change->group->kind != MS_MODIFIED ||
+    if (!ms_path_is_named(change->path) || change->group->kind != MS_MODIFIED ||
         !ms_blame_fits(change->group->space->new->platform, change->range))
         return NULL;
     if (o->count++ == FIELDS_OFFERED) {
         ms_text_add(o->out, "\n  ...");
         return &ms_stop;
     }
-    const char *quote = strchr(change->path, ' ') ? "\"" : "";
-    ms_text_format(o->out, "\n  memsnap blame %s%s%s", quote, change->path, quote);
+    MS_AUTO(ms_text_free) ms_text path = {0};
+    ms_path_format(&path, change->path);
+    MS_TRY(ms_text_check(&path));
+    const char *quote = strchr(path.data, ' ') ? "\"" : "";
+    ms_text_format(o->out, "\n  memsnap blame %s%s%s", quote, path.data, quote);
     return NULL;
 }
 

@@ -24,7 +24,7 @@ static bool is_called(const ms_object *object, const char *word)
 {
     MS_AUTO(ms_text_free) ms_text whole = {0};
     if (object->name)
-        ms_object_spell(&whole, object, "");
+        ms_object_format(&whole, object);
     return object->name && (strcmp(ms_text_string(&whole), word) == 0 ||
                             (object->space && strcmp(object->name, word) == 0));
 }

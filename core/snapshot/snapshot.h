@@ -9,8 +9,8 @@
 
 #include "core/elf/dwarf/locals.h"
 #include "core/snapshot/memory.h"
-#include "core/snapshot/object.h"
 #include "core/target/target.h"
+#include "core/types/parts.h"
 
 /* The parts of a process that --region selects. */
 enum {

@@ -47,6 +47,9 @@ ms_error *ms_types_add(ms_types *types, const ms_type *record, const ms_type **o
     if (!type)
         return &ms_no_memory;
     type->id = types->count++;
+    type->table = types;
+    type->value_type = NULL;
+    type->knows_value_type = false;
     if (!type->canonical)
         type->canonical = type;
     *out = type;

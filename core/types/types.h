@@ -81,6 +81,11 @@ struct ms_type {
     uint32_t enumerator_count;
     ms_type_link *arguments; /* a C++ class's template type arguments */
     uint32_t argument_count;
+
+    /* Set by ms_types_add. core/value keeps here what its providers said, once it has asked. */
+    ms_types *table;
+    const struct ms_value_type *value_type;
+    bool knows_value_type;
 };
 
 ms_error *ms_types_create(ms_types **out);

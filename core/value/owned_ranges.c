@@ -32,7 +32,7 @@ static ms_error *take_step(search *self)
 
 static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, uint64_t count);
 
-/* A container that is not yet constructed may claim any range at all. */
+/* A container that is not yet constructed may span any range at all. */
 static bool is_mapped(const search *self, ms_range range)
 {
     const ms_mappings *mappings = &self->layouts.snapshot->mappings;
@@ -43,17 +43,22 @@ static bool is_mapped(const search *self, ms_range range)
     return range.start < range.end && (at >= range.end || !mappings->count);
 }
 
+static ms_error *add_variant(search *self, const ms_value_type *variant, uint64_t address)
+{
+    ms_contents contents;
+    ms_layout *layout;
+    if (!ms_value_contents(variant, self->memory, address, &contents) || !contents.part.type)
+        return NULL;
+    MS_TRY(ms_layout_of(&self->layouts, contents.part.type, &layout));
+    return add_objects(self, layout, contents.part.address, 1);
+}
+
 static ms_error *add_container(search *self, ms_layout *layout, uint64_t address)
 {
-    const ms_container *container = layout->container;
+    const ms_value_type *container = layout->value;
     ms_layout *element, *key = NULL;
     ms_cursor cursor;
-    bool engaged = false;
     MS_TRY(ms_layout_target(&self->layouts, layout, &element));
-    if (container->kind == MS_CONTAINER_OPTIONAL)
-        ms_optional_read(container, self->memory, address, &engaged);
-    if (engaged)
-        return add_objects(self, element, address + container->element_offset, 1);
     if (!element || !ms_cursor_open(&cursor, container, self->memory, address))
         return NULL;
     if (container->key)
@@ -83,7 +88,9 @@ static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, 
         if (mappings->count && !MS_FIND(mappings, address))
             break;
         MS_TRY(take_step(self));
-        if (layout->container)
+        if (ms_value_is(layout->value, MS_VALUE_VARIANT))
+            MS_TRY(add_variant(self, layout->value, address));
+        else if (ms_value_is_container(layout->value))
             MS_TRY(add_container(self, layout, address));
         for (uint32_t k = 0; k < layout->slot_count; k++)
             MS_TRY(add_objects(self, layout->slots[k].layout, address + layout->slots[k].offset,

@@ -1,4 +1,4 @@
-/* A C++ container is a value: the memory of an object includes what its containers hold. */
+/* A container is a value: the memory of an object includes what its containers hold. */
 #pragma once
 
 #include "core/base/work.h"

@@ -128,32 +128,21 @@ static ms_error *add_members(ms_layouts *layouts, ms_layout *layout, const ms_me
     return NULL;
 }
 
-/* An iterator or a weak_ptr may outlive what it points at, and would give it an ugly name. */
-static bool is_observer(const ms_type *type)
-{
-    static const char *const observers[] = {"iterator<", "_ptr<", "view<", NULL};
-    const char *name = type->canonical->name;
-    if (!ms_starts_with(name, "std::") && !ms_starts_with(name, "__gnu_cxx::"))
-        return false;
-    char head[64] = "";
-    memcpy(head, name, ms_min(strcspn(name, "<") + (strchr(name, '<') != NULL), sizeof head - 1));
-    return mentions(head, observers) && !strstr(head, "unique") && !strstr(head, "shared");
-}
-
-static ms_error *describe_struct(ms_layouts *layouts, ms_layout *layout)
+static ms_error *map_struct(ms_layouts *layouts, ms_layout *layout)
 {
     const ms_type *type = layout->type;
-    ms_container container;
-    if (ms_container_of(type, layouts->snapshot->host.platform, &container)) {
-        if (container.kind == MS_CONTAINER_ARRAY) {
-            ms_member elements = {.type = container.element, .offset = container.element_offset};
-            return add_members(layouts, layout, &elements, 1);
-        }
-        layout->leads_on = layout->has_containers = true;
-        layout->container = ms_arena_copy(&layouts->arena, &container, sizeof container);
-        return layout->container ? NULL : &ms_no_memory;
+    const ms_value_type *value = ms_value_type_of(type, layouts->snapshot->host.platform);
+    if (ms_value_is(value, MS_VALUE_WRAPPER)) {
+        ms_member contents = {.type = value->element, .offset = value->element_offset};
+        return add_members(layouts, layout, &contents, 1);
     }
-    if (!type->member_count || is_observer(type))
+    if (value) {
+        layout->leads_on = layout->has_containers = true;
+        layout->value = value;
+        return NULL;
+    }
+    /* An observer may outlive what it points at, and would give it an ugly name. */
+    if (!type->member_count || ms_type_is_observer(type))
         return NULL;
     const ms_member *last = &type->members[type->member_count - 1];
     if (last->name && last->type->kind == MS_TYPE_ARRAY && last->type->count <= 1 &&
@@ -175,7 +164,7 @@ static ms_error *create(ms_layouts *layouts, const ms_type *type, ms_layout **ou
         layout->leads_on = type->size == layouts->snapshot->host.platform.pointer_size;
     if (type->kind == MS_TYPE_ARRAY)
         return add_members(layouts, layout, &(ms_member){.type = type}, 1);
-    return type->kind == MS_TYPE_STRUCT ? describe_struct(layouts, layout) : NULL;
+    return type->kind == MS_TYPE_STRUCT ? map_struct(layouts, layout) : NULL;
 }
 
 ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out)
@@ -194,8 +183,7 @@ ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out
 
 ms_error *ms_layout_find_target(ms_layouts *layouts, ms_layout *layout)
 {
-    const ms_type *type =
-        layout->container ? layout->container->element : ms_type_pointee(layout->type);
+    const ms_type *type = layout->value ? layout->value->element : ms_type_pointee(layout->type);
     if (type && type->is_opaque)
         MS_TRY(ms_complete_type(layouts->snapshot, type, &type));
     if (type && type->size && type->kind != MS_TYPE_VOID && type->kind != MS_TYPE_FUNCTION)

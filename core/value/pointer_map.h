@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/snapshot/snapshot.h"
-#include "core/value/containers.h"
+#include "core/value/value.h"
 
 enum {
     MS_LAYOUT_BITS = 24, /* of an id */
@@ -26,7 +26,7 @@ struct ms_layout {
     bool leads_on; /* it is or holds a pointer or a container */
     bool has_containers;
     bool is_dynamic;
-    const ms_container *container; /* null if it is none */
+    const ms_value_type *value; /* null for a plain type or a wrapper */
     const ms_slot *slots;
     uint32_t slot_count;
     const ms_member *tail;    /* a last member that may run on past the struct: `data[]` */

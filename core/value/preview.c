@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 
-#include "core/value/containers.h"
-
 #include "core/types/value.h"
+#include "core/value/value.h"
 
 enum {
     TEXT_LIMIT = 32,
@@ -21,15 +20,15 @@ typedef struct {
 
 static void add_value(writer *w, const ms_type *type, uint64_t address);
 
-static bool add_scalar(ms_text *out, ms_space *memory, const ms_member *member, uint64_t address)
+static bool add_scalar(ms_text *out, ms_space *memory, const ms_part *part)
 {
     uint8_t bytes[MS_SCALAR_LIMIT];
-    uint64_t size = ms_member_size(member);
-    if (!ms_type_is_scalar(member->type) || size > sizeof bytes ||
-        !ms_space_read(memory, address, bytes, size))
+    uint64_t size = ms_range_size(ms_part_range(part));
+    if (!ms_type_is_scalar(part->type) || size > sizeof bytes ||
+        !ms_space_read(memory, part->address, bytes, size))
         return false;
-    ms_format_scalar(out, &(ms_scalar){member->type, bytes, member->bit_offset, member->bit_size,
-                                       memory->platform});
+    ms_format_scalar(
+        out, &(ms_scalar){part->type, bytes, part->bit_offset, part->bit_size, memory->platform});
     return true;
 }
 
@@ -49,22 +48,27 @@ static bool next_item(writer *w, bool *is_first)
     return fits;
 }
 
-static bool add_members(writer *w, const ms_type *type, uint64_t address, bool *is_first)
+/* Those of bases and anonymous structs come in line. False once there is no more room. */
+static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
 {
-    for (const ms_member *member = type->members; member < type->members + type->member_count;
-         member++) {
-        uint64_t at = address + member->offset;
-        if (!member->name && member->type->kind == MS_TYPE_STRUCT &&
-            !add_members(w, member->type, at, is_first))
-            return false;
-        if (!member->name || !member->type->size || ms_starts_with(member->name, "_vptr"))
+    for (uint64_t i = 0; i < ms_part_count(whole); i++) {
+        ms_part part = ms_part_child(whole, i);
+        const char *name = part.step.name;
+        if (part.step.kind == MS_STEP_INLINE) {
+            if (part.type->kind == MS_TYPE_STRUCT && !add_parts(w, &part, is_first))
+                return false;
+            continue;
+        }
+        if (name && (!part.type->size || ms_starts_with(name, "_vptr")))
             continue;
         if (!next_item(w, is_first))
             return false;
-        ms_text_add_name(w->out, member->name);
-        ms_text_add(w->out, " = ");
-        if (!member->bit_size || !add_scalar(w->out, w->memory, member, at))
-            add_value(w, member->type, at);
+        if (name) {
+            ms_text_add_name(w->out, name);
+            ms_text_add(w->out, " = ");
+        }
+        if (!part.bit_size || !add_scalar(w->out, w->memory, &part))
+            add_value(w, part.type, part.address);
     }
     return true;
 }
@@ -75,48 +79,50 @@ static void add_aggregate(writer *w, const ms_type *type, uint64_t address)
     ms_text_add(w->out, "{");
     if (++w->depth > DEPTH_LIMIT || (type->kind != MS_TYPE_ARRAY && type->kind != MS_TYPE_STRUCT))
         ms_text_add(w->out, "...");
-    else if (type->kind == MS_TYPE_STRUCT)
-        add_members(w, type, address, &is_first);
     else
-        for (uint64_t i = 0; i < type->count && next_item(w, &is_first); i++)
-            add_value(w, type->element, address + i * type->element->size);
+        add_parts(w, &(ms_part){type, address}, &is_first);
     w->depth--;
     ms_text_add(w->out, "}");
 }
 
-static void add_container(writer *w, const ms_type *type, const ms_container *container,
+static void add_container(writer *w, const ms_type *type, const ms_value_type *container,
                           uint64_t address)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_space *space = w->memory;
     ms_cursor cursor;
     uint64_t length;
-    bool engaged = true;
-    if (ms_read_string(type, space, address, TEXT_LIMIT, &text, &length))
+    if (ms_value_read_text(type, w->memory, address, TEXT_LIMIT, &text, &length))
         add_quoted(w, ms_text_string(&text),
                    text.length < ms_min(length, TEXT_LIMIT) ? text.length : length);
-    else if (ms_cursor_open(&cursor, container, space, address))
+    else if (ms_cursor_open(&cursor, container, w->memory, address))
         ms_text_format(w->out, "size %" PRIu64, cursor.size);
-    else if (ms_container_has_size(container) ||
-             (container->kind == MS_CONTAINER_OPTIONAL &&
-              !ms_optional_read(container, space, address, &engaged)))
-        ms_text_add(w->out, "?");
-    else if (engaged)
-        add_value(w, container->element, address + container->element_offset);
     else
-        ms_text_add(w->out, "nullopt");
+        ms_text_add(w->out, "?");
+}
+
+static void add_contents(writer *w, const ms_value_type *value, uint64_t address)
+{
+    ms_contents contents;
+    if (!ms_value_contents(value, w->memory, address, &contents)) {
+        ms_text_add(w->out, "?");
+        return;
+    }
+    if (contents.label)
+        ms_text_add_name(w->out, contents.label);
+    if (contents.part.type)
+        add_value(w, contents.part.type, contents.part.address);
 }
 
 static void add_value(writer *w, const ms_type *type, uint64_t address)
 {
     ms_space *memory = w->memory;
-    ms_container container;
+    const ms_value_type *value = ms_value_type_of(type, memory->platform);
     uint64_t pointer;
     if (type->kind == MS_TYPE_POINTER && ms_space_read_pointer(memory, address, &pointer) &&
         !pointer) {
         ms_text_add(w->out, "NULL");
     } else if (ms_type_is_scalar(type)) {
-        if (!add_scalar(w->out, memory, &(ms_member){.type = type}, address))
+        if (!add_scalar(w->out, memory, &(ms_part){type, address}))
             ms_text_add(w->out, "?");
     } else if (ms_type_is_text(type)) {
         char text[TEXT_LIMIT + 1];
@@ -125,8 +131,10 @@ static void add_value(writer *w, const ms_type *type, uint64_t address)
             add_quoted(w, text, strnlen(text, size));
         else
             ms_text_add(w->out, "?");
-    } else if (ms_container_of(type, memory->platform, &container)) {
-        add_container(w, type, &container, address);
+    } else if (ms_value_is_container(value)) {
+        add_container(w, type, value, address);
+    } else if (value) {
+        add_contents(w, value, address);
     } else {
         add_aggregate(w, type, address);
     }
@@ -148,16 +156,15 @@ void ms_preview(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t a
 void ms_exact_value(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address)
 {
     ms_memory_space space = ms_memory_as_space(memory);
-    ms_container container;
+    const ms_value_type *value = ms_value_type_of(type, memory->platform);
     uint64_t length;
-    if (ms_container_of(type, memory->platform, &container) &&
-        container.kind >= MS_CONTAINER_UNIQUE_PTR) {
-        type = container.element;
-        address += container.element_offset;
+    if (ms_value_is(value, MS_VALUE_POINTER)) {
+        type = value->element;
+        address += value->element_offset;
     }
     if (ms_type_is_text(type))
         ms_memory_read_text(out, memory, (ms_range){address, address + type->size}, UINT64_MAX);
-    else if (!add_scalar(out, &space.space, &(ms_member){.type = type}, address) &&
-             !ms_read_string(type, &space.space, address, SIZE_MAX, out, &length))
+    else if (!add_scalar(out, &space.space, &(ms_part){type, address}) &&
+             !ms_value_read_text(type, &space.space, address, SIZE_MAX, out, &length))
         ms_preview(out, memory, type, address, EXACT_WIDTH);
 }

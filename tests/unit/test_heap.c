@@ -52,15 +52,17 @@ static int list_at(const view *seen, uint64_t address)
     return block->list;
 }
 
-static const char *path_at(view *seen, uint64_t address, ms_spelling spelling)
+static const char *path_at(view *seen, uint64_t address, ms_path_style style)
 {
     ms_node_id id = ms_graph_find(seen->graph, address).node;
     ms_object object;
     ms_text_truncate(&seen->path, 0);
     if (!id)
         return "";
-    assert_ok(ms_graph_object(seen->graph, id, spelling, &seen->name, &object));
-    ms_object_spell(&seen->path, &object, ".val");
+    assert_ok(ms_graph_object(seen->graph, id, style, &seen->name, &object));
+    MS_AUTO(ms_path_free) ms_path path = {&object};
+    ms_path_push(&path, (ms_step){MS_STEP_MEMBER, "val"});
+    ms_path_format(&seen->path, &path);
     return ms_text_string(&seen->path);
 }
 
@@ -199,14 +201,14 @@ static void a_deep_circular_list_is_spelled_and_read_back(void **unused)
         fake_heap_put(&heap, nodes[MS_COUNT(nodes) - 1] + heap.word, nodes[0]);
         view seen;
         look(&seen, &heap, NULL);
-        assert_string_equal(path_at(&seen, nodes[2], MS_SPELL_SHORT), "head->next->next->val");
-        assert_string_equal(path_at(&seen, nodes[4], MS_SPELL_SHORT), "head->next{4}->val");
-        assert_string_equal(path_at(&seen, nodes[4], MS_SPELL_EXACT),
+        assert_string_equal(path_at(&seen, nodes[2], MS_PATH_SHORT), "head->next->next->val");
+        assert_string_equal(path_at(&seen, nodes[4], MS_PATH_SHORT), "head->next{4}->val");
+        assert_string_equal(path_at(&seen, nodes[4], MS_PATH_EXACT),
                             "head->next->next->next->next->val");
-        assert_string_equal(path_at(&seen, nodes[99999], MS_SPELL_SHORT), "head->next{99999}->val");
+        assert_string_equal(path_at(&seen, nodes[99999], MS_PATH_SHORT), "head->next{99999}->val");
         char cast[64];
         snprintf(cast, sizeof cast, "((struct node *)0x%" PRIx64 ")->val", nodes[99999]);
-        assert_string_equal(path_at(&seen, nodes[99999], MS_SPELL_EXACT), cast);
+        assert_string_equal(path_at(&seen, nodes[99999], MS_PATH_EXACT), cast);
         uint64_t address;
         assert_ok(resolve(&seen, cast, &address));
         assert_int_equal(address, nodes[99999]);
@@ -233,9 +235,9 @@ static void nothing_is_named_through_a_free_block(void **unused)
     fake_free(&heap, nodes[1], MS_GLIBC_FASTBIN); /* which leaves its `next` in place */
     view seen;
     look(&seen, &heap, NULL);
-    assert_string_equal(path_at(&seen, nodes[0], MS_SPELL_EXACT), "head->val");
-    assert_string_equal(path_at(&seen, nodes[1], MS_SPELL_EXACT), "");
-    assert_string_equal(path_at(&seen, nodes[2], MS_SPELL_EXACT), "");
+    assert_string_equal(path_at(&seen, nodes[0], MS_PATH_EXACT), "head->val");
+    assert_string_equal(path_at(&seen, nodes[1], MS_PATH_EXACT), "");
+    assert_string_equal(path_at(&seen, nodes[2], MS_PATH_EXACT), "");
     assert_int_not_equal(ms_graph_find_dangling(seen.graph, nodes[1] + 8), 0);
     forget(&seen);
     fake_heap_free(&heap);
@@ -260,7 +262,7 @@ static void check_invariants(view *seen, const fake_heap *heap)
         if (!owner.node)
             continue;
         assert_ok(ms_graph_node(seen->graph, owner.node, &node));
-        assert_ok(resolve(seen, path_at(seen, at, MS_SPELL_SHORT), &address));
+        assert_ok(resolve(seen, path_at(seen, at, MS_PATH_SHORT), &address));
         assert_int_equal(address, node.range.start);
     }
 }

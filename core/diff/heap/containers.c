@@ -1,16 +1,16 @@
 /*
- * Changes in memory that a C++ container owns. Its elements are objects like any other. Its links,
- * buckets and new elements are told by one row for the container: that of its own bytes if those
+ * Changes in memory that a container owns. Its elements are objects like any other. Its links,
+ * buckets and new elements are covered by one row for the container: that of its own bytes if those
  * changed, and otherwise that of the first such change.
  */
 #include "core/base/hash.h"
 #include "core/diff/elements.h"
 #include "core/diff/heap/heap.h"
 
-typedef struct ms_announcement {
+typedef struct ms_container_row {
     uint64_t container, address;
     UT_hash_handle hh;
-} announcement;
+} container_row;
 
 void ms_heap_forget_containers(ms_diff_heap *heap)
 {
@@ -20,13 +20,13 @@ void ms_heap_forget_containers(ms_diff_heap *heap)
 static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
-    announcement *first;
+    container_row *first;
     HASH_FIND(hh, heap->containers_with_rows, &heap->container.address, sizeof first->container,
               first);
     if (!first) {
         if (!(first = ms_arena_alloc(&diff->arena, sizeof *first)))
             return &ms_no_memory;
-        *first = (announcement){heap->container.address, address};
+        *first = (container_row){heap->container.address, address};
         HASH_ADD(hh, heap->containers_with_rows, container, sizeof first->container, first);
         MS_TRY(ms_hash_check(&first->hh));
     }
@@ -39,12 +39,10 @@ static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *gr
     return NULL;
 }
 
-static uint64_t old_field(ms_diff_heap *heap, unsigned field)
+static bool open_old(ms_diff_heap *heap, ms_cursor *out)
 {
-    uint64_t value = 0;
-    ms_space_read_pointer(&heap->old.memory.space,
-                          heap->container.address + heap->container.layout.fields[field], &value);
-    return value;
+    return ms_cursor_open(out, heap->container.value, &heap->old.memory.space,
+                          heap->container.address);
 }
 
 /* Narrows the group to the side of `edge` that `address` is on. Returns true if that is below. */
@@ -59,12 +57,12 @@ static bool clip_at(ms_group *group, uint64_t address, uint64_t edge)
 static void place_elements(ms_diff_heap *heap, const ms_node *node, uint64_t address,
                            ms_group *group)
 {
-    const ms_container *layout = &heap->container.layout;
+    const ms_value_type *container = heap->container.value;
     ms_cursor old;
-    if (!ms_cursor_open(&old, layout, &heap->old.memory.space, heap->container.address))
+    if (!open_old(heap, &old))
         return;
-    uint64_t first = old_field(heap, MS_FIELD_FIRST), end = old_field(heap, MS_FIELD_END);
-    bool has_moved = layout->kind == MS_CONTAINER_VECTOR && first != node->start &&
+    uint64_t first = old.first, end = old.end;
+    bool has_moved = ms_value_is_vector(container) && first != node->start &&
                      (group->heap.is_fresh || !ms_range_size(group->heap.block));
     if (has_moved) {
         group->heap.is_fresh = true;
@@ -74,7 +72,7 @@ static void place_elements(ms_diff_heap *heap, const ms_node *node, uint64_t add
     }
     if (ms_range_has(node->range, end) && !clip_at(group, address, end))
         group->heap.is_fresh = true;
-    if (layout->kind == MS_CONTAINER_DEQUE && ms_range_has(node->range, first - 1) &&
+    if (container->storage == MS_STORAGE_SEGMENTED && ms_range_has(node->range, first - 1) &&
         clip_at(group, address, first))
         group->heap.is_fresh = true;
 }
@@ -83,23 +81,21 @@ static void place_elements(ms_diff_heap *heap, const ms_node *node, uint64_t add
  * rest. Returns true for the former: they held elements before, or the buffer is new. */
 static bool clip_to_used_part(ms_diff_heap *heap, uint64_t address, ms_group *group)
 {
-    return group->heap.is_fresh || (!clip_at(group, address, old_field(heap, MS_FIELD_FIRST)) &&
-                                    clip_at(group, address, old_field(heap, MS_FIELD_END)));
+    ms_cursor old;
+    return group->heap.is_fresh || (open_old(heap, &old) && !clip_at(group, address, old.first) &&
+                                    clip_at(group, address, old.end));
 }
 
 /* A block that has just been freed is the first to be used again, perhaps for a new node. */
 static bool is_new_node(ms_diff *diff, const ms_node *node)
 {
-    const ms_container *layout = &diff->heap->container.layout;
-    if (layout->kind != MS_CONTAINER_LIST) {
-        uint64_t key = layout->key ? node->start + layout->key_offset : node->range.start;
-        return !ms_values_are_equal(diff, layout->key ? layout->key : layout->element, key, key);
+    const ms_value_type *container = diff->heap->container.value;
+    if (container->kind != MS_VALUE_SEQUENCE) {
+        uint64_t key = container->key ? node->start + container->key_offset : node->range.start;
+        return !ms_values_are_equal(diff, container->key ? container->key : container->element, key,
+                                    key);
     }
-    ms_memory *old = &diff->old->host;
-    uint64_t next = 0, back = 0;
-    return ms_memory_read_pointer(old, node->start, &next) &&
-           !(ms_memory_read_pointer(old, next + old->platform.pointer_size, &back) &&
-             back == node->start);
+    return ms_value_is_unlinked(container, &diff->heap->old.memory.space, node->start);
 }
 
 /* A string that has moved, as in a vector that grew, has no row that compares its characters. */
@@ -108,48 +104,46 @@ static bool was_there(ms_diff_heap *heap)
     ms_cursor old;
     uint64_t address = heap->container.address, end;
     ms_byte_use use = ms_blocks_use(&heap->old.blocks, address, &end);
-    return use != MS_BYTES_FREE && use != MS_BYTES_BOOKKEEPING &&
-           ms_cursor_open(&old, &heap->container.layout, &heap->old.memory.space, address);
+    return use != MS_BYTES_FREE && use != MS_BYTES_BOOKKEEPING && open_old(heap, &old);
 }
 
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
-    const ms_container *layout = &heap->container.layout;
     if (heap->container.address != node->source || !heap->container.type) {
         heap->container.address = node->source;
-        heap->container.type =
-            ms_graph_container(heap->new.graph, group->heap.nodes.object, &heap->container.layout);
+        heap->container.type = ms_graph_container(heap->new.graph, group->heap.nodes.object);
     }
     if (!heap->container.type) {
         group->heap.kind = MS_HEAP_UNTYPED;
         group->heap.nodes.object = 0;
         return NULL;
     }
+    const ms_value_type *container = heap->container.value =
+        ms_value_type_of(heap->container.type, diff->new->host.platform);
     bool is_inner = clip_at(group, address, node->range.start) ||
-                    (node->kind == MS_NODE_STORAGE && layout->kind != MS_CONTAINER_STRING);
+                    (node->kind == MS_NODE_STORAGE && container->kind != MS_VALUE_TEXT);
     if (is_inner) {
         group->heap.nodes.via = group->heap.nodes.object;
         group->heap.kind = MS_HEAP_UNTYPED;
         group->heap.nodes.object = 0;
     }
-    /* The old side of another run has other addresses, so there only the names are of use. */
+    /* The old side of another process has other addresses, so there only the names are of use. */
     if (diff->processes != MS_ONE_PROCESS)
         return NULL;
     ms_range own = {node->source, node->source + heap->container.type->size};
     bool has_row = ms_delta_next(&group->space->delta, own) < own.end;
-    if (layout->kind == MS_CONTAINER_STRING) {
+    if (container->kind == MS_VALUE_TEXT) {
         group->hints.is_in_container_row = has_row && was_there(heap);
     } else if (is_inner) {
-        if (layout->kind == MS_CONTAINER_VECTOR &&
-            !(has_row && clip_to_used_part(heap, address, group)))
+        if (ms_value_is_vector(container) && !(has_row && clip_to_used_part(heap, address, group)))
             return NULL;
         if (!has_row)
             return add_container_row(diff, address, group);
         group->class = MS_CLASS_ALLOCATOR;
-    } else if (ms_container_has_nodes(layout)) {
+    } else if (container->storage == MS_STORAGE_NODES) {
         /* A set's element is its own key, so nothing else would show that it changed. */
-        bool is_in_container_row = has_row || layout->key || layout->kind == MS_CONTAINER_LIST;
+        bool is_in_container_row = has_row || container->kind != MS_VALUE_SET;
         group->heap.is_fresh =
             group->heap.is_fresh || (is_in_container_row && is_new_node(diff, node));
     } else if (has_row) {

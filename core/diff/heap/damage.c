@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "core/diff/heap/heap.h"
+#include "core/value/locate.h"
 
 enum {
     RETURN_ADDRESS_REACH = 256, /* bytes below the stack pointer */
@@ -100,17 +101,18 @@ bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
 /* The path of the byte at `address`, or else the address itself. */
 static ms_error *add_place(ms_diff *diff, ms_node_id id, uint64_t address, ms_text *out)
 {
-    MS_AUTO(ms_text_free) ms_text name = {0}, suffix = {0};
+    MS_AUTO(ms_text_free) ms_text name = {0};
     ms_object object = {0};
     if (id)
-        MS_TRY(ms_graph_object(diff->heap->new.graph, id, MS_SPELL_SHORT, &name, &object));
+        MS_TRY(ms_graph_object(diff->heap->new.graph, id, MS_PATH_SHORT, &name, &object));
     if (!object.name || !object.type || !ms_range_has(object.range, address)) {
         ms_text_format(out, "0x%" PRIx64, address);
         return NULL;
     }
-    ms_path_to_offset(&suffix, &object, address - object.range.start, MS_INNERMOST);
-    ms_object_spell(out, &object, ms_text_string(&suffix));
-    return ms_text_check(&suffix);
+    MS_AUTO(ms_path_free) ms_path path = {&object};
+    ms_path_to_field(&path, &diff->heap->new.memory.space, address);
+    ms_path_format(out, &path);
+    return ms_text_check(out);
 }
 
 static ms_error *describe_overflow(ms_diff *diff, const ms_damage *damage, ms_text *out)

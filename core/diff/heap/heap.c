@@ -1,6 +1,8 @@
 /* Whose a changed heap byte is: an object's, a block's, or the allocator's. */
 #include "core/diff/heap/heap.h"
 
+#include "core/value/locate.h"
+
 ms_error *ms_diff_create_heap(ms_diff *diff)
 {
     if (!(diff->heap = calloc(1, sizeof *diff->heap)))
@@ -163,7 +165,7 @@ static ms_error *place_in_free(ms_diff *diff, uint64_t address, bool is_damage, 
         narrow(group, node.range);
         return NULL;
     }
-    MS_TRY(ms_graph_source(graph, id, MS_SPELL_SHORT, &heap->names[0], &pointer));
+    MS_TRY(ms_graph_source(graph, id, MS_PATH_SHORT, &heap->names[0], &pointer));
     diff->blocks.dangling = ms_arena_string(&diff->arena, ms_text_string(&heap->names[0]));
     return diff->blocks.dangling ? NULL : &ms_no_memory;
 }
@@ -233,8 +235,8 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
     own->has_rival = own->nodes.rival;
     MS_TRY(ms_heap_graph(diff, group->kind == MS_REMOVED, &graph));
     if (own->nodes.object) {
-        MS_TRY(ms_graph_object(graph, id, MS_SPELL_EXACT, &names[0], &group->place.object));
-        MS_TRY(ms_graph_object(graph, id, MS_SPELL_SHORT, &names[1], &own->label));
+        MS_TRY(ms_graph_object(graph, id, MS_PATH_EXACT, &names[0], &group->place.object));
+        MS_TRY(ms_graph_object(graph, id, MS_PATH_SHORT, &names[1], &own->label));
         MS_TRY(ms_graph_frame(graph, id, &own->frame));
         if (group->place.object.type)
             return NULL;
@@ -242,7 +244,7 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
         return name_characters(diff, group, &own->label);
     }
     ms_object pointer;
-    MS_TRY(ms_graph_source(graph, id, MS_SPELL_SHORT, &names[2], &pointer));
+    MS_TRY(ms_graph_source(graph, id, MS_PATH_SHORT, &names[2], &pointer));
     own->via = pointer.name;
     ms_node first;
     MS_TRY(ms_graph_node(graph, id, &first));
@@ -264,16 +266,14 @@ ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_sho
 {
     if (!change->group->heap.nodes.rival || change->group->kind == MS_REMOVED)
         return NULL;
-    MS_AUTO(ms_text_free) ms_text name = {0}, suffix = {0};
+    MS_AUTO(ms_text_free) ms_text name = {0};
     ms_object rival;
     MS_TRY(ms_graph_object(diff->heap->new.graph, change->group->heap.nodes.rival,
-                           is_short ? MS_SPELL_SHORT : MS_SPELL_EXACT, &name, &rival));
+                           is_short ? MS_PATH_SHORT : MS_PATH_EXACT, &name, &rival));
     if (!rival.name || !ms_range_has(rival.range, change->range.start))
         return NULL;
-    uint64_t rest =
-        ms_path_to_offset(&suffix, &rival, change->range.start - rival.range.start, MS_INNERMOST);
-    ms_object_spell(out, &rival, ms_text_string(&suffix));
-    if (rest)
-        ms_text_format(out, "+%llu", (unsigned long long)rest);
-    return ms_text_check(&suffix);
+    MS_AUTO(ms_path_free) ms_path path = {&rival};
+    ms_path_to_byte(&path, &diff->heap->new.memory.space, change->range.start);
+    ms_path_format(out, &path);
+    return ms_text_check(out);
 }

@@ -7,7 +7,7 @@
 #include "core/alloc/allocator.h"
 #include "core/diff/internal.h"
 #include "core/heap/graph.h"
-#include "core/value/containers.h"
+#include "core/value/value.h"
 
 enum {
     /* Groups of one sort that get a record each. The rest are kept in bulk. */
@@ -35,9 +35,9 @@ typedef struct ms_diff_heap {
     struct {
         uint64_t address;
         const ms_type *type;
-        ms_container layout;
+        const ms_value_type *value;
     } container; /* the last one that was looked at */
-    struct ms_announcement
+    struct ms_container_row
         *containers_with_rows; /* containers that have a row for their inner changes */
 } ms_diff_heap;
 

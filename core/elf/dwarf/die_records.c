@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/elf/dwarf/die_types.h"
+#include "core/types/parts.h"
 
 typedef struct {
     ms_type_builder *builder;
@@ -155,15 +156,6 @@ static ms_error *add_child(layout *l, Dwarf_Die *child)
     }
 }
 
-static bool has_data(const ms_type *type)
-{
-    for (uint32_t i = 0; i < type->member_count; i++) {
-        if (!type->members[i].is_base || has_data(type->members[i].type))
-            return true;
-    }
-    return !ms_type_is_record(type) && type->size;
-}
-
 /* A member whose type is defined in another module reaches up to whatever comes next. */
 static ms_error *size_opaque_member(layout *l, ms_member *member, bool is_union)
 {
@@ -171,7 +163,7 @@ static ms_error *size_opaque_member(layout *l, ms_member *member, bool is_union)
     MS_EACH (other, &l->members) {
         if (other->offset > member->offset)
             end = ms_min(end, other->offset);
-        else if (!is_union && other != member && has_data(other->type) &&
+        else if (!is_union && other != member && ms_type_has_data(other->type) &&
                  other->offset + ms_member_size(other) > member->offset)
             end = member->offset;
     }
@@ -230,37 +222,52 @@ typedef struct {
     ms_text *name;
     ms_part_visitor *visit;
     void *context;
+    ms_path path;
 } part_search;
 
-static ms_error *visit_part(part_search *s, const ms_type *type, uint64_t offset, bool is_named)
+static ms_error *visit_part(part_search *s, ms_part part);
+
+static ms_error *visit_children(part_search *s, const ms_part *parent, ms_range within)
 {
-    ms_range whole = {offset, offset + type->size}, common = ms_range_clip(whole, s->bytes);
+    for (uint64_t i = 0; parent->type->kind == MS_TYPE_STRUCT && i < ms_part_count(parent); i++) {
+        ms_part member = ms_part_child(parent, i);
+        if (!member.bit_size && ms_type_has_data(member.type))
+            MS_TRY(visit_part(s, member));
+    }
+    for (ms_part element; parent->type->kind == MS_TYPE_ARRAY && within.start < within.end &&
+                          ms_part_child_at(parent, within.start, &element);
+         within.start = ms_part_range(&element).end)
+        MS_TRY(visit_part(s, element));
+    return NULL;
+}
+
+static ms_error *visit_whole(part_search *s, const ms_part *part)
+{
+    size_t length = s->name->length;
+    ms_path_format_from(s->name, NULL, &s->path);
+    ms_error *error = s->visit(s->context, s->name, part->type, part->address);
+    ms_text_truncate(s->name, length);
+    return error;
+}
+
+static ms_error *visit_part(part_search *s, ms_part part)
+{
+    ms_range common = ms_range_clip(ms_part_range(&part), s->bytes);
     if (!ms_range_size(common))
         return NULL;
-    if (is_named && ms_range_size(common) == type->size)
-        return s->visit(s->context, s->name, type, offset);
-    size_t length = s->name->length;
-    for (uint32_t i = 0; type->kind == MS_TYPE_STRUCT && i < type->member_count; i++) {
-        const ms_member *member = &type->members[i];
-        if (member->name)
-            ms_text_format(s->name, ".%s", member->name);
-        if (!member->bit_size && has_data(member->type))
-            MS_TRY(visit_part(s, member->type, offset + member->offset, member->name));
-        ms_text_truncate(s->name, length);
-    }
-    if (type->kind != MS_TYPE_ARRAY)
-        return NULL;
-    uint64_t step = type->element->size;
-    for (uint64_t i = (common.start - offset) / step; offset + i * step < common.end; i++) {
-        ms_text_format(s->name, "[%" PRIu64 "]", i);
-        MS_TRY(visit_part(s, type->element, offset + i * step, true));
-        ms_text_truncate(s->name, length);
-    }
+    size_t depth = s->path.steps.count;
+    ms_path_push(&s->path, part.step);
+    bool is_whole = part.step.kind != MS_STEP_INLINE && ms_range_size(common) == part.type->size;
+    MS_TRY(is_whole ? visit_whole(s, &part) : visit_children(s, &part, common));
+    ms_path_truncate(&s->path, depth);
     return NULL;
 }
 
 ms_error *ms_type_visit_parts(const ms_type *type, ms_range bytes, ms_text *name,
                               ms_part_visitor *visit, void *context)
 {
-    return visit_part(&(part_search){bytes, name, visit, context}, type, 0, true);
+    part_search search = {bytes, name, visit, context};
+    ms_error *error = visit_part(&search, (ms_part){type});
+    ms_path_free(&search.path);
+    return error;
 }

@@ -59,10 +59,12 @@ static ms_error *visit_array(void *context, const ms_changed_array *array, bool 
     const ms_tolerance *tolerance = &state->diff->options.tolerance;
     ms_summary summary;
     MS_TRY(ms_numbers_summarize(&array->numbers, tolerance, state->diff->work, &summary));
-    MS_AUTO(ms_text_free) ms_text text = {0};
+    MS_AUTO(ms_text_free) ms_text path = {0}, text = {0};
+    ms_path_format(&path, array->path);
+    MS_TRY(ms_text_check(&path));
     ms_format_summary(&text, &array->numbers, &summary, tolerance);
     return keep(state,
-                (candidate){array->numbers, array->path ? array->path : "", array->type->name,
+                (candidate){array->numbers, ms_text_string(&path), array->type->name,
                             .unit = "element", .is_alarming = summary.new_nan || summary.new_inf},
                 &text);
 }
@@ -104,7 +106,7 @@ static ms_error *find_opaque(finder *state, const ms_group *group)
         return NULL;
     MS_AUTO(ms_text_free) ms_text path = {0}, text = {0};
     if (object->name)
-        ms_object_spell(&path, object, "");
+        ms_object_format(&path, object);
     else
         ms_text_format(&path, "0x%" PRIx64, object->range.start);
     found.path = ms_text_string(&path);

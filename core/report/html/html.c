@@ -43,7 +43,8 @@ static ms_error *list_change(void *context, const ms_change *change)
         ms_text_add(&words.note,
                     group->detail ? ms_group_detail_text(group) : ms_kind_name(group->kind));
     MS_AUTO(ms_text_free) ms_text name = {0}, area = {0};
-    ms_text_format(&name, "%s%s", change->path ? change->path : "", ms_text_string(&words.part));
+    ms_path_format(&name, change->path);
+    ms_text_add(&name, ms_text_string(&words.part));
     ms_format_area(&area, group);
 
     state->count++;

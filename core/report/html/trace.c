@@ -61,7 +61,7 @@ static ms_error *choose_buffer(call_row *row, uint64_t size)
 static ms_error *choose_object(call_row *row, const ms_object *object)
 {
     ms_text_truncate(&row->name, 0);
-    ms_object_spell(&row->name, object, "");
+    ms_object_format(&row->name, object);
     if (object->space)
         ms_text_format(&row->name, " (%s)", object->space);
     return choose_buffer(row, ms_range_size(object->range));

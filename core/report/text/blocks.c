@@ -51,7 +51,7 @@ void ms_format_one_sided(ms_text *out, const ms_group *group)
 {
     MS_AUTO(ms_text_free) ms_text what = {0};
     if (group->place.object.name) {
-        ms_object_spell(&what, &group->place.object, "");
+        ms_object_format(&what, &group->place.object);
         MS_AUTO(ms_text_free) ms_text value = {0};
         ms_format_added_value(&value, group);
         ms_text_format(&what, "%s%s, ", value.length ? " = " : "", ms_text_string(&value));
@@ -77,7 +77,7 @@ static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *
                          : place->area == MS_AREA_DEVICE ? "device buffers"
                                                          : "mappings");
     } else if (group->kind == MS_MODIFIED && ms_group_has_own_heading(group)) {
-        ms_object_spell(out, &place->object, "");
+        ms_object_format(out, &place->object);
         ms_text_format(out, "  %s, ",
                        place->object.type ? place->object.type->name
                                           : ms_size(ms_range_size(place->object.range)).text);

@@ -35,12 +35,14 @@ static ms_error *list_element(void *context, const ms_element_change *element)
         ms_text_add(out, "...");
         return &ms_stop;
     }
-    bool is_appended =
-        element->kind == MS_ADDED && list->change->layout.kind == MS_CONTAINER_VECTOR;
+    bool is_appended = element->kind == MS_ADDED && ms_value_is_vector(list->change->value);
     if (element->kind != MS_MODIFIED && !is_appended)
         ms_text_add(out, element->kind == MS_ADDED ? "+ " : "- ");
     if (!element->is_key) {
-        ms_text_add_name(out, element->suffix);
+        MS_AUTO(ms_text_free) ms_text name = {0};
+        ms_path_format_from(&name, NULL, element->path);
+        MS_TRY(ms_text_check(&name));
+        ms_text_add_name(out, ms_text_string(&name));
         ms_text_add(out, element->kind == MS_MODIFIED ? " " : " = ");
     }
     if (element->kind != MS_ADDED)
@@ -51,7 +53,7 @@ static ms_error *list_element(void *context, const ms_element_change *element)
     return NULL;
 }
 
-static ms_error *word_sized(ms_container_change *change, ms_change_text *out)
+static ms_error *format_elements(ms_container_change *change, ms_change_text *out)
 {
     MS_AUTO(free_listing) listing list = {change};
     MS_TRY(ms_error_except(ms_container_change_walk(change, list_element, &list), MS_ERROR_STOP));
@@ -79,15 +81,16 @@ static void quote_from(ms_text *out, const ms_text *text, size_t from, uint64_t 
     ms_text_add(out, from + size < length ? "\"..." : "\"");
 }
 
-/* Long strings are shown from just before where they part. */
-static bool word_strings(ms_diff *diff, const ms_type *type, uint64_t address, ms_change_text *out)
+/* Long strings are shown from just before their first difference. */
+static bool format_strings(ms_diff *diff, const ms_type *type, uint64_t address,
+                           ms_change_text *out)
 {
     MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
     ms_memory_space before = ms_memory_as_space(&diff->old->host);
     ms_memory_space after = ms_memory_as_space(&diff->new->host);
     uint64_t old_length, new_length;
-    if (!ms_read_string(type, &before.space, address, STRING_SEARCH, &old, &old_length) ||
-        !ms_read_string(type, &after.space, address, STRING_SEARCH, &new, &new_length))
+    if (!ms_value_read_text(type, &before.space, address, STRING_SEARCH, &old, &old_length) ||
+        !ms_value_read_text(type, &after.space, address, STRING_SEARCH, &new, &new_length))
         return false;
     size_t common = 0;
     while (common < ms_min(old.length, new.length) && old.data[common] == new.data[common])
@@ -108,9 +111,9 @@ ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_
 {
     ms_container_change change;
     if (ms_container_change_open(&change, diff, type, address) &&
-        change.layout.kind != MS_CONTAINER_STRING)
-        return word_sized(&change, out);
-    if (word_strings(diff, type, address, out))
+        change.value->kind != MS_VALUE_TEXT)
+        return format_elements(&change, out);
+    if (format_strings(diff, type, address, out))
         return NULL;
     ms_preview(&out->old, &diff->old->host, type, address, VALUE_WIDTH);
     ms_preview(&out->new, &diff->new->host, type, address, VALUE_WIDTH);

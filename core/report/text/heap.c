@@ -90,7 +90,7 @@ void ms_format_block(ms_text *out, const ms_group *group)
     MS_AUTO(ms_text_free) ms_text what = {0};
     if (object->name) {
         ms_text_add(&what, "  ");
-        ms_object_spell(&what, object, "");
+        ms_object_format(&what, object);
         ms_text_format(&what, "  %s ", object->type->name);
     } else if (group->heap.via) {
         ms_text_format(&what, "  via %s", group->heap.via);

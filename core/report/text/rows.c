@@ -18,7 +18,9 @@ enum {
 /* The row being built. It is held back, since the next change may extend it. */
 typedef struct {
     ms_range range;
-    ms_text name; /* of an element, without its last index */
+    ms_text name;
+    size_t stem;    /* the length of `name` before its last step */
+    bool is_member; /* that step is to a member */
     ms_change_text words;
     size_t first_old, first_new; /* the lengths of the first element's values */
     bool old_varies, new_varies, in_union;
@@ -83,11 +85,11 @@ static ms_error *close_row(builder *b)
     open_row *row = &b->row;
     if (!ms_range_size(row->range))
         return NULL;
-    if (row->elements > 1)
+    if (row->elements > 1) {
+        ms_text_truncate(&row->name, row->stem);
         ms_text_format(&row->name, "[%" PRIu64 "..%" PRIu64 "]", row->first_index,
                        row->first_index + row->elements - 1);
-    else if (row->elements)
-        ms_text_format(&row->name, "[%" PRIu64 "]", row->first_index);
+    }
     if (row->in_union)
         ms_text_add(&row->words.note, row->words.note.length ? "; union" : "union");
     finish_side(&row->words.old, row->first_old, row->old_varies);
@@ -116,15 +118,25 @@ static ms_error *add_remark(builder *b, const char *name, const ms_text *note, u
         &(ms_row){.name = name, .note = ms_text_string(note), .changed = changed});
 }
 
-static void add_label(ms_text *out, const ms_group *group, const char *path, const char *suffix)
+/* Returns the length of `out` before the last step. */
+static size_t add_label(ms_text *out, const ms_group *group, const ms_path *path)
 {
-    bool is_relative = ms_group_has_own_heading(group);
-    if (path)
-        ms_text_add_name(out, is_relative ? suffix : path);
+    if (!ms_path_is_named(path))
+        return 0;
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    size_t last =
+        ms_path_format_from(&name, ms_group_has_own_heading(group) ? NULL : path->root, path);
+    out->failed |= name.failed;
+    if (name.failed)
+        return 0;
+    ms_text_add_escaped(out, ms_text_string(&name), last, false);
+    size_t stem = out->length;
+    ms_text_add_name(out, ms_text_string(&name) + last);
+    return stem;
 }
 
 /* For a part of a frame that is no variable's. */
-static const char *describe_slot(const ms_group *group, uint64_t start)
+static const char *slot_label(const ms_group *group, uint64_t start)
 {
     ms_platform platform = group->space->new->platform;
     const ms_frame *frame = group->place.frame;
@@ -135,32 +147,31 @@ static const char *describe_slot(const ms_group *group, uint64_t start)
 }
 
 /* Bytes of a symbol may have been widened to a word, so their offset is worked out afresh. */
-static void label_change(ms_text *out, const ms_change *change, uint64_t start)
+static void label_change(open_row *row, const ms_change *change)
 {
+    ms_text *out = &row->name;
+    uint64_t start = row->range.start;
     const ms_object *object = &change->group->place.object;
     if (object->type) {
-        add_label(out, change->group, change->path, change->suffix);
+        ms_step last = ms_path_last(change->path);
+        row->stem = add_label(out, change->group, change->path);
+        row->is_member = row->stem && last.kind == MS_STEP_MEMBER;
+        row->elements = ms_path_is_named(change->path) && last.kind == MS_STEP_INDEX &&
+                        change->type && ms_type_is_scalar(change->type);
+        row->first_index = last.number;
     } else if (object->name && !ms_group_has_own_heading(change->group)) {
         ms_text_add_name(out, object->name);
         if (start > object->range.start)
             ms_text_format(out, "+%" PRIu64, start - object->range.start);
     } else if (change->group->place.frame && !object->name) {
-        ms_text_add(out, describe_slot(change->group, start));
+        ms_text_add(out, slot_label(change->group, start));
     }
 }
 
-/* Cuts a final "[3]" off `name`. */
-static bool split_index(ms_text *name, uint64_t *index)
+static bool have_same_stem(const open_row *a, const open_row *b)
 {
-    const char *open = strrchr(ms_text_string(name), '[');
-    char *close;
-    if (!open || open[1] < '0' || open[1] > '9')
-        return false;
-    *index = strtoull(open + 1, &close, 10);
-    if (strcmp(close, "]") != 0)
-        return false;
-    ms_text_truncate(name, (size_t)(open - name->data));
-    return true;
+    return a->stem == b->stem &&
+           strncmp(ms_text_string(&a->name), ms_text_string(&b->name), a->stem) == 0;
 }
 
 static bool differs_from_first(const ms_text *values, size_t first_length, const ms_text *next)
@@ -173,7 +184,7 @@ static bool extend_slice(open_row *row, const open_row *next)
 {
     if (!row->elements || !next->elements || row->range.end != next->range.start ||
         row->elements == SLICE_LIMIT || row->words.note.length || next->words.note.length ||
-        strcmp(ms_text_string(&row->name), ms_text_string(&next->name)) != 0)
+        !have_same_stem(row, next))
         return false;
     ms_text *sides[] = {&row->words.old, &row->words.new};
     const ms_text *added[] = {&next->words.old, &next->words.new};
@@ -196,15 +207,12 @@ static bool extend_slice(open_row *row, const open_row *next)
 /* Members of a union that read the same share a row: `.value.gc|p|f`. */
 static bool merge_member(open_row *row, const open_row *next)
 {
-    const char *name = ms_text_string(&next->name), *last = strrchr(name, '.');
-    if (!row->in_union || !next->in_union || row->elements || next->elements || !last ||
-        ms_range_compare(&row->range, &next->range) != 0 ||
-        strncmp(ms_text_string(&row->name), name, (size_t)(last - name) + 1) != 0 ||
-        strchr(row->name.data + (last - name) + 1, '.') ||
+    if (!row->in_union || !next->in_union || !row->is_member || !next->is_member ||
+        ms_range_compare(&row->range, &next->range) != 0 || !have_same_stem(row, next) ||
         strcmp(ms_text_string(&row->words.old), ms_text_string(&next->words.old)) != 0 ||
         strcmp(ms_text_string(&row->words.new), ms_text_string(&next->words.new)) != 0)
         return false;
-    ms_text_format(&row->name, "|%s", last + 1);
+    ms_text_format(&row->name, "|%s", ms_text_string(&next->name) + next->stem);
     row->changed += next->changed;
     return true;
 }
@@ -224,11 +232,9 @@ static ms_error *add_value(builder *b, const ms_change *change)
     b->union_bytes = 0;
     row->first_old = row->words.old.length;
     row->first_new = row->words.new.length;
-    label_change(&row->name, change, row->range.start);
+    label_change(row, change);
     ms_text_add(&row->name, ms_text_string(&row->words.part));
     MS_TRY(ms_format_heap_row(b->diff, change, &row->name, &row->words.note));
-    if (change->type && ms_type_is_scalar(change->type))
-        row->elements = split_index(&row->name, &row->first_index);
     row->in_union = b->in_union;
     if (extend_slice(&b->row, row) || (!b->taker->wants_elements && merge_member(&b->row, row)))
         return NULL;
@@ -271,7 +277,7 @@ static ms_error *add_array(void *context, const ms_changed_array *array, bool *e
         return NULL;
 
     MS_AUTO(ms_text_free) ms_text name = {0}, note = {0}, samples = {0};
-    add_label(&name, b->group, array->path, array->suffix);
+    add_label(&name, b->group, array->path);
     ms_format_summary(&note, numbers, &summary, tolerance);
     uint64_t changed = b->union_bytes;
     b->union_bytes = 0;

@@ -29,12 +29,13 @@ static ms_error *write_run(void *context, const ms_change *change)
         ms_sink_add(out, "\n");
         return NULL;
     }
-    MS_AUTO(ms_text_free) ms_text area = {0}, name = {0}, old = {0}, new = {0};
-    if (!change->path) {
-        ms_format_area(&area, group);
-        ms_text_format(&area, "+0x%" PRIx64, change->range.start - ms_group_origin(group));
+    MS_AUTO(ms_text_free) ms_text place = {0}, name = {0}, old = {0}, new = {0};
+    ms_path_format(&place, change->path);
+    if (!ms_path_is_named(change->path)) {
+        ms_format_area(&place, group);
+        ms_text_format(&place, "+0x%" PRIx64, change->range.start - ms_group_origin(group));
     }
-    ms_text_add_name(&name, change->path ? change->path : ms_text_string(&area));
+    ms_text_add_name(&name, ms_text_string(&place));
     size_t shown = w->report->line_budget ? BYTES_SHOWN : BYTES_SHOWN_WITH_ALL;
     ms_format_bytes(&old, group->space->old, change->range, shown);
     ms_format_bytes(&new, group->space->new, change->range, shown);
@@ -45,7 +46,7 @@ static ms_error *write_run(void *context, const ms_change *change)
     ms_report_color(out, MS_GREEN, ms_text_string(&new));
     ms_sink_add(out, "\n");
     w->shortfall->listed_bytes += change->changed;
-    return area.failed || name.failed || old.failed || new.failed ? &ms_no_memory : NULL;
+    return place.failed || name.failed || old.failed || new.failed ? &ms_no_memory : NULL;
 }
 
 ms_error *ms_write_runs(const ms_report *report, ms_shortfall *out)

@@ -12,12 +12,12 @@ enum {
     TEXT_MINIMUM = 4, /* fewer printable bytes are likely chance */
 };
 
-void ms_change_text_free(ms_change_text *wording)
+void ms_change_text_free(ms_change_text *text)
 {
-    ms_text_free(&wording->part);
-    ms_text_free(&wording->old);
-    ms_text_free(&wording->new);
-    ms_text_free(&wording->note);
+    ms_text_free(&text->part);
+    ms_text_free(&text->old);
+    ms_text_free(&text->new);
+    ms_text_free(&text->note);
 }
 
 void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
@@ -29,8 +29,8 @@ void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t lim
     ms_text_add(out, shown < ms_range_size(range) ? " ..." : "");
 }
 
-static ms_error *word_pointer(ms_diff *diff, bool old_side, uint64_t address,
-                              const ms_type *pointee, ms_text *out)
+static ms_error *format_pointer(ms_diff *diff, bool old_side, uint64_t address,
+                                const ms_type *pointee, ms_text *out)
 {
     MS_AUTO(ms_text_free) ms_text name = {0};
     if (address)
@@ -42,12 +42,12 @@ static ms_error *word_pointer(ms_diff *diff, bool old_side, uint64_t address,
     return ms_text_check(&name);
 }
 
-static ms_error *word_scalar(ms_diff *diff, bool old_side, const ms_scalar *scalar, ms_text *out)
+static ms_error *format_scalar(ms_diff *diff, bool old_side, const ms_scalar *scalar, ms_text *out)
 {
     const ms_type *type = scalar->type;
     uint64_t value = type->kind == MS_TYPE_FLOAT ? 0 : ms_scalar_integer(scalar);
     if (type->kind == MS_TYPE_POINTER)
-        return word_pointer(diff, old_side, value, ms_type_pointee(type), out);
+        return format_pointer(diff, old_side, value, ms_type_pointee(type), out);
     ms_format_scalar(out, scalar);
     if (type->is_char && value >= ' ' && value <= '~')
         ms_text_format(out, " '%c'", (int)value);
@@ -62,7 +62,7 @@ static void add_quoted(ms_text *out, const void *bytes, size_t size, bool is_cut
 }
 
 /* All of the bytes, NULs too. */
-static void word_span(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
+static void format_span(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
 {
     uint8_t bytes[STRING_LIMIT];
     size_t size = ms_min(ms_range_size(range), limit);
@@ -71,7 +71,7 @@ static void word_span(ms_text *out, ms_memory *memory, ms_range range, size_t li
 }
 
 /* As two strings if those show the difference; otherwise the first stretch that changed. */
-static void word_text(const ms_change *change, ms_change_text *out)
+static void format_text(const ms_change *change, ms_change_text *out)
 {
     ms_diff_space *space = change->group->space;
     MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
@@ -91,8 +91,8 @@ static void word_text(const ms_change *change, ms_change_text *out)
         uint64_t first = out->range.start - change->range.start, size = ms_range_size(out->range);
         ms_text_format(&out->part, size > 1 ? "[%" PRIu64 "..%" PRIu64 "]" : "[%" PRIu64 "]", first,
                        first + size - 1);
-        word_span(&out->old, space->old, out->range, HEX_LIMIT);
-        word_span(&out->new, space->new, out->range, HEX_LIMIT * 2);
+        format_span(&out->old, space->old, out->range, HEX_LIMIT);
+        format_span(&out->new, space->new, out->range, HEX_LIMIT * 2);
         rest.start = out->range.end;
     }
     uint64_t more = rest.start < rest.end ? ms_delta_count(&space->delta, rest) : 0;
@@ -133,15 +133,15 @@ static void note_if_text(ms_text *note, ms_memory *memory, ms_range range)
         add_quoted(note, bytes, size, size < ms_range_size(range));
 }
 
-static ms_error *word_untyped(ms_diff *diff, const ms_change *change, ms_change_text *out)
+static ms_error *format_untyped(ms_diff *diff, const ms_change *change, ms_change_text *out)
 {
     const ms_diff_space *space = change->group->space;
     ms_range word;
     uint64_t pointers[2];
     if (find_pointer(diff, change, &word, pointers)) {
         out->range = word;
-        MS_TRY(word_pointer(diff, true, pointers[0], NULL, &out->old));
-        return word_pointer(diff, false, pointers[1], NULL, &out->new);
+        MS_TRY(format_pointer(diff, true, pointers[0], NULL, &out->old));
+        return format_pointer(diff, false, pointers[1], NULL, &out->new);
     }
     ms_format_bytes(&out->old, space->old, change->range, HEX_LIMIT);
     ms_format_bytes(&out->new, space->new, change->range, HEX_LIMIT);
@@ -159,8 +159,8 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
     out->range = change->range;
     ms_values values;
     if (ms_change_values(change, &values)) {
-        MS_TRY(word_scalar(diff, true, &values.old, &out->old));
-        MS_TRY(word_scalar(diff, false, &values.new, &out->new));
+        MS_TRY(format_scalar(diff, true, &values.old, &out->old));
+        MS_TRY(format_scalar(diff, false, &values.new, &out->new));
         /* Two NaNs, or padding inside a long double. */
         if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) == 0)
             ms_text_add(&out->note, "its bits differ; --raw shows them");
@@ -168,7 +168,7 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
                  !ms_tolerance_is_exact(&diff->options.tolerance))
             ms_format_error(&out->note, &values.old, &values.new);
     } else if (change->type && ms_type_is_text(change->type)) {
-        word_text(change, out);
+        format_text(change, out);
     } else if (change->type && change->type->kind == MS_TYPE_STRUCT) {
         MS_TRY(ms_format_container_change(diff, change->type, change->range.start, out));
     } else if (change->group->heap.kind == MS_HEAP_CONTAINER) {
@@ -176,7 +176,7 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
         out->range = change->group->range;
         MS_TRY(ms_format_container_change(diff, heap->container, heap->container_address, out));
     } else {
-        MS_TRY(word_untyped(diff, change, out));
+        MS_TRY(format_untyped(diff, change, out));
     }
     bool failed = out->part.failed || out->old.failed || out->new.failed || out->note.failed;
     return failed ? &ms_no_memory : NULL;

@@ -12,7 +12,7 @@ typedef struct ms_change_text {
 } ms_change_text;
 
 ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_text *out);
-void ms_change_text_free(ms_change_text *wording);
+void ms_change_text_free(ms_change_text *text);
 
 /* Spaced hex of the first bytes of `range`, with "..." if there are more than `limit`. */
 void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit);

@@ -1,0 +1,117 @@
+/* The operators of a WHAT on containers, variants and smart pointers, read from their bytes. */
+#include "core/select/operand.h"
+#include "core/snapshot/names.h"
+
+const ms_value_type *ms_operand_value_type(const ms_operators *ops, const ms_operand *operand)
+{
+    return operand->has_address && operand->object.type && !operand->bitfield.bit_size
+               ? ms_value_type_of(operand->object.type, ops->scope->memory->platform)
+               : NULL;
+}
+
+void ms_operand_unwrap(const ms_operators *ops, ms_operand *operand)
+{
+    const ms_value_type *value = ms_operand_value_type(ops, operand);
+    if (!ms_value_is(value, MS_VALUE_WRAPPER) && !ms_value_is(value, MS_VALUE_POINTER))
+        return;
+    operand->object.range.start += value->element_offset;
+    operand->object.range.end = operand->object.range.start + value->element->size;
+    operand->object.type = value->element;
+}
+
+ms_error *ms_operand_contents(const ms_operators *ops, ms_operand *operand,
+                              const ms_value_type *variant)
+{
+    ms_contents contents;
+    if (!ms_value_contents(variant, ops->scope->memory, operand->object.range.start, &contents) ||
+        !contents.part.type)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "holds no value");
+    return ms_operand_step(ops, operand, &contents.part);
+}
+
+ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method)
+{
+    const ms_value_type *value = ms_operand_value_type(ops, operand);
+    if (value && value->method && strcmp(method, value->method) == 0)
+        return ms_operand_contents(ops, operand, value);
+    if (!value || !value->count_method || strcmp(method, value->count_method) != 0)
+        return ms_fail_as(MS_ERROR_SYNTAX, "cannot call '%s()'", method);
+    ms_part count = {
+        .address = ms_value_count_address(value, ops->scope->memory, operand->object.range.start),
+        .step = {MS_STEP_METHOD, method}};
+    if (!count.address)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "owns nothing");
+    MS_TRY(ms_find_type(ops->scope->layout, "int", &count.type));
+    return ms_operand_step(ops, operand, &count);
+}
+
+static ms_error *open_container(const ms_operators *ops, const ms_operand *operand,
+                                const ms_value_type *container, ms_cursor *cursor)
+{
+    if (ms_cursor_open(cursor, container, ops->scope->memory, operand->object.range.start))
+        return NULL;
+    return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                               "is not constructed, or its memory is unreadable or not saved");
+}
+
+static ms_error *take_element(const ms_operators *ops, ms_operand *operand,
+                              const ms_value_type *container, const ms_piece *piece, uint64_t index)
+{
+    MS_AUTO(ms_text_free) ms_text key = {0};
+    uint64_t skipped = index - piece->index;
+    ms_part element = {
+        container->element, piece->address + skipped * container->element->size,
+        .step = ms_value_subscript(container, ops->scope->memory, piece->start, index, &key)};
+    MS_TRY(ms_text_check(&key));
+    const char *whole = ms_operand_format_closed(ops, operand, NULL);
+    MS_TRY(whole ? ms_operand_step(ops, operand, &element) : &ms_no_memory);
+    operand->indexed_name = container->key ? NULL : whole;
+    operand->index = index;
+    operand->adjacent = piece->count - skipped;
+    return NULL;
+}
+
+ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
+                             const ms_value_type *container, uint64_t index)
+{
+    ms_cursor cursor;
+    MS_TRY(open_container(ops, operand, container, &cursor));
+    /* What lies past the end of a string can change too. */
+    if (container->kind == MS_VALUE_TEXT)
+        cursor.size = ms_range_size(cursor.storage);
+    for (ms_piece piece; index < cursor.size && ms_cursor_next(&cursor, &piece);)
+        if (index - piece.index < piece.count)
+            return take_element(ops, operand, container, &piece, index);
+    return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
+}
+
+/* A string may be typed with or without its quotes. */
+static bool is_key(ms_step step, const char *typed)
+{
+    size_t length = strlen(step.name);
+    bool is_quoted = step.kind == MS_STEP_TEXT_KEY && typed[0] == '"' &&
+                     strncmp(typed + 1, step.name, length) == 0 &&
+                     strcmp(typed + 1 + length, "\"") == 0;
+    return is_quoted || (step.kind != MS_STEP_NONE && strcmp(step.name, typed) == 0);
+}
+
+ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
+                            const ms_value_type *container, const char *key)
+{
+    ms_cursor cursor;
+    MS_TRY(open_container(ops, operand, container, &cursor));
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    for (ms_piece piece; ms_cursor_next(&cursor, &piece);)
+        if (is_key(ms_value_key_step(container->key, ops->scope->memory,
+                                     piece.start + container->key_offset, &text),
+                   key))
+            return take_element(ops, operand, container, &piece, piece.index);
+    MS_TRY(ms_text_check(&text));
+    const char *name = ms_operand_format(ops, operand);
+    return name
+               ? ms_fail_as(MS_ERROR_NOT_FOUND,
+                            "'%s' has no key %s; a key that is neither a number nor a short string "
+                            "is chosen by its place, as in %s[#0]",
+                            name, key, name)
+               : &ms_no_memory;
+}

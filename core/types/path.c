@@ -1,0 +1,186 @@
+#include "core/types/path.h"
+
+#include <inttypes.h>
+
+static void keep(ms_path *path, ms_step step)
+{
+    ms_error *error = MS_APPEND(&path->steps, step);
+    path->failed |= error != NULL;
+    ms_error_free(error);
+}
+
+void ms_path_push(ms_path *path, ms_step step)
+{
+    if (step.kind == MS_STEP_INDEX && !path->steps.count && path->root)
+        step.number += path->root->first_index;
+    if (step.kind > MS_STEP_INLINE)
+        keep(path, step);
+}
+
+void ms_path_append(ms_path *path, const ms_path *more)
+{
+    path->failed |= more->failed;
+    MS_EACH (step, &more->steps)
+        keep(path, *step);
+}
+
+void ms_path_free(ms_path *path)
+{
+    ms_array_free(&path->steps);
+}
+
+ms_step ms_path_last(const ms_path *path)
+{
+    return path->steps.count ? path->steps.items[path->steps.count - 1] : (ms_step){0};
+}
+
+typedef struct {
+    ms_text *out;
+    size_t start, last_step; /* places in `out` */
+    bool owes_dereference;   /* how to write it depends on what follows */
+    bool is_parenthesized;   /* the text so far is a unary expression in parentheses */
+} printer;
+
+/* Puts `before` in front of the text so far, less `trim` characters at each end. */
+static void enclose(printer *p, const char *before, size_t trim, const char *after)
+{
+    MS_AUTO(ms_text_free) ms_text inner = {0};
+    if (p->out->failed)
+        return;
+    ms_text_add_bytes(&inner, ms_text_string(p->out) + p->start + trim,
+                      p->out->length - p->start - 2 * trim);
+    ms_text_truncate(p->out, p->start);
+    ms_text_format(p->out, "%s%s%s", before, ms_text_string(&inner), after);
+    p->out->failed |= inner.failed;
+}
+
+/* Writes a dereference that is owed as `(*p)`. */
+static void dereference_as_operand(printer *p)
+{
+    if (p->owes_dereference)
+        enclose(p, "(*", 0, ")");
+    p->is_parenthesized |= p->owes_dereference;
+    p->owes_dereference = false;
+}
+
+/* Writes it as `*p`. A cast needs no parentheses after that star, though it does before `->`. */
+static void dereference_at_end(printer *p)
+{
+    if (p->owes_dereference)
+        enclose(p, "*", p->is_parenthesized, "");
+    p->owes_dereference = false;
+}
+
+static bool is_hidden(const ms_step *member)
+{
+    ms_member found;
+    return member->base && !(ms_type_find_member(member->owner, member->name, &found) &&
+                             found.offset == member->number);
+}
+
+static void add_member(printer *p, const ms_step *step)
+{
+    ms_text_add(p->out, p->owes_dereference ? "->" : ".");
+    p->owes_dereference = false;
+    p->last_step = p->out->length;
+    if (is_hidden(step))
+        ms_text_format(p->out, "%s::", step->base->canonical->name);
+    ms_text_add(p->out, step->name);
+    if (step->kind == MS_STEP_METHOD)
+        ms_text_add(p->out, "()");
+}
+
+static void add_suffix(printer *p, const ms_step *step)
+{
+    p->last_step = p->out->length;
+    switch (step->kind) {
+    case MS_STEP_INDEX:
+        ms_text_format(p->out, "[%" PRId64 "]", (int64_t)step->number);
+        break;
+    case MS_STEP_KEY:
+        ms_text_format(p->out, "[%s]", step->name);
+        break;
+    case MS_STEP_TEXT_KEY:
+        ms_text_format(p->out, "[\"%s\"]", step->name);
+        break;
+    case MS_STEP_POSITION:
+        ms_text_format(p->out, "[#%" PRIu64 "]", step->number);
+        break;
+    case MS_STEP_REPEAT:
+        ms_text_format(p->out, "{%" PRIu64 "}", step->number);
+        break;
+    default:
+        ms_text_format(p->out, "+%" PRIu64, step->number);
+    }
+}
+
+static void add_step(printer *p, const ms_step *step)
+{
+    if (step->kind == MS_STEP_DEREFERENCE) {
+        dereference_as_operand(p);
+        p->owes_dereference = true;
+        return;
+    }
+    if (step->kind == MS_STEP_MEMBER || step->kind == MS_STEP_METHOD) {
+        add_member(p, step);
+    } else {
+        (step->kind == MS_STEP_BYTES ? dereference_at_end : dereference_as_operand)(p);
+        add_suffix(p, step);
+    }
+    p->is_parenthesized = false;
+}
+
+/* Whether the path stands for all of the elements that its root names. */
+static bool needs_count(const ms_object *root, const ms_path *path)
+{
+    return root && root->form == MS_NAME_OF_ELEMENTS && root->type &&
+           (!path->steps.count || path->steps.items[0].kind == MS_STEP_BYTES);
+}
+
+static printer print(ms_text *out, const ms_object *root, const ms_path *path)
+{
+    printer p = {out, out->length, out->length};
+    out->failed |= path->failed;
+    if (root) {
+        ms_text_add(out, root->name);
+        p.owes_dereference = root->form == MS_NAME_OF_POINTER;
+        p.is_parenthesized = root->is_parenthesized;
+    }
+    if (needs_count(root, path)) {
+        if (root->first_index || root->is_slice)
+            add_suffix(&p, &(ms_step){MS_STEP_INDEX, .number = root->first_index});
+        ms_text_format(out, "@%" PRIu64, root->type->count);
+    }
+    MS_EACH (step, &path->steps)
+        add_step(&p, step);
+    return p;
+}
+
+size_t ms_path_format_from(ms_text *out, const ms_object *root, const ms_path *path)
+{
+    printer p = print(out, root, path);
+    dereference_at_end(&p);
+    return p.last_step;
+}
+
+void ms_path_format(ms_text *out, const ms_path *path)
+{
+    if (ms_path_is_named(path))
+        ms_path_format_from(out, path->root, path);
+}
+
+bool ms_path_format_operand(ms_text *out, const ms_path *path)
+{
+    printer p = print(out, path->root, path);
+    if (needs_count(path->root, path)) {
+        enclose(&p, "(", 0, ")");
+        return false;
+    }
+    dereference_as_operand(&p);
+    return p.is_parenthesized;
+}
+
+void ms_object_format(ms_text *out, const ms_object *object)
+{
+    ms_path_format(out, &(ms_path){object});
+}

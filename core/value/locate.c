@@ -1,0 +1,89 @@
+#include "core/value/locate.h"
+
+bool ms_value_part_at(const ms_part *part, ms_space *space, uint64_t address, ms_part *out)
+{
+    ms_part contents;
+    if (ms_value_look_through(part, space, NULL, &contents) &&
+        ms_range_has(ms_part_range(&contents), address)) {
+        *out = contents;
+        return true;
+    }
+    return part->type->kind != MS_TYPE_UNION && ms_part_child_at(part, address, out);
+}
+
+/* Goes down to the next part that a path can end at. If there is none, it changes nothing. */
+static bool step_down(ms_path *path, ms_part *part, ms_space *space, uint64_t address)
+{
+    ms_part inner = *part;
+    do {
+        if (!ms_value_part_at(&inner, space, address, &inner))
+            return false;
+    } while (inner.step.kind == MS_STEP_INLINE);
+    ms_path_push(path, inner.step);
+    *part = inner;
+    return true;
+}
+
+/* The part where a path starts. `p@4` is no place to stop, so there it is an element. */
+static ms_part start(ms_path *path, ms_space *space, uint64_t address)
+{
+    ms_part part = ms_object_part(path->root);
+    if (part.type && path->root->form == MS_NAME_OF_ELEMENTS)
+        step_down(path, &part, space, address);
+    return part;
+}
+
+static void add_bytes(ms_path *path, uint64_t count)
+{
+    if (count)
+        ms_path_push(path, (ms_step){MS_STEP_BYTES, .number = count});
+}
+
+uint64_t ms_path_to_field(ms_path *path, ms_space *space, uint64_t address)
+{
+    ms_part part = start(path, space, address);
+    for (bool goes_on = part.type; goes_on;)
+        goes_on = !ms_type_is_text(part.type) && step_down(path, &part, space, address);
+    return address - part.address;
+}
+
+void ms_path_to_byte(ms_path *path, ms_space *space, uint64_t address)
+{
+    add_bytes(path, ms_path_to_field(path, space, address));
+}
+
+static bool is_same_type(const ms_type *a, const ms_type *b)
+{
+    return a->canonical == b->canonical || strcmp(a->canonical->name, b->canonical->name) == 0;
+}
+
+/* Whether the pointer is to a base or an anonymous member of `part`, which has no name to give. */
+static bool points_at_nameless(ms_part part, uint64_t address, const ms_type *pointee)
+{
+    while (ms_part_child_at(&part, address, &part) && part.step.kind == MS_STEP_INLINE)
+        if (part.address == address && (!pointee || is_same_type(part.type, pointee)))
+            return true;
+    return false;
+}
+
+void ms_path_to_target(ms_path *path, ms_space *space, uint64_t address, const ms_type *pointee)
+{
+    ms_part part = start(path, space, address);
+    for (bool goes_on = part.type; goes_on;)
+        goes_on = part.address != address && !points_at_nameless(part, address, pointee) &&
+                  step_down(path, &part, space, address);
+    add_bytes(path, address - part.address);
+    if (part.address != address || !part.type || !pointee)
+        return;
+    size_t outermost = path->steps.count;
+    while (!is_same_type(part.type, pointee)) {
+        if (!step_down(path, &part, space, address)) {
+            ms_path_truncate(path, outermost);
+            return;
+        }
+    }
+    /* A pointer to an object's header is a pointer to the object: no `.ob_base.ob_base`. */
+    while (pointee->kind == MS_TYPE_STRUCT && path->steps.count > outermost &&
+           ms_path_last(path).kind == MS_STEP_MEMBER)
+        path->steps.count--;
+}

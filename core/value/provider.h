@@ -1,0 +1,30 @@
+/*
+ * What a library's file gives to core/value. To add a library, write its ms_value_provider and list
+ * it in providers.c. Every function gets bytes that may be garbage, and must end on them.
+ */
+#pragma once
+
+#include "core/value/value.h"
+
+/* Each is as its namesake in value.h, and null where the kind has no use for it. */
+typedef struct ms_value_ops {
+    /* For a variant. Gives the tag and any label, and the part unless it is empty. */
+    bool (*contents)(const ms_value_type *value, ms_space *space, uint64_t address,
+                     ms_contents *out);
+    uint64_t (*count_address)(const ms_value_type *value, ms_space *space, uint64_t address);
+    /* The cursor has its value and space, and is otherwise zero. */
+    bool (*open)(ms_cursor *cursor, uint64_t address);
+    /* Not for contiguous storage. `out` has its index and the count that is left. */
+    bool (*next)(ms_cursor *cursor, ms_piece *out);
+    bool (*is_unlinked)(ms_space *space, uint64_t node);
+} ms_value_ops;
+
+typedef struct ms_value_provider {
+    /* `out` starts as zero. Its details go into `arena`; null from that is to be noted. */
+    bool (*recognise)(const ms_type *type, ms_platform platform, ms_arena *arena,
+                      ms_value_type *out);
+    bool (*is_observer)(const ms_type *type); /* may be null */
+} ms_value_provider;
+
+/* In the order in which they are asked, and ending with null. */
+extern const ms_value_provider *const ms_value_providers[];

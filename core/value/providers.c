@@ -1,0 +1,5 @@
+#include "core/value/provider.h"
+
+extern const ms_value_provider ms_libstdcxx_provider;
+
+const ms_value_provider *const ms_value_providers[] = {&ms_libstdcxx_provider, NULL};

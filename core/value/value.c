@@ -1,0 +1,142 @@
+#include "core/types/value.h"
+
+#include "core/value/provider.h"
+
+enum {
+    KEY_LIMIT = 48, /* characters */
+};
+
+const ms_value_type *ms_value_type_find(const ms_type *type, ms_platform platform)
+{
+    ms_arena *arena = ms_types_arena(type->table);
+    uint64_t swallowed_errors = ms_swallowed_count();
+    const ms_value_type *kept = NULL;
+    for (const ms_value_provider *const *provider = ms_value_providers; *provider; provider++) {
+        ms_value_type value = {0};
+        if (!(*provider)->recognise(type, platform, arena, &value))
+            continue;
+        if (!(kept = ms_arena_copy(arena, &value, sizeof value)))
+            ms_swallowed_note_error(&ms_no_memory);
+        break;
+    }
+    /* Keeping the answer does not change what the type means. One that may be wrong is not kept. */
+    ms_type *cache = (ms_type *)type;
+    cache->value_type = kept;
+    cache->knows_value_type = ms_swallowed_count() == swallowed_errors;
+    return kept;
+}
+
+bool ms_type_is_observer(const ms_type *type)
+{
+    for (const ms_value_provider *const *provider = ms_value_providers; *provider; provider++)
+        if ((*provider)->is_observer && (*provider)->is_observer(type))
+            return true;
+    return false;
+}
+
+bool ms_value_contents(const ms_value_type *value, ms_space *space, uint64_t address,
+                       ms_contents *out)
+{
+    *out = (ms_contents){0};
+    if (value->kind == MS_VALUE_VARIANT)
+        return value->ops->contents(value, space, address, out);
+    out->part = (ms_part){value->element, address + value->element_offset};
+    return !ms_value_is_container(value);
+}
+
+uint64_t ms_value_count_address(const ms_value_type *value, ms_space *space, uint64_t address)
+{
+    return value->count_method ? value->ops->count_address(value, space, address) : 0;
+}
+
+bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other, ms_part *out)
+{
+    const ms_value_type *value = ms_value_type_of(part->type, space->platform);
+    ms_contents contents, then;
+    if (!value || part->step.kind == MS_STEP_INLINE ||
+        !ms_value_contents(value, space, part->address, &contents) || !contents.part.type ||
+        (value->kind == MS_VALUE_POINTER && value->element->size != part->type->size) ||
+        (other &&
+         !(ms_value_contents(value, other, part->address, &then) && then.tag == contents.tag)))
+        return false;
+    *out = contents.part;
+    return true;
+}
+
+bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
+                    uint64_t address)
+{
+    *cursor = (ms_cursor){.value = value, .space = space};
+    return ms_value_is_container(value) && value->ops->open(cursor, address);
+}
+
+bool ms_cursor_next(ms_cursor *cursor, ms_piece *out)
+{
+    if (cursor->index >= cursor->size)
+        return false;
+    *out = (ms_piece){cursor->first, cursor->first, cursor->index, cursor->size - cursor->index};
+    if (cursor->value->storage != MS_STORAGE_CONTIGUOUS && !cursor->value->ops->next(cursor, out))
+        return false;
+    cursor->index += out->count;
+    return true;
+}
+
+bool ms_value_is_unlinked(const ms_value_type *value, ms_space *space, uint64_t node)
+{
+    return value->ops->is_unlinked && value->ops->is_unlinked(space, node);
+}
+
+bool ms_value_read_text(const ms_type *type, ms_space *space, uint64_t address, size_t limit,
+                        ms_text *out, uint64_t *length)
+{
+    const ms_value_type *value = ms_value_type_of(type, space->platform);
+    ms_cursor cursor;
+    if (!ms_value_is(value, MS_VALUE_TEXT) || !ms_cursor_open(&cursor, value, space, address))
+        return false;
+    *length = cursor.size;
+    char bytes[1024];
+    for (uint64_t done = 0, size; done < ms_min(limit, cursor.size); done += size) {
+        size = ms_min(sizeof bytes, ms_min(limit, cursor.size) - done);
+        if (!ms_space_read(space, cursor.first + done, bytes, size))
+            return false;
+        ms_text_add_bytes(out, bytes, size);
+    }
+    return true;
+}
+
+/* A debugger's command line takes the quotes off, so the key must do without them. */
+static bool read_text_key(const ms_type *type, ms_space *space, uint64_t address, ms_text *key)
+{
+    MS_AUTO(ms_text_free) ms_text escaped = {0};
+    uint64_t length;
+    if (!ms_value_read_text(type, space, address, KEY_LIMIT, key, &length) || length > KEY_LIMIT)
+        return false;
+    const char *text = ms_text_string(key);
+    ms_text_add_escaped(&escaped, text, key->length, true);
+    key->failed |= escaped.failed;
+    return length && escaped.length == length && !strpbrk(text, "'`[]") && *text != '#';
+}
+
+ms_step ms_value_key_step(const ms_type *type, ms_space *space, uint64_t address, ms_text *key)
+{
+    uint8_t bytes[8];
+    ms_step_kind kind = MS_STEP_NONE;
+    ms_text_truncate(key, 0);
+    if (type->kind != MS_TYPE_INT && type->kind != MS_TYPE_ENUM && type->kind != MS_TYPE_BOOL) {
+        kind = read_text_key(type, space, address, key) ? MS_STEP_TEXT_KEY : MS_STEP_NONE;
+    } else if (type->size && type->size <= sizeof bytes &&
+               ms_space_read(space, address, bytes, type->size)) {
+        ms_format_scalar(key, &(ms_scalar){type, bytes, .platform = space->platform});
+        kind = MS_STEP_KEY;
+    }
+    return (ms_step){kind, ms_text_string(key)};
+}
+
+ms_step ms_value_subscript(const ms_value_type *value, ms_space *space, uint64_t start,
+                           uint64_t index, ms_text *key)
+{
+    ms_step step = value->has_unique_keys
+                       ? ms_value_key_step(value->key, space, start + value->key_offset, key)
+                       : (ms_step){0};
+    return step.kind ? step : (ms_step){value->key ? MS_STEP_POSITION : MS_STEP_INDEX, NULL, index};
+}

@@ -1,0 +1,132 @@
+/*
+ * What a value means in its source, where that differs from its fields: a vector is its elements,
+ * and an optional its contents. A provider (provider.h) recognises one library's types and reads
+ * them from plain bytes, so a snapshot or a file serves as well as a live process. Everything else
+ * asks only for the kind and the storage. A type that no provider knows is shown field by field.
+ */
+#pragma once
+
+#include "core/target/space.h"
+#include "core/types/parts.h"
+
+typedef enum {
+    /* These have contents inside their own bytes. */
+    MS_VALUE_WRAPPER, /* always the same ones, which go by its name: std::array */
+    MS_VALUE_VARIANT, /* its bytes say which, if any: std::optional */
+    MS_VALUE_POINTER, /* a smart pointer, whose contents are its raw pointer */
+    /* These are containers, with a size and a cursor. */
+    MS_VALUE_TEXT,
+    MS_VALUE_SEQUENCE,
+    MS_VALUE_SET,
+    MS_VALUE_MAP,
+} ms_value_kind;
+
+/* Where a container keeps its elements. */
+typedef enum {
+    MS_STORAGE_CONTIGUOUS, /* in one buffer, which may move */
+    MS_STORAGE_SEGMENTED,  /* in several, which stay while the ends move */
+    MS_STORAGE_NODES,      /* each on its own, behind links and any key */
+} ms_storage;
+
+typedef struct ms_value_type {
+    ms_value_kind kind;
+    ms_storage storage;
+    /* A container's element, a map's mapped type, or contents whose type is fixed; else null. */
+    const ms_type *element;
+    uint64_t element_offset; /* in a node; for contents, in the value */
+    const ms_type *key;      /* null unless it is a map */
+    uint64_t key_offset;     /* in a node */
+    bool has_unique_keys;
+    bool owns_array;    /* a smart pointer to T[] */
+    const char *method; /* what a WHAT calls for a variant's contents; null if it needs no call */
+    const char *count_method; /* the same for a smart pointer's count of owners, if it has one */
+
+    const struct ms_value_ops *ops;
+    const void *details; /* the provider's own */
+} ms_value_type;
+
+/* Null for a plain type. Providers are asked once, and the answer lives as long as the type. */
+const ms_value_type *ms_value_type_find(const ms_type *type, ms_platform platform);
+static inline const ms_value_type *ms_value_type_of(const ms_type *type, ms_platform platform)
+{
+    return type->knows_value_type ? type->value_type : ms_value_type_find(type, platform);
+}
+
+/* Whether it only refers to what something else owns, and may outlive that: an iterator. */
+bool ms_type_is_observer(const ms_type *type);
+
+/* `value` may be null for all three. */
+static inline bool ms_value_is(const ms_value_type *value, ms_value_kind kind)
+{
+    return value && value->kind == kind;
+}
+
+static inline bool ms_value_is_container(const ms_value_type *value)
+{
+    return value && value->kind >= MS_VALUE_TEXT;
+}
+
+static inline bool ms_value_is_vector(const ms_value_type *value)
+{
+    return ms_value_is(value, MS_VALUE_SEQUENCE) && value->storage == MS_STORAGE_CONTIGUOUS;
+}
+
+typedef struct ms_contents {
+    ms_part part;      /* its type is null if the variant is empty */
+    uint64_t tag;      /* which of its alternatives a variant holds */
+    const char *label; /* that alternative as the source has it: "nullopt"; may be null */
+} ms_contents;
+
+/* For what is no container. False if the bytes make no sense, as before construction. */
+bool ms_value_contents(const ms_value_type *value, ms_space *space, uint64_t address,
+                       ms_contents *out);
+/* Where a smart pointer's count of owners is, as an `int`; 0 if it has none. */
+uint64_t ms_value_count_address(const ms_value_type *value, ms_space *space, uint64_t address);
+
+/*
+ * The contents of `part`, if they are all there is to it: those of a wrapper, of a variant, or of a
+ * smart pointer that is nothing but a pointer. `other`, which may be null, is the same memory at
+ * another time: a variant must hold the same alternative in both. A base is not looked through,
+ * since it has no name to lend. `out` may be `part`.
+ */
+bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other, ms_part *out);
+
+/* Neighbouring elements. */
+typedef struct ms_piece {
+    uint64_t start;   /* of the node; the same as `address` where there are no nodes */
+    uint64_t address; /* of the first element */
+    uint64_t index, count;
+} ms_piece;
+
+/* A pass over a container. It ends on any bytes, cyclic ones too. A copy is a pass of its own. */
+typedef struct ms_cursor {
+    uint64_t size;
+    ms_range storage;    /* a vector's or string's capacity, a table's buckets, a deque's map */
+    uint64_t first, end; /* where its elements start and end, unless they are in nodes */
+
+    const ms_value_type *value;
+    ms_space *space;
+    uint64_t index;
+    uint64_t state[4]; /* the provider's own */
+} ms_cursor;
+
+/* False if `value` is null or no container, or if the bytes make no sense. */
+bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
+                    uint64_t address);
+/* If it ends while `index` is below `size`, the container is broken. */
+bool ms_cursor_next(ms_cursor *cursor, ms_piece *out);
+/* For a sequence of nodes: whether the bytes show that this node is in no such container. */
+bool ms_value_is_unlinked(const ms_value_type *value, ms_space *space, uint64_t node);
+
+/* Appends up to `limit` characters of an MS_VALUE_TEXT, unescaped. False if it is not one. */
+bool ms_value_read_text(const ms_type *type, ms_space *space, uint64_t address, size_t limit,
+                        ms_text *out, uint64_t *length);
+
+/*
+ * The step to the element number `index`, whose node is at `start`: its key if that can be typed
+ * back, and else its place. The step's name lies in `key`, which is emptied first.
+ */
+ms_step ms_value_subscript(const ms_value_type *value, ms_space *space, uint64_t start,
+                           uint64_t index, ms_text *key);
+/* The step for the key at `address`, in the same way; MS_STEP_NONE if it cannot be typed. */
+ms_step ms_value_key_step(const ms_type *type, ms_space *space, uint64_t address, ms_text *key);
