@@ -13,18 +13,18 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     bool all = ms_args_has(args, "all");
     if (all == (args->words.count > 0))
         return ms_usage_error(&ms_command_delete, "give either names or --all");
-    /* A slip in one name deletes nothing. */
-    ms_snapshot *snapshot;
+    /* A mistake in one name deletes nothing. */
+    ms_named_snapshot found;
     MS_EACH (name, &args->words)
-        MS_TRY(ms_workspace_find(workspace, *name, &snapshot));
+        MS_TRY(ms_workspace_find(workspace, *name, &found));
 
     size_t before = workspace->snapshots.count;
     for (size_t i = before; i-- > 0;) {
         bool is_named = all;
         MS_EACH (name, &args->words)
-            is_named |= strcmp(*name, workspace->snapshots.items[i]->name) == 0;
+            is_named |= strcmp(*name, workspace->snapshots.items[i].name) == 0;
         if (is_named)
-            ms_workspace_forget(workspace, workspace->snapshots.items[i]);
+            ms_snapshots_remove(&workspace->snapshots, i);
     }
     size_t deleted = before - workspace->snapshots.count;
     ms_sink_format(ms_operation_out(op), "Deleted %zu snapshot%s.\n", deleted, ms_plural(deleted));

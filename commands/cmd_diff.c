@@ -1,10 +1,27 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "core/session/open.h"
-#include "core/session/take.h"
-#include "core/session/view.h"
+#include "core/diff/verdict.h"
+#include "core/session/comparison.h"
 
 extern const ms_command ms_command_diff;
+
+typedef struct {
+    ms_operation *op;
+    const ms_args *args;
+    ms_open_settings settings;
+    ms_view view;
+    ms_snapshots noise; /* two for each --ignore-changed */
+    ms_opened files[2];
+    ms_named_snapshot old, new; /* borrowed from `files` */
+} file_diff;
+
+static void free_file_diff(file_diff *job)
+{
+    ms_opened_free(&job->files[1]);
+    ms_opened_free(&job->files[0]);
+    ms_snapshots_free(&job->noise);
+    ms_view_free(&job->view);
+}
 
 static ms_error *check_kinds(const ms_opened *old, const ms_opened *new)
 {
@@ -29,45 +46,52 @@ static ms_error *expect_snapshots(const ms_opened *opened, size_t count)
     if (held->count == 1)
         return ms_usage_error(&ms_command_diff, "there is nothing to compare that snapshot with");
     MS_AUTO(ms_text_free) ms_text names = {0};
-    MS_EACH (snapshot, held)
-        ms_text_format(&names, "%s%s", names.length ? ", " : "", (*snapshot)->name);
+    ms_snapshots_format_names(held, &names);
     return ms_fail("'%s' holds %zu snapshots (%s); choose one as in '%s:%s'", opened->input->path,
-                   held->count, ms_text_string(&names), opened->input->path, held->items[0]->name);
+                   held->count, ms_text_string(&names), opened->input->path, held->items[0].name);
 }
 
-static ms_error *open_pair(ms_operation *op, const ms_args *args, const ms_open_settings *settings,
-                           ms_opened *old, ms_opened *new)
+static ms_error *open_two_files(file_diff *job)
 {
-    MS_TRY(ms_open_file(op, settings, args->words.items[0], old));
-    MS_TRY(ms_open_file(op, settings, args->words.items[1], new));
+    const char *const *words = job->args->words.items;
+    ms_opened *old = &job->files[0], *new = &job->files[1];
+    MS_TRY(ms_open_file(job->op, &job->settings, words[0], old));
+    MS_TRY(ms_open_file(job->op, &job->settings, words[1], new));
     MS_TRY(check_kinds(old, new));
-    MS_TRY(ms_open_snapshots(op, settings, NULL, old));
+    MS_TRY(ms_open_snapshots(job->op, &job->settings, NULL, old));
     MS_TRY(expect_snapshots(old, 1));
-    MS_TRY(ms_open_snapshots(op, settings, old->snapshots.items[0], new));
+    MS_TRY(ms_open_snapshots(job->op, &job->settings, old->snapshots.items[0].snapshot, new));
     MS_TRY(expect_snapshots(new, 1));
     if (!old->is_process_certain)
-        MS_TRY(ms_open_snapshots(op, settings, new->snapshots.items[0], old));
+        MS_TRY(ms_open_snapshots(job->op, &job->settings, new->snapshots.items[0].snapshot, old));
 
-    ms_snapshot *before = old->snapshots.items[0], *after = new->snapshots.items[0];
-    if (strcmp(before->name, after->name) != 0)
-        return NULL;
-    MS_TRY(ms_snapshot_set(before, &before->name, args->words.items[0]));
-    return ms_snapshot_set(after, &after->name, args->words.items[1]);
+    job->old = old->snapshots.items[0];
+    job->new = new->snapshots.items[0];
+    if (strcmp(job->old.name, job->new.name) == 0) {
+        job->old.name = words[0];
+        job->new.name = words[1];
+    }
+    return NULL;
 }
 
-/* One side of --ignore-changed, which is kept in the workspace under `name`. */
-static ms_error *keep_side(ms_operation *op, const ms_open_settings *settings, const char *word,
-                           const char *name)
+static ms_error *open_one_file(file_diff *job)
+{
+    ms_opened *both = &job->files[0];
+    MS_TRY(ms_open_file(job->op, &job->settings, job->args->words.items[0], both));
+    MS_TRY(ms_open_snapshots(job->op, &job->settings, NULL, both));
+    MS_TRY(expect_snapshots(both, 2));
+    job->old = both->snapshots.items[0];
+    job->new = both->snapshots.items[1];
+    return NULL;
+}
+
+static ms_error *open_noise_side(file_diff *job, const char *word)
 {
     MS_AUTO(ms_opened_free) ms_opened opened = {0};
-    ms_snapshot *sibling = NULL;
-    ms_error_free(ms_workspace_find(op->workspace, NULL, &sibling));
-    MS_TRY(ms_open_file(op, settings, word, &opened));
-    MS_TRY(ms_open_snapshots(op, settings, sibling, &opened));
+    MS_TRY(ms_open_file(job->op, &job->settings, word, &opened));
+    MS_TRY(ms_open_snapshots(job->op, &job->settings, ms_snapshots_latest(&job->noise), &opened));
     MS_TRY(expect_snapshots(&opened, 1));
-    ms_snapshot *snapshot = opened.snapshots.items[0];
-    MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, name));
-    return ms_workspace_keep(op->workspace, snapshot);
+    return ms_snapshots_add(&job->noise, word, opened.snapshots.items[0].snapshot);
 }
 
 /* The ".." of "../a.msnap..../b.msnap" that is no folder's name. */
@@ -79,63 +103,50 @@ static const char *find_separator(const char *pair)
     return dots;
 }
 
-/* Here the sides of --ignore-changed are files, and the view wants snapshots' names. */
-static ms_error *open_ignored_changes(ms_operation *op, const ms_open_settings *settings,
-                                      ms_view *view)
+/* For this command, the sides of --ignore-changed are files. */
+static ms_error *open_noise(file_diff *job)
 {
-    MS_EACH (pair, &view->ignored_changes) {
+    MS_EACH (pair, &job->view.ignored_changes) {
         const char *dots = find_separator(*pair);
         if (!dots)
             return ms_fail("--ignore-changed needs two files, as in a.msnap..b.msnap, not '%s'",
                            *pair);
-        size_t number = op->workspace->snapshots.count;
-        const char *first = ms_arena_format(&view->arena, "%.*s", (int)(dots - *pair), *pair);
-        const char *a = ms_arena_format(&view->arena, "ignored-%zu", number + 1);
-        const char *b = ms_arena_format(&view->arena, "ignored-%zu", number + 2);
-        if (!first || !a || !b || !(*pair = ms_arena_format(&view->arena, "%s..%s", a, b)))
-            return &ms_no_memory;
-        MS_TRY(keep_side(op, settings, first, a));
-        MS_TRY(keep_side(op, settings, dots + 2, b));
+        MS_AUTO_FREE char *first = strndup(*pair, (size_t)(dots - *pair));
+        MS_TRY(first ? open_noise_side(job, first) : &ms_no_memory);
+        MS_TRY(open_noise_side(job, dots + 2));
     }
     return NULL;
 }
 
-static ms_error *compare(ms_operation *op, const ms_args *args, const ms_view *view,
-                         ms_snapshot *old, ms_snapshot *new)
+static ms_error *compare(const file_diff *job)
 {
+    ms_work *work = job->op->host.work;
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_AUTO(ms_comparison_free) ms_comparison comparison = {0};
-    MS_TRY(ms_what_from_args(args, args->before_dashes, &what));
-    MS_TRY(ms_view_narrow(&what, old, new, &comparison));
-    MS_TRY(ms_view_resolve(op, view, NULL, old, new, &comparison));
-    MS_TRY(ms_view_compare(op, view, old, new, &comparison));
-    MS_TRY(ms_view_print(op, view, comparison.diff));
-    ms_error *verdict = ms_diff_verdict(comparison.diff);
-    if (!verdict || verdict->code != MS_ERROR_DIFFERENT)
-        return verdict;
-    /* As with diff, the output and the exit status say it all. */
-    ms_error_free(verdict);
-    return ms_fail_as(MS_ERROR_DIFFERENT, "%s", "");
+    MS_TRY(ms_what_from_args(job->args, job->args->before_dashes, &what));
+    MS_TRY(ms_comparison_narrow(&comparison, &what, job->old, job->new));
+    MS_TRY(ms_comparison_ignore_words(&comparison, &job->view, NULL, job->old, job->new));
+    for (size_t i = 0; i < job->noise.count; i += 2)
+        MS_TRY(ms_comparison_ignore_changed(&comparison, job->noise.items + i, job->old, job->new,
+                                            work));
+    MS_TRY(ms_comparison_diff(&comparison, &job->view, job->old, job->new, work));
+    MS_TRY(ms_view_print(job->op, &job->view, comparison.diff));
+    /* As with diff(1), a difference needs no message besides the output and the exit status. */
+    if (ms_diff_verdict(comparison.diff) == MS_VERDICT_DIFFERENT)
+        return ms_fail_as(MS_ERROR_DIFFERENT, "%s", "");
+    return ms_diff_require_same(comparison.diff);
 }
 
 static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->before_dashes < 1 || args->before_dashes > 2)
         return ms_usage_error(&ms_command_diff, "it takes two files");
-    MS_AUTO(ms_view_free) ms_view view = {0};
-    MS_AUTO(ms_opened_free) ms_opened old = {0}, new = {0};
-    MS_TRY(ms_view_from_args(args, &view));
-    ms_open_settings settings;
-    MS_TRY(ms_open_settings_from_args(args, &settings));
-    MS_TRY(ms_error_wrap(open_ignored_changes(op, &settings, &view), "--ignore-changed"));
-    if (args->before_dashes == 2) {
-        MS_TRY(open_pair(op, args, &settings, &old, &new));
-        return compare(op, args, &view, old.snapshots.items[0], new.snapshots.items[0]);
-    }
-    MS_TRY(ms_open_file(op, &settings, args->words.items[0], &old));
-    MS_TRY(ms_open_snapshots(op, &settings, NULL, &old));
-    MS_TRY(expect_snapshots(&old, 2));
-    return compare(op, args, &view, old.snapshots.items[0], old.snapshots.items[1]);
+    MS_AUTO(free_file_diff) file_diff job = {op, args};
+    MS_TRY(ms_view_from_args(args, &job.view));
+    MS_TRY(ms_open_settings_from_args(args, &job.settings));
+    MS_TRY(ms_error_wrap(open_noise(&job), "--ignore-changed"));
+    MS_TRY(args->before_dashes == 2 ? open_two_files(&job) : open_one_file(&job));
+    return compare(&job);
 }
 
 const ms_command ms_command_diff = {

@@ -5,8 +5,8 @@
 #include "core/base/file.h"
 #include "core/file/dump.h"
 #include "core/file/msnap.h"
+#include "core/session/comparison.h"
 #include "core/session/take.h"
-#include "core/session/view.h"
 
 enum {
     RANGES_LISTED = 20,
@@ -18,18 +18,17 @@ static ms_error *choose_snapshots(const ms_operation *op, const ms_args *args, m
 {
     if (ms_args_has(args, "all") == (args->before_dashes > 0))
         return ms_usage_error(&ms_command_export, "name the snapshots, or give --all");
-    ms_snapshot *found;
+    ms_named_snapshot found;
     for (size_t i = 0; i < args->before_dashes; i++) {
         MS_TRY(ms_workspace_find(op->workspace, args->words.items[i], &found));
-        MS_EACH (earlier, out)
-            if (*earlier == found)
-                return ms_fail("'%s' is named twice", found->name);
-        MS_TRY(ms_snapshots_add(out, ms_snapshot_retain(found)));
+        if (ms_snapshots_find(out, found.name))
+            return ms_fail("'%s' is named twice", found.name);
+        MS_TRY(ms_snapshots_add(out, found.name, found.snapshot));
     }
     if (out->count)
         return NULL;
-    MS_EACH (snapshot, &op->workspace->snapshots)
-        MS_TRY(ms_snapshots_add(out, ms_snapshot_retain(*snapshot)));
+    MS_EACH (entry, &op->workspace->snapshots)
+        MS_TRY(ms_snapshots_add(out, entry->name, entry->snapshot));
     return ms_workspace_find(op->workspace, NULL, &found);
 }
 
@@ -73,16 +72,16 @@ static ms_error *write_memory(ms_operation *op, const ms_memory *memory, const m
     return ms_dump_write(memory, &ranges, &file->sink, op->host.work);
 }
 
-static ms_error *write_raw(ms_operation *op, const ms_args *args, ms_snapshot *snapshot,
+static ms_error *write_raw(ms_operation *op, const ms_args *args, ms_named_snapshot named,
                            ms_file *file, raw_file *written)
 {
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_AUTO(ms_comparison_free) ms_comparison narrowed = {0};
     MS_TRY(ms_what_from_args(args, args->before_dashes, &what));
-    MS_TRY(ms_view_narrow(&what, snapshot, snapshot, &narrowed));
+    MS_TRY(ms_comparison_narrow(&narrowed, &what, named, named));
     const ms_selection *only = narrowed.is_narrowed ? &narrowed.only : NULL;
-    MS_TRY(write_memory(op, &snapshot->host, only, file, written));
-    MS_EACH (device, &snapshot->devices)
+    MS_TRY(write_memory(op, &named.snapshot->host, only, file, written));
+    MS_EACH (device, &named.snapshot->devices)
         MS_TRY(write_memory(op, device, only, file, written));
     if (written->range_count > RANGES_LISTED)
         ms_text_format(&written->map, "  and %zu more\n", written->range_count - RANGES_LISTED);
@@ -117,9 +116,8 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         return NULL;
 
     ms_sink *out = ms_operation_out(op);
-    MS_EACH (snapshot, &snapshots)
-        ms_sink_format(out, "%s%s", snapshot == snapshots.items ? "exported " : ", ",
-                       (*snapshot)->name);
+    MS_EACH (entry, &snapshots)
+        ms_sink_format(out, "%s%s", entry == snapshots.items ? "exported " : ", ", entry->name);
     ms_sink_add(out, " to ");
     ms_sink_add_name(out, path);
     ms_sink_format(out, ": %s\n%s", ms_size(written.size).text,

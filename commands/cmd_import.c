@@ -18,13 +18,8 @@ typedef struct {
 
 static bool is_taken(const import *job, const char *name)
 {
-    MS_EACH (snapshot, &job->op->workspace->snapshots)
-        if (strcmp((*snapshot)->name, name) == 0)
-            return true;
-    MS_EACH (snapshot, &job->pending)
-        if (strcmp((*snapshot)->name, name) == 0)
-            return true;
-    return false;
+    return ms_snapshots_find(&job->op->workspace->snapshots, name) ||
+           ms_snapshots_find(&job->pending, name);
 }
 
 /* "runs/a.msnap" gives "a", and "core.1234" gives "core-1234". */
@@ -52,7 +47,7 @@ static ms_error *decide_on_names(const import *job, const ms_opened *opened, boo
 {
     *keeps_own = opened->kind == MS_OPENED_SNAPSHOTS && !ms_args_has(job->args, "as");
     for (size_t i = 0; i < opened->snapshots.count && *keeps_own; i++) {
-        const char *own = opened->snapshots.items[i]->name;
+        const char *own = opened->snapshots.items[i].name;
         /* A script would go on to use the wrong one of the two. */
         if (is_taken(job, own) && job->args->words.count == 1)
             return ms_fail("a snapshot is already named '%s'; give the file's another name with "
@@ -77,7 +72,8 @@ static ms_error *make_name(const import *job, const ms_opened *opened, const cha
         return ms_check_snapshot_name(ms_text_string(out));
     size_t stem = out->length;
     for (unsigned n = 2;
-         is_taken(job, ms_text_string(out)) || strcmp(ms_text_string(out), "now") == 0; n++) {
+         is_taken(job, ms_text_string(out)) || strcmp(ms_text_string(out), MS_LIVE_NAME) == 0;
+         n++) {
         ms_text_truncate(out, stem);
         ms_text_format(out, "-%u", n);
         MS_TRY(ms_text_check(out));
@@ -85,10 +81,11 @@ static ms_error *make_name(const import *job, const ms_opened *opened, const cha
     return NULL;
 }
 
-static void describe(ms_text *out, const ms_opened *opened, const ms_snapshot *snapshot)
+static void format_imported(ms_text *out, const ms_opened *opened, const char *name,
+                            const ms_snapshot *snapshot)
 {
     static const char *const kinds[] = {"", "the core ", "the raw dump "};
-    ms_text_format(out, "imported %s from %s", snapshot->name, kinds[opened->kind]);
+    ms_text_format(out, "imported %s from %s", name, kinds[opened->kind]);
     ms_text_add_name(out, opened->input->path);
     ms_text_format(out, ": %s%s", ms_size(ms_snapshot_size(snapshot)).text,
                    *snapshot->location ? " at " : "");
@@ -103,11 +100,7 @@ static void describe(ms_text *out, const ms_opened *opened, const ms_snapshot *s
 
 static const ms_snapshot *latest(const import *job)
 {
-    const ms_workspace *workspace = job->op->workspace;
-    if (job->pending.count)
-        return job->pending.items[job->pending.count - 1];
-    return workspace->snapshots.count ? workspace->snapshots.items[workspace->snapshots.count - 1]
-                                      : NULL;
+    return ms_snapshots_latest(job->pending.count ? &job->pending : &job->op->workspace->snapshots);
 }
 
 static ms_error *import_file(import *job, const char *word)
@@ -118,16 +111,14 @@ static ms_error *import_file(import *job, const char *word)
     bool keeps_own;
     MS_TRY(decide_on_names(job, &opened, &keeps_own));
     MS_EACH (entry, &opened.snapshots) {
-        ms_snapshot *snapshot = *entry;
         MS_AUTO(ms_text_free) ms_text name = {0};
         if (keeps_own)
-            ms_text_add(&name, snapshot->name);
+            ms_text_add(&name, entry->name);
         else
-            MS_TRY(make_name(job, &opened, snapshot->name, &name));
+            MS_TRY(make_name(job, &opened, entry->name, &name));
         MS_TRY(ms_text_check(&name));
-        MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, ms_text_string(&name)));
-        MS_TRY(ms_snapshots_add(&job->pending, ms_snapshot_retain(snapshot)));
-        describe(&job->report, &opened, snapshot);
+        MS_TRY(ms_snapshots_add(&job->pending, ms_text_string(&name), entry->snapshot));
+        format_imported(&job->report, &opened, ms_text_string(&name), entry->snapshot);
     }
     return NULL;
 }
@@ -149,8 +140,8 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(ms_open_settings_from_args(args, &job.settings));
     MS_EACH (word, &args->words)
         MS_TRY(import_file(&job, *word));
-    MS_EACH (snapshot, &job.pending)
-        MS_TRY(ms_workspace_keep(op->workspace, *snapshot));
+    MS_EACH (entry, &job.pending)
+        MS_TRY(ms_workspace_keep(op->workspace, entry->name, entry->snapshot));
     ms_sink_add(ms_operation_out(op), ms_text_string(&job.report));
     return NULL;
 }

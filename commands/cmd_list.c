@@ -12,7 +12,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         ms_sink_add(out, "No snapshots.\n");
         return NULL;
     }
-    ms_write_snapshot_table(out, op->workspace->snapshots.items, op->workspace->snapshots.count);
+    ms_write_snapshot_table(out, &op->workspace->snapshots);
     ms_store_usage usage = ms_store_get_usage(op->session->store);
     ms_sink_format(out, "Stored: %s in memory", ms_size(usage.in_memory).text);
     if (usage.on_disk)

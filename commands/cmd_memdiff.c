@@ -1,7 +1,9 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
+#include "core/diff/verdict.h"
+#include "core/select/saved.h"
+#include "core/session/comparison.h"
 #include "core/session/take.h"
-#include "core/session/view.h"
 
 extern const ms_command ms_command_memdiff;
 
@@ -16,7 +18,7 @@ typedef struct {
     ms_view view;
     ms_what what;
     bool update;
-    ms_snapshot *old, *new; /* borrowed; `new` is null for live memory */
+    ms_named_snapshot old, new; /* for live memory, `new` is empty until the capture begins */
     ms_capture capture;
     ms_comparison comparison;
 } memdiff;
@@ -29,14 +31,14 @@ static void free_memdiff(memdiff *m)
     ms_view_free(&m->view);
 }
 
-static ms_error *find_named(const memdiff *m, const char *name, ms_snapshot **out)
+static ms_error *find_named(const memdiff *m, const char *name, ms_named_snapshot *out)
 {
     ms_error *error = ms_workspace_find(m->op->workspace, name, out);
-    if (!error || !name || !m->old)
+    if (!error || !name || !m->old.snapshot)
         return error;
     ms_error *hinted =
         ms_fail_as(error->code, "%s\nTo narrow the diff, put a WHAT after --: memdiff %s -- %s",
-                   error->message, m->old->name, name);
+                   error->message, m->old.name, name);
     ms_error_free(error);
     return hinted;
 }
@@ -49,22 +51,22 @@ static ms_error *find_snapshots(memdiff *m, const ms_args *args)
     const char *new = given > 1 ? args->words.items[1] : NULL;
     if (given > 2)
         return ms_usage_error(&ms_command_memdiff, "too many snapshot names; a WHAT goes after --");
-    if (old && strcmp(old, "now") == 0)
+    if (old && strcmp(old, MS_LIVE_NAME) == 0)
         return ms_fail("'now' is live memory, and can only be the new side: memdiff OLD now");
     /* The shell has no live memory, so its present is the latest snapshot. */
     bool is_offline = m->op->host.front_end == MS_IN_SHELL;
     if (is_offline && kept < 2 && !new)
         return ms_fail("there is no live memory here, so memdiff needs two snapshots; import more");
     if (is_offline && !old)
-        old = workspace->snapshots.items[kept - 2]->name;
+        old = workspace->snapshots.items[kept - 2].name;
     MS_TRY(find_named(m, old, &m->old));
-    if (new ? strcmp(new, "now") != 0 : is_offline)
+    if (new ? strcmp(new, MS_LIVE_NAME) != 0 : is_offline)
         MS_TRY(find_named(m, new, &m->new));
-    if (m->new == m->old && !new)
+    if (m->new.snapshot == m->old.snapshot && !new)
         return ms_fail(
             "there is no live memory here, and '%s' is the latest snapshot; name both OLD and NEW",
-            m->old->name);
-    if (m->new && m->update)
+            m->old.name);
+    if (m->new.snapshot && m->update)
         return ms_fail("--update needs live memory as the new side; leave out NEW");
     return NULL;
 }
@@ -73,28 +75,30 @@ static ms_error *prepare_live(memdiff *m)
 {
     ms_comparison *comparison = &m->comparison;
     MS_TRY(ms_take_begin(m->op, &m->capture));
-    m->new = m->capture.snapshot;
+    const ms_snapshot *old = m->old.snapshot;
+    ms_snapshot *live = m->capture.snapshot;
+    m->new = (ms_named_snapshot){MS_LIVE_NAME, live};
     comparison->is_narrowed = !ms_what_is_empty(&m->what);
-    if (m->old->process_id == m->new->process_id)
-        MS_TRY(ms_view_take_buffers(m->old, &m->what.expressions, &comparison->only));
+    if (old->process_id == live->process_id)
+        MS_TRY(ms_select_saved_buffers(old, &m->what.expressions, &comparison->only));
     MS_TRY(ms_take_select(m->op, &m->capture, &m->what, &comparison->only));
     ms_scope scope = ms_capture_scope(&m->capture);
-    MS_TRY(ms_view_resolve(m->op, &m->view, &scope, m->old, m->new, comparison));
-    if (m->old->process_id == m->new->process_id)
-        return ms_take_reread(m->op, &m->capture, m->old,
+    MS_TRY(ms_comparison_ignore(comparison, m->op, &m->view, &scope, m->old, m->new));
+    if (old->process_id == live->process_id)
+        return ms_take_reread(m->op, &m->capture, old,
                               comparison->is_narrowed && !m->update ? &comparison->only : NULL,
                               !m->update);
     MS_AUTO(ms_selection_free) ms_selection again = {0};
-    MS_TRY(ms_selection_carry_over(m->old, &scope, &again));
-    MS_TRY(ms_snapshot_set(m->new, &m->new->what, m->old->what));
+    MS_TRY(ms_selection_carry_over(old, &scope, &again));
+    MS_TRY(ms_snapshot_set(live, &live->what, old->what));
     return ms_take_read(m->op, &m->capture, &again,
-                        &(ms_capture_options){.base = m->old, .transient = !m->update});
+                        &(ms_capture_options){.base = old, .transient = !m->update});
 }
 
 static ms_error *prepare_saved(memdiff *m)
 {
-    MS_TRY(ms_view_narrow(&m->what, m->old, m->new, &m->comparison));
-    return ms_view_resolve(m->op, &m->view, NULL, m->old, m->new, &m->comparison);
+    MS_TRY(ms_comparison_narrow(&m->comparison, &m->what, m->old, m->new));
+    return ms_comparison_ignore(&m->comparison, m->op, &m->view, NULL, m->old, m->new);
 }
 
 static ms_error *run(ms_operation *op, const ms_args *args)
@@ -103,14 +107,12 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(ms_view_from_args(args, &m.view));
     MS_TRY(ms_what_from_args(args, args->before_dashes, &m.what));
     MS_TRY(find_snapshots(&m, args));
-    MS_TRY(m.new ? prepare_saved(&m) : prepare_live(&m));
-    MS_TRY(ms_view_compare(op, &m.view, m.old, m.new, &m.comparison));
+    MS_TRY(m.new.snapshot ? prepare_saved(&m) : prepare_live(&m));
+    MS_TRY(ms_comparison_diff(&m.comparison, &m.view, m.old, m.new, op->host.work));
     MS_TRY(ms_view_print(op, &m.view, m.comparison.diff));
-    if (m.update) {
-        MS_TRY(ms_snapshot_set(m.new, &m.new->name, m.old->name));
-        MS_TRY(ms_workspace_keep(op->workspace, m.new));
-    }
-    return ms_args_has(args, "exit-code") ? ms_diff_verdict(m.comparison.diff) : NULL;
+    if (m.update)
+        MS_TRY(ms_workspace_keep(op->workspace, m.old.name, m.new.snapshot));
+    return ms_args_has(args, "exit-code") ? ms_diff_require_same(m.comparison.diff) : NULL;
 }
 
 const ms_command ms_command_memdiff = {

@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     ms_operation *op;
-    ms_snapshot *saved;
+    const char *name;
+    const ms_snapshot *saved;
     bool force;
     ms_what what;
     ms_selection selection;
@@ -101,12 +102,12 @@ static ms_error *plan(restore *r)
         return ms_fail("a core file cannot be written; restore into a live process");
     if (r->saved->process_id != r->capture.snapshot->process_id)
         return ms_fail("'%s' is from another run, whose addresses mean nothing in this one",
-                       r->saved->name);
+                       r->name);
     r->only = ms_what_is_empty(&r->what) ? NULL : &r->selection;
     if (!r->only && !r->force && (r->saved->parts & MS_PART_PROCESS) == MS_PART_PROCESS)
         return ms_fail("'%s' is the whole process, and its registers, files and kernel state "
                        "cannot go back with it; name a WHAT, or give --force",
-                       r->saved->name);
+                       r->name);
     MS_TRY(ms_take_select(r->op, &r->capture, &r->what, &r->selection));
     MS_TRY(plan_host(r, &r->capture));
     MS_TRY(check_heap(r));
@@ -134,9 +135,9 @@ static void report(const restore *r, uint64_t written)
     ms_sink *out = ms_operation_out(r->op);
     if (written)
         ms_sink_format(out, "Restored %s byte%s from %s", ms_count(written).text,
-                       ms_plural(written), r->saved->name);
+                       ms_plural(written), r->name);
     else
-        ms_sink_format(out, "Nothing to restore: that memory is as in %s", r->saved->name);
+        ms_sink_format(out, "Nothing to restore: that memory is as in %s", r->name);
     if (written > r->host.written)
         ms_sink_format(out, ", %s of them on a device", ms_count(written - r->host.written).text);
     ms_sink_add(out, ".\n");
@@ -154,7 +155,10 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     if (!args->words.count)
         return ms_usage_error(&ms_command_restore, "name the snapshot to restore from");
     MS_AUTO(free_restore) restore r = {op, .force = ms_args_has(args, "force")};
-    MS_TRY(ms_workspace_find(op->workspace, args->words.items[0], &r.saved));
+    ms_named_snapshot found;
+    MS_TRY(ms_workspace_find(op->workspace, args->words.items[0], &found));
+    r.name = found.name;
+    r.saved = found.snapshot;
     MS_TRY(ms_what_from_args(args, 1, &r.what));
     MS_TRY(ms_error_wrap(plan(&r), "nothing was restored"));
     ms_error *error = apply(&r);
@@ -166,7 +170,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         return NULL;
     }
     ms_error *partial = ms_fail("%s, after %s bytes were restored; 'memdiff %s' shows the rest",
-                                error->message, ms_count(written).text, r.saved->name);
+                                error->message, ms_count(written).text, r.name);
     ms_error_free(error);
     return partial;
 }

@@ -36,18 +36,18 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(ms_check_snapshot_name(name));
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_TRY(ms_what_from_args(args, 1, &what));
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *snapshot = NULL;
-    MS_TRY(ms_take(op, name, &what, NULL, &snapshot));
+    MS_AUTO(ms_snapshot_drop) const ms_snapshot *snapshot = NULL;
+    MS_TRY(ms_take(op, &what, &snapshot));
     if (!ms_snapshot_size(snapshot) && !snapshot->parts)
         return ms_fail("none of that memory can be read%s%s",
                        snapshot->notes.count ? ": " : "; check that the address is mapped",
                        snapshot->notes.count ? snapshot->notes.items[snapshot->notes.count - 1]
                                              : "");
-    MS_TRY(ms_workspace_keep(op->workspace, snapshot));
+    MS_TRY(ms_workspace_keep(op->workspace, name, snapshot));
 
     ms_sink *out = ms_operation_out(op);
     if (!ms_args_has(args, "quiet"))
-        ms_write_saved(out, snapshot);
+        ms_write_saved(out, name, snapshot);
     MS_EACH (hint, &snapshot->hints)
         ms_write_remark(out, "note", *hint);
     MS_EACH (note, &snapshot->notes)

@@ -12,10 +12,11 @@ static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (args->words.count > 1)
         return ms_usage_error(&ms_command_show, "it shows one snapshot at a time");
-    ms_snapshot *snapshot;
-    MS_TRY(ms_workspace_find(op->workspace, args->words.count ? args->words.items[0] : NULL,
-                             &snapshot));
-    return ms_write_inventory(ms_operation_out(op), snapshot, ms_args_has(args, "all"));
+    ms_named_snapshot found;
+    MS_TRY(
+        ms_workspace_find(op->workspace, args->words.count ? args->words.items[0] : NULL, &found));
+    return ms_write_inventory(ms_operation_out(op), found.name, found.snapshot,
+                              ms_args_has(args, "all"));
 }
 
 const ms_command ms_command_show = {

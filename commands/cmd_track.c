@@ -40,14 +40,14 @@ static ms_error *start(ms_page_tracking *tracking, ms_capture *capture)
 
 static ms_error *say_on(ms_operation *op, ms_page_tracking *tracking, ms_snapshot *layout)
 {
-    const char *doubt;
-    MS_TRY(ms_process_find_pins(layout->pid, &layout->mappings, &layout->arena, &doubt));
+    const char *pause_reason;
+    MS_TRY(ms_process_find_pins(layout->pid, &layout->mappings, &layout->arena, &pause_reason));
     ms_sink *out = ms_operation_out(op);
     uint64_t size = ms_tracker_size(tracking->tracker);
-    tracking->has_told_doubt = doubt != NULL;
-    if (doubt) {
+    tracking->has_reported_pause = pause_reason != NULL;
+    if (pause_reason) {
         ms_sink_add(out, "Tracking is on, but paused while ");
-        ms_sink_add_name(out, doubt);
+        ms_sink_add_name(out, pause_reason);
         ms_sink_add(out, ": a device can write unseen, so every page is read.\n");
     } else if (size) {
         ms_sink_format(out, "Tracking is on, and covers %s.\n", ms_size(size).text);

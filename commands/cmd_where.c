@@ -27,16 +27,18 @@ static ms_error *search_target(void *context, ms_target *target, uint32_t number
     ms_session *session = s->op->session;
     MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *layout = NULL;
+    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *listed = NULL;
+    const ms_snapshot *layout;
     ms_host host = s->op->host;
     host.target = target;
     MS_TRY(ms_operation_begin(&op, session, &host));
     ms_sink *out = ms_operation_out(&op);
     if (target->state == MS_PROCESS_STOPPED) {
         MS_TRY(ms_take_begin(&op, &capture));
-        layout = ms_snapshot_retain(capture.snapshot);
+        layout = capture.snapshot;
     } else if (target->state == MS_PROCESS_RUNNING) {
-        MS_TRY(ms_list_running_modules(target, session->module_set, session->store, &layout));
+        MS_TRY(ms_list_running_modules(target, session->module_set, session->store, &listed));
+        layout = listed;
     } else {
         ms_sink_format(out, "target %u: no process, so no modules are loaded\n", number);
         return NULL;
@@ -62,13 +64,15 @@ static ms_error *find_address(const ms_scope *scope, const char *word, uint64_t 
 
 static ms_error *write_device(ms_operation *op, uint64_t address, bool *found)
 {
-    for (size_t i = op->workspace->snapshots.count; i-- > 0 && !*found;)
-        MS_TRY(ms_write_device_address(ms_operation_out(op), op->workspace->snapshots.items[i],
-                                       address, found));
+    for (size_t i = op->workspace->snapshots.count; i-- > 0 && !*found;) {
+        ms_named_snapshot entry = op->workspace->snapshots.items[i];
+        MS_TRY(ms_write_device_address(ms_operation_out(op), entry.name, entry.snapshot, address,
+                                       found));
+    }
     return NULL;
 }
 
-static ms_error *explain(ms_operation *op, ms_snapshot *snapshot, ms_space *memory,
+static ms_error *explain(ms_operation *op, const ms_snapshot *snapshot, ms_space *memory,
                          uint64_t address)
 {
     bool on_device = false;
@@ -102,11 +106,12 @@ static ms_error *explain_live(ms_operation *op, const char *word)
 
 static ms_error *answer_from_snapshot(ms_operation *op, const char *name, const char *word)
 {
-    ms_snapshot *snapshot;
-    MS_TRY(ms_workspace_find(op->workspace, name, &snapshot));
+    ms_named_snapshot found;
+    MS_TRY(ms_workspace_find(op->workspace, name, &found));
+    const ms_snapshot *snapshot = found.snapshot;
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
     if (is_name(word)) {
-        ms_sink_format(ms_operation_out(op), "snapshot %s:\n", snapshot->name);
+        ms_sink_format(ms_operation_out(op), "snapshot %s:\n", found.name);
         return ms_write_definitions(ms_operation_out(op), snapshot, &memory.space, word,
                                     op->host.work);
     }

@@ -101,8 +101,8 @@ static ms_error *offer_snapshots(const context *c, unsigned kinds, ms_completion
     if (!head)
         return &ms_no_memory;
     out->continues = kinds & SNAPSHOT_PAIRS && !dots;
-    MS_EACH (snapshot, &c->op->workspace->snapshots)
-        MS_TRY(ms_completions_offer(out, head, (*snapshot)->name));
+    MS_EACH (entry, &c->op->workspace->snapshots)
+        MS_TRY(ms_completions_offer(out, head, entry->name));
     return NULL;
 }
 
@@ -130,8 +130,8 @@ static ms_error *offer_program_names(const context *c, unsigned kinds, ms_comple
         scope.evaluator = NULL;
         return offer_from_scope(&scope, kinds, out);
     }
-    ms_snapshot *snapshot = NULL;
-    ms_error_free(ms_workspace_find(c->op->workspace, c->named ? c->named->name : NULL, &snapshot));
+    const ms_snapshot *snapshot =
+        c->named ? c->named : ms_snapshots_latest(&c->op->workspace->snapshots);
     if (!snapshot)
         return NULL;
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
@@ -238,9 +238,9 @@ static void pass_word(context *c, const char *word)
         return;
     }
     c->position++;
-    MS_EACH (snapshot, &c->op->workspace->snapshots)
-        if (!c->after_dashes && strcmp((*snapshot)->name, word) == 0)
-            c->named = *snapshot;
+    const ms_named_snapshot *named = ms_snapshots_find(&c->op->workspace->snapshots, word);
+    if (named && !c->after_dashes)
+        c->named = named->snapshot;
 }
 
 /* `words` are the finished ones. */

@@ -138,7 +138,7 @@ static ms_error *read_option(const ms_given_option *given, ms_view *view)
     if (ms_option_is(given, "show"))
         return read_shown(given->value, &view->diff.shown);
     if (ms_option_is(given, "ignore"))
-        return keep_word(view, given->value, &view->ignored.expressions);
+        return keep_word(view, given->value, &view->ignored);
     if (ms_option_is(given, "ignore-changed"))
         return keep_word(view, given->value, &view->ignored_changes);
     if (ms_option_is(given, "output") &&
@@ -154,6 +154,7 @@ static ms_error *read_option(const ms_given_option *given, ms_view *view)
 ms_error *ms_view_from_args(const ms_args *args, ms_view *out)
 {
     ms_diff_options *diff = &out->diff;
+    out->ignore_option = "--ignore";
     MS_TRY(read_format(args, out));
     MS_TRY(read_depth(args, out));
     MS_EACH (given, &args->options)

@@ -3,6 +3,7 @@
 
 #include "commands/check/check.h"
 #include "commands/shared_options.h"
+#include "core/diff/verdict.h"
 #include "core/session/take.h"
 #include "core/session/tracing.h"
 
@@ -34,10 +35,7 @@ static bool offends(const ms_diff *diff)
         if (warning->code == MS_WARNING_WRITE_AFTER_FREE ||
             warning->code == MS_WARNING_HEAP_HEADER_OVERWRITTEN)
             return true;
-    ms_error *verdict = ms_diff_verdict(diff);
-    bool differs = verdict && verdict->code == MS_ERROR_DIFFERENT;
-    ms_error_free(verdict);
-    return differs;
+    return ms_diff_verdict(diff) == MS_VERDICT_DIFFERENT;
 }
 
 static ms_error *require_full_view(const ms_diff *diff)
@@ -148,8 +146,8 @@ static ms_error *send_verdict(ms_operation *op, const watch *w)
     if (w->offending)
         ms_text_format(&reason, "more than is allowed in %s of", ms_count(w->offending).text);
     else
-        ms_text_add(&reason, w->trace->view.ignored.expressions.count ? "only what is allowed in"
-                                                                      : "nothing in");
+        ms_text_add(&reason,
+                    w->trace->view.ignored.count ? "only what is allowed in" : "nothing in");
     ms_text_format(&reason, " %s call%s", ms_count(calls).text, ms_plural(calls));
     if (w->trace->has_ended)
         ms_text_add(&reason, "; --limit left any later ones unchecked");

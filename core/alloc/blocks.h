@@ -49,7 +49,7 @@ typedef struct ms_damage {
 
 /* Start from `{0}`. The snapshot must outlive it. The arrays are sorted by address. */
 typedef struct ms_blocks {
-    ms_snapshot *snapshot;
+    const ms_snapshot *snapshot;
     MS_ARRAY(ms_block) all;
     MS_ARRAY(ms_segment) segments;
     MS_ARRAY(ms_block) outer; /* those that left `all` because a segment lies in them */
@@ -65,10 +65,10 @@ typedef struct ms_blocks {
 } ms_blocks;
 
 /* `earlier`, of the same process, may be null. Its layout bridges a damaged header. */
-ms_error *ms_blocks_read(ms_blocks *blocks, ms_snapshot *snapshot, const ms_blocks *earlier,
+ms_error *ms_blocks_read(ms_blocks *blocks, const ms_snapshot *snapshot, const ms_blocks *earlier,
                          ms_work *work);
 /* Finds `state` alone, at a cost that does not grow with the heap. */
-ms_error *ms_blocks_read_state(ms_blocks *blocks, ms_snapshot *snapshot);
+ms_error *ms_blocks_read_state(ms_blocks *blocks, const ms_snapshot *snapshot);
 void ms_blocks_free(ms_blocks *blocks);
 /* `replacement`, unless one of the allocators has read its blocks. */
 const ms_module *ms_blocks_unknown_malloc(const ms_blocks *blocks);

@@ -161,7 +161,7 @@ static bool is_supported(const ms_snapshot *snapshot)
     return snapshot->host.platform.pointer_size == 4 || snapshot->host.platform.pointer_size == 8;
 }
 
-ms_error *ms_blocks_read_state(ms_blocks *blocks, ms_snapshot *snapshot)
+ms_error *ms_blocks_read_state(ms_blocks *blocks, const ms_snapshot *snapshot)
 {
     blocks->snapshot = snapshot;
     for (uint8_t i = 0; ms_allocators[i] && is_supported(snapshot); i++) {
@@ -172,7 +172,7 @@ ms_error *ms_blocks_read_state(ms_blocks *blocks, ms_snapshot *snapshot)
     return NULL;
 }
 
-ms_error *ms_blocks_read(ms_blocks *blocks, ms_snapshot *snapshot, const ms_blocks *earlier,
+ms_error *ms_blocks_read(ms_blocks *blocks, const ms_snapshot *snapshot, const ms_blocks *earlier,
                          ms_work *work)
 {
     blocks->snapshot = snapshot;

@@ -2,7 +2,7 @@
  * Cleanup at the end of a scope, in place of goto ladders.
  *
  *     MS_AUTO(ms_text_free) ms_text text = {0};              a value, freed through its address
- *     MS_AUTO(ms_snapshot_drop) ms_snapshot *taken = NULL;   a pointer; see MS_DEFINE_DROP
+ *     MS_AUTO(ms_session_drop) ms_session *taken = NULL;     a pointer; see MS_DEFINE_DROP
  *     *out = MS_TAKE(taken);                                 hands it on instead
  */
 #pragma once

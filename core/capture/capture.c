@@ -51,7 +51,7 @@ ms_scope ms_capture_scope(const ms_capture *capture)
 
 void ms_capture_end(ms_capture *capture)
 {
-    ms_snapshot_drop(&capture->snapshot);
+    ms_snapshot_drop_draft(&capture->snapshot);
     ms_space_drop(&capture->reader);
     ms_space_drop(&capture->careful);
     ms_array_free(&capture->devices);

@@ -85,7 +85,7 @@ bool ms_capture_find_symbol(const ms_capture *capture, const char *name, uint64_
 ms_error *ms_list_running_modules(ms_target *target, ms_module_set *module_set, ms_store *store,
                                   ms_snapshot **out)
 {
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *layout = NULL;
+    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *layout = NULL;
     MS_AUTO(ms_array_free) ms_images images = {0};
     MS_TRY(ms_snapshot_create(module_set, store, target->memory->platform, &layout));
     MS_TRY(target->inspector->images(target, &layout->arena, &images));

@@ -19,7 +19,7 @@ typedef struct ms_delta_mask {
 } ms_delta_mask;
 
 typedef struct ms_delta {
-    ms_memory *old, *new;
+    const ms_memory *old, *new;
     MS_ARRAY(ms_delta_page) pages; /* those with a change, in order */
     uint64_t changed, runs;
     ms_ranges unreadable; /* deferred memory that turned out to be */
@@ -34,8 +34,8 @@ typedef struct ms_delta {
 } ms_delta;
 
 /* Compares `ranges`, which both memories must hold. Start from `{0}`. */
-ms_error *ms_delta_scan(ms_delta *delta, ms_memory *old, ms_memory *new, const ms_ranges *ranges,
-                        ms_work *work);
+ms_error *ms_delta_scan(ms_delta *delta, const ms_memory *old, const ms_memory *new,
+                        const ms_ranges *ranges, ms_work *work);
 void ms_delta_free(ms_delta *delta);
 
 /* These make small reads of both memories, which ends the life of an ms_memory_peek. */

@@ -242,8 +242,8 @@ static void scan_free(scan *job)
     pthread_mutex_destroy(&job->lock);
 }
 
-ms_error *ms_delta_scan(ms_delta *delta, ms_memory *old, ms_memory *new, const ms_ranges *ranges,
-                        ms_work *work)
+ms_error *ms_delta_scan(ms_delta *delta, const ms_memory *old, const ms_memory *new,
+                        const ms_ranges *ranges, ms_work *work)
 {
     delta->old = old;
     delta->new = new;

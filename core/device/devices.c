@@ -161,7 +161,7 @@ static ms_error *capture_space(ms_agent *agent, ms_capture *capture, const ms_ob
     MS_TRY(ms_snapshot_add_device(snapshot, objects->space, space->platform, &memory));
     ms_fill fill = {.space = space,
                     .ranges = &ranges,
-                    .base = base ? ms_snapshot_memory((ms_snapshot *)base, objects->space) : NULL};
+                    .base = base ? ms_snapshot_memory(base, objects->space) : NULL};
     return ms_memory_fill(memory, &fill, capture->setup.work);
 }
 

@@ -27,7 +27,7 @@ static ms_error *defer(ms_memory *memory, ms_staged *staged, const ms_ranges *ra
 }
 
 static ms_error *fill_side(const ms_job *job, const char *space, ms_snapshot *snapshot,
-                           ms_snapshot *earlier, ms_work *work)
+                           const ms_snapshot *earlier, ms_work *work)
 {
     MS_AUTO(ms_array_free) ms_ranges ranges = {0};
     MS_EACH (buffer, &job->buffers)

@@ -13,7 +13,7 @@ static ms_error *format_value(ms_diff *diff, ms_group *group)
 {
     uint8_t bytes[MS_SCALAR_LIMIT];
     const ms_object *local = &group->place.object;
-    ms_memory *memory = &diff->new->host;
+    const ms_memory *memory = &diff->new->host;
     if (!ms_type_is_scalar(local->type) ||
         !ms_memory_read(memory, local->range.start, bytes, local->type->size))
         return NULL;

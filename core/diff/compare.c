@@ -116,7 +116,10 @@ static void sort_groups(ms_diff *diff)
 static ms_error *compare(ms_diff *diff)
 {
     MS_TRY(pass_on_notes(diff));
-    MS_TRY(ms_address_map_create(diff->old, &diff->old_map));
+    if (diff->options.old_map)
+        diff->old_map = ms_address_map_retain(diff->options.old_map);
+    else
+        MS_TRY(ms_address_map_create(diff->old, &diff->old_map));
     MS_TRY(ms_address_map_create(diff->new, &diff->new_map));
     MS_TRY(ms_diff_create_heap(diff));
     MS_TRY(ms_diff_cover(diff));
@@ -146,20 +149,24 @@ static ms_processes relate(const ms_snapshot *old, const ms_snapshot *new)
     return old->modules.count && new->modules.count ? MS_PROCESSES_PAIRED : MS_PROCESSES_BY_ADDRESS;
 }
 
-ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
-                         ms_work *work, ms_diff **out)
+ms_error *ms_diff_create(ms_named_snapshot old, ms_named_snapshot new,
+                         const ms_diff_options *options, ms_work *work, ms_diff **out)
 {
-    ms_platform a = old->host.platform, b = new->host.platform;
+    ms_platform a = old.snapshot->host.platform, b = new.snapshot->host.platform;
     if (a.big_endian != b.big_endian || a.pointer_size != b.pointer_size)
         return ms_fail("'%s' and '%s' differ in byte order or pointer size, and cannot be compared",
-                       old->name, new->name);
+                       old.name, new.name);
     MS_AUTO(ms_diff_drop) ms_diff *diff = calloc(1, sizeof *diff);
     if (!diff)
         return &ms_no_memory;
-    diff->old = ms_snapshot_retain(old);
-    diff->new = ms_snapshot_retain(new);
+    diff->old = ms_snapshot_retain(old.snapshot);
+    diff->new = ms_snapshot_retain(new.snapshot);
+    diff->old_name = ms_arena_string(&diff->arena, old.name);
+    diff->new_name = ms_arena_string(&diff->arena, new.name);
+    if (!diff->old_name || !diff->new_name)
+        return &ms_no_memory;
     diff->options = *options;
-    diff->processes = relate(old, new);
+    diff->processes = relate(diff->old, diff->new);
     diff->work = work;
     MS_TRY(compare(diff));
     *out = MS_TAKE(diff);

@@ -4,7 +4,7 @@
 #include "core/diff/internal.h"
 
 typedef struct {
-    ms_snapshot *snapshot;
+    const ms_snapshot *snapshot;
     const ms_address_map *address_map;
     ms_change_kind kind; /* of what only this side has */
     ms_ranges held, readable;
@@ -288,5 +288,5 @@ ms_error *ms_diff_cover(ms_diff *diff)
         return NULL;
     return ms_fail("none of that memory is in both '%s' and '%s'; 'memsnap show %s' lists what it "
                    "holds",
-                   diff->old->name, diff->new->name, diff->old->name);
+                   diff->old_name, diff->new_name, diff->old_name);
 }

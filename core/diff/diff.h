@@ -14,6 +14,7 @@
 #include "core/numeric/numbers.h"
 #include "core/select/selection.h"
 #include "core/snapshot/address_map.h"
+#include "core/snapshot/named.h"
 
 typedef enum {
     MS_CLASS_LOCAL,
@@ -59,8 +60,9 @@ typedef struct ms_diff_options {
     unsigned shown;         /* hidden classes to list all the same, as `1 << class` */
     bool raw;               /* maximal byte runs, and nothing hidden */
     ms_tolerance tolerance;
-    ms_shape shape;         /* for flat arrays of that many elements */
-    ms_direction direction; /* values that moved otherwise count as ignored */
+    ms_shape shape;          /* for flat arrays of that many elements */
+    ms_direction direction;  /* values that moved otherwise count as ignored */
+    ms_address_map *old_map; /* the old snapshot's, from an earlier diff; may be null */
 } ms_diff_options;
 
 /* Whether the two snapshots are of one process, and so how their memory is matched. */
@@ -74,8 +76,8 @@ typedef enum {
 typedef struct ms_diff_space {
     const struct ms_diff *diff;
     const char *name;
-    ms_memory *old, *new; /* one may be null */
-    ms_ranges readable;   /* on both sides, though perhaps not compared */
+    const ms_memory *old, *new; /* one may be null */
+    ms_ranges readable;         /* on both sides, though perhaps not compared */
     ms_ranges compared;
     ms_ranges ignored;
     ms_objects selected[2]; /* the diff's WHATs, then the snapshots'; each sorted and disjoint */
@@ -188,7 +190,8 @@ typedef struct ms_totals {
 } ms_totals;
 
 typedef struct ms_diff {
-    ms_snapshot *old, *new;  /* retained */
+    const ms_snapshot *old, *new; /* retained */
+    const char *old_name, *new_name;
     ms_diff_options options; /* its selections are borrowed */
     ms_processes processes;
     ms_work *work;
@@ -202,8 +205,8 @@ typedef struct ms_diff {
     struct ms_diff_heap *heap; /* see heap/heap.h */
 } ms_diff;
 
-ms_error *ms_diff_create(ms_snapshot *old, ms_snapshot *new, const ms_diff_options *options,
-                         ms_work *work, ms_diff **out);
+ms_error *ms_diff_create(ms_named_snapshot old, ms_named_snapshot new,
+                         const ms_diff_options *options, ms_work *work, ms_diff **out);
 void ms_diff_free(ms_diff *diff);
 MS_DEFINE_DROP(ms_diff, ms_diff_free)
 

@@ -19,14 +19,14 @@ typedef struct {
     unsigned left_in_group, left, warnings;
 } search;
 
-static uint8_t byte_at(ms_memory *memory, uint64_t address)
+static uint8_t byte_at(const ms_memory *memory, uint64_t address)
 {
     uint64_t value = 0;
     ms_memory_read_unsigned(memory, address, 1, &value);
     return (uint8_t)value;
 }
 
-static uint64_t text_length(ms_memory *memory, uint64_t start, uint64_t limit)
+static uint64_t text_length(const ms_memory *memory, uint64_t start, uint64_t limit)
 {
     uint64_t length = 0;
     for (uint8_t byte; length < limit && (byte = byte_at(memory, start + length)); length++)

@@ -2,27 +2,12 @@
 
 #include "core/file/records.h"
 
-void ms_snapshots_free(ms_snapshots *snapshots)
-{
-    MS_EACH (snapshot, snapshots)
-        ms_snapshot_release(*snapshot);
-    ms_array_free(snapshots);
-}
-
-ms_error *ms_snapshots_add(ms_snapshots *snapshots, ms_snapshot *snapshot)
-{
-    ms_error *error = MS_APPEND(snapshots, snapshot);
-    if (error)
-        ms_snapshot_release(snapshot);
-    return error;
-}
-
 static ms_error *write_tables(ms_chunk_writer *container, const ms_snapshots *snapshots,
                               ms_stream_plan *plan, ms_work *work)
 {
     MS_AUTO(ms_catalog_free) ms_catalog catalog = {.work = work};
-    MS_EACH (snapshot, snapshots)
-        MS_TRY(ms_catalog_add_snapshot(&catalog, *snapshot));
+    MS_EACH (entry, snapshots)
+        MS_TRY(ms_catalog_add_snapshot(&catalog, entry->snapshot));
     MS_TRY(ms_catalog_close(&catalog));
 
     MS_AUTO(ms_text_free) ms_text table = {0};
@@ -33,9 +18,9 @@ static ms_error *write_tables(ms_chunk_writer *container, const ms_snapshots *sn
         MS_TRY(ms_put_module(&table, &catalog, listed));
         MS_TRY(ms_chunk_writer_add(container, MS_CHUNK_MODULE, &table));
     }
-    MS_EACH (snapshot, snapshots) {
+    MS_EACH (entry, snapshots) {
         ms_text_truncate(&table, 0);
-        MS_TRY(ms_put_snapshot(&table, &catalog, *snapshot, plan, work));
+        MS_TRY(ms_put_snapshot(&table, &catalog, *entry, plan, work));
         MS_TRY(ms_chunk_writer_add(container, MS_CHUNK_SNAPSHOT, &table));
     }
     return NULL;
@@ -72,9 +57,7 @@ static ms_error *read_table(const ms_input *input, const ms_chunk *chunk, ms_tab
                              : ms_get_types(&in, tables);
     if (chunk->kind == MS_CHUNK_MODULE)
         return ms_get_module(&in, tables);
-    ms_snapshot *snapshot;
-    MS_TRY(ms_get_snapshot(&in, tables, &snapshot));
-    return ms_snapshots_add(out, snapshot);
+    return ms_get_snapshot(&in, tables, out);
 }
 
 static bool is_table(const ms_chunk *chunk)

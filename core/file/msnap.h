@@ -6,13 +6,7 @@
 
 #include "core/base/sink.h"
 #include "core/file/input.h"
-#include "core/snapshot/snapshot.h"
-
-/* It holds a reference to each. Start from `{0}`. */
-typedef MS_ARRAY(ms_snapshot *) ms_snapshots;
-void ms_snapshots_free(ms_snapshots *snapshots);
-/* Takes over the caller's reference, always. */
-ms_error *ms_snapshots_add(ms_snapshots *snapshots, ms_snapshot *snapshot);
+#include "core/snapshot/named.h"
 
 /* Nothing may be pending in `out`. `size` gets the bytes written. */
 ms_error *ms_msnap_write(const ms_snapshots *snapshots, ms_sink *out, ms_work *work,

@@ -8,6 +8,7 @@
 #include "core/file/catalog.h"
 #include "core/file/stream.h"
 #include "core/file/wire.h"
+#include "core/snapshot/named.h"
 
 /* What has been read of a file so far. */
 typedef struct ms_tables {
@@ -31,9 +32,10 @@ ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed
 ms_error *ms_get_module(ms_wire_reader *in, ms_tables *tables);
 
 /* Also adds the snapshot's bytes to `plan`. */
-ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_snapshot *snapshot,
+ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_named_snapshot named,
                           ms_stream_plan *plan, ms_work *work);
-ms_error *ms_get_snapshot(ms_wire_reader *in, const ms_tables *tables, ms_snapshot **out);
+/* Appends it to `out`. */
+ms_error *ms_get_snapshot(ms_wire_reader *in, const ms_tables *tables, ms_snapshots *out);
 
 void ms_put_thread(ms_text *out, const ms_catalog *catalog, const ms_thread *thread);
 /* The caller frees the thread's arrays, even after an error. */

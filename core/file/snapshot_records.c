@@ -10,7 +10,8 @@ static const char disorder[] = "ranges are empty, overlap or are out of order";
 #define LAST_SECOND UINT64_C(253402300799)
 
 /* Addresses count from the end of the run before, which keeps a fragmented heap's table small. */
-static ms_error *put_memory(ms_text *out, ms_memory *memory, ms_stream_plan *plan, ms_work *work)
+static ms_error *put_memory(ms_text *out, const ms_memory *memory, ms_stream_plan *plan,
+                            ms_work *work)
 {
     const ms_file_extents *extents;
     MS_TRY(ms_stream_plan_add(plan, memory, work, &extents));
@@ -62,11 +63,12 @@ static ms_error *get_memories(ms_wire_reader *in, const ms_tables *tables, ms_sn
         ms_wire_reader record = ms_wire_get_record(in);
         const char *name = ms_wire_get_string(&record);
         ms_platform platform = ms_wire_get_platform(&record);
-        ms_memory *memory = ms_snapshot_memory(snapshot, name);
-        if (!ms_wire_expect(in, memory == (has_host ? NULL : &snapshot->host),
-                            "a space is repeated"))
+        if (!ms_wire_expect(
+                in, ms_snapshot_memory(snapshot, name) == (has_host ? NULL : &snapshot->host),
+                "a space is repeated"))
             break;
-        if (!memory)
+        ms_memory *memory = &snapshot->host;
+        if (has_host)
             MS_TRY(ms_snapshot_add_device(snapshot, name, platform, &memory));
         has_host = true;
         memory->platform = platform;
@@ -184,7 +186,6 @@ static ms_error *get_places(ms_wire_reader *in, const ms_tables *tables, ms_snap
 
 static void put_identity(ms_text *out, const ms_snapshot *snapshot)
 {
-    ms_wire_put_string(out, snapshot->name);
     ms_wire_put_string(out, snapshot->location);
     ms_wire_put_string(out, snapshot->what);
     ms_wire_put(out, ms_min(snapshot->time < 0 ? 0 : (uint64_t)snapshot->time, LAST_SECOND));
@@ -198,7 +199,6 @@ static void put_identity(ms_text *out, const ms_snapshot *snapshot)
 
 static void get_identity(ms_wire_reader *in, ms_snapshot *snapshot)
 {
-    snapshot->name = ms_wire_get_string(in);
     snapshot->location = ms_wire_get_string(in);
     snapshot->what = ms_wire_get_string(in);
     snapshot->time = (int64_t)ms_wire_get_up_to(in, LAST_SECOND);
@@ -210,9 +210,11 @@ static void get_identity(ms_wire_reader *in, ms_snapshot *snapshot)
     snapshot->omits_anonymous = ms_wire_get(in) & 1;
 }
 
-ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_snapshot *snapshot,
+ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_named_snapshot named,
                           ms_stream_plan *plan, ms_work *work)
 {
+    const ms_snapshot *snapshot = named.snapshot;
+    ms_wire_put_string(out, named.name);
     put_identity(out, snapshot);
     put_set(out, &snapshot->asked);
     put_set(out, &snapshot->skipped);
@@ -271,12 +273,12 @@ static ms_error *get_contents(ms_wire_reader *in, const ms_tables *tables, ms_sn
     return ms_wire_check(in);
 }
 
-ms_error *ms_get_snapshot(ms_wire_reader *in, const ms_tables *tables, ms_snapshot **out)
+ms_error *ms_get_snapshot(ms_wire_reader *in, const ms_tables *tables, ms_snapshots *out)
 {
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *snapshot = NULL;
+    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *snapshot = NULL;
     MS_TRY(ms_snapshot_create(tables->module_set, tables->store, (ms_platform){0}, &snapshot));
     in->arena = &snapshot->arena;
+    const char *name = ms_wire_get_string(in);
     MS_TRY(get_contents(in, tables, snapshot));
-    *out = MS_TAKE(snapshot);
-    return NULL;
+    return ms_snapshots_add(out, name, snapshot);
 }

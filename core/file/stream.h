@@ -14,7 +14,7 @@ typedef struct ms_stream_piece {
 } ms_stream_piece;
 
 typedef struct ms_planned_memory {
-    ms_memory *memory;
+    const ms_memory *memory;
     ms_file_extents extents;
 } ms_planned_memory;
 
@@ -26,7 +26,7 @@ typedef struct ms_stream_plan {
 } ms_stream_plan;
 
 /* `out` says where the memory's bytes will be, and holds until the next memory is added. */
-ms_error *ms_stream_plan_add(ms_stream_plan *plan, ms_memory *memory, ms_work *work,
+ms_error *ms_stream_plan_add(ms_stream_plan *plan, const ms_memory *memory, ms_work *work,
                              const ms_file_extents **out);
 ms_error *ms_stream_write(const ms_stream_plan *plan, ms_chunk_writer *container, ms_work *work);
 void ms_stream_plan_free(ms_stream_plan *plan);

@@ -5,7 +5,7 @@
 
 typedef struct {
     ms_stream_plan *plan;
-    ms_memory *memory;
+    const ms_memory *memory;
     const ms_planned_memory *earlier; /* the same space in an earlier snapshot, or null */
     ms_file_extents *extents;
 } planner;
@@ -13,7 +13,7 @@ typedef struct {
 /* `part` is within one page. */
 static bool is_unchanged(const planner *p, const ms_extent *extent, ms_range part)
 {
-    ms_memory *earlier = p->earlier->memory;
+    const ms_memory *earlier = p->earlier->memory;
     const ms_extent *before = MS_FIND(&earlier->extents, part.start);
     if (before->range.end < part.end)
         return false;
@@ -71,7 +71,7 @@ static ms_error *plan_extent(const planner *p, const ms_extent *extent, ms_work 
     return NULL;
 }
 
-ms_error *ms_stream_plan_add(ms_stream_plan *plan, ms_memory *memory, ms_work *work,
+ms_error *ms_stream_plan_add(ms_stream_plan *plan, const ms_memory *memory, ms_work *work,
                              const ms_file_extents **out)
 {
     MS_TRY(MS_APPEND(&plan->memories, (ms_planned_memory){memory}));

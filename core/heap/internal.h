@@ -68,7 +68,7 @@ typedef MS_ARRAY(ms_node_id) ms_node_ids;
 
 struct ms_graph {
     const ms_blocks *blocks;
-    ms_snapshot *snapshot;
+    const ms_snapshot *snapshot;
     ms_address_map *address_map;
     ms_work *work;
     ms_memory_space memory;

@@ -90,7 +90,7 @@ static const uint8_t *find_in_store(const ms_memory *memory, ms_range bytes)
     return first ? first + bytes.start % MS_PAGE_SIZE : NULL;
 }
 
-static ms_error *view(const survey *job, ms_memory *memory, ms_range indexes, uint8_t *buffer,
+static ms_error *view(const survey *job, const ms_memory *memory, ms_range indexes, uint8_t *buffer,
                       const uint8_t **out)
 {
     ms_range bytes = bytes_of(job, indexes);

@@ -16,7 +16,7 @@ const char *ms_change_type_name(const ms_change *change)
     return type ? type->name : NULL;
 }
 
-ms_error *ms_write_hex(ms_sink *out, ms_memory *memory, ms_range range, ms_work *work)
+ms_error *ms_write_hex(ms_sink *out, const ms_memory *memory, ms_range range, ms_work *work)
 {
     for (uint64_t at = range.start; at < range.end && !out->error;) {
         size_t size;

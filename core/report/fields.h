@@ -9,7 +9,7 @@ const char *ms_kind_name(ms_change_kind kind);
 const char *ms_change_type_name(const ms_change *change);
 
 /* The bytes of `range` in hex, streamed: a run can be gigabytes long. */
-ms_error *ms_write_hex(ms_sink *out, ms_memory *memory, ms_range range, ms_work *work);
+ms_error *ms_write_hex(ms_sink *out, const ms_memory *memory, ms_range range, ms_work *work);
 
 /* The exact value of a scalar, a char array or a container, unescaped. False if it has only bytes.
  */

@@ -38,12 +38,12 @@ void ms_write_remark(ms_sink *out, const char *label, const char *text)
     ms_sink_add(out, "\n");
 }
 
-void ms_write_saved(ms_sink *out, const ms_snapshot *snapshot)
+void ms_write_saved(ms_sink *out, const char *name, const ms_snapshot *snapshot)
 {
     uint64_t unreadable = unreadable_size(&snapshot->host);
     MS_EACH (device, &snapshot->devices)
         unreadable += unreadable_size(device);
-    ms_sink_format(out, "Saved %s (", snapshot->name);
+    ms_sink_format(out, "Saved %s (", name);
     ms_sink_add_name(out, snapshot->location);
     ms_sink_format(out, "): %s of ", ms_size(ms_snapshot_size(snapshot)).text);
     ms_sink_add_name(out, what_of(snapshot));
@@ -54,19 +54,19 @@ void ms_write_saved(ms_sink *out, const ms_snapshot *snapshot)
     ms_sink_add(out, "\n");
 }
 
-void ms_write_snapshot_table(ms_sink *out, ms_snapshot *const *snapshots, size_t count)
+void ms_write_snapshot_table(ms_sink *out, const ms_snapshots *snapshots)
 {
     int name_width = 4, place_width = 5;
-    for (size_t i = 0; i < count; i++) {
-        name_width = (int)ms_max((uint64_t)name_width, strlen(snapshots[i]->name));
+    MS_EACH (entry, snapshots) {
+        name_width = (int)ms_max((uint64_t)name_width, strlen(entry->name));
         place_width =
-            (int)ms_max((uint64_t)place_width, ms_min(strlen(snapshots[i]->location), 40));
+            (int)ms_max((uint64_t)place_width, ms_min(strlen(entry->snapshot->location), 40));
     }
     ms_sink_format(out, "%-*s  %10s  %-8s  %7s  %-*s  WHAT\n", name_width, "NAME", "SIZE", "TIME",
                    "PID", place_width, "WHERE");
-    for (size_t i = 0; i < count; i++) {
-        const ms_snapshot *snapshot = snapshots[i];
-        ms_sink_format(out, "%-*s  %10s  %-8s  %7" PRIu64 "  ", name_width, snapshot->name,
+    MS_EACH (entry, snapshots) {
+        const ms_snapshot *snapshot = entry->snapshot;
+        ms_sink_format(out, "%-*s  %10s  %-8s  %7" PRIu64 "  ", name_width, entry->name,
                        ms_size(ms_snapshot_size(snapshot)).text, clock_time(snapshot, "%T").text,
                        snapshot->pid);
         ms_sink_add_name(out, snapshot->location);
@@ -139,10 +139,10 @@ static ms_error *write_memory(ms_sink *out, const ms_memory *memory, const ms_ma
     return NULL;
 }
 
-ms_error *ms_write_inventory(ms_sink *out, const ms_snapshot *snapshot, bool all)
+ms_error *ms_write_inventory(ms_sink *out, const char *name, const ms_snapshot *snapshot, bool all)
 {
     size_t limit = all ? SIZE_MAX : RANGES_ON_A_SCREEN;
-    ms_sink_format(out, "%s: %s of ", snapshot->name, ms_size(ms_snapshot_size(snapshot)).text);
+    ms_sink_format(out, "%s: %s of ", name, ms_size(ms_snapshot_size(snapshot)).text);
     ms_sink_add_name(out, what_of(snapshot));
     ms_sink_add(out, "\nTaken at ");
     ms_sink_add_name(out, snapshot->location);

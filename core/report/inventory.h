@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/base/sink.h"
-#include "core/snapshot/snapshot.h"
+#include "core/snapshot/named.h"
 
 /* One line about a snapshot that has just been taken. */
-void ms_write_saved(ms_sink *out, const ms_snapshot *snapshot);
-void ms_write_snapshot_table(ms_sink *out, ms_snapshot *const *snapshots, size_t count);
-ms_error *ms_write_inventory(ms_sink *out, const ms_snapshot *snapshot, bool all);
+void ms_write_saved(ms_sink *out, const char *name, const ms_snapshot *snapshot);
+void ms_write_snapshot_table(ms_sink *out, const ms_snapshots *snapshots);
+ms_error *ms_write_inventory(ms_sink *out, const char *name, const ms_snapshot *snapshot, bool all);
 
 /* "note: TEXT" or "warning: TEXT". */
 void ms_write_remark(ms_sink *out, const char *label, const char *text);

@@ -130,7 +130,7 @@ static ms_error *take_text(ms_json *json, const char *key, ms_text *value, bool 
     return error;
 }
 
-static ms_error *write_exact_value(ms_json *json, const char *key, ms_memory *memory,
+static ms_error *write_exact_value(ms_json *json, const char *key, const ms_memory *memory,
                                    const ms_type *type, uint64_t address)
 {
     ms_text value = {0};
@@ -376,11 +376,12 @@ static void write_call(ms_json *json, const ms_traced_call *call)
     ms_json_end(json);
 }
 
-static void write_side(ms_json *json, const char *key, const ms_snapshot *snapshot)
+static void write_side(ms_json *json, const char *key, const char *name,
+                       const ms_snapshot *snapshot)
 {
     ms_json_begin_object(json, key);
     ms_json_unsigned(json, "pid", snapshot->pid);
-    ms_json_string(json, "name", snapshot->name);
+    ms_json_string(json, "name", name);
     ms_json_string(json, "location", snapshot->location);
     ms_json_end(json);
 }
@@ -414,8 +415,8 @@ ms_error *ms_write_json(const ms_report *report, ms_json_body *body)
     ms_json_unsigned(json, "schema", SCHEMA);
     if (report->call)
         write_call(json, report->call);
-    write_side(json, "old", diff->old);
-    write_side(json, "new", diff->new);
+    write_side(json, "old", diff->old_name, diff->old);
+    write_side(json, "new", diff->new_name, diff->new);
     w.listed_bytes = body ? ms_diff_visible(diff) : 0;
     unsigned depth = json->depth;
     ms_error *error = body ? body(report, json) : write_lists(&w);

@@ -6,11 +6,11 @@
 #include "core/snapshot/snapshot.h"
 
 /* Values come from `memory`. Heap blocks are found only if `snapshot` holds the heap's bytes. */
-ms_error *ms_write_address(ms_sink *out, ms_snapshot *snapshot, ms_space *memory, uint64_t address,
-                           ms_work *work);
+ms_error *ms_write_address(ms_sink *out, const ms_snapshot *snapshot, ms_space *memory,
+                           uint64_t address, ms_work *work);
 /* Writes nothing unless one of the snapshot's device buffers holds the address. */
-ms_error *ms_write_device_address(ms_sink *out, const ms_snapshot *snapshot, uint64_t address,
-                                  bool *found);
+ms_error *ms_write_device_address(ms_sink *out, const char *name, const ms_snapshot *snapshot,
+                                  uint64_t address, bool *found);
 
 /* A line for each module, in search order, that defines `name` or only refers to it. `memory` may
  * be null. */

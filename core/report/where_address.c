@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     ms_sink *out;
-    ms_snapshot *snapshot;
+    const ms_snapshot *snapshot;
     ms_space *memory;
     uint64_t address;
 } question;
@@ -140,8 +140,8 @@ static ms_error *write_heap(const question *q, ms_address_map *address_map, ms_w
     return ms_text_check(&referrers);
 }
 
-ms_error *ms_write_address(ms_sink *out, ms_snapshot *snapshot, ms_space *memory, uint64_t address,
-                           ms_work *work)
+ms_error *ms_write_address(ms_sink *out, const ms_snapshot *snapshot, ms_space *memory,
+                           uint64_t address, ms_work *work)
 {
     const question q = {out, snapshot, memory, address};
     MS_AUTO(ms_address_map_drop) ms_address_map *address_map = NULL;
@@ -158,15 +158,15 @@ ms_error *ms_write_address(ms_sink *out, ms_snapshot *snapshot, ms_space *memory
     return has_heap ? write_heap(&q, address_map, work) : NULL;
 }
 
-ms_error *ms_write_device_address(ms_sink *out, const ms_snapshot *snapshot, uint64_t address,
-                                  bool *found)
+ms_error *ms_write_device_address(ms_sink *out, const char *name, const ms_snapshot *snapshot,
+                                  uint64_t address, bool *found)
 {
     MS_EACH (object, &snapshot->objects) {
         if (!object->space || !object->name || !ms_range_has(object->range, address))
             continue;
         *found = true;
         ms_sink_format(out, "0x%" PRIx64 "\n", address);
-        line(out, "space", "%s, as of snapshot %s", object->space, snapshot->name);
+        line(out, "space", "%s, as of snapshot %s", object->space, name);
         return write_object(out, snapshot->host.platform, NULL, object, address);
     }
     return NULL;

@@ -125,7 +125,7 @@ static ms_error *require_held(const ms_memory *memory, const ms_ranges *ranges, 
                    missing.count > 1 ? " and elsewhere" : "", problem);
 }
 
-static ms_error *compare(ms_restore *plan, ms_memory *saved, ms_memory *present,
+static ms_error *compare(ms_restore *plan, const ms_memory *saved, const ms_memory *present,
                          const ms_ranges *ranges, ms_work *work)
 {
     MS_TRY(require_held(saved, ranges, "is not in the snapshot; 'memsnap show' lists what is"));
@@ -155,8 +155,9 @@ static ms_error *check_pools(ms_restore *plan)
     return NULL;
 }
 
-ms_error *ms_restore_plan_host(ms_restore *plan, ms_snapshot *saved, ms_snapshot *present,
-                               const ms_selection *only, bool force, ms_work *work)
+ms_error *ms_restore_plan_host(ms_restore *plan, const ms_snapshot *saved,
+                               const ms_snapshot *present, const ms_selection *only, bool force,
+                               ms_work *work)
 {
     MS_AUTO(ms_array_free) ms_ranges ranges = {0};
     plan->present = present;
@@ -177,7 +178,7 @@ ms_error *ms_restore_plan_host(ms_restore *plan, ms_snapshot *saved, ms_snapshot
     return NULL;
 }
 
-ms_error *ms_restore_check_heap(ms_restore *plan, ms_snapshot *whole, ms_work *work)
+ms_error *ms_restore_check_heap(ms_restore *plan, const ms_snapshot *whole, ms_work *work)
 {
     MS_AUTO(ms_blocks_free) ms_blocks blocks = {0};
     MS_TRY(ms_blocks_read(&blocks, whole, NULL, work));
@@ -193,8 +194,8 @@ ms_error *ms_restore_check_heap(ms_restore *plan, ms_snapshot *whole, ms_work *w
     return NULL;
 }
 
-ms_error *ms_restore_plan_device(ms_restore *plan, ms_snapshot *saved, ms_snapshot *present,
-                                 const ms_object *part, ms_work *work)
+ms_error *ms_restore_plan_device(ms_restore *plan, const ms_snapshot *saved,
+                                 const ms_snapshot *present, const ms_object *part, ms_work *work)
 {
     ms_range range = part->range;
     return compare(plan, ms_snapshot_memory(saved, part->space),
@@ -206,7 +207,7 @@ static void keep_unselected_bits(ms_restore *plan, ms_range range, uint8_t *byte
 {
     if (!plan->unselected_bits)
         return;
-    ms_memory *present = plan->delta.new;
+    const ms_memory *present = plan->delta.new;
     MS_EACH (field, plan->unselected_bits) {
         for (unsigned bit = field->offset; bit < field->offset + field->size; bit++) {
             uint64_t address = field->address + bit / 8, now;

@@ -20,11 +20,12 @@ typedef struct ms_restore {
 } ms_restore;
 
 /* `only` is null for all that `saved` holds. `force` allows a local whose frame is another. */
-ms_error *ms_restore_plan_host(ms_restore *plan, ms_snapshot *saved, ms_snapshot *present,
-                               const ms_selection *only, bool force, ms_work *work);
+ms_error *ms_restore_plan_host(ms_restore *plan, const ms_snapshot *saved,
+                               const ms_snapshot *present, const ms_selection *only, bool force,
+                               ms_work *work);
 /* Refuses to write where malloc has taken the memory back. `whole` is the process as it is now. */
-ms_error *ms_restore_check_heap(ms_restore *plan, ms_snapshot *whole, ms_work *work);
-ms_error *ms_restore_plan_device(ms_restore *plan, ms_snapshot *saved, ms_snapshot *present,
-                                 const ms_object *part, ms_work *work);
+ms_error *ms_restore_check_heap(ms_restore *plan, const ms_snapshot *whole, ms_work *work);
+ms_error *ms_restore_plan_device(ms_restore *plan, const ms_snapshot *saved,
+                                 const ms_snapshot *present, const ms_object *part, ms_work *work);
 ms_error *ms_restore_apply(ms_restore *plan, ms_space *to, ms_work *work);
 void ms_restore_free(ms_restore *plan);

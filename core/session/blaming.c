@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     ms_blame record;
-    uint64_t told; /* the writes up to this number are no news */
+    uint64_t reported; /* how many of the writes the user has been shown */
 } blaming;
 
 static void destroy(void *state)
@@ -32,7 +32,7 @@ ms_error *ms_blaming_record(ms_operation *op, ms_blame **out)
     MS_TRY(blaming_of(op, &state));
     *out = &state->record;
     MS_TRY(ms_blame_review(*out, op->host.target));
-    state->told = state->record.writes;
+    state->reported = state->record.writes;
     return NULL;
 }
 
@@ -48,9 +48,9 @@ ms_error *ms_blaming_stopped(ms_operation *op)
     blaming *state;
     ms_blame *record;
     MS_TRY(blaming_of(op, &state));
-    uint64_t told = state->told;
+    uint64_t reported = state->reported;
     MS_TRY(ms_blaming_record(op, &record));
-    return ms_blame_print_unseen(record, told, ms_operation_out(op));
+    return ms_blame_print_unseen(record, reported, ms_operation_out(op));
 }
 
 typedef struct {
@@ -76,32 +76,35 @@ static ms_error *offer_field(void *context, const ms_change *change)
     return NULL;
 }
 
-static ms_error *offer_since(ms_operation *op, ms_snapshot *old, const ms_selection *selection,
+static ms_error *offer_since(ms_operation *op, ms_named_snapshot old, const ms_selection *selection,
                              ms_text *out)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_AUTO(ms_diff_drop) ms_diff *diff = NULL;
     MS_TRY(ms_take_begin(op, &capture));
-    MS_TRY(ms_take_reread(op, &capture, old, selection, true));
-    MS_TRY(ms_diff_create(old, capture.snapshot, &(ms_diff_options){.only = selection},
-                          op->host.work, &diff));
+    MS_TRY(ms_take_reread(op, &capture, old.snapshot, selection, true));
+    MS_TRY(ms_diff_create(old, (ms_named_snapshot){MS_LIVE_NAME, capture.snapshot},
+                          &(ms_diff_options){.only = selection}, op->host.work, &diff));
     return ms_diff_walk(diff, &(ms_visitor){offer_field, NULL, &(offers){out}});
 }
 
-/* The latest snapshot may be of this very moment, so earlier ones are tried too. */
+/*
+ * The error for a WHAT that is too large to watch. It offers the fields that changed since a
+ * snapshot. The latest may be of this very moment, so earlier ones are tried too.
+ */
 static ms_error *refuse_large(ms_operation *op, const ms_snapshot *layout,
                               const ms_selection *selection)
 {
     MS_AUTO(ms_text_free) ms_text fields = {0};
     const ms_workspace *workspace = op->workspace;
-    ms_snapshot *old = NULL;
+    ms_named_snapshot old = {0};
     for (size_t i = workspace->snapshots.count, tried = 0;
          i-- && tried < SNAPSHOTS_CONSULTED && !fields.length;) {
         old = workspace->snapshots.items[i];
         MS_AUTO(ms_array_free) ms_ranges held = {0};
-        MS_TRY(ms_memory_ranges(&old->host, MS_READABLE_STATES, &held));
+        MS_TRY(ms_memory_ranges(&old.snapshot->host, MS_READABLE_STATES, &held));
         MS_TRY(ms_ranges_intersect(&held, &selection->ranges));
-        if (old->process_id != layout->process_id || !held.count)
+        if (old.snapshot->process_id != layout->process_id || !held.count)
             continue;
         tried++;
         MS_TRY(offer_since(op, old, selection, &fields));
@@ -111,7 +114,7 @@ static ms_error *refuse_large(ms_operation *op, const ms_snapshot *layout,
                    layout->host.platform.pointer_size,
                    fields.length ? "these fields have changed since '"
                                  : "name a field, or find one with 'memsnap save' and 'memdiff'",
-                   fields.length ? old->name : "", fields.length ? "':" : "",
+                   fields.length ? old.name : "", fields.length ? "':" : "",
                    ms_text_string(&fields));
 }
 
@@ -142,7 +145,7 @@ ms_error *ms_blaming_watch(ms_operation *op, const char *const *words, size_t co
     MS_TRY(blaming_of(op, &state));
     MS_TRY(ms_blaming_stopped(op));
 
-    /* A mistake must not cost the record of an earlier hunt. */
+    /* Keep the earlier record until every word is being watched. */
     MS_AUTO(ms_blame_free) ms_blame earlier = {0};
     ms_blame *record = &state->record;
     bool is_new = !ms_blame_is_watching(record);
@@ -163,6 +166,6 @@ ms_error *ms_blaming_watch(ms_operation *op, const char *const *words, size_t co
         *record = earlier;
         earlier = failed;
     }
-    state->told = record->writes;
+    state->reported = record->writes;
     return error;
 }

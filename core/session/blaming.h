@@ -1,4 +1,4 @@
-/* A target's blame record, for `memsnap blame` and for the stops at which it has news. */
+/* A target's blame record, for `memsnap blame` and for reporting at each stop. */
 #pragma once
 
 #include "core/blame/blame.h"
@@ -10,5 +10,5 @@ ms_error *ms_blaming_record(ms_operation *op, ms_blame **out);
 ms_error *ms_blaming_watch(ms_operation *op, const char *const *words, size_t count);
 
 bool ms_blaming_is_active(ms_operation *op);
-/* Tells of the changes that no watchpoint saw, each once. */
+/* Prints the changes that no watchpoint saw, each once. */
 ms_error *ms_blaming_stopped(ms_operation *op);

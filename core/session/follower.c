@@ -12,7 +12,7 @@ void ms_follower_free(ms_follower *follower)
     free(follower);
 }
 
-static void remember(ms_follower *follower, ms_snapshot *present)
+static void remember(ms_follower *follower, const ms_snapshot *present)
 {
     ms_snapshot_drop(&follower->last);
     follower->last = ms_snapshot_retain(present);
@@ -20,12 +20,12 @@ static void remember(ms_follower *follower, ms_snapshot *present)
 
 static ms_error *begin_in(ms_follower *follower, ms_operation *op, ms_capture *capture)
 {
-    MS_TRY(ms_take_into(op, capture, "now", &follower->what, NULL));
+    MS_TRY(ms_take_into(op, capture, &follower->what, NULL));
     /* A mistake in --ignore should show before the program has moved. */
     MS_AUTO(ms_comparison_free) ms_comparison unused = {0};
     ms_scope scope = ms_capture_scope(capture);
-    MS_TRY(ms_view_resolve(op, &follower->view, &scope, capture->snapshot, capture->snapshot,
-                           &unused));
+    ms_named_snapshot now = {MS_LIVE_NAME, capture->snapshot};
+    MS_TRY(ms_comparison_ignore(&unused, op, &follower->view, &scope, now, now));
     remember(follower, capture->snapshot);
     MS_EACH (hint, &capture->snapshot->hints)
         ms_write_remark(ms_operation_out(op), "note", *hint);
@@ -41,7 +41,7 @@ ms_error *ms_follower_begin(ms_follower *follower, ms_operation *op)
 
 /* `before` gets what the present replaces, and stays null in a new run. */
 static ms_error *advance(ms_follower *follower, ms_operation *op, ms_capture *capture,
-                         ms_snapshot **before)
+                         const ms_snapshot **before)
 {
     MS_TRY(ms_take_begin_step(op, capture));
     if (!follower->last || follower->last->process_id != capture->snapshot->process_id)
@@ -55,7 +55,7 @@ static ms_error *advance(ms_follower *follower, ms_operation *op, ms_capture *ca
 ms_error *ms_follower_catch_up(ms_follower *follower, ms_operation *op)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *before = NULL;
+    MS_AUTO(ms_snapshot_drop) const ms_snapshot *before = NULL;
     return advance(follower, op, &capture, &before);
 }
 
@@ -83,7 +83,7 @@ static ms_error *print(ms_follower *follower, ms_operation *op, ms_diff *diff, u
 }
 
 ms_error *ms_follower_report(ms_follower *follower, ms_operation *op, uint64_t index,
-                             ms_snapshot **before)
+                             const ms_snapshot **before)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     *before = NULL;
@@ -93,10 +93,10 @@ ms_error *ms_follower_report(ms_follower *follower, ms_operation *op, uint64_t i
 
     MS_AUTO(ms_comparison_free) ms_comparison comparison = {0};
     ms_scope scope = ms_capture_scope(&capture);
+    ms_named_snapshot old = {MS_LIVE_NAME, *before}, new = {MS_LIVE_NAME, capture.snapshot};
     /* A local that --ignore names is out of scope after its function has returned. */
-    MS_TRY(ms_error_except(
-        ms_view_resolve(op, &follower->view, &scope, *before, capture.snapshot, &comparison),
-        MS_ERROR_NOT_FOUND));
-    MS_TRY(ms_view_compare(op, &follower->view, *before, capture.snapshot, &comparison));
+    MS_TRY(ms_error_except(ms_comparison_ignore(&comparison, op, &follower->view, &scope, old, new),
+                           MS_ERROR_NOT_FOUND));
+    MS_TRY(ms_comparison_diff(&comparison, &follower->view, old, new, op->host.work));
     return print(follower, op, comparison.diff, index);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/base/file.h"
+#include "core/session/comparison.h"
 #include "core/session/take.h"
-#include "core/session/view.h"
 
 /* The snapshot from before the last step, for a closer look with memdiff. */
 #define MS_PREVIOUS_NAME "_prev"
@@ -11,8 +11,8 @@
 typedef struct ms_follower {
     ms_what what;
     ms_view view;
-    ms_file *file;     /* for -o */
-    ms_snapshot *last; /* null until there is a process to take it of */
+    ms_file *file;           /* for -o */
+    const ms_snapshot *last; /* null until there is a process to take it of */
     bool has_written;
     ms_arena arena;
 } ms_follower;
@@ -29,4 +29,4 @@ ms_error *ms_follower_catch_up(ms_follower *follower, ms_operation *op);
  * compared with, retained; it stays null in a new run, where there is nothing to compare yet.
  */
 ms_error *ms_follower_report(ms_follower *follower, ms_operation *op, uint64_t index,
-                             ms_snapshot **before);
+                             const ms_snapshot **before);

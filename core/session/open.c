@@ -68,32 +68,39 @@ static ms_error *open_snapshot_file(ms_operation *op, ms_opened *opened)
     MS_AUTO(ms_text_free) ms_text names = {0};
     MS_TRY(ms_msnap_read(opened->input, op->session->module_set, op->session->store, op->host.work,
                          &all));
-    MS_EACH (snapshot, &all) {
-        if (!opened->choice || strcmp(opened->choice, (*snapshot)->name) == 0)
-            MS_TRY(ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(*snapshot)));
-        ms_text_format(&names, "%s%s", names.length ? ", " : "", (*snapshot)->name);
-    }
+    MS_EACH (entry, &all)
+        if (!opened->choice || strcmp(opened->choice, entry->name) == 0)
+            MS_TRY(ms_snapshots_add(&opened->snapshots, entry->name, entry->snapshot));
     if (opened->snapshots.count)
         return NULL;
+    ms_snapshots_format_names(&all, &names);
     return ms_fail("no snapshot is named '%s'; it has %s", opened->choice, ms_text_string(&names));
+}
+
+static ms_error *add_named_after_file(ms_opened *opened, const ms_snapshot *snapshot)
+{
+    return ms_snapshots_add(&opened->snapshots, ms_base_name(opened->input->path), snapshot);
+}
+
+static ms_error *give_dump_type(ms_snapshot *dump, const char *type)
+{
+    const ms_type *element;
+    ms_object *whole = dump->objects.items;
+    MS_TRY(ms_resolve_type(&(ms_scope){dump}, type, &element));
+    MS_TRY(ms_object_view_as(whole, element, dump->module_set, &dump->arena));
+    whole->name = "dump";
+    return NULL;
 }
 
 static ms_error *open_dump(ms_operation *op, const ms_open_settings *settings, ms_opened *opened)
 {
-    ms_snapshot *snapshot;
+    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *dump = NULL;
     ms_platform platform = {.pointer_size = 8, .big_endian = settings->is_big_endian};
-    MS_TRY(ms_snapshot_create(op->session->module_set, op->session->store, platform, &snapshot));
-    MS_TRY(ms_snapshots_add(&opened->snapshots, snapshot));
-    MS_TRY(ms_dump_read(opened->input, settings->base, snapshot));
-    const char *type = settings->type;
-    if (!type || !snapshot->objects.count)
-        return NULL;
-    const ms_type *element;
-    ms_object *whole = snapshot->objects.items;
-    MS_TRY(ms_resolve_type(&(ms_scope){snapshot}, type, &element));
-    MS_TRY(ms_object_view_as(whole, element, snapshot->module_set, &snapshot->arena));
-    whole->name = "dump";
-    return NULL;
+    MS_TRY(ms_snapshot_create(op->session->module_set, op->session->store, platform, &dump));
+    MS_TRY(ms_dump_read(opened->input, settings->base, dump));
+    if (settings->type && dump->objects.count)
+        MS_TRY(give_dump_type(dump, settings->type));
+    return add_named_after_file(opened, dump);
 }
 
 static uint64_t lowest_address(const ms_snapshot *snapshot)
@@ -101,8 +108,11 @@ static uint64_t lowest_address(const ms_snapshot *snapshot)
     return snapshot->mappings.count ? snapshot->mappings.items[0].range.start : 0;
 }
 
-/* A capture knows a process by a secret in its thread descriptors, which a core may lack. */
-static void settle_process(ms_opened *opened, ms_snapshot *snapshot, const ms_snapshot *sibling)
+/*
+ * A capture identifies a process by random bytes in its thread descriptors. If the core lacks
+ * those, this guesses from its pid and its lowest address.
+ */
+static void identify_process(ms_opened *opened, ms_snapshot *snapshot, const ms_snapshot *sibling)
 {
     opened->is_process_certain = false;
     MS_EACH (thread, &snapshot->threads) {
@@ -140,8 +150,8 @@ static ms_error *open_core(ms_operation *op, const ms_open_settings *settings,
                                                           session->store, &memo, op->host.work}));
     MS_TRY(ms_capture_frames(&capture, &(ms_ranges){&everything, 1, 1}));
     MS_TRY(ms_core_fill(core, capture.snapshot));
-    settle_process(opened, capture.snapshot, sibling);
-    return ms_snapshots_add(&opened->snapshots, ms_snapshot_retain(capture.snapshot));
+    identify_process(opened, capture.snapshot, sibling);
+    return add_named_after_file(opened, capture.snapshot);
 }
 
 ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
@@ -152,11 +162,9 @@ ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
     opened->is_process_certain = true;
     if (opened->kind == MS_OPENED_SNAPSHOTS)
         return ms_error_wrap(open_snapshot_file(op, opened), "%s", path);
-    MS_TRY(ms_error_wrap(opened->kind == MS_OPENED_CORE ? open_core(op, settings, sibling, opened)
-                                                        : open_dump(op, settings, opened),
-                         "%s", path));
-    ms_snapshot *snapshot = opened->snapshots.items[0];
-    return ms_snapshot_set(snapshot, &snapshot->name, ms_base_name(path));
+    if (opened->kind == MS_OPENED_CORE)
+        return ms_error_wrap(open_core(op, settings, sibling, opened), "%s", path);
+    return ms_error_wrap(open_dump(op, settings, opened), "%s", path);
 }
 
 void ms_opened_free(ms_opened *opened)

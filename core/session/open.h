@@ -28,13 +28,13 @@ typedef struct ms_opened {
     bool is_process_certain; /* false for a core that lacks what tells one process from another */
 } ms_opened;
 
-/* Opens FILE or FILE:NAME and tells its kind. */
+/* Opens FILE or FILE:NAME and detects its kind. */
 ms_error *ms_open_file(ms_operation *op, const ms_open_settings *settings, const char *word,
                        ms_opened *out);
 /*
  * Makes its snapshots, in place of any made before. A core or a dump is named after its file. A
- * core whose run is not certain is taken for the same process as `sibling`, which may be null, if
- * their pids and lowest addresses agree.
+ * core whose process is not certain is taken for the same process as `sibling`, which may be null,
+ * if their pids and lowest addresses agree.
  */
 ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
                             const ms_snapshot *sibling, ms_opened *opened);

@@ -15,7 +15,7 @@ void ms_page_tracking_end(ms_page_tracking *tracking)
 {
     ms_tracker_drop(&tracking->tracker);
     tracking->tracker = NULL;
-    tracking->has_told_doubt = false;
+    tracking->has_reported_pause = false;
 }
 
 bool ms_page_tracking_review(ms_page_tracking *tracking, const ms_capture *capture)
@@ -47,13 +47,14 @@ static ms_error *find_unchanged(ms_page_tracking *tracking, ms_capture *capture,
                                 const ms_ranges *scope, const ms_snapshot *base, ms_ranges *out)
 {
     ms_snapshot *snapshot = capture->snapshot;
-    const char *doubt;
+    const char *pause_reason;
     MS_TRY(ms_tracker_scan(tracking->tracker, snapshot, scope, base ? base->stamp : 0,
-                           capture->setup.work, out, &doubt));
-    if (!doubt || tracking->has_told_doubt)
+                           capture->setup.work, out, &pause_reason));
+    if (!pause_reason || tracking->has_reported_pause)
         return NULL;
-    tracking->has_told_doubt = true;
-    return hint(snapshot, ms_arena_format(&snapshot->arena, "tracking is paused while %s", doubt));
+    tracking->has_reported_pause = true;
+    return hint(snapshot,
+                ms_arena_format(&snapshot->arena, "tracking is paused while %s", pause_reason));
 }
 
 ms_error *ms_capture_tracked(ms_operation *op, ms_capture *capture, const ms_selection *selection,

@@ -6,9 +6,9 @@
 
 typedef struct ms_page_tracking {
     ms_tracker *tracker; /* null while it is off */
-    uint64_t target_process_id,
-        process_id; /* the process, and the program in it, that the tracker is for */
-    bool has_told_doubt, has_hinted;
+    /* The process, and the program in it, that the tracker is for. */
+    uint64_t target_process_id, process_id;
+    bool has_reported_pause, has_hinted;
 } ms_page_tracking;
 
 ms_error *ms_page_tracking_of(ms_operation *op, ms_page_tracking **out);

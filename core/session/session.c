@@ -29,10 +29,8 @@ static void free_workspace(ms_workspace *workspace)
             entry->feature->destroy(entry->state);
         free(entry->state);
     }
-    MS_EACH (snapshot, &workspace->snapshots)
-        ms_snapshot_release(*snapshot);
     ms_array_free(&workspace->features);
-    ms_array_free(&workspace->snapshots);
+    ms_snapshots_free(&workspace->snapshots);
     ms_process_memo_free(&workspace->memo);
     free(workspace);
 }
@@ -113,7 +111,7 @@ ms_error *ms_workspace_feature(ms_workspace *workspace, const ms_feature *featur
 
 ms_error *ms_check_snapshot_name(const char *name)
 {
-    if (strcmp(name, "now") == 0)
+    if (strcmp(name, MS_LIVE_NAME) == 0)
         return ms_fail("'now' is reserved for live memory; choose another snapshot name");
     bool valid = name[0] && name[0] != '-' && strlen(name) <= NAME_LIMIT;
     for (const unsigned char *c = (const void *)name; *c; c++)
@@ -125,19 +123,19 @@ ms_error *ms_check_snapshot_name(const char *name)
     return NULL;
 }
 
-ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name, ms_snapshot **out)
+ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name, ms_named_snapshot *out)
 {
     size_t count = workspace->snapshots.count;
     MS_AUTO(ms_text_free) ms_text known = {0};
     for (size_t age = 0; age < count; age++) {
-        ms_snapshot *snapshot = workspace->snapshots.items[count - 1 - age];
-        if (!name || strcmp(snapshot->name, name) == 0) {
-            *out = snapshot;
+        ms_named_snapshot entry = workspace->snapshots.items[count - 1 - age];
+        if (!name || strcmp(entry.name, name) == 0) {
+            *out = entry;
             return NULL;
         }
         if (age <= NAMES_IN_AN_ERROR)
             ms_text_format(&known, "%s%s", age ? ", " : "",
-                           age < NAMES_IN_AN_ERROR ? snapshot->name : "...");
+                           age < NAMES_IN_AN_ERROR ? entry.name : "...");
     }
     if (!name)
         return ms_fail_as(MS_ERROR_NOT_FOUND,
@@ -149,28 +147,24 @@ ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name, ms_
                       ms_text_string(&known));
 }
 
-ms_error *ms_workspace_keep(ms_workspace *workspace, ms_snapshot *snapshot)
+ms_error *ms_workspace_keep(ms_workspace *workspace, const char *name, const ms_snapshot *snapshot)
 {
+    ms_snapshots *all = &workspace->snapshots;
     MS_TRY(ms_swallowed_check());
-    MS_TRY(MS_APPEND(&workspace->snapshots, ms_snapshot_retain(snapshot)));
-    for (size_t i = 0; i + 1 < workspace->snapshots.count; i++) {
-        if (strcmp(workspace->snapshots.items[i]->name, snapshot->name) == 0) {
-            ms_workspace_forget(workspace, workspace->snapshots.items[i]);
-            break;
-        }
-    }
+    MS_TRY(ms_snapshots_add(all, name, snapshot));
+    size_t first = (size_t)(ms_snapshots_find(all, name) - all->items);
+    if (first != all->count - 1)
+        ms_snapshots_remove(all, first);
     return NULL;
 }
 
-void ms_workspace_forget(ms_workspace *workspace, const ms_snapshot *snapshot)
+ms_error *ms_workspace_keep_as_oldest(ms_workspace *workspace, const char *name,
+                                      const ms_snapshot *snapshot)
 {
-    ms_snapshot **items = workspace->snapshots.items;
-    for (size_t i = 0; i < workspace->snapshots.count; i++) {
-        if (items[i] == snapshot) {
-            ms_snapshot_release(items[i]);
-            workspace->snapshots.count--;
-            memmove(items + i, items + i + 1, (workspace->snapshots.count - i) * sizeof(void *));
-            return;
-        }
-    }
+    ms_snapshots *all = &workspace->snapshots;
+    MS_TRY(ms_workspace_keep(workspace, name, snapshot));
+    ms_named_snapshot kept = all->items[all->count - 1];
+    memmove(all->items + 1, all->items, (all->count - 1) * sizeof kept);
+    all->items[0] = kept;
+    return NULL;
 }

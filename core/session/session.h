@@ -8,6 +8,7 @@
 
 #include "core/base/sink.h"
 #include "core/capture/capture.h"
+#include "core/snapshot/named.h"
 
 typedef enum {
     MS_IN_LLDB = 1,
@@ -48,7 +49,7 @@ typedef struct ms_feature_state {
 
 typedef struct ms_workspace {
     uint64_t target_id;
-    MS_ARRAY(ms_snapshot *) snapshots; /* oldest first */
+    ms_snapshots snapshots; /* oldest first */
     ms_process_memo memo;
     MS_ARRAY(ms_feature_state) features;
 } ms_workspace;
@@ -60,7 +61,7 @@ typedef struct ms_session {
     ms_module_set *module_set;
     MS_ARRAY(ms_workspace *) workspaces;
     unsigned operations;       /* in progress */
-    uint64_t swallowed_errors; /* the count when the library was last known to be sound */
+    uint64_t swallowed_errors; /* their count when the module set last recovered from them */
 } ms_session;
 
 /* One command or callback in progress. It holds the session's lock. */
@@ -83,8 +84,12 @@ ms_sink *ms_operation_out(ms_operation *op);
 ms_error *ms_workspace_feature(ms_workspace *workspace, const ms_feature *feature, void **out);
 
 ms_error *ms_check_snapshot_name(const char *name);
-/* Borrowed. A null `name` is the latest. The error lists those that exist. */
-ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name, ms_snapshot **out);
-/* Retains it under `snapshot->name`, in place of any other of that name. */
-ms_error *ms_workspace_keep(ms_workspace *workspace, ms_snapshot *snapshot);
-void ms_workspace_forget(ms_workspace *workspace, const ms_snapshot *snapshot);
+/* `out` borrows from the workspace. A null `name` is the latest. The error lists those that exist.
+ */
+ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name,
+                            ms_named_snapshot *out);
+/* Retains it as the latest, in place of any other of that name. */
+ms_error *ms_workspace_keep(ms_workspace *workspace, const char *name, const ms_snapshot *snapshot);
+/* The same as the oldest, so that it does not become the default for commands. */
+ms_error *ms_workspace_keep_as_oldest(ms_workspace *workspace, const char *name,
+                                      const ms_snapshot *snapshot);

@@ -41,25 +41,14 @@ ms_error *ms_stepping_review(ms_operation *op)
                                          s->automatic || s->mover || ms_blaming_is_active(op));
 }
 
-/* As the oldest, so that a bare memdiff still means the user's own latest snapshot. */
-static ms_error *keep_previous(ms_workspace *workspace, ms_snapshot *before)
-{
-    before->name = MS_PREVIOUS_NAME;
-    MS_TRY(ms_workspace_keep(workspace, before));
-    ms_snapshot **all = workspace->snapshots.items;
-    memmove(all + 1, all, (workspace->snapshots.count - 1) * sizeof(void *));
-    all[0] = before;
-    return NULL;
-}
-
 static ms_error *report(ms_operation *op, stepping *s, ms_follower *follower)
 {
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *before = NULL;
+    MS_AUTO(ms_snapshot_drop) const ms_snapshot *before = NULL;
     MS_TRY(ms_follower_report(follower, op, s->steps + 1, &before));
     if (!before)
         return NULL;
     s->steps++;
-    return keep_previous(op->workspace, before);
+    return ms_workspace_keep_as_oldest(op->workspace, MS_PREVIOUS_NAME, before);
 }
 
 static ms_error *report_stop(ms_operation *op, stepping *s)

@@ -128,16 +128,16 @@ static const ms_snapshot *choose_base(const ms_workspace *workspace)
 {
     const ms_snapshot *base = NULL;
     uint64_t largest = 0;
-    MS_EACH (snapshot, &workspace->snapshots) {
-        uint64_t size = ms_snapshot_size(*snapshot);
+    MS_EACH (entry, &workspace->snapshots) {
+        uint64_t size = ms_snapshot_size(entry->snapshot);
         largest = ms_max(largest, size);
         if (size >= largest / 2)
-            base = *snapshot;
+            base = entry->snapshot;
     }
     return base;
 }
 
-ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const char *name, const ms_what *what,
+ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const ms_what *what,
                        const ms_snapshot *base)
 {
     MS_AUTO(ms_selection_free) ms_selection selection = {0};
@@ -151,7 +151,6 @@ ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const char *name, 
     ms_snapshot *snapshot = capture->snapshot;
     ms_what_format(what, &words);
     MS_TRY(ms_text_check(&words));
-    MS_TRY(ms_snapshot_set(snapshot, &snapshot->name, name));
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->what, ms_text_string(&words)));
     MS_EACH (note, &selection.notes) {
         const char *hint;
@@ -167,21 +166,20 @@ ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const char *name, 
     return NULL;
 }
 
-ms_error *ms_take(ms_operation *op, const char *name, const ms_what *what, const ms_snapshot *base,
-                  ms_snapshot **out)
+ms_error *ms_take(ms_operation *op, const ms_what *what, const ms_snapshot **out)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_TRY(ms_take_begin(op, &capture));
-    MS_TRY(ms_take_into(op, &capture, name, what, base));
+    MS_TRY(ms_take_into(op, &capture, what, NULL));
     *out = ms_snapshot_retain(capture.snapshot);
     return NULL;
 }
 
-ms_error *ms_take_again(ms_operation *op, const ms_snapshot *old, bool transient, ms_snapshot **out)
+ms_error *ms_take_again(ms_operation *op, const ms_snapshot *old, ms_snapshot **draft)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_TRY(ms_take_begin(op, &capture));
-    MS_TRY(ms_take_reread(op, &capture, old, NULL, transient));
-    *out = ms_snapshot_retain(capture.snapshot);
+    MS_TRY(ms_take_reread(op, &capture, old, NULL, true));
+    *draft = MS_TAKE(capture.snapshot);
     return NULL;
 }

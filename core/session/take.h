@@ -19,17 +19,18 @@ ms_error *ms_take_reread(ms_operation *op, ms_capture *capture, const ms_snapsho
                          const ms_selection *only, bool transient);
 
 /*
- * All the steps: a new snapshot of `what`, or of the whole process if that is empty. It shares
- * pages with `base` or, if that is null, with the latest snapshot. It is not put in the workspace.
+ * Selects and reads `what`, or the whole process if that is empty. The snapshot shares pages with
+ * `base` or, if that is null, with a recent one of the workspace.
  */
-ms_error *ms_take(ms_operation *op, const char *name, const ms_what *what, const ms_snapshot *base,
-                  ms_snapshot **out);
-/* The same, into a capture that has begun. */
-ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const char *name, const ms_what *what,
+ms_error *ms_take_into(ms_operation *op, ms_capture *capture, const ms_what *what,
                        const ms_snapshot *base);
-/* A new snapshot, named "now", of what `old` was asked for. */
-ms_error *ms_take_again(ms_operation *op, const ms_snapshot *old, bool transient,
-                        ms_snapshot **out);
+/* The same with a capture of its own. The snapshot is not put in the workspace. */
+ms_error *ms_take(ms_operation *op, const ms_what *what, const ms_snapshot **out);
+/*
+ * A transient snapshot of what `old` was asked for: it can be read only while the process stays
+ * stopped. Nobody else holds it, so the caller may go on making it.
+ */
+ms_error *ms_take_again(ms_operation *op, const ms_snapshot *old, ms_snapshot **draft);
 
 /* This target's device agent, with the session's settings. It may not be loaded yet. */
 ms_error *ms_take_agent(ms_operation *op, ms_agent **out);

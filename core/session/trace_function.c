@@ -7,13 +7,13 @@
 typedef struct function_trace {
     ms_trace *trace;
     ms_calls *calls;
-    ms_snapshot *base; /* the latest, whose pages the next will mostly share */
+    const ms_snapshot *base; /* the latest, whose pages the next will mostly share */
     size_t open;
 } function_trace;
 
 typedef struct traced_call {
     uint64_t index;
-    ms_snapshot *before;
+    const ms_snapshot *before;
     ms_comparison comparison;
     ms_error *error;
 } traced_call;
@@ -26,7 +26,7 @@ static const char *const endings[] = {
     [MS_END_DROPPED] = "the trace was ended first",
 };
 
-static void set_base(function_trace *self, ms_snapshot *base)
+static void set_base(function_trace *self, const ms_snapshot *base)
 {
     ms_snapshot_drop(&self->base);
     self->base = base ? ms_snapshot_retain(base) : NULL;
@@ -36,11 +36,12 @@ static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture 
                              traced_call *traced)
 {
     const ms_trace *trace = self->trace;
-    MS_TRY(ms_take_into(op, capture, "before", &trace->what, self->base));
-    ms_snapshot *before = capture->snapshot;
+    MS_TRY(ms_take_into(op, capture, &trace->what, self->base));
+    const ms_snapshot *before = capture->snapshot;
     ms_scope scope = ms_capture_scope(capture);
     scope.evaluator = NULL;
-    MS_TRY(ms_view_resolve(op, &trace->view, &scope, before, before, &traced->comparison));
+    ms_named_snapshot named = {"before", before};
+    MS_TRY(ms_comparison_ignore(&traced->comparison, op, &trace->view, &scope, named, named));
     traced->before = ms_snapshot_retain(before);
     set_base(self, before);
     return NULL;
@@ -49,8 +50,7 @@ static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture 
 /* Words may name parameters, which unoptimised code puts in place only in its prologue. */
 static bool has_words(const ms_trace *trace)
 {
-    return trace->what.expressions.count || trace->what.devices.count ||
-           trace->view.ignored.expressions.count;
+    return trace->what.expressions.count || trace->what.devices.count || trace->view.ignored.count;
 }
 
 static ms_error *look(function_trace *self, const ms_hit *hit, ms_open_call *open, bool at_entry)
@@ -135,12 +135,14 @@ static ms_error *compare(function_trace *self, const ms_hit *hit, const ms_open_
     if (!traced->before)
         return ms_fail("its body was never reached");
     MS_AUTO(ms_operation_end) ms_operation op = {0};
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *after = NULL;
+    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *after = NULL;
     MS_TRY(ms_trace_enter(self->trace, hit, &op));
-    MS_TRY(ms_take_again(&op, traced->before, true, &after));
+    MS_TRY(ms_take_again(&op, traced->before, &after));
     if (open->thread == hit->target->thread)
         ms_snapshot_unwind(after, open->entry.return_sp);
-    return ms_view_compare(&op, &self->trace->view, traced->before, after, &traced->comparison);
+    return ms_comparison_diff(&traced->comparison, &self->trace->view,
+                              (ms_named_snapshot){"before", traced->before},
+                              (ms_named_snapshot){MS_LIVE_NAME, after}, op.host.work);
 }
 
 static bool on_end(void *context, const ms_hit *hit, ms_open_call *open, ms_call_ending ending)

@@ -3,6 +3,7 @@
 #include "core/device/launch.h"
 #include "core/device/requests.h"
 #include "core/device/window.h"
+#include "core/select/saved.h"
 #include "core/session/take.h"
 #include "core/session/tracing.h"
 #include "core/trace/frames.h"
@@ -10,7 +11,8 @@
 /* What the user's WHAT meant as one launch began. */
 typedef struct launch {
     uint64_t job;
-    ms_snapshot *host; /* null unless it names host memory */
+    ms_snapshot
+        *host; /* null unless it names host memory; unfinished until its buffers are added */
     ms_device_requests requests;
     ms_comparison comparison;
     ms_error *error;
@@ -40,7 +42,7 @@ typedef struct event {
 static void free_launch(launch *ended)
 {
     ms_comparison_free(&ended->comparison);
-    ms_snapshot_drop(&ended->host);
+    ms_snapshot_drop_draft(&ended->host);
     ms_device_requests_free(&ended->requests);
     ms_error_free(ended->error);
 }
@@ -85,20 +87,11 @@ static ms_error *resolve_element(event *e)
     return ms_resolve_type(&scope, self->trace->what.type, &self->element);
 }
 
-/* A word may name a buffer that only other kernels have. */
-static ms_error *resolve_ignored(event *e, const ms_scope *scope, ms_snapshot *old)
+/* A word that does not resolve is no error: it may name a buffer that only other kernels have. */
+static void ignore_words(event *e, const ms_scope *scope, ms_named_snapshot old)
 {
-    ms_view view = e->self->trace->view;
-    const ms_words words = view.ignored.expressions;
-    view.ignored.expressions.count = 0;
-    if (!scope)
-        MS_TRY(ms_view_resolve(&e->op, &view, NULL, old, old, &e->launch.comparison));
-    view.ignored_changes.count = 0;
-    MS_EACH (word, &words) {
-        view.ignored.expressions = (ms_words){word, 1, 1};
-        ms_error_free(ms_view_resolve(&e->op, &view, scope, old, old, &e->launch.comparison));
-    }
-    return NULL;
+    MS_EACH (word, &e->self->trace->view.ignored)
+        ms_error_free(ms_select_ignored(*word, scope, old, old, &e->launch.comparison.ignored));
 }
 
 static ms_error *resolve_what(event *e)
@@ -114,9 +107,9 @@ static ms_error *resolve_what(event *e)
     on_host.type = on_host.expressions.count ? on_host.type : NULL;
     if (ms_what_is_empty(&on_host))
         return NULL;
-    MS_TRY(ms_take_into(&e->op, &e->capture, "before", &on_host, NULL));
-    MS_TRY(resolve_ignored(e, &scope, e->capture.snapshot));
-    e->launch.host = ms_snapshot_retain(e->capture.snapshot);
+    MS_TRY(ms_take_into(&e->op, &e->capture, &on_host, NULL));
+    ignore_words(e, &scope, (ms_named_snapshot){"before", e->capture.snapshot});
+    e->launch.host = MS_TAKE(e->capture.snapshot);
     ms_snapshot_unwind(e->launch.host, e->job->wire.return_sp);
     return NULL;
 }
@@ -137,8 +130,8 @@ static ms_error *make_snapshots(event *e, ms_snapshot **old, ms_snapshot **new)
 {
     ms_session *session = e->op.session;
     if (e->launch.host) {
-        *old = ms_snapshot_retain(e->launch.host);
-        MS_TRY(ms_take_again(&e->op, *old, true, new));
+        *old = MS_TAKE(e->launch.host);
+        MS_TRY(ms_take_again(&e->op, *old, new));
         ms_snapshot_unwind(*new, e->job->wire.return_sp);
         return NULL;
     }
@@ -150,7 +143,7 @@ static ms_error *compare(event *e)
 {
     kernel_trace *self = e->self;
     MS_AUTO(ms_array_free) ms_objects objects = {0};
-    MS_AUTO(ms_snapshot_drop) ms_snapshot *old = NULL, *new = NULL;
+    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *old = NULL, *new = NULL;
     ms_window_follow(&self->window, self->agent, e->op.host.target, e->job);
     MS_TRY(MS_TAKE(e->launch.error));
     MS_TRY(resolve_element(e));
@@ -162,10 +155,15 @@ static ms_error *compare(event *e)
                       scope_of,
                       e};
     MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
+    const char *old_name = e->launch.host ? "before" : MS_LIVE_NAME;
     MS_TRY(make_snapshots(e, &old, &new));
     MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->op.host.work));
-    MS_TRY(resolve_ignored(e, NULL, old));
-    return ms_view_compare(&e->op, &self->trace->view, old, new, &e->launch.comparison);
+    ms_named_snapshot before = {old_name, old}, after = {MS_LIVE_NAME, new};
+    MS_TRY(ms_comparison_ignore_kept(&e->launch.comparison, &e->op, &self->trace->view, before,
+                                     before));
+    ignore_words(e, NULL, before);
+    return ms_comparison_diff(&e->launch.comparison, &self->trace->view, before, after,
+                              e->op.host.work);
 }
 
 static ms_error *end_launch(event *e)

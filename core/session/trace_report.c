@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/diff/verdict.h"
 #include "core/session/tracing.h"
 
 enum {
@@ -82,7 +83,7 @@ static ms_error *examine(ms_trace *trace, ms_operation *op, const ms_trace_resul
 static bool count(ms_trace *trace, const ms_trace_result *result, ms_text *problem)
 {
     ms_trace_tally *tally = &trace->tally;
-    ms_error *verdict = result->diff ? ms_diff_verdict(result->diff) : NULL;
+    ms_error *verdict = result->diff ? ms_diff_require_same(result->diff) : NULL;
     bool differs = verdict && verdict->code == MS_ERROR_DIFFERENT;
     const ms_snapshot *new = result->diff ? result->diff->new : NULL;
     if (result->error)

@@ -8,8 +8,8 @@
 
 #include "core/base/file.h"
 #include "core/device/hooks.h"
+#include "core/session/comparison.h"
 #include "core/session/log.h"
-#include "core/session/view.h"
 
 /* In the present run. A call that is in none of the last four is still under way. */
 typedef struct ms_trace_tally {

@@ -4,7 +4,7 @@
 
 void ms_view_free(ms_view *view)
 {
-    ms_what_free(&view->ignored);
+    ms_array_free(&view->ignored);
     ms_array_free(&view->ignored_changes);
     ms_arena_free(&view->arena);
 }

@@ -31,13 +31,14 @@ typedef struct {
     const ms_symbol *symbol;
     const char *name;
     UT_hash_handle hh;
-} spelling;
+} cached_name;
 
 struct ms_address_map {
+    unsigned shares; /* holders besides the creator */
     const ms_snapshot *snapshot;
     MS_ARRAY(zone) layers[LAYER_COUNT];
     ms_arena arena;
-    spelling *spellings;
+    cached_name *names;
 };
 
 static ms_error *add(ms_address_map *address_map, int layer, zone added)
@@ -175,11 +176,21 @@ ms_error *ms_address_map_create(const ms_snapshot *snapshot, ms_address_map **ou
     return NULL;
 }
 
-void ms_address_map_free(ms_address_map *address_map)
+ms_address_map *ms_address_map_retain(ms_address_map *address_map)
 {
+    address_map->shares++;
+    return address_map;
+}
+
+void ms_address_map_release(ms_address_map *address_map)
+{
+    if (address_map->shares) {
+        address_map->shares--;
+        return;
+    }
     for (int i = 0; i < LAYER_COUNT; i++)
         ms_array_free(&address_map->layers[i]);
-    HASH_CLEAR(hh, address_map->spellings);
+    HASH_CLEAR(hh, address_map->names);
     ms_arena_free(&address_map->arena);
     free(address_map);
 }
@@ -234,10 +245,10 @@ void ms_address_map_find_area(const ms_address_map *address_map, uint64_t addres
     find_zone(address_map, address, out);
 }
 
-static ms_error *spell(ms_address_map *address_map, const ms_place *place, const char **out)
+static ms_error *name_symbol(ms_address_map *address_map, const ms_place *place, const char **out)
 {
-    spelling *known;
-    HASH_FIND_PTR(address_map->spellings, &place->symbol, known);
+    cached_name *known;
+    HASH_FIND_PTR(address_map->names, &place->symbol, known);
     if (!known) {
         MS_AUTO(ms_text_free) ms_text name = {0};
         MS_TRY(ms_format_global(address_map->snapshot, place->module, place->symbol, &name));
@@ -245,7 +256,7 @@ static ms_error *spell(ms_address_map *address_map, const ms_place *place, const
         if (!known || !(known->name = ms_arena_string(&address_map->arena, ms_text_string(&name))))
             return &ms_no_memory;
         known->symbol = place->symbol;
-        HASH_ADD_PTR(address_map->spellings, symbol, known);
+        HASH_ADD_PTR(address_map->names, symbol, known);
         MS_TRY(ms_hash_check(&known->hh));
     }
     *out = known->name;
@@ -263,7 +274,7 @@ static ms_error *find_symbol(ms_address_map *address_map, uint64_t address,
     if (!place->symbol)
         return NULL;
     place->object.range = ms_range_shift(place->symbol->range, base);
-    MS_TRY(spell(address_map, place, &place->object.name));
+    MS_TRY(name_symbol(address_map, place, &place->object.name));
     if (place->symbol->kind == MS_SYMBOL_FUNCTION)
         return NULL;
     return ms_module_symbol_type(module, place->symbol, &place->object.type);

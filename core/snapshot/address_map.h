@@ -1,6 +1,6 @@
 /*
- * From addresses to things: what one snapshot knows of each place in its memory, short of the
- * heap's contents. A name here is right or absent.
+ * Maps an address in a snapshot to its mapping, module, frame and object. It does not look inside
+ * the heap. A name here is right or absent.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ typedef enum {
     MS_AREA_DEVICE,
 } ms_area;
 
-/* Pointers borrow from the snapshot and the atlas. Each is null where it does not apply. */
+/* Pointers borrow from the snapshot and the map. Each is null where it does not apply. */
 typedef struct ms_place {
     ms_range holds; /* the range around the address for which all of this is the same */
     ms_area area;
@@ -35,10 +35,11 @@ typedef struct ms_place {
     const ms_frame *frame;
 } ms_place;
 
-/* The snapshot must outlive the atlas. */
+/* The snapshot must outlive the map. */
 ms_error *ms_address_map_create(const ms_snapshot *snapshot, ms_address_map **out);
-void ms_address_map_free(ms_address_map *address_map);
-MS_DEFINE_DROP(ms_address_map, ms_address_map_free)
+ms_address_map *ms_address_map_retain(ms_address_map *address_map);
+void ms_address_map_release(ms_address_map *address_map);
+MS_DEFINE_DROP(ms_address_map, ms_address_map_release)
 
 /* For a host address. */
 ms_error *ms_address_map_find(ms_address_map *address_map, uint64_t address, ms_place *out);

@@ -142,15 +142,16 @@ static bool turn_to(ms_memory *memory, uint64_t address)
     return memory->recent_page;
 }
 
-const uint8_t *ms_memory_peek(ms_memory *memory, uint64_t address, size_t *size)
+const uint8_t *ms_memory_peek(const ms_memory *memory, uint64_t address, size_t *size)
 {
-    if (!ms_range_has(memory->recent, address) && !turn_to(memory, address))
+    /* The cast is for the read cache, which is no part of what the memory holds. */
+    if (!ms_range_has(memory->recent, address) && !turn_to((ms_memory *)memory, address))
         return NULL;
     *size = memory->recent.end - address;
     return memory->recent_page + address % MS_PAGE_SIZE;
 }
 
-static size_t read_leading(ms_memory *memory, uint64_t address, uint8_t *bytes, size_t size)
+static size_t read_leading(const ms_memory *memory, uint64_t address, uint8_t *bytes, size_t size)
 {
     size_t done = 0;
     while (done < size) {
@@ -165,12 +166,12 @@ static size_t read_leading(ms_memory *memory, uint64_t address, uint8_t *bytes, 
     return done;
 }
 
-bool ms_memory_read(ms_memory *memory, uint64_t address, void *bytes, size_t size)
+bool ms_memory_read(const ms_memory *memory, uint64_t address, void *bytes, size_t size)
 {
     return read_leading(memory, address, bytes, size) == size;
 }
 
-bool ms_memory_read_unsigned(ms_memory *memory, uint64_t address, size_t size, uint64_t *out)
+bool ms_memory_read_unsigned(const ms_memory *memory, uint64_t address, size_t size, uint64_t *out)
 {
     size_t available;
     uint8_t joined[8];
@@ -181,7 +182,7 @@ bool ms_memory_read_unsigned(ms_memory *memory, uint64_t address, size_t size, u
     return true;
 }
 
-bool ms_memory_read_pointer(ms_memory *memory, uint64_t address, uint64_t *out)
+bool ms_memory_read_pointer(const ms_memory *memory, uint64_t address, uint64_t *out)
 {
     return ms_memory_read_unsigned(memory, address, memory->platform.pointer_size, out);
 }
@@ -193,13 +194,13 @@ static ms_error *space_read(ms_space *space, uint64_t address, void *bytes, size
     return NULL;
 }
 
-ms_memory_space ms_memory_as_space(ms_memory *memory)
+ms_memory_space ms_memory_as_space(const ms_memory *memory)
 {
     static const ms_space_ops ops = {.read = space_read};
     return (ms_memory_space){{.ops = &ops, .platform = memory->platform}, memory};
 }
 
-void ms_memory_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit)
+void ms_memory_read_text(ms_text *out, const ms_memory *memory, ms_range range, uint64_t limit)
 {
     range.end = range.start + ms_min(ms_range_size(range), limit);
     for (uint64_t at = range.start; at < range.end;) {

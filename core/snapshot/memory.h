@@ -31,6 +31,7 @@ typedef struct ms_memory {
     ms_store *store;
     ms_space *source; /* retained; null unless an extent is deferred */
     MS_ARRAY(ms_extent) extents;
+    /* The read cache. Small reads update it even through a const pointer. */
     struct ms_page_cache *cache; /* of pages that are not in the store's memory */
     ms_range recent;             /* the part of a page that was last peeked at */
     const uint8_t *recent_page;
@@ -61,10 +62,10 @@ ms_error *ms_memory_ranges(const ms_memory *memory, unsigned states, ms_ranges *
  * to at most the end of its page and says how many they are; it returns null if they are not
  * there. The pointer holds until the next small read of this memory.
  */
-const uint8_t *ms_memory_peek(ms_memory *memory, uint64_t address, size_t *size);
-bool ms_memory_read(ms_memory *memory, uint64_t address, void *bytes, size_t size);
-bool ms_memory_read_unsigned(ms_memory *memory, uint64_t address, size_t size, uint64_t *out);
-bool ms_memory_read_pointer(ms_memory *memory, uint64_t address, uint64_t *out);
+const uint8_t *ms_memory_peek(const ms_memory *memory, uint64_t address, size_t *size);
+bool ms_memory_read(const ms_memory *memory, uint64_t address, void *bytes, size_t size);
+bool ms_memory_read_unsigned(const ms_memory *memory, uint64_t address, size_t size, uint64_t *out);
+bool ms_memory_read_pointer(const ms_memory *memory, uint64_t address, uint64_t *out);
 
 /*
  * A bulk read of any size; fails if a byte is missing. Safe from several threads at once if
@@ -76,8 +77,8 @@ bool ms_memory_is_concurrent(const ms_memory *memory);
 /* A space that makes small reads of `memory`, which must outlive it. */
 typedef struct ms_memory_space {
     ms_space space;
-    ms_memory *memory;
+    const ms_memory *memory;
 } ms_memory_space;
-ms_memory_space ms_memory_as_space(ms_memory *memory);
+ms_memory_space ms_memory_as_space(const ms_memory *memory);
 /* Adds the bytes before the first NUL in `range`, but at most `limit` of them. */
-void ms_memory_read_text(ms_text *out, ms_memory *memory, ms_range range, uint64_t limit);
+void ms_memory_read_text(ms_text *out, const ms_memory *memory, ms_range range, uint64_t limit);

@@ -9,7 +9,6 @@ ms_error *ms_snapshot_create(ms_module_set *module_set, ms_store *store, ms_plat
     if (!snapshot)
         return &ms_no_memory;
     snapshot->module_set = module_set;
-    snapshot->name = "now";
     snapshot->location = snapshot->what = "";
     snapshot->time = time(NULL);
     snapshot->host = (ms_memory){.name = MS_HOST_SPACE, .platform = platform, .store = store};
@@ -17,18 +16,14 @@ ms_error *ms_snapshot_create(ms_module_set *module_set, ms_store *store, ms_plat
     return NULL;
 }
 
-ms_snapshot *ms_snapshot_retain(ms_snapshot *snapshot)
+const ms_snapshot *ms_snapshot_retain(const ms_snapshot *snapshot)
 {
-    snapshot->shares++;
+    ((ms_snapshot *)snapshot)->shares++;
     return snapshot;
 }
 
-void ms_snapshot_release(ms_snapshot *snapshot)
+static void destroy(ms_snapshot *snapshot)
 {
-    if (snapshot->shares) {
-        snapshot->shares--;
-        return;
-    }
     ms_memory_free(&snapshot->host);
     MS_EACH (device, &snapshot->devices)
         ms_memory_free(device);
@@ -44,6 +39,27 @@ void ms_snapshot_release(ms_snapshot *snapshot)
         ms_array_free(arrays[i]);
     ms_arena_free(&snapshot->arena);
     free(snapshot);
+}
+
+void ms_snapshot_release(const ms_snapshot *snapshot)
+{
+    ms_snapshot *counted = (ms_snapshot *)snapshot;
+    if (counted->shares)
+        counted->shares--;
+    else
+        destroy(counted);
+}
+
+void ms_snapshot_drop(const ms_snapshot *const *pointer)
+{
+    if (*pointer)
+        ms_snapshot_release(*pointer);
+}
+
+void ms_snapshot_drop_draft(ms_snapshot *const *pointer)
+{
+    if (*pointer)
+        ms_snapshot_release(*pointer);
 }
 
 ms_error *ms_snapshot_set(ms_snapshot *snapshot, const char **field, const char *value)
@@ -78,7 +94,7 @@ ms_error *ms_snapshot_add_device(ms_snapshot *snapshot, const char *space, ms_pl
     return NULL;
 }
 
-ms_memory *ms_snapshot_memory(ms_snapshot *snapshot, const char *space)
+const ms_memory *ms_snapshot_memory(const ms_snapshot *snapshot, const char *space)
 {
     if (!space || strcmp(space, MS_HOST_SPACE) == 0)
         return &snapshot->host;

@@ -1,7 +1,12 @@
 /*
  * A snapshot: bytes, and all that is needed to name them once the process has moved on. It holds
- * no debugger handle, and does not change after its maker has filled it in. Strings live in its
- * arena; modules and types belong to the library, and pages to the store, which both outlive it.
+ * no debugger handle. Strings live in its arena; modules and types belong to the module set, and
+ * pages to the store, which both outlive it.
+ *
+ * Only its maker has an `ms_snapshot *`. ms_snapshot_retain gives every other holder a const
+ * pointer, and the maker changes nothing once it has shared it. From then on only the reference
+ * count and the memories' read caches change. C's const does not reach the items of its arrays, so
+ * there this rule is a convention.
  *
  * A snapshot with no extents is a "layout": enough to resolve names against live memory.
  */
@@ -67,12 +72,11 @@ typedef struct ms_snapshot {
     ms_arena arena;
     ms_module_set *module_set;
 
-    const char *name;
     const char *location; /* "server.c:41", a function, or an address */
     int64_t time;         /* seconds since 1970 */
     uint64_t pid;
-    uint64_t process_id;    /* random; equal for snapshots of one process image, across debuggers'
-                               files too */
+    /* Random, and equal for all snapshots of one process image, whichever debugger took them. */
+    uint64_t process_id;
     uint32_t thread, frame; /* selected */
     uint64_t stamp;         /* when a page tracker saw it taken, or 0; never exported */
 
@@ -82,8 +86,8 @@ typedef struct ms_snapshot {
     ms_ranges asked;    /* host ranges given outright, mapped or not */
     ms_ranges skipped;  /* in `parts`, but left alone: devices, never-read, too large */
     ms_objects objects; /* the WHATs and device buffers, with their names and types */
-    ms_bit_ranges
-        unselected_bits; /* bitfields in `asked` only because they share a byte with a WHAT */
+    /* Bitfields that are in `asked` only because they share a byte with a WHAT. */
+    ms_bit_ranges unselected_bits;
 
     ms_memory host;
     MS_ARRAY(ms_memory) devices;
@@ -93,18 +97,20 @@ typedef struct ms_snapshot {
     MS_ARRAY(ms_loaded_module) modules; /* by address */
     MS_ARRAY(ms_thread) threads;
     ms_ranges debugger_pages;
-    MS_ARRAY(const char *)
-    hints; /* about the words that selected it: told once, and not exported */
+    MS_ARRAY(const char *) hints; /* about its WHAT; printed once, and not exported */
     MS_ARRAY(const char *) notes; /* what the user should know about it */
 } ms_snapshot;
 
 ms_error *ms_snapshot_create(ms_module_set *module_set, ms_store *store, ms_platform platform,
                              ms_snapshot **out);
-ms_snapshot *ms_snapshot_retain(ms_snapshot *snapshot);
-void ms_snapshot_release(ms_snapshot *snapshot);
-MS_DEFINE_DROP(ms_snapshot, ms_snapshot_release)
+/* Shares a finished snapshot. */
+const ms_snapshot *ms_snapshot_retain(const ms_snapshot *snapshot);
+void ms_snapshot_release(const ms_snapshot *snapshot);
+/* The MS_AUTO cleanups: for a shared snapshot, and for one that is still being made. */
+void ms_snapshot_drop(const ms_snapshot *const *pointer);
+void ms_snapshot_drop_draft(ms_snapshot *const *pointer);
 
-/* Sets one of the snapshot's strings to a copy of `value`. */
+/* For its maker. Sets one of the snapshot's strings to a copy of `value`. */
 ms_error *ms_snapshot_set(ms_snapshot *snapshot, const char **field, const char *value);
 ms_error *ms_snapshot_note(ms_snapshot *snapshot, const char *format, ...) MS_PRINTF(2, 3);
 /* Adds an empty device memory. The pointer holds until the next one is added. */
@@ -112,7 +118,7 @@ ms_error *ms_snapshot_add_device(ms_snapshot *snapshot, const char *space, ms_pl
                                  ms_memory **out);
 
 /* Each is null if there is none. A null `space` is the host. */
-ms_memory *ms_snapshot_memory(ms_snapshot *snapshot, const char *space);
+const ms_memory *ms_snapshot_memory(const ms_snapshot *snapshot, const char *space);
 const ms_thread *ms_snapshot_thread(const ms_snapshot *snapshot, uint32_t number);
 const ms_frame *ms_snapshot_selected_frame(const ms_snapshot *snapshot);
 const ms_loaded_module *ms_snapshot_executable(const ms_snapshot *snapshot);

@@ -3,7 +3,10 @@
 
 #include "core/snapshot/snapshot.h"
 
-/* As if the selected thread had returned to `sp`: what lies below becomes dead stack. */
+/*
+ * For a snapshot's maker, before it is shared. Drops the selected thread's frames below `sp`, as if
+ * it had returned there, so that they count as dead stack.
+ */
 void ms_snapshot_unwind(ms_snapshot *snapshot, uint64_t sp);
 
 /*

@@ -146,14 +146,14 @@ void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t 
     add_value(&(writer){out, space, out->length + width}, type, address);
 }
 
-void ms_preview(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address,
+void ms_preview(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address,
                 size_t width)
 {
     ms_memory_space saved = ms_memory_as_space(memory);
     ms_preview_in(out, &saved.space, type, address, width);
 }
 
-void ms_exact_value(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address)
+void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address)
 {
     ms_memory_space space = ms_memory_as_space(memory);
     const ms_value_type *value = ms_value_type_of(type, memory->platform);

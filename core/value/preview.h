@@ -5,7 +5,7 @@
 #include "core/types/types.h"
 
 /* `{id = 1, name = "al", ...}`, escaped, in about `width` characters. */
-void ms_preview(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address,
+void ms_preview(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address,
                 size_t width);
 /* The same from any space, such as a live process. */
 void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t address,
@@ -15,4 +15,4 @@ void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t 
  * Unescaped, for JSON and CSV: a scalar exactly, all of a string, a smart pointer's address, and
  * "size 4" for another container. Anything else is a preview.
  */
-void ms_exact_value(ms_text *out, ms_memory *memory, const ms_type *type, uint64_t address);
+void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address);

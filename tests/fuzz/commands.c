@@ -4,8 +4,9 @@
 #include "commands/complete.h"
 #include "commands/line.h"
 #include "commands/shared_options.h"
+#include "core/diff/verdict.h"
+#include "core/session/comparison.h"
 #include "core/session/take.h"
-#include "core/session/view.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -136,7 +137,7 @@ static void print_diff(ms_operation *op, ms_diff *diff, const char *options, con
         check_is_json();
 }
 
-void fuzz_diff(ms_session *session, ms_snapshot *old, ms_snapshot *new, unsigned choice)
+void fuzz_diff(ms_session *session, const ms_snapshot *old, const ms_snapshot *new, unsigned choice)
 {
     static const char *const choices[] = {"",
                                           "--show all",
@@ -157,12 +158,13 @@ void fuzz_diff(ms_session *session, ms_snapshot *old, ms_snapshot *new, unsigned
     fuzz_operation_begin(&op, session);
     fuzz_must(parse_view(options, "", &parsed));
     fuzz_must(ms_what_from_args(&parsed.args, 0, &what));
-    if (!fuzz_ok(ms_view_narrow(&what, old, new, &comparison)) ||
-        !fuzz_ok(ms_view_compare(&op, &parsed.view, old, new, &comparison)))
+    ms_named_snapshot before = {"old", old}, after = {"new", new};
+    if (!fuzz_ok(ms_comparison_narrow(&comparison, &what, before, after)) ||
+        !fuzz_ok(ms_comparison_diff(&comparison, &parsed.view, before, after, op.host.work)))
         return;
     if (comparison.diff->totals.changed && old == new)
         fuzz_fail("a snapshot differs from itself");
     for (size_t i = 0; i < MS_COUNT(formats); i++)
         print_diff(&op, comparison.diff, options, formats[i]);
-    fuzz_ok(ms_diff_verdict(comparison.diff));
+    fuzz_ok(ms_diff_require_same(comparison.diff));
 }

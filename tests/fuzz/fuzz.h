@@ -51,7 +51,8 @@ bool fuzz_run_words(ms_session *session, size_t count, const char *const *words)
 bool fuzz_run(ms_session *session, const char *line);
 void fuzz_complete(ms_session *session, const char *line);
 /* Makes one diff, with the options that `choice` picks, and prints it in every format. */
-void fuzz_diff(ms_session *session, ms_snapshot *old, ms_snapshot *new, unsigned choice);
+void fuzz_diff(ms_session *session, const ms_snapshot *old, const ms_snapshot *new,
+               unsigned choice);
 
 /* Subjects (subjects.c): real programs, which seeds.py has run and numbered from 0. */
 
@@ -72,7 +73,7 @@ unsigned fuzz_take_subject(fuzz_input *input, const char *extension);
 ms_error *fuzz_load(ms_session *session, const char *path, ms_snapshots *out);
 /* A session that lasts, and a subject's snapshots in it. */
 ms_session *fuzz_shared_session(void);
-ms_snapshot *fuzz_shared_snapshot(unsigned subject, unsigned which);
+const ms_snapshot *fuzz_shared_snapshot(unsigned subject, unsigned which);
 /* Makes each N.msnap from N.full, and its seed for the snapshot target, N.tables. */
 void fuzz_prepare_subjects(void);
 

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     ms_text file;
     fuzz_canvas canvas;
-    ms_snapshot *sound;
+    const ms_snapshot *sound;
 } sample;
 
 static void add_part(sample *core, uint64_t address, uint64_t offset, uint64_t size, int weight)
@@ -65,15 +65,15 @@ static void find_regions(sample *core)
 }
 
 /* Null if it is refused. The caller releases it. */
-static ms_snapshot *import(const char *path, const char *executable)
+static const ms_snapshot *import(const char *path, const char *executable)
 {
     const char *words[] = {"import", path, "--as", "core", "--exe", executable};
     ms_session *session = fuzz_shared_session();
     if (!fuzz_run_words(session, MS_COUNT(words) - (executable ? 0 : 2), words))
         return NULL;
-    ms_snapshot *snapshot;
-    fuzz_must(ms_workspace_find(session->workspaces.items[0], "core", &snapshot));
-    return ms_snapshot_retain(snapshot);
+    ms_named_snapshot found;
+    fuzz_must(ms_workspace_find(session->workspaces.items[0], "core", &found));
+    return ms_snapshot_retain(found.snapshot);
 }
 
 static void run(fuzz_input input)
@@ -95,7 +95,8 @@ static void run(fuzz_input input)
     fuzz_canvas_restore(&core->canvas);
 
     MS_AUTO(ms_snapshot_drop)
-    ms_snapshot *damaged = import("core", names_program ? fuzz_subject_path(subject, "exe") : NULL);
+    const ms_snapshot *damaged =
+        import("core", names_program ? fuzz_subject_path(subject, "exe") : NULL);
     if (!damaged)
         return;
     ms_session *session = fuzz_shared_session();

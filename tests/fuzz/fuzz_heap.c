@@ -71,7 +71,7 @@ static void run(fuzz_input input)
     damaged.host.source = &copy->space;
     damaged.host.cache = NULL;
     fuzz_scribble(&copy->canvas, input);
-    ms_snapshot *sound = fuzz_shared_snapshot(subject, pairing % 3);
+    const ms_snapshot *sound = fuzz_shared_snapshot(subject, pairing % 3);
     bool is_old = pairing / 3 % 3 == 0;
     fuzz_diff(fuzz_shared_session(), is_old ? &damaged : sound, is_old ? sound : &damaged, options);
     fuzz_canvas_restore(&copy->canvas);

@@ -12,6 +12,7 @@
 /* Undoes what the last line did. */
 static void reset_session(ms_session *session, unsigned subject)
 {
+    static const char *const names[] = {"pre", "post", "other"};
     static uint64_t memory_limit;
     if (!memory_limit)
         memory_limit = ms_store_get_usage(session->store).limit;
@@ -20,8 +21,8 @@ static void reset_session(ms_session *session, unsigned subject)
     session->settings.never_read.count = 0;
     fuzz_run(session, "delete --all");
     for (unsigned i = FUZZ_PRE; i <= FUZZ_OTHER; i++)
-        fuzz_must(
-            ms_workspace_keep(session->workspaces.items[0], fuzz_shared_snapshot(subject, i)));
+        fuzz_must(ms_workspace_keep(session->workspaces.items[0], names[i],
+                                    fuzz_shared_snapshot(subject, i)));
 }
 
 /* For the commands that need a process, or would start one. */
@@ -80,7 +81,7 @@ static void run(fuzz_input input)
 {
     unsigned subject = fuzz_take_subject(&input, "msnap"), letter = fuzz_take(&input, 1);
     MS_AUTO_FREE char *text = fuzz_string(input);
-    ms_snapshot *post = fuzz_shared_snapshot(subject, FUZZ_POST);
+    const ms_snapshot *post = fuzz_shared_snapshot(subject, FUZZ_POST);
     ms_memory_space memory = ms_memory_as_space(&post->host);
     ms_scope scope = {post, &memory.space};
     if (letter == 'c') {

@@ -74,7 +74,7 @@ static void run(fuzz_input input)
         return;
     use_names(session, options / 8);
     const ms_workspace *loaded = session->workspaces.items[0];
-    ms_snapshot *sides[2];
+    const ms_snapshot *sides[2];
     MS_AUTO(ms_snapshots_free) ms_snapshots sound = {0};
     /* Each side is one of the three that loaded, or less often one of the three sound ones. */
     static const uint8_t pairs[][2] = {{0, 1}, {0, 1}, {0, 1}, {1, 1}, {2, 1}, {0, 2},
@@ -83,8 +83,9 @@ static void run(fuzz_input input)
         unsigned which = pairs[pairing % MS_COUNT(pairs)][side];
         if (which > FUZZ_OTHER)
             fuzz_must(fuzz_load(session, fuzz_subject_path(subject, "msnap"), &sound));
-        sides[side] = which > FUZZ_OTHER ? sound.items[which - 3]
-                                         : loaded->snapshots.items[which % loaded->snapshots.count];
+        sides[side] = which > FUZZ_OTHER
+                          ? sound.items[which - 3].snapshot
+                          : loaded->snapshots.items[which % loaded->snapshots.count].snapshot;
     }
     fuzz_diff(session, sides[0], sides[1], options);
 }

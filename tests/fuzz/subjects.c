@@ -38,13 +38,13 @@ ms_session *fuzz_shared_session(void)
     return session ? session : (session = fuzz_session_create());
 }
 
-ms_snapshot *fuzz_shared_snapshot(unsigned subject, unsigned which)
+const ms_snapshot *fuzz_shared_snapshot(unsigned subject, unsigned which)
 {
     static ms_snapshots loaded[FUZZ_SUBJECT_LIMIT];
     if (!loaded[subject].count)
         fuzz_must(fuzz_load(fuzz_shared_session(), fuzz_subject_path(subject, "msnap"),
                             &loaded[subject]));
-    return loaded[subject].items[which];
+    return loaded[subject].items[which].snapshot;
 }
 
 void fuzz_unpack(const char *path, ms_text *tables, ms_text *data)
@@ -86,10 +86,10 @@ static ms_module *slim_module(ms_module_set *module_set, ms_module *module)
 
 static void replace_module(const ms_snapshots *snapshots, const ms_module *old, ms_module *new)
 {
-    MS_EACH (snapshot, snapshots) {
-        MS_EACH (loaded, &(*snapshot)->modules)
+    MS_EACH (entry, snapshots) {
+        MS_EACH (loaded, &entry->snapshot->modules)
             loaded->module = loaded->module == old ? new : loaded->module;
-        MS_EACH (thread, &(*snapshot)->threads)
+        MS_EACH (thread, &entry->snapshot->threads)
             MS_EACH (block, &thread->tls)
                 block->module = block->module == old ? new : block->module;
     }
@@ -115,12 +115,12 @@ static void prepare(unsigned subject)
     MS_AUTO(ms_session_drop) ms_session *session = fuzz_session_create();
     MS_AUTO(ms_snapshots_free) ms_snapshots snapshots = {0};
     fuzz_must(fuzz_load(session, fuzz_subject_path(subject, "full"), &snapshots));
-    MS_EACH (loaded, &snapshots.items[FUZZ_PRE]->modules)
+    MS_EACH (loaded, &snapshots.items[FUZZ_PRE].snapshot->modules)
         if (loaded->order)
             replace_module(&snapshots, loaded->module,
                            slim_module(session->module_set, loaded->module));
-    MS_EACH (snapshot, &snapshots)
-        add_device(*snapshot);
+    MS_EACH (entry, &snapshots)
+        add_device((ms_snapshot *)entry->snapshot); /* nothing else holds it */
 
     MS_AUTO(ms_text_free) ms_text file = {0}, tables = {0}, data = {0};
     MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(&file);

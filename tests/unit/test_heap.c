@@ -38,7 +38,7 @@ static void forget(view *seen)
     ms_text_free(&seen->name);
     ms_text_free(&seen->path);
     ms_graph_free(seen->graph);
-    ms_address_map_free(seen->address_map);
+    ms_address_map_release(seen->address_map);
     ms_blocks_free(&seen->blocks);
     ms_snapshot_release(seen->snapshot);
 }

@@ -41,7 +41,8 @@ static ms_snapshot *add_snapshot(world *w, const fake_space *source)
 {
     ms_snapshot *snapshot;
     assert_ok(ms_snapshot_create(w->module_set, w->store, source->space.platform, &snapshot));
-    assert_ok(ms_snapshots_add(&w->snapshots, snapshot));
+    assert_ok(ms_snapshots_add(&w->snapshots, "made-up", snapshot));
+    ms_snapshot_release(snapshot);
     return snapshot;
 }
 
@@ -78,7 +79,7 @@ static void add_random_extents(ms_memory *memory, fake_space *source, uint64_t *
     }
 }
 
-static void assert_same_memory(ms_memory *a, ms_memory *b, uint64_t *seed)
+static void assert_same_memory(const ms_memory *a, const ms_memory *b, uint64_t *seed)
 {
     MS_AUTO(ms_delta_free) ms_delta delta = {0};
     const unsigned states[] = {MS_ANY_STATE, MS_READABLE_STATES};
@@ -117,10 +118,12 @@ static void memory_comes_back_in_all_its_states(void **state)
 
     MS_AUTO(free_world) world live = make_world(), later = make_world();
     ms_memory *device;
-    for (int i = 0; i < 2; i++)
-        add_random_extents(&add_snapshot(&live, &sources[i])->host, &sources[i], &seed);
-    assert_ok(ms_snapshot_add_device(live.snapshots.items[1], "cuda:0", (ms_platform){0, 4, true},
-                                     &device));
+    ms_snapshot *made[2];
+    for (int i = 0; i < 2; i++) {
+        made[i] = add_snapshot(&live, &sources[i]);
+        add_random_extents(&made[i]->host, &sources[i], &seed);
+    }
+    assert_ok(ms_snapshot_add_device(made[1], "cuda:0", (ms_platform){0, 4, true}, &device));
     fake_memory_add(device, &sources[0], (ms_range){BASE + 5000, BASE + 9001}, MS_EXTENT_STORED);
 
     MS_AUTO(ms_input_drop) ms_input *file = export(&live);
@@ -128,8 +131,8 @@ static void memory_comes_back_in_all_its_states(void **state)
     assert_ok(ms_msnap_read(file, later.module_set, later.store, &later.work, &later.snapshots));
     assert_int_equal(later.snapshots.count, 2);
     for (int i = 0; i < 2; i++)
-        assert_same_memory(&live.snapshots.items[i]->host, &later.snapshots.items[i]->host, &seed);
-    ms_memory *copy = ms_snapshot_memory(later.snapshots.items[1], "cuda:0");
+        assert_same_memory(&made[i]->host, &later.snapshots.items[i].snapshot->host, &seed);
+    const ms_memory *copy = ms_snapshot_memory(later.snapshots.items[1].snapshot, "cuda:0");
     assert_true(copy && copy->platform.big_endian && copy->platform.pointer_size == 4);
     assert_same_memory(device, copy, &seed);
 }
@@ -269,8 +272,8 @@ static void a_module_that_starts_below_its_bias_can_be_walked(void **state)
     MS_AUTO(ms_input_drop) ms_input *file = export_miniature();
     MS_AUTO(ms_address_map_drop) ms_address_map *address_map = NULL;
     assert_ok(ms_msnap_read(file, w.module_set, w.store, &w.work, &w.snapshots));
-    w.snapshots.items[0]->modules.items[0].bias = BASE + 8;
-    assert_ok(ms_address_map_create(w.snapshots.items[0], &address_map));
+    w.snapshots.items[0].snapshot->modules.items[0].bias = BASE + 8;
+    assert_ok(ms_address_map_create(w.snapshots.items[0].snapshot, &address_map));
     for (uint64_t address = BASE; address < BASE + 16; address++) {
         ms_place place;
         assert_ok(ms_address_map_find(address_map, address, &place));

@@ -70,7 +70,7 @@ typedef struct ms_glibc {
     ms_blocks *blocks;
     const ms_blocks *earlier; /* may be null */
     const ms_module *library; /* where malloc is; may be null */
-    ms_memory *memory;
+    const ms_memory *memory;
     ms_work *work;
     ms_chunk_sizes sizes;
     MS_ARRAY(ms_malloc_arena) arenas; /* the main one first; none before the first malloc */

@@ -152,7 +152,7 @@ static ms_error *warn_of_header(ms_diff *diff, const ms_damage *damage)
                    old == new ? ", already in the old snapshot" : "");
     MS_TRY(describe_overflow(diff, damage, &text));
     if (damage->is_repaired)
-        ms_text_format(&text, "; using the heap layout from '%s'", diff->old->name);
+        ms_text_format(&text, "; using the heap layout from '%s'", diff->old_name);
     else if (MS_FIND(&diff->heap->new.blocks.unknown, damage->block))
         ms_text_add(&text, "; block bounds after it are unknown");
     MS_TRY(ms_text_check(&text));

@@ -12,7 +12,7 @@ typedef struct {
 } unit;
 
 typedef struct {
-    ms_snapshot *snapshot;
+    const ms_snapshot *snapshot;
     ms_blocks blocks;
     MS_ARRAY(unit) units;
 } side;
@@ -116,7 +116,7 @@ static uint64_t skip_empty(const ms_memory *memory, uint64_t at)
 
 static ms_error *follow_words(matcher *m, ms_pair pair)
 {
-    ms_memory *old = &m->old.snapshot->host, *new = &m->new.snapshot->host;
+    const ms_memory *old = &m->old.snapshot->host, *new = &m->new.snapshot->host;
     uint64_t word = new->platform.pointer_size;
     ms_range targets = {m->new.units.items[0].range.start,
                         m->new.units.items[m->new.units.count - 1].range.end};

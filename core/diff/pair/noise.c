@@ -162,7 +162,7 @@ static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
     return NULL;
 }
 
-static uint64_t descriptor_word(ms_snapshot *snapshot, uint64_t index)
+static uint64_t descriptor_word(const ms_snapshot *snapshot, uint64_t index)
 {
     ms_platform platform = snapshot->host.platform;
     uint64_t value = 0;

@@ -141,7 +141,7 @@ static ms_error *pair_thread(ms_pairing *pairing, const ms_thread *old, const ms
 }
 
 /* argc, as many pointers to higher places on the stack, and a null. */
-static bool is_argument_vector(ms_memory *memory, uint64_t address, uint64_t end)
+static bool is_argument_vector(const ms_memory *memory, uint64_t address, uint64_t end)
 {
     uint64_t word = memory->platform.pointer_size, count, pointer;
     if (!ms_memory_read_pointer(memory, address, &count) || !count || count > ARGUMENT_LIMIT)
@@ -154,7 +154,7 @@ static bool is_argument_vector(ms_memory *memory, uint64_t address, uint64_t end
 }
 
 /* Where the kernel put argc, just above the first thread's frames; 0 if that is unknown. */
-static uint64_t find_arguments(ms_snapshot *snapshot)
+static uint64_t find_arguments(const ms_snapshot *snapshot)
 {
     uint64_t word = snapshot->host.platform.pointer_size;
     MS_EACH (thread, &snapshot->threads) {
@@ -169,7 +169,7 @@ static uint64_t find_arguments(ms_snapshot *snapshot)
     return 0;
 }
 
-static ms_range string_at(ms_memory *memory, uint64_t address)
+static ms_range string_at(const ms_memory *memory, uint64_t address)
 {
     ms_range string = {address, address};
     for (uint64_t byte = 1; byte && ms_range_size(string) < STRING_LIMIT &&
@@ -181,7 +181,7 @@ static ms_range string_at(ms_memory *memory, uint64_t address)
 /* Pairs two null-terminated vectors of strings, and moves both addresses past them. */
 static ms_error *pair_strings(ms_pairing *pairing, uint64_t at[2])
 {
-    ms_memory *memories[] = {&pairing->diff->old->host, &pairing->diff->new->host};
+    const ms_memory *memories[] = {&pairing->diff->old->host, &pairing->diff->new->host};
     uint64_t word = memories[0]->platform.pointer_size, strings[2] = {1, 1};
     for (int n = 0; n < ARGUMENT_LIMIT && (strings[0] || strings[1]); n++) {
         if (strings[0] && strings[1])

@@ -159,8 +159,8 @@ ms_error *ms_report_html(const ms_report *report)
         return ms_report_html_call(report);
     ms_page_begin(report->out);
     ms_json json = ms_page_open_document(report->out, "diff");
-    ms_page_add_name(&json, "old", report->diff->old->name);
-    ms_page_add_name(&json, "new", report->diff->new->name);
+    ms_page_add_name(&json, "old", report->diff->old_name);
+    ms_page_add_name(&json, "new", report->diff->new_name);
     MS_TRY(add_account(report, &json));
     MS_TRY(add_stat(report, &json));
     MS_TRY(ms_page_add_heat(&json, report->diff, heat_limits));

@@ -249,7 +249,7 @@ static void add_sample(ms_text *out, const ms_numbers *numbers, uint64_t index)
     uint64_t address = numbers->address + index * numbers->element->size;
     ms_numbers_format_index(out, numbers, index);
     for (int is_new = 0; is_new < 2; is_new++) {
-        ms_memory *memory = is_new ? numbers->delta->new : numbers->delta->old;
+        const ms_memory *memory = is_new ? numbers->delta->new : numbers->delta->old;
         uint8_t bytes[MS_SCALAR_LIMIT] = {0};
         ms_text_add(out, is_new ? " -> " : " ");
         if (ms_memory_read(memory, address, bytes, numbers->element->size))

@@ -9,9 +9,9 @@ enum {
     RANGES_SHOWN = 3,
 };
 
-static void write_side(ms_sink *out, const ms_snapshot *snapshot)
+static void write_side(ms_sink *out, const char *name, const ms_snapshot *snapshot)
 {
-    ms_sink_add_name(out, snapshot->name);
+    ms_sink_add_name(out, name);
     if (!*snapshot->location)
         return;
     ms_sink_add(out, " (");
@@ -27,9 +27,9 @@ static void write_headline(const ms_report *report)
         ms_sink_format(out, "%s #%" PRIu64 " ", report->call->kind, report->call->index);
         ms_sink_add_name(out, report->call->name);
     } else {
-        write_side(out, report->diff->old);
+        write_side(out, report->diff->old_name, report->diff->old);
         ms_sink_add(out, " -> ");
-        write_side(out, report->diff->new);
+        write_side(out, report->diff->new_name, report->diff->new);
     }
     if (!totals->compared)
         ms_sink_add(out, ": nothing could be compared\n");

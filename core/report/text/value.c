@@ -20,7 +20,7 @@ void ms_change_text_free(ms_change_text *text)
     ms_text_free(&text->note);
 }
 
-void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
+void ms_format_bytes(ms_text *out, const ms_memory *memory, ms_range range, size_t limit)
 {
     uint64_t shown = ms_min(ms_range_size(range), limit), byte;
     for (uint64_t i = 0; i < shown && ms_memory_read_unsigned(memory, range.start + i, 1, &byte);
@@ -62,7 +62,7 @@ static void add_quoted(ms_text *out, const void *bytes, size_t size, bool is_cut
 }
 
 /* All of the bytes, NULs too. */
-static void format_span(ms_text *out, ms_memory *memory, ms_range range, size_t limit)
+static void format_span(ms_text *out, const ms_memory *memory, ms_range range, size_t limit)
 {
     uint8_t bytes[STRING_LIMIT];
     size_t size = ms_min(ms_range_size(range), limit);
@@ -121,7 +121,7 @@ static bool find_pointer(const ms_diff *diff, const ms_change *change, ms_range 
            (!values[1] || MS_FIND(&diff->new->mappings, values[1]));
 }
 
-static void note_if_text(ms_text *note, ms_memory *memory, ms_range range)
+static void note_if_text(ms_text *note, const ms_memory *memory, ms_range range)
 {
     uint8_t bytes[STRING_LIMIT];
     size_t size = ms_min(ms_range_size(range), sizeof bytes), printable = 0;

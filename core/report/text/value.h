@@ -15,4 +15,4 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
 void ms_change_text_free(ms_change_text *text);
 
 /* Spaced hex of the first bytes of `range`, with "..." if there are more than `limit`. */
-void ms_format_bytes(ms_text *out, ms_memory *memory, ms_range range, size_t limit);
+void ms_format_bytes(ms_text *out, const ms_memory *memory, ms_range range, size_t limit);
