@@ -59,5 +59,17 @@ ms_error *ms_diff_walk(ms_diff *diff, const ms_visitor *visitor);
  * another diff. */
 ms_error *ms_diff_select_changed(ms_diff *diff, ms_selection *out);
 
-/* In every changed float, alone or in an array. */
+typedef struct ms_nan_count {
+    uint64_t nans, infinities;
+} ms_nan_count;
+
+typedef enum {
+    MS_NANS_ANYWHERE,
+    MS_NANS_IN_ARRAYS, /* not in a float that is a variable or a member */
+} ms_nan_scope;
+
+/* Adds to `count` the group's floats that became NaN or Inf. */
+ms_error *ms_group_count_new_nans(ms_diff *diff, const ms_group *group, ms_nan_scope scope,
+                                  ms_nan_count *count);
+/* Counts them anywhere in the groups whose class is listed by default. */
 ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities);

@@ -67,19 +67,6 @@ static ms_error *choose_object(call_row *row, const ms_object *object)
     return choose_buffer(row, ms_range_size(object->range));
 }
 
-static ms_error *count_nans(void *context, const ms_changed_array *array, bool *enter)
-{
-    call_row *row = context;
-    ms_summary summary = {0};
-    *enter = false;
-    if (array->numbers.element->kind == MS_TYPE_FLOAT)
-        MS_TRY(ms_numbers_summarize(&array->numbers, &row->diff->options.tolerance, row->diff->work,
-                                    &summary));
-    row->current->new_nan += summary.new_nan;
-    row->new_nan += summary.new_nan;
-    return NULL;
-}
-
 static ms_error *add_group(call_row *row, const ms_group *group)
 {
     if (group->place.object.name) {
@@ -90,7 +77,11 @@ static ms_error *add_group(call_row *row, const ms_group *group)
         MS_TRY(choose_buffer(row, 0));
     }
     row->current->changed += group->changed - group->filtered;
-    return ms_group_walk(row->diff, group, &(ms_visitor){.array = count_nans, .context = row});
+    ms_nan_count found = {0};
+    MS_TRY(ms_group_count_new_nans(row->diff, group, MS_NANS_IN_ARRAYS, &found));
+    row->current->new_nan += found.nans;
+    row->new_nan += found.nans;
+    return NULL;
 }
 
 /* Those that changed come first, so that it is the others that a crowded call loses. */
