@@ -10,7 +10,10 @@ enum {
     PAGES_AHEAD = 2,
 };
 
-/* Lies within one extent of each memory. Each aligned window that it touches is a task. */
+/*
+ * A range that lies within one extent of each memory. Each aligned window that it touches is a
+ * task.
+ */
 typedef struct {
     ms_range tasks;
     ms_range range;
@@ -174,7 +177,7 @@ static void compare_page(findings *found, ms_range range, const uint8_t *old, co
         (ms_delta_page){range, counts.set, ms_mask_has(mask, 0), ms_mask_has(mask, size - 1)};
 }
 
-/* Windows start in order, so one that finishes late has few pages to move out of its way. */
+/* Inserts a window's pages in address order. Windows start in order, so few pages have to move. */
 static ms_error *record(ms_delta *delta, ms_range window, const findings *found)
 {
     for (uint64_t left = found->unreadable; left; left &= left - 1)

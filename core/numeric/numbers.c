@@ -9,7 +9,7 @@
 #include "core/numeric/pattern.h"
 
 enum {
-    SMALL_ARRAY = 2 * MS_GRADE_LIMIT, /* bytes; up to this, the memories' own caches serve */
+    SMALL_ARRAY = 2 * MS_GRADE_LIMIT, /* bytes; up to this, read through the memories' caches */
     BYTES_AHEAD = 2 * MS_GRADE_LIMIT,
 };
 
@@ -17,7 +17,7 @@ enum {
 typedef struct {
     ms_summary summary; /* only the counts, the first NaN and Inf, and the samples */
     long double max_abs;
-    ms_range max_batch; /* the first that holds it */
+    ms_range max_batch; /* the first batch with that maximum */
 } tally;
 
 typedef struct {
@@ -73,7 +73,10 @@ static ms_range next_changed(const survey *job, ms_range rest, bool join)
     return indexes_of(job, ms_range_clip(span, bytes));
 }
 
-/* Null unless the pages follow each other in the store's memory, as those of one save mostly do. */
+/*
+ * Returns the bytes without copying them, or null. That needs pages that are adjacent in the store,
+ * as those of one save mostly are.
+ */
 static const uint8_t *find_in_store(const ms_memory *memory, ms_range bytes)
 {
     const ms_extent *extent = MS_FIND(&memory->extents, bytes.start);
@@ -257,7 +260,7 @@ static ms_error *plan(survey *job)
     return NULL;
 }
 
-/* Batches know only their maximum, so the one that won is gone through again. */
+/* A batch yields only its maximum, so this searches the batch with the largest for the index. */
 static ms_error *locate_max(const survey *job, ms_summary *out)
 {
     const ms_grader *grader = &job->grader;
@@ -333,8 +336,8 @@ typedef struct ms_kept_summary {
     ms_summary summary;
 } kept_summary;
 
-static bool is_same_question(const kept_summary *kept, const ms_numbers *numbers,
-                             const ms_tolerance *tolerance)
+static bool is_summary_of(const kept_summary *kept, const ms_numbers *numbers,
+                          const ms_tolerance *tolerance)
 {
     const ms_numbers *own = &kept->numbers;
     return own->address == numbers->address && own->element == numbers->element &&
@@ -347,7 +350,10 @@ static bool is_same_question(const kept_summary *kept, const ms_numbers *numbers
            kept->tolerance.ulps == tolerance->ulps;
 }
 
-/* A trace asks about one array for its report, its log and its NaNs, so large ones are kept. */
+/*
+ * Caches the summaries of large arrays. A trace needs the same one for its report, its log and its
+ * count of NaNs.
+ */
 ms_error *ms_numbers_summarize(const ms_numbers *numbers, const ms_tolerance *tolerance,
                                ms_work *work, ms_summary *out)
 {
@@ -355,7 +361,7 @@ ms_error *ms_numbers_summarize(const ms_numbers *numbers, const ms_tolerance *to
     if (ms_range_size(numbers->within) < MS_WINDOW_SIZE)
         return summarize(numbers, tolerance, work, out);
     MS_EACH (kept, &delta->summaries) {
-        if (is_same_question(kept, numbers, tolerance)) {
+        if (is_summary_of(kept, numbers, tolerance)) {
             *out = kept->summary;
             return NULL;
         }

@@ -1,4 +1,4 @@
-/* The parts of a change that JSON and CSV have in common. */
+/* The parts of a change that several formats have in common. */
 #pragma once
 
 #include "core/base/sink.h"
@@ -11,7 +11,9 @@ const char *ms_change_type_name(const ms_change *change);
 /* The bytes of `range` in hex, streamed: a run can be gigabytes long. */
 ms_error *ms_write_hex(ms_sink *out, const ms_memory *memory, ms_range range, ms_work *work);
 
-/* The exact value of a scalar, a char array or a container, unescaped. False if it has only bytes.
+/*
+ * Adds the exact value of a scalar, a char array or a container, unescaped. Returns false for any
+ * other change, which has only bytes to show.
  */
 bool ms_change_value(ms_text *out, const ms_change *change, bool old_side);
 

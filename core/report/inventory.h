@@ -1,4 +1,4 @@
-/* Snapshots described for people: what `save`, `list` and `show` print. */
+/* The text that `save`, `list` and `show` print about snapshots. */
 #pragma once
 
 #include "core/base/sink.h"

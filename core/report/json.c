@@ -1,4 +1,6 @@
-/* JSON, written as it is found: a document tree for millions of changes would not fit. */
+/*
+ * A diff as JSON. It is written during the walk, since millions of changes would not fit in memory.
+ */
 #include "core/diff/elements.h"
 #include "core/diff/pair/pair.h"
 #include "core/report/fields.h"

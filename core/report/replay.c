@@ -30,18 +30,10 @@ static bool is_host(const ms_diff_space *space)
     return strcmp(space->name, MS_HOST_SPACE) == 0;
 }
 
-static uint64_t size_within(const ms_ranges *set, ms_range range)
-{
-    uint64_t size = 0;
-    for (size_t i = MS_SEEK(set, range.start); i < set->count && set->items[i].start < range.end;
-         i++)
-        size += ms_range_size(ms_range_clip(set->items[i], range));
-    return size;
-}
-
 static uint64_t not_compared(const ms_diff_space *space, ms_range range)
 {
-    return size_within(&space->unreadable, range) + size_within(&space->not_captured, range);
+    return ms_ranges_common_size(&space->unreadable, range) +
+           ms_ranges_common_size(&space->not_captured, range);
 }
 
 static ms_error *find_buffers(const ms_diff *diff, ms_diff_space *space, buffers *out)
@@ -55,7 +47,7 @@ static ms_error *find_buffers(const ms_diff *diff, ms_diff_space *space, buffers
         }
     }
     MS_TRY(ms_ranges_unite(&rest, &space->compared));
-    /* A hole neither splits a range nor moves its start. */
+    /* Include unreadable bytes, so that a hole neither splits a buffer nor moves its start. */
     MS_TRY(ms_ranges_unite(&rest, &space->unreadable));
     MS_TRY(ms_ranges_subtract(&rest, &named));
     MS_EACH (range, &rest)
@@ -98,7 +90,10 @@ static ms_error *write_heading(ms_sink *out, const buffer *b)
     return ms_text_check(&name);
 }
 
-/* There can be a billion of these, and printf would take most of the time. */
+/*
+ * Writes a number and returns its end. There can be a billion, and printf would take most of the
+ * time.
+ */
 static char *put_decimal(char *at, uint64_t value)
 {
     size_t length = 1;

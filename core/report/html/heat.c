@@ -18,7 +18,7 @@ enum {
 typedef struct candidate {
     ms_numbers array;
     const char *path, *type, *summary, *unit;
-    bool is_alarming;
+    bool has_new_nan_or_inf;
 } candidate;
 
 typedef struct finder {
@@ -42,7 +42,8 @@ static ms_error *keep(finder *state, candidate found, const ms_text *summary)
                                                            : &ms_no_memory;
 }
 
-static bool has_room(finder *state)
+/* Returns whether there is room for another candidate. If not, counts it as omitted. */
+static bool admit_candidate(finder *state)
 {
     state->omitted += state->found.count >= CANDIDATE_LIMIT;
     return state->found.count < CANDIDATE_LIMIT;
@@ -54,7 +55,7 @@ static ms_error *visit_array(void *context, const ms_changed_array *array, bool 
     *enter = false;
     if (++state->visits > VISIT_LIMIT)
         return &ms_stop;
-    if (ms_shape_count(&array->numbers.shape) < FEWEST_ELEMENTS || !has_room(state))
+    if (ms_shape_count(&array->numbers.shape) < FEWEST_ELEMENTS || !admit_candidate(state))
         return NULL;
     const ms_tolerance *tolerance = &state->diff->options.tolerance;
     ms_summary summary;
@@ -65,7 +66,8 @@ static ms_error *visit_array(void *context, const ms_changed_array *array, bool 
     ms_format_summary(&text, &array->numbers, &summary, tolerance);
     return keep(state,
                 (candidate){array->numbers, ms_text_string(&path), array->type->name,
-                            .unit = "element", .is_alarming = summary.new_nan || summary.new_inf},
+                            .unit = "element",
+                            .has_new_nan_or_inf = summary.new_nan || summary.new_inf},
                 &text);
 }
 
@@ -102,7 +104,7 @@ static ms_error *find_opaque(finder *state, const ms_group *group)
     const ms_object *object = is_dump(group) ? &(ms_object){group->range} : &group->place.object;
     candidate found = {.type = object->type ? object->type->name : NULL,
                        .unit = object->type ? "element" : "byte"};
-    if (!view_as_opaque(group, object, &found.array) || !has_room(state))
+    if (!view_as_opaque(group, object, &found.array) || !admit_candidate(state))
         return NULL;
     MS_AUTO(ms_text_free) ms_text path = {0}, text = {0};
     if (object->name)
@@ -147,7 +149,7 @@ static char magnitude_of(const ms_heat_cell *cell, double largest)
     return (char)('A' + (int)fmin(MAGNITUDES - 1, log2(largest / cell->max_abs)));
 }
 
-/* With a count before each letter that repeats. */
+/* Writes one letter for each cell, with a count before a letter that repeats. */
 static void add_letters(ms_json *json, const char *key, const ms_heat *heat, double largest,
                         char (*letter_of)(const ms_heat_cell *, double))
 {
@@ -211,9 +213,9 @@ ms_error *ms_page_add_heat(ms_json *json, ms_diff *diff, ms_heat_limits limits)
     ms_json_begin_array(json, "heat");
     uint64_t start = ms_sink_position(json->out);
     size_t drawn = 0;
-    for (int wants_alarming = 1; wants_alarming >= 0; wants_alarming--) {
+    for (int wants_nan_or_inf = 1; wants_nan_or_inf >= 0; wants_nan_or_inf--) {
         MS_EACH (found, &state.found) {
-            if (found->is_alarming != wants_alarming || drawn == limits.maps ||
+            if (found->has_new_nan_or_inf != wants_nan_or_inf || drawn == limits.maps ||
                 ms_sink_position(json->out) - start >= limits.bytes)
                 continue;
             MS_TRY(add_map(json, diff, found, limits.side));

@@ -22,7 +22,7 @@ typedef struct lister {
     uint64_t start; /* the position in the sink of the first row */
     uint64_t count, listed_bytes;
     const ms_group *group;           /* of the latest change */
-    uint64_t group_start, group_end; /* counts: where it began, and where it has had its share */
+    uint64_t group_start, group_end; /* the values of `count` at its first row, and at its limit */
 } lister;
 
 static ms_error *list_change(void *context, const ms_change *change)
@@ -36,27 +36,27 @@ static ms_error *list_change(void *context, const ms_change *change)
     if (group != state->group)
         state->group_start = state->count;
     state->group = group;
-    MS_AUTO(ms_change_text_free) ms_change_text words = {change->range};
+    MS_AUTO(ms_change_text_free) ms_change_text text = {change->range};
     if (group->kind == MS_MODIFIED)
-        MS_TRY(ms_format_change(state->report->diff, change, &words));
+        MS_TRY(ms_format_change(state->report->diff, change, &text));
     else
-        ms_text_add(&words.note,
+        ms_text_add(&text.note,
                     group->detail ? ms_group_detail_text(group) : ms_kind_name(group->kind));
     MS_AUTO(ms_text_free) ms_text name = {0}, area = {0};
     ms_path_format(&name, change->path);
-    ms_text_add(&name, ms_text_string(&words.part));
+    ms_text_add(&name, ms_text_string(&text.part));
     ms_format_area(&area, group);
 
     state->count++;
     ms_json_begin_array(json, NULL);
-    ms_json_unsigned(json, NULL, ms_range_size(words.range));
+    ms_json_unsigned(json, NULL, ms_range_size(text.range));
     ms_page_add_name(json, NULL, ms_text_string(&name));
-    ms_page_add_name(json, NULL, ms_text_string(&words.old));
-    ms_page_add_name(json, NULL, ms_text_string(&words.new));
+    ms_page_add_name(json, NULL, ms_text_string(&text.old));
+    ms_page_add_name(json, NULL, ms_text_string(&text.new));
     ms_page_add_name(json, NULL, ms_change_type_name(change));
     ms_page_add_name(json, NULL, ms_text_string(&area));
-    ms_json_address(json, NULL, words.range.start);
-    ms_page_add_name(json, NULL, ms_text_string(&words.note));
+    ms_json_address(json, NULL, text.range.start);
+    ms_page_add_name(json, NULL, ms_text_string(&text.note));
     /* A trailing 1 makes the page list this row after the first few rows of every group. */
     if (state->count - state->group_start > FEWEST_OF_A_GROUP)
         ms_json_unsigned(json, NULL, 1);

@@ -57,7 +57,10 @@ static ms_error *choose_buffer(call_row *row, uint64_t size)
     return row->current->name ? ms_text_check(&row->name) : &ms_no_memory;
 }
 
-/* An OpenMP variable has the same name on the host and on the device. */
+/*
+ * The name includes the object's space, because an OpenMP variable has the same name on the host
+ * and on the device.
+ */
 static ms_error *choose_object(call_row *row, const ms_object *object)
 {
     ms_text_truncate(&row->name, 0);
@@ -84,7 +87,7 @@ static ms_error *add_group(call_row *row, const ms_group *group)
     return NULL;
 }
 
-/* Those that changed come first, so that it is the others that a crowded call loses. */
+/* Lists the changed buffers first, so that BUFFER_LIMIT drops unchanged ones. */
 static ms_error *gather(call_row *row)
 {
     MS_EACH (group, &row->diff->groups)

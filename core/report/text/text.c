@@ -45,7 +45,7 @@ static void write_headline(const ms_report *report)
                        ms_plural(totals->runs));
 }
 
-/* That of a malloc header has several clauses, and gets a line for each. */
+/* The warning about a malloc header is long, so each of its clauses gets a line. */
 static void write_warning(ms_sink *out, const ms_warning *warning)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
@@ -81,7 +81,7 @@ void ms_write_heading(const ms_report *report)
     write_warnings(report);
 }
 
-static void describe_hidden(ms_text *out, const ms_totals *totals)
+static void format_hidden(ms_text *out, const ms_totals *totals)
 {
     static const char *const phrases[MS_CLASS_COUNT] = {
         [MS_CLASS_DEAD_STACK] = "dead stack",     [MS_CLASS_ALLOCATOR] = "allocator bookkeeping",
@@ -104,8 +104,8 @@ static void describe_hidden(ms_text *out, const ms_totals *totals)
     ms_text_add(out, *lead == ',' ? " (--show CLASS)\n" : "");
 }
 
-static void describe_gaps(ms_text *out, const ms_diff_space *space, const ms_ranges *gaps,
-                          const char *label)
+static void format_gaps(ms_text *out, const ms_diff_space *space, const ms_ranges *gaps,
+                        const char *label)
 {
     if (!gaps->count)
         return;
@@ -123,14 +123,14 @@ static void describe_gaps(ms_text *out, const ms_diff_space *space, const ms_ran
 void ms_format_gaps(ms_text *out, const ms_diff *diff)
 {
     MS_EACH (space, &diff->spaces) {
-        describe_gaps(out, space, &space->unreadable, "Unreadable, so not compared");
-        describe_gaps(out, space, &space->not_captured,
-                      "Not captured on both sides, so not compared");
+        format_gaps(out, space, &space->unreadable, "Unreadable, so not compared");
+        format_gaps(out, space, &space->not_captured,
+                    "Not captured on both sides, so not compared");
     }
 }
 
-/* "No change" should say what it does not speak for. */
-static void describe_scope(ms_text *out, const ms_diff *diff)
+/* Says what was skipped, so that "no change" does not mislead. */
+static void format_scope(ms_text *out, const ms_diff *diff)
 {
     uint64_t devices = 0;
     MS_EACH (mapping, &diff->new->mappings)
@@ -156,12 +156,12 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
         ms_text_format(&footer, " (%s)\n",
                        report->way_to_all ? report->way_to_all : "-A lists all; -- WHAT narrows");
     }
-    describe_hidden(&footer, &diff->totals);
+    format_hidden(&footer, &diff->totals);
     ms_format_dangling(&footer, diff);
     ms_format_gaps(&footer, diff);
     if (!has_body && !report->call && !diff->options.only &&
         (diff->old->parts & MS_PART_PROCESS) == MS_PART_PROCESS)
-        describe_scope(&footer, diff);
+        format_scope(&footer, diff);
     ms_sink_add(report->out, footer.length && has_body && !report->call ? "\n" : "");
     ms_sink_add(report->out, ms_text_string(&footer));
     return ms_text_check(&footer);
