@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: scripts/check-layers.sh FILE...     (C and C++ files, named from the top of the tree)
-# A folder includes only itself and the layers before its own. Libraries stay in their folders.
+# A folder includes only itself and the layers before its own. Libraries stay in their folders,
+# and so does what lies behind a seam.
 set -euo pipefail
 
 layers='core/base
@@ -21,7 +22,10 @@ core/session
 commands
 plugin/lldb plugin/gdb plugin/shell plugin/agent'
 
-awk -v layers="$layers" '
+# What only one folder or file may mention: an awk pattern, then the start of its path.
+homes='(^|[^A-Za-z0-9_])EM_[A-Z0-9] core/arch/'
+
+awk -v layers="$layers" -v homes="$homes" '
 function folder_of(path, parts) {
     split(path, parts, "/")
     return parts[1] == "core" || parts[1] == "plugin" ? parts[1] "/" parts[2] : parts[1]
@@ -39,6 +43,10 @@ BEGIN {
     for (row = 1; row <= count; row++)
         for (i = split(rows[row], folders, " "); i > 0; i--)
             rank[folders[i]] = row
+    for (row = split(homes, rows, "\n"); row > 0; row--) {
+        split(rows[row], words, " ")
+        home_of[words[1]] = words[2]
+    }
 }
 FILENAME ~ /^(tests|scripts)\// { next }
 FNR == 1 {
@@ -60,5 +68,10 @@ FNR == 1 {
     keep("^(elfutils/|(libelf|gelf|dwarf)\\.h)", "core/elf")
     keep("^lldb/", "plugin/lldb")
     keep("^readline/", "plugin/shell")
+}
+{
+    for (pattern in home_of)
+        if ($0 ~ pattern && index(FILENAME, home_of[pattern]) != 1)
+            complain("only " home_of[pattern] " may mention " pattern)
 }
 END { exit status }' "$@"

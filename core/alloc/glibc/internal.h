@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include <elf.h>
-
 #include "core/alloc/allocator.h"
+#include "core/arch/arch.h"
 
 enum {
     MS_CHUNK_PREVIOUS_IN_USE = 1,
@@ -49,9 +48,8 @@ typedef struct ms_chunk_sizes {
 static inline ms_chunk_sizes ms_chunk_sizes_on(ms_platform platform)
 {
     uint64_t word = platform.pointer_size;
-    bool wide = platform.machine == EM_386 || platform.machine == EM_X86_64 ||
-                platform.machine == EM_PPC || platform.machine == EM_RISCV;
-    return (ms_chunk_sizes){word, wide ? 16 : 2 * word, 4 * word};
+    uint64_t alignment = ms_arch_of(platform)->glibc.malloc_alignment;
+    return (ms_chunk_sizes){word, alignment ? alignment : 2 * word, 4 * word};
 }
 
 typedef struct ms_malloc_arena {

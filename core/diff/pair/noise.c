@@ -2,14 +2,11 @@
  * Words that differ between two runs only because the process does: pointers to the same thing,
  * however they are disguised, and the kernel's and the C library's random values and ids.
  */
-#include <elf.h>
 
+#include "core/arch/arch.h"
 #include "core/diff/pair/internal.h"
 
-/* Where glibc keeps them in an x86 thread descriptor, in words. */
 enum {
-    CANARY_WORD = 5,
-    POINTER_GUARD_WORD = 6,
     SMALL_SHIFT = 1 << 24, /* an area that moved by less could pass for a changed number */
 };
 
@@ -37,16 +34,11 @@ static bool is_same_target(const judge *j, values v)
     return leads_to(j, v.old, v.new, false) || leads_to(j, v.old - 1, v.new - 1, true);
 }
 
-/* glibc stores code pointers in jmp_buf and atexit lists xored with a secret, and rotated. */
-static uint64_t unmangle(const judge *j, uint64_t value, uint64_t guard)
-{
-    unsigned bits = (unsigned)j->word * 8, by = 2 * (unsigned)j->word + 1;
-    return ((value >> by | value << (bits - by)) ^ guard) & (UINT64_MAX >> (64 - bits));
-}
-
 static bool is_disguised_pointer(const judge *j, uint64_t address, values v)
 {
-    values plain = {unmangle(j, v.old, j->guard.old), unmangle(j, v.new, j->guard.new)};
+    ms_platform platform = j->space->new->platform;
+    values plain = {ms_arch_demangle_pointer(platform, v.old, j->guard.old),
+                    ms_arch_demangle_pointer(platform, v.new, j->guard.new)};
     if (j->guard.old && (plain.old == plain.new || is_same_target(j, plain)))
         return true;
     /* A link that an allocator left behind in a block. */
@@ -162,15 +154,16 @@ static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
     return NULL;
 }
 
-static uint64_t descriptor_word(const ms_snapshot *snapshot, uint64_t index)
+/* The first nonzero word that `locate` finds in a thread's descriptor. */
+static uint64_t read_secret(const ms_snapshot *snapshot,
+                            uint64_t (*locate)(ms_platform, uint64_t descriptor))
 {
-    ms_platform platform = snapshot->host.platform;
     uint64_t value = 0;
-    MS_EACH (thread, &snapshot->threads)
-        if (!value && thread->control.start &&
-            (platform.machine == EM_X86_64 || platform.machine == EM_386))
-            ms_memory_read_pointer(&snapshot->host,
-                                   thread->control.start + index * platform.pointer_size, &value);
+    MS_EACH (thread, &snapshot->threads) {
+        uint64_t address = locate(snapshot->host.platform, thread->control.start);
+        if (address && !value)
+            ms_memory_read_pointer(&snapshot->host, address, &value);
+    }
     return value;
 }
 
@@ -181,9 +174,10 @@ ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space)
     judge j = {space->pairing,
                space,
                diff->new->host.platform.pointer_size,
-               {descriptor_word(diff->old, CANARY_WORD), descriptor_word(diff->new, CANARY_WORD)},
-               {descriptor_word(diff->old, POINTER_GUARD_WORD),
-                descriptor_word(diff->new, POINTER_GUARD_WORD)}};
+               {read_secret(diff->old, ms_arch_canary_address),
+                read_secret(diff->new, ms_arch_canary_address)},
+               {read_secret(diff->old, ms_arch_pointer_guard_address),
+                read_secret(diff->new, ms_arch_pointer_guard_address)}};
     for (uint64_t at = 0;
          (at = ms_delta_next(&space->delta, (ms_range){at, UINT64_MAX})) < UINT64_MAX;) {
         MS_TRY(ms_work_poll(diff->work));

@@ -1,8 +1,8 @@
 #include "core/report/text/rows.h"
 
-#include <elf.h>
 #include <inttypes.h>
 
+#include "core/arch/arch.h"
 #include "core/report/text/array.h"
 #include "core/report/text/heap.h"
 #include "core/report/text/value.h"
@@ -140,7 +140,8 @@ static const char *slot_label(const ms_group *group, uint64_t start)
 {
     ms_platform platform = group->space->new->platform;
     const ms_frame *frame = group->place.frame;
-    bool is_pushed = platform.machine == EM_X86_64 || platform.machine == EM_386;
+    const ms_abi *abi = ms_arch_of(platform)->abi;
+    bool is_pushed = abi && !abi->link;
     if (is_pushed && start + platform.pointer_size >= frame->range.end)
         return "(return address)";
     return frame->has_all_locals ? "(no variable in scope)" : "";
