@@ -5,7 +5,7 @@
 #include "core/session/page_tracking.h"
 #include "core/session/take.h"
 #include "core/snapshot/names.h"
-#include "core/target/stepper.h"
+#include "core/target/control.h"
 
 extern const ms_command ms_command_track;
 
@@ -22,7 +22,10 @@ static ms_error *make_system_call(void *context, uint64_t number, uint64_t argum
     ms_error_free(ms_find_variable(capture->snapshot, "errno", &errno_variable));
     uint64_t address = errno_variable.range.start;
     bool has_errno = address && ms_space_read(capture->reader, address, saved, sizeof saved);
-    MS_TRY(target->stepper->call_alone(target, function, number, argument, result));
+    uint64_t returned;
+    MS_TRY(target->control->call(target, MS_OTHERS_WAIT, function, (uint64_t[]){number, argument},
+                                 2, &returned));
+    *result = (int)returned;
     if (*result < 0 && has_errno)
         return target->memory->ops->write(target->memory, address, saved, sizeof saved);
     return NULL;
@@ -31,7 +34,7 @@ static ms_error *make_system_call(void *context, uint64_t number, uint64_t argum
 static ms_error *start(ms_page_tracking *tracking, ms_capture *capture)
 {
     const ms_target *target = capture->setup.target;
-    if (!capture->is_local || !target->stepper)
+    if (!capture->is_local || !target->control)
         return ms_fail("%s", capture->reader_reason);
     tracking->target_process_id = target->process_id;
     tracking->process_id = capture->snapshot->process_id;

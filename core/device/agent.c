@@ -119,17 +119,17 @@ ms_error *ms_agent_adopt(ms_agent *agent, ms_target *target, uint64_t handle)
 static ms_error *open_by_calls(ms_target *target, uint64_t open, uint64_t *handle)
 {
     const ms_control *control = target->control;
-    __typeof__(control->call) call = control->call_alone ? control->call_alone : control->call;
+    const ms_other_threads others = MS_OTHERS_RUN_IF_NEEDED;
     uint64_t allocate = control->find_function(target, "malloc");
     uint64_t release = control->find_function(target, "free");
     uint64_t size = strlen(file.path) + 1, path = 0, ignored;
     if (allocate && release)
-        MS_TRY(call(target, allocate, &size, 1, &path));
+        MS_TRY(control->call(target, others, allocate, &size, 1, &path));
     if (!path)
         return ms_fail("the program cannot allocate the memory to load the device agent");
     MS_TRY(target->memory->ops->write(target->memory, path, file.path, size));
-    MS_TRY(call(target, open, (uint64_t[]){path, MS_AGENT_OPEN_FLAGS}, 2, handle));
-    return call(target, release, &path, 1, &ignored);
+    MS_TRY(control->call(target, others, open, (uint64_t[]){path, MS_AGENT_OPEN_FLAGS}, 2, handle));
+    return control->call(target, others, release, &path, 1, &ignored);
 }
 
 ms_error *ms_agent_load(ms_agent *agent, ms_target *target)
@@ -142,7 +142,7 @@ ms_error *ms_agent_load(ms_agent *agent, ms_target *target)
     MS_TRY(open_by_calls(target, open, &handle));
     if (handle)
         return ms_agent_adopt(agent, target, handle);
-    MS_TRY(target->control->call(target, explain, NULL, 0, &message));
+    MS_TRY(target->control->call(target, MS_OTHERS_RUN, explain, NULL, 0, &message));
     return ms_agent_load_error(target, message);
 }
 
@@ -229,7 +229,7 @@ ms_error *ms_job_answer(ms_job *job, ms_target *target, const ms_wire_buffers *r
 
 static ms_error *serve(const ms_agent *agent, ms_target *target, uint64_t *job)
 {
-    MS_TRY(target->control->call(target, agent->fixed.serve, NULL, 0, job));
+    MS_TRY(target->control->call(target, MS_OTHERS_RUN, agent->fixed.serve, NULL, 0, job));
     return *job ? NULL : ms_fail("the program is out of memory, or its device does not answer");
 }
 

@@ -196,8 +196,7 @@ static bool give_up(ms_hooks *hooks, const ms_hit *hit, ms_error *error)
  */
 static ms_error *enter(const hook *hooked, const ms_hit *hit)
 {
-    /* Better where it can be had: a detour through dlopen makes LLDB lose a step in progress. */
-    if (hit->may_call && hit->target->control->call_alone)
+    if (hit->may_call && hit->target->control->prefers_calls)
         MS_TRY(ms_agent_load(hooked->hooks->agent, hit->target));
     ms_displaced first = hit->is_shared ? displace(hit->target, hit->pc) : (ms_displaced){0};
     if (!first.length || !first.is_undoable)

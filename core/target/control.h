@@ -57,6 +57,15 @@ enum {
     MS_CALL_ARGUMENT_LIMIT = 4,
 };
 
+/* What the other threads do during a call in the program. */
+typedef enum {
+    MS_OTHERS_RUN,
+    MS_OTHERS_WAIT,
+    /* They run if the call seems to be waiting for one. GDB cannot tell, so there they always do.
+     */
+    MS_OTHERS_RUN_IF_NEEDED,
+} ms_other_threads;
+
 typedef struct ms_control {
     /* It starts enabled, and is kept out of the user's lists and bulk deletions where possible. */
     ms_error *(*add_breakpoint)(ms_target *target, const ms_breakpoint_request *request,
@@ -73,20 +82,21 @@ typedef struct ms_control {
     uint64_t (*find_function)(ms_target *target, const char *name);
 
     /*
-     * Calls `uint64_t function(uint64_t, ...)` on the selected thread, while the other threads run
-     * too. No breakpoint stops it and no handler runs meanwhile. A call that blocks is never
-     * unwound, since it may hold locks: call only what returns by itself.
+     * Calls `unsigned long function(unsigned long, ...)` on the selected thread. No breakpoint
+     * stops it and no handler runs meanwhile. A call that blocks is never unwound, since it may
+     * hold locks: call only what returns by itself.
      */
-    ms_error *(*call)(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
-                      uint64_t *result);
+    ms_error *(*call)(ms_target *target, ms_other_threads others, uint64_t function,
+                      const uint64_t *arguments, size_t count, uint64_t *result);
+    /*
+     * Whether a callback that may use `call` should do so, and not send its thread into the
+     * function and resume. That makes LLDB lose a step in progress.
+     */
+    bool prefers_calls;
 
-    /* The rest may be null. */
-    /* The same, but the other threads stay stopped unless it seems to be waiting for one. */
-    ms_error *(*call_alone)(ms_target *target, uint64_t function, const uint64_t *arguments,
-                            size_t count, uint64_t *result);
     /*
      * For a callback at a return address: whether the user has just stepped out to here, and the
-     * debugger would forget that step and run on unless the handler stops.
+     * debugger would forget that step and run on unless the handler stops. May be null.
      */
     bool (*ends_step)(ms_target *target);
 } ms_control;

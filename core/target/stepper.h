@@ -49,10 +49,6 @@ typedef struct ms_stepper {
     /* Differs for each of those stops. LLDB reports one stop once for each thread with a reason. */
     uint64_t (*stop_id)(ms_target *target);
 
-    /* Calls `int function(unsigned long, unsigned long)` while all other threads stay stopped. */
-    ms_error *(*call_alone)(ms_target *target, uint64_t function, uint64_t first, uint64_t second,
-                            int *result);
-
     /* `range` is 1, 2, 4 or 8 bytes, and aligned. Fails if the processor has no register left. */
     ms_error *(*add_watchpoint)(ms_target *target, ms_range range, ms_watch_handler *handler,
                                 void *context, ms_watchpoint *out);

@@ -58,18 +58,18 @@ static ms_error *write_register(ms_target *target, const char *name, uint64_t va
         "GDB cannot write register %s", name);
 }
 
-static ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
-                      uint64_t *result)
+static ms_error *call(ms_target *target, ms_other_threads others, uint64_t function,
+                      const uint64_t *arguments, size_t count, uint64_t *result)
 {
     (void)target;
-    ms_gdb_value request[2 + MS_CALL_ARGUMENT_LIMIT] = {MS_GDB_TEXT("call"),
-                                                        MS_GDB_NUMBER(function)};
+    ms_gdb_value request[3 + MS_CALL_ARGUMENT_LIMIT] = {
+        MS_GDB_TEXT("call"), MS_GDB_NUMBER(others == MS_OTHERS_WAIT), MS_GDB_NUMBER(function)};
     if (count > MS_CALL_ARGUMENT_LIMIT)
         return ms_fail("a call in the program has too many arguments");
     for (size_t i = 0; i < count; i++)
-        request[2 + i] = MS_GDB_NUMBER(arguments[i]);
+        request[3 + i] = MS_GDB_NUMBER(arguments[i]);
     ms_gdb_reply reply;
-    MS_TRY(ms_error_wrap(ms_gdb_ask(request, 2 + count, &reply), "a call in the program failed"));
+    MS_TRY(ms_error_wrap(ms_gdb_ask(request, 3 + count, &reply), "a call in the program failed"));
     *result = reply.items[0].number;
     return NULL;
 }

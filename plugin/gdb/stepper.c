@@ -32,18 +32,6 @@ static uint64_t stop_id(ms_target *target)
     return ms_gdb_answered(MS_GDB_ASK(&reply, "count_stops"), &reply) ? reply.items[0].number : 0;
 }
 
-static ms_error *call_alone(ms_target *target, uint64_t function, uint64_t first, uint64_t second,
-                            int *result)
-{
-    (void)target;
-    ms_gdb_reply reply;
-    MS_TRY(ms_error_wrap(MS_GDB_ASK(&reply, "call_alone", MS_GDB_NUMBER(function),
-                                    MS_GDB_NUMBER(first), MS_GDB_NUMBER(second)),
-                         "a call in the program failed"));
-    *result = (int)reply.items[0].number;
-    return NULL;
-}
-
 static ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *handler,
                                 void *context, ms_watchpoint *out)
 {
@@ -87,7 +75,6 @@ ms_stepper ms_gdb_stepper = {.waits = waits,
                              .move = move,
                              .report_stops = report_stops,
                              .stop_id = stop_id,
-                             .call_alone = call_alone,
                              .add_watchpoint = add_watchpoint,
                              .remove_watchpoint = remove_watchpoint,
                              .describe_code = describe_code};

@@ -375,9 +375,8 @@ bool ends_step(ms_target *target)
                TRAP_TRACE;
 }
 
-template <bool alone>
-ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, size_t count,
-               uint64_t *result)
+ms_error *call(ms_target *target, ms_other_threads others, uint64_t function,
+               const uint64_t *arguments, size_t count, uint64_t *result)
 {
     return guarded([&]() -> ms_error * {
         Target &self = Target::of(target);
@@ -385,7 +384,7 @@ ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, 
         for (Record *record : records)
             count_hits(*record, LLDB_INVALID_BREAK_ID,
                        self.is_in_callback || record->process_id != target->process_id);
-        MS_TRY(call_function(target, function, arguments, count, alone, result));
+        MS_TRY(call_function(target, others, function, arguments, count, result));
         /* The agent's own calls of hooked functions are not the program's. */
         for (Record *record : records)
             count_hits(*record, LLDB_INVALID_BREAK_ID, true);
@@ -395,8 +394,14 @@ ms_error *call(ms_target *target, uint64_t function, const uint64_t *arguments, 
 
 } // namespace
 
-ms_control control_table = {add_breakpoint,  enable_breakpoint, remove_breakpoint,
-                            count_locations, write_register,    find_function,
-                            call<false>,     call<true>,        ends_step};
+ms_control control_table = {add_breakpoint,
+                            enable_breakpoint,
+                            remove_breakpoint,
+                            count_locations,
+                            write_register,
+                            find_function,
+                            call,
+                            /* prefers_calls */ true,
+                            ends_step};
 
 } // namespace memsnap

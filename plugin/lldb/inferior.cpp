@@ -14,11 +14,10 @@ std::string format_call(uint64_t function, const uint64_t *arguments, size_t cou
     std::string types;
     std::string values;
     for (size_t i = 0; i < count; i++) {
-        types += i ? ", unsigned long long" : "unsigned long long";
-        values += (i ? ", " : "") + std::to_string(arguments[i]) + "ULL";
+        types += i ? ", unsigned long" : "unsigned long";
+        values += (i ? ", " : "") + std::to_string(arguments[i]) + "UL";
     }
-    return "((unsigned long long (*)(" + types + "))" + std::to_string(function) + "ULL)(" +
-           values + ")";
+    return "((unsigned long (*)(" + types + "))" + std::to_string(function) + "UL)(" + values + ")";
 }
 
 } // namespace
@@ -52,16 +51,16 @@ uint64_t find_function(ms_target *target, const char *name)
     return best;
 }
 
-ms_error *call_function(ms_target *target, uint64_t function, const uint64_t *arguments,
-                        size_t count, bool alone, uint64_t *result)
+ms_error *call_function(ms_target *target, ms_other_threads others, uint64_t function,
+                        const uint64_t *arguments, size_t count, uint64_t *result)
 {
     return guarded([&]() -> ms_error * {
         lldb::SBExpressionOptions options;
         options.SetLanguage(lldb::eLanguageTypeC_plus_plus);
         options.SetIgnoreBreakpoints(true);
-        options.SetStopOthers(alone);
-        options.SetTryAllThreads(alone);
-        if (alone)
+        options.SetStopOthers(others != MS_OTHERS_RUN);
+        options.SetTryAllThreads(others == MS_OTHERS_RUN_IF_NEEDED);
+        if (others == MS_OTHERS_RUN_IF_NEEDED)
             options.SetOneThreadTimeoutInMicroSeconds(ALONE_MICROSECONDS);
         options.SetTimeoutInMicroSeconds(0);
         options.SetTrapExceptions(false);

@@ -91,30 +91,6 @@ uint64_t stop_id(ms_target *target)
     return Target::of(target).sb_process.GetStopID();
 }
 
-ms_error *call_alone(ms_target *target, uint64_t function, uint64_t first, uint64_t second,
-                     int *result)
-{
-    return guarded([&]() -> ms_error * {
-        lldb::SBExpressionOptions options;
-        options.SetLanguage(lldb::eLanguageTypeC_plus_plus);
-        options.SetIgnoreBreakpoints(true);
-        options.SetTryAllThreads(false);
-        options.SetTimeoutInMicroSeconds(0);
-        options.SetTrapExceptions(false);
-        options.SetSuppressPersistentResult(true);
-        const std::string call = "((int (*)(unsigned long, unsigned long))" +
-                                 std::to_string(function) + "UL)(" + std::to_string(first) + ", " +
-                                 std::to_string(second) + ")";
-        lldb::SBValue value = Target::of(target).sb_thread.GetFrameAtIndex(0).EvaluateExpression(
-            call.c_str(), options);
-        if (const lldb::SBError error = value.GetError(); error.Fail())
-            return ms_fail("a call in the program failed: %s",
-                           error.GetCString() ? error.GetCString() : "LLDB gave no reason");
-        *result = static_cast<int>(value.GetValueAsSigned());
-        return nullptr;
-    });
-}
-
 const char *keep(ms_arena *arena, const char *string)
 {
     const char *kept = string && *string ? ms_arena_string(arena, string) : nullptr;
@@ -154,7 +130,7 @@ ms_error *describe_code(ms_target *target, uint64_t address, ms_arena *arena, ms
 
 } // namespace
 
-ms_stepper stepper_table = {waits,      move,           report_stops,      stop_id,
-                            call_alone, add_watchpoint, remove_watchpoint, describe_code};
+ms_stepper stepper_table = {
+    waits, move, report_stops, stop_id, add_watchpoint, remove_watchpoint, describe_code};
 
 } // namespace memsnap

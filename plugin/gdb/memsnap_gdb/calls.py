@@ -25,12 +25,13 @@ def write_register(name: str, value: int) -> None:
 
 
 @service
-def call(function: int, *arguments: int) -> Reply:
+def call(is_alone: int, function: int, *arguments: int) -> Reply:
     if hits.is_deciding():
         raise gdb.GdbError("GDB cannot make one while it decides whether to stop")
-    word = "unsigned long long"
+    word = "unsigned long"
     types = ", ".join([word] * len(arguments)) or "void"
-    values = ", ".join(f"{argument:#x}ULL" for argument in arguments)
-    with hits.suspended(), focus.setting("scheduler-locking", "off") \
-            if gdb.parameter("scheduler-locking") == "on" else contextlib.nullcontext():
+    values = ", ".join(f"{argument:#x}UL" for argument in arguments)
+    locking = focus.setting("scheduler-locking", "on" if is_alone else "off")
+    must_set = is_alone or gdb.parameter("scheduler-locking") == "on"
+    with hits.suspended(), locking if must_set else contextlib.nullcontext():
         return [int(_evaluate_as_c(f"(({word} (*)({types})) {function:#x})({values})"))]

@@ -38,13 +38,6 @@ def count_stops() -> Reply:
     return [_State.stops]
 
 
-@service
-def call_alone(function: int, first: int, second: int) -> Reply:
-    with hits.suspended(), focus.setting("scheduler-locking", "on"), focus.setting("language", "c"):
-        return [int(gdb.parse_and_eval(
-            f"((int (*)(unsigned long, unsigned long)) {function:#x})({first}, {second})"))]
-
-
 class Watchpoint(gdb.Breakpoint):
     def __init__(self, address: int, size: int, handler: tuple[int, int]) -> None:
         with focus.setting("language", "c"):
