@@ -134,6 +134,17 @@ def test_the_hint_and_what_is_read(dbg):
 
 
 @pytest.mark.one_version
+def test_a_32_bit_program(dbg):
+    """Its system calls have other numbers, and take their arguments in words on the stack."""
+    dbg.launch(build("gigabyte.c", flags="-O2 -m32"), "FILLED", args=[8])
+    track(dbg)
+    dbg.save("pre data@size")
+    assert is_watched(dbg.pid())
+    dbg.run_to("SCATTERED")
+    assert dbg.diff("pre --raw -c 0").totals["changed"] == 1000
+
+
+@pytest.mark.one_version
 def test_a_filtered_program_is_left_alone(dbg):
     dbg.launch(build("sandboxed.c"), "FILTERED")
     assert "seccomp" in dbg.run("memsnap track on")
