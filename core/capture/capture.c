@@ -117,7 +117,7 @@ static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *op
 {
     ms_snapshot *snapshot = capture->snapshot;
     if (snapshot->parts & MS_PART_PROCESS) {
-        /* Locals anywhere may point into the heap, and so give it names. */
+        /* The heap is named by following locals, so it needs the frames of every thread. */
         MS_EACH (thread, &snapshot->threads)
             if (snapshot->parts & (MS_PART_STACK | MS_PART_HEAP))
                 MS_TRY(ms_capture_thread_frames(capture, thread));

@@ -27,7 +27,7 @@ static ms_error *add_module(ms_capture *capture, const ms_image *image, uint32_t
     ms_error *error =
         ms_module_set_open(snapshot->module_set, image->path, image->build_id, &loaded.module);
     if (error && error->code != MS_ERROR_NO_MEMORY) {
-        /* The vdso and JIT code have no file, and that is not news. */
+        /* The vdso and JIT code have no file, so they get no note. */
         ms_error *failure = image->path[0] == '/'
                                 ? ms_snapshot_note(snapshot, "no names for %s: %s",
                                                    ms_base_name(image->path), error->message)

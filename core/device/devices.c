@@ -14,8 +14,8 @@ typedef struct device_space {
     ms_agent *agent;
     ms_capture *capture;
     ms_objects objects; /* sorted */
-    ms_range batch;     /* what the last call was asked for */
-    ms_space *staged;   /* and what it brought */
+    ms_range batch;     /* the range that the last call asked for */
+    ms_space *staged;   /* the bytes that it returned */
     bool has_failed;
 } device_space;
 

@@ -14,7 +14,7 @@
 typedef struct ms_tables {
     ms_module_set *module_set;
     ms_store *store;
-    const ms_type **types; /* by number, so the first is null; in the library's arena */
+    const ms_type **types; /* by number, so the first is null; in the module set's arena */
     size_t type_count;
     MS_ARRAY(ms_module *) modules;
     ms_space *stream;

@@ -9,7 +9,9 @@ static const char disorder[] = "ranges are empty, overlap or are out of order";
 /* The end of the year 9999. */
 #define LAST_SECOND UINT64_C(253402300799)
 
-/* Addresses count from the end of the run before, which keeps a fragmented heap's table small. */
+/*
+ * Addresses count from the end of the previous extent, which keeps a fragmented heap's table small.
+ */
 static ms_error *put_memory(ms_text *out, const ms_memory *memory, ms_stream_plan *plan,
                             ms_work *work)
 {
