@@ -52,6 +52,20 @@ int ms_range_compare(const void *a, const void *b)
     return x->start != y->start ? MS_ORDER(x->start, y->start) : MS_ORDER(y->end, x->end);
 }
 
+size_t ms_range_drop_overlaps(void *records, size_t count, size_t stride)
+{
+    size_t kept = 0;
+    uint64_t end = 0;
+    for (size_t i = 0; i < count; i++) {
+        const ms_range *next = (const void *)((const char *)records + i * stride);
+        if (next->start < end)
+            continue;
+        end = next->end;
+        memmove((char *)records + kept++ * stride, next, stride);
+    }
+    return kept;
+}
+
 ms_error *ms_ranges_add(ms_ranges *set, ms_range range)
 {
     if (range.start >= range.end)
@@ -153,4 +167,13 @@ bool ms_ranges_overlap(const ms_ranges *set, ms_range range)
 {
     size_t index = MS_SEEK(set, range.start);
     return index < set->count && ms_range_overlaps(set->items[index], range);
+}
+
+ms_error *ms_ranges_add_unsorted(ms_ranges *set, ms_ranges *list)
+{
+    MS_AUTO(ms_array_free) ms_ranges sorted = {0};
+    MS_SORT(list, ms_range_compare);
+    MS_EACH (range, list)
+        MS_TRY(ms_ranges_add(&sorted, *range));
+    return sorted.count ? ms_ranges_unite(set, &sorted) : NULL;
 }

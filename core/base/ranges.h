@@ -45,6 +45,9 @@ static inline ms_range ms_range_clip(ms_range a, ms_range b)
 /* Fast when ranges arrive in order. */
 ms_error *ms_ranges_add(ms_ranges *set, ms_range range);
 
+/* Adds ranges that are in any order and may overlap, in n log n time. Sorts `list`. */
+ms_error *ms_ranges_add_unsorted(ms_ranges *set, ms_ranges *list);
+
 /* Each changes `set` in place, in linear time. */
 ms_error *ms_ranges_unite(ms_ranges *set, const ms_ranges *other);
 ms_error *ms_ranges_intersect(ms_ranges *set, const ms_ranges *other);
@@ -81,3 +84,9 @@ const void *ms_range_narrow(const void *records, size_t count, size_t stride, ui
 
 /* For MS_SORT on such records: by start, and the longer one first. */
 int ms_range_compare(const void *a, const void *b);
+
+/* In a sorted MS_ARRAY of such records, drops each that overlaps one that was kept before it. */
+#define MS_DROP_OVERLAPS(array)                                                                    \
+    ((array)->count =                                                                              \
+         ms_range_drop_overlaps((array)->items, (array)->count, sizeof *(array)->items))
+size_t ms_range_drop_overlaps(void *records, size_t count, size_t stride);

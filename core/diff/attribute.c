@@ -1,9 +1,59 @@
-/* Whose each changed byte is. */
+/* Gives each changed byte an owner and a class, and gathers the bytes into groups. */
 #include "core/diff/heap/heap.h"
 
 enum {
     BRIEF_RUNS = 2,
 };
+
+static bool points_into_plt(const ms_loaded_module *loaded, uint64_t pointer)
+{
+    const ms_section *section = MS_FIND(&loaded->module->sections, pointer - loaded->bias);
+    return section && ms_starts_with(section->name, ".plt");
+}
+
+/* Hides a GOT slot that went from its stub to real code, which is lazy binding. Any other change
+ * there is listed. */
+static void clip_to_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    uint64_t size = diff->new->host.platform.pointer_size, slot = ms_align_down(address, size);
+    uint64_t before, after;
+    group->range = ms_range_clip(group->range, (ms_range){slot, slot + size});
+    if (ms_memory_read_pointer(&diff->old->host, slot, &before) &&
+        ms_memory_read_pointer(&diff->new->host, slot, &after) &&
+        points_into_plt(group->place.module, before) && ms_snapshot_is_code(diff->new, after))
+        group->class = MS_CLASS_LOADER;
+}
+
+/* Hides the stack of a finished thread, which glibc keeps mapped for the next one. */
+static void clip_to_finished_thread(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    ms_place old;
+    ms_address_map_find_area(diff->old_map, address, &old);
+    group->range = ms_range_clip(group->range, old.holds);
+    if (!old.thread || !ms_range_has(old.thread->stack, address) || !old.mapping ||
+        ms_range_compare(old.mapping, group->place.mapping) != 0)
+        return;
+    MS_EACH (thread, &diff->new->threads)
+        if (thread->id.tid == old.thread->id.tid)
+            return;
+    const ms_mapping *guard = MS_FIND(&diff->new->mappings, old.mapping->range.start - 1);
+    if (guard && !(guard->flags & MS_READABLE))
+        group->class = MS_CLASS_DEAD_STACK;
+}
+
+/* Moves a group to a hidden class if its change is not the program's doing. Each rule needs
+ * evidence, because hiding a real change is worse than listing noise. */
+static void clip_to_noise(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    const ms_place *place = &group->place;
+    if (place->area == MS_AREA_HEAP && !ms_diff_is_paired(diff))
+        clip_to_finished_thread(diff, address, group);
+    else if (place->area == MS_AREA_MODULE && place->module->module->is_loader)
+        group->class = MS_CLASS_LOADER;
+    else if (place->section && ms_starts_with(place->section->name, ".got") &&
+             !ms_diff_is_paired(diff))
+        clip_to_lazy_binding(diff, address, group);
+}
 
 static bool is_new_frame(const ms_diff *diff, const ms_place *place)
 {
@@ -25,9 +75,10 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     }
     ms_address_map_find_area(diff->new_map, address, place);
     group->class = ms_class_of_area(place->area);
-    ms_diff_find_noise(diff, address, group);
+    clip_to_noise(diff, address, group);
     group->range = ms_range_clip(group->range, place->holds);
-    /* Names cost debug info, and the loader's is large. */
+    /* Names a hidden group only if it is listed: that parses debug info, and the loader's is large.
+     */
     if (needs_name && ms_diff_lists(diff, group->class))
         MS_TRY(ms_address_map_find(diff->new_map, address, place));
     group->range = ms_range_clip(group->range, place->holds);
@@ -41,7 +92,7 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     return NULL;
 }
 
-/* All of ms_diff_locate but the spelling of names on the heap. */
+/* ms_diff_locate, without formatting names on the heap. */
 static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out)
 {
     *out = (ms_group){.range = MS_ALL_ADDRESSES, .space = space, .class = MS_CLASS_DEVICE};
@@ -101,7 +152,7 @@ static ms_error *next_group(ms_diff *diff, ms_diff_space *space, ms_range *rest,
     return NULL;
 }
 
-/* One WHAT can span several places, such as two mappings; it should still read as one. */
+/* Whether both are parts of one WHAT, which can span several places, such as two mappings. */
 static bool continues(const ms_group *last, const ms_group *next)
 {
     return last->kind == MS_MODIFIED && last->space == next->space && last->class == next->class &&

@@ -1,6 +1,7 @@
 #include "core/diff/changes.h"
 
 #include "core/diff/internal.h"
+#include "core/value/locate.h"
 #include "core/value/value.h"
 
 typedef struct {
@@ -22,18 +23,24 @@ static void free_walker(walker *w)
     ms_path_free(&w->path);
 }
 
-bool ms_change_values(const ms_change *change, ms_values *out)
+ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor *visitor)
 {
-    ms_diff_space *space = change->group->space;
-    size_t size = ms_range_size(change->range);
-    if (change->group->kind != MS_MODIFIED || !change->type || !ms_type_is_scalar(change->type) ||
-        !ms_memory_read(space->old, change->range.start, out->bytes[0], size) ||
-        !ms_memory_read(space->new, change->range.start, out->bytes[1], size))
-        return false;
-    out->old = out->new = (ms_scalar){change->type, out->bytes[0], change->bit_offset,
-                                      change->bit_size, space->new->platform};
-    out->new.bytes = out->bytes[1];
-    return true;
+    const ms_object *object = &change.group->place.object;
+    MS_AUTO(ms_path_free) ms_path path = {change.is_foreign ? NULL : object};
+    if (ms_path_is_named(&path)) {
+        ms_memory_space new = ms_memory_as_space(change.group->space->new);
+        uint64_t rest = ms_path_to_field(&path, &new.space, change.range.start);
+        if (rest || !object->type)
+            ms_path_push(&path, (ms_step){MS_STEP_BYTES, NULL, rest});
+    }
+    if (path.failed)
+        return &ms_no_memory;
+    change.path = &path;
+    if (!diff->options.raw)
+        change.class = ms_diff_filter(diff, &change);
+    if (!visitor->sees_filtered && !ms_diff_lists(diff, change.class))
+        return NULL;
+    return visitor->change(visitor->context, &change);
 }
 
 /* Whether no field owns the byte at `address`, or only a part of it. */
@@ -358,18 +365,4 @@ ms_error *ms_union_walk(ms_diff *diff, const ms_change *change, const ms_visitor
         ms_path_truncate(&w.path, change->path->steps.count - 1);
     }
     return walk(&w, &whole, true);
-}
-
-static ms_error *walk_groups(ms_diff *diff, const ms_visitor *visitor)
-{
-    MS_EACH (group, &diff->groups)
-        MS_TRY(ms_group_walk(diff, group, visitor));
-    return NULL;
-}
-
-ms_error *ms_diff_walk(ms_diff *diff, const ms_visitor *visitor)
-{
-    ms_error *error =
-        diff->options.raw ? ms_diff_walk_runs(diff, visitor) : walk_groups(diff, visitor);
-    return ms_error_except(error, MS_ERROR_STOP);
 }

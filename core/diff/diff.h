@@ -3,7 +3,7 @@
  *
  *     coverage    what both hold, and what appeared, vanished or could not be read
  *     scan        which bytes differ (delta.h)
- *     attribute   whose they are: groups, each a stretch of one object or one unnamed area
+ *     attribute   who owns them: groups, each a part of one object or one unnamed area
  *     walk        on demand, the changed fields of one group (changes.h)
  *
  * Every differing byte is in exactly one group, so totals add up whatever is listed.
@@ -85,6 +85,11 @@ typedef struct ms_diff_space {
     ms_delta delta;
     struct ms_pairing *pairing; /* for MS_PROCESSES_PAIRED */
 } ms_diff_space;
+
+static inline bool ms_diff_space_has(const ms_diff_space *space, const ms_object *object)
+{
+    return strcmp(ms_object_space(object), space->name) == 0;
+}
 
 /* What a group on the heap stands for. */
 typedef enum {

@@ -1,4 +1,7 @@
-/* The stages of ms_diff_create, one a file. */
+/*
+ * The stages of a diff, from the bottom up. A file calls only those before it here, and diff.c.
+ * compare.c, at the top, runs them.
+ */
 #pragma once
 
 #include "core/diff/changes.h"
@@ -11,11 +14,35 @@ ms_class ms_class_of_area(ms_area area);
 /* Whether the frame at a place on the stack is the same call in both snapshots. */
 bool ms_is_same_frame(const ms_place *old, const ms_place *new);
 
+/* one_sided.c: the first two add groups of `kind`, and take their ranges out of the set. */
+ms_error *ms_diff_explain_host(ms_diff *diff, ms_change_kind kind, ms_ranges *lone);
+ms_error *ms_diff_explain_buffers(ms_diff *diff, ms_diff_space *space, ms_change_kind kind,
+                                  ms_ranges *held);
+/* Adds a group for each variable that a JIT has defined since. */
+ms_error *ms_diff_add_jit_variables(ms_diff *diff);
+
 /* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
 ms_error *ms_diff_cover(ms_diff *diff);
 
-/* selected.c: which of the user's WHATs still name memory in each space. */
+/* selected.c: finds which of the user's WHATs still name memory in the space. */
 ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space);
+
+/* heap/sides.c */
+ms_error *ms_diff_create_heap(ms_diff *diff);
+void ms_diff_free_heap(ms_diff *diff);
+/* heap/damage.c */
+ms_error *ms_diff_warn_of_heap(ms_diff *diff);
+/* heap/place.c: narrows a host group to one object, one block or the allocator's own bytes. */
+ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group);
+/* heap/blocks.c: adds groups for the blocks that were allocated and freed. */
+ms_error *ms_diff_find_blocks(ms_diff *diff);
+ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker *take,
+                             void *context);
+/* heap/order.c: groups on the heap are listed by rank, and then by the length of their paths. */
+unsigned ms_heap_rank_of(const ms_group *group);
+uint64_t ms_heap_path_order(const ms_group *group);
+/* Sets `is_repeat` in the sorted groups. Returns how many are repeats. */
+size_t ms_heap_mark_repeats(ms_diff *diff);
 
 /* attribute.c: gives every changed byte of the space to a group, or to a hidden total. */
 ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space);
@@ -23,35 +50,15 @@ ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space);
  * holds only until the next call. */
 ms_error *ms_diff_locate(ms_diff *diff, ms_diff_space *space, uint64_t address, ms_group *out);
 
-/* noise.c: moves a host group to a hidden class if its change is not the program's doing. */
-void ms_diff_find_noise(ms_diff *diff, uint64_t address, ms_group *group);
-
-/* heap.c: narrows a host group to one object, block or stretch of malloc's own. Adds no names. */
-ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group);
-ms_error *ms_diff_create_heap(ms_diff *diff);
-void ms_diff_free_heap(ms_diff *diff);
-/* heap/order.c: groups on the heap are listed by rank, and then by the length of their paths. */
-unsigned ms_heap_rank_of(const ms_group *group);
-uint64_t ms_heap_path_order(const ms_group *group);
-/* Sets `is_repeat` in the sorted groups. Returns how many are repeats. */
-size_t ms_heap_mark_repeats(ms_diff *diff);
-/* heap/blocks.c: adds groups for the blocks that were allocated and freed. */
-ms_error *ms_diff_find_blocks(ms_diff *diff);
-ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker *take,
-                             void *context);
-/* heap_damage.c and overruns.c */
-ms_error *ms_diff_warn_of_heap(ms_diff *diff);
-ms_error *ms_diff_warn_of_overruns(ms_diff *diff);
-
 /* filter.c: the class that hides this one value, or its own. */
 ms_class ms_diff_filter(ms_diff *diff, const ms_change *change);
-/* Counts what ms_diff_filter hides, and drops the groups that have nothing else. */
+bool ms_diff_has_filters(const ms_diff *diff);
+
+/* changes.c: visits a change as plain bytes, named by what they start in. It has no path yet. */
+ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor *visitor);
+
+/* filter_totals.c: counts what ms_diff_filter hides, and drops the groups that have no more. */
 ms_error *ms_diff_count_filtered(ms_diff *diff);
 
-/* jit_variables.c: adds a group for each variable that a JIT has defined since. */
-ms_error *ms_diff_add_jit_variables(ms_diff *diff);
-
-/* raw.c */
-ms_error *ms_diff_walk_runs(ms_diff *diff, const ms_visitor *visitor);
-/* Visits `range` as plain bytes, named by what they start in. `change` has its group and flags. */
-ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor *visitor);
+/* overruns.c */
+ms_error *ms_diff_warn_of_overruns(ms_diff *diff);

@@ -3,7 +3,7 @@
 
 static ms_error *add(ms_diff *diff, const ms_diff_space *space, ms_objects *layer, ms_object object)
 {
-    if (strcmp(ms_object_space(&object), space->name) != 0)
+    if (!ms_diff_space_has(space, &object))
         return NULL;
     const ms_type *element = diff->options.element;
     if (!object.type && element && element->size <= ms_range_size(object.range))
@@ -39,7 +39,7 @@ static const ms_object *counterpart(const ms_object *object, const ms_objects *o
 
 static ms_error *add_saved(ms_diff *diff, ms_diff_space *space, ms_objects *layer)
 {
-    /* Another run's objects are at other addresses. */
+    /* Another process's objects are at other addresses. */
     const ms_objects *older = ms_diff_is_paired(diff) ? &(ms_objects){0} : &diff->old->objects;
     MS_EACH (object, older) {
         const ms_object *newer = counterpart(object, &diff->new->objects);
@@ -63,24 +63,16 @@ static ms_error *add_saved(ms_diff *diff, ms_diff_space *space, ms_objects *laye
     return NULL;
 }
 
-/* Of two that overlap, the outer one names both. */
-static void make_disjoint(ms_objects *layer)
-{
-    MS_SORT(layer, ms_range_compare);
-    size_t kept = 0;
-    MS_EACH (object, layer)
-        if (!kept || layer->items[kept - 1].range.end <= object->range.start)
-            layer->items[kept++] = *object;
-    layer->count = kept;
-}
-
 ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space)
 {
     if (diff->options.only)
         MS_EACH (object, &diff->options.only->objects)
             MS_TRY(add(diff, space, &space->selected[0], *object));
     MS_TRY(add_saved(diff, space, &space->selected[1]));
-    make_disjoint(&space->selected[0]);
-    make_disjoint(&space->selected[1]);
+    /* Of two that overlap, the outer one names both. */
+    for (size_t i = 0; i < MS_COUNT(space->selected); i++) {
+        MS_SORT(&space->selected[i], ms_range_compare);
+        MS_DROP_OVERLAPS(&space->selected[i]);
+    }
     return NULL;
 }

@@ -83,13 +83,9 @@ static ms_error *read_segments(ms_module *module, Elf *elf)
 static void sort_sections(ms_module *module)
 {
     MS_SORT(&module->sections, ms_range_compare);
-    ms_section *sections = module->sections.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < module->sections.count; i++) {
-        if (!kept || sections[i].range.start >= sections[kept - 1].range.end)
-            sections[kept++] = sections[i];
-    }
-    module->sections.count = kept;
+    MS_DROP_OVERLAPS(&module->sections);
+    const ms_section *sections = module->sections.items;
+    size_t kept = module->sections.count;
     if (kept && !module->span.end)
         module->span = (ms_range){sections[0].range.start, sections[kept - 1].range.end};
 }

@@ -83,7 +83,7 @@ void ms_format_area(ms_text *out, const ms_group *group)
                        place->module ? place->module->module->name : "?");
         break;
     case MS_AREA_HEAP:
-        ms_text_add(out, group->heap.block.start || place->section || strcmp(mapping, "[heap]") == 0
+        ms_text_add(out, group->heap.block.start || place->module || strcmp(mapping, "[heap]") == 0
                              ? "heap"
                          : *mapping ? mapping
                                     : "anonymous memory");

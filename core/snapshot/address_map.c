@@ -165,12 +165,7 @@ ms_error *ms_address_map_create(const ms_snapshot *snapshot, ms_address_map **ou
         MS_TRY(add_module(address_map, loaded));
     for (int i = 0; i < LAYER_COUNT; i++) {
         MS_SORT(&address_map->layers[i], compare_zones);
-        size_t kept = 0;
-        zone *zones = address_map->layers[i].items;
-        MS_EACH (next, &address_map->layers[i])
-            if (!kept || zones[kept - 1].range.end <= next->range.start)
-                zones[kept++] = *next;
-        address_map->layers[i].count = kept;
+        MS_DROP_OVERLAPS(&address_map->layers[i]);
     }
     *out = MS_TAKE(address_map);
     return NULL;

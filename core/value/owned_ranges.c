@@ -104,14 +104,10 @@ ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const
                               ms_work *work, ms_ranges *out, bool *is_whole)
 {
     MS_AUTO(free_search) search self = {{.snapshot = layout}, memory, work};
-    MS_AUTO(ms_array_free) ms_ranges sorted = {0};
     ms_layout *outer = NULL;
     if (object->type && ms_type_innermost(object->type)->kind == MS_TYPE_STRUCT)
         MS_TRY(ms_layout_of(&self.layouts, object->type, &outer));
     MS_TRY(add_objects(&self, outer, object->range.start, 1));
     *is_whole = !self.is_cut;
-    MS_SORT(&self.found, ms_range_compare);
-    MS_EACH (range, &self.found)
-        MS_TRY(ms_ranges_add(&sorted, *range));
-    return sorted.count ? ms_ranges_unite(out, &sorted) : NULL;
+    return ms_ranges_add_unsorted(out, &self.found);
 }

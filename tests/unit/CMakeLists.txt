@@ -26,3 +26,9 @@ string(JOIN "" includes ${headers})
 file(CONFIGURE OUTPUT all_headers.c CONTENT "${includes}")
 add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.c)
 target_link_libraries(all_headers PRIVATE memsnap_commands)
+
+# The stages of a diff call downwards only.
+add_test(NAME diff_has_no_cycle
+         COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-calls.sh ${CMAKE_NM}
+                 "$<FILTER:$<TARGET_OBJECTS:memsnap_core>,INCLUDE,[.]dir/diff/>"
+         COMMAND_EXPAND_LISTS)

@@ -61,6 +61,22 @@ static void range_sets_agree_with_bit_sets(void **state)
     }
 }
 
+static void overlaps_are_dropped_or_merged(void **state)
+{
+    (void)state;
+    ms_range items[] = {{30, 40}, {12, 14}, {10, 20}, {18, 25}, {20, 22}};
+    ms_ranges list = {items, MS_COUNT(items), MS_COUNT(items)};
+    MS_AUTO(ms_array_free) ms_ranges set = {0};
+    assert_ok(ms_ranges_add(&set, (ms_range){40, 50}));
+    assert_ok(ms_ranges_add_unsorted(&set, &list));
+    const ms_range merged[] = {{10, 25}, {30, 50}}, kept[] = {{10, 20}, {20, 22}, {30, 40}};
+    assert_int_equal(set.count, MS_COUNT(merged));
+    assert_memory_equal(set.items, merged, sizeof merged);
+    MS_DROP_OVERLAPS(&list);
+    assert_int_equal(list.count, MS_COUNT(kept));
+    assert_memory_equal(list.items, kept, sizeof kept);
+}
+
 static void sizes_are_read_and_written(void **state)
 {
     (void)state;
@@ -146,6 +162,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(range_sets_agree_with_bit_sets),
+        cmocka_unit_test(overlaps_are_dropped_or_merged),
         cmocka_unit_test(sizes_are_read_and_written),
         cmocka_unit_test(terminal_controls_become_text),
         cmocka_unit_test(floats_read_back_in_either_byte_order),

@@ -3,30 +3,19 @@
  * buckets and new elements are covered by one row for the container: that of its own bytes if those
  * changed, and otherwise that of the first such change.
  */
-#include "core/base/hash.h"
 #include "core/diff/elements.h"
 #include "core/diff/heap/heap.h"
-
-typedef struct ms_container_row {
-    uint64_t container, address;
-    UT_hash_handle hh;
-} container_row;
-
-void ms_heap_forget_containers(ms_diff_heap *heap)
-{
-    HASH_CLEAR(hh, heap->containers_with_rows);
-}
 
 static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
-    container_row *first;
+    ms_container_row *first;
     HASH_FIND(hh, heap->containers_with_rows, &heap->container.address, sizeof first->container,
               first);
     if (!first) {
         if (!(first = ms_arena_alloc(&diff->arena, sizeof *first)))
             return &ms_no_memory;
-        *first = (container_row){heap->container.address, address};
+        *first = (ms_container_row){heap->container.address, address};
         HASH_ADD(hh, heap->containers_with_rows, container, sizeof first->container, first);
         MS_TRY(ms_hash_check(&first->hh));
     }

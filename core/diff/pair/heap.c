@@ -5,7 +5,7 @@
  */
 #include "core/diff/pair/internal.h"
 
-/* A used block, or a stretch of a mapping that is nothing else. */
+/* A used block, or a part of a mapping that is nothing else. */
 typedef struct {
     ms_range range;
     bool is_block, is_paired;
@@ -41,16 +41,16 @@ static void free_matcher(matcher *m)
 static ms_error *list_units(side *s, ms_work *work)
 {
     MS_TRY(ms_blocks_read(&s->blocks, s->snapshot, NULL, work));
-    MS_AUTO(ms_array_free) ms_ranges rest = {0}, claimed = {0}, held = {0};
+    MS_AUTO(ms_array_free) ms_ranges rest = {0}, taken = {0}, held = {0};
     MS_TRY(ms_snapshot_part_ranges(s->snapshot, MS_PART_HEAP | MS_PART_OTHER, &rest));
     MS_TRY(ms_memory_ranges(&s->snapshot->host, MS_ANY_STATE, &held));
     MS_EACH (segment, &s->blocks.segments)
-        MS_TRY(ms_ranges_add(&claimed, (ms_range){ms_align_down(segment->range.start, MS_PAGE_SIZE),
-                                                  ms_next_boundary(segment->range.end - 1,
-                                                                   MS_PAGE_SIZE, UINT64_MAX)}));
-    MS_TRY(ms_ranges_subtract(&claimed, &s->blocks.unknown));
-    MS_TRY(ms_ranges_unite(&claimed, &s->snapshot->debugger_pages));
-    MS_TRY(ms_ranges_subtract(&rest, &claimed));
+        MS_TRY(ms_ranges_add(&taken, (ms_range){ms_align_down(segment->range.start, MS_PAGE_SIZE),
+                                                ms_next_boundary(segment->range.end - 1,
+                                                                 MS_PAGE_SIZE, UINT64_MAX)}));
+    MS_TRY(ms_ranges_subtract(&taken, &s->blocks.unknown));
+    MS_TRY(ms_ranges_unite(&taken, &s->snapshot->debugger_pages));
+    MS_TRY(ms_ranges_subtract(&rest, &taken));
     MS_TRY(ms_ranges_intersect(&rest, &held));
     MS_EACH (range, &rest) {
         for (ms_range part = {range->start, range->start}; part.end < range->end;) {
@@ -243,7 +243,7 @@ static ms_error *pair_named_mappings(matcher *m)
     return NULL;
 }
 
-/* Ranges given as bare addresses are taken at their word, where nothing else claims them. */
+/* Pairs ranges that were given as bare addresses by address, where no other pair covers them. */
 static ms_error *pair_asked(const matcher *m)
 {
     MS_AUTO(ms_array_free) ms_ranges common = {0};

@@ -37,7 +37,7 @@ static ms_error *report_lone_objects(ms_pairing *pairing, ms_change_kind kind,
                                      const ms_objects *own, const ms_objects *others)
 {
     MS_EACH (object, own) {
-        if (strcmp(ms_object_space(object), pairing->space->name) != 0)
+        if (!ms_diff_space_has(pairing->space, object))
             continue;
         const ms_object *other = counterpart(own, object, others);
         if (!other && object->space)
@@ -56,7 +56,7 @@ static ms_error *pair_objects(ms_pairing *pairing)
     const ms_objects *old = &pairing->diff->old->objects, *new = &pairing->diff->new->objects;
     MS_EACH (object, new) {
         const ms_object *before = counterpart(new, object, old);
-        if (before && strcmp(ms_object_space(object), pairing->space->name) == 0)
+        if (before && ms_diff_space_has(pairing->space, object))
             MS_TRY(ms_pair_add(pairing, MS_PAIR_SELECTED, before->range, object->range, true));
     }
     MS_TRY(report_lone_objects(pairing, MS_REMOVED, old, new));

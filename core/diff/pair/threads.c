@@ -15,7 +15,7 @@ static size_t rank_of(const ms_snapshot *snapshot, const ms_thread *thread)
     return rank;
 }
 
-/* Debuggers keep counting across runs, so only the order of the numbers means anything. */
+/* Debuggers keep counting across processes, so only the order of the numbers means anything. */
 const ms_thread *ms_paired_thread(const ms_diff *diff, const ms_thread *thread)
 {
     size_t rank = rank_of(diff->new, thread);
@@ -54,7 +54,7 @@ static const ms_local *counterpart(const ms_frame *own, size_t index, const ms_f
     return NULL;
 }
 
-/* `other` is null if the other run made no such call. */
+/* `other` is null if the other process made no such call. */
 static ms_error *pair_locals(ms_pairing *pairing, ms_change_kind kind, const ms_frame *own,
                              const ms_frame *other)
 {

@@ -1,0 +1,69 @@
+/* Names for groups on the heap, from their nodes in the graph. */
+#include "core/diff/heap/heap.h"
+#include "core/value/locate.h"
+
+/* Types a string's characters as one text. It takes the string's name, or that of a slice if the
+ * string has a row too. */
+static ms_error *name_characters(ms_diff *diff, ms_group *group, ms_object *object)
+{
+    ms_types *types = ms_module_set_types(diff->new->module_set);
+    MS_TRY(ms_types_builtin(types, "char", diff->new->host.platform, &object->type));
+    MS_TRY(ms_types_array_of(types, object->type, ms_range_size(object->range), &object->type));
+    object->is_slice = group->hints.is_in_container_row;
+    object->form = object->is_slice ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
+    return NULL;
+}
+
+ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
+{
+    ms_heap_place *own = &group->heap;
+    ms_node_id id = own->nodes.object ? own->nodes.object : own->nodes.via;
+    if (!id)
+        return NULL;
+    ms_graph *graph;
+    ms_text *names = diff->heap->names;
+    own->has_rival = own->nodes.rival;
+    MS_TRY(ms_heap_graph(diff, group->kind == MS_REMOVED, &graph));
+    if (own->nodes.object) {
+        MS_TRY(ms_graph_object(graph, id, MS_PATH_EXACT, &names[0], &group->place.object));
+        MS_TRY(ms_graph_object(graph, id, MS_PATH_SHORT, &names[1], &own->label));
+        MS_TRY(ms_graph_frame(graph, id, &own->frame));
+        if (group->place.object.type)
+            return NULL;
+        MS_TRY(name_characters(diff, group, &group->place.object));
+        return name_characters(diff, group, &own->label);
+    }
+    ms_object pointer;
+    MS_TRY(ms_graph_source(graph, id, MS_PATH_SHORT, &names[2], &pointer));
+    own->via = pointer.name;
+    ms_node first;
+    MS_TRY(ms_graph_node(graph, id, &first));
+    if (first.may_repeat)
+        own->via_count = ms_range_size(own->block) / first.type->size;
+    return NULL;
+}
+
+ms_error *ms_heap_keep_names(ms_diff *diff, ms_group *group)
+{
+    const char **names[] = {&group->place.object.name, &group->heap.label.name, &group->heap.via};
+    for (size_t i = 0; i < MS_COUNT(names); i++)
+        if (*names[i] && !(*names[i] = ms_arena_string(&diff->arena, *names[i])))
+            return &ms_no_memory;
+    return NULL;
+}
+
+ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_short, ms_text *out)
+{
+    if (!change->group->heap.nodes.rival || change->group->kind == MS_REMOVED)
+        return NULL;
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_object rival;
+    MS_TRY(ms_graph_object(diff->heap->new.graph, change->group->heap.nodes.rival,
+                           is_short ? MS_PATH_SHORT : MS_PATH_EXACT, &name, &rival));
+    if (!rival.name || !ms_range_has(rival.range, change->range.start))
+        return NULL;
+    MS_AUTO(ms_path_free) ms_path path = {&rival};
+    ms_path_to_byte(&path, &diff->heap->new.memory.space, change->range.start);
+    ms_path_format(out, &path);
+    return ms_text_check(out);
+}

@@ -1,0 +1,142 @@
+/* Attributes a changed heap byte to an object, a block or the allocator. */
+#include "core/diff/heap/heap.h"
+
+static void narrow(ms_group *group, ms_range range)
+{
+    group->range = ms_range_clip(group->range, range);
+}
+
+/* Narrows the group to what one side uses as it does this byte, and returns that use. Words stay
+ * whole, so that a changed pointer reads as one. */
+static ms_byte_use clip_to_use(const ms_blocks *blocks, uint64_t address, ms_group *group)
+{
+    ms_range same = {ms_align_down(address, blocks->snapshot->host.platform.pointer_size)};
+    ms_byte_use use = ms_blocks_use(blocks, address, &same.end);
+    const ms_block *block = use == MS_BYTES_USED ? ms_blocks_find(blocks, address) : NULL;
+    narrow(group, block ? block->range : same);
+    return use;
+}
+
+static ms_error *place_allocator_variable(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    const ms_place *place = &group->place;
+    if (!place->module || !ms_allocators_live_in(diff->new, place->module->module))
+        return NULL;
+    ms_diff_heap *heap = diff->heap;
+    if (!heap->has_state)
+        MS_TRY(ms_blocks_read_state(&heap->state, diff->new));
+    heap->has_state = true;
+    if (MS_FIND_NARROWING(&heap->state.state, address, &group->range) ||
+        (place->symbol &&
+         ms_allocators_own_symbol(diff->new, place->module->module, place->symbol)))
+        group->class = MS_CLASS_ALLOCATOR;
+    return NULL;
+}
+
+/* Moves a group in a module's data to the heap, if an allocator has a segment there. */
+static ms_error *place_in_pool(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    if (!MS_FIND_NARROWING(&diff->heap->pools, address, &group->range))
+        return NULL;
+    MS_TRY(ms_heap_load(diff));
+    ms_blocks_refine_place(&diff->heap->new.blocks, address, &group->place);
+    narrow(group, group->place.holds);
+    group->class = ms_class_of_area(group->place.area);
+    return NULL;
+}
+
+static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, false, &graph));
+    ms_heap_owner owner = ms_graph_find(graph, address);
+    if (!owner.node && !ms_range_size(group->heap.block))
+        owner.holds.start = ms_min(owner.holds.start, group->range.start);
+    MS_TRY(ms_heap_prefer_newer(diff, &owner));
+    narrow(group, owner.holds);
+    group->heap.nodes.via = owner.via;
+    if (!owner.node)
+        return NULL;
+    ms_node node;
+    MS_TRY(ms_graph_node(graph, owner.node, &node));
+    group->heap.kind = MS_HEAP_OBJECT;
+    group->heap.nodes.object = owner.node;
+    group->heap.nodes.rival = owner.rival;
+    group->heap.is_uncertain = !node.is_certain;
+    group->heap.nodes.type_hash = ms_heap_hash_type(node.type);
+    group->heap.is_derived = node.is_derived;
+    return node.in_container ? ms_heap_place_part(diff, &node, address, group) : NULL;
+}
+
+/* Names damage after a pointer that dangles there. For a change that may be innocent, only records
+ * the first such pointer, for the footer. */
+static ms_error *place_in_free(ms_diff *diff, uint64_t address, bool is_damage, ms_group *group)
+{
+    ms_diff_heap *heap = diff->heap;
+    group->heap.kind = MS_HEAP_FREE;
+    group->heap.is_uncertain = true;
+    if (!is_damage && (!heap->is_state_unchanged || diff->blocks.dangling))
+        return NULL;
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, false, &graph));
+    ms_node_id id = ms_graph_find_dangling(graph, address);
+    if (is_damage && !ms_range_size(heap->suspect))
+        heap->suspect = ms_delta_next_run(&group->space->delta, group->range);
+    if (!id)
+        return NULL;
+    ms_object pointer;
+    ms_node node;
+    MS_TRY(ms_graph_node(graph, id, &node));
+    if (is_damage) {
+        group->heap.kind = MS_HEAP_FREE_OBJECT;
+        group->heap.nodes.object = id;
+        narrow(group, node.range);
+        return NULL;
+    }
+    MS_TRY(ms_graph_source(graph, id, MS_PATH_SHORT, &heap->names[0], &pointer));
+    diff->blocks.dangling = ms_arena_string(&diff->arena, ms_text_string(&heap->names[0]));
+    return diff->blocks.dangling ? NULL : &ms_no_memory;
+}
+
+static ms_error *place_on_heap(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    MS_TRY(ms_heap_load(diff));
+    ms_diff_heap *heap = diff->heap;
+    ms_byte_use new = clip_to_use(&heap->new.blocks, address, group);
+    ms_byte_use old =
+        diff->processes == MS_ONE_PROCESS ? clip_to_use(&heap->old.blocks, address, group) : new;
+    const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
+    if (block)
+        group->heap.block = block->range;
+    if (block && new == MS_BYTES_USED && old != MS_BYTES_UNKNOWN &&
+        diff->processes == MS_ONE_PROCESS) {
+        const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
+        group->heap.is_fresh =
+            !before || old != MS_BYTES_USED || before->range.start != block->range.start;
+    }
+    if (new == MS_BYTES_USED || new == MS_BYTES_UNKNOWN)
+        return place_in_use(diff, address, group);
+
+    bool is_damage =
+        diff->processes == MS_ONE_PROCESS && ms_heap_clip_to_damage(diff, address, group);
+    if (!is_damage)
+        group->class = (new == MS_BYTES_FREE) && old != MS_BYTES_BOOKKEEPING ? MS_CLASS_FREED
+                                                                             : MS_CLASS_ALLOCATOR;
+    if (is_damage || group->class == MS_CLASS_FREED)
+        return block ? place_in_free(diff, address, is_damage, group) : NULL;
+    return NULL;
+}
+
+ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    if (group->class >= MS_FIRST_HIDDEN_CLASS)
+        return NULL;
+    if (group->place.area == MS_AREA_MODULE)
+        MS_TRY(place_in_pool(diff, address, group));
+    if (group->place.area == MS_AREA_MODULE || group->place.area == MS_AREA_TLS)
+        return place_allocator_variable(diff, address, group);
+    if (group->place.area != MS_AREA_HEAP && group->place.area != MS_AREA_MAPPED)
+        return NULL;
+    group->heap.kind = MS_HEAP_UNTYPED;
+    return place_on_heap(diff, address, group);
+}

@@ -1,0 +1,124 @@
+/* Questions about a finished diff. */
+#include <math.h>
+
+#include "core/diff/changes.h"
+#include "core/value/locate.h"
+
+ms_error *ms_diff_name_pointer(ms_diff *diff, bool old_side, uint64_t address,
+                               const ms_type *pointee, ms_text *out)
+{
+    ms_place place;
+    MS_TRY(ms_address_map_find(old_side ? diff->old_map : diff->new_map, address, &place));
+    if (!place.object.name) {
+        const ms_object *saved = MS_FIND(&diff->spaces.items[0].selected[1], address);
+        if (!saved || (old_side && ms_diff_is_paired(diff)))
+            return NULL;
+        place.object = *saved;
+    }
+    bool is_function = place.symbol && place.symbol->kind == MS_SYMBOL_FUNCTION;
+    /* On ARM, the lowest bit of a function pointer only says that it is Thumb code. */
+    if (is_function && address == place.object.range.start + 1 && pointee &&
+        pointee->kind == MS_TYPE_FUNCTION)
+        address--;
+    MS_AUTO(ms_path_free) ms_path path = {&place.object};
+    ms_memory_space memory = ms_memory_as_space(old_side ? &diff->old->host : &diff->new->host);
+    ms_path_to_target(&path, &memory.space, address, pointee);
+    ms_text_add(out, is_function ? "" : "&");
+    ms_path_format(out, &path);
+    return ms_text_check(out);
+}
+
+typedef struct {
+    ms_diff *diff;
+    ms_nan_count *count;
+} tally;
+
+static ms_error *count_array(void *context, const ms_changed_array *array, bool *enter)
+{
+    tally *t = context;
+    *enter = false;
+    if (array->numbers.element->kind != MS_TYPE_FLOAT)
+        return NULL;
+    /* No tolerance hides a new NaN or Inf. Passing the diff's reuses the report's summary. */
+    ms_summary summary;
+    MS_TRY(ms_numbers_summarize(&array->numbers, &t->diff->options.tolerance, t->diff->work,
+                                &summary));
+    t->count->nans += summary.new_nan;
+    t->count->infinities += summary.new_inf;
+    return NULL;
+}
+
+static ms_error *count_value(void *context, const ms_change *change)
+{
+    tally *t = context;
+    ms_values values;
+    if (!change->type || change->type->kind != MS_TYPE_FLOAT || !ms_change_values(change, &values))
+        return NULL;
+    ms_float_format format = change->type->float_format;
+    long double old = ms_decode_float(values.old.platform, format, values.old.bytes);
+    long double new = ms_decode_float(values.new.platform, format, values.new.bytes);
+    t->count->nans += isnan(new) && !isnan(old);
+    t->count->infinities += isinf(new) && !isinf(old);
+    return NULL;
+}
+
+ms_error *ms_group_count_new_nans(ms_diff *diff, const ms_group *group, ms_nan_scope scope,
+                                  ms_nan_count *count)
+{
+    ms_visitor visitor = {scope == MS_NANS_IN_ARRAYS ? NULL : count_value, count_array,
+                          &(tally){diff, count}};
+    return ms_group_walk(diff, group, &visitor);
+}
+
+ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities)
+{
+    ms_nan_count count = {0};
+    MS_EACH (group, &diff->groups)
+        if ((group->place.object.type || group->parts) && group->class < MS_FIRST_HIDDEN_CLASS)
+            MS_TRY(ms_group_count_new_nans(diff, group, MS_NANS_ANYWHERE, &count));
+    *nans = count.nans;
+    *infinities = count.infinities;
+    return NULL;
+}
+
+typedef struct {
+    ms_selection *out;
+    ms_ranges unsorted; /* changes come in the report's order */
+} collector;
+
+static void free_collector(collector *c)
+{
+    ms_array_free(&c->unsorted);
+}
+
+/* Adds the whole value, because a counter does not change the same bytes every time. */
+static ms_error *add_change(void *context, const ms_change *change)
+{
+    collector *c = context;
+    const ms_group *group = change->group;
+    ms_range range = change->range;
+    if (group->kind != MS_MODIFIED)
+        return NULL;
+    if (change->bit_size)
+        return MS_APPEND(&c->out->bitfields,
+                         (ms_bit_range){range.start, change->bit_offset, change->bit_size});
+    if (!change->type && !group->place.object.type)
+        range =
+            ms_range_clip(group->range, (ms_range){ms_align_down(range.start, 4),
+                                                   ms_next_boundary(range.end - 1, 4, UINT64_MAX)});
+    if (strcmp(group->space->name, MS_HOST_SPACE) != 0)
+        return ms_objects_add(&c->out->objects, &c->out->arena,
+                              &(ms_object){range, group->space->name});
+    ms_range *last = c->unsorted.count ? &c->unsorted.items[c->unsorted.count - 1] : NULL;
+    if (!last || last->end != range.start)
+        return MS_APPEND(&c->unsorted, range);
+    last->end = range.end;
+    return NULL;
+}
+
+ms_error *ms_diff_select_changed(ms_diff *diff, ms_selection *out)
+{
+    MS_AUTO(free_collector) collector c = {out};
+    MS_TRY(ms_diff_walk(diff, &(ms_visitor){add_change, NULL, &c}));
+    return ms_ranges_add_unsorted(&out->ranges, &c.unsorted);
+}
