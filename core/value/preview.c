@@ -109,8 +109,13 @@ static void add_contents(writer *w, const ms_value_type *value, uint64_t address
     }
     if (contents.label)
         ms_text_add_name(w->out, contents.label);
-    if (contents.part.type)
-        add_value(w, contents.part.type, contents.part.address);
+    if (!contents.part.type)
+        return;
+    /* `Some(7)`, but `Rect{w = 3, h = 4}`. */
+    bool needs_parentheses = contents.label && !ms_type_is_record(contents.part.type);
+    ms_text_add(w->out, needs_parentheses ? "(" : "");
+    add_value(w, contents.part.type, contents.part.address);
+    ms_text_add(w->out, needs_parentheses ? ")" : "");
 }
 
 static void add_value(writer *w, const ms_type *type, uint64_t address)

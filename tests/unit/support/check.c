@@ -21,6 +21,14 @@ void check_fails(ms_error *error, const char *words, const char *file, int line)
 }
 
 /* SplitMix64. */
+void check_contains(const char *text, const char *words, const char *file, int line)
+{
+    if (strstr(text, words))
+        return;
+    print_error("no \"%s\" in:\n%s\n", words, text);
+    _fail(file, line);
+}
+
 uint64_t random_next(uint64_t *state)
 {
     uint64_t z = *state += UINT64_C(0x9e3779b97f4a7c15);

@@ -14,6 +14,9 @@
 /* The call must fail, with `words` somewhere in its message. */
 #define assert_fails(call, words) check_fails((call), (words), __FILE__, __LINE__)
 
+#define assert_contains(text, words) check_contains((text), (words), __FILE__, __LINE__)
+
+void check_contains(const char *text, const char *words, const char *file, int line);
 void check_ok(ms_error *error, const char *file, int line);
 void check_fails(ms_error *error, const char *words, const char *file, int line);
 
