@@ -11,7 +11,7 @@ static const ms_option own_options[] = {
 
 static ms_error *turn_on(ms_operation *op, const ms_args *args)
 {
-    ms_follower *steps;
+    ms_series *steps;
     MS_TRY(ms_stepping_require_followable(op->host.target));
     MS_TRY(ms_steps_from_args(args, 1, &steps));
     return ms_stepping_auto_on(op, steps);
@@ -29,7 +29,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         return ms_usage_error(&ms_command_auto, "a WHAT and options go with 'on'");
     if (args->words.count)
         MS_TRY(is_off ? ms_stepping_auto_off(op) : turn_on(op, args));
-    return ms_stepping_auto_describe(op);
+    return ms_stepping_auto_print(op);
 }
 
 const ms_command ms_command_auto = {

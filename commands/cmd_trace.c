@@ -8,7 +8,7 @@ extern const ms_command ms_command_trace;
 static void write_subject(ms_sink *out, const ms_trace *trace)
 {
     MS_AUTO(ms_text_free) ms_text what = {0};
-    ms_what_format(&trace->what, &what);
+    ms_what_format(&trace->series->what, &what);
     ms_sink_add_name(out, trace->function ? trace->function : "kernel launches");
     ms_sink_add(out, " over ");
     ms_sink_add_name(out, what.length       ? ms_text_string(&what)
@@ -16,17 +16,16 @@ static void write_subject(ms_sink *out, const ms_trace *trace)
                                             : "their buffers");
 }
 
-static void write_tally(ms_sink *out, const ms_trace_tally *tally)
+static void write_tally(ms_sink *out, const ms_tally *tally)
 {
     const struct {
         uint64_t count;
         const char *label;
-    } parts[] = {{tally->differing, "with changes"},
-                 {tally->abandoned, "abandoned"},
-                 {tally->failed, "not compared"},
-                 {tally->calls - tally->same - tally->differing - tally->abandoned - tally->failed,
-                  "under way"}};
-    ms_sink_format(out, ": %s call%s", ms_count(tally->calls).text, ms_plural(tally->calls));
+    } parts[] = {{tally->outcomes[MS_OUTCOME_DIFFERENT], "with changes"},
+                 {tally->outcomes[MS_OUTCOME_ABANDONED], "abandoned"},
+                 {tally->outcomes[MS_OUTCOME_FAILED], "not compared"},
+                 {ms_tally_under_way(tally), "under way"}};
+    ms_sink_format(out, ": %s call%s", ms_count(tally->begun).text, ms_plural(tally->begun));
     for (size_t i = 0; i < MS_COUNT(parts); i++)
         if (parts[i].count)
             ms_sink_format(out, ", %s %s", ms_count(parts[i].count).text, parts[i].label);

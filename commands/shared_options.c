@@ -56,13 +56,12 @@ ms_error *ms_open_settings_from_args(const ms_args *args, ms_open_settings *out)
     return ms_args_count(args, "base", &out->base);
 }
 
-ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_follower **out)
+ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series **out)
 {
     if (ms_args_has(args, "html"))
         return ms_fail("--html makes a page of one diff; use it with memdiff after the step");
-    MS_AUTO(ms_follower_drop) ms_follower *steps = calloc(1, sizeof *steps);
-    if (!steps)
-        return &ms_no_memory;
+    MS_AUTO(ms_series_drop) ms_series *steps = NULL;
+    MS_TRY(ms_series_create(&steps));
     MS_TRY(ms_what_from_args(args, first_word, &steps->what));
     MS_TRY(ms_what_copy_strings(&steps->what, &steps->arena));
     MS_TRY(ms_view_from_args(args, &steps->view));
@@ -85,11 +84,11 @@ const ms_option ms_trace_options[] = {
 
 static ms_error *read_traced_memory(const ms_args *args, ms_trace *trace)
 {
-    ms_what *what = &trace->what;
+    ms_what *what = &trace->series->what;
     MS_TRY(ms_what_from_args(args, trace->function ? 1 : 0, what));
     if (what->type && trace->function && !what->expressions.count && !ms_what_has_devices(what))
         return ms_fail("-t needs a range or a device buffer to apply to");
-    return ms_what_copy_strings(what, &trace->arena);
+    return ms_what_copy_strings(what, &trace->series->arena);
 }
 
 static ms_error *read_stop_events(const ms_args *args, ms_trace *trace)
@@ -100,9 +99,9 @@ static ms_error *read_stop_events(const ms_args *args, ms_trace *trace)
         if (!ms_option_is(given, "stop-on"))
             continue;
         MS_TRY(ms_option_choose("event", given->value, events, &event));
-        *(event ? &trace->stops_on_nan : &trace->stops_on_change) = true;
+        trace->stop_on |= event ? MS_STOP_ON_NAN : MS_STOP_ON_CHANGE;
     }
-    if (trace->stops_on_nan && trace->view.diff.raw)
+    if (trace->stop_on & MS_STOP_ON_NAN && trace->series->view.diff.raw)
         return ms_fail("--raw compares bytes and not floats, so it cannot stop on nan");
     return NULL;
 }
@@ -124,7 +123,7 @@ ms_error *ms_trace_from_args(const ms_args *args, ms_trace **out)
     MS_AUTO(ms_trace_drop) ms_trace *trace = NULL;
     MS_TRY(ms_trace_create(of_kernels ? NULL : args->words.items[0], &trace));
     MS_TRY(read_traced_memory(args, trace));
-    MS_TRY(ms_view_from_args(args, &trace->view));
+    MS_TRY(ms_view_from_args(args, &trace->series->view));
     if (ms_args_has(args, "match"))
         MS_TRY(ms_trace_set_pattern(trace, ms_args_value(args, "match")));
     MS_TRY(read_stop_events(args, trace));

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "commands/options.h"
-#include "core/session/follower.h"
 #include "core/session/open.h"
 #include "core/session/tracing.h"
 
@@ -31,7 +30,7 @@ extern const ms_option ms_open_options[];
 ms_error *ms_open_settings_from_args(const ms_args *args, ms_open_settings *out);
 
 /* From the WHAT and view options, and the words from `first_word` on. */
-ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_follower **out);
+ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series **out);
 
 /* --kernels, --match, --skip, --limit, --stop-on, --quiet and --off. */
 extern const ms_option ms_trace_options[];

@@ -3,7 +3,6 @@
 
 #include "commands/check/check.h"
 #include "commands/shared_options.h"
-#include "core/diff/verdict.h"
 #include "core/session/take.h"
 #include "core/session/tracing.h"
 
@@ -28,14 +27,14 @@ static ms_error *send_output(void *context, const char *bytes, size_t size)
     return ms_check_send(((watch *)context)->channel, MS_CHECK_OUTPUT, bytes, size);
 }
 
-/* To the allocator's own words a diff is lenient, but not when they were trampled. */
-static bool offends(const ms_diff *diff)
+/* These count as a change even where the bytes are in a hidden class. */
+static bool has_heap_damage(const ms_diff *diff)
 {
     MS_EACH (warning, &diff->warnings)
         if (warning->code == MS_WARNING_WRITE_AFTER_FREE ||
             warning->code == MS_WARNING_HEAP_HEADER_OVERWRITTEN)
             return true;
-    return ms_diff_verdict(diff) == MS_VERDICT_DIFFERENT;
+    return false;
 }
 
 static ms_error *require_full_view(const ms_diff *diff)
@@ -52,15 +51,16 @@ static ms_error *require_full_view(const ms_diff *diff)
     return NULL;
 }
 
-static ms_error *judge(watch *w, const ms_traced_call *traced, ms_diff *diff)
+static ms_error *judge(watch *w, const ms_interval *interval)
 {
-    const ms_view *view = &w->trace->view;
-    bool is_offending = offends(diff);
+    const ms_view *view = &w->trace->series->view;
+    ms_diff *diff = interval->diff;
+    bool is_offending = interval->has_changed || has_heap_damage(diff);
     w->offending += is_offending;
     if (is_offending && (w->shown < CALLS_SHOWN || !view->line_budget)) {
         MS_AUTO(ms_sink_free) ms_sink out = {.write = send_output, .context = w};
         ms_report report = ms_view_report(view, diff, &out);
-        report.call = traced;
+        report.call = &interval->id;
         report.continues = w->shown++;
         MS_TRY(view->format(&report));
         MS_TRY(ms_sink_flush(&out));
@@ -68,20 +68,23 @@ static ms_error *judge(watch *w, const ms_traced_call *traced, ms_diff *diff)
     return require_full_view(diff);
 }
 
-static ms_error *observe(void *context, ms_operation *op, const ms_traced_call *traced,
-                         ms_diff *diff, const char *problem)
+static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
 {
-    (void)op;
-    watch *w = context;
-    ms_error *error = diff ? judge(w, traced, diff) : NULL;
-    problem = error ? error->message : problem;
-    if (problem && !w->doubt.length) {
-        /* The trace knows --allow as --ignore. */
-        const char *option = strstr(problem, "--ignore");
-        ms_text_format(&w->doubt, "call %" PRIu64 " of %s: %s%s", traced->index, traced->name,
-                       option ? "--allow" : "", option ? option + strlen("--ignore") : problem);
-    }
-    return error;
+    watch *w = state;
+    /* A call that ended with the process is left to the tally. */
+    if (!op)
+        return NULL;
+    ms_error *error = interval->diff ? judge(w, interval) : NULL;
+    const char *problem = ms_text_string(&interval->problem);
+    if (error)
+        problem = error->message;
+    else if (interval->comparison.has_bad_ignore)
+        problem = interval->error->message;
+    if (*problem && !w->doubt.length)
+        ms_text_format(&w->doubt, "call %" PRIu64 " of %s: %s", interval->id.index,
+                       interval->id.name, problem);
+    ms_error_free(error);
+    return NULL;
 }
 
 static ms_error *start_trace(ms_operation *op, watch *w)
@@ -104,10 +107,12 @@ static ms_error *start_trace(ms_operation *op, watch *w)
     ms_trace *trace;
     MS_TRY(ms_trace_require_traceable(op->host.target));
     MS_TRY(ms_trace_from_args(&args, &trace));
+    trace->is_silent = true;
+    trace->series->view.ignore_option = "--allow";
     MS_TRY(ms_trace_start(op, trace));
     w->trace = trace;
-    w->trace->observer = observe;
-    w->trace->observer_context = w;
+    static const ms_listener listener = {.on_end = on_end};
+    MS_TRY(ms_series_listen(trace->series, &listener, w));
 
     int reply;
     MS_TRY(ms_check_send(w->channel, MS_CHECK_ARMED, "", 0));
@@ -118,16 +123,16 @@ static ms_error *start_trace(ms_operation *op, watch *w)
 static ms_error *require_evidence(const ms_operation *op, const watch *w)
 {
     const ms_trace *trace = w->trace;
-    const ms_trace_tally *tally = &trace->tally;
+    const ms_tally *tally = &trace->tally;
     const ms_target *target = op->host.target;
     MS_TRY(ms_text_check(&w->doubt));
     if (w->doubt.length)
         return ms_fail("%s", w->doubt.data);
     if (target && target->state != MS_PROCESS_EXITED && target->state != MS_PROCESS_NONE)
         return ms_fail("the program stopped at a trap or a signal, before its end");
-    if (tally->same + tally->differing != tally->calls)
+    if (tally->outcomes[MS_OUTCOME_SAME] + tally->outcomes[MS_OUTCOME_DIFFERENT] != tally->begun)
         return ms_fail("a call of %s: %s", trace->function, tally->first_problem);
-    if (!tally->calls)
+    if (!tally->begun)
         return ms_fail("%s was never called%s%s", trace->function,
                        trace->skip ? " after the skipped calls" : "",
                        trace->is_pending ? "; check its name, and that it is not inlined" : "");
@@ -141,13 +146,13 @@ static ms_error *send_verdict(ms_operation *op, const watch *w)
     MS_TRY(ms_traces_of(op, &traces));
     MS_TRY(require_evidence(op, w));
     MS_AUTO(ms_text_free) ms_text reason = {0};
-    uint64_t calls = w->trace->tally.calls;
+    uint64_t calls = w->trace->tally.begun;
     ms_text_format(&reason, "%s changed ", w->trace->function);
     if (w->offending)
         ms_text_format(&reason, "more than is allowed in %s of", ms_count(w->offending).text);
     else
-        ms_text_add(&reason,
-                    w->trace->view.ignored.count ? "only what is allowed in" : "nothing in");
+        ms_text_add(&reason, w->trace->series->view.ignored.count ? "only what is allowed in"
+                                                                  : "nothing in");
     ms_text_format(&reason, " %s call%s", ms_count(calls).text, ms_plural(calls));
     if (w->trace->has_ended)
         ms_text_add(&reason, "; --limit left any later ones unchecked");

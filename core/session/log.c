@@ -1,11 +1,10 @@
 #include "core/session/log.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-enum {
-    NAMES_SHOWN = 3,
-    NAME_COLUMN_LIMIT = 40,
-};
+#include "core/base/ranges.h"
+#include "core/base/scope.h"
 
 static ms_log_entry *entry_at(const ms_log *log, uint64_t number)
 {
@@ -75,7 +74,7 @@ void ms_log_write_lines(const ms_log *log, uint64_t limit, ms_sink *out)
     uint64_t first = ms_max(oldest(log), log->count - ms_min(log->count, limit));
     size_t width = 0;
     for (uint64_t i = first; i < log->count; i++)
-        width = ms_max(width, ms_min(strlen(entry_at(log, i)->name), NAME_COLUMN_LIMIT));
+        width = ms_max(width, ms_min(strlen(entry_at(log, i)->name), MS_LOG_NAME_WIDTH));
     if (first)
         ms_sink_format(out, "... %s earlier call%s%s\n", ms_count(first).text, ms_plural(first),
                        first == oldest(log) ? ", no longer kept (trace -o FILE keeps all)" : "");
@@ -86,7 +85,7 @@ void ms_log_write_lines(const ms_log *log, uint64_t limit, ms_sink *out)
     }
 }
 
-static bool is_meant(const ms_log_entry *entry, uint64_t index, const char *name)
+static bool matches(const ms_log_entry *entry, uint64_t index, const char *name)
 {
     return entry->index == index && (!name || strncmp(entry->name, name, MS_LOG_NAME_LIMIT) == 0);
 }
@@ -95,14 +94,14 @@ ms_error *ms_log_write_call(const ms_log *log, uint64_t index, const char *name,
 {
     const ms_log_entry *latest = NULL;
     for (uint64_t i = oldest(log); i < log->count; i++)
-        latest = is_meant(entry_at(log, i), index, name) ? entry_at(log, i) : latest;
+        latest = matches(entry_at(log, i), index, name) ? entry_at(log, i) : latest;
     if (!latest)
         return ms_fail_as(MS_ERROR_NOT_FOUND,
                           "the log has no call %" PRIu64 "%s%s; 'memsnap log' lists them", index,
                           name ? " of " : "", name ? name : "");
     for (uint64_t i = oldest(log); i < log->count; i++) {
         const ms_log_entry *entry = entry_at(log, i);
-        if (!is_meant(entry, index, name) || entry->process_id != latest->process_id)
+        if (!matches(entry, index, name) || entry->process_id != latest->process_id)
             continue;
         if (entry->report)
             ms_sink_add(out, entry->report);
@@ -112,51 +111,4 @@ ms_error *ms_log_write_call(const ms_log *log, uint64_t index, const char *name,
             ms_sink_add(out, "Its report is no longer kept; trace -o FILE keeps all.\n");
     }
     return NULL;
-}
-
-static void add_names(const ms_diff *diff, ms_text *out)
-{
-    const char *shown[NAMES_SHOWN];
-    size_t count = 0;
-    MS_EACH (group, &diff->groups) {
-        const char *name = group->place.object.name;
-        for (size_t i = 0; name && i < count; i++)
-            name = strcmp(shown[i], name) == 0 ? NULL : name;
-        if (!name)
-            continue;
-        if (count == NAMES_SHOWN) {
-            ms_text_add(out, ", ...");
-            return;
-        }
-        ms_text_format(out, "%s%.*s", count ? ", " : " in ", NAME_COLUMN_LIMIT, name);
-        shown[count++] = name;
-    }
-}
-
-void ms_log_summarize(const ms_diff *diff, uint64_t nans, uint64_t infinities, ms_text *out)
-{
-    uint64_t changed = ms_diff_visible(diff);
-    if (changed)
-        ms_text_format(out, "%s changed", ms_size(changed).text);
-    else if (diff->groups.count)
-        ms_text_add(out, "memory was added or removed");
-    else
-        ms_text_add(out, diff->totals.compared ? "no change" : "nothing compared");
-    add_names(diff, out);
-    if (nans)
-        ms_text_format(out, "; %s new NaN", ms_count(nans).text);
-    if (infinities)
-        ms_text_format(out, "; %s new Inf", ms_count(infinities).text);
-    if (diff->totals.unreadable && diff->totals.compared)
-        ms_text_format(out, "; %s unreadable", ms_size(diff->totals.unreadable).text);
-    MS_EACH (warning, &diff->warnings) {
-        if (warning->code != MS_WARNING_NOTE) {
-            if (!diff->totals.compared && ms_starts_with(warning->text, "not compared"))
-                ms_text_truncate(out, 0);
-            ms_text_format(out, "%s%.*s", out->length ? "; " : "",
-                           (int)ms_min(strcspn(warning->text, ";"), MS_LOG_NAME_LIMIT),
-                           warning->text);
-            break;
-        }
-    }
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/base/sink.h"
-#include "core/diff/diff.h"
 
 enum {
     MS_LOG_ENTRIES = 10000,
     MS_LOG_REPORT_BYTES = 2 << 20,
     MS_LOG_NAME_LIMIT = 120,
+    MS_LOG_NAME_WIDTH = 40, /* the most that a line gives to a name */
 };
 
 typedef struct ms_log_entry {
@@ -32,8 +32,6 @@ void ms_log_free(ms_log *log);
 
 /* One line for each of the last `limit` entries. */
 void ms_log_write_lines(const ms_log *log, uint64_t limit, ms_sink *out);
-/* The reports of the calls with this index in the latest run that has any. `name` may be null. */
+/* The reports of the calls with this index in the latest process that has any. `name` may be null.
+ */
 ms_error *ms_log_write_call(const ms_log *log, uint64_t index, const char *name, ms_sink *out);
-
-/* "4,096 B changed in y, out; 1 new NaN" */
-void ms_log_summarize(const ms_diff *diff, uint64_t nans, uint64_t infinities, ms_text *out);

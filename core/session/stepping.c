@@ -1,27 +1,30 @@
 #include "core/session/stepping.h"
 
 #include "core/report/inventory.h"
+#include "core/select/what.h"
 #include "core/session/blaming.h"
+#include "core/session/listeners/listeners.h"
+#include "core/session/steps.h"
 
 typedef struct {
-    ms_follower *automatic; /* null while `auto` is off */
-    ms_follower *mover;     /* for a move that is under way, unless `automatic` speaks for it */
-    bool is_waiting;        /* a command is inside the debugger's move, and will report by itself */
+    ms_series *automatic; /* null while `auto` is off */
+    ms_series *for_move;  /* for a move that is under way, unless `automatic` reports it */
+    bool is_waiting;      /* a command is inside the debugger's move, and will report by itself */
     uint64_t process_id, stop_id; /* the last stop that was dealt with */
-    uint64_t steps;               /* reported in that run */
+    uint64_t steps;               /* reported in that process */
 } stepping;
 
-static void dismiss(ms_follower **follower)
+static void clear(ms_series **series)
 {
-    ms_follower_drop(follower);
-    *follower = NULL;
+    ms_series_drop(series);
+    *series = NULL;
 }
 
 static void destroy(void *state)
 {
     stepping *s = state;
-    dismiss(&s->automatic);
-    dismiss(&s->mover);
+    clear(&s->automatic);
+    clear(&s->for_move);
 }
 
 static ms_error *stepping_of(ms_operation *op, stepping **out)
@@ -38,35 +41,26 @@ ms_error *ms_stepping_review(ms_operation *op)
     if (!target || !target->stepper)
         return NULL;
     return target->stepper->report_stops(target,
-                                         s->automatic || s->mover || ms_blaming_is_active(op));
-}
-
-static ms_error *report(ms_operation *op, stepping *s, ms_follower *follower)
-{
-    MS_AUTO(ms_snapshot_drop) const ms_snapshot *before = NULL;
-    MS_TRY(ms_follower_report(follower, op, s->steps + 1, &before));
-    if (!before)
-        return NULL;
-    s->steps++;
-    return ms_workspace_keep_as_oldest(op->workspace, MS_PREVIOUS_NAME, before);
+                                         s->automatic || s->for_move || ms_blaming_is_active(op));
 }
 
 static ms_error *report_stop(ms_operation *op, stepping *s)
 {
-    MS_AUTO(ms_follower_drop) ms_follower *mover = MS_TAKE(s->mover);
+    MS_AUTO(ms_series_drop) ms_series *for_move = MS_TAKE(s->for_move);
     ms_target *target = op->host.target;
     if (target->process_id != s->process_id) {
-        dismiss(&mover);
+        clear(&for_move);
         s->steps = 0;
     }
     s->process_id = target->process_id;
     s->stop_id = target->stepper->stop_id(target);
     MS_TRY(ms_blaming_stopped(op));
-    if (mover)
-        MS_TRY(report(op, s, mover));
+    if (for_move)
+        MS_TRY(ms_steps_finish(for_move, op, s->steps + 1));
     if (!s->automatic)
         return NULL;
-    return mover ? ms_follower_catch_up(s->automatic, op) : report(op, s, s->automatic);
+    return for_move ? ms_steps_catch_up(s->automatic, op)
+                    : ms_steps_finish(s->automatic, op, s->steps + 1);
 }
 
 ms_error *ms_stepping_stopped(ms_operation *op)
@@ -87,24 +81,32 @@ ms_error *ms_stepping_stopped(ms_operation *op)
     return ms_stepping_review(op);
 }
 
-static ms_error *open_output(ms_follower *follower)
+/* Counts a step that has been printed, and keeps the snapshot from before it. */
+static ms_error *keep_previous(void *state, ms_operation *op, const ms_interval *step)
 {
-    const char *path = follower->view.output;
-    return path ? ms_file_create(path, MS_FILE_IN_PLACE, &follower->file) : NULL;
+    ((stepping *)state)->steps++;
+    return ms_workspace_keep_as_oldest(op->workspace, MS_PREVIOUS_NAME, step->diff->old);
 }
 
-static ms_error *prepare_move(ms_operation *op, stepping *s, ms_follower **given, bool is_default)
+static ms_error *add_listeners(stepping *s, ms_series *series)
 {
-    dismiss(&s->mover);
+    static const ms_listener keeper = {.on_diff = keep_previous};
+    MS_TRY(ms_listen_print(series, "'memdiff " MS_PREVIOUS_NAME " -A' lists all"));
+    return ms_series_listen(series, &keeper, s);
+}
+
+static ms_error *prepare_move(ms_operation *op, stepping *s, ms_series **given, bool is_default)
+{
+    clear(&s->for_move);
     if (s->process_id != op->host.target->process_id)
         s->steps = s->stop_id = 0;
     s->process_id = op->host.target->process_id;
-    /* What the user has changed since the stop is not this move's doing. */
+    /* Start from the present, to leave out what the user has changed since the stop. */
     if (s->automatic && is_default)
-        return ms_follower_catch_up(s->automatic, op);
-    MS_TRY(open_output(*given));
-    MS_TRY(ms_follower_begin(*given, op));
-    s->mover = MS_TAKE(*given);
+        return ms_steps_catch_up(s->automatic, op);
+    MS_TRY(add_listeners(s, *given));
+    MS_TRY(ms_steps_begin(*given, op));
+    s->for_move = MS_TAKE(*given);
     return NULL;
 }
 
@@ -126,7 +128,7 @@ static ms_error *move(ms_operation *op, stepping *s, ms_move how)
         return NULL;
     if (!error && target->state == MS_PROCESS_STOPPED)
         return report_stop(op, s);
-    dismiss(&s->mover);
+    clear(&s->for_move);
     if (!error)
         ms_sink_add(out, "The program has ended, so there is nothing to compare.\n");
     return error;
@@ -138,12 +140,12 @@ ms_error *ms_stepping_require_movable(const ms_target *target)
     return target->stepper ? NULL : ms_fail("a core file cannot move; step a live process");
 }
 
-ms_error *ms_stepping_move(ms_operation *op, ms_follower *taken, bool is_default, ms_move how)
+ms_error *ms_stepping_move(ms_operation *op, ms_series *taken, bool is_default, ms_move how)
 {
-    MS_AUTO(ms_follower_drop) ms_follower *follower = taken;
+    MS_AUTO(ms_series_drop) ms_series *series = taken;
     stepping *s;
     MS_TRY(stepping_of(op, &s));
-    MS_TRY(prepare_move(op, s, &follower, is_default));
+    MS_TRY(prepare_move(op, s, &series, is_default));
     return move(op, s, how);
 }
 
@@ -154,17 +156,17 @@ ms_error *ms_stepping_require_followable(const ms_target *target)
     return target->stepper ? NULL : ms_fail("a core file never stops again; follow a live process");
 }
 
-ms_error *ms_stepping_auto_on(ms_operation *op, ms_follower *taken)
+ms_error *ms_stepping_auto_on(ms_operation *op, ms_series *taken)
 {
-    MS_AUTO(ms_follower_drop) ms_follower *follower = taken;
+    MS_AUTO(ms_series_drop) ms_series *series = taken;
     const ms_target *target = op->host.target;
     stepping *s;
     MS_TRY(stepping_of(op, &s));
-    MS_TRY(open_output(follower));
+    MS_TRY(add_listeners(s, series));
     if (target->state == MS_PROCESS_STOPPED)
-        MS_TRY(ms_follower_begin(follower, op));
-    dismiss(&s->automatic);
-    s->automatic = MS_TAKE(follower);
+        MS_TRY(ms_steps_begin(series, op));
+    clear(&s->automatic);
+    s->automatic = MS_TAKE(series);
     return ms_stepping_review(op);
 }
 
@@ -172,11 +174,11 @@ ms_error *ms_stepping_auto_off(ms_operation *op)
 {
     stepping *s;
     MS_TRY(stepping_of(op, &s));
-    dismiss(&s->automatic);
+    clear(&s->automatic);
     return ms_stepping_review(op);
 }
 
-ms_error *ms_stepping_auto_describe(ms_operation *op)
+ms_error *ms_stepping_auto_print(ms_operation *op)
 {
     stepping *s;
     MS_TRY(stepping_of(op, &s));

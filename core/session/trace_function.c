@@ -1,21 +1,18 @@
 /* `memsnap trace FUNCTION`: a snapshot as each call begins, and a diff as it ends. */
+#include "core/session/internal.h"
 #include "core/session/take.h"
-#include "core/session/tracing.h"
 #include "core/trace/calls.h"
 #include "core/trace/frames.h"
 
 typedef struct function_trace {
     ms_trace *trace;
     ms_calls *calls;
-    const ms_snapshot *base; /* the latest, whose pages the next will mostly share */
-    size_t open;
+    size_t open; /* calls under way */
 } function_trace;
 
 typedef struct traced_call {
-    uint64_t index;
+    ms_interval interval;
     const ms_snapshot *before;
-    ms_comparison comparison;
-    ms_error *error;
 } traced_call;
 
 static const char *const endings[] = {
@@ -26,34 +23,32 @@ static const char *const endings[] = {
     [MS_END_DROPPED] = "the trace was ended first",
 };
 
-static void set_base(function_trace *self, const ms_snapshot *base)
-{
-    ms_snapshot_drop(&self->base);
-    self->base = base ? ms_snapshot_retain(base) : NULL;
-}
-
 static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture *capture,
                              traced_call *traced)
 {
     const ms_trace *trace = self->trace;
-    MS_TRY(ms_take_into(op, capture, &trace->what, self->base));
+    MS_TRY(ms_take_into(op, capture, &trace->series->what, trace->series->last));
     const ms_snapshot *before = capture->snapshot;
     ms_scope scope = ms_capture_scope(capture);
     scope.evaluator = NULL;
-    ms_named_snapshot named = {"before", before};
-    MS_TRY(ms_comparison_ignore(&traced->comparison, op, &trace->view, &scope, named, named));
+    ms_named_snapshot named = {MS_BEFORE_NAME, before};
+    MS_TRY(ms_comparison_ignore(&traced->interval.comparison, op, &trace->series->view, &scope,
+                                named, named));
     traced->before = ms_snapshot_retain(before);
-    set_base(self, before);
+    ms_series_set_last(trace->series, before);
     return NULL;
 }
 
 /* Words may name parameters, which unoptimised code puts in place only in its prologue. */
 static bool has_words(const ms_trace *trace)
 {
-    return trace->what.expressions.count || trace->what.devices.count || trace->view.ignored.count;
+    return trace->series->what.expressions.count || trace->series->what.devices.count ||
+           trace->series->view.ignored.count;
 }
 
-static ms_error *look(function_trace *self, const ms_hit *hit, ms_open_call *open, bool at_entry)
+/* Takes the snapshot from before the call, or puts that off until the end of its prologue. */
+static ms_error *begin_snapshot(function_trace *self, const ms_hit *hit, ms_open_call *open,
+                                bool at_entry)
 {
     MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
@@ -84,18 +79,28 @@ static uint64_t count_call(function_trace *self, const ms_hit *hit)
     if (trace->matched == trace->last)
         ms_calls_close(self->calls, hit->target);
     trace->has_ended = trace->matched == trace->last;
-    trace->tally.calls++;
+    trace->tally.begun++;
     return trace->matched;
 }
 
-static bool finish(function_trace *self, const ms_hit *hit, ms_trace_result result)
+/* Returns whether the program should stop. `hit` is null outside a breakpoint's callback. */
+static bool finish(function_trace *self, const ms_hit *hit, ms_interval *interval)
 {
     MS_AUTO(ms_operation_end) ms_operation op = {0};
-    result.traced.kind = "function";
-    result.traced.name = self->trace->function;
     if (hit)
         ms_error_free(ms_trace_enter(self->trace, hit, &op));
-    return ms_trace_finish_call(self->trace, hit ? &op : NULL, result);
+    interval->id.kind = "function";
+    interval->id.name = self->trace->function;
+    interval->process_id = self->trace->process_id;
+    return ms_series_finish(self->trace->series, hit ? &op : NULL, interval);
+}
+
+/* For a call that cannot be followed. Takes over `error`. */
+static void finish_uncompared(function_trace *self, const ms_hit *hit, uint64_t index,
+                              ms_error *error)
+{
+    MS_AUTO(ms_interval_free) ms_interval interval = {.id.index = index, .error = error};
+    finish(self, hit, &interval);
 }
 
 static bool on_begin(void *context, const ms_hit *hit, ms_open_call *open)
@@ -104,12 +109,12 @@ static bool on_begin(void *context, const ms_hit *hit, ms_open_call *open)
     uint64_t index = count_call(self, hit);
     traced_call *traced = index ? calloc(1, sizeof *traced) : NULL;
     if (index && !traced)
-        finish(self, hit, (ms_trace_result){.traced.index = index, .error = &ms_no_memory});
+        finish_uncompared(self, hit, index, &ms_no_memory);
     if (!traced)
         return false;
-    traced->index = index;
+    traced->interval.id.index = index;
     open->data = traced;
-    traced->error = look(self, hit, open, true);
+    traced->interval.error = begin_snapshot(self, hit, open, true);
     self->open++;
     return true;
 }
@@ -117,14 +122,14 @@ static bool on_begin(void *context, const ms_hit *hit, ms_open_call *open)
 static void on_body(void *context, const ms_hit *hit, ms_open_call *open)
 {
     traced_call *traced = open->data;
-    traced->error = look(context, hit, open, false);
+    traced->interval.error = begin_snapshot(context, hit, open, false);
 }
 
 static void on_miss(void *context, const ms_hit *hit, ms_error *error)
 {
     uint64_t index = count_call(context, hit);
     if (index)
-        finish(context, hit, (ms_trace_result){.traced.index = index, .error = error});
+        finish_uncompared(context, hit, index, error);
     else
         ms_error_free(error);
 }
@@ -140,8 +145,8 @@ static ms_error *compare(function_trace *self, const ms_hit *hit, const ms_open_
     MS_TRY(ms_take_again(&op, traced->before, &after));
     if (open->thread == hit->target->thread)
         ms_snapshot_unwind(after, open->entry.return_sp);
-    return ms_comparison_diff(&traced->comparison, &self->trace->view,
-                              (ms_named_snapshot){"before", traced->before},
+    return ms_comparison_diff(&traced->interval.comparison, &self->trace->series->view,
+                              (ms_named_snapshot){MS_BEFORE_NAME, traced->before},
                               (ms_named_snapshot){MS_LIVE_NAME, after}, op.host.work);
 }
 
@@ -149,17 +154,14 @@ static bool on_end(void *context, const ms_hit *hit, ms_open_call *open, ms_call
 {
     function_trace *self = context;
     MS_AUTO_FREE traced_call *traced = open->data;
-    if (hit && !traced->error)
-        traced->error = compare(self, hit, open);
-    bool stop = finish(self, hit,
-                       (ms_trace_result){.traced.index = traced->index,
-                                         .diff = traced->comparison.diff,
-                                         .error = traced->error,
-                                         .abandoned = endings[ending]});
-    ms_comparison_free(&traced->comparison);
+    if (hit && !traced->interval.error)
+        traced->interval.error = compare(self, hit, open);
+    traced->interval.abandoned = endings[ending];
+    bool stop = finish(self, hit, &traced->interval);
+    ms_interval_free(&traced->interval);
     ms_snapshot_drop(&traced->before);
     if (!--self->open && self->trace->has_ended)
-        set_base(self, NULL);
+        ms_series_set_last(self->trace->series, NULL);
     return stop;
 }
 
@@ -168,7 +170,7 @@ static void review(void *source, ms_target *target)
     function_trace *self = source;
     ms_calls_review(self->calls, target);
     if (target->state == MS_PROCESS_EXITED)
-        set_base(self, NULL);
+        ms_series_set_last(self->trace->series, NULL);
 }
 
 static void destroy(void *source, ms_target *target)
@@ -176,7 +178,6 @@ static void destroy(void *source, ms_target *target)
     function_trace *self = source;
     if (self->calls)
         ms_calls_free(self->calls, target);
-    set_base(self, NULL);
     free(self);
 }
 
@@ -191,7 +192,7 @@ ms_error *ms_trace_function(ms_operation *op, ms_trace *trace)
     trace->review = review;
     trace->destroy = destroy;
     ms_call_watcher watcher = {on_begin, on_body, on_end,
-                               on_miss,  self,    ms_what_has_devices(&trace->what)};
+                               on_miss,  self,    ms_what_has_devices(&trace->series->what)};
     MS_TRY(ms_calls_follow(target, trace->function, &watcher, &self->calls));
     trace->is_pending = !ms_calls_are_located(self->calls, target);
     return NULL;

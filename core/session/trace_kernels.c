@@ -4,8 +4,8 @@
 #include "core/device/requests.h"
 #include "core/device/window.h"
 #include "core/select/saved.h"
+#include "core/session/internal.h"
 #include "core/session/take.h"
-#include "core/session/tracing.h"
 #include "core/trace/frames.h"
 
 /* What the user's WHAT meant as one launch began. */
@@ -14,8 +14,7 @@ typedef struct launch {
     ms_snapshot
         *host; /* null unless it names host memory; unfinished until its buffers are added */
     ms_device_requests requests;
-    ms_comparison comparison;
-    ms_error *error;
+    ms_interval interval;
 } launch;
 
 typedef struct kernel_trace {
@@ -29,7 +28,7 @@ typedef struct kernel_trace {
     MS_ARRAY(launch) launches;
 } kernel_trace;
 
-/* One event. Most need no layout, so that is taken only on demand. */
+/* One event from the agent. Most need no names, so `capture` begins only on demand. */
 typedef struct event {
     kernel_trace *self;
     ms_operation op;
@@ -41,10 +40,9 @@ typedef struct event {
 
 static void free_launch(launch *ended)
 {
-    ms_comparison_free(&ended->comparison);
+    ms_interval_free(&ended->interval);
     ms_snapshot_drop_draft(&ended->host);
     ms_device_requests_free(&ended->requests);
-    ms_error_free(ended->error);
 }
 
 static void free_event(event *e)
@@ -81,22 +79,23 @@ static ms_error *resolve_element(event *e)
 {
     kernel_trace *self = e->self;
     ms_scope scope;
-    if (self->element || !self->trace->what.type)
+    if (self->element || !self->trace->series->what.type)
         return NULL;
     MS_TRY(scope_of(e, &scope));
-    return ms_resolve_type(&scope, self->trace->what.type, &self->element);
+    return ms_resolve_type(&scope, self->trace->series->what.type, &self->element);
 }
 
 /* A word that does not resolve is no error: it may name a buffer that only other kernels have. */
 static void ignore_words(event *e, const ms_scope *scope, ms_named_snapshot old)
 {
-    MS_EACH (word, &e->self->trace->view.ignored)
-        ms_error_free(ms_select_ignored(*word, scope, old, old, &e->launch.comparison.ignored));
+    MS_EACH (word, &e->self->trace->series->view.ignored)
+        ms_error_free(
+            ms_select_ignored(*word, scope, old, old, &e->launch.interval.comparison.ignored));
 }
 
 static ms_error *resolve_what(event *e)
 {
-    const ms_what *what = &e->self->trace->what;
+    const ms_what *what = &e->self->trace->series->what;
     ms_scope scope;
     MS_TRY(scope_of(e, &scope));
     MS_TRY(resolve_element(e));
@@ -108,7 +107,7 @@ static ms_error *resolve_what(event *e)
     if (ms_what_is_empty(&on_host))
         return NULL;
     MS_TRY(ms_take_into(&e->op, &e->capture, &on_host, NULL));
-    ignore_words(e, &scope, (ms_named_snapshot){"before", e->capture.snapshot});
+    ignore_words(e, &scope, (ms_named_snapshot){MS_BEFORE_NAME, e->capture.snapshot});
     e->launch.host = MS_TAKE(e->capture.snapshot);
     ms_snapshot_unwind(e->launch.host, e->job->wire.return_sp);
     return NULL;
@@ -117,8 +116,8 @@ static ms_error *resolve_what(event *e)
 static ms_error *begin_launch(event *e)
 {
     e->launch.job = e->job->address;
-    e->launch.error = resolve_what(e);
-    if (e->self->trace->what.parts & MS_PART_DEVICE)
+    e->launch.interval.error = resolve_what(e);
+    if (e->self->trace->series->what.parts & MS_PART_DEVICE)
         e->job->wire.flags |= MS_JOB_ALL;
     MS_TRY(ms_job_answer(e->job, e->op.host.target, &e->launch.requests.wire));
     MS_TRY(MS_APPEND(&e->self->launches, e->launch));
@@ -145,7 +144,7 @@ static ms_error *compare(event *e)
     MS_AUTO(ms_array_free) ms_objects objects = {0};
     MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *old = NULL, *new = NULL;
     ms_window_follow(&self->window, self->agent, e->op.host.target, e->job);
-    MS_TRY(MS_TAKE(e->launch.error));
+    MS_TRY(MS_TAKE(e->launch.interval.error));
     MS_TRY(resolve_element(e));
     ms_namer namer = {&self->names,
                       e->op.session->module_set,
@@ -155,15 +154,16 @@ static ms_error *compare(event *e)
                       scope_of,
                       e};
     MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
-    const char *old_name = e->launch.host ? "before" : MS_LIVE_NAME;
+    const char *old_name = e->launch.host ? MS_BEFORE_NAME : MS_LIVE_NAME;
     MS_TRY(make_snapshots(e, &old, &new));
+    e->launch.interval.is_refused = *e->job->wire.failure && !old->notes.count && !new->notes.count;
     MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->op.host.work));
     ms_named_snapshot before = {old_name, old}, after = {MS_LIVE_NAME, new};
-    MS_TRY(ms_comparison_ignore_kept(&e->launch.comparison, &e->op, &self->trace->view, before,
-                                     before));
+    MS_TRY(ms_comparison_ignore_kept(&e->launch.interval.comparison, &e->op,
+                                     &self->trace->series->view, before, before));
     ignore_words(e, NULL, before);
-    return ms_comparison_diff(&e->launch.comparison, &self->trace->view, before, after,
-                              e->op.host.work);
+    return ms_comparison_diff(&e->launch.interval.comparison, &self->trace->series->view, before,
+                              after, e->op.host.work);
 }
 
 static ms_error *end_launch(event *e)
@@ -183,13 +183,14 @@ static ms_error *end_launch(event *e)
     MS_AUTO(ms_text_free) ms_text signature = {0}, name = {0};
     ms_kernel_signature(e->job->name, &signature);
     ms_kernel_short_name(ms_text_string(&signature), &name);
-    ms_trace_result result = {{"kernel", ms_text_string(&name), e->job->wire.index},
-                              .error = compare(e),
-                              .is_fault = e->job->wire.flags & MS_JOB_FAULTED};
-    result.diff = e->launch.comparison.diff;
-    trace->tally.calls++;
-    bool stop = ms_trace_finish_call(trace, &e->op, result);
-    trace->has_ended = trace->tally.calls == trace->last - trace->skip;
+    ms_interval *interval = &e->launch.interval;
+    interval->id = (ms_traced_call){"kernel", ms_text_string(&name), e->job->wire.index};
+    interval->process_id = trace->process_id;
+    interval->is_fault = e->job->wire.flags & MS_JOB_FAULTED;
+    interval->error = compare(e);
+    trace->tally.begun++;
+    bool stop = ms_series_finish(trace->series, &e->op, interval);
+    trace->has_ended = trace->tally.begun == trace->last - trace->skip;
     if (trace->has_ended) {
         ms_hooks_stop(trace->traces->hooks, target);
         ms_window_close(&e->self->window);
@@ -263,7 +264,7 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace)
     ms_wire_settings *settings = &agent->settings;
     self->generation = ++settings->generation;
     settings->asks_names = trace->has_pattern;
-    settings->asks_before = !ms_what_is_empty(&trace->what);
+    settings->asks_before = !ms_what_is_empty(&trace->series->what);
     settings->skip = trace->skip;
     settings->last = trace->last;
     return ms_hooks_start(trace->traces->hooks, op->host.target,

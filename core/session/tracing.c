@@ -1,6 +1,4 @@
-#include "core/session/tracing.h"
-
-#include "core/session/take.h"
+#include "core/session/internal.h"
 
 static void free_trace(ms_trace *trace, ms_target *target)
 {
@@ -8,11 +6,7 @@ static void free_trace(ms_trace *trace, ms_target *target)
         trace->destroy(trace->source, target);
     if (trace->has_pattern)
         regfree(&trace->pattern);
-    ms_file_drop(&trace->file);
-    ms_what_free(&trace->what);
-    ms_view_free(&trace->view);
-    ms_text_free(&trace->last_problem);
-    ms_arena_free(&trace->arena);
+    ms_series_drop(&trace->series);
     free(trace);
 }
 
@@ -61,7 +55,10 @@ void ms_trace_remove(ms_operation *op, ms_trace *trace)
 ms_error *ms_trace_create(const char *function, ms_trace **out)
 {
     MS_AUTO(ms_trace_drop) ms_trace *trace = calloc(1, sizeof *trace);
-    if (!trace || (function && !(trace->function = ms_arena_string(&trace->arena, function))))
+    if (!trace)
+        return &ms_no_memory;
+    MS_TRY(ms_series_create(&trace->series));
+    if (function && !(trace->function = ms_arena_string(&trace->series->arena, function)))
         return &ms_no_memory;
     trace->last = UINT64_MAX;
     *out = MS_TAKE(trace);
@@ -84,23 +81,37 @@ ms_error *ms_trace_set_pattern(ms_trace *trace, const char *pattern)
     return ms_fail("--match needs an extended regular expression, not '%s': %s", pattern, reason);
 }
 
-static ms_error *open_output(ms_trace *trace)
+static ms_error *check_output(const ms_trace *trace)
 {
-    const char *path = trace->view.output;
-    if (!path)
-        return NULL;
-    MS_EACH (other, &trace->traces->all)
-        if ((*other)->file && strcmp((*other)->view.output, path) == 0 &&
+    const char *path = trace->series->view.output;
+    MS_EACH (other, &trace->traces->all) {
+        const char *taken = (*other)->series->view.output;
+        if (path && taken && strcmp(path, taken) == 0 &&
             *other != ms_traces_find(trace->traces, trace->function))
             return ms_fail("another trace is writing to %s; give each a file of its own", path);
-    return ms_file_create(path, MS_FILE_IN_PLACE, &trace->file);
+    }
+    return NULL;
+}
+
+static ms_error *add_listeners(ms_trace *trace)
+{
+    ms_series *series = trace->series;
+    bool has_file = series->view.output;
+    MS_TRY(ms_listen_tally(series, &trace->tally));
+    MS_TRY(ms_listen_log(series, &trace->traces->log, trace->is_quiet && !has_file));
+    MS_TRY(ms_listen_stop(series, trace->stop_on));
+    if (trace->is_silent)
+        return NULL;
+    MS_TRY(ms_listen_problems(series, !trace->is_quiet && !has_file));
+    return has_file || !trace->is_quiet ? ms_listen_print(series, NULL) : NULL;
 }
 
 static ms_error *begin(ms_operation *op, ms_trace *trace)
 {
     MS_TRY(ms_traces_of(op, &trace->traces));
     MS_TRY(MS_RESERVE(&trace->traces->all, trace->traces->all.count + 1));
-    MS_TRY(open_output(trace));
+    MS_TRY(check_output(trace));
+    MS_TRY(add_listeners(trace));
     ms_trace *replaced = ms_traces_find(trace->traces, trace->function);
     if (replaced) {
         replaced->is_replaced = true;
@@ -133,8 +144,7 @@ ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op)
     if (trace->process_id != hit->target->process_id) {
         trace->process_id = hit->target->process_id;
         trace->matched = 0;
-        trace->tally = (ms_trace_tally){0};
-        ms_text_truncate(&trace->last_problem, 0);
+        trace->tally = (ms_tally){0};
     }
     ms_host host = {trace->front_end, NULL, hit->target, hit->out, hit->work};
     return ms_operation_begin(op, trace->session, &host);

@@ -1,55 +1,38 @@
 /*
- * The traces of one target, and what becomes of each traced call: its report, its line in the log,
- * and perhaps a stop. trace_function.c and trace_kernels.c supply the calls.
+ * The traces of one target. A trace is a series whose intervals are the calls of a function, or
+ * kernel launches.
  */
 #pragma once
 
 #include <regex.h>
 
-#include "core/base/file.h"
 #include "core/device/hooks.h"
-#include "core/session/comparison.h"
-#include "core/session/log.h"
-
-/* In the present run. A call that is in none of the last four is still under way. */
-typedef struct ms_trace_tally {
-    uint64_t calls;     /* that began, and were not skipped */
-    uint64_t same;      /* returned, and all was compared and found unchanged */
-    uint64_t differing; /* returned, with a change that is not hidden */
-    uint64_t abandoned; /* left by longjmp, an exception, exit or a crash */
-    uint64_t failed;    /* inlined, or not compared in full */
-    char first_problem[256];
-} ms_trace_tally;
-
-/* Takes the place of printing. `diff` is null if there is none; `problem` if there is none. */
-typedef ms_error *ms_trace_observer(void *context, ms_operation *op, const ms_traced_call *traced,
-                                    ms_diff *diff, const char *problem);
+#include "core/session/listeners/listeners.h"
 
 typedef struct ms_trace {
+    /* What the user asked for. Set it between ms_trace_create and ms_trace_start. */
     const char *function; /* null for kernels */
-    ms_what what;
-    ms_view view;
+    ms_series *series;    /* its `what` and `view` */
     regex_t pattern;
-    bool has_pattern, stops_on_change, stops_on_nan, is_quiet;
+    bool has_pattern;
     uint64_t skip, last; /* calls with an index above `skip`, up to `last`, are traced */
-    ms_trace_observer *observer;
-    void *observer_context;
+    unsigned stop_on;    /* MS_STOP_ON_* */
+    bool is_quiet;       /* no reports on the console, except at a stop */
+    bool is_silent;      /* no reports and no problems: the caller adds a listener of its own */
 
     ms_session *session;
     ms_front_end front_end;
     struct ms_traces *traces;
-    ms_arena arena;
-    ms_file *file;
-    bool is_pending; /* no module had the function when it began */
-    bool has_written, has_warned, has_ended;
+    bool is_pending;  /* no module had the function when it began */
+    bool has_ended;   /* it has reached `last`, or failed */
     bool is_replaced; /* by another of the same thing, which takes over its hooks */
-    uint64_t process_id, matched;
-    ms_trace_tally tally;
-    ms_text last_problem;
+    uint64_t process_id;
+    uint64_t matched; /* calls in that process, skipped ones included */
+    ms_tally tally;   /* for that process */
 
     /* What supplies the calls. `target` is null when the debugger is gone. */
     void *source;
-    void (*review)(void *source, ms_target *target); /* may be null */
+    void (*review)(void *source, ms_target *target); /* notices that the process has died */
     void (*destroy)(void *source, ms_target *target);
 } ms_trace;
 
@@ -78,22 +61,3 @@ ms_error *ms_trace_require_traceable(const ms_target *target);
  */
 ms_error *ms_trace_start(ms_operation *op, ms_trace *trace);
 void ms_trace_remove(ms_operation *op, ms_trace *trace);
-
-/* For the sources. */
-ms_error *ms_trace_function(ms_operation *op, ms_trace *trace);
-ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace);
-
-/* Start `op` from `{0}`, and end it whatever happens. Counting starts afresh in each run. */
-ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op);
-bool ms_trace_matches(const ms_trace *trace, const char *name);
-
-typedef struct ms_trace_result {
-    ms_traced_call traced;
-    ms_diff *diff;         /* null if nothing was compared */
-    ms_error *error;       /* taken over */
-    const char *abandoned; /* how it was left, unless it returned */
-    bool is_fault;
-} ms_trace_result;
-
-/* True if the program should stop. `op` is null outside callbacks, and then it only logs. */
-bool ms_trace_finish_call(ms_trace *trace, ms_operation *op, ms_trace_result result);

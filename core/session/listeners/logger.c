@@ -1,0 +1,130 @@
+#include "core/session/listeners/listeners.h"
+
+enum {
+    LOGGED_LINES = 200,
+    NAMES_SHOWN = 3,
+};
+
+typedef struct {
+    ms_log *log;
+    unsigned depth;
+    bool prints_on_stop;
+    ms_text report; /* of the interval that is being finished */
+} logger;
+
+static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *interval)
+{
+    (void)op;
+    logger *self = state;
+    ms_text_free(&self->report);
+    MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(&self->report);
+    MS_TRY(ms_report_text(&(ms_report){.diff = interval->diff,
+                                       .out = &sink,
+                                       .limit = MS_NO_LIMIT,
+                                       .line_budget = LOGGED_LINES,
+                                       .depth = self->depth,
+                                       .call = &interval->id}));
+    return ms_sink_flush(&sink);
+}
+
+static void add_names(const ms_diff *diff, ms_text *out)
+{
+    const char *shown[NAMES_SHOWN];
+    size_t count = 0;
+    MS_EACH (group, &diff->groups) {
+        const char *name = group->place.object.name;
+        for (size_t i = 0; name && i < count; i++)
+            name = strcmp(shown[i], name) == 0 ? NULL : name;
+        if (!name)
+            continue;
+        if (count == NAMES_SHOWN) {
+            ms_text_add(out, ", ...");
+            return;
+        }
+        ms_text_format(out, "%s%.*s", count ? ", " : " in ", MS_LOG_NAME_WIDTH, name);
+        shown[count++] = name;
+    }
+}
+
+static const ms_warning *first_warning(const ms_diff *diff)
+{
+    MS_EACH (warning, &diff->warnings)
+        if (warning->code != MS_WARNING_NOTE)
+            return warning;
+    return NULL;
+}
+
+/* "4,096 B changed in y, out; 1 new NaN" */
+static void format_summary(const ms_interval *interval, ms_text *out)
+{
+    const ms_diff *diff = interval->diff;
+    uint64_t changed = ms_diff_visible(diff);
+    if (changed)
+        ms_text_format(out, "%s changed", ms_size(changed).text);
+    else if (diff->groups.count)
+        ms_text_add(out, "memory was added or removed");
+    else
+        ms_text_add(out, diff->totals.compared ? "no change" : "nothing compared");
+    add_names(diff, out);
+    if (interval->nans)
+        ms_text_format(out, "; %s new NaN", ms_count(interval->nans).text);
+    if (interval->infinities)
+        ms_text_format(out, "; %s new Inf", ms_count(interval->infinities).text);
+    if (diff->totals.unreadable && diff->totals.compared)
+        ms_text_format(out, "; %s unreadable", ms_size(diff->totals.unreadable).text);
+
+    const ms_warning *warning = first_warning(diff);
+    if (!warning)
+        return;
+    /* Then the warning itself says that nothing was compared. */
+    if (interval->is_refused && !diff->totals.compared)
+        ms_text_truncate(out, 0);
+    ms_text_format(out, "%s%.*s", out->length ? "; " : "",
+                   (int)ms_min(strcspn(warning->text, ";"), MS_LOG_NAME_LIMIT), warning->text);
+}
+
+static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
+{
+    (void)op;
+    logger *self = state;
+    MS_AUTO(ms_text_free) ms_text summary = {0};
+    if (interval->diff) {
+        format_summary(interval, &summary);
+    } else {
+        ms_text_free(&self->report);
+        ms_text_format(&summary, "%.*s", 2 * MS_LOG_NAME_LIMIT, ms_text_string(&interval->problem));
+    }
+    ms_error_free(ms_log_add(self->log, &(ms_log_entry){.process_id = interval->process_id,
+                                                        .index = interval->id.index,
+                                                        .name = interval->id.name,
+                                                        .summary = ms_text_string(&summary),
+                                                        .report = self->report.data}));
+    return NULL;
+}
+
+static void on_stop(void *state, ms_operation *op, const ms_interval *interval, const char *reason)
+{
+    (void)interval;
+    (void)reason;
+    const logger *self = state;
+    if (self->prints_on_stop)
+        ms_sink_add(ms_operation_out(op), ms_text_string(&self->report));
+}
+
+static void destroy(void *state)
+{
+    ms_text_free(&((logger *)state)->report);
+}
+
+ms_error *ms_listen_log(ms_series *series, ms_log *log, bool prints_on_stop)
+{
+    static const ms_listener listener = {.needs_nans = true,
+                                         .on_diff = on_diff,
+                                         .on_end = on_end,
+                                         .on_stop = on_stop,
+                                         .destroy = destroy};
+    logger *self;
+    MS_TRY(ms_series_listen_new(series, &listener, sizeof *self, (void **)&self));
+    *self = (logger){log, series->view.depth, prints_on_stop};
+    return NULL;
+}
