@@ -30,5 +30,5 @@ target_link_libraries(all_headers PRIVATE memsnap_commands)
 # The stages of a diff call downwards only.
 add_test(NAME diff_has_no_cycle
          COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-calls.sh ${CMAKE_NM}
-                 "$<FILTER:$<TARGET_OBJECTS:memsnap_core>,INCLUDE,[.]dir/diff/>"
+                 "$<FILTER:$<TARGET_OBJECTS:memsnap_core>,INCLUDE,[.]dir/([.]/)?diff/>"
          COMMAND_EXPAND_LISTS)
