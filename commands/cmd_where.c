@@ -4,7 +4,6 @@
 #include "commands/command.h"
 #include "core/report/where.h"
 #include "core/session/take.h"
-#include "core/snapshot/address_map.h"
 
 extern const ms_command ms_command_where;
 
@@ -19,6 +18,15 @@ static bool is_name(const char *word)
     for (const char *c = word; *c; c++)
         plain &= isalnum((unsigned char)*c) || strchr("_:$", *c) || (unsigned char)*c >= 0x80;
     return plain && *word != '$';
+}
+
+static ms_error *explain_name(ms_operation *op, const ms_snapshot *layout, ms_space *memory,
+                              const char *name)
+{
+    MS_AUTO(ms_array_free) ms_name_sites found = {0};
+    MS_TRY(ms_name_sites_find(&found, layout, name, op->host.work));
+    ms_write_name_sites(ms_operation_out(op), &found, layout, memory);
+    return NULL;
 }
 
 static ms_error *search_target(void *context, ms_target *target, uint32_t number)
@@ -48,7 +56,7 @@ static ms_error *search_target(void *context, ms_target *target, uint32_t number
     ms_sink_add_name(out, executable ? executable->module->name : "unknown program");
     ms_sink_format(out, " (pid %" PRIu64 "%s):\n", target->pid,
                    capture.reader ? "" : "; running, so without its JIT code");
-    return ms_write_definitions(out, layout, capture.reader, s->name, host.work);
+    return explain_name(&op, layout, capture.reader, s->name);
 }
 
 /* An object stands for its address, and a value without one, such as &x or 0x1000, for itself. */
@@ -62,12 +70,15 @@ static ms_error *find_address(const ms_scope *scope, const char *word, uint64_t 
     return NULL;
 }
 
+/* From the newest snapshot that has a device buffer there, if any has. */
 static ms_error *write_device(ms_operation *op, uint64_t address, bool *found)
 {
-    for (size_t i = op->workspace->snapshots.count; i-- > 0 && !*found;) {
+    for (size_t i = op->workspace->snapshots.count; i-- > 0;) {
         ms_named_snapshot entry = op->workspace->snapshots.items[i];
-        MS_TRY(ms_write_device_address(ms_operation_out(op), entry.name, entry.snapshot, address,
-                                       found));
+        const ms_object *buffer = ms_device_buffer_at(entry.snapshot, address);
+        *found = buffer;
+        if (buffer)
+            return ms_write_device_address(ms_operation_out(op), entry, buffer, address);
     }
     return NULL;
 }
@@ -80,7 +91,9 @@ static ms_error *explain(ms_operation *op, const ms_snapshot *snapshot, ms_space
     const ms_mapping *mapping = MS_FIND(&snapshot->mappings, address);
     if (on_device && !(mapping && mapping->flags & MS_READABLE))
         return NULL;
-    return ms_write_address(ms_operation_out(op), snapshot, memory, address, op->host.work);
+    MS_AUTO(ms_address_info_free) ms_address_info info = {0};
+    MS_TRY(ms_address_info_find(&info, snapshot, address, op->host.work));
+    return ms_write_address(ms_operation_out(op), &info, memory);
 }
 
 static ms_error *explain_live(ms_operation *op, const char *word)
@@ -91,12 +104,10 @@ static ms_error *explain_live(ms_operation *op, const char *word)
     uint64_t address;
     MS_TRY(find_address(&scope, word, &address));
 
-    /* Blocks and their names come from the bytes of the whole process; all else needs only frames.
-     */
-    MS_AUTO(ms_array_free) ms_ranges heap = {0};
-    MS_TRY(ms_snapshot_part_ranges(capture.snapshot, MS_PART_HEAP, &heap));
+    bool may_be_heap;
+    MS_TRY(ms_address_may_be_heap(capture.snapshot, address, &may_be_heap));
     ms_range byte = {address, address + 1};
-    if (MS_FIND(&heap, address))
+    if (may_be_heap)
         MS_TRY(ms_capture_host(&capture, &(ms_selection){.parts = MS_PART_PROCESS},
                                &(ms_capture_options){.transient = true}));
     else
@@ -112,8 +123,7 @@ static ms_error *answer_from_snapshot(ms_operation *op, const char *name, const 
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
     if (is_name(word)) {
         ms_sink_format(ms_operation_out(op), "snapshot %s:\n", found.name);
-        return ms_write_definitions(ms_operation_out(op), snapshot, &memory.space, word,
-                                    op->host.work);
+        return explain_name(op, snapshot, &memory.space, word);
     }
     uint64_t address;
     MS_TRY(find_address(&(ms_scope){snapshot, &memory.space}, word, &address));

@@ -16,7 +16,7 @@ core/heap core/select core/numeric core/file
 core/capture
 core/device
 core/diff
-core/blame core/restore core/trace
+core/blame core/restore core/where core/trace
 core/report
 core/session
 commands
