@@ -56,7 +56,7 @@ bool ms_group_is_aggregate(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
     const ms_value_type *value = type ? ms_value_type_of(type, group->space->new->platform) : NULL;
-    if (value && !group->space->pairing)
+    if (value && !ms_diff_is_paired(group->space->diff))
         return value->kind == MS_VALUE_WRAPPER;
     return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);
 }

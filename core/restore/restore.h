@@ -7,7 +7,7 @@
 #include "core/delta/delta.h"
 #include "core/select/selection.h"
 
-/* For one stretch of one address space. Start from `{0}`. It borrows both snapshots. */
+/* For one part of one address space. Start from `{0}`. It borrows both snapshots. */
 typedef struct ms_restore {
     ms_delta delta;
     const ms_snapshot *present; /* null on a device */

@@ -46,7 +46,7 @@ static ms_error *add_place(ms_diff *diff, ms_node_id id, uint64_t address, ms_te
     return ms_text_check(out);
 }
 
-static ms_error *describe_overflow(ms_diff *diff, const ms_damage *damage, ms_text *out)
+static ms_error *format_overflow(ms_diff *diff, const ms_damage *damage, ms_text *out)
 {
     const ms_block *culprit = ms_blocks_find(&diff->heap->new.blocks, damage->range.start - 1);
     ms_delta *delta = &diff->spaces.items->delta;
@@ -81,7 +81,7 @@ static ms_error *warn_of_header(ms_diff *diff, const ms_damage *damage)
         ms_text_format(&text, "0x%" PRIx64 " -> ", old);
     ms_text_format(&text, "0x%" PRIx64 "%s", new,
                    old == new ? ", already in the old snapshot" : "");
-    MS_TRY(describe_overflow(diff, damage, &text));
+    MS_TRY(format_overflow(diff, damage, &text));
     if (damage->is_repaired)
         ms_text_format(&text, "; using the heap layout from '%s'", diff->old_name);
     else if (MS_FIND(&diff->heap->new.blocks.unknown, damage->block))

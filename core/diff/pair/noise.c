@@ -1,6 +1,6 @@
 /*
- * Words that differ between two runs only because the process does: pointers to the same thing,
- * however they are disguised, and the kernel's and the C library's random values and ids.
+ * Words that differ between two processes only because the process does: pointers to the same
+ * thing, however they are disguised, and the kernel's and the C library's random values and ids.
  */
 
 #include "core/arch/arch.h"
@@ -19,49 +19,49 @@ typedef struct {
     ms_diff_space *space;
     uint64_t word;
     values canary, guard;
-} judge;
+} classifier;
 
-static bool leads_to(const judge *j, uint64_t old, uint64_t new, bool wants_object)
+static bool maps_to(const classifier *c, uint64_t old, uint64_t new, bool wants_object)
 {
-    const ms_pair *pair = MS_FIND(&j->pairing->by_old, old);
+    const ms_pair *pair = MS_FIND(&c->pairing->by_old, old);
     return pair && (pair->is_compared || !wants_object) &&
            pair->partner + (old - pair->range.start) == new;
 }
 
 /* A pointer just past an object's end belongs to that object too. */
-static bool is_same_target(const judge *j, values v)
+static bool is_same_target(const classifier *c, values v)
 {
-    return leads_to(j, v.old, v.new, false) || leads_to(j, v.old - 1, v.new - 1, true);
+    return maps_to(c, v.old, v.new, false) || maps_to(c, v.old - 1, v.new - 1, true);
 }
 
-static bool is_disguised_pointer(const judge *j, uint64_t address, values v)
+static bool is_disguised_pointer(const classifier *c, uint64_t address, values v)
 {
-    ms_platform platform = j->space->new->platform;
-    values plain = {ms_arch_demangle_pointer(platform, v.old, j->guard.old),
-                    ms_arch_demangle_pointer(platform, v.new, j->guard.new)};
-    if (j->guard.old && (plain.old == plain.new || is_same_target(j, plain)))
+    ms_platform platform = c->space->new->platform;
+    values plain = {ms_arch_demangle_pointer(platform, v.old, c->guard.old),
+                    ms_arch_demangle_pointer(platform, v.new, c->guard.new)};
+    if (c->guard.old && (plain.old == plain.new || is_same_target(c, plain)))
         return true;
     /* A link that an allocator left behind in a block. */
     MS_EACH_ALLOCATOR (allocator) {
         if (!(*allocator)->unmask_link)
             continue;
-        values link = {(*allocator)->unmask_link(ms_old_address(j->space, address), v.old),
+        values link = {(*allocator)->unmask_link(ms_old_address(c->space, address), v.old),
                        (*allocator)->unmask_link(address, v.new)};
-        if ((!link.old && !link.new) || is_same_target(j, link))
+        if ((!link.old && !link.new) || is_same_target(c, link))
             return true;
     }
     return false;
 }
 
 /* Uninitialised memory holds parts of old pointers, whose other bytes have been written over. */
-static bool is_part_of_pointer(const judge *j, values v)
+static bool is_part_of_pointer(const classifier *c, values v)
 {
-    if (j->word != 8)
+    if (c->word != 8)
         return false;
     unsigned low = (unsigned)__builtin_ctzll(v.old ^ v.new) & ~7U;
     unsigned high = (unsigned)__builtin_clzll(v.old ^ v.new) & ~7U;
     uint64_t mask = UINT64_MAX >> ms_min(high, 32);
-    MS_EACH (area, &j->pairing->found[MS_PAIR_AREA]) {
+    MS_EACH (area, &c->pairing->found[MS_PAIR_AREA]) {
         uint64_t shift = area->range.start - area->partner, step = UINT64_C(1) << low;
         if (shift + SMALL_SHIFT < 2 * (uint64_t)SMALL_SHIFT)
             continue;
@@ -76,9 +76,9 @@ static bool is_part_of_pointer(const judge *j, values v)
     return false;
 }
 
-static bool is_id(const judge *j, values v)
+static bool is_id(const classifier *c, values v)
 {
-    const ms_diff *diff = j->pairing->diff;
+    const ms_diff *diff = c->pairing->diff;
     if (v.old == diff->old->pid && v.new == diff->new->pid)
         return diff->new->mappings.count;
     MS_EACH (thread, &diff->new->threads) {
@@ -90,64 +90,64 @@ static bool is_id(const judge *j, values v)
 }
 
 /* The low bytes of a leftover may have been written over, but five random ones are evidence. */
-static bool is_secret(const judge *j, values v, values secret)
+static bool is_secret(const classifier *c, values v, values secret)
 {
     unsigned low = (unsigned)__builtin_ctzll(v.old ^ v.new) & ~7U;
-    if (j->word == 4 || low > 32)
+    if (c->word == 4 || low > 32)
         low = 0;
     return secret.old && v.old >> low == secret.old >> low && v.new >> low == secret.new >> low;
 }
 
 /* An allocator's key may have no symbol, but is the only lone random word in its section. */
-static bool is_allocator_key(const judge *j, ms_range word, values v)
+static bool is_allocator_key(const classifier *c, ms_range word, values v)
 {
-    uint64_t top = j->word * 8 - 12;
+    uint64_t top = c->word * 8 - 12;
     if (!(v.old >> top) && !(v.new >> top))
         return false;
     ms_place place;
-    ms_address_map_find_area(j->pairing->diff->new_map, word.start, &place);
+    ms_address_map_find_area(c->pairing->diff->new_map, word.start, &place);
     if (!place.section || !ms_allocators_may_keep_key_in(place.module->module, place.section))
         return false;
     /* Text, such as an address that inet_ntoa left, has no high bits. */
     return (v.old | v.new) & UINT64_C(0x8080808080808080) &&
-           ms_delta_count(&j->space->delta, word) >= j->word - 1 &&
-           !ms_delta_count(&j->space->delta, ms_range_shift(word, j->word));
+           ms_delta_count(&c->space->delta, word) >= c->word - 1 &&
+           !ms_delta_count(&c->space->delta, ms_range_shift(word, c->word));
 }
 
-static bool read_both(const judge *j, uint64_t address, size_t size, values *out)
+static bool read_both(const classifier *c, uint64_t address, size_t size, values *out)
 {
-    return ms_memory_read_unsigned(j->space->old, address, size, &out->old) &&
-           ms_memory_read_unsigned(j->space->new, address, size, &out->new);
+    return ms_memory_read_unsigned(c->space->old, address, size, &out->old) &&
+           ms_memory_read_unsigned(c->space->new, address, size, &out->new);
 }
 
-/* Looks at the changed byte at `address`, and sets `end` past what it has settled. */
-static ms_error *judge_byte(const judge *j, uint64_t address, uint64_t *end)
+/* Looks at the changed byte at `address`, and sets `end` past the bytes that it has classified. */
+static ms_error *classify_byte(const classifier *c, uint64_t address, uint64_t *end)
 {
-    ms_pairing *pairing = j->pairing;
-    ms_range word = {ms_align_down(address, j->word)}, half = {ms_align_down(address, 4)};
-    *end = word.end = word.start + j->word;
+    ms_pairing *pairing = c->pairing;
+    ms_range word = {ms_align_down(address, c->word)}, half = {ms_align_down(address, 4)};
+    *end = word.end = word.start + c->word;
     half.end = half.start + 4;
     values v;
-    if (read_both(j, word.start, j->word, &v) && v.old != v.new) {
-        if (is_secret(j, v, j->canary) || is_secret(j, v, j->guard) || is_allocator_key(j, word, v))
+    if (read_both(c, word.start, c->word, &v) && v.old != v.new) {
+        if (is_secret(c, v, c->canary) || is_secret(c, v, c->guard) || is_allocator_key(c, word, v))
             return ms_ranges_add(&pairing->per_process, word);
-        if (is_same_target(j, v) || is_disguised_pointer(j, word.start, v) ||
-            is_part_of_pointer(j, v))
+        if (is_same_target(c, v) || is_disguised_pointer(c, word.start, v) ||
+            is_part_of_pointer(c, v))
             return ms_ranges_add(&pairing->relocated, word);
     }
     *end = half.end;
-    if (read_both(j, half.start, 4, &v) && v.old != v.new) {
-        if (is_id(j, v))
+    if (read_both(c, half.start, 4, &v) && v.old != v.new) {
+        if (is_id(c, v))
             return ms_ranges_add(&pairing->per_process, half);
         /* What was written over the other half may differ as well. */
-        if (is_part_of_pointer(j, v))
+        if (is_part_of_pointer(c, v))
             return ms_ranges_add(&pairing->relocated, half);
     }
     /* In a packed struct. A move by whole pages leaves the lowest byte or two as they were. */
     for (uint64_t start = address - 2; start <= address; start++) {
-        if (start % j->word && read_both(j, start, j->word, &v) && v.old >> 24 &&
-            is_same_target(j, v)) {
-            *end = start + j->word;
+        if (start % c->word && read_both(c, start, c->word, &v) && v.old >> 24 &&
+            is_same_target(c, v)) {
+            *end = start + c->word;
             return ms_ranges_add(&pairing->relocated, (ms_range){start, *end});
         }
     }
@@ -171,17 +171,17 @@ ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space)
 {
     if (!ms_diff_is_paired(diff) || space != diff->spaces.items)
         return NULL;
-    judge j = {space->pairing,
-               space,
-               diff->new->host.platform.pointer_size,
-               {read_secret(diff->old, ms_arch_canary_address),
-                read_secret(diff->new, ms_arch_canary_address)},
-               {read_secret(diff->old, ms_arch_pointer_guard_address),
-                read_secret(diff->new, ms_arch_pointer_guard_address)}};
+    classifier c = {space->pairing,
+                    space,
+                    diff->new->host.platform.pointer_size,
+                    {read_secret(diff->old, ms_arch_canary_address),
+                     read_secret(diff->new, ms_arch_canary_address)},
+                    {read_secret(diff->old, ms_arch_pointer_guard_address),
+                     read_secret(diff->new, ms_arch_pointer_guard_address)}};
     for (uint64_t at = 0;
          (at = ms_delta_next(&space->delta, (ms_range){at, UINT64_MAX})) < UINT64_MAX;) {
         MS_TRY(ms_work_poll(diff->work));
-        MS_TRY(judge_byte(&j, at, &at));
+        MS_TRY(classify_byte(&c, at, &at));
     }
     return NULL;
 }

@@ -21,7 +21,7 @@ const ms_ranges *ms_pairing_ranges(const ms_pairing *pairing);
 /* Adds the new side's counterparts of the old side's `ranges`. */
 ms_error *ms_pairing_carry(const ms_pairing *pairing, const ms_ranges *ranges, ms_ranges *out);
 
-/* Where the bytes at `address` were in the old run: the same place, unless the space is paired. */
+/* Where the bytes at `address` were on the old side: the same place, unless the space is paired. */
 uint64_t ms_old_address(const ms_diff_space *space, uint64_t address);
 
 /* After the scan: finds the words that differ only because the process does. */

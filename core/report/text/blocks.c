@@ -13,6 +13,7 @@ enum {
     ROWS_ASSURED = 3,   /* a block is given so many lines, if it can use them, or none */
 };
 
+/* A heading and its rows. It has nothing to do with a block of the heap. */
 typedef struct {
     ms_change_kind kind; /* of the first group under the heading */
     const char *heading;
@@ -66,7 +67,7 @@ void ms_format_one_sided(ms_text *out, const ms_group *group)
 }
 
 /* Two spaces divide the title from its details. */
-static void describe_heading(ms_text *out, const ms_diff *diff, const ms_group *group)
+static void format_heading(ms_text *out, const ms_diff *diff, const ms_group *group)
 {
     const ms_place *place = &group->place;
     if (group->heap.kind == MS_HEAP_BLOCK) {
@@ -115,7 +116,7 @@ static void write_heading(ms_sink *out, const char *heading)
     ms_sink_add(out, "\n");
 }
 
-/* A long one breaks between its clauses. */
+/* Writes a row that has only a name and a note. A long note breaks between its clauses. */
 static void write_remark(ms_sink *out, const ms_row *row)
 {
     ms_sink_format(out, "  %s%s", row->name, *row->name ? "  " : "");
@@ -246,7 +247,7 @@ static void flush_finished(page *p)
 static ms_error *open_block(page *p, const ms_group *group, block **out)
 {
     MS_AUTO(ms_text_free) ms_text heading = {0}, escaped = {0};
-    describe_heading(&heading, p->report->diff, group);
+    format_heading(&heading, p->report->diff, group);
     ms_text_add_name(&escaped, ms_text_string(&heading));
     if (heading.failed || escaped.failed)
         return &ms_no_memory;
@@ -289,7 +290,7 @@ static bool is_full(const page *p, const ms_group *group)
 static ms_error *collect_group(void *context, const ms_group *group)
 {
     page *p = context;
-    /* A screen has no room for what the row of a new block or a container has said already. */
+    /* Under a budget, skips what the row of a new block or a container already shows. */
     bool is_in_container_row = group->hints.is_in_container_row ||
                                (group->heap.is_fresh && !p->report->diff->options.only);
     if (p->report->line_budget && is_in_container_row && group->class < MS_FIRST_HIDDEN_CLASS) {
@@ -321,7 +322,8 @@ static ms_error *collect_part(void *context, const ms_group *group)
     return collect_group(rest->page, group);
 }
 
-/* Groups are kept in bulk only when far more than a screen of them come first. */
+/* Under a budget a bulk group is only counted, since more than a screen of groups come before it.
+ */
 static ms_error *collect_bulk(page *p, const ms_group *group)
 {
     bulk rest = {p, group->parts};
@@ -342,8 +344,8 @@ static size_t lines_of(const block *b, size_t shown)
     return shown ? 1 + shown + (shown < b->rows.count || b->is_cut) : 0;
 }
 
-/* First a few rows for as many blocks as fit, mappings first since they come last; then one more
- * each, in turn. */
+/* Shares out the line budget. As many blocks as fit get a few rows, starting with those for what
+ * came or went, which are printed last. Then each gets one more row in turn. */
 static void share_lines(page *p)
 {
     size_t left = p->report->line_budget;

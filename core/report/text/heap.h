@@ -1,4 +1,5 @@
-/* The words for the heap in a text report: headings, blocks, and what a row has besides a path. */
+/* Formats the heap's parts of a text report: headings, blocks, and what a row has besides a path.
+ */
 #pragma once
 
 #include "core/diff/changes.h"
