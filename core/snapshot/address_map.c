@@ -52,7 +52,7 @@ static ms_error *add_frame(ms_address_map *address_map, const ms_thread *thread,
                            const ms_frame *frame)
 {
     zone base = {frame->range, .area = MS_AREA_STACK, .thread = thread, .frame = frame};
-    /* Inlined functions share their caller's range, and it is the caller's. */
+    /* Inlined functions share their caller's range, which is attributed to the caller. */
     bool is_last = frame + 1 == thread->frames.items + thread->frames.count;
     if (is_last || ms_range_compare(frame, frame + 1) != 0)
         MS_TRY(add(address_map, LAYER_FRAMES, base));
@@ -77,7 +77,10 @@ static bool is_in_libc(const ms_snapshot *snapshot, const ms_frame *frame)
     return loaded && ms_module_runs_threads(loaded->module);
 }
 
-/* A thread starts with two frames in libc. makecontext leaves one, and no code address after it. */
+/*
+ * Whether the outermost frames are a coroutine's. A thread starts with two frames in libc;
+ * makecontext leaves one, and no code address after it.
+ */
 static bool is_in_coroutine(const ms_snapshot *snapshot, const ms_thread *thread)
 {
     const ms_frame *frames = thread->frames.items;
@@ -90,7 +93,10 @@ static bool is_in_coroutine(const ms_snapshot *snapshot, const ms_thread *thread
     return false;
 }
 
-/* Or the stack pointer. What lies between locals is live too: compound literals and temporaries. */
+/*
+ * The lowest address of a local, or the stack pointer if that is lower. What lies between locals is
+ * live too: compound literals and temporaries.
+ */
 static uint64_t lowest_local(const ms_thread *thread)
 {
     uint64_t lowest = thread->sp;
