@@ -4,7 +4,6 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
 #include "core/base/file.h"
-#include "core/session/take.h"
 #include "core/session/view.h"
 
 extern const ms_command ms_command_check;

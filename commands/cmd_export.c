@@ -6,7 +6,6 @@
 #include "core/file/dump.h"
 #include "core/file/msnap.h"
 #include "core/session/comparison.h"
-#include "core/session/take.h"
 
 enum {
     RANGES_LISTED = 20,
@@ -42,7 +41,7 @@ static ms_error *ranges_to_write(const ms_memory *memory, const ms_selection *on
     return strcmp(memory->name, MS_HOST_SPACE) == 0 ? ms_ranges_unite(out, &only->ranges) : NULL;
 }
 
-/* What has gone into a raw file. Plain bytes do not say where they are from, so this does. */
+/* What has gone into a raw file, with a map of its offsets: the file itself has no addresses. */
 typedef struct {
     uint64_t size;
     size_t range_count;

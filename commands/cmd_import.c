@@ -48,7 +48,7 @@ static ms_error *decide_on_names(const import *job, const ms_opened *opened, boo
     *keeps_own = opened->kind == MS_OPENED_SNAPSHOTS && !ms_args_has(job->args, "as");
     for (size_t i = 0; i < opened->snapshots.count && *keeps_own; i++) {
         const char *own = opened->snapshots.items[i].name;
-        /* A script would go on to use the wrong one of the two. */
+        /* Refuse rather than rename, or a script would go on to use the older snapshot. */
         if (is_taken(job, own) && job->args->words.count == 1)
             return ms_fail("a snapshot is already named '%s'; give the file's another name with "
                            "--as NAME, or delete the old one",

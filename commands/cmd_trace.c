@@ -1,6 +1,6 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
-#include "core/session/take.h"
+#include "core/select/what.h"
 #include "core/session/tracing.h"
 
 extern const ms_command ms_command_trace;

@@ -41,7 +41,7 @@ static ms_error *start(ms_page_tracking *tracking, ms_capture *capture)
     return ms_tracker_create(capture->snapshot, make_system_call, capture, &tracking->tracker);
 }
 
-static ms_error *say_on(ms_operation *op, ms_page_tracking *tracking, ms_snapshot *layout)
+static ms_error *print_on(ms_operation *op, ms_page_tracking *tracking, ms_snapshot *layout)
 {
     const char *pause_reason;
     MS_TRY(ms_process_find_pins(layout->pid, &layout->mappings, &layout->arena, &pause_reason));
@@ -60,14 +60,14 @@ static ms_error *say_on(ms_operation *op, ms_page_tracking *tracking, ms_snapsho
     return NULL;
 }
 
-static ms_error *say_off(ms_operation *op)
+static ms_error *print_off(ms_operation *op)
 {
     ms_sink_add(ms_operation_out(op), "Tracking is off.\n");
     return NULL;
 }
 
-/* A script that asks for speed should not fail where there is none to be had. */
-static ms_error *say_why_not(ms_operation *op, ms_error *reason)
+/* Tracking only saves time, so its absence is a remark and not an error that ends a script. */
+static ms_error *print_why_not(ms_operation *op, ms_error *reason)
 {
     if (reason == &ms_no_memory || reason == &ms_interrupted)
         return reason;
@@ -87,8 +87,8 @@ static ms_error *report_or_start(ms_operation *op, ms_page_tracking *tracking, b
     tracking->has_hinted |= is_wanted;
     ms_error *reason = is_wanted && !tracking->tracker ? start(tracking, &capture) : NULL;
     if (reason)
-        return say_why_not(op, reason);
-    return tracking->tracker ? say_on(op, tracking, capture.snapshot) : say_off(op);
+        return print_why_not(op, reason);
+    return tracking->tracker ? print_on(op, tracking, capture.snapshot) : print_off(op);
 }
 
 static ms_error *run(ms_operation *op, const ms_args *args)
@@ -112,7 +112,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     if (wish == OFF || is_gone)
         ms_page_tracking_end(tracking);
     return wish == ON || tracking->tracker ? report_or_start(op, tracking, wish == ON)
-                                           : say_off(op);
+                                           : print_off(op);
 }
 
 const ms_command ms_command_track = {

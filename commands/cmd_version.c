@@ -4,7 +4,7 @@
 
 extern const ms_command ms_command_version;
 
-static ms_error *describe_reader(ms_operation *op, ms_sink *out)
+static ms_error *print_reader(ms_operation *op, ms_sink *out)
 {
     const ms_target *target = op->host.target;
     if (!target || target->state != MS_PROCESS_STOPPED) {
@@ -31,7 +31,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     if (op->host.version) {
         ms_sink_format(out, "debugger: %.*s\n", (int)strcspn(op->host.version, "\n"),
                        op->host.version);
-        MS_TRY(describe_reader(op, out));
+        MS_TRY(print_reader(op, out));
     }
     static const char *const kernels[] = {"portable", "SSE2", "AVX2", "AVX-512"};
     unsigned threads = op->session->settings.threads;

@@ -82,9 +82,9 @@ static ms_error *escape_message(ms_error *error)
 
 static ms_error *explain_swallowed(ms_error *error, ms_error *swallowed)
 {
-    bool says_so = error && strstr(error->message, swallowed->message);
-    ms_error_free(says_so ? swallowed : error);
-    return says_so ? error : swallowed;
+    bool has_cause = error && strstr(error->message, swallowed->message);
+    ms_error_free(has_cause ? swallowed : error);
+    return has_cause ? error : swallowed;
 }
 
 ms_error *ms_command_run(const ms_command *command, ms_session *session, const ms_host *host,
@@ -101,7 +101,7 @@ ms_error *ms_command_run(const ms_command *command, ms_session *session, const m
         error = explain_swallowed(error, swallowed);
     }
     ms_error *output_error = ms_sink_flush(ms_operation_out(&op));
-    if (output_error) /* "they differ" would hide that the output was lost */
+    if (output_error) /* report the lost output, rather than the difference */
         error = ms_error_except(error, MS_ERROR_DIFFERENT);
     if (!error)
         return output_error;

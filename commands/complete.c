@@ -4,13 +4,12 @@
 #include <sys/stat.h>
 
 #include "commands/command.h"
-#include "commands/complete_path.h"
 #include "commands/line.h"
 #include "core/base/file.h"
 #include "core/diff/diff.h"
 #include "core/session/take.h"
 
-/* What a word can be. The first few are told by the placeholders in usages and option tables. */
+/* What a word can be. The first few come from the placeholders in usages and option tables. */
 enum {
     SNAPSHOTS = 1,
     FILES = 2,

@@ -24,3 +24,8 @@ void ms_completions_free(ms_completions *completions);
 
 /* Adds `head` followed by `tail`, if that starts with the word. */
 ms_error *ms_completions_offer(ms_completions *completions, const char *head, const char *tail);
+
+/* The program's own names. Neither evaluates an expression in the debuggee. */
+ms_error *ms_complete_function(const ms_scope *scope, ms_completions *out);
+/* A local or a global, or a member after `.` or `->`. */
+ms_error *ms_complete_variable(const ms_scope *scope, ms_completions *out);

@@ -1,4 +1,4 @@
-#include "commands/complete_path.h"
+#include "commands/complete.h"
 
 #include <ctype.h>
 
@@ -76,7 +76,7 @@ static ms_error *offer_symbols(ms_module *module, const char *head, bool functio
     const char *typed = out->word + strlen(head);
     MS_EACH (entry, &symbols) {
         const ms_symbol *symbol = *entry;
-        /* The toolchain's own names would bury the program's. */
+        /* The toolchain's own names are left out: there are more of them than of the program's. */
         if ((symbol->kind == MS_SYMBOL_FUNCTION) != functions ||
             !ms_starts_with(symbol->name, typed) || (!*typed && symbol->name[0] == '_'))
             continue;

@@ -19,7 +19,7 @@ static const ms_option *find(const ms_option *const *tables, const char *word, s
     return NULL;
 }
 
-/* An option that starts the same way, for a slip in the last letters. */
+/* An option that starts the same way, to suggest after a typo in the last letters. */
 static const char *similar(const ms_option *const *tables, const char *word)
 {
     const char *typed = word + strspn(word, "-"), *best = NULL;

@@ -26,8 +26,8 @@ ms_error *ms_check_receive(int channel, int *kind, ms_text *contents);
 
 /*
  * The program's side: runs `args->words`, copies diffs to `out`, and returns the verdict as an
- * error. With `announce`, a pass is told on the console.
+ * error. With `prints_pass`, a pass is printed on the console.
  */
-ms_error *ms_check_run(ms_operation *op, const ms_args *args, ms_sink *out, bool announce);
+ms_error *ms_check_run(ms_operation *op, const ms_args *args, ms_sink *out, bool prints_pass);
 /* The debugger's side: once before the program runs, and once after. */
 ms_error *ms_check_step(ms_operation *op, int channel);

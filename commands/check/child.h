@@ -1,5 +1,4 @@
-/* The processes that `memsnap check` starts. None outlives it. For the stand-alone program alone.
- */
+/* The processes that `memsnap check` starts, in the stand-alone program. None outlives it. */
 #pragma once
 
 #include <sys/types.h>

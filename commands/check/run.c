@@ -109,7 +109,7 @@ static ms_error *send_word(const check *c, const char *word)
     return word ? ms_check_send(c->channel, MS_CHECK_WORD, word, strlen(word)) : &ms_no_memory;
 }
 
-/* As the arguments of `memsnap trace`. */
+/* Sends the options as arguments for `memsnap trace`. */
 static ms_error *send_options(check *c, const ms_args *args)
 {
     MS_EACH (given, &args->options) {
@@ -126,7 +126,7 @@ static ms_error *send_options(check *c, const ms_args *args)
     return ms_check_send(c->channel, MS_CHECK_GO, "", 0);
 }
 
-/* Until a verdict comes or the debugger has gone. */
+/* Handles its messages until a verdict comes or it has gone. */
 static ms_error *listen_to_debugger(check *c)
 {
     while (!c->verdict) {
@@ -140,7 +140,7 @@ static ms_error *listen_to_debugger(check *c)
         int kind;
         MS_TRY(ms_check_receive(c->channel, &kind, &c->reason));
         if (kind == MS_CHECK_ARMED) {
-            /* Attaching leaves the stop in force, and new threads would join it. */
+            /* End the SIGSTOP, which outlasts attaching and would stop each new thread. */
             ms_child_signal(&c->program, SIGCONT);
             MS_TRY(ms_check_send(c->channel, MS_CHECK_GO, "", 0));
         } else if (kind == MS_CHECK_OUTPUT) {
@@ -164,7 +164,7 @@ static ms_error *no_verdict(const check *c)
                    *tail ? ". Its last words:\n" : "", tail);
 }
 
-static ms_error *conclude(check *c, const char *name, bool announce)
+static ms_error *conclude(check *c, const char *name, bool prints_pass)
 {
     if (!c->verdict)
         return no_verdict(c);
@@ -182,7 +182,7 @@ static ms_error *conclude(check *c, const char *name, bool announce)
         return ms_fail("could not tell: %s", reason);
     if (!c->program.has_ended)
         return ms_fail("could not tell: the debugger let go of %s before it ended", name);
-    if (!announce)
+    if (!prints_pass)
         return NULL;
     ms_sink *out = ms_operation_out(c->op);
     ms_sink_add(out, "check passed: ");
@@ -193,7 +193,7 @@ static ms_error *conclude(check *c, const char *name, bool announce)
     return NULL;
 }
 
-ms_error *ms_check_run(ms_operation *op, const ms_args *args, ms_sink *out, bool announce)
+ms_error *ms_check_run(ms_operation *op, const ms_args *args, ms_sink *out, bool prints_pass)
 {
     MS_AUTO(free_check) check c = {op, out, .channel = -1, .far_end = -1, .log = -1};
     MS_TRY(start(&c, args));
@@ -203,5 +203,5 @@ ms_error *ms_check_run(ms_operation *op, const ms_args *args, ms_sink *out, bool
         return error;
     ms_error_free(error);
     MS_TRY(listen_to_debugger(&c));
-    return conclude(&c, args->words.items[0], announce);
+    return conclude(&c, args->words.items[0], prints_pass);
 }

@@ -3,7 +3,6 @@
 
 #include "commands/check/check.h"
 #include "commands/shared_options.h"
-#include "core/session/take.h"
 #include "core/session/tracing.h"
 
 enum {

@@ -84,8 +84,7 @@ ms_sink *ms_operation_out(ms_operation *op);
 ms_error *ms_workspace_feature(ms_workspace *workspace, const ms_feature *feature, void **out);
 
 ms_error *ms_check_snapshot_name(const char *name);
-/* `out` borrows from the workspace. A null `name` is the latest. The error lists those that exist.
- */
+/* `out` is borrowed. A null `name` is the latest. The error lists those that exist. */
 ms_error *ms_workspace_find(const ms_workspace *workspace, const char *name,
                             ms_named_snapshot *out);
 /* Retains it as the latest, in place of any other of that name. */

@@ -71,7 +71,7 @@ ms_error *ms_stepping_stopped(ms_operation *op)
     if (s->is_waiting || !target || !target->stepper || target->state != MS_PROCESS_STOPPED ||
         (s->process_id == target->process_id && s->stop_id == target->stepper->stop_id(target)))
         return NULL;
-    /* Failing here would cut short the user's own stop hooks. */
+    /* An error becomes a warning: failing would cut short the user's own stop hooks. */
     ms_error *error = report_stop(op, s);
     if (error) {
         error = ms_error_wrap(error, "memsnap has no diff for this stop");

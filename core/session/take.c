@@ -1,14 +1,36 @@
 #include "core/session/take.h"
 
 #include "core/device/devices.h"
-#include "core/session/core_gaps.h"
+#include "core/file/core.h"
 #include "core/session/page_tracking.h"
+
+/*
+ * The never-read list, plus the writable memory that the target's core lacks. Borrowed. For what a
+ * core lacks, a debugger may answer with zeros, or with a library's initial data from its file. So
+ * we look at the core ourselves, and never ask for those addresses.
+ */
+static ms_error *find_off_limits(ms_operation *op, const ms_ranges **out)
+{
+    static const ms_feature feature = {sizeof(ms_ranges), ms_array_free};
+    const ms_target *target = op->host.target;
+    *out = &op->session->settings.never_read;
+    if (!target || target->link != MS_LINK_CORE || !target->core_path)
+        return NULL;
+    ms_ranges *both;
+    MS_TRY(ms_workspace_feature(op->workspace, &feature, (void **)&both));
+    both->count = 0;
+    /* The debugger knows kinds of core that we do not, and the file may have gone. */
+    MS_TRY(ms_error_except(ms_core_find_gaps(target->core_path, both), MS_ERROR_OTHER));
+    MS_TRY(ms_ranges_unite(both, *out));
+    *out = both;
+    return NULL;
+}
 
 static ms_error *begin(ms_operation *op, bool is_step, ms_capture *capture)
 {
     ms_session *session = op->session;
     const ms_ranges *off_limits;
-    MS_TRY(ms_off_limits(op, &off_limits));
+    MS_TRY(find_off_limits(op, &off_limits));
     return ms_capture_begin(capture, &(ms_capture_setup){
                                          .target = op->host.target,
                                          .module_set = session->module_set,
@@ -123,7 +145,10 @@ ms_error *ms_take_reread(ms_operation *op, ms_capture *capture, const ms_snapsho
     return read_again(op, capture, &again, &options);
 }
 
-/* Recent pages are the likeliest to be shared, but a small snapshot has few to offer. */
+/*
+ * The snapshot to share pages with: the latest that is at least half as large as any before it.
+ * Recent pages are the likeliest to be equal, but a small snapshot has few.
+ */
 static const ms_snapshot *choose_base(const ms_workspace *workspace)
 {
     const ms_snapshot *base = NULL;

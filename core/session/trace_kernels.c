@@ -11,8 +11,8 @@
 /* What the user's WHAT meant as one launch began. */
 typedef struct launch {
     uint64_t job;
-    ms_snapshot
-        *host; /* null unless it names host memory; unfinished until its buffers are added */
+    /* Null unless it names host memory. It is not shared until the buffers have been added. */
+    ms_snapshot *host;
     ms_device_requests requests;
     ms_interval interval;
 } launch;

@@ -26,7 +26,7 @@ ms_error *ms_view_print(ms_operation *op, const ms_view *view, ms_diff *diff)
         MS_TRY(ms_file_create(view->output, MS_FILE_ATOMIC, &file));
     ms_report report = ms_view_report(view, diff, file ? &file->sink : ms_operation_out(op));
     ms_error *error = view->format(&report);
-    /* JSON says for itself that it is incomplete, and that is better than a stale file. */
+    /* After Ctrl-C a JSON file is still written: it is marked incomplete, unlike a stale one. */
     if (!file || (error && (error != &ms_interrupted || view->format != ms_report_json)))
         return error;
     MS_TRY(ms_file_commit(file));

@@ -54,7 +54,7 @@ void ms_calls_review(ms_calls *calls, ms_target *target)
     calls->process_id = target->process_id;
 }
 
-/* Whether a thread that is back at `sp` has left the call. A fiber's stack is another matter. */
+/* Whether a thread that is back at `sp` has left the call. Not if it is on another stack. */
 static bool has_left(const ms_open_call *call, uint32_t thread, uint64_t sp)
 {
     bool other_stack = ms_range_size(call->stack) &&
@@ -71,7 +71,7 @@ static void end_overtaken(ms_calls *calls, ms_target *target, uint64_t sp)
     }
 }
 
-/* They are switched off only when hit in vain, since most programs never reach them. */
+/* Breakpoints on the exits are disabled only once hit with no call open: most are never hit. */
 static void watch_exits(ms_calls *calls, ms_target *target, bool wanted)
 {
     if (calls->watches_exits != wanted)
@@ -86,7 +86,7 @@ static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
         return ms_fail("this copy was inlined into %s, so there is no call; build with "
                        "-fno-inline, or trace that function",
                        hit->function);
-    /* The compiler has moved the unlikely paths of a call that is under way to there. */
+    /* Entering a cold part is no new call: it holds the unlikely paths of one under way. */
     if (strstr(hit->function, ".cold"))
         return NULL;
     ms_open_call call = {.thread = target->thread};

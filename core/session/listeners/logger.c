@@ -76,7 +76,7 @@ static void format_summary(const ms_interval *interval, ms_text *out)
     const ms_warning *warning = first_warning(diff);
     if (!warning)
         return;
-    /* Then the warning itself says that nothing was compared. */
+    /* The warning of a refused launch replaces "nothing compared", which it would repeat. */
     if (interval->is_refused && !diff->totals.compared)
         ms_text_truncate(out, 0);
     ms_text_format(out, "%s%.*s", out->length ? "; " : "",
