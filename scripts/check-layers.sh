@@ -23,7 +23,9 @@ commands
 plugin/lldb plugin/gdb plugin/shell plugin/agent'
 
 # What only one folder or file may mention: an awk pattern, then the start of its path.
-homes='(^|[^A-Za-z0-9_])EM_[A-Z0-9] core/arch/'
+homes='(^|[^A-Za-z0-9_])EM_[A-Z0-9] core/arch/
+(^|[^A-Za-z0-9_])_M_[a-z] core/value/libstdcxx.c
+TCACHE|FASTBIN core/alloc/glibc/'
 
 awk -v layers="$layers" -v homes="$homes" '
 function folder_of(path, parts) {

@@ -1,6 +1,6 @@
 /* From a write's two rows of bytes to the fields that differ. */
 #include "core/blame/blame.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 #include "core/value/value.h"
 
 /* One side of a write, as a space that holds only the watched bytes. */

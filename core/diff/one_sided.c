@@ -1,6 +1,6 @@
 /* Groups for what only one snapshot has: mappings, frames, device buffers and JIT variables. */
 #include "core/diff/internal.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 
 typedef struct {
     const ms_snapshot *snapshot;

@@ -1,5 +1,5 @@
 #include "core/heap/internal.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
                           const ms_objects *roots, ms_work *work, ms_graph **out)

@@ -4,7 +4,7 @@
  * fills the block, or a second pointer to a later element.
  */
 #include "core/heap/internal.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 
 enum {
     STRING_LIMIT = 4096,    /* where only its terminator bounds a string */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/delta/delta.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 
 /* A float's change is tolerated if it is within either bound. All zero means exact. */
 typedef struct ms_tolerance {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/snapshot/names.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 #include "core/value/vtables.h"
 
 static ms_types *types_of(const ms_operators *ops)

@@ -9,7 +9,7 @@ enum {
 };
 
 typedef struct {
-    const char *spellings; /* separated by commas */
+    const char *names; /* separated by commas */
     ms_type_kind kind;
     uint8_t size;
     bool is_signed;
@@ -36,7 +36,7 @@ static const builtin builtins[] = {
 };
 
 /* Where `name` stands in the list, or null. */
-static const char *find_spelling(const char *list, const char *name)
+static const char *find_named(const char *list, const char *name)
 {
     for (size_t length = strlen(name); *list; list += *list == ',') {
         size_t word = strcspn(list, ",");
@@ -51,8 +51,8 @@ ms_error *ms_types_builtin(ms_types *types, const char *name, ms_platform platfo
                            const ms_type **out)
 {
     for (const builtin *entry = builtins; entry < builtins + MS_COUNT(builtins); entry++) {
-        const char *spelling = find_spelling(entry->spellings, name);
-        if (!spelling)
+        const char *named = find_named(entry->names, name);
+        if (!named)
             continue;
         ms_type type = {.kind = entry->kind,
                         .size = entry->size,
@@ -62,10 +62,10 @@ ms_error *ms_types_builtin(ms_types *types, const char *name, ms_platform platfo
         if (entry->kind == MS_TYPE_INT && entry->size == WORD)
             type.size = platform.pointer_size;
         uint64_t variant = type.size * 2 + type.is_signed;
-        if ((*out = ms_types_recall(types, spelling, type.kind, variant)))
+        if ((*out = ms_types_recall(types, named, type.kind, variant)))
             return NULL;
         type.name = ms_arena_string(ms_types_arena(types), name);
-        return ms_types_remember(types, spelling, variant, &type, out);
+        return ms_types_remember(types, named, variant, &type, out);
     }
     return ms_fail_as(MS_ERROR_NOT_FOUND, "no type is named '%s'", name);
 }

@@ -59,7 +59,7 @@ typedef struct ms_type_link {
 struct ms_type {
     ms_type_kind kind;
     uint32_t id;              /* its place in the table; set by ms_types_add */
-    const char *name;         /* as the source spells it: "size_t", "struct pager *", "int[2][3]" */
+    const char *name;         /* as the source writes it: "size_t", "struct pager *", "int[2][3]" */
     const ms_type *canonical; /* behind all typedefs; itself if it is none */
     uint64_t size;
 

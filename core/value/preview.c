@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 #include "core/value/value.h"
 
 enum {

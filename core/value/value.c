@@ -1,5 +1,4 @@
-#include "core/types/value.h"
-
+#include "core/types/scalar.h"
 #include "core/value/provider.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "core/base/file.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 #include "tests/elf/workshop.h"
 
 static void assert_reads(ms_module *module, const uint8_t *bytes, const ms_type *record,

@@ -3,7 +3,7 @@
 #include "commands/options.h"
 #include "core/base/ranges.h"
 #include "core/linux/process.h"
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 #include "tests/unit/support/check.h"
 
 enum {

@@ -37,6 +37,10 @@ def test_an_include(tmp_path, file, header, allowed):
     ("core/diff/a.c", "flags = OCL_MEM_READ_ONLY;", True),
     ("core/diff/a.c", "if (machine == EM_386)", False),
     ("plugin/lldb/a.cpp", "EM_X86_64,", False),
+    ("core/value/libstdcxx.c", '"_M_impl"', True),
+    ("core/value/a.c", '"_M_impl"', False),
+    ("core/alloc/glibc/a.c", "MS_GLIBC_TCACHE,", True),
+    ("core/alloc/a.c", "MS_GLIBC_TCACHE,", False),
 ])
 def test_a_mention(tmp_path, file, line, allowed):
     assert is_allowed(tmp_path, file, line) == allowed

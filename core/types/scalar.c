@@ -1,4 +1,4 @@
-#include "core/types/value.h"
+#include "core/types/scalar.h"
 
 #include <inttypes.h>
 #include <locale.h>
