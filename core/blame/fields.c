@@ -1,7 +1,12 @@
 /* From a write's two rows of bytes to the fields that differ. */
 #include "core/blame/blame.h"
 #include "core/types/scalar.h"
+#include "core/value/preview.h"
 #include "core/value/value.h"
+
+enum {
+    VARIANT_WIDTH = 200,
+};
 
 /* One side of a write, as a space that holds only the watched bytes. */
 typedef struct {
@@ -39,17 +44,22 @@ static void free_walk(walk *w)
     ms_path_free(&w->path);
 }
 
-static void format_value(ms_text *out, const ms_scalar *value, uint64_t size)
+/* `field` is null for plain bytes. */
+static void format_value(ms_text *out, row *side, const ms_part *field, ms_range range)
 {
-    if (!value->type)
-        ms_text_add_hex(out, value->bytes, size, 0);
-    else if (ms_type_is_text(value->type))
-        ms_text_add_bytes(out, value->bytes, strnlen((const char *)value->bytes, size));
+    const uint8_t *bytes = side->bytes + (range.start - side->range.start);
+    uint64_t size = ms_range_size(range);
+    if (!field)
+        ms_text_add_hex(out, bytes, size, 0);
+    else if (ms_type_is_text(field->type))
+        ms_text_add_bytes(out, bytes, strnlen((const char *)bytes, size));
+    else if (field->type->kind == MS_TYPE_STRUCT)
+        ms_preview_in(out, &side->space, field->type, field->address, VARIANT_WIDTH);
     else
-        ms_format_scalar(out, value);
+        ms_format_scalar(out, &(ms_scalar){field->type, bytes, field->bit_offset, field->bit_size,
+                                           side->space.platform});
 }
 
-/* `field` is null for plain bytes. */
 static ms_error *give(walk *w, const ms_part *field, ms_range range)
 {
     const ms_watched *watched = w->write->watched;
@@ -58,15 +68,10 @@ static ms_error *give(walk *w, const ms_part *field, ms_range range)
     if (memcmp(old, new, size) == 0)
         return NULL;
     MS_AUTO(ms_text_free) ms_text before = {0}, after = {0}, path = {0}, suffix = {0};
-    ms_scalar value = {.bytes = old};
-    if (field)
-        value =
-            (ms_scalar){field->type, old, field->bit_offset, field->bit_size, watched->platform};
-    format_value(&before, &value, size);
-    value.bytes = new;
-    format_value(&after, &value, size);
+    format_value(&before, &w->old, field, range);
+    format_value(&after, &w->new, field, range);
     if (strcmp(ms_text_string(&before), ms_text_string(&after)) == 0)
-        /* Another bitfield in the same bytes; or two NaNs, or text past its end. */
+        /* Another bitfield in the same bytes; or two NaNs, text past its end, an empty variant. */
         return !field || field->bit_size ? NULL : give(w, NULL, range);
     if (w->path.steps.count && watched->object.name)
         ms_path_format(&path, &w->path);
@@ -77,8 +82,9 @@ static ms_error *give(walk *w, const ms_part *field, ms_range range)
     if (before.failed || after.failed || path.failed || suffix.failed || w->path.failed)
         return &ms_no_memory;
     w->has_given = true;
-    w->take(w->context, &(ms_written_field){path.data, ms_text_string(&suffix), value.type,
-                                            ms_text_string(&before), ms_text_string(&after)});
+    w->take(w->context,
+            &(ms_written_field){path.data, ms_text_string(&suffix), field ? field->type : NULL,
+                                ms_text_string(&before), ms_text_string(&after)});
     return NULL;
 }
 
@@ -90,7 +96,8 @@ static ms_error *visit_field(walk *w, const ms_part *field)
         return NULL;
     ms_range range = ms_part_range(field), held = ms_range_clip(range, watched->range);
     bool has_value = ms_range_size(held) == ms_range_size(range) &&
-                     (ms_type_is_text(field->type) || ms_type_is_scalar(field->type));
+                     (ms_type_is_text(field->type) || ms_type_is_scalar(field->type) ||
+                      field->type->kind == MS_TYPE_STRUCT);
     return give(w, has_value ? field : NULL, held);
 }
 
@@ -104,7 +111,9 @@ static ms_error *visit(walk *w, ms_part part)
     ms_part contents;
     if (ms_value_look_through(&part, &w->new.space, &w->old.space, &contents))
         MS_TRY(visit(w, contents));
-    else if (ms_type_is_text(type) || (type->kind != MS_TYPE_ARRAY && type->kind != MS_TYPE_STRUCT))
+    else if (ms_type_is_text(type) ||
+             (type->kind != MS_TYPE_ARRAY && type->kind != MS_TYPE_STRUCT) ||
+             ms_value_is_sound_variant(&part, &w->new.space))
         MS_TRY(visit_field(w, &part));
     else
         for (uint64_t i = 0; i < ms_part_count(&part); i++)

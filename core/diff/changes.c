@@ -44,14 +44,17 @@ ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor 
 }
 
 /* Whether no field owns the byte at `address`, or only a part of it. */
-static bool find_padding(ms_part part, uint64_t address, const char **after)
+static bool find_padding(const ms_group *group, uint64_t address, const char **after)
 {
-    for (;;) {
-        if (part.type->kind == MS_TYPE_UNION || part.type->has_unplaced_bases)
+    ms_memory_space new = ms_memory_as_space(group->space->new);
+    ms_part part = ms_object_part(&group->place.object);
+    do {
+        if (part.type->has_unplaced_bases)
             return false;
-        if (!ms_part_child_at(&part, address, &part))
-            break;
-    }
+    } while (ms_value_part_at(&part, &new.space, address, &part));
+    /* Its tag is the same on both sides, or it would have been one change. */
+    if (ms_value_is_sound_variant(&part, &new.space))
+        return true;
     if (part.type->kind != MS_TYPE_STRUCT)
         return false;
     for (uint64_t i = ms_part_count(&part); i-- > 0;) {
@@ -78,7 +81,7 @@ static ms_error *visit_gaps(walker *w, uint64_t end)
         w->done = w->listed = run.end;
         ms_change change = {w->group, w->group->class, run, .changed = ms_range_size(run)};
         change.is_padding =
-            object->type && find_padding(ms_object_part(object), run.start, &change.padding_after);
+            object->type && find_padding(w->group, run.start, &change.padding_after);
         change.is_foreign = change.is_padding && w->group->heap.is_uncertain;
         change.is_padding &= !change.is_foreign;
         MS_TRY(ms_diff_visit_bytes(w->diff, change, w->visitor));

@@ -118,11 +118,14 @@ static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
 {
     const ms_type *type = part->type;
     const ms_value_type *value = ms_value_type_of(type, self->new.space.platform);
-    ms_part contents;
-    if (ms_value_is(value, MS_VALUE_WRAPPER) &&
-        ms_value_look_through(part, &self->new.space, NULL, &contents))
-        return compare(self, &contents, shift);
-    if (!value && type->kind == MS_TYPE_STRUCT)
+    ms_contents old, new;
+    if ((ms_value_is(value, MS_VALUE_WRAPPER) || ms_value_is(value, MS_VALUE_VARIANT)) &&
+        part->step.kind != MS_STEP_INLINE &&
+        ms_value_contents(value, &self->old.space, part->address + shift, &old) &&
+        ms_value_contents(value, &self->new.space, part->address, &new) &&
+        old.tag == new.tag &&new.part.type)
+        return compare_child(self, &new.part, shift);
+    if ((!value || value->kind == MS_VALUE_WRAPPER) && type->kind == MS_TYPE_STRUCT)
         return compare_members(self, part, shift);
     if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))
         return compare_elements(self, part, shift);

@@ -133,7 +133,7 @@ static void add_step(printer *p, const ms_step *step)
 /* Whether the path stands for all of the elements that its root names. */
 static bool needs_count(const ms_object *root, const ms_path *path)
 {
-    return root && root->form == MS_NAME_OF_ELEMENTS && root->type &&
+    return root->form == MS_NAME_OF_ELEMENTS && root->type &&
            (!path->steps.count || path->steps.items[0].kind == MS_STEP_BYTES);
 }
 
@@ -146,7 +146,7 @@ static printer print(ms_text *out, const ms_object *root, const ms_path *path)
         p.owes_dereference = root->form == MS_NAME_OF_POINTER;
         p.is_parenthesized = root->is_parenthesized;
     }
-    if (needs_count(root, path)) {
+    if (root && needs_count(root, path)) {
         if (root->first_index || root->is_slice)
             add_suffix(&p, &(ms_step){MS_STEP_INDEX, .number = root->first_index});
         ms_text_format(out, "@%" PRIu64, root->type->count);
@@ -172,7 +172,7 @@ void ms_path_format(ms_text *out, const ms_path *path)
 bool ms_path_format_operand(ms_text *out, const ms_path *path)
 {
     printer p = print(out, path->root, path);
-    if (needs_count(path->root, path)) {
+    if (path->root && needs_count(path->root, path)) {
         enclose(&p, "(", 0, ")");
         return false;
     }

@@ -7,7 +7,10 @@
 
 #include "core/value/value.h"
 
-/* One level down, to what holds `address`: the contents of `part` if it has such, else a child. */
+/*
+ * One level down, to what holds `address`: the contents of `part` if it has such, else a child.
+ * A variant's other bytes, such as its tag, go by the variant's own name.
+ */
 bool ms_value_part_at(const ms_part *part, ms_space *space, uint64_t address, ms_part *out);
 
 /* To the innermost field, with text as one field. Returns how far into that the address is. */

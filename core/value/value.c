@@ -62,6 +62,14 @@ bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other
     return true;
 }
 
+bool ms_value_is_sound_variant(const ms_part *part, ms_space *space)
+{
+    const ms_value_type *value = ms_value_type_of(part->type, space->platform);
+    ms_contents contents;
+    return ms_value_is(value, MS_VALUE_VARIANT) && part->step.kind != MS_STEP_INLINE &&
+           ms_value_contents(value, space, part->address, &contents);
+}
+
 bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
                     uint64_t address)
 {

@@ -91,6 +91,9 @@ uint64_t ms_value_count_address(const ms_value_type *value, ms_space *space, uin
  */
 bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other, ms_part *out);
 
+/* Whether `part` is a variant whose bytes make sense. Its plain fields are then never shown. */
+bool ms_value_is_sound_variant(const ms_part *part, ms_space *space);
+
 /* Neighbouring elements. */
 typedef struct ms_piece {
     uint64_t start;   /* of the node; the same as `address` where there are no nodes */

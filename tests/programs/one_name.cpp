@@ -20,7 +20,15 @@ struct Owner {
     std::unique_ptr<int> u;
 };
 
+struct Padded {
+    char c;
+    int i;
+};
+
 Der d;
+std::optional<int> late;
+std::optional<Padded> padded = Padded{};
+std::vector<Holder> moved(1, {{}, 1});
 Holder h = {{}, 1};
 Owner owner;
 int *p, *q;
@@ -37,5 +45,9 @@ int main()
     owner.u.reset(new int(3));
     v[0].Base::id = 6;
     v.push_back({});
+    late = 10;
+    reinterpret_cast<char *>(&*padded)[2] ^= 1;
+    *moved[0].o = 46;
+    moved.push_back({});
     STOP(); // AFTER
 }

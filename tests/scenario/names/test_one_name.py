@@ -37,15 +37,33 @@ def test_every_view_of_a_diff(dbg):
     text = dbg.run("memdiff pre")
     assert "NULL -> &h.a[2]\n" in text and "NULL -> &h.o.value()\n" in text
     assert "[0].Base::id 0 -> 6" in text and "_M_" not in text
+    assert "[0].o.value() 1 -> 46" in text
+
+    # A variant that is filled is one change, and padding is known inside its contents.
+    assert diff.values()["late"] == ("nullopt", "10")
+    assert {"late.value()", "late+4"} <= set(raw.paths)
+    assert diff["padded.value()+2"]["padding"]
+    assert "padded.value()+2, after .c" in diff.warnings["padding-changed"]
 
 
-@pytest.mark.parametrize("watched", ["d", "h"])
-def test_blame(dbg, watched):
+def blamed(dbg, watched):
+    """The (path, old, new) of each change that the program makes to it."""
     dbg.launch(build("one_name.cpp"), "BEFORE")
     dbg.run(f"memsnap blame {watched}")
     dbg.run_to("AFTER")
     dbg.run("memsnap blame --json -o blame.json")
     writes = json.loads((dbg.folder / "blame.json").read_text())["writes"]
-    assert [(change["path"], watched, change["old"], change["new"])
-            for write in writes for change in write["changes"]] == \
-        [field for field in FIELDS if field[1] == watched]
+    return [(change["path"], change["old"], change["new"])
+            for write in writes for change in write["changes"]]
+
+
+@pytest.mark.parametrize("watched", ["d", "h"])
+def test_blame(dbg, watched):
+    assert blamed(dbg, watched) == [(path, old, new) for path, whole, old, new in FIELDS
+                                    if whole == watched]
+
+
+def test_blame_of_a_variant_that_is_filled(dbg):
+    changes = blamed(dbg, "late")
+    assert {path for path, _, _ in changes} == {"late"}
+    assert changes[-1] == ("late", "nullopt", "10")
