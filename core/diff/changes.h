@@ -14,6 +14,8 @@ typedef struct ms_change {
         *type; /* a scalar, text, a union, or what core/value knows; null for plain bytes */
     const ms_path *path; /* from the group's object; it may have no name */
     bool is_anonymous;   /* a union without a name: `path` is that of its first member */
+    bool is_guess;       /* its name rests on a guess, such as a length from the block's size */
+    bool is_fresh; /* its path did not lead here in OLD, so the old bytes were not its value */
     bool is_padding;
     bool is_foreign; /* in a gap of a type that may be only the start of the real one: unnamed */
     const char *padding_after; /* the member before it, if there is one */

@@ -16,6 +16,9 @@ const char *ms_warning_name(ms_warning_code code)
         [MS_WARNING_DIFFERENT_PROCESSES] = "different-runs",
         [MS_WARNING_DIFFERENT_BUILDS] = "different-builds",
         [MS_WARNING_DIFFERENT_STOPS] = "different-stops",
+        [MS_WARNING_NOT_COVERED] = "not-covered",
+        [MS_WARNING_NOT_FOLLOWED] = "not-followed",
+        [MS_WARNING_NO_BLOCK_BOUNDS] = "no-block-bounds",
     };
     return names[code];
 }
