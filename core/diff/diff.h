@@ -147,8 +147,11 @@ typedef struct ms_group {
     ms_place place;    /* in the new snapshot; in the old one if removed */
     bool is_selected;  /* place.object is one of the user's WHATs */
     bool is_new_frame; /* its frame did not exist before, so the old bytes were never its own */
-    ms_detail detail;  /* for what was added or removed */
-    const char *value; /* of a scalar local that came into use: "= 5"; otherwise null */
+    bool is_guess;     /* its name rests on a guess */
+    bool is_fresh;     /* its name did not lead here in OLD, so the old bytes were not its value */
+    bool is_paired_by_place; /* across processes: no path joins it to its old bytes */
+    ms_detail detail;        /* for what was added or removed */
+    const char *value;       /* of a scalar local that came into use: "= 5"; otherwise null */
     ms_heap_place heap;
     ms_layout_hints hints;
     /* For the two bulk kinds, how many groups it stands for; otherwise 0. See ms_group_each. */
