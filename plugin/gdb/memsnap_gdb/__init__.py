@@ -13,8 +13,9 @@ OLDEST_GDB = 12
 def start() -> None:
     if not hasattr(gdb, "with_parameter"):
         raise ImportError(f"it needs GDB {OLDEST_GDB} or later, and this is {gdb.VERSION}")
-    from . import bridge, commands
+    from . import bridge, commands, strings
 
+    strings.accept_utf8()
     folder = os.path.dirname(__file__)
     bridge.connect(os.path.join(os.path.dirname(folder), "libmemsnap-gdb.so"))
     for module in pkgutil.iter_modules([folder]):

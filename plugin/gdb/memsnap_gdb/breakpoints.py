@@ -8,7 +8,7 @@ import itertools
 
 import gdb
 
-from . import functions, hits
+from . import functions, hits, strings
 from .bridge import Reply, enter, service
 
 _ET_EXEC = b"\2\0", b"\0\2"
@@ -20,8 +20,8 @@ _all: dict[int, Breakpoint] = {}
 def _is_fixed(address: int) -> bool:
     """Whether it is in a program that is always loaded at the same place, as firmware is."""
     try:
-        with open(gdb.current_progspace().filename or "", "rb") as program:
-            return program.read(18)[16:] in _ET_EXEC and not gdb.solib_name(address)
+        with open(strings.program_path(), "rb") as program:
+            return program.read(18)[16:] in _ET_EXEC and not strings.library_at(address)
     except OSError:
         return False
 
@@ -88,7 +88,7 @@ class Site(hits.Trap):
         super().__init__(entry.address, owner.makes_calls)
         self.name_index = name_index
         self.entry = entry
-        self.library = gdb.solib_name(entry.address)
+        self.library = strings.library_at(entry.address)
         if not owner.enabled:
             self.enabled = False
 
@@ -146,12 +146,13 @@ def _on_file_gone(event: gdb.FreeObjFileEvent) -> None:
     file = event.objfile
     if file.owner or not file.is_file:
         return
-    is_program = file.filename == file.progspace.filename
+    paths = strings.paths_of(file)
+    is_program = paths[0] == strings.from_host(lambda: file.progspace.filename)
     for breakpoint in _all.values():
         if breakpoint.inferior.is_valid() and breakpoint.inferior.progspace == file.progspace:
             breakpoint.settled.clear()
             breakpoint.drop_sites([address for address, site in breakpoint.sites.items()
-                                   if is_program or site.library in (file.filename, file.username)])
+                                   if is_program or site.library in paths])
 
 
 def _on_exit(event: gdb.ExitedEvent) -> None:

@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterable, Optional, TypeVar, Union
 
 import gdb
 
-from . import focus
+from . import focus, strings
 
 Reply = Iterable[Union[int, str, None]]
 Service = TypeVar("Service", bound=Callable[..., Optional[Reply]])
@@ -65,8 +65,10 @@ def _pack(reply: Reply, answer: Any) -> None:
 
 def _describe(problem: BaseException) -> str:
     if isinstance(problem, (gdb.error, gdb.GdbError)):
-        return str(problem).rstrip(".")
-    return f"GDB's Python raised {type(problem).__name__}: {problem}"
+        message = str(problem).rstrip(".")
+    else:
+        message = f"GDB's Python raised {type(problem).__name__}: {problem}"
+    return os.fsdecode(message.encode(errors="surrogateescape"))
 
 
 def _serve(request: Any, count: int, out: Any) -> None:
@@ -128,5 +130,5 @@ def enter(entry: str, *arguments: int | str | None) -> int:
         failure = _failures.pop() if _failures else None
         focus.restore_selection()
     if failure is not None:
-        raise gdb.GdbError(failure)
+        raise gdb.GdbError(strings.to_host(failure))
     return result

@@ -11,10 +11,7 @@ from .bridge import Reply, service
 
 
 def _evaluate_as_c(expression: str) -> gdb.Value:
-    frame = focus.selected_frame()
-    is_c = frame and hasattr(frame, "language") and gdb.parameter("language") == "auto" \
-        and frame.language() in ("c", "c++")
-    with contextlib.nullcontext() if is_c else focus.setting("language", "c"):
+    with focus.language_c():
         return gdb.parse_and_eval(expression)
 
 

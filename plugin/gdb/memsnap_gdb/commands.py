@@ -6,6 +6,7 @@ import contextlib
 
 import gdb
 
+from . import strings
 from .bridge import enter, service
 
 _offers: list[tuple[str, bool]] = []
@@ -33,13 +34,13 @@ class Command(gdb.Command):
     def invoke(self, argument: str, from_tty: bool) -> None:
         if not self.repeats:
             self.dont_repeat()
-        enter("run", f"{self.name} {argument}")
+        enter("run", strings.from_host(lambda: f"{self.name} {argument}"))
 
     def complete(self, text: str, word: str | None) -> list[str]:
         # GDB asks first only to learn where words break. Its `word` is the end of ours.
         if word is None:
             return []
-        line = f"{self.name} {text}"
+        line = strings.from_host(lambda: f"{self.name} {text}")
         found = _endings(line)
         endings = [ending for ending, _ in found]
         # GDB puts a space after a lone match, so one that goes on comes with what may follow.
@@ -47,7 +48,7 @@ class Command(gdb.Command):
             stem = endings[0]
             further = _endings(line + stem)
             endings += [stem + ending for ending, _ in further if ending]
-        return [word + ending for ending in endings]
+        return [word + strings.to_host(ending) for ending in endings]
 
 
 class Group(gdb.Command):
@@ -59,7 +60,7 @@ Start with 'memsnap save pre', run on, and type 'memdiff pre'."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
-        enter("run", argument.strip() or "help")
+        enter("run", strings.from_host(argument.strip) or "help")
 
 
 @service

@@ -9,6 +9,7 @@ import time
 
 import gdb
 
+from . import strings
 from .bridge import Reply, any_thread_service
 
 PIPED_WIDTH = 80
@@ -45,8 +46,8 @@ def show_progress(line: str) -> None:
     """An empty line takes the display down."""
     global _progress_logged_at
     if _is_terminal(2):
-        os.write(2, f"\r{line}\033[K".encode())
+        os.write(2, f"\r{line}\033[K".encode(errors="surrogateescape"))
     elif line and time.monotonic() - _progress_logged_at >= LOGGED_PROGRESS_SECONDS:
         _progress_logged_at = time.monotonic()
-        gdb.write(line + "\n", gdb.STDLOG)
+        gdb.write(strings.to_utf8(line) + "\n", gdb.STDLOG)
         gdb.flush(gdb.STDLOG)

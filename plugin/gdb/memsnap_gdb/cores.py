@@ -9,7 +9,7 @@ import re
 
 import gdb
 
-from . import sections
+from . import sections, strings
 
 
 class Core:
@@ -20,7 +20,7 @@ class Core:
         self._starts = [segment.start for segment in self.segments]
         self.names: dict[int, str] = {}
         with contextlib.suppress(gdb.error):
-            listing = gdb.execute("info proc mappings", to_string=True)
+            listing = strings.run("info proc mappings")
             rows = re.findall(r"^\s*(0x\w+)(?:\s+0x\w+){3}\s+(/.*?) *$", listing, re.M)
             self.names = {int(start, 16): name for start, name in rows}
         self._constant = [section for file in sections.files("-all-objects")

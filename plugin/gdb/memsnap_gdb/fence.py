@@ -8,6 +8,7 @@ from typing import Iterator, List, Tuple
 
 import gdb
 
+from . import focus, strings
 from .bridge import any_thread_service
 
 Ranges = List[Tuple[int, int]]
@@ -16,7 +17,8 @@ _undo = contextlib.ExitStack()
 
 
 def _run(command: str) -> str:
-    return str(gdb.execute(command, to_string=True))
+    with focus.language_c():
+        return strings.run(command)
 
 
 def _regions() -> dict[str, tuple[int, int]]:

@@ -9,6 +9,10 @@ from typing import Iterator
 
 import gdb
 
+from . import strings
+
+_PARSED_AS_C = "c", "c++", "asm", "minimal"
+
 
 class Selection:
     def __init__(self) -> None:
@@ -21,7 +25,7 @@ class Selection:
             if self.thread:
                 self.thread.switch()
             else:
-                gdb.execute(f"inferior {self.inferior.num}", to_string=True)
+                strings.run(f"inferior {self.inferior.num}")
             if self.frame:
                 self.frame.select()
 
@@ -61,7 +65,7 @@ def selected_frame() -> gdb.Frame | None:
 def level_without_unwinding() -> int:
     """Making a gdb.Frame unwinds its caller, which on a damaged stack may read a device."""
     with setting("print frame-arguments", "presence"), setting("print frame-info", "location"):
-        found = re.match(r"#(\d+)", gdb.execute("frame", to_string=True))
+        found = re.match(r"#(\d+)", strings.run("frame"))
     return int(found[1]) if found else 0
 
 
@@ -73,6 +77,36 @@ def setting(name: str, value: str | bool) -> Iterator[None]:
     else:
         with gdb.with_parameter(name, value):
             yield
+
+
+@contextlib.contextmanager
+def language_c() -> Iterator[None]:
+    """GDB parses in the selected frame's language. Whatever memsnap itself has spelled, an address
+    included, is handed over in here."""
+    is_c = False
+    if hasattr(gdb, "current_language"):
+        with contextlib.suppress(gdb.error):
+            gdb.parse_and_eval("0")  # GDB catches up with the frame's language only when it parses
+            is_c = gdb.current_language() in _PARSED_AS_C
+    with contextlib.nullcontext() if is_c else setting("language", "c"):
+        yield
+
+
+def read_all_registers() -> None:
+    """GDB resumes a local process one thread at a time, and reads each one's registers just before
+    unless it has them. If the first has ended the process by then, GDB fails or even crashes."""
+    threads = gdb.selected_inferior().threads()
+    selected = gdb.selected_thread()
+    if len(threads) < 2 or not selected:
+        return
+    selection = Selection()
+    try:
+        for thread in threads:
+            with contextlib.suppress(gdb.error):
+                thread.switch()
+                gdb.parse_and_eval("$pc").fetch_lazy()
+    finally:
+        selection.restore()
 
 
 def frames(thread: int, limit: int) -> list[gdb.Frame]:

@@ -4,12 +4,14 @@ to see the return address and the arguments where the calling convention puts th
 from __future__ import annotations
 
 import functools
+import os
 import re
 import struct
 from typing import NamedTuple
 
 import gdb
 
+from . import focus, strings
 from .bridge import Reply, function_stem, service
 
 _STRING_TABLE = 3
@@ -25,7 +27,7 @@ class Names:
     """The names in a file's symbol tables, as a quick way to rule a function out."""
 
     def __init__(self, file: gdb.Objfile) -> None:
-        self._path = file.filename
+        self._path = strings.paths_of(file)[0]
 
     @functools.cached_property
     def _tables(self) -> bytes | None:
@@ -47,7 +49,7 @@ class Names:
 
     def may_have(self, function: str) -> bool:
         name = function_stem(function)
-        return not name.isidentifier() or self._tables is None or name.encode() in self._tables
+        return not name.isidentifier() or self._tables is None or os.fsencode(name) in self._tables
 
 
 def _functions_at(address: int) -> list[str]:
@@ -56,14 +58,20 @@ def _functions_at(address: int) -> list[str]:
     block = gdb.current_progspace().block_for_pc(address)
     while block:
         if block.function:
-            names.append(block.function.print_name)
+            names.append(strings.name_of(block.function))
         block = block.superblock
     return names
 
 
+def symbol_at(address: int) -> re.Match[str] | None:
+    """Its groups are the name, the offset if there is one, and the section."""
+    with focus.language_c():
+        symbol = strings.run(f"info symbol {address:#x}")
+    return re.match(r"(.+?)( \+ \d+)? in section (\S+)", symbol)
+
+
 def _entry_at(address: int, wanted: str) -> Entry | None:
-    symbol = gdb.execute(f"info symbol {address:#x}", to_string=True)
-    found = re.match(r"(.*?)( \+ \d+)? in section (\S+)", symbol)
+    found = symbol_at(address)
     if not found or found[3].startswith(".plt"):
         return None
     *inlined, function = _functions_at(address) or [found[1]]
@@ -75,14 +83,22 @@ def _entry_at(address: int, wanted: str) -> Entry | None:
     return Entry(address, wanted if "(" not in function + wanted else function, False)
 
 
+def _places(name: str) -> tuple[gdb.Symtab_and_line, ...]:
+    try:
+        return tuple(gdb.decode_line(f"'{strings.to_utf8(name)}'")[1] or ())
+    except gdb.error:
+        return ()
+
+
 def entries(name: str) -> list[Entry]:
     """In the selected inferior's modules."""
     if "'" in name:
         return []
-    try:
-        places = gdb.decode_line(f"'{name}'")[1] or ()
-    except gdb.error:
-        return []
+    with focus.language_c():
+        places = _places(name)
+    # In Fortran, a user may type a name in any letter case.
+    if not places and "currently off" in strings.run("show case-sensitive"):
+        places = _places(name)
     here = gdb.current_progspace()
     addresses = {place.pc for place in places
                  if place.pc and (not place.symtab or place.symtab.objfile.progspace == here)}
@@ -93,7 +109,7 @@ def entries(name: str) -> list[Entry]:
 def find_function(name: str) -> Reply:
     found = [entry.address for entry in entries(name)
              if not entry.is_inlined and "::" not in entry.function]
-    exported = gdb.lookup_global_symbol(name) if len(found) > 1 else None
+    exported = gdb.lookup_global_symbol(strings.to_utf8(name)) if len(found) > 1 else None
     if exported and exported.is_function:
         found = [int(exported.value().address)]
     return found[:1]

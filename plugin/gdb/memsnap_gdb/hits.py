@@ -15,7 +15,7 @@ from typing import Iterator
 
 import gdb
 
-from . import target
+from . import focus, strings, target
 
 _COMMANDS = f"""silent
 python __import__("{__name__}").hits.take_over()
@@ -74,7 +74,7 @@ def suspended() -> Iterator[None]:
 
 
 def _is_stepping() -> bool:
-    return bool(_STEPPING.search(gdb.execute("maint info breakpoints", to_string=True)))
+    return bool(_STEPPING.search(strings.run("maint info breakpoints")))
 
 
 def _others_are_running() -> bool:
@@ -90,7 +90,8 @@ def user_breaks_at(address: int) -> bool:
 
 class Trap(gdb.Breakpoint):
     def __init__(self, address: int, makes_calls: bool) -> None:
-        super().__init__(f"*{address:#x}", internal=True)
+        with focus.language_c():
+            super().__init__(f"*{address:#x}", internal=True)
         self.address = address
         self.makes_calls = makes_calls
         self.commands = _COMMANDS
@@ -114,7 +115,7 @@ class Trap(gdb.Breakpoint):
         try:
             return self.applies() and self.handle(may_call)
         except (gdb.GdbError, KeyboardInterrupt) as problem:
-            gdb.write(f"memsnap: {str(problem) or 'interrupted'}\n", gdb.STDERR)
+            strings.complain(problem)
             return True
 
     def stop(self) -> bool:
@@ -146,6 +147,11 @@ def _user_stopped_it(event: gdb.StopEvent) -> bool:
                for other in getattr(event, "breakpoints", ()) if not isinstance(other, Trap))
 
 
+def _prepare_to_resume() -> None:
+    if _others_are_running() and not gdb.parameter("non-stop"):
+        focus.read_all_registers()
+
+
 def _on_stop(event: gdb.StopEvent) -> None:
     if _State.suspended:
         return
@@ -154,6 +160,8 @@ def _on_stop(event: gdb.StopEvent) -> None:
     stop.is_ours = stop.was_asked_for() and not _user_stopped_it(event)
     while _State.discarded:
         _State.discarded.pop().discard()
+    if not stop.is_ours:
+        _prepare_to_resume()
 
 
 def take_over() -> None:
@@ -161,6 +169,8 @@ def take_over() -> None:
     stop, _State.present = _State.present, _Stop()
     for trap in stop.waiting:
         stop.is_wanted |= trap.run_handler(True)
+    if stop.is_ours:
+        _prepare_to_resume()
     gdb.set_convenience_variable("_memsnap_resume", int(stop.is_ours and not stop.is_wanted))
     if stop.is_ours and stop.is_wanted:
         gdb.execute("frame")

@@ -8,7 +8,7 @@ import struct
 
 import gdb
 
-from . import cuda, focus, target
+from . import cuda, focus, strings, target
 from .bridge import Reply, any_thread_service, service
 
 _INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_BOOL,
@@ -50,7 +50,7 @@ def frames(thread: int, first: int, limit: int) -> Reply:
             kind = frame.type()
             # The outermost frame goes by the identity of the one before it.
             is_last = level > 0 and str(frame) == str(stack[level - 1])
-            is_cut_off = is_last and bool(frame.name()) and \
+            is_cut_off = is_last and bool(strings.from_host(frame.name)) and \
                 frame.unwind_stop_reason() == gdb.FRAME_UNWIND_MEMORY_ERROR
             yield from (frame.pc(), _bits(frame.read_register("sp")),
                         0 if is_last else _frame_address(frame), kind == gdb.INLINE_FRAME,
@@ -71,20 +71,23 @@ def read_register(thread: int, level: int, name: str) -> Reply:
 @service
 def source_line() -> Reply:
     place = gdb.selected_frame().find_sal()
-    return [f"{os.path.basename(place.symtab.filename)}:{place.line}"] if place.symtab else []
+    file = strings.from_host(lambda: place.symtab and place.symtab.filename)
+    return [f"{os.path.basename(file)}:{place.line}"] if file else []
 
 
 @service
 def evaluate(expression: str) -> Reply:
+    """The expression is the user's, so it is in the frame's language, as for `print`."""
     cuda.require_host_memory(expression)
-    value = gdb.parse_and_eval(expression)
+    value = gdb.parse_and_eval(strings.to_utf8(expression))
     if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
         value = value.referenced_value()
-    cuda.require_host_memory(str(value.type))
+    type_name = strings.from_host(lambda: str(value.type))
+    cuda.require_host_memory(type_name)
     kind = value.type.strip_typedefs()
     is_pointer = kind.code == gdb.TYPE_CODE_PTR
     in_memory = value.address is not None
     # A value in memory has not been read yet, and may be a device's register.
     wanted = is_pointer or (kind.code in _INTEGERS and not in_memory)
-    return (str(value.type), kind.sizeof, in_memory, _bits(value.address) if in_memory else 0,
+    return (type_name, kind.sizeof, in_memory, _bits(value.address) if in_memory else 0,
             _bits(value) if wanted else 0, is_pointer)

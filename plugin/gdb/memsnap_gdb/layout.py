@@ -10,7 +10,7 @@ from pathlib import Path
 
 import gdb
 
-from . import cores, sections, target
+from . import cores, sections, strings, target
 from .bridge import Reply, service
 
 ON_TARGET = "target:"  # begins the name of a file that GDB reads through its stub
@@ -39,7 +39,7 @@ def _fetch(path: str, folder: str) -> Path | None:
         return None
     copy = Path(folder, os.path.basename(path))
     words = (re.sub(r"""([\s'"\\])""", r"\\\1", word) for word in (path, str(copy)))
-    gdb.execute("remote get " + " ".join(words), to_string=True)
+    strings.run("remote get " + " ".join(words))
     return copy
 
 
@@ -81,7 +81,7 @@ def _fetch_program(path: str, version: str | int) -> Path | None:
 
 def _local_path(objfile: gdb.Objfile, is_executable: bool) -> str:
     """A remote file's twin on this machine. Only the program is worth the time of a download."""
-    name: str = objfile.filename
+    name = strings.paths_of(objfile)[0]
     if not name.startswith(ON_TARGET):
         return name
     path = name[len(ON_TARGET):]
@@ -100,11 +100,12 @@ def _list_images() -> Reply:
         # Another's debug info, or code with no file: the vdso's, or a JIT compiler's.
         if objfile.owner or not getattr(objfile, "is_file", True):
             continue
-        loaded = listed.get(objfile.filename) or listed.get(objfile.username) or []
+        path, given_path = strings.paths_of(objfile)
+        loaded = listed.get(path) or listed.get(given_path) or []
         code = [section for section in loaded if section.name == ".text"]
         if loaded:
             anchor = (code or loaded)[0]
-            is_executable = objfile.filename == space.filename
+            is_executable = path == strings.program_path()
             yield from (_local_path(objfile, is_executable), objfile.build_id, anchor.name,
                         anchor.start, is_executable)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-import gdb
+from . import strings
 
 _FILE = re.compile(r"(\w+) file:\s+`(.*)',\s+file type ")
 _SECTION = re.compile(r"\s*\[\d+\]\s+(0x\w+)->(0x\w+) at 0x\w+: (\S+) (.*)")
@@ -26,7 +26,7 @@ class File(NamedTuple):
 
 def files(options: str = "") -> list[File]:
     found: list[File] = []
-    for line in gdb.execute(f"maint info sections {options} ALLOC", to_string=True).split("\n"):
+    for line in strings.run(f"maint info sections {options} ALLOC").split("\n"):
         if section := _SECTION.match(line):
             start, end, name, flags = section.groups()
             found[-1].sections.append(Section(name, int(start, 16), int(end, 16), flags))

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import re
 
 import gdb
 
-from . import focus, hits
+from . import focus, functions, hits, strings
 from .bridge import Reply, enter, service
 
 _numbers = itertools.count(1)
@@ -40,7 +39,7 @@ def count_stops() -> Reply:
 
 class Watchpoint(gdb.Breakpoint):
     def __init__(self, address: int, size: int, handler: tuple[int, int]) -> None:
-        with focus.setting("language", "c"):
+        with focus.language_c():
             super().__init__(f"*(char (*)[{size}]) {address:#x}", gdb.BP_WATCHPOINT, gdb.WP_WRITE,
                              internal=True)
         self.key = next(_numbers)
@@ -55,7 +54,7 @@ class Watchpoint(gdb.Breakpoint):
             _refresh(but=self)
             return bool(enter("watch_hit", *self.handler, self.key))
         except (gdb.GdbError, KeyboardInterrupt) as problem:
-            gdb.write(f"memsnap: {str(problem) or 'interrupted'}\n", gdb.STDERR)
+            strings.complain(problem)
             return True
         finally:
             _State.deciding = False
@@ -63,10 +62,11 @@ class Watchpoint(gdb.Breakpoint):
 
 def _refresh(but: Watchpoint | None = None) -> None:
     """GDB skips a write of the value that it saw last, which is stale after a change that it was
-    not told of. Enabling a watchpoint reads the value afresh."""
+    not told of. Enabling a watchpoint reads the value afresh, and parses its expression again."""
     for watch in _watchpoints.values():
         if watch is not but and watch.is_valid() and watch.owner == gdb.selected_inferior():
-            watch.enabled = True
+            with focus.language_c():
+                watch.enabled = True
 
 
 def _count_registers_in_use() -> int:
@@ -106,25 +106,24 @@ def _sweep() -> None:
 
 
 def _symbol_at(address: int) -> str | None:
-    found = re.match(r"(.+?)(?: \+ \d+)? in section ",
-                     gdb.execute(f"info symbol {address:#x}", to_string=True))
+    found = functions.symbol_at(address)
     return found[1] if found else None
 
 
 @service
 def describe_code(address: int) -> Reply:
-    module = gdb.solib_name(address) or gdb.current_progspace().filename
+    module = strings.library_at(address) or strings.program_path() or None
     source = gdb.find_pc_line(address)
-    file, line = source.symtab and source.symtab.fullname(), source.line
+    file, line = strings.source_path(source.symtab), source.line
     places: list[int | str | None] = []
     block = None
     with contextlib.suppress(RuntimeError):
         block = gdb.block_for_pc(address)
     while block:
         if function := block.function:
-            places += function.print_name, file, module, line
+            places += strings.name_of(function), file, module, line
             # For an inlined function, these are where it was called.
-            file, line = function.symtab.fullname(), function.line
+            file, line = strings.source_path(function.symtab), function.line
         block = block.superblock
     return places or (_symbol_at(address), file, module, line)
 
@@ -137,7 +136,7 @@ def _on_stop(event: gdb.StopEvent) -> None:
     _refresh()
     # Looking now would run a breakpoint's commands early, and they may resume the program.
     _State.is_unreported = True
-    if not any(other.is_valid() and other.visible and other.commands
+    if not any(other.is_valid() and other.visible and strings.from_host(lambda: other.commands)
                for other in getattr(event, "breakpoints", ())):
         _report()
 
@@ -150,7 +149,7 @@ def _report() -> None:
         try:
             enter("run", command)
         except (gdb.GdbError, KeyboardInterrupt) as problem:
-            gdb.write(f"memsnap: {str(problem) or 'interrupted'}\n", gdb.STDERR)
+            strings.complain(problem)
 
 
 def _on_exit(event: gdb.ExitedEvent) -> None:

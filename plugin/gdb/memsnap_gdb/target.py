@@ -7,7 +7,7 @@ import ctypes
 
 import gdb
 
-from . import cores, cuda, focus
+from . import cores, cuda, focus, strings
 from .bridge import Reply, any_thread_service, service
 
 _exits: collections.Counter[int] = collections.Counter()  # by inferior
@@ -59,13 +59,13 @@ def describe_target(in_callback: int) -> Reply:
     # During a callback the process is stopped, though GDB has not yet said so in public.
     state = "stopped" if in_callback else _state(inferior)
     architecture = inferior.architecture()
-    has_program = state != "none" or inferior.progspace.filename
+    has_program = state != "none" or strings.program_path()
     return (inferior.num if has_program else 0, process_id(), inferior.pid, state, connection(),
             cores.of(process_id()).path if connection() == "core" else None,
             gdb.selected_thread().num if state == "stopped" else 0,
             _level() if state == "stopped" and not in_callback else 0,
             architecture.name(), architecture.integer_type(8).pointer().sizeof,
-            "big endian" in gdb.execute("show endian", to_string=True))
+            "big endian" in strings.run("show endian"))
 
 
 @service
@@ -78,7 +78,7 @@ def select_inferior(number: int) -> None:
     restore_inferior()
     if number != gdb.selected_inferior().num:
         _left.append(focus.Selection())
-        gdb.execute(f"inferior {number}", to_string=True)
+        strings.run(f"inferior {number}")
 
 
 @service

@@ -102,12 +102,7 @@ class Gdb(Debugger):
         self.run(f"attach {pid}")
 
     def resume(self):
-        result = self.attempt("continue")
-        # GDB 13 can still be resuming the last threads when the first one ends the process.
-        if "Couldn't get registers: No such process" in result.error:
-            return result.output + self.attempt("continue").output
-        assert result.ok, result.error
-        return result.output
+        return self.run("continue")
 
     def next(self):
         return self.run("next")
