@@ -16,6 +16,7 @@ const ms_option ms_view_options[] = {
     {"depth", 0, "N", "of that table: 1 module, 2 source directory, 3 file, 4 symbol"},
     {"json", 0, NULL, "write JSON"},
     {"csv", 0, NULL, "write CSV"},
+    {"marks", 0, NULL, "add the columns guess and fresh to that CSV"},
     {"html", 0, NULL, "write one page, with a flame graph and heat maps; use it with -o"},
     {"replay", 0, NULL, "write record-and-replay lines: OFFSET LENGTH BYTE..."},
     {"output", 'o', "FILE", "write to FILE; scripts should, since debuggers echo commands"},
@@ -70,6 +71,9 @@ static ms_error *read_format(const ms_args *args, ms_view *view)
     if (view->format == ms_report_html &&
         !(view->page = ms_arena_alloc(&view->arena, sizeof *view->page)))
         return &ms_no_memory;
+    view->has_marks = ms_args_has(args, "marks");
+    if (view->has_marks && view->format != ms_report_csv)
+        return ms_fail("--marks is for --csv without --stat; the other formats always have them");
     view->is_text = !chosen;
     view->limit = MS_NO_LIMIT;
     MS_TRY(ms_args_count(args, "count", &view->limit));

@@ -153,7 +153,7 @@ bool ms_values_are_equal(ms_diff *diff, const ms_type *type, uint64_t old_addres
 }
 
 bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
-                              uint64_t address)
+                              uint64_t address, bool is_fresh)
 {
     comparison sides = begin(diff, NULL, NULL);
     ms_cursor old, new;
@@ -162,7 +162,7 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
     if (!ms_cursor_open(&new, out->value, &sides.new.space, address))
         return false;
     out->new_size = new.size;
-    out->had_value = ms_cursor_open(&old, out->value, &sides.old.space, address);
+    out->had_value = !is_fresh && ms_cursor_open(&old, out->value, &sides.old.space, address);
     if (out->had_value) {
         out->old_size = old.size;
         out->is_reallocated = ms_value_is_vector(out->value) && old.storage.start &&
@@ -278,7 +278,8 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
     if (change->value->kind == MS_VALUE_TEXT ||
         !ms_cursor_open(&new, change->value, &self.new.space, change->address))
         return NULL;
-    if (!ms_cursor_open(&old, change->value, &self.old.space, change->address))
+    if (!change->had_value ||
+        !ms_cursor_open(&old, change->value, &self.old.space, change->address))
         return give_others(&self, MS_ADDED, new, (ms_range){0});
     return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)

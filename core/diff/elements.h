@@ -29,9 +29,10 @@ typedef struct ms_container_change {
     uint64_t address;
 } ms_container_change;
 
-/* False unless the new side has a container there. */
+/* False unless the new side has a container there. A fresh one is not compared with the old side.
+ */
 bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
-                              uint64_t address);
+                              uint64_t address, bool is_fresh);
 ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,
                                    void *context);
 

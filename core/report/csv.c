@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "core/base/csv.h"
+#include "core/diff/stretches.h"
 #include "core/report/fields.h"
 #include "core/report/report.h"
 
@@ -51,16 +52,25 @@ static ms_error *write_row(void *context, const ms_change *change)
         ms_sink_format(out, ",%" PRIu64 ",", w->report->call->index);
         ms_csv_text(&out->pending, w->report->call->name);
     }
+    ms_marks marks = ms_change_marks(change);
+    if (w->report->has_marks)
+        ms_sink_format(out, ",%s,%s", marks.is_guess ? "true" : "", marks.is_fresh ? "true" : "");
     ms_sink_add(out, "\n");
     return NULL;
 }
 
+static ms_error *write_rows(void *context, const ms_change *change)
+{
+    const writer *w = context;
+    return ms_change_each_stretch(w->report->diff, change, write_row, context);
+}
+
 ms_error *ms_report_csv(const ms_report *report)
 {
-    if (!report->continues)
-        ms_sink_format(report->out, "kind,class,space,address,size,path,type,old,new%s\n",
-                       report->call ? ",call,call_name" : "");
     writer w = {report};
-    MS_TRY(ms_diff_walk(report->diff, &(ms_visitor){write_row, NULL, &w}));
+    if (!report->continues)
+        ms_sink_format(report->out, "kind,class,space,address,size,path,type,old,new%s%s\n",
+                       report->call ? ",call,call_name" : "", report->has_marks ? ",guess,fresh" : "");
+    MS_TRY(ms_diff_walk(report->diff, &(ms_visitor){write_rows, NULL, &w}));
     return ms_diff_check(report->diff);
 }

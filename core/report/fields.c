@@ -16,6 +16,42 @@ const char *ms_change_type_name(const ms_change *change)
     return type ? type->name : NULL;
 }
 
+ms_marks ms_group_marks(const ms_group *group)
+{
+    bool is_fresh = group->is_fresh || group->heap.is_fresh || group->is_new_frame;
+    return (ms_marks){group->is_guess, is_fresh && group->kind == MS_MODIFIED,
+                      group->is_paired_by_place};
+}
+
+ms_marks ms_change_marks(const ms_change *change)
+{
+    ms_marks marks = ms_group_marks(change->group);
+    ms_marks_add(&marks, (ms_marks){change->is_guess, change->is_fresh});
+    return marks;
+}
+
+void ms_marks_add(ms_marks *all, ms_marks more)
+{
+    all->is_guess |= more.is_guess;
+    all->is_fresh |= more.is_fresh;
+    all->is_paired_by_place |= more.is_paired_by_place;
+}
+
+void ms_format_legend(ms_text *out, const ms_diff *diff, ms_marks used)
+{
+    if (used.is_paired_by_place)
+        ms_text_add(out, "? marks a guess: at a name, or at old bytes that were paired only by "
+                         "place\n");
+    else if (used.is_guess)
+        ms_text_add(out, "? marks a name that rests on a guess, such as a length from a block's "
+                         "size\n");
+    if (!used.is_fresh)
+        return;
+    ms_text_add(out, "(new) marks what was not there in ");
+    ms_text_add_name(out, diff->old_name);
+    ms_text_add(out, ", so the old values are leftovers\n");
+}
+
 ms_error *ms_write_hex(ms_sink *out, const ms_memory *memory, ms_range range, ms_work *work)
 {
     for (uint64_t at = range.start; at < range.end && !out->error;) {

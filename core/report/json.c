@@ -3,6 +3,7 @@
  */
 #include "core/diff/elements.h"
 #include "core/diff/pair/pair.h"
+#include "core/diff/stretches.h"
 #include "core/report/fields.h"
 #include "core/report/report.h"
 #include "core/value/preview.h"
@@ -19,6 +20,7 @@ typedef struct {
     ms_json json;
     ms_text value; /* a buffer that is reused for each value */
     uint64_t count, listed_bytes;
+    const ms_change *whole; /* the change being written, or the one that it is a stretch of */
 } writer;
 
 static void free_writer(writer *w)
@@ -31,6 +33,13 @@ static void write_flag(ms_json *json, const char *key, bool is_set)
 {
     if (is_set)
         ms_json_bool(json, key, true);
+}
+
+static void write_marks(ms_json *json, ms_marks marks)
+{
+    write_flag(json, "guess", marks.is_guess);
+    write_flag(json, "fresh", marks.is_fresh);
+    write_flag(json, "paired_by_place", marks.is_paired_by_place);
 }
 
 /* Writes and empties `w->value`. */
@@ -87,6 +96,24 @@ static ms_error *write_member(void *context, const ms_change *member)
     return NULL;
 }
 
+static ms_error *split_member(void *context, const ms_change *member)
+{
+    const writer *w = context;
+    return ms_change_each_stretch(w->report->diff, member, write_member, context);
+}
+
+/* Those of the union that changed within `range`. */
+static ms_error *write_members(writer *w, ms_change whole, ms_range range)
+{
+    ms_group group = *whole.group;
+    group.range = ms_range_clip(group.range, range);
+    whole.group = &group;
+    ms_json_begin_array(&w->json, "members");
+    MS_TRY(ms_union_walk(w->report->diff, &whole, &(ms_visitor){split_member, NULL, w}));
+    ms_json_end(&w->json);
+    return NULL;
+}
+
 static ms_error *write_pointer_targets(writer *w, const ms_change *change)
 {
     ms_values values;
@@ -114,12 +141,8 @@ static ms_error *write_modification(writer *w, const ms_change *change)
     MS_TRY(write_hex(w, "new_hex", change, false));
     MS_TRY(write_pointer_targets(w, change));
     write_flag(&w->json, "padding", change->is_padding);
-    if (!change->type || change->type->kind != MS_TYPE_UNION)
-        return NULL;
-    ms_json_begin_array(&w->json, "members");
-    MS_TRY(ms_union_walk(w->report->diff, change, &(ms_visitor){write_member, NULL, w}));
-    ms_json_end(&w->json);
-    return NULL;
+    bool is_union = w->whole->type && w->whole->type->kind == MS_TYPE_UNION;
+    return is_union ? write_members(w, *w->whole, change->range) : NULL;
 }
 
 /* Writes and frees `value`. Unless `may_be_empty`, an empty one is left out. */
@@ -178,7 +201,8 @@ static ms_error *write_container(writer *w, const ms_type *type, uint64_t addres
 {
     ms_json *json = &w->json;
     ms_container_change change;
-    if (!ms_container_change_open(&change, w->report->diff, type, address))
+    if (!ms_container_change_open(&change, w->report->diff, type, address,
+                                  ms_change_marks(w->whole).is_fresh))
         return NULL;
     if (change.had_value)
         ms_json_unsigned(json, "old_size", change.old_size);
@@ -222,7 +246,6 @@ static ms_error *write_heap_members(writer *w, const ms_change *change)
     }
     if (heap->frame)
         ms_json_unsigned(json, "frame", heap->frame->number);
-    write_flag(json, "fresh", heap->is_fresh);
     write_flag(json, "free", ms_group_is_in_free_block(group));
     MS_TRY(write_names(w, change));
     if (change->type && change->type->kind == MS_TYPE_STRUCT)
@@ -279,10 +302,18 @@ static ms_error *write_change(void *context, const ms_change *change)
     ms_format_added_value(&w->value, change->group);
     if (w->value.length)
         flush_value(w, "new");
+    write_marks(json, ms_change_marks(change));
     write_place(w, change);
     ms_json_end(json);
     w->listed_bytes += change->changed;
     return error;
+}
+
+static ms_error *split_change(void *context, const ms_change *change)
+{
+    writer *w = context;
+    w->whole = change;
+    return ms_change_each_stretch(w->report->diff, change, write_change, w);
 }
 
 static ms_error *write_array(void *context, const ms_changed_array *array, bool *enter)
@@ -306,6 +337,7 @@ static ms_error *write_array(void *context, const ms_changed_array *array, bool 
     ms_json_unsigned(&w->json, "new_nan", summary.new_nan);
     ms_json_unsigned(&w->json, "new_inf", summary.new_inf);
     ms_json_string(&w->json, "where", summary.where);
+    write_marks(&w->json, ms_group_marks(array->group));
     if (summary.has_max) {
         const ms_type *element = array->numbers.element;
         ms_format_float(&w->value, summary.max_abs,
@@ -401,7 +433,7 @@ static ms_error *write_list(writer *w, const char *key, const ms_visitor *visito
 
 static ms_error *write_lists(writer *w)
 {
-    ms_error *error = write_list(w, "changes", &(ms_visitor){write_change, NULL, w});
+    ms_error *error = write_list(w, "changes", &(ms_visitor){split_change, NULL, w});
     ms_error *later = write_list(w, "arrays", error ? NULL : &(ms_visitor){NULL, write_array, w});
     return error ? error : later;
 }

@@ -16,7 +16,8 @@ ms_report ms_view_report(const ms_view *view, ms_diff *diff, ms_sink *out)
                        .limit = view->limit,
                        .line_budget = view->line_budget,
                        .depth = view->depth,
-                       .page = view->page};
+                       .page = view->page,
+.has_marks = view->has_marks};
 }
 
 ms_error *ms_view_print(ms_operation *op, const ms_view *view, ms_diff *diff)

@@ -9,6 +9,7 @@ typedef struct ms_view {
     ms_diff_options diff; /* without its selections */
     ms_reporter *format;
     bool is_text;
+    bool has_marks; /* --marks */
     uint64_t limit;
     unsigned line_budget;
     unsigned depth;

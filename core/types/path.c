@@ -109,6 +109,9 @@ static void add_suffix(printer *p, const ms_step *step)
     case MS_STEP_REPEAT:
         ms_text_format(p->out, "{%" PRIu64 "}", step->number);
         break;
+    case MS_STEP_COUNT:
+        ms_text_format(p->out, "@%" PRIu64, step->number);
+        break;
     default:
         ms_text_format(p->out, "+%" PRIu64, step->number);
     }

@@ -20,6 +20,7 @@ typedef enum {
     MS_STEP_DEREFERENCE, /* to what a pointer points at */
     MS_STEP_REPEAT,      /* {number}: the steps since the last dereference, so often in all */
     MS_STEP_BYTES,       /* +number; only at the end */
+    MS_STEP_COUNT,       /* @number: so many elements from this one on; only at the end */
 } ms_step_kind;
 
 typedef struct ms_step {

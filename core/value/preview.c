@@ -9,6 +9,7 @@ enum {
     TEXT_LIMIT = 32,
     DEPTH_LIMIT = 3,
     EXACT_WIDTH = 200,
+    EXACT_TEXT_LIMIT = 4096,
 };
 
 typedef struct {
@@ -162,14 +163,22 @@ void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, 
 {
     ms_memory_space space = ms_memory_as_space(memory);
     const ms_value_type *value = ms_value_type_of(type, memory->platform);
-    uint64_t length;
+    uint64_t length = 0;
     if (ms_value_is(value, MS_VALUE_POINTER)) {
         type = value->element;
         address += value->element_offset;
     }
-    if (ms_type_is_text(type))
+    size_t start = out->length;
+    if (ms_type_is_text(type)) {
         ms_memory_read_text(out, memory, (ms_range){address, address + type->size}, UINT64_MAX);
-    else if (!add_scalar(out, &space.space, &(ms_part){type, address}) &&
-             !ms_value_read_text(type, &space.space, address, SIZE_MAX, out, &length))
+        length = out->length - start;
+    } else if (!add_scalar(out, &space.space, &(ms_part){type, address}) &&
+               !ms_value_read_text(type, &space.space, address, EXACT_TEXT_LIMIT, out, &length)) {
         ms_preview(out, memory, type, address, EXACT_WIDTH);
+        return;
+    }
+    if (length <= EXACT_TEXT_LIMIT)
+        return;
+    ms_text_truncate(out, start);
+    ms_text_format(out, "size %" PRIu64, length);
 }

@@ -12,7 +12,7 @@ void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t 
                    size_t width);
 
 /*
- * Unescaped, for JSON and CSV: a scalar exactly, all of a string, a smart pointer's address, and
- * "size 4" for another container. Anything else is a preview.
+ * Unescaped, for JSON and CSV: a scalar exactly, all of a string of up to 4 KiB, a smart pointer's
+ * address, and "size 4" for a longer string or another container. Anything else is a preview.
  */
 void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address);

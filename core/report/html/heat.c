@@ -4,6 +4,7 @@
 
 #include "core/numeric/grade.h"
 #include "core/numeric/heat.h"
+#include "core/report/fields.h"
 #include "core/report/html/page.h"
 #include "core/report/text/array.h"
 
@@ -63,7 +64,14 @@ static ms_error *visit_array(void *context, const ms_changed_array *array, bool 
     MS_AUTO(ms_text_free) ms_text path = {0}, text = {0};
     ms_path_format(&path, array->path);
     MS_TRY(ms_text_check(&path));
-    ms_format_summary(&text, &array->numbers, &summary, tolerance);
+    ms_marks marks = ms_group_marks(array->group);
+    if (marks.is_fresh) {
+        ms_format_fresh_summary(&text, &array->numbers, &summary);
+        ms_text_add(&text, "; the map compares them with leftovers");
+    } else {
+        ms_format_summary(&text, &array->numbers, &summary, tolerance);
+    }
+    ms_text_add(&text, marks.is_guess ? "; its name or length is a guess" : "");
     return keep(state,
                 (candidate){array->numbers, ms_text_string(&path), array->type->name,
                             .unit = "element",

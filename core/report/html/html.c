@@ -1,6 +1,7 @@
 /* The page for a diff: a flame graph of changed bytes, heat maps, the changes, and the modules. */
 #include "core/report/html/html.h"
 
+#include "core/diff/stretches.h"
 #include "core/report/fields.h"
 #include "core/report/html/page.h"
 #include "core/report/stat.h"
@@ -23,6 +24,7 @@ typedef struct lister {
     uint64_t count, listed_bytes;
     const ms_group *group;           /* of the latest change */
     uint64_t group_start, group_end; /* the values of `count` at its first row, and at its limit */
+    ms_marks marks;
 } lister;
 
 static ms_error *list_change(void *context, const ms_change *change)
@@ -46,6 +48,10 @@ static ms_error *list_change(void *context, const ms_change *change)
     ms_path_format(&name, change->path);
     ms_text_add(&name, ms_text_string(&text.part));
     ms_format_area(&area, group);
+    ms_marks marks = ms_change_marks(change);
+    ms_marks_add(&state->marks, marks);
+    ms_text_add(&name, marks.is_guess ? " ?" : "");
+    ms_text_add(&text.old, marks.is_fresh ? "(new)" : "");
 
     state->count++;
     ms_json_begin_array(json, NULL);
@@ -65,11 +71,19 @@ static ms_error *list_change(void *context, const ms_change *change)
     return name.failed || area.failed ? &ms_no_memory : NULL;
 }
 
+static ms_error *split_change(void *context, const ms_change *change)
+{
+    const lister *state = context;
+    return change->type && change->type->kind == MS_TYPE_STRUCT
+               ? list_change(context, change)
+               : ms_change_each_stretch(state->report->diff, change, list_change, context);
+}
+
 /* Each group may take an equal share of what is left, so one large array does not take it all. */
 static ms_error *walk_fairly(lister *state)
 {
     ms_diff *diff = state->report->diff;
-    ms_visitor visitor = {.change = list_change, .context = state};
+    ms_visitor visitor = {.change = split_change, .context = state};
     uint64_t limit = ms_min(state->report->limit, TYPICAL_CHANGES);
     state->group_end = limit;
     if (diff->options.raw)
@@ -84,6 +98,16 @@ static ms_error *walk_fairly(lister *state)
     return NULL;
 }
 
+/* Takes `text` apart. */
+static void add_lines(ms_json *json, const char *key, ms_text *text)
+{
+    ms_json_begin_array(json, key);
+    unsigned count = 0;
+    for (char *rest = text->data; rest && *rest && count < WARNING_LIMIT; count++)
+        ms_json_string(json, NULL, strsep(&rest, "\n"));
+    ms_json_end(json);
+}
+
 static ms_error *add_changes(const ms_report *report, ms_json *json)
 {
     ms_json_begin_array(json, "changes");
@@ -92,7 +116,10 @@ static ms_error *add_changes(const ms_report *report, ms_json *json)
     ms_json_end(json);
     uint64_t visible = ms_diff_visible(report->diff);
     ms_json_unsigned(json, "omitted_bytes", visible - ms_min(visible, state.listed_bytes));
-    return NULL;
+    MS_AUTO(ms_text_free) ms_text legend = {0};
+    ms_format_legend(&legend, report->diff, state.marks);
+    add_lines(json, "legend", &legend);
+    return ms_text_check(&legend);
 }
 
 static uint64_t changed_of(const uint64_t *sums)
@@ -145,11 +172,7 @@ static ms_error *add_account(const ms_report *report, ms_json *json)
     ms_write_heading(&(ms_report){.diff = report->diff, .out = &buffer});
     ms_format_gaps(&buffer.pending, report->diff);
     MS_TRY(ms_sink_flush(&buffer));
-    ms_json_begin_array(json, "account");
-    unsigned count = 0;
-    for (char *rest = text.data; rest && *rest && count < WARNING_LIMIT; count++)
-        ms_json_string(json, NULL, strsep(&rest, "\n"));
-    ms_json_end(json);
+    add_lines(json, "account", &text);
     return NULL;
 }
 

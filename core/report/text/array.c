@@ -87,6 +87,14 @@ void ms_format_summary(ms_text *out, const ms_numbers *numbers, const ms_summary
         ms_text_add(out, "; no new NaN or Inf");
 }
 
+void ms_format_fresh_summary(ms_text *out, const ms_numbers *numbers, const ms_summary *summary)
+{
+    ms_text_format(out, "%s new value%s", ms_count(summary->elements).text,
+                   ms_plural(summary->elements));
+    add_events(out, numbers, "NaN", summary->new_nan, summary->first_nan);
+    add_events(out, numbers, "Inf", summary->new_inf, summary->first_inf);
+}
+
 void ms_format_error(ms_text *out, const ms_scalar *old, const ms_scalar *new)
 {
     if (old->type->kind != MS_TYPE_FLOAT)

@@ -7,5 +7,8 @@
 void ms_format_summary(ms_text *out, const ms_numbers *numbers, const ms_summary *summary,
                        const ms_tolerance *tolerance);
 
+/* "1,024 new values; 1 new NaN at [7]": the same for an array that had no old values. */
+void ms_format_fresh_summary(ms_text *out, const ms_numbers *numbers, const ms_summary *summary);
+
 /* "new NaN", "abs 0.5, 4,194,304 ULP". Adds nothing where the two values say it all. */
 void ms_format_error(ms_text *out, const ms_scalar *old, const ms_scalar *new);

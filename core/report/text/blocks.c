@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "core/report/fields.h"
 #include "core/report/text/heap.h"
 #include "core/report/text/rows.h"
 
@@ -93,16 +92,14 @@ static void format_heading(ms_text *out, const ms_diff *diff, const ms_group *gr
         ms_text_format(out, "frame #%u %s%s", place->frame->number,
                        place->frame->function ? place->frame->function : "(unknown function)",
                        group->kind != MS_MODIFIED ? "  entered since, with no old values"
-                       : group->is_new_frame ? "  entered since, so the old values are leftovers"
-                                             : "");
+                       : group->is_new_frame      ? "  entered since"
+                                                  : "");
     } else {
         ms_format_area(out, group);
         if (!place->object.name)
             ms_text_format(out, "  0x%" PRIx64 "%s", ms_group_origin(group),
                            place->section ? ", no symbol" : "");
     }
-    if (group->heap.is_fresh)
-        ms_text_add(out, "  new since, so the old values are leftovers");
     if (group->kind == MS_MODIFIED && group->class >= MS_FIRST_HIDDEN_CLASS)
         ms_text_format(out, " (%s)", ms_class_name(group->class));
 }
@@ -116,10 +113,27 @@ static void write_heading(ms_sink *out, const char *heading)
     ms_sink_add(out, "\n");
 }
 
+/* The two columns before a row. */
+static void write_margin(ms_sink *out, const ms_row *row)
+{
+    ms_report_color(out, MS_YELLOW, row->marks.is_guess ? "?" : "");
+    ms_sink_add(out, row->marks.is_guess ? " " : "  ");
+}
+
+/* Ends the line, after the row's note if it is given. */
+static void end_row(ms_sink *out, const ms_row *row, const char *note)
+{
+    bool is_fresh = row->marks.is_fresh;
+    if (is_fresh || *note)
+        ms_sink_format(out, "  (%s%s%s)", is_fresh ? "new" : "", is_fresh && *note ? "; " : "",
+                       note);
+    ms_sink_add(out, "\n");
+}
+
 /* Writes a row that has only a name and a note. A long note breaks between its clauses. */
 static void write_remark(ms_sink *out, const ms_row *row)
 {
-    ms_sink_format(out, "  %s%s", row->name, *row->name ? "  " : "");
+    ms_sink_format(out, "%s%s", row->name, *row->name ? "  " : "");
     size_t column = 2 + strlen(row->name) + (*row->name ? 2 : 0);
     for (const char *clause = row->note; *clause;) {
         const char *next = strstr(clause, "; ");
@@ -133,31 +147,31 @@ static void write_remark(ms_sink *out, const ms_row *row)
         column += length;
         clause += length + (next != NULL);
     }
-    ms_sink_add(out, "\n");
+    end_row(out, row, "");
 }
 
 static void write_row(ms_sink *out, const ms_row *row, int offset_width, int name_width)
 {
+    write_margin(out, row);
     if (!row->old && !row->size) {
         write_remark(out, row);
         return;
     }
     char position[64];
-    snprintf(position, sizeof position, "  %c0x%0*" PRIx64 " %5" PRIu64 "  ",
+    snprintf(position, sizeof position, "%c0x%0*" PRIx64 " %5" PRIu64 "  ",
              (int64_t)row->offset < 0 ? '-' : '+', offset_width,
              (int64_t)row->offset < 0 ? -row->offset : row->offset, row->size);
     ms_report_color(out, MS_DIM, position);
     ms_sink_format(out, "%-*s%s", name_width, row->name, name_width || *row->name ? "  " : "");
     if (!row->old) {
-        ms_sink_format(out, "%s\n", row->note);
+        ms_sink_add(out, row->note);
+        end_row(out, row, "");
         return;
     }
     ms_report_color(out, MS_RED, row->old);
-    ms_sink_add(out, " -> ");
+    ms_sink_add(out, row->marks.is_fresh ? "= " : " -> ");
     ms_report_color(out, MS_GREEN, row->new);
-    if (*row->note)
-        ms_sink_format(out, "  (%s)", row->note);
-    ms_sink_add(out, "\n");
+    end_row(out, row, row->note);
 }
 
 static void write_rows(page *p, block *b)
@@ -176,6 +190,7 @@ static void write_rows(page *p, block *b)
     for (const ms_row *row = b->rows.items; row < b->rows.items + b->shown; row++) {
         write_row(out, row, (int)offset_width, (int)name_width);
         p->shortfall.listed_bytes += row->changed;
+        ms_marks_add(&p->shortfall.marks, row->marks);
         b->bytes -= ms_min(b->bytes, row->changed);
     }
 }
@@ -229,7 +244,8 @@ static ms_error *take_row(void *context, const ms_row *row)
                    keep(p, row->old, &failed),
                    keep(p, row->new, &failed),
                    keep(p, row->note, &failed),
-                   row->changed};
+                   row->changed,
+                   row->marks};
     MS_TRY(failed ? &ms_no_memory : MS_APPEND(&b->rows, copy));
     b->shown = b->rows.count;
     return NULL;
@@ -261,6 +277,24 @@ static ms_error *open_block(page *p, const ms_group *group, block **out)
     return NULL;
 }
 
+/* Whether one row with its new value is all that the group gets. */
+static bool is_only_previewed(const page *p, const ms_group *group)
+{
+    return p->report->line_budget && !group->is_selected && ms_group_is_new_object(group);
+}
+
+static ms_error *add_changes(page *p, const ms_group *group)
+{
+    ms_diff *diff = p->report->diff;
+    ms_row_taker taker = {take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget};
+    if (is_only_previewed(p, group))
+        return ms_new_object_row(diff, group, group->changed - group->filtered, &taker);
+    /* A field that equals the leftovers is new too. A new block's own row has its value. */
+    if (ms_group_is_new_object(group) && ms_group_is_aggregate(group) && !group->heap.is_fresh)
+        MS_TRY(ms_new_object_row(diff, group, 0, &taker));
+    return ms_group_rows(diff, group, &taker);
+}
+
 static ms_error *add_rows(page *p, const ms_group *group)
 {
     block *b;
@@ -270,15 +304,14 @@ static ms_error *add_rows(page *p, const ms_group *group)
     if (b->is_cut)
         return NULL;
     if (group->kind == MS_MODIFIED)
-        return ms_group_rows(
-            p->report->diff, group,
-            &(ms_row_taker){take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget});
+        return add_changes(p, group);
     MS_AUTO(ms_text_free) ms_text line = {0};
     if (group->heap.kind == MS_HEAP_BLOCK)
         ms_format_block(&line, group);
     else
         ms_format_one_sided(&line, group);
-    return line.failed ? &ms_no_memory : take_row(p, &(ms_row){.name = "", .note = line.data});
+    ms_row row = {.name = "", .note = line.data, .marks = ms_group_marks(group)};
+    return line.failed ? &ms_no_memory : take_row(p, &row);
 }
 
 static bool is_full(const page *p, const ms_group *group)
@@ -305,6 +338,7 @@ static ms_error *collect_group(void *context, const ms_group *group)
     ms_group labelled = *group;
     if (group->heap.label.name)
         labelled.place.object = group->heap.label;
+    labelled.hints.is_brief |= is_only_previewed(p, group);
     return ms_error_except(add_rows(p, &labelled), MS_ERROR_STOP);
 }
 

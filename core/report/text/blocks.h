@@ -1,6 +1,7 @@
 /* The body of a text report: blocks of aligned rows under headings, cut to fit. */
 #pragma once
 
+#include "core/report/fields.h"
 #include "core/report/report.h"
 
 #define MS_BOLD "1"
@@ -17,6 +18,7 @@ typedef struct ms_shortfall {
     uint64_t listed_bytes;
     uint64_t groups; /* not mentioned at all */
     bool has_fresh;  /* what new blocks hold was left to their previews */
+    ms_marks marks;  /* on the rows that it did show */
 } ms_shortfall;
 
 ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out);

@@ -110,10 +110,10 @@ ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_
                                      ms_change_text *out)
 {
     ms_container_change change;
-    if (ms_container_change_open(&change, diff, type, address) &&
+    if (ms_container_change_open(&change, diff, type, address, out->marks.is_fresh) &&
         change.value->kind != MS_VALUE_TEXT)
         return format_elements(&change, out);
-    if (format_strings(diff, type, address, out))
+    if (!out->marks.is_fresh && format_strings(diff, type, address, out))
         return NULL;
     ms_preview(&out->old, &diff->old->host, type, address, VALUE_WIDTH);
     ms_preview(&out->new, &diff->new->host, type, address, VALUE_WIDTH);

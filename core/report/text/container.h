@@ -3,6 +3,6 @@
 
 #include "core/report/text/value.h"
 
-/* For one in host memory. Leaves `out->range` as it is. */
+/* For one in host memory. Leaves `out->range` as it is, and goes by `out->marks`. */
 ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_t address,
                                      ms_change_text *out);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/arch/arch.h"
+#include "core/diff/stretches.h"
 #include "core/report/text/array.h"
 #include "core/report/text/heap.h"
 #include "core/report/text/value.h"
@@ -13,6 +14,7 @@ enum {
     SLICE_WIDTH = 36, /* of one side's values */
     SLICE_LIMIT = 1 << 20,
     UNION_ROW_LIMIT = 6,
+    NEW_VALUE_WIDTH = 36,
 };
 
 /* The row being built. It is held back, since the next change may extend it. */
@@ -50,6 +52,13 @@ bool ms_group_has_own_heading(const ms_group *group)
     if (!object->type)
         return group->place.area == MS_AREA_DEVICE;
     return ms_group_is_aggregate(group);
+}
+
+bool ms_group_is_new_object(const ms_group *group)
+{
+    const ms_object *object = &group->place.object;
+    return ms_group_marks(group).is_fresh && object->name && object->type &&
+           group->range.start <= object->range.start && object->range.end <= group->range.end;
 }
 
 uint64_t ms_group_origin(const ms_group *group)
@@ -100,7 +109,8 @@ static ms_error *close_row(builder *b)
                    row->words.is_remark ? NULL : ms_text_string(&row->words.old),
                    ms_text_string(&row->words.new),
                    ms_text_string(&row->words.note),
-                   row->changed};
+                   row->changed,
+                   row->words.marks};
     ms_error *error = row->name.failed || row->words.old.failed || row->words.new.failed
                           ? &ms_no_memory
                           : b->taker->take(b->taker->context, &done);
@@ -109,13 +119,14 @@ static ms_error *close_row(builder *b)
     return error;
 }
 
-static ms_error *add_remark(builder *b, const char *name, const ms_text *note, uint64_t changed)
+static ms_error *add_remark(builder *b, const char *name, const ms_text *note, uint64_t changed,
+                            ms_marks marks)
 {
     MS_TRY(close_row(b));
     MS_TRY(ms_text_check(note));
     return b->taker->take(
         b->taker->context,
-        &(ms_row){.name = name, .note = ms_text_string(note), .changed = changed});
+        &(ms_row){.name = name, .note = ms_text_string(note), .changed = changed, .marks = marks});
 }
 
 /* Returns the length of `out` before the last step. */
@@ -177,7 +188,14 @@ static bool have_same_stem(const open_row *a, const open_row *b)
 
 static bool differs_from_first(const ms_text *values, size_t first_length, const ms_text *next)
 {
-    return next->length != first_length || memcmp(values->data, next->data, first_length) != 0;
+    return next->length != first_length ||
+           memcmp(ms_text_string(values), ms_text_string(next), first_length) != 0;
+}
+
+static bool have_same_marks(const open_row *a, const open_row *b)
+{
+    return a->words.marks.is_guess == b->words.marks.is_guess &&
+           a->words.marks.is_fresh == b->words.marks.is_fresh;
 }
 
 /* While all of a slice's values are equal it can grow freely; otherwise they have to fit. */
@@ -185,7 +203,7 @@ static bool extend_slice(open_row *row, const open_row *next)
 {
     if (!row->elements || !next->elements || row->range.end != next->range.start ||
         row->elements == SLICE_LIMIT || row->words.note.length || next->words.note.length ||
-        !have_same_stem(row, next))
+        !have_same_stem(row, next) || !have_same_marks(row, next))
         return false;
     ms_text *sides[] = {&row->words.old, &row->words.new};
     const ms_text *added[] = {&next->words.old, &next->words.new};
@@ -245,14 +263,27 @@ static ms_error *add_value(builder *b, const ms_change *change)
     return NULL;
 }
 
-static void add_sample(ms_text *out, const ms_numbers *numbers, uint64_t index)
+static ms_error *add_stretch(void *context, const ms_change *stretch)
+{
+    return add_value(context, stretch);
+}
+
+/* Other long values have rows that say more than their bytes would. */
+static ms_error *add_value_or_stretches(builder *b, const ms_change *change)
+{
+    return change->type && ms_type_is_text(change->type)
+               ? ms_change_each_stretch(b->diff, change, add_stretch, b)
+               : add_value(b, change);
+}
+
+static void add_sample(ms_text *out, const ms_numbers *numbers, uint64_t index, bool is_fresh)
 {
     uint64_t address = numbers->address + index * numbers->element->size;
     ms_numbers_format_index(out, numbers, index);
-    for (int is_new = 0; is_new < 2; is_new++) {
+    for (int is_new = is_fresh; is_new < 2; is_new++) {
         const ms_memory *memory = is_new ? numbers->delta->new : numbers->delta->old;
         uint8_t bytes[MS_SCALAR_LIMIT] = {0};
-        ms_text_add(out, is_new ? " -> " : " ");
+        ms_text_add(out, is_fresh ? " = " : is_new ? " -> " : " ");
         if (ms_memory_read(memory, address, bytes, numbers->element->size))
             ms_format_scalar(out,
                              &(ms_scalar){numbers->element, bytes, .platform = memory->platform});
@@ -279,28 +310,32 @@ static ms_error *add_array(void *context, const ms_changed_array *array, bool *e
 
     MS_AUTO(ms_text_free) ms_text name = {0}, note = {0}, samples = {0};
     add_label(&name, b->group, array->path);
-    ms_format_summary(&note, numbers, &summary, tolerance);
+    ms_marks marks = ms_group_marks(array->group);
+    if (marks.is_fresh)
+        ms_format_fresh_summary(&note, numbers, &summary);
+    else
+        ms_format_summary(&note, numbers, &summary, tolerance);
     uint64_t changed = b->union_bytes;
     b->union_bytes = 0;
     if (!*enter && !b->in_union)
         changed = ms_delta_count(numbers->delta, numbers->within) - summary.tolerated_bytes;
-    MS_TRY(add_remark(b, ms_text_string(&name), &note, changed));
+    MS_TRY(add_remark(b, ms_text_string(&name), &note, changed, marks));
     if (*enter || b->in_union)
         return NULL;
     ms_text_add(&samples, name.length ? "  " : "");
     for (unsigned i = 0; i < summary.sample_count && i < SAMPLES_SHOWN; i++) {
-        add_sample(&samples, numbers, summary.samples[i]);
+        add_sample(&samples, numbers, summary.samples[i], marks.is_fresh);
         ms_text_add(&samples, ", ");
     }
     ms_text_add(&samples, "...");
-    return add_remark(b, "", &samples, 0);
+    return add_remark(b, "", &samples, 0, (ms_marks){0});
 }
 
 static ms_error *add_union_member(void *context, const ms_change *member)
 {
     builder *b = context;
     b->union_is_cut = b->union_rows++ == UNION_ROW_LIMIT && !b->taker->wants_elements;
-    return b->union_is_cut ? &ms_stop : add_value(b, member);
+    return b->union_is_cut ? &ms_stop : add_value_or_stretches(b, member);
 }
 
 /* Nothing says which member is in use, so each one that changed is shown. */
@@ -315,7 +350,7 @@ static ms_error *add_union(builder *b, const ms_change *change)
         b->union_is_cut = false;
         MS_AUTO(ms_text_free) ms_text note = {0};
         ms_text_add(&note, "... and other members of that union");
-        return add_remark(b, "", &note, 0);
+        return add_remark(b, "", &note, 0, (ms_marks){0});
     }
     if (error || !b->union_bytes)
         return error;
@@ -328,7 +363,38 @@ static ms_error *add_union(builder *b, const ms_change *change)
 static ms_error *add_change(void *context, const ms_change *change)
 {
     bool is_union = change->type && change->type->kind == MS_TYPE_UNION;
-    return is_union ? add_union(context, change) : add_value(context, change);
+    return is_union ? add_union(context, change) : add_value_or_stretches(context, change);
+}
+
+/* A preview may stop before the NaN that the user is looking for. */
+static ms_error *note_nans(ms_diff *diff, const ms_group *group, ms_text *note)
+{
+    ms_nan_count count = {0};
+    MS_TRY(ms_group_count_new_nans(diff, group, MS_NANS_IN_ARRAYS, &count));
+    if (count.nans)
+        ms_text_format(note, "%s new NaN", ms_count(count.nans).text);
+    if (count.infinities)
+        ms_text_format(note, "%s%s new Inf", count.nans ? ", " : "",
+                       ms_count(count.infinities).text);
+    return NULL;
+}
+
+ms_error *ms_new_object_row(ms_diff *diff, const ms_group *group, uint64_t changed,
+                            const ms_row_taker *taker)
+{
+    const ms_object *object = &group->place.object;
+    MS_AUTO(free_builder)
+    builder b = {diff, group, taker, {.range = object->range, .changed = changed}};
+    open_row *row = &b.row;
+    row->words.marks = ms_group_marks(group);
+    if (!ms_group_has_own_heading(group))
+        add_label(&row->name, group, &(ms_path){object});
+    MS_TRY(ms_format_new_value(diff, group, NEW_VALUE_WIDTH, &row->words.new));
+    row->first_new = row->words.new.length;
+    MS_TRY(note_nans(diff, group, &row->words.note));
+    ms_change whole = {group, group->class, object->range};
+    MS_TRY(ms_format_heap_row(diff, &whole, &row->name, &row->words.note));
+    return close_row(&b);
 }
 
 ms_error *ms_group_rows(ms_diff *diff, const ms_group *group, const ms_row_taker *taker)

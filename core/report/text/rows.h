@@ -1,7 +1,7 @@
 /* The lines of the default view: one for each changed field, slice of an array, or large array. */
 #pragma once
 
-#include "core/diff/changes.h"
+#include "core/report/fields.h"
 
 /* Its strings are escaped, and borrowed for the length of the call. */
 typedef struct ms_row {
@@ -10,6 +10,7 @@ typedef struct ms_row {
     const char *old, *new; /* null for a remark, which has a note instead and may have no size */
     const char *note;
     uint64_t changed; /* the differing bytes that it accounts for */
+    ms_marks marks;
 } ms_row;
 
 typedef struct ms_row_taker {
@@ -20,7 +21,12 @@ typedef struct ms_row_taker {
 
 /* Whether the group's object has a heading of its own, so that its rows can leave out its name. */
 bool ms_group_has_own_heading(const ms_group *group);
+/* Whether the group is the whole of a fresh object, so that one row can give its value. */
+bool ms_group_is_new_object(const ms_group *group);
 /* What the offsets in its rows count from. */
 uint64_t ms_group_origin(const ms_group *group);
 
+/* That row. It accounts for `changed` bytes. */
+ms_error *ms_new_object_row(ms_diff *diff, const ms_group *group, uint64_t changed,
+                            const ms_row_taker *taker);
 ms_error *ms_group_rows(ms_diff *diff, const ms_group *group, const ms_row_taker *taker);

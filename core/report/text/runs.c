@@ -1,7 +1,6 @@
 /* The text of --raw: one line for each maximal run. */
 #include <inttypes.h>
 
-#include "core/report/fields.h"
 #include "core/report/text/blocks.h"
 #include "core/report/text/rows.h"
 #include "core/report/text/value.h"
@@ -36,6 +35,10 @@ static ms_error *write_run(void *context, const ms_change *change)
         ms_text_format(&place, "+0x%" PRIx64, change->range.start - ms_group_origin(group));
     }
     ms_text_add_name(&name, ms_text_string(&place));
+    ms_marks marks = ms_change_marks(change);
+    ms_text_add(&name, marks.is_guess ? " ?" : "");
+    marks.is_fresh = false; /* these are bytes, and not values */
+    ms_marks_add(&w->shortfall->marks, marks);
     size_t shown = w->report->line_budget ? BYTES_SHOWN : BYTES_SHOWN_WITH_ALL;
     ms_format_bytes(&old, group->space->old, change->range, shown);
     ms_format_bytes(&new, group->space->new, change->range, shown);

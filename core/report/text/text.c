@@ -144,6 +144,10 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
 {
     const ms_diff *diff = report->diff;
     MS_AUTO(ms_text_free) ms_text footer = {0};
+    /* Each step of a series must stay short, and "(new)" says enough there. */
+    ms_marks explained = shortfall->marks;
+    explained.is_fresh &= !report->call;
+    ms_format_legend(&footer, diff, explained);
     ms_format_block_totals(&footer, &diff->blocks, shortfall->has_fresh);
     uint64_t omitted =
         ms_diff_visible(diff) - ms_min(ms_diff_visible(diff), shortfall->listed_bytes);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "core/report/fields.h"
 #include "core/report/text/array.h"
 #include "core/report/text/container.h"
+#include "core/value/preview.h"
 
 enum {
     STRING_LIMIT = 40,
@@ -78,12 +78,19 @@ static void format_text(const ms_change *change, ms_change_text *out)
     ms_memory_read_text(&old, space->old, change->range, STRING_LIMIT + 1);
     ms_memory_read_text(&new, space->new, change->range, STRING_LIMIT + 1);
     ms_range rest = ms_range_clip(change->range, change->group->range);
-    if (strncmp(ms_text_string(&old), ms_text_string(&new), STRING_LIMIT) != 0) {
+    /* A fresh string may start like the leftovers under it, and is new all the same. */
+    if (out->marks.is_fresh ||
+        strncmp(ms_text_string(&old), ms_text_string(&new), STRING_LIMIT) != 0) {
         add_quoted(&out->old, old.data, ms_min(old.length, STRING_LIMIT),
                    old.length > STRING_LIMIT);
         add_quoted(&out->new, new.data, ms_min(new.length, STRING_LIMIT),
                    new.length > STRING_LIMIT);
-        if (new.length == ms_range_size(change->range) && old.length < new.length)
+        if (out->marks.is_fresh)
+            return;
+        bool is_stretch = ms_path_last(change->path).kind == MS_STEP_COUNT;
+        if (is_stretch && ms_max(old.length, new.length) > STRING_LIMIT)
+            return;
+        if (!is_stretch && new.length == ms_range_size(change->range) && old.length < new.length)
             ms_text_add(&out->note, "no terminator");
         rest.start = ms_max(rest.start, change->range.start + ms_max(old.length, new.length) + 1);
     } else {
@@ -117,7 +124,8 @@ static bool find_pointer(const ms_diff *diff, const ms_change *change, ms_range 
         return false;
     if (change->group->heap.kind == MS_HEAP_HEADER)
         return true;
-    return (!values[0] || MS_FIND(&diff->old->mappings, values[0])) &&
+    return (!values[0] || ms_change_marks(change).is_fresh ||
+            MS_FIND(&diff->old->mappings, values[0])) &&
            (!values[1] || MS_FIND(&diff->new->mappings, values[1]));
 }
 
@@ -154,19 +162,39 @@ static ms_error *format_untyped(ms_diff *diff, const ms_change *change, ms_chang
     return NULL;
 }
 
+static ms_error *format_scalars(ms_diff *diff, const ms_values *values, ms_change_text *out)
+{
+    MS_TRY(format_scalar(diff, false, &values->new, &out->new));
+    if (out->marks.is_fresh)
+        return NULL;
+    MS_TRY(format_scalar(diff, true, &values->old, &out->old));
+    /* Two NaNs, or padding inside a long double. */
+    if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) == 0)
+        ms_text_add(&out->note, "its bits differ; --raw shows them");
+    else if (!ms_tolerance_is_exact(&diff->options.tolerance))
+        ms_format_error(&out->note, &values->old, &values->new);
+    return NULL;
+}
+
+ms_error *ms_format_new_value(ms_diff *diff, const ms_group *group, size_t width, ms_text *out)
+{
+    const ms_object *object = &group->place.object;
+    const ms_memory *memory = group->space->new;
+    uint64_t address;
+    if (object->type->kind == MS_TYPE_POINTER &&
+        ms_memory_read_pointer(memory, object->range.start, &address))
+        return format_pointer(diff, false, address, ms_type_pointee(object->type), out);
+    ms_preview(out, memory, object->type, object->range.start, width);
+    return ms_text_check(out);
+}
+
 ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_text *out)
 {
     out->range = change->range;
+    out->marks = ms_change_marks(change);
     ms_values values;
     if (ms_change_values(change, &values)) {
-        MS_TRY(format_scalar(diff, true, &values.old, &out->old));
-        MS_TRY(format_scalar(diff, false, &values.new, &out->new));
-        /* Two NaNs, or padding inside a long double. */
-        if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) == 0)
-            ms_text_add(&out->note, "its bits differ; --raw shows them");
-        else if (change->type->kind == MS_TYPE_FLOAT &&
-                 !ms_tolerance_is_exact(&diff->options.tolerance))
-            ms_format_error(&out->note, &values.old, &values.new);
+        MS_TRY(format_scalars(diff, &values, out));
     } else if (change->type && ms_type_is_text(change->type)) {
         format_text(change, out);
     } else if (change->type && change->type->kind == MS_TYPE_STRUCT) {
@@ -178,6 +206,8 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
     } else {
         MS_TRY(format_untyped(diff, change, out));
     }
+    if (out->marks.is_fresh)
+        ms_text_truncate(&out->old, 0);
     bool failed = out->part.failed || out->old.failed || out->new.failed || out->note.failed;
     return failed ? &ms_no_memory : NULL;
 }

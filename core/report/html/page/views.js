@@ -71,7 +71,8 @@ function changesSection(diff) {
     ({ title, value: (row) => row[i], isFigure: title === "Bytes" }));
   const isLate = (row) => row[columns.length] ?? 0;
   const rows = [...diff.changes].sort((a, b) => isLate(a) - isLate(b));
-  return [make("h2", "Changes"), table(columns, rows), leftOut(diff.omitted_bytes, "changed byte", "--csv")];
+  return [make("h2", "Changes"), ...diff.legend.map((line) => make("p.faint", line)),
+    table(columns, rows), leftOut(diff.omitted_bytes, "changed byte", "--csv")];
 }
 
 function modulesSection({ columns, rows, subtotals }) {
