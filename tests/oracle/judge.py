@@ -6,10 +6,9 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from harness.diff import differing_addresses
+from harness.diff import CORRUPTION, differing_addresses
 
 VERDICTS = ("named", "guessed", "fresh", "unnamed", "wrong")
-CORRUPTION = {"heap-header-overwritten", "write-after-free", "field-overflow", "padding-changed"}
 
 
 @dataclass

@@ -1,0 +1,60 @@
+"""The languages and compilers that a seed chooses from."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import Program, build
+
+from . import layout
+
+RUNTIME = Path(__file__).with_name("runtime")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    language: str
+    compiler: str
+    flags: str
+
+    write_source = staticmethod(layout.write_source)
+
+    def __str__(self):
+        return f"{self.compiler} {self.flags}"
+
+    @property
+    def suffix(self):
+        return ".cpp" if self.language == "c++" else ".c"
+
+    @property
+    def describes_every_type(self):
+        """Clang leaves std::string to libstdc++'s own debug info, unless it is told not to."""
+        return "clang" not in self.compiler or "-fstandalone-debug" in self.flags
+
+    def library(self):
+        """The flags that include the C++ library's headers, compiled ahead."""
+        if self.language != "c++":
+            return []
+        header = build(RUNTIME / "library.h", cc=self.compiler, name="library.h.gch",
+                       debug=f"-g -pthread {self.flags} -x c++-header")
+        if "clang" in self.compiler:
+            return ["-include-pch", header]
+        return ["-I", header.path.parent, "-include", "library.h"]
+
+    def compile(self, source):
+        runtime = build(RUNTIME / "truth.c", flags="-O1 -c -w", debug="", name="truth.o")
+        program = source.with_suffix("")
+        command = [self.compiler, "-g", "-w", "-pipe", "-fno-strict-aliasing", *self.flags.split(),
+                   *self.library(), "-I", RUNTIME, source, runtime, "-pthread", "-o", program]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, f"{source} does not compile:\n{done.stderr[:3000]}"
+        return Program(program)
+
+
+C = [Toolchain("c", cc, level) for cc in ("gcc", "clang-19") for level in ("-O0", "-O2")]
+CPP = [Toolchain("c++", "g++", "-std=c++17 -O0"),
+       Toolchain("c++", "g++", "-std=c++17 -O2"),
+       Toolchain("c++", "clang++-19", "-std=c++17 -O0"),
+       Toolchain("c++", "clang++-19", "-std=c++17 -O2 -fstandalone-debug")]
+# Consecutive seeds go through these in turn. C comes twice, since it is much cheaper to compile.
+TOOLCHAINS = [*C, *CPP, *C]

@@ -1,0 +1,65 @@
+"""One seed: writes its program, runs it in a debugger, and judges the diffs."""
+
+import collections
+import json
+import random
+from dataclasses import dataclass, field
+
+from .checks import Fault, judge
+from .layout import STOP
+from .toolchains import TOOLCHAINS
+from .truth import read_stops
+
+
+@dataclass
+class Outcome:
+    faults: list = field(default_factory=list)
+    shares: collections.Counter = field(default_factory=collections.Counter)
+
+
+def toolchain_of(seed):
+    return TOOLCHAINS[seed % len(TOOLCHAINS)]
+
+
+def prepare(seed, folder, only=""):
+    """Writes and compiles it. Returns (Program, Source)."""
+    toolchain = toolchain_of(seed)
+    source = toolchain.write_source(random.Random(seed), toolchain, only)
+    folder.mkdir(parents=True, exist_ok=True)
+    file = folder / f"seed{seed}{toolchain.suffix}"
+    file.write_text(source.text)
+    return toolchain.compile(file), source
+
+
+def run_seed(dbg, seed, folder, only=""):
+    """Leaves the source, the truth and the diffs in `folder`, and `dbg` ready for the next seed."""
+    program, source = prepare(seed, folder, only)
+    outcome, frame = Outcome(), random.Random(seed).randrange(2)
+
+    def stops(run):
+        dbg.select_frame(frame)
+        return read_stops((folder / f"truth{run}").read_text())
+
+    def compare(title, old, new):
+        diff = dbg.diff("old")
+        (folder / f"{title.replace(' ', '-')}.json").write_text(json.dumps(diff.document, indent=1))
+        faults, shares = judge(diff, old, new, source.variables, title == "one run",
+                               lambda: dbg.diff("old --show all"))
+        outcome.faults += [Fault(f"{title}, {fault.kind}", fault.text) for fault in faults]
+        outcome.shares += shares
+
+    dbg.load(program)
+    breakpoint = dbg.break_at(STOP)
+    dbg.restart(None, args=[folder / "truth1", 1])
+    dbg.select_frame(frame)
+    dbg.save("old")
+    dbg.resume()
+    first, second = stops(1)
+    compare("one run", first, second)
+    dbg.kill()
+    dbg.restart(None, args=[folder / "truth2", 2])
+    compare("two runs", first, *stops(2))
+    dbg.kill()
+    dbg.run("memsnap delete --all")
+    dbg.delete_breakpoint(breakpoint)
+    return outcome
