@@ -23,6 +23,7 @@ typedef struct ms_block {
     uint8_t state;        /* an ms_block_state */
     uint8_t list;         /* which of its allocator's free lists it is on; 0 for none */
     uint8_t allocator;    /* an index into ms_allocators */
+    uint8_t traits;       /* whatever else its allocator notes of it */
     bool has_own_mapping; /* which goes when the block is freed */
     bool looks_used;      /* only the allocator's variables show that it is free */
 } ms_block;
@@ -58,6 +59,7 @@ typedef struct ms_blocks {
     ms_ranges pools;              /* as from ms_allocators_find_pools */
     ms_ranges state;              /* the allocators' variables, outside the segments */
     unsigned with_state;          /* the allocators whose variables were found, as `1 << index` */
+    unsigned complete;            /* likewise, those whose segments add up to all that they have */
     const ms_module *replacement; /* a module that takes the place of the C library's malloc */
     bool is_busy;      /* a thread was stopped inside an allocator, so damage means nothing */
     uint8_t reader;    /* while one allocator fills it in, the index of that */
@@ -81,6 +83,12 @@ static inline bool ms_block_is_free(const ms_block *block)
 static inline bool ms_blocks_have_state(const ms_blocks *blocks, unsigned allocator)
 {
     return blocks->with_state >> allocator & 1;
+}
+
+/* Whether the allocator is known to have no block outside its segments. */
+static inline bool ms_blocks_are_complete(const ms_blocks *blocks, unsigned allocator)
+{
+    return blocks->complete >> allocator & 1;
 }
 
 /* The block, used or free, that holds `address`; or null. */

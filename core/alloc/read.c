@@ -150,6 +150,7 @@ static ms_error *merge_segments(ms_blocks *blocks, ms_blocks *own)
 static ms_error *merge_state(ms_blocks *blocks, const ms_blocks *own)
 {
     blocks->with_state |= (unsigned)(own->state.count != 0) << own->reader;
+    blocks->complete |= own->complete;
     blocks->is_busy |= own->is_busy;
     if (own->replacement)
         blocks->replacement = own->replacement;

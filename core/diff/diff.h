@@ -59,6 +59,7 @@ typedef struct ms_diff_options {
     const ms_type *element; /* read untyped ranges and buffers as arrays of it; may be null */
     unsigned shown;         /* hidden classes to list all the same, as `1 << class` */
     bool raw;               /* maximal byte runs, and nothing hidden */
+    bool freed_nothing;     /* the program was watched in between, and never entered free */
     ms_tolerance tolerance;
     ms_shape shape;          /* for flat arrays of that many elements */
     ms_direction direction;  /* values that moved otherwise count as ignored */

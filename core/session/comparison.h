@@ -12,6 +12,7 @@ typedef struct ms_comparison {
     bool is_narrowed;         /* `only` applies */
     ms_ranges ignored_in_old; /* see ms_diff_options */
     ms_address_map *old_map;  /* likewise; borrowed */
+    bool freed_nothing;       /* likewise */
     bool has_bad_ignore;      /* ms_comparison_ignore_words failed on one of the words */
     ms_diff *diff;
 } ms_comparison;

@@ -145,6 +145,7 @@ static ms_error *compare(function_trace *self, const ms_hit *hit, const ms_open_
     MS_TRY(ms_take_again(&op, traced->before, &after));
     if (open->thread == hit->target->thread)
         ms_snapshot_unwind(after, open->entry.return_sp);
+    traced->interval.comparison.freed_nothing = !open->may_have_freed;
     return ms_comparison_diff(&traced->interval.comparison, &self->trace->series->view,
                               (ms_named_snapshot){MS_BEFORE_NAME, traced->before},
                               (ms_named_snapshot){MS_LIVE_NAME, after}, op.host.work);
@@ -193,6 +194,8 @@ ms_error *ms_trace_function(ms_operation *op, ms_trace *trace)
     trace->destroy = destroy;
     ms_call_watcher watcher = {on_begin, on_body, on_end,
                                on_miss,  self,    ms_what_has_devices(&trace->series->what)};
+    const ms_what *what = &trace->series->what;
+    watcher.watches_frees = ms_what_is_empty(what) || what->parts & MS_PART_HEAP;
     MS_TRY(ms_calls_follow(target, trace->function, &watcher, &self->calls));
     trace->is_pending = !ms_calls_are_located(self->calls, target);
     return NULL;

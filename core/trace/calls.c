@@ -18,11 +18,15 @@ static const char *const exit_names[] = {
 static const exit_kind exit_kinds[] = {BY_JUMP,  BY_JUMP,        BY_JUMP,        BY_JUMP,
                                        BY_CATCH, BY_THREAD_EXIT, BY_THREAD_EXIT, BY_PROCESS_EXIT};
 
+/* The functions through which malloc takes memory back, or clears what it has taken back. */
+static const char *const free_names[] = {
+    "free", "realloc", "free_sized", "free_aligned_sized", "malloc_trim", NULL};
+
 struct ms_calls {
     ms_call_watcher watcher;
     uint64_t process_id;
-    ms_breakpoint entry, exits;
-    bool watches_exits;
+    ms_breakpoint entry, exits, frees;
+    bool watches_exits, watches_frees;
     ms_sites sites;              /* return addresses and bodies */
     MS_ARRAY(ms_open_call) open; /* oldest first */
 };
@@ -79,6 +83,27 @@ static void watch_exits(ms_calls *calls, ms_target *target, bool wanted)
     calls->watches_exits = wanted;
 }
 
+/* Returns whether a free would now be seen. */
+static bool watch_frees(ms_calls *calls, ms_target *target, bool wanted)
+{
+    if (!calls->frees)
+        return false;
+    if (calls->watches_frees != wanted)
+        target->control->enable_breakpoint(target, calls->frees, wanted);
+    calls->watches_frees = wanted;
+    return wanted && target->control->count_locations(target, calls->frees) > 0;
+}
+
+/* The first one says all that there is to know, so the rest run at full speed. */
+static bool on_free(void *context, const ms_hit *hit)
+{
+    ms_calls *calls = context;
+    MS_EACH (call, &calls->open)
+        call->may_have_freed = true;
+    watch_frees(calls, hit->target, false);
+    return false;
+}
+
 static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
 {
     ms_target *target = hit->target;
@@ -105,6 +130,7 @@ static ms_error *open_call(ms_calls *calls, const ms_hit *hit)
     if (!calls->watcher.begin(calls->watcher.context, hit, &call))
         return NULL;
     watch_exits(calls, target, true);
+    call.may_have_freed = !watch_frees(calls, target, true);
     ms_error *error = ms_sites_hold(&calls->sites, target, call.entry.return_address);
     if (error) {
         ms_error_free(error);
@@ -228,6 +254,11 @@ static ms_error *set_breakpoints(ms_calls *calls, ms_target *target, const char 
                                      .handler = on_entry,
                                      .context = calls};
     MS_TRY(target->control->add_breakpoint(target, &request, &calls->entry));
+    if (calls->watcher.watches_frees) {
+        ms_breakpoint_request frees = {free_names, .handler = on_free, .context = calls};
+        MS_TRY(target->control->add_breakpoint(target, &frees, &calls->frees));
+        calls->watches_frees = true;
+    }
     request.handler = on_exit_function;
     request.functions = exit_names;
     calls->watches_exits = true;
@@ -268,6 +299,8 @@ void ms_calls_free(ms_calls *calls, ms_target *target)
         target->control->remove_breakpoint(target, calls->entry);
     if (target && calls->exits)
         target->control->remove_breakpoint(target, calls->exits);
+    if (target && calls->frees)
+        target->control->remove_breakpoint(target, calls->frees);
     ms_array_free(&calls->open);
     free(calls);
 }

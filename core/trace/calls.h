@@ -22,6 +22,7 @@ typedef struct ms_open_call {
     uint32_t thread;
     ms_entry entry;
     bool was_reentered;
+    bool may_have_freed; /* false only if frees are watched, and no thread has made one since */
     /* The watcher fills in the rest. */
     void *data;
     uint64_t body;       /* if not 0, `at_body` is called on reaching this address */
@@ -38,7 +39,8 @@ typedef struct ms_call_watcher {
     /* A call that cannot be followed. It takes over `error`. */
     void (*miss)(void *context, const ms_hit *hit, ms_error *error);
     void *context;
-    bool makes_calls; /* see ms_breakpoint_request */
+    bool makes_calls;   /* see ms_breakpoint_request */
+    bool watches_frees; /* at the cost of at most one more stop for each call */
 } ms_call_watcher;
 
 ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call_watcher *watcher,

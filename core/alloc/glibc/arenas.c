@@ -7,7 +7,7 @@ enum {
     WORDS_AFTER_BINMAP = 5, /* next, next_free, attached_threads, system_mem, max_system_mem */
     ARENA_LIMIT = 4096,
     SEARCH_LIMIT = 4 << 20, /* of a statically linked program's data */
-    MALLOC_FRAMES = 6,
+    NONCONTIGUOUS_FLAG = 2,
 };
 
 const ms_module *ms_glibc_library(const ms_snapshot *snapshot)
@@ -17,6 +17,16 @@ const ms_module *ms_glibc_library(const ms_snapshot *snapshot)
             return loaded->module;
     const ms_loaded_module *executable = ms_snapshot_executable(snapshot);
     return executable ? executable->module : NULL;
+}
+
+static bool is_debug_library(const ms_module *module)
+{
+    return ms_starts_with(module->name, "libc_malloc_debug.so");
+}
+
+bool ms_glibc_lives_in(const ms_snapshot *snapshot, const ms_module *module)
+{
+    return module == ms_glibc_library(snapshot) || is_debug_library(module);
 }
 
 /* The part of the library's .data to search. */
@@ -52,12 +62,15 @@ static ms_malloc_arena arena_at(const ms_glibc *glibc, uint64_t start, uint64_t 
 {
     uint64_t word = glibc->sizes.word, top = start + top_offset;
     uint64_t end = top + (2 + BIN_WORDS + WORDS_AFTER_BINMAP) * word + BINMAP_SIZE;
-    uint64_t fastbins = word == 4 && glibc->sizes.alignment == 16 ? 11 : 10;
+    uint64_t fastbins = word == 4 && glibc->sizes.alignment == 16 ? 11 : 10, flags = 0;
+    ms_memory_read_unsigned(glibc->memory, start + 4, 4, &flags);
     return (ms_malloc_arena){
         .range = {start, end},
         .fastbins = {top_offset > fastbins * word ? top - fastbins * word : top, top},
         .top = ms_glibc_word(glibc, top),
-        .system_size = ms_glibc_word(glibc, end - 2 * word)};
+        .system_size = ms_glibc_word(glibc, end - 2 * word),
+        .is_scattered = flags & NONCONTIGUOUS_FLAG,
+        .has_shrunk = ms_glibc_word(glibc, end - 2 * word) != ms_glibc_word(glibc, end - word)};
 }
 
 /* Arenas form a ring. It closes only if `top_offset`, which differs between versions, is right. */
@@ -114,6 +127,22 @@ static uint64_t parameters_start(const ms_glibc *glibc, uint64_t sbrk_base)
     return oldest;
 }
 
+/* For an arena whose size does not say where it starts. Before the two totals that precede
+ * sbrk_base come n_mmaps, its limit, its maximum and a flag, and in some versions padding. */
+static bool looks_like_base(const ms_glibc *glibc, uint64_t field)
+{
+    uint64_t numbers[5], start = field - 2 * glibc->sizes.word - 4 * MS_COUNT(numbers);
+    for (size_t i = 0; i < MS_COUNT(numbers); i++)
+        if (!ms_memory_read_unsigned(glibc->memory, start + 4 * i, 4, &numbers[i]))
+            return false;
+    bool is_padded = numbers[0] <= numbers[2] && numbers[3] <= 1 && !numbers[4];
+    uint64_t first = ms_glibc_align(glibc, ms_glibc_word(glibc, field));
+    return (is_padded || (numbers[1] <= numbers[3] && numbers[4] <= 1)) &&
+           ms_glibc_may_be_first(glibc, first) &&
+           ms_glibc_chunk_size(glibc, first) >= glibc->sizes.smallest &&
+           !ms_snapshot_module_at(glibc->blocks->snapshot, first);
+}
+
 /* `struct malloc_par`, found by its sbrk_base: where the main arena's memory starts. */
 static ms_error *find_parameters(ms_glibc *glibc, ms_range data)
 {
@@ -124,8 +153,10 @@ static ms_error *find_parameters(ms_glibc *glibc, ms_range data)
     for (uint64_t i = 0; i < ms_range_size(data) / word; i++) {
         uint64_t at = ms_align_down(data.start, word) + i * word;
         uint64_t base = ms_glibc_word(glibc, at), end = base + arena->system_size;
-        if (!base || base > arena->top || ms_range_has(arena->range, at) ||
-            (end != top_end && !(mapping && end == mapping->range.end)))
+        bool fits =
+            base <= arena->top && (end == top_end || (mapping && end == mapping->range.end));
+        if (!base || ms_range_has(arena->range, at) ||
+            !(arena->is_scattered ? looks_like_base(glibc, at) : fits))
             continue;
         uint64_t mmapped = ms_glibc_word(glibc, at - 2 * word);
         /* From 2.43 on, each mremap adds a header's size that is never taken off. */
@@ -188,6 +219,7 @@ static ms_error *find_thread_state(ms_glibc *glibc, ms_range block)
     uint64_t word = glibc->sizes.word;
     uint64_t words = ms_min(ms_range_size(block), MS_WINDOW_SIZE) / word;
     bool has_cache = false;
+    glibc->knows_caches |= MS_FIND(&glibc->memory->extents, block.start) != NULL;
     for (uint64_t i = words; i-- > 0;) {
         uint64_t at = block.end - (words - i) * word, value = ms_glibc_word(glibc, at);
         bool is_state = is_arena(glibc, value);
@@ -201,20 +233,50 @@ static ms_error *find_thread_state(ms_glibc *glibc, ms_range block)
     return NULL;
 }
 
+/* By its whole name, since in a static program the user's functions are in the same module. */
+static bool is_malloc_function(const char *name)
+{
+    static const char *const prefixes[] = {"GI_", "libc_", "debug_", "int_", "mid_", "posix_"};
+    static const char *const names[] = {"malloc",
+                                        "calloc",
+                                        "realloc",
+                                        "free",
+                                        "cfree",
+                                        "memalign",
+                                        "valloc",
+                                        "pvalloc",
+                                        "mallopt",
+                                        "aligned_alloc",
+                                        "malloc_trim",
+                                        "mtrim",
+                                        "sysmalloc",
+                                        "malloc_consolidate",
+                                        "malloc_arena_thread_freeres"};
+    name += strspn(name, "_");
+    for (size_t i = 0; i < MS_COUNT(prefixes); i++)
+        if (ms_starts_with(name, prefixes[i]))
+            name += strlen(prefixes[i]) + strspn(name + strlen(prefixes[i]), "_");
+    /* A suffix is that of a clone, or of a variant such as malloc2. */
+    size_t length = strcspn(name, ".@2");
+    for (size_t i = 0; i < MS_COUNT(names); i++)
+        if (strlen(names[i]) == length && ms_starts_with(name, names[i]))
+            return true;
+    return ms_starts_with(name, "tcache_");
+}
+
+/* At any depth, since a signal handler may have interrupted it. */
 static bool is_inside_malloc(const ms_glibc *glibc, const ms_thread *thread)
 {
-    static const char *const words[] = {"alloc", "free", "memalign", "tcache_", "trim"};
-    for (size_t i = 0; i < ms_min(thread->frames.count, MALLOC_FRAMES); i++) {
-        const ms_frame *frame = &thread->frames.items[i];
-        const ms_loaded_module *loaded = ms_snapshot_module_at(glibc->blocks->snapshot, frame->pc);
-        if (!loaded || loaded->module != glibc->library || !frame->function)
+    const ms_snapshot *snapshot = glibc->blocks->snapshot;
+    MS_EACH (frame, &thread->frames) {
+        const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
+        if (!loaded || !frame->function || !ms_glibc_lives_in(snapshot, loaded->module))
             continue;
         /* It has found the damage itself, and is about to abort. */
-        if (strstr(frame->function, "abort") || strstr(frame->function, "raise"))
+        if (strstr(frame->function, "abort"))
             return false;
-        for (size_t k = 0; k < MS_COUNT(words); k++)
-            if (strstr(frame->function, words[k]))
-                return true;
+        if (is_malloc_function(frame->function))
+            return true;
     }
     return false;
 }
@@ -241,7 +303,7 @@ static ms_error *find_break(ms_glibc *glibc)
     ms_blocks *blocks = glibc->blocks;
     MS_EACH (loaded, &blocks->snapshot->modules) {
         ms_range range;
-        if (loaded->module == glibc->library &&
+        if (loaded->module == ms_glibc_library(blocks->snapshot) &&
             ms_module_linkage_symbol(loaded->module, "__curbrk", &range))
             return ms_ranges_add(&blocks->state, ms_range_shift(range, loaded->bias));
     }
@@ -252,7 +314,8 @@ const ms_module *ms_glibc_find_replacement(const ms_glibc *glibc)
 {
     MS_EACH (loaded, &glibc->blocks->snapshot->modules) {
         ms_range range;
-        if (loaded->module != glibc->library && !loaded->module->is_loader &&
+        if (!ms_glibc_lives_in(glibc->blocks->snapshot, loaded->module) &&
+            !loaded->module->is_loader &&
             ms_module_linkage_symbol(loaded->module, "malloc", &range))
             return loaded->module;
     }
@@ -262,8 +325,21 @@ const ms_module *ms_glibc_find_replacement(const ms_glibc *glibc)
 ms_error *ms_glibc_find_state(ms_glibc *glibc)
 {
     ms_blocks *blocks = glibc->blocks;
-    ms_range data = find_data(glibc);
-    MS_TRY(find_arenas(glibc, data));
+    ms_range data = {0};
+    /* The debug library uses its own arena under MALLOC_CHECK_, and otherwise libc's. */
+    MS_EACH (loaded, &blocks->snapshot->modules) {
+        if (glibc->arenas.count || !is_debug_library(loaded->module))
+            continue;
+        glibc->library = loaded->module;
+        MS_TRY(find_arenas(glibc, data = find_data(glibc)));
+        if (glibc->arenas.count && !glibc->arenas.items[0].system_size)
+            glibc->arenas.count = 0;
+        glibc->knows_caches = glibc->arenas.count; /* it is built without them */
+    }
+    if (!glibc->arenas.count) {
+        glibc->library = ms_glibc_library(blocks->snapshot);
+        MS_TRY(find_arenas(glibc, data = find_data(glibc)));
+    }
     if (!glibc->arenas.count)
         return NULL;
     MS_TRY(ms_ranges_add(&blocks->state, glibc->arenas.items[0].range));

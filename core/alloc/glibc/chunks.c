@@ -75,8 +75,12 @@ static ms_error *check_previous(walk *self, uint64_t field, bool *is_sound)
     /* A neighbour in the bin fails its check too, but its link still points at a chunk or a bin. */
     for (uint64_t at = start; *is_sound && glibc->arenas.count && at <= start + word; at += word)
         if (!(at == start ? forward : backward) &&
-            !MS_FIND(&glibc->memory->extents, ms_glibc_word(glibc, at)))
+            !MS_FIND(&glibc->memory->extents, ms_glibc_word(glibc, at)) &&
+            !ms_glibc_may_be_unread(glibc, ms_glibc_word(glibc, at)))
             return add_damage(self, MS_DAMAGE_LINK, at, start, true);
+    /* A chunk in a bin has its size again in its last word. */
+    if (*is_sound && ms_glibc_word(glibc, self->chunk) != self->chunk - chunk)
+        return add_damage(self, MS_DAMAGE_LINK, self->chunk, start, true);
     return NULL;
 }
 
@@ -85,39 +89,78 @@ static bool is_fencepost(const walk *self, uint64_t size)
     const ms_glibc *glibc = self->glibc;
     uint64_t header = 2 * glibc->sizes.word, room = self->limit - self->chunk;
     if (self->segment->arena == 0)
-        return size == header && ms_glibc_chunk_size(glibc, self->chunk + size) == header;
-    return !self->segment->top && room <= 2 * glibc->sizes.smallest + header && size < room &&
+        return size == header && ms_glibc_is_fence(glibc, self->chunk);
+    /* A full heap ends with a header of size 0. The fencepost before it takes in any rest that is
+     * too small for a chunk. */
+    return !self->segment->top && size >= header && size < glibc->sizes.smallest + header &&
+           size <= room && room - size < glibc->sizes.alignment &&
            ms_glibc_chunk_size(glibc, self->chunk + size) == 0;
+}
+
+static void restart_at(walk *self, uint64_t chunk)
+{
+    self->chunk = chunk;
+    self->previous = NULL;
+    self->sound_from = self->glibc->blocks->all.count;
 }
 
 static ms_error *skip_to(walk *self, uint64_t chunk)
 {
     uint64_t word = self->glibc->sizes.word;
     ms_range lost = {self->chunk + 2 * word, ms_min(chunk + word, self->segment->range.end)};
-    self->chunk = chunk;
-    self->previous = NULL;
-    self->sound_from = self->glibc->blocks->all.count;
+    restart_at(self, chunk);
     return lost.start < lost.end ? ms_ranges_add(&self->glibc->blocks->unknown, lost) : NULL;
 }
 
-/* After fenceposts in the main arena lies what the program took with sbrk, and then more chunks. */
-static ms_error *skip_foreign(walk *self)
+/* Where the chunks went on after this gap in the earlier snapshot, or 0. A gap never closes. */
+static uint64_t earlier_gap_end(const walk *self, uint64_t gap)
+{
+    const ms_blocks *earlier = self->glibc->earlier;
+    const ms_range *lost = earlier ? MS_FIND(&earlier->unknown, gap) : NULL;
+    if (!lost || lost->start != gap ||
+        !ms_blocks_find(earlier, lost->end + 2 * self->glibc->sizes.word))
+        return 0;
+    return lost->end <= self->limit ? lost->end : 0;
+}
+
+/* The first chunk from `at` on whose chain leads to the next fenceposts or the end, or the end. */
+static ms_error *find_gap_end(const walk *self, uint64_t at, uint64_t *out)
 {
     const ms_glibc *glibc = self->glibc;
-    uint64_t word = glibc->sizes.word, at = ms_glibc_align(glibc, self->chunk + 4 * word), last;
+    uint64_t in_broken = 0, stop = 0, last; /* the next chunk of the last chain, and its end */
     for (unsigned tries = 0; at < self->limit && tries < RESUME_TRIES;
          at += glibc->sizes.alignment) {
         MS_TRY(ms_work_poll(glibc->work));
-        if ((ms_glibc_word(glibc, at + word) & MS_CHUNK_FLAGS) != MS_CHUNK_PREVIOUS_IN_USE)
+        if (at == in_broken && at < stop) {
+            in_broken += ms_glibc_chunk_size(glibc, at);
             continue;
-        uint64_t stop = ms_glibc_follow(glibc, at, self->limit, &last);
-        bool is_fenced = ms_glibc_chunk_size(glibc, stop) == 2 * word &&
-                         ms_glibc_chunk_size(glibc, stop + 2 * word) == 2 * word;
-        if (stop > at && (stop == self->limit || is_fenced))
-            return skip_to(self, at);
-        tries += stop > at;
+        }
+        uint64_t end =
+            ms_glibc_may_be_first(glibc, at) ? ms_glibc_follow(glibc, at, self->limit, &last) : at;
+        if (end == at)
+            continue;
+        if (end == self->limit || ms_glibc_is_fence(glibc, end)) {
+            *out = at;
+            return NULL;
+        }
+        tries++;
+        in_broken = at + ms_glibc_chunk_size(glibc, at);
+        stop = end;
     }
-    return skip_to(self, self->limit);
+    *out = self->limit;
+    return NULL;
+}
+
+/* Fenceposts in the main arena end a page. Then comes what the program took with sbrk, if the
+ * segment goes on, and then more chunks. */
+static ms_error *skip_foreign(walk *self)
+{
+    uint64_t gap = ms_next_boundary(self->chunk, MS_PAGE_SIZE, self->segment->range.end);
+    uint64_t next = earlier_gap_end(self, gap);
+    if (!next)
+        MS_TRY(find_gap_end(self, ms_glibc_align(self->glibc, gap), &next));
+    restart_at(self, next);
+    return gap < next ? ms_ranges_add(&self->glibc->blocks->unknown, (ms_range){gap, next}) : NULL;
 }
 
 /* The earlier snapshot's chunk at this very place, unless malloc could have split it since. */
@@ -176,7 +219,10 @@ static uint64_t next_intact_chunk(const walk *self)
 
 static ms_error *repair(walk *self)
 {
-    uint64_t word = self->glibc->sizes.word;
+    uint64_t word = self->glibc->sizes.word, field;
+    /* The program has protected the page that the header is in. */
+    if (!ms_memory_read_pointer(self->glibc->memory, self->chunk + word, &field))
+        return skip_to(self, next_intact_chunk(self));
     if (!earlier_chunk(self, self->chunk))
         back_up(self);
     const ms_block *before = earlier_chunk(self, self->chunk);
@@ -212,11 +258,25 @@ static ms_error *add_top(walk *self)
 {
     uint64_t word = self->glibc->sizes.word, top = self->segment->top;
     uint64_t size = self->segment->range.end - top;
-    if (ms_glibc_chunk_size(self->glibc, top) != size)
+    if (ms_glibc_chunk_size(self->glibc, top) != size &&
+        MS_FIND(&self->glibc->memory->extents, top + word))
         MS_TRY(add_damage(self, MS_DAMAGE_HEADER, top + word, top + 2 * word, false));
     MS_TRY(add_block(self, size));
     ms_glibc_mark_free(self->previous, MS_GLIBC_TOP);
+    const ms_glibc *glibc = self->glibc;
+    if (glibc->arenas.count && !glibc->arenas.items[self->segment->arena].has_shrunk)
+        self->previous->traits = MS_GLIBC_SHOWS_HIGH_WATER;
     return NULL;
+}
+
+static ms_error *add_mmapped(walk *self)
+{
+    uint64_t word = self->glibc->sizes.word, start = self->chunk + 2 * word;
+    if (!self->segment->has_lost_header)
+        return add_block(self, ms_glibc_chunk_size(self->glibc, self->chunk));
+    const ms_block *before = ms_blocks_find(self->glibc->earlier, start);
+    MS_TRY(add_damage(self, MS_DAMAGE_HEADER, self->chunk + word, start, true));
+    return add_block(self, ms_range_size(before->range) + word);
 }
 
 ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment)
@@ -227,7 +287,7 @@ ms_error *ms_glibc_walk(ms_glibc *glibc, const ms_glibc_segment *segment)
                  .sound_from = glibc->blocks->all.count,
                  .chunk = segment->first};
     if (segment->arena == MS_ARENA_MMAPPED)
-        return add_block(&self, ms_glibc_chunk_size(glibc, segment->first));
+        return add_mmapped(&self);
     for (unsigned steps = 1; self.chunk < self.limit; steps++) {
         if (steps % POLL_INTERVAL == 0)
             MS_TRY(ms_work_poll(glibc->work));

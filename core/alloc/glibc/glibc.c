@@ -5,13 +5,9 @@
 #include "core/alloc/glibc/internal.h"
 
 enum {
-    LARGE_BIN_FROM = 512, /* on any platform, no smaller chunk has two more links */
+    LARGE_BIN_FROM = 512,       /* on any platform, no smaller chunk has two more links */
+    HIGH_WATER_REACH = 4 << 20, /* bytes of a top chunk that are searched */
 };
-
-static bool lives_in(const ms_snapshot *snapshot, const ms_module *module)
-{
-    return module == ms_glibc_library(snapshot);
-}
 
 static void free_glibc(ms_glibc *glibc)
 {
@@ -22,7 +18,6 @@ static void free_glibc(ms_glibc *glibc)
 static ms_error *begin(ms_glibc *glibc, ms_blocks *own)
 {
     glibc->blocks = own;
-    glibc->library = ms_glibc_library(own->snapshot);
     glibc->memory = &own->snapshot->host;
     glibc->sizes = ms_chunk_sizes_on(glibc->memory->platform);
     glibc->mmapped_size = UINT64_MAX;
@@ -84,7 +79,7 @@ static bool owns_symbol(const ms_snapshot *snapshot, const ms_module *module,
                         const ms_symbol *symbol)
 {
     return symbol->file && ms_starts_with(module->name, "libc") &&
-           strcmp(symbol->file, "malloc.c") == 0 && lives_in(snapshot, module);
+           strcmp(symbol->file, "malloc.c") == 0 && ms_glibc_lives_in(snapshot, module);
 }
 
 /* Every block in a thread's cache has the same key in its second word, so that never changes. */
@@ -107,6 +102,40 @@ static bool clip_to_cache_key(const ms_blocks *old, const ms_blocks *new, const 
     return is_key && !(cache && cache->state == MS_BLOCK_INTERNAL);
 }
 
+/*
+ * Whenever malloc cuts a block from the top chunk it writes a header behind it, with a size that
+ * reaches the end of a page. free leaves that where it is. So what lies above the last such header
+ * was never handed out, and is zero unless the program strayed there.
+ */
+static bool clip_to_never_used(const ms_blocks *new, const ms_block *top, uint64_t address,
+                               ms_range *range)
+{
+    const ms_memory *memory = &new->snapshot->host;
+    ms_chunk_sizes sizes = ms_chunk_sizes_on(memory->platform);
+    uint64_t header = 2 * sizes.word, end = top->range.end, value = 0;
+    /* `at` is where the block after such a header would start. */
+    for (uint64_t at = ms_align_down(end, sizes.alignment); at > address; at -= sizes.alignment) {
+        if (end - at > HIGH_WATER_REACH || !ms_memory_read_pointer(memory, at - sizes.word, &value))
+            return false;
+        uint64_t size = value - MS_CHUNK_PREVIOUS_IN_USE;
+        if ((value & MS_CHUNK_FLAGS) == MS_CHUNK_PREVIOUS_IN_USE && size <= end - at + header &&
+            (at - header + size) % MS_PAGE_SIZE == 0) {
+            range->end = ms_min(range->end, at);
+            return false;
+        }
+    }
+    /* A byte that became zero may have been given back to the kernel, and taken again. */
+    return ms_memory_read_unsigned(memory, address, 1, &value) && value;
+}
+
+static bool clip_to_tampering(const ms_blocks *old, const ms_blocks *new, const ms_block *block,
+                              uint64_t address, ms_range *range)
+{
+    if (block->traits & MS_GLIBC_SHOWS_HIGH_WATER)
+        return clip_to_never_used(new, block, address, range);
+    return clip_to_cache_key(old, new, block, address, range);
+}
+
 /* The key of the caches is in .bss, and has no symbol in a stripped library. */
 static bool may_keep_key_in(const ms_module *module, const ms_section *section)
 {
@@ -115,14 +144,14 @@ static bool may_keep_key_in(const ms_module *module, const ms_section *section)
 
 const ms_allocator ms_glibc_allocator = {
     .name = "glibc's malloc",
-    .lives_in = lives_in,
+    .lives_in = ms_glibc_lives_in,
     .find_state = find_state,
     .read = read_blocks,
     .fits = fits,
     .free_contents = free_contents,
     .free_state_name = free_state_name,
     .owns_symbol = owns_symbol,
-    .clip_to_tampering = clip_to_cache_key,
+    .clip_to_tampering = clip_to_tampering,
     .unmask_link = ms_glibc_unmask_link,
     .may_keep_key_in = may_keep_key_in,
 };

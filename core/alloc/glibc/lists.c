@@ -19,23 +19,33 @@ static ms_block *member(const ms_glibc *glibc, const free_list *list, uint64_t l
     return block && (!list->size || ms_range_size(block->range) == list->size) ? block : NULL;
 }
 
+typedef enum {
+    LIST_ENDS,
+    LIST_LEAVES_VIEW, /* it goes on in memory whose blocks were not read */
+    LIST_BREAKS,
+} list_ending;
+
 /*
- * Returns the last block, and whether its link ends the list. A link may be masked or plain. A
- * block is marked as it is passed, so a cycle ends too.
+ * Returns the last block. A link may be masked or plain. A block is marked as it is passed, so a
+ * cycle ends too.
  */
 static ms_block *mark_list(const ms_glibc *glibc, const free_list *list, uint64_t head,
-                           uint64_t *length, bool *is_whole)
+                           uint64_t *length, list_ending *ending)
 {
     ms_block *last = NULL;
     *length = 0;
-    *is_whole = true;
+    *ending = LIST_ENDS;
     for (ms_block *block = member(glibc, list, head); block; ++*length) {
         ms_glibc_mark_free(block, list->kind);
         last = block;
         uint64_t raw = ms_glibc_word(glibc, last->range.start);
         uint64_t link = ms_glibc_unmask_link(last->range.start, raw);
-        if (!(block = member(glibc, list, link)) && !(block = member(glibc, list, raw)))
-            *is_whole = !link || !raw || MS_FIND(&glibc->blocks->unknown, link + list->skew);
+        if ((block = member(glibc, list, link)) || (block = member(glibc, list, raw)) || !link ||
+            !raw)
+            continue;
+        bool is_unread = ms_glibc_may_be_unread(glibc, link + list->skew) ||
+                         ms_glibc_may_be_unread(glibc, raw + list->skew);
+        *ending = is_unread ? LIST_LEAVES_VIEW : LIST_BREAKS;
     }
     return last;
 }
@@ -71,9 +81,9 @@ static ms_error *follow_list(const ms_glibc *glibc, const free_list *list, uint6
                              uint64_t expected)
 {
     uint64_t length;
-    bool is_whole;
-    const ms_block *last = mark_list(glibc, list, head, &length, &is_whole);
-    if (!last || (is_whole && (length >= expected || glibc->blocks->unknown.count)))
+    list_ending ending;
+    const ms_block *last = mark_list(glibc, list, head, &length, &ending);
+    if (!last || ending == LIST_LEAVES_VIEW || (ending == LIST_ENDS && length >= expected))
         return NULL;
     MS_TRY(add_broken_link(glibc, last));
     return mark_lost(glibc, last);
@@ -114,7 +124,7 @@ static ms_error *guess_caches(ms_glibc *glibc)
 
 ms_error *ms_glibc_mark_lists(ms_glibc *glibc)
 {
-    if (!glibc->caches.count)
+    if (!glibc->knows_caches)
         MS_TRY(guess_caches(glibc));
     MS_EACH (cache, &glibc->caches)
         MS_TRY(mark_cache(glibc, cache));

@@ -38,13 +38,17 @@ static bool is_absent(const sweep *self, const ms_block *block)
         return false;
     if (ms_blocks_use(other, start, &end) != MS_BYTES_UNKNOWN)
         return true;
+    if (MS_FIND(&other->unknown, start))
+        return false;
+    if (ms_blocks_are_complete(other, block->allocator))
+        return true;
     /* A pool is always there, so the mappings prove nothing. */
     if (MS_FIND(&other->pools, start))
         return false;
-    const ms_mapping *mapping = MS_FIND(&other->snapshot->mappings, start);
-    return !mapping || !(mapping->flags & MS_WRITABLE) ||
-           (block->has_own_mapping && ms_blocks_have_state(other, block->allocator) &&
-            MS_FIND(&other->snapshot->host.extents, start));
+    const ms_snapshot *snapshot = other->snapshot;
+    const ms_mapping *mapping = MS_FIND(&snapshot->mappings, start);
+    return mapping ? !(mapping->flags & MS_WRITABLE)
+                   : snapshot->mappings.count && !snapshot->omits_anonymous;
 }
 
 /* MS_DETAIL_NONE if the block is on both sides; otherwise what happened to it. */

@@ -1,7 +1,8 @@
 /*
  * Overwritten headers and writes after free. A block that is free on both sides may simply have
  * been allocated, used and freed in between, so a warning needs a link that malloc would never have
- * written, or proof that malloc was not called.
+ * written, or proof that free was not called. While a thread is inside malloc, what looks like
+ * damage is listed, but may be work in progress.
  */
 #include <inttypes.h>
 
@@ -12,21 +13,38 @@ enum {
     WARNING_LIMIT = 3,
 };
 
+/* Without a free, the allocator writes only the links of a block that it leaves as it is. */
+static bool was_left_alone(const ms_diff *diff, const ms_block *block, uint64_t address)
+{
+    const ms_blocks *old = &diff->heap->old.blocks;
+    const ms_block *before = ms_blocks_find(old, address);
+    uint64_t end;
+    return diff->options.freed_nothing && !old->is_busy && before &&
+           ms_range_compare(before, block) == 0 && before->list == block->list &&
+           ms_blocks_use(old, address, &end) == MS_BYTES_FREE;
+}
+
 bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
 {
-    const ms_diff_heap *heap = diff->heap;
-    if (heap->new.blocks.is_busy || heap->old.blocks.is_busy)
-        return false;
-    const ms_damage *damage = MS_FIND_NARROWING(&heap->new.blocks.damage, address, &group->range);
+    ms_diff_heap *heap = diff->heap;
+    const ms_blocks *old = &heap->old.blocks, *new = &heap->new.blocks;
+    const ms_damage *damage = MS_FIND_NARROWING(&new->damage, address, &group->range);
+    if (new->is_busy)
+        return damage;
     if (damage && damage->kind == MS_DAMAGE_HEADER) {
         group->heap.kind = MS_HEAP_HEADER;
         group->heap.block = (ms_range){damage->block, damage->block};
+        return true;
     }
-    const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
-    return damage || (block && ms_block_is_free(block) &&
-                      (heap->made_no_calls ||
-                       ms_blocks_clip_to_tampering(&heap->old.blocks, &heap->new.blocks, address,
-                                                   &group->range)));
+    const ms_block *block = ms_blocks_find(new, address);
+    if (!block || !ms_block_is_free(block))
+        return damage;
+    bool is_proven =
+        damage || heap->reuse == MS_REUSE_EXCLUDED || was_left_alone(diff, block, address) ||
+        (!old->is_busy && ms_blocks_clip_to_tampering(old, new, address, &group->range));
+    if (is_proven && !heap->suspect)
+        heap->suspect = address;
+    return is_proven || heap->reuse == MS_REUSE_UNLIKELY;
 }
 
 /* The path of the byte at `address`, or else the address itself. */
@@ -62,6 +80,12 @@ static ms_error *format_overflow(ms_diff *diff, const ms_damage *damage, ms_text
     MS_TRY(ms_heap_graph(diff, false, &graph));
     ms_text_format(out, "; one %s-byte change starts at ", ms_count(ms_range_size(run)).text);
     MS_TRY(add_place(diff, ms_graph_find(graph, run.start).node, run.start, out));
+    /* A terminator that falls on a zero changes nothing. */
+    if (run.end == culprit->range.end) {
+        ms_text_format(out, " and reaches the end of its %s-byte block",
+                       ms_count(ms_range_size(culprit->range)).text);
+        return NULL;
+    }
     ms_text_format(out, " and ends %s byte%s past its %s-byte block",
                    ms_count(run.end - culprit->range.end).text,
                    ms_plural(run.end - culprit->range.end),
@@ -79,8 +103,9 @@ static ms_error *warn_of_header(ms_diff *diff, const ms_damage *damage)
     if (new != old &&
         ms_blocks_use(&diff->heap->old.blocks, damage->range.start, &end) == MS_BYTES_BOOKKEEPING)
         ms_text_format(&text, "0x%" PRIx64 " -> ", old);
+    bool was_damaged = old == new &&MS_FIND(&diff->heap->old.blocks.damage, damage->range.start);
     ms_text_format(&text, "0x%" PRIx64 "%s", new,
-                   old == new ? ", already in the old snapshot" : "");
+                   was_damaged ? ", already in the old snapshot" : "");
     MS_TRY(format_overflow(diff, damage, &text));
     if (damage->is_repaired)
         ms_text_format(&text, "; using the heap layout from '%s'", diff->old_name);
@@ -96,29 +121,62 @@ static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
     const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
     const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
     MS_AUTO(ms_text_free) ms_text where = {0};
+    uint64_t end;
+    const char *what = before && ms_block_is_free(before) ? "is free in both snapshots and"
+                       : ms_blocks_use(&heap->new.blocks, address, &end) == MS_BYTES_FREE
+                           ? "is free and"
+                           : "was freed, and then its link";
     MS_TRY(add_place(diff, ms_graph_find_dangling(heap->new.graph, address), address, &where));
     MS_TRY(ms_text_check(&where));
     return ms_diff_warn(diff, MS_WARNING_WRITE_AFTER_FREE,
                         "block 0x%" PRIx64 " %s changed at %s (write after free?)",
-                        block->range.start,
-                        before && ms_block_is_free(before) ? "is free in both snapshots and"
-                                                           : "was freed, and then its link",
-                        where.data);
+                        block->range.start, what, where.data);
+}
+
+/* The changed bytes of a group that lie in no segment, and those where a segment's bounds were
+ * lost. A group in bulk may have some of each. */
+static void count_unbounded(const ms_blocks *blocks, const ms_group *group, uint64_t *outside,
+                            uint64_t *lost)
+{
+    for (ms_range part = {.end = group->range.start}; part.end < group->range.end;) {
+        part = (ms_range){part.end, group->range.end};
+        bool is_inside = MS_FIND_NARROWING(&blocks->segments, part.start, &part);
+        if (!is_inside || MS_FIND_NARROWING(&blocks->unknown, part.start, &part))
+            *(is_inside ? lost : outside) += ms_delta_count(&group->space->delta, part);
+    }
+}
+
+/* One note for all changed heap memory of which no allocator knows the blocks. */
+static ms_error *note_unknown_bounds(ms_diff *diff)
+{
+    const ms_blocks *blocks = &diff->heap->new.blocks;
+    const ms_module *replacement = ms_blocks_unknown_malloc(blocks);
+    if (replacement)
+        return ms_diff_warn(diff, MS_WARNING_NO_BLOCK_BOUNDS,
+                            "malloc is %s's, not glibc's, so block bounds are unknown",
+                            replacement->name);
+    uint64_t outside = 0, lost = 0;
+    MS_EACH (group, &diff->groups)
+        if (group->kind == MS_MODIFIED && group->class == MS_CLASS_HEAP &&
+            group->heap.kind != MS_HEAP_NONE)
+            count_unbounded(blocks, group, &outside, &lost);
+    if (!outside && !lost)
+        return NULL;
+    const char *where = outside && blocks->complete ? "outside malloc's heap"
+                                                    : "where no allocator's blocks could be read";
+    return ms_diff_warn(diff, MS_WARNING_NO_BLOCK_BOUNDS,
+                        "%s changed %s, so block bounds and allocations there are unknown",
+                        ms_size(outside + lost).text, where);
 }
 
 ms_error *ms_diff_warn_of_heap(ms_diff *diff)
 {
     const ms_diff_heap *heap = diff->heap;
+    const ms_blocks *blocks = &heap->new.blocks;
     if (!heap->has_blocks)
         return NULL;
-    const ms_blocks *blocks = &heap->new.blocks;
-    const ms_module *unknown = ms_blocks_unknown_malloc(blocks);
-    if (unknown)
-        MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE,
-                            "malloc is %s's, not glibc's, so block bounds are unknown",
-                            unknown->name));
-    if (diff->processes != MS_ONE_PROCESS || blocks->is_busy || heap->old.blocks.is_busy)
-        return NULL;
+    if (diff->processes != MS_ONE_PROCESS || blocks->is_busy)
+        return note_unknown_bounds(diff);
     unsigned count = 0;
     MS_EACH (damage, &blocks->damage)
         if (damage->kind == MS_DAMAGE_HEADER && count++ < WARNING_LIMIT)
@@ -127,5 +185,7 @@ ms_error *ms_diff_warn_of_heap(ms_diff *diff)
         MS_TRY(ms_diff_warn(diff, MS_WARNING_HEAP_HEADER_OVERWRITTEN,
                             "%s more malloc headers overwritten",
                             ms_count(count - WARNING_LIMIT).text));
-    return ms_range_size(heap->suspect) ? warn_of_write(diff, heap->suspect.start) : NULL;
+    if (heap->suspect)
+        MS_TRY(warn_of_write(diff, heap->suspect));
+    return note_unknown_bounds(diff);
 }

@@ -68,8 +68,51 @@ static bool made_no_calls(ms_diff *diff)
                                  ms_snapshot_thread(new, new->thread));
 }
 
+static bool has_other_value(const ms_frame *old, const ms_local *local)
+{
+    for (size_t i = 0; i < old->local_count; i++)
+        if (old->locals[i].place == MS_LOCAL_VALUE && strcmp(old->locals[i].name, local->name) == 0)
+            return old->locals[i].where != local->where;
+    return false;
+}
+
+/* A thread that went once round a loop looks as if it had only moved forward, except that
+ * something has counted the round: a local, or a global of the program's. */
+static bool may_have_looped(ms_diff *diff)
+{
+    ms_delta *delta = &diff->spaces.items->delta;
+    const ms_thread *old = ms_snapshot_thread(diff->old, diff->new->thread);
+    const ms_thread *new = ms_snapshot_thread(diff->new, diff->new->thread);
+    for (size_t i = 0; i < ms_min(old->frames.count, new->frames.count); i++) {
+        const ms_frame *frame = &new->frames.items[i];
+        for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
+             local++) {
+            ms_range range = {local->where, local->where + (local->type ? local->type->size : 0)};
+            if (local->place == MS_LOCAL_IN_MEMORY
+                    ? range.start < range.end && ms_delta_next(delta, range) != range.end
+                    : local->place == MS_LOCAL_VALUE &&
+                          has_other_value(&old->frames.items[i], local))
+                return true;
+        }
+    }
+    const ms_loaded_module *program = ms_snapshot_executable(diff->new);
+    return program && ms_delta_next(delta, program->range) != program->range.end;
+}
+
+static ms_heap_reuse judge_reuse(ms_diff *diff)
+{
+    const ms_diff_heap *heap = diff->heap;
+    if (!heap->is_state_unchanged || heap->old.blocks.is_busy || heap->new.blocks.is_busy)
+        return MS_REUSE_POSSIBLE;
+    if (diff->options.freed_nothing)
+        return MS_REUSE_EXCLUDED;
+    if (!made_no_calls(diff))
+        return MS_REUSE_POSSIBLE;
+    return may_have_looped(diff) ? MS_REUSE_UNLIKELY : MS_REUSE_EXCLUDED;
+}
+
 void ms_heap_check_activity(ms_diff *diff)
 {
     diff->heap->is_state_unchanged = is_state_unchanged(diff);
-    diff->heap->made_no_calls = diff->heap->is_state_unchanged && made_no_calls(diff);
+    diff->heap->reuse = judge_reuse(diff);
 }

@@ -29,15 +29,22 @@ typedef struct ms_container_row {
     UT_hash_handle hh;
 } ms_container_row;
 
+/* Whether a block that is free on both sides can have been allocated and freed in between. */
+typedef enum {
+    MS_REUSE_POSSIBLE,
+    MS_REUSE_UNLIKELY, /* so a change in it is listed, but is no reason for a warning */
+    MS_REUSE_EXCLUDED,
+} ms_heap_reuse;
+
 typedef struct ms_diff_heap {
     ms_heap_side old, new;
     ms_ranges pools; /* of the new side */
     ms_blocks state; /* of the new side, for when only an allocator's variables have changed */
     bool has_state, has_blocks;
     bool is_state_unchanged; /* the allocators' variables and blocks are just as they were */
-    bool made_no_calls;      /* and nothing can have been allocated and freed again */
+    ms_heap_reuse reuse;     /* MS_REUSE_POSSIBLE unless they are */
     ms_place last_place;     /* caches the address map's answer, which most blocks share */
-    ms_range suspect;        /* the first bytes that were written after free */
+    uint64_t suspect;        /* 0, or the first byte that was written after free */
     ms_text names[3];        /* of the group that was last named */
     struct {
         uint64_t address;
@@ -47,7 +54,7 @@ typedef struct ms_diff_heap {
     ms_container_row *containers_with_rows;
 } ms_diff_heap;
 
-/* evidence.c: sets `is_state_unchanged` and `made_no_calls`. */
+/* evidence.c: sets `is_state_unchanged` and `reuse`. */
 void ms_heap_check_activity(ms_diff *diff);
 
 /* sides.c */

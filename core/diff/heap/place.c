@@ -80,8 +80,6 @@ static ms_error *place_in_free(ms_diff *diff, uint64_t address, bool is_damage, 
     ms_graph *graph;
     MS_TRY(ms_heap_graph(diff, false, &graph));
     ms_node_id id = ms_graph_find_dangling(graph, address);
-    if (is_damage && !ms_range_size(heap->suspect))
-        heap->suspect = ms_delta_next_run(&group->space->delta, group->range);
     if (!id)
         return NULL;
     ms_object pointer;

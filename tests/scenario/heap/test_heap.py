@@ -100,8 +100,8 @@ def test_another_allocator(dbg, options, env, allocator):
     values = diff.values("heap")
     for path in ("db->pager->version", "db->opaque->uses", "list->next->next->val"):
         assert values[path] == NAMES[path]
-    assert list(diff.warnings) == ["note"]
-    assert re.search(f"{allocator}.*block bounds are unknown", diff.warnings["note"])
+    assert list(diff.warnings) == ["no-block-bounds"]
+    assert re.search(f"{allocator}.*block bounds are unknown", diff.warnings["no-block-bounds"])
     assert not any("block" in change for change in diff.changes)
 
 

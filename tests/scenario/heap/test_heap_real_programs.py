@@ -23,7 +23,7 @@ def kept(diff):
 def audit(dbg, title):
     """Checks the default view and every path, and returns the Diff."""
     diff = dbg.diff("pre")
-    assert not diff.warnings
+    assert set(diff.warnings) <= {"no-block-bounds"}
     assert len(dbg.run("memdiff pre").splitlines()) <= SCREEN
     sizes = {"named": 0, "via": 0, "unnamed": 0}
     for change in kept(diff):
