@@ -1,6 +1,7 @@
 #include "commands/command.h"
 #include "core/base/file.h"
 #include "core/report/blame.h"
+#include "core/report/inventory.h"
 #include "core/session/blaming.h"
 #include "core/session/stepping.h"
 
@@ -31,6 +32,10 @@ static ms_error *start(ms_operation *op, const ms_args *args)
         ms_sink_add_name(out, *word);
     }
     ms_sink_add(out, ". Run on, and 'memsnap blame' lists the writers.\n");
+    const ms_stepper *stepper = op->host.target->stepper;
+    const char *hazard = stepper->watch_hazard ? stepper->watch_hazard(op->host.target) : NULL;
+    if (hazard)
+        ms_write_remark(out, "warning", hazard);
     return ms_stepping_review(op);
 }
 

@@ -223,6 +223,8 @@ static ms_error *check_watched(ms_blame *blame, ms_target *target, const ms_watc
 static void on_hits(void *context, ms_target *target, const ms_watch_hit *hits, size_t count)
 {
     ms_blame *blame = context;
+    if (hits->is_abandoned)
+        ms_blame_end(blame, NULL, 0, "the debugger was about to detach");
     ms_error *error = check_watched(blame, target, hits, count);
     blame->lost += error != NULL;
     ms_error_free(error);

@@ -50,15 +50,31 @@ bool ms_process_is_trapped(uint64_t tid)
            (pending && strtoull(pending + strlen("\nSigPnd:"), NULL, 16) & 1U << (SIGTRAP - 1));
 }
 
-const char *ms_process_doubt(uint64_t tid)
+/* The pid of the tracer in a process's status; 0 unless that works for this debugger. */
+static uint64_t find_our_tracer(const ms_text *status)
 {
-    MS_AUTO(ms_text_free) ms_text status = {0}, tracer = {0};
-    ms_error_free(ms_read_file(path_of(tid, "status").text, &status));
-    uint64_t tracer_id = status_field(&status, "\nTracerPid:"), self = (uint64_t)getpid();
+    MS_AUTO(ms_text_free) ms_text tracer = {0};
+    uint64_t tracer_id = status_field(status, "\nTracerPid:"), self = (uint64_t)getpid();
     if (tracer_id)
         ms_error_free(ms_read_file(path_of(tracer_id, "status").text, &tracer));
     /* GDB traces by itself, and LLDB through an lldb-server that it starts. */
-    if (status_field(&tracer, "\nTgid:") != self && status_field(&tracer, "\nPPid:") != self)
+    uint64_t pid = status_field(&tracer, "\nTgid:");
+    return pid == self || status_field(&tracer, "\nPPid:") == self ? pid : 0;
+}
+
+bool ms_process_is_launched(uint64_t pid)
+{
+    MS_AUTO(ms_text_free) ms_text status = {0};
+    ms_error_free(ms_read_file(path_of(pid, "status").text, &status));
+    uint64_t tracer = find_our_tracer(&status);
+    return tracer && tracer == status_field(&status, "\nPPid:");
+}
+
+const char *ms_process_doubt(uint64_t tid)
+{
+    MS_AUTO(ms_text_free) ms_text status = {0};
+    ms_error_free(ms_read_file(path_of(tid, "status").text, &status));
+    if (!find_our_tracer(&status))
         return "the process is not one that this debugger traces on this machine";
     if (!strstr(ms_text_string(&status), "\nState:\tt"))
         return "the kernel does not show the process as stopped";

@@ -13,6 +13,9 @@
  */
 const char *ms_process_doubt(uint64_t tid);
 
+/* Whether the process is a child of its tracer, and that is this debugger or its server. */
+bool ms_process_is_launched(uint64_t pid);
+
 /* These take any of its threads, since the first may have exited. */
 ms_error *ms_process_mappings(uint64_t tid, ms_arena *arena, ms_mappings *out);
 /* Pages of `anonymous` that were never touched are known to be zero. `work` is for that search. */

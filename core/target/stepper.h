@@ -23,6 +23,8 @@ typedef struct ms_watch_hit {
     ms_watchpoint watchpoint;
     uint32_t thread; /* it stands just after the instruction that wrote */
     bool others_run; /* GDB leaves a local process's other threads running meanwhile */
+    /* Not a hit: the debugger may detach, and has to disarm it. The handler gets no target. */
+    bool is_abandoned;
 } ms_watch_hit;
 
 /* Threads can trap at the same moment, so there may be several hits. The program then runs on. */
@@ -58,4 +60,6 @@ typedef struct ms_stepper {
      */
     ms_error *(*describe_code)(ms_target *target, uint64_t address, ms_arena *arena,
                                ms_code_places *out);
+    /* What the user must do so that watchpoints cannot harm this process, or null. May be null. */
+    const char *(*watch_hazard)(ms_target *target);
 } ms_stepper;

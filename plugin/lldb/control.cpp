@@ -90,24 +90,6 @@ Registry &registry()
 /* As of the end of the latest callback. */
 thread_local uint32_t last_handled_stop;
 
-class SessionLock
-{
-public:
-    explicit SessionLock(ms_session *session) : mutex(&session->lock)
-    {
-        pthread_mutex_lock(mutex);
-    }
-    SessionLock(const SessionLock &) = delete;
-    SessionLock &operator=(const SessionLock &) = delete;
-    ~SessionLock()
-    {
-        pthread_mutex_unlock(mutex);
-    }
-
-private:
-    pthread_mutex_t *mutex;
-};
-
 bool user_breaks_at(lldb::SBTarget &target, uint64_t pc)
 {
     /* LLDB 14 always stops when it steps from one breakpoint onto the next, so it must not. */

@@ -11,6 +11,24 @@ namespace memsnap
 /* Each debugger in the process has a session of its own. */
 ms_error *session_of(lldb::SBDebugger debugger, ms_session **out);
 
+class SessionLock
+{
+public:
+    explicit SessionLock(ms_session *session) : mutex(&session->lock)
+    {
+        pthread_mutex_lock(mutex);
+    }
+    SessionLock(const SessionLock &) = delete;
+    SessionLock &operator=(const SessionLock &) = delete;
+    ~SessionLock()
+    {
+        pthread_mutex_unlock(mutex);
+    }
+
+private:
+    pthread_mutex_t *mutex;
+};
+
 class Host : public ms_host
 {
 public:

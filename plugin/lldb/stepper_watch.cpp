@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "plugin/lldb/host.h"
@@ -143,6 +144,7 @@ ms_error *add_watchpoint(ms_target *target, ms_range range, ms_watch_handler *ha
             return ms_fail("this LLDB cannot get past a watchpoint on such a target; use a newer "
                            "one, or GDB");
         sweep_watchpoints(target);
+        hook_detaching(sb_target.GetDebugger());
         /* LLDB would hand over the user's own watchpoint at that address, or replace it. */
         for (uint32_t i = 0; i < sb_target.GetNumWatchpoints(); i++)
             if (sb_target.GetWatchpointAtIndex(i).GetWatchAddress() == range.start)
@@ -184,6 +186,38 @@ void sweep_watchpoints(ms_target *target)
         self.sb_target.DeleteWatchpoint(static_cast<lldb::watch_id_t>(watch->first));
         watch = watches.erase(watch);
     }
+}
+
+bool abandon_watchpoints(const lldb::SBTarget &target)
+{
+    ms_session *session = nullptr;
+    if (ms_error *error = session_of(target.GetDebugger(), &session)) {
+        ms_error_free(error);
+        return false;
+    }
+    Target self(target, lldb::SBThread(), false);
+    std::vector<ms_watchpoint> ids;
+    bool was_watching = false;
+    {
+        const SessionLock hold(session);
+        for (auto &[id, watch] : watches_of(&self)) {
+            ids.push_back(id);
+            const Watch was = std::exchange(watch, {});
+            const ms_watch_hit notice = {id, 0, false, true};
+            if (was.handler)
+                was.handler(was.context, nullptr, &notice, 1);
+            was_watching |= was.handler != nullptr;
+        }
+    }
+    /*
+     * Without the lock, which a hit in progress may be waiting for. Such a hit puts a deleted
+     * watchpoint back into the processor, but not a disabled one.
+     */
+    for (const ms_watchpoint id : ids) {
+        self.sb_target.FindWatchpointByID(static_cast<lldb::watch_id_t>(id)).SetEnabled(false);
+        self.sb_target.DeleteWatchpoint(static_cast<lldb::watch_id_t>(id));
+    }
+    return was_watching;
 }
 
 bool is_watchpoint_command(const ms_command *command, char **argv)
