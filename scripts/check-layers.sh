@@ -22,9 +22,9 @@ core/session
 commands
 plugin/lldb plugin/gdb plugin/shell plugin/agent'
 
-# What only one folder or file may mention: an awk pattern, then the start of its path.
+# What only one folder or file may mention: an awk pattern, then one for the start of its path.
 homes='(^|[^A-Za-z0-9_])EM_[A-Z0-9] core/arch/
-(^|[^A-Za-z0-9_])_M_[a-z] core/value/libstdcxx.c
+(^|[^A-Za-z0-9_])_M_[a-z] core/(value|types)/libstdcxx
 TCACHE|FASTBIN core/alloc/glibc/'
 
 awk -v layers="$layers" -v homes="$homes" '
@@ -73,7 +73,7 @@ FNR == 1 {
 }
 {
     for (pattern in home_of)
-        if ($0 ~ pattern && index(FILENAME, home_of[pattern]) != 1)
+        if ($0 ~ pattern && FILENAME !~ "^" home_of[pattern])
             complain("only " home_of[pattern] " may mention " pattern)
 }
 END { exit status }' "$@"

@@ -1,5 +1,6 @@
 /* Opening the files that the debugger says are loaded. */
 #include "core/capture/internal.h"
+#include "core/snapshot/names.h"
 
 static bool find_bias(const ms_module *module, const ms_image *image, uint64_t *out)
 {
@@ -61,6 +62,7 @@ ms_error *ms_capture_modules(ms_capture *capture)
         MS_TRY(ms_work_poll(capture->setup.work));
         MS_TRY(add_module(capture, &images.items[i], (uint32_t)i + 1));
     }
+    MS_TRY(ms_snapshot_link_modules(capture->snapshot));
     MS_TRY(ms_capture_jit_modules(capture));
     MS_SORT(&capture->snapshot->modules, ms_range_compare);
     return NULL;

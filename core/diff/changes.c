@@ -158,7 +158,7 @@ static ms_error *walk_member(walker *w, const ms_part *member)
         return member->bit_size ? visit_value(w, member) : walk(w, member, true);
     }
     if (member->bit_size || !ms_type_is_record(member->type))
-        return NULL;
+        return visit_gaps(w, member->address);
     if (member->type->kind != MS_TYPE_UNION || w->in_union || !find_first_name(member, &first))
         return walk_members(w, member);
     ms_path_push(&w->path, first);
@@ -170,8 +170,10 @@ static ms_error *walk_members(walker *w, const ms_part *record)
     size_t depth = w->path.steps.count;
     for (uint64_t i = 0; i < ms_part_count(record); i++) {
         ms_part member = ms_part_child(record, i);
-        if (has_change(w, ms_part_range(&member)))
-            MS_TRY(walk_member(w, &member));
+        if (!has_change(w, ms_part_range(&member)))
+            continue;
+        ms_value_name_base(&member, w->group->space->new->platform);
+        MS_TRY(walk_member(w, &member));
         ms_path_truncate(&w->path, depth);
     }
     return NULL;
@@ -291,7 +293,7 @@ static ms_error *walk_struct(walker *w, const ms_part *part, bool offer)
     if ((value->kind != MS_VALUE_POINTER || !is_one_value) &&
         ms_value_look_through(part, &new.space, &old.space, &contents)) {
         ms_path_push(&w->path, contents.step);
-        return walk(w, &contents, offer);
+        return has_change(w, ms_part_range(&contents)) ? walk(w, &contents, offer) : NULL;
     }
     return is_one_value ? visit_value(w, part) : walk_members(w, part);
 }
@@ -308,7 +310,8 @@ static ms_error *walk(walker *w, const ms_part *part, bool offer)
         return walk_elements(w, part, offer);
     if (type->kind == MS_TYPE_UNION || type->kind == MS_TYPE_ARRAY || ms_type_is_scalar(type))
         return visit_value(w, part);
-    return NULL;
+    /* Its bytes are shown as they are, and must not join a run that began before it. */
+    return visit_gaps(w, part->address);
 }
 
 typedef struct {

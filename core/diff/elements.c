@@ -1,5 +1,7 @@
 #include "core/diff/elements.h"
 
+#include "core/types/scalar.h"
+
 typedef struct {
     ms_diff *diff;
     ms_memory_space old, new;
@@ -53,16 +55,28 @@ static uint64_t common_length(comparison *self, uint64_t old, uint64_t new, uint
 /* In these, a part is the new value, and `shift` what leads from its address to the old one's. */
 static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift);
 
+static bool has_same_bits(comparison *self, const ms_part *part, uint64_t shift)
+{
+    uint8_t old[MS_SCALAR_LIMIT], new[MS_SCALAR_LIMIT];
+    uint64_t size = ms_range_size(ms_part_range(part));
+    ms_platform platform = self->new.space.platform;
+    return !ms_memory_read(self->old.memory, part->address + shift, old, size) ||
+           !ms_memory_read(self->new.memory, part->address, new, size) ||
+           ms_decode_bits(platform, old, part->bit_offset, part->bit_size) ==
+               ms_decode_bits(platform, new, part->bit_offset, part->bit_size);
+}
+
 static bool is_same(comparison *self, const ms_part *part, uint64_t shift)
 {
     uint64_t size = ms_range_size(ms_part_range(part));
-    return common_length(self, part->address + shift, part->address, size) == size;
+    return part->bit_size ? has_same_bits(self, part, shift)
+                          : common_length(self, part->address + shift, part->address, size) == size;
 }
 
 static ms_error *give_modified(comparison *self, const ms_part *part, uint64_t shift)
 {
     return give(self, (ms_element_change){MS_MODIFIED, NULL, part->type, part->address + shift,
-                                          part->address});
+                                          part->address, false, part->bit_offset, part->bit_size});
 }
 
 static ms_error *compare_child(comparison *self, const ms_part *child, uint64_t shift)
@@ -91,15 +105,12 @@ static ms_error *compare_elements(comparison *self, const ms_part *array, uint64
 
 static ms_error *compare_members(comparison *self, const ms_part *record, uint64_t shift)
 {
-    bool bits_differ = false;
     for (uint64_t i = 0; i < ms_part_count(record); i++) {
         ms_part member = ms_part_child(record, i);
-        if (member.bit_size)
-            bits_differ |= !is_same(self, &member, shift);
-        else
-            MS_TRY(compare_child(self, &member, shift));
+        ms_value_name_base(&member, self->new.space.platform);
+        MS_TRY(compare_child(self, &member, shift));
     }
-    return bits_differ ? give_modified(self, record, shift) : NULL;
+    return NULL;
 }
 
 /* A container that moves keeps what it holds, though it may point into itself. */
@@ -122,9 +133,8 @@ static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
     if ((ms_value_is(value, MS_VALUE_WRAPPER) || ms_value_is(value, MS_VALUE_VARIANT)) &&
         part->step.kind != MS_STEP_INLINE &&
         ms_value_contents(value, &self->old.space, part->address + shift, &old) &&
-        ms_value_contents(value, &self->new.space, part->address, &new) &&
-        old.tag == new.tag &&new.part.type)
-        return compare_child(self, &new.part, shift);
+        ms_value_contents(value, &self->new.space, part->address, &new) && old.tag == new.tag)
+        return new.part.type ? compare_child(self, &new.part, shift) : NULL;
     if ((!value || value->kind == MS_VALUE_WRAPPER) && type->kind == MS_TYPE_STRUCT)
         return compare_members(self, part, shift);
     if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))

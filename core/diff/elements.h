@@ -13,7 +13,14 @@ typedef struct ms_element_change {
     const ms_type *type;
     uint64_t old_address, new_address; /* each where that side has it */
     bool is_key;                       /* in a set, whose elements go by their value */
+    uint8_t bit_offset, bit_size;      /* as in ms_member */
 } ms_element_change;
+
+static inline ms_part ms_element_part(const ms_element_change *change, bool is_old)
+{
+    return (ms_part){change->type, is_old ? change->old_address : change->new_address,
+                     change->bit_offset, change->bit_size};
+}
 
 /* May return ms_stop, which the walk passes on. */
 typedef ms_error *ms_element_taker(void *context, const ms_element_change *change);

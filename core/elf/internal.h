@@ -8,6 +8,7 @@
 #include <elfutils/libdw.h>
 #include <limits.h>
 
+#include "core/elf/companions.h"
 #include "core/elf/source.h"
 #include "core/elf/tables.h"
 
@@ -81,6 +82,7 @@ typedef struct ms_module_contents {
     ms_symbol_spans spans, tls_spans;
     MS_ARRAY(ms_keyed_type) named_types; /* only if made from tables; sorted */
     struct ms_dwarf *dwarf;
+    ms_companions companions; /* with itself, where it last ran; the list is not its own */
     /* Every capture asks for the same few names, and each search is linear. */
     ms_elf_answer answers[32];
     size_t answer_count;
@@ -120,6 +122,9 @@ ms_error *ms_elf_name_definition(ms_module_contents *contents, ms_definition *de
  * function, or null. */
 ms_definition *ms_elf_definition_of(ms_module_contents *contents, Dwarf_Die *die, uint64_t address,
                                     bool tls);
+
+/* The type of a library's variable that the linker copied into the program. Null for any other. */
+ms_error *ms_elf_type_of_copy(ms_module *module, const ms_definition *copy, const ms_type **out);
 
 ms_error *ms_elf_copy_tables(ms_module *module, const ms_module_tables *tables);
 /* `out` has a null type if there is none. */

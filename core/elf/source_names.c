@@ -188,7 +188,16 @@ ms_string_view ms_function_stem(const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)";
     const char *start = name, *at = name;
-    while (*at && *at != '<' && (*at != '(' || ms_starts_with(at, anonymous))) {
+    while (*at && (*at != '(' || ms_starts_with(at, anonymous))) {
+        if (*at == '<') {
+            /* The arguments of a class, or of a result's type, come before the function's name. */
+            const char *after = at + group_length(at);
+            if (operator_length(start) ||
+                (*after != ':' && *after != ' ' && *after != '*' && *after != '&'))
+                break;
+            at = after;
+            continue;
+        }
         bool separates = *at == ':' || (*at == ' ' && !operator_length(start));
         at += *at == '(' ? strlen(anonymous) : 1;
         if (separates)

@@ -1,6 +1,7 @@
 #include "core/file/catalog.h"
 
 #include "core/base/hash.h"
+#include "core/elf/companions.h"
 
 #define VTABLE_PREFIX "vtable for "
 
@@ -41,6 +42,27 @@ static ms_error *add_type(ms_catalog *catalog, const ms_type *type)
     MS_TRY(MS_APPEND(&catalog->types, type));
     catalog->numbers.items[type->id] = (uint32_t)catalog->types.count;
     return NULL;
+}
+
+const ms_type *ms_catalog_definition(const ms_catalog *catalog, const ms_type *type)
+{
+    return type->id < catalog->definitions.count ? catalog->definitions.items[type->id] : NULL;
+}
+
+static ms_error *add_definition(ms_catalog *catalog, const ms_type *opaque)
+{
+    const ms_type *definition = opaque->is_looked_up ? ms_type_pointee(opaque) : NULL;
+    MS_AUTO(ms_array_free) ms_companions modules = {0};
+    MS_EACH (listed, &catalog->modules)
+        MS_TRY(MS_APPEND(&modules, listed->module));
+    if (opaque->declaration)
+        MS_TRY(ms_find_definition(&modules, opaque, &definition));
+    if (!definition)
+        return NULL;
+    while (catalog->definitions.count <= opaque->id)
+        MS_TRY(MS_APPEND(&catalog->definitions, NULL));
+    catalog->definitions.items[opaque->id] = definition;
+    return add_type(catalog, definition);
 }
 
 static ms_error *add_name(ms_catalog *catalog, ms_asked_name **asked, const char *name,
@@ -131,7 +153,9 @@ static ms_error *follow_links(ms_catalog *catalog, const ms_type *type)
         MS_TRY(add_type(catalog, ms_type_pointee(type)));
     for (uint32_t i = 0; i < type->argument_count; i++)
         MS_TRY(add_type(catalog, ms_type_argument(type, i)));
-    /* An opaque type is completed by name, and a path with a cast in it is checked by name. */
+    if (type->is_opaque && type->canonical == type)
+        MS_TRY(add_definition(catalog, type));
+    /* A path with a cast in it is checked by name. Older readers complete opaque types so too. */
     bool is_new = false;
     if (ms_type_is_record(type) || type->is_opaque)
         MS_TRY(add_name(catalog, &catalog->asked[type->is_opaque], type->name, &is_new));
@@ -162,5 +186,6 @@ void ms_catalog_free(ms_catalog *catalog)
     ms_array_free(&catalog->modules);
     ms_array_free(&catalog->types);
     ms_array_free(&catalog->numbers);
+    ms_array_free(&catalog->definitions);
     ms_arena_free(&catalog->arena);
 }

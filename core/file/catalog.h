@@ -20,9 +20,10 @@ typedef struct ms_listed_module {
 typedef struct ms_catalog {
     ms_work *work;
     MS_ARRAY(ms_listed_module) modules;
-    MS_ARRAY(const ms_type *) types; /* each after those that it contains */
-    MS_ARRAY(uint32_t) numbers;      /* by ms_type.id */
-    struct ms_asked_name *asked[2];  /* the names of complete types, and of opaque ones */
+    MS_ARRAY(const ms_type *) types;       /* each after those that it contains */
+    MS_ARRAY(uint32_t) numbers;            /* by ms_type.id */
+    MS_ARRAY(const ms_type *) definitions; /* of opaque types, by ms_type.id */
+    struct ms_asked_name *asked[2];        /* the names of complete types, and of opaque ones */
     ms_arena arena;
 } ms_catalog;
 
@@ -31,6 +32,8 @@ ms_error *ms_catalog_add_snapshot(ms_catalog *catalog, const ms_snapshot *snapsh
 ms_error *ms_catalog_close(ms_catalog *catalog);
 void ms_catalog_free(ms_catalog *catalog);
 
+/* The definition of an opaque type, or null. */
+const ms_type *ms_catalog_definition(const ms_catalog *catalog, const ms_type *type);
 /* Types count from 1, and null is 0. Modules count from 0. */
 uint32_t ms_catalog_type_number(const ms_catalog *catalog, const ms_type *type);
 size_t ms_catalog_module_number(const ms_catalog *catalog, const ms_module *module);

@@ -6,6 +6,8 @@ enum {
     IS_REFERENCE = 4,
     IS_OPAQUE = 8,
     HAS_UNPLACED_BASES = 16,
+    IS_LOOKED_UP = 32,
+    IS_REVERSED = 64,
 
     /*
      * Bounds a walk: two members at each level, both of the next level's type, grow exponentially.
@@ -36,13 +38,18 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
 {
     ms_wire_put(out, type->is_signed * IS_SIGNED | type->is_char * IS_CHAR |
                          type->is_reference * IS_REFERENCE | type->is_opaque * IS_OPAQUE |
-                         type->has_unplaced_bases * HAS_UNPLACED_BASES);
-    ms_wire_put(out, type->kind);
+                         type->has_unplaced_bases * HAS_UNPLACED_BASES |
+                         (type->declaration || type->is_looked_up) * IS_LOOKED_UP |
+                         type->is_reversed * IS_REVERSED);
+    /* A reader that does not know of reversed bytes must not decode them. */
+    ms_wire_put(out, type->is_reversed ? MS_TYPE_BYTES : type->kind);
     ms_wire_put(out, type->size);
     ms_wire_put(out, type->float_format);
     ms_put_type(out, catalog, type->element);
     ms_wire_put(out, type->count);
-    ms_put_type(out, catalog, type->kind == MS_TYPE_POINTER ? ms_type_pointee(type) : NULL);
+    ms_put_type(out, catalog,
+                type->kind == MS_TYPE_POINTER ? ms_type_pointee(type)
+                                              : ms_catalog_definition(catalog, type));
     ms_wire_put(out, type->member_count);
     for (uint32_t i = 0; i < type->member_count; i++)
         put_member(out, catalog, &type->members[i]);
@@ -54,6 +61,8 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
     ms_wire_put(out, type->argument_count);
     for (uint32_t i = 0; i < type->argument_count; i++)
         ms_put_type(out, catalog, ms_type_argument(type, i));
+    if (type->is_reversed)
+        ms_wire_put(out, type->kind);
 }
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog)
@@ -232,6 +241,10 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     }
     uint64_t flags = ms_wire_get(in);
     get_layout(in, reader, type);
+    if (flags & IS_REVERSED)
+        type->kind = (ms_type_kind)ms_wire_get_up_to(in, MS_TYPE_BYTES);
+    type->is_reversed = flags & IS_REVERSED && is_integer(type);
+    type->is_looked_up = flags & IS_LOOKED_UP;
     if (canonical && canonical->kind == type->kind && canonical->size == type->size)
         type->canonical = canonical->canonical;
     type->name = name;

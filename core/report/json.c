@@ -156,10 +156,11 @@ static ms_error *take_text(ms_json *json, const char *key, ms_text *value, bool 
 }
 
 static ms_error *write_exact_value(ms_json *json, const char *key, const ms_memory *memory,
-                                   const ms_type *type, uint64_t address)
+                                   ms_part part)
 {
     ms_text value = {0};
-    ms_exact_value(&value, memory, type, address);
+    if (!ms_preview_bitfield(&value, memory, &part))
+        ms_exact_value(&value, memory, part.type, part.address);
     return take_text(json, key, &value, true);
 }
 
@@ -187,11 +188,9 @@ static ms_error *write_element(void *context, const ms_element_change *element)
     ms_path_format(&path, &whole);
     MS_TRY(take_text(json, "path", &path, false));
     if (element->kind != MS_ADDED)
-        MS_TRY(
-            write_exact_value(json, "old", &diff->old->host, element->type, element->old_address));
+        MS_TRY(write_exact_value(json, "old", &diff->old->host, ms_element_part(element, true)));
     if (element->kind != MS_REMOVED)
-        MS_TRY(
-            write_exact_value(json, "new", &diff->new->host, element->type, element->new_address));
+        MS_TRY(write_exact_value(json, "new", &diff->new->host, ms_element_part(element, false)));
     ms_json_end(json);
     return NULL;
 }

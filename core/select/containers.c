@@ -9,6 +9,17 @@ const ms_value_type *ms_operand_value_type(const ms_operators *ops, const ms_ope
                : NULL;
 }
 
+void ms_operand_to_base(const ms_operators *ops, ms_operand *operand)
+{
+    ms_part part = ms_object_part(&operand->object);
+    if (!operand->has_address || !part.type || operand->bitfield.bit_size ||
+        ms_operand_value_type(ops, operand) ||
+        !ms_value_find_base(&part, ops->scope->memory->platform, &part))
+        return;
+    operand->object.range = ms_part_range(&part);
+    operand->object.type = part.type;
+}
+
 void ms_operand_unwrap(const ms_operators *ops, ms_operand *operand)
 {
     const ms_value_type *value = ms_operand_value_type(ops, operand);
@@ -31,6 +42,7 @@ ms_error *ms_operand_contents(const ms_operators *ops, ms_operand *operand,
 
 ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method)
 {
+    ms_operand_to_base(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
     if (value && value->method && strcmp(method, value->method) == 0)
         return ms_operand_contents(ops, operand, value);

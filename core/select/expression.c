@@ -20,9 +20,9 @@
 
 enum {
     NESTING_LIMIT = 200,
-    /* Each step formats the path so far, and each dot is tried as part of a name. */
+    /* Each step formats the path so far, and each one may be part of a name. */
     LENGTH_LIMIT = 16384,
-    DOTS_IN_A_NAME = 16,
+    PARTS_IN_A_NAME = 16,
 };
 
 typedef struct {
@@ -108,31 +108,74 @@ static ms_error *try_variable(parser *p, size_t length, ms_operand *out)
     return NULL;
 }
 
-/* A dot may be part of the name: "main.c::count", the symbol "count.0", a split local "point.x". */
+/* The length of a ".member" or an "[index]" at `at`, or 0. */
+static size_t part_length(const char *at)
+{
+    if (*at == '.')
+        return name_length(at + 1) ? 1 + name_length(at + 1) : 0;
+    size_t digits = *at == '[' ? strspn(at + 1, "0123456789") : 0;
+    return digits && at[1 + digits] == ']' ? digits + 2 : 0;
+}
+
+/* A name with the number that tells it from its namesakes: "tick::calls#2". */
+static size_t variable_length(const char *at)
+{
+    size_t length = name_length(at);
+    size_t digits = length && at[length] == '#' ? strspn(at + length + 1, "0123456789") : 0;
+    return digits ? length + 1 + digits : length;
+}
+
+/* A local that the compiler split hides a global, though no local has just its first word. */
+static size_t split_local_length(const parser *p, size_t whole)
+{
+    const ms_frame *frame = ms_snapshot_selected_frame(p->ops.scope->layout);
+    for (size_t i = 0; frame && whole && i < frame->local_count; i++) {
+        const char *name = frame->locals[i].name;
+        if (ms_starts_with(p->at, name) && strlen(name) >= whole && !is_word(p->at[strlen(name)]))
+            return strlen(name);
+    }
+    return whole;
+}
+
+/* Tries the name, and then the name with each further part. Gives the first error. */
+static ms_error *try_with_parts(parser *p, size_t length, ms_operand *out)
+{
+    ms_error *first = try_variable(p, length, out);
+    for (unsigned parts = 0; first && parts < PARTS_IN_A_NAME && part_length(p->at + length);
+         parts++) {
+        length += part_length(p->at + length);
+        ms_error *error = try_variable(p, length, out);
+        ms_error_free(error ? error : MS_TAKE(first));
+    }
+    return first;
+}
+
+/*
+ * More than a word may be part of the name: "main.c::count", the symbol "count.0", and the parts of
+ * a variable that the compiler split, "point.x" and "levels[6]".
+ */
 static ms_error *parse_variable(parser *p, ms_operand *out)
 {
-    size_t qualifiers = 0, length = name_length(p->at);
+    size_t qualifiers = 0, length = variable_length(p->at);
     /* The compiler's own: "guard variable for f::x", "vtable for X". */
     if (p->at[length] == ' ' && strstr(p->at, " for "))
         return try_variable(p, strcspn(p->at, "+"), out);
     for (size_t more; (more = file_qualifier_length(p->at + qualifiers));)
         qualifiers += more;
     ms_error *first = NULL;
-    if (qualifiers && !(first = try_variable(p, qualifiers + name_length(p->at + qualifiers), out)))
+    if (qualifiers)
+        first = try_with_parts(p, qualifiers + variable_length(p->at + qualifiers), out);
+    if (qualifiers && !first)
         return NULL;
-    for (unsigned dots = 0; length && dots <= DOTS_IN_A_NAME; dots++) {
-        ms_error *error = try_variable(p, length, out);
-        if (!error) {
-            ms_error_free(first);
-            return NULL;
-        }
-        if (first)
-            ms_error_free(error);
-        else
-            first = error;
-        size_t more = p->at[length] == '.' ? name_length(p->at + length + 1) : 0;
-        length = more ? length + 1 + more : 0;
+    ms_error *error = length ? try_with_parts(p, split_local_length(p, length), out) : NULL;
+    if (length && !error) {
+        ms_error_free(first);
+        return NULL;
     }
+    if (first)
+        ms_error_free(error);
+    else
+        first = error;
     return first ? first : unexpected(p);
 }
 
@@ -204,6 +247,7 @@ static ms_error *parse_key(parser *p, const ms_value_type *map, ms_operand *oper
 
 static ms_error *parse_subscript(parser *p, ms_operand *operand)
 {
+    ms_operand_to_base(&p->ops, operand);
     const ms_value_type *map = ms_operand_value_type(&p->ops, operand);
     uint64_t index = 0;
     if (ms_value_is(map, MS_VALUE_MAP) && *p->at != '#') {

@@ -217,6 +217,7 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
 
 ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index)
 {
+    ms_operand_to_base(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
     if (ms_value_is_container(value))
         return ms_operand_element(ops, operand, value, index);
@@ -239,6 +240,7 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
 
 ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
 {
+    ms_operand_to_base(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
     if (ms_value_is(value, MS_VALUE_VARIANT))
         return ms_operand_contents(ops, operand, value);

@@ -52,6 +52,8 @@ ms_error *ms_operand_step(const ms_operators *ops, ms_operand *operand, const ms
 
 /* containers.c. Null for a plain value. */
 const ms_value_type *ms_operand_value_type(const ms_operators *ops, const ms_operand *operand);
+/* Turns a class into the container, variant or smart pointer that it derives from, if any. */
+void ms_operand_to_base(const ms_operators *ops, ms_operand *operand);
 /* Turns a smart pointer into its raw pointer, and a wrapper into what it wraps. */
 void ms_operand_unwrap(const ms_operators *ops, ms_operand *operand);
 /* Turns a variant into its contents. */

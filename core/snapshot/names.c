@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/elf/companions.h"
+
 enum {
     CHOICES_SHOWN = 6,
 };
@@ -342,11 +344,26 @@ ms_error *ms_find_type(const ms_snapshot *snapshot, const char *name, const ms_t
     return NULL;
 }
 
-ms_error *ms_complete_type(const ms_snapshot *snapshot, const ms_type *type, const ms_type **out)
+static ms_error *list_companions(const ms_snapshot *snapshot, ms_companions *out)
 {
-    *out = type;
-    if (!type->is_opaque)
-        return NULL;
+    MS_AUTO(ms_array_free) ms_module_order order = {0};
+    MS_TRY(ms_modules_in_order(snapshot, &order));
+    MS_EACH (loaded, &order)
+        MS_TRY(MS_APPEND(out, (*loaded)->module));
+    return NULL;
+}
+
+ms_error *ms_snapshot_link_modules(const ms_snapshot *snapshot)
+{
+    MS_AUTO(ms_array_free) ms_companions modules = {0};
+    MS_TRY(list_companions(snapshot, &modules));
+    return ms_modules_run_together(&modules);
+}
+
+/* For a file that does not say which definition is whose: the one that its modules agree on. */
+static ms_error *complete_by_name(const ms_snapshot *snapshot, const ms_type *type,
+                                  const ms_type **out)
+{
     const ms_type *agreed = NULL;
     MS_EACH (loaded, &snapshot->modules) {
         const ms_type *found = NULL;
@@ -359,6 +376,25 @@ ms_error *ms_complete_type(const ms_snapshot *snapshot, const ms_type *type, con
             return NULL;
         agreed = agreed ? agreed : found;
     }
-    *out = agreed ? agreed : type;
+    *out = agreed;
+    return NULL;
+}
+
+ms_error *ms_complete_type(const ms_snapshot *snapshot, const ms_type *type, const ms_type **out)
+{
+    *out = type;
+    if (!type->is_opaque)
+        return NULL;
+    const ms_type *found = NULL;
+    MS_AUTO(ms_array_free) ms_companions modules = {0};
+    if (type->declaration) {
+        MS_TRY(list_companions(snapshot, &modules));
+        MS_TRY(ms_find_definition(&modules, type, &found));
+    } else if (type->is_looked_up) {
+        found = ms_type_pointee(type);
+    } else if (type->canonical->kind != MS_TYPE_BYTES) {
+        MS_TRY(complete_by_name(snapshot, type, &found));
+    }
+    *out = found ? found : type;
     return NULL;
 }

@@ -36,7 +36,9 @@ ms_error *ms_format_global(const ms_snapshot *snapshot, const ms_loaded_module *
 /* A built-in type, or one from the debug info. A miss is MS_ERROR_NOT_FOUND. */
 ms_error *ms_find_type(const ms_snapshot *snapshot, const char *name, const ms_type **out);
 
-/* The definition of an opaque type, if the modules agree on one; otherwise `type` itself. */
+/* Lets its modules ask each other for types: see core/elf/companions.h. */
+ms_error *ms_snapshot_link_modules(const ms_snapshot *snapshot);
+/* The definition of an opaque type, if another module offers one; otherwise `type` itself. */
 ms_error *ms_complete_type(const ms_snapshot *snapshot, const ms_type *type, const ms_type **out);
 
 /* Whether `wanted` is the module's name or path, or its name without a version: "libc.so". */

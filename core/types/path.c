@@ -78,14 +78,19 @@ static bool is_hidden(const ms_step *member)
                              found.offset == member->number);
 }
 
+void ms_step_format_member(ms_text *out, const ms_step *member)
+{
+    if (is_hidden(member))
+        ms_text_format(out, "%s::", member->base->canonical->name);
+    ms_text_add(out, member->name);
+}
+
 static void add_member(printer *p, const ms_step *step)
 {
     ms_text_add(p->out, p->owes_dereference ? "->" : ".");
     p->owes_dereference = false;
     p->last_step = p->out->length;
-    if (is_hidden(step))
-        ms_text_format(p->out, "%s::", step->base->canonical->name);
-    ms_text_add(p->out, step->name);
+    ms_step_format_member(p->out, step);
     if (step->kind == MS_STEP_METHOD)
         ms_text_add(p->out, "()");
 }

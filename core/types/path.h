@@ -68,5 +68,8 @@ size_t ms_path_format_from(ms_text *out, const ms_object *root, const ms_path *p
 /* Appends it so that a postfix operator can follow. Returns whether that took parentheses. */
 bool ms_path_format_operand(ms_text *out, const ms_path *path);
 
+/* Appends the name of a member, after that of its base if the name alone means something else. */
+void ms_step_format_member(ms_text *out, const ms_step *member);
+
 /* Appends the whole of a named object: "config", "*head", "samples@64". */
 void ms_object_format(ms_text *out, const ms_object *object);

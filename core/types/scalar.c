@@ -5,6 +5,10 @@
 #include <math.h>
 #include <stdio.h>
 
+enum {
+    QUAD_DIGITS = 36, /* tell any two quads apart */
+};
+
 bool ms_type_is_scalar(const ms_type *type)
 {
     return type->kind >= MS_TYPE_BOOL && type->kind <= MS_TYPE_POINTER && type->size &&
@@ -15,12 +19,13 @@ static unsigned __int128 wide_integer(const ms_scalar *scalar)
 {
     size_t size = scalar->type->size;
     unsigned bits = scalar->bit_size ? scalar->bit_size : (unsigned)size * 8;
+    bool big_endian = scalar->platform.big_endian != scalar->type->is_reversed;
     unsigned __int128 value = 0;
     if (scalar->bit_size)
         value = ms_decode_bits(scalar->platform, scalar->bytes, scalar->bit_offset, bits);
     else
         for (size_t i = 0; i < size; i++)
-            value = value << 8 | scalar->bytes[scalar->platform.big_endian ? i : size - 1 - i];
+            value = value << 8 | scalar->bytes[big_endian ? i : size - 1 - i];
     if (scalar->type->is_signed && bits && bits < 128 && (value >> (bits - 1)) & 1)
         value |= ~(unsigned __int128)0 << bits;
     return value;
@@ -96,6 +101,19 @@ static void format_enum(ms_text *out, const ms_scalar *scalar)
     }
 }
 
+/* The debugger may have set a locale with a decimal comma. Returns what to go back to. */
+static locale_t use_plain_locale(void)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return plain ? uselocale(plain) : plain;
+}
+
+static void restore_locale(locale_t before)
+{
+    if (before)
+        freelocale(uselocale(before));
+}
+
 static bool reads_back(const char *digits, long double value, ms_float_format format)
 {
     if (format == MS_FLOAT_DOUBLE)
@@ -112,8 +130,7 @@ void ms_format_float(ms_text *out, long double value, ms_float_format format)
         ms_text_add(out, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
         return;
     }
-    /* The debugger may have set a locale with a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), before = uselocale(plain);
+    locale_t before = use_plain_locale();
     char digits[48];
     int precision = 1;
     for (; precision < 24; precision++) {
@@ -124,17 +141,51 @@ void ms_format_float(ms_text *out, long double value, ms_float_format format)
     /* 100 reads better than 1e+02. */
     if (strstr(digits, "e+") && fabsl(value) < 1e15L)
         snprintf(digits, sizeof digits, "%.0Lf", strtold(digits, NULL));
-    uselocale(before);
-    if (plain)
-        freelocale(plain);
+    restore_locale(before);
     ms_text_add(out, digits);
+}
+
+/* For a quad that a long double cannot hold. False for any other value. */
+static bool format_long_quad(ms_text *out, const ms_scalar *scalar)
+{
+#if __HAVE_FLOAT128
+    if (scalar->type->float_format != MS_FLOAT_QUAD)
+        return false;
+    union {
+        unsigned __int128 bits;
+        _Float128 value;
+    } quad = {wide_integer(scalar)};
+    if (quad.value == real(scalar) || isnan(real(scalar)))
+        return false;
+    locale_t before = use_plain_locale();
+    char digits[64], format[16];
+    for (int precision = 1; precision <= QUAD_DIGITS; precision++) {
+        snprintf(format, sizeof format, "%%.%dg", precision);
+        strfromf128(digits, sizeof digits, format, quad.value);
+        if (strtof128(digits, NULL) == quad.value)
+            break;
+    }
+    restore_locale(before);
+    ms_text_add(out, digits);
+    return true;
+#else
+    (void)out;
+    (void)scalar;
+    return false;
+#endif
+}
+
+static void format_real(ms_text *out, const ms_scalar *scalar)
+{
+    if (!format_long_quad(out, scalar))
+        ms_format_float(out, real(scalar), scalar->type->float_format);
 }
 
 void ms_format_scalar(ms_text *out, const ms_scalar *scalar)
 {
     const ms_type *type = scalar->type;
     if (type->kind == MS_TYPE_FLOAT)
-        ms_format_float(out, real(scalar), type->float_format);
+        format_real(out, scalar);
     else if (type->kind == MS_TYPE_ENUM)
         format_enum(out, scalar);
     else if (type->kind == MS_TYPE_POINTER)

@@ -170,9 +170,9 @@ const ms_type *ms_type_innermost(const ms_type *type)
 bool ms_type_is_numeric_array(const ms_type *type)
 {
     const ms_type *element = ms_type_innermost(type);
-    return element != type &&
-           (element->kind == MS_TYPE_FLOAT || (element->kind == MS_TYPE_INT && !element->is_char &&
-                                               element->size <= sizeof(uint64_t)));
+    bool is_plain_integer = element->kind == MS_TYPE_INT && !element->is_char &&
+                            !element->is_reversed && element->size <= sizeof(uint64_t);
+    return element != type && (element->kind == MS_TYPE_FLOAT || is_plain_integer);
 }
 
 /* The rest of `name` after "Base::", or null. */
@@ -201,8 +201,10 @@ static unsigned count_members(const ms_type *record, const char *name, ms_member
             if (member->name || member->is_base != bases)
                 continue;
             const char *rest = after_base(member, name);
-            ms_member inner;
+            ms_member inner = {.type = member->type};
             unsigned matches = count_members(member->type, rest ? rest : name, &inner);
+            if (!matches && bases && strcmp(member->type->canonical->name, name) == 0)
+                matches = 1;
             if (matches) {
                 *out = inner;
                 out->offset += member->offset;

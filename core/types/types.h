@@ -67,6 +67,7 @@ struct ms_type {
     bool is_char;      /* plain `char`, whose arrays are text; not signed or unsigned char */
     bool is_reference; /* a C++ reference */
     bool is_opaque;    /* only declared here: no size and no members */
+    bool is_reversed;  /* an integer or enum in the byte order that the target does not have */
     /* It has virtual bases, which are left out of `members`: gaps are not known to be padding. */
     bool has_unplaced_bases;
     ms_float_format float_format;
@@ -74,6 +75,13 @@ struct ms_type {
     const ms_type *element;
     uint64_t count; /* 0 for a flexible array member */
     ms_type_link pointee;
+
+    /*
+     * For an opaque type. One from debug info has its declaration, which core/elf can look up. One
+     * from a snapshot file has the answer as its `pointee`, unless the file is too old for that.
+     */
+    const struct ms_declaration *declaration;
+    bool is_looked_up;
 
     const ms_member *members; /* by offset; a union's in source order */
     uint32_t member_count;
@@ -131,7 +139,7 @@ static inline bool ms_type_is_text(const ms_type *type)
 
 /* The innermost element of an array of any rank; any other type itself. */
 const ms_type *ms_type_innermost(const ms_type *type);
-/* Whether it is an array, of any rank, of floats or of integers up to 64 bits, and not text. */
+/* Whether it is an array, of any rank, of floats or plain integers up to 64 bits, and not text. */
 bool ms_type_is_numeric_array(const ms_type *type);
 
 /* The bytes that a member touches, from its offset. */
@@ -141,7 +149,8 @@ static inline uint64_t ms_member_size(const ms_member *member)
 }
 
 /*
- * Looks through anonymous members and bases, as the language does. `name` may be `Base::field`.
+ * Looks through anonymous members and bases, as the language does. `name` may be `Base::field`, or
+ * `Base` for the whole of a base.
  * `out` gets a copy whose offset counts from `record`. False if there is none, or several tie.
  */
 bool ms_type_find_member(const ms_type *record, const char *name, ms_member *out);

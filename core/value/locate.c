@@ -8,8 +8,11 @@ bool ms_value_part_at(const ms_part *part, ms_space *space, uint64_t address, ms
         *out = contents;
         return true;
     }
-    return part->type->kind != MS_TYPE_UNION && !ms_value_is_sound_variant(part, space) &&
-           ms_part_child_at(part, address, out);
+    if (part->type->kind == MS_TYPE_UNION || ms_value_is_sound_variant(part, space) ||
+        !ms_part_child_at(part, address, out))
+        return false;
+    ms_value_name_base(out, space->platform);
+    return true;
 }
 
 /* Goes down to the next part that a path can end at. If there is none, it changes nothing. */

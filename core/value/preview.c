@@ -7,6 +7,7 @@
 
 enum {
     TEXT_LIMIT = 32,
+    BYTE_LIMIT = 16,
     DEPTH_LIMIT = 3,
     EXACT_WIDTH = 200,
     EXACT_TEXT_LIMIT = 4096,
@@ -49,14 +50,14 @@ static bool next_item(writer *w, bool *is_first)
     return fits;
 }
 
-/* Those of bases and anonymous structs come in line. False once there is no more room. */
+/* Those of bases and anonymous members come in line. False once there is no more room. */
 static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
 {
     for (uint64_t i = 0; i < ms_part_count(whole); i++) {
         ms_part part = ms_part_child(whole, i);
         const char *name = part.step.name;
         if (part.step.kind == MS_STEP_INLINE) {
-            if (part.type->kind == MS_TYPE_STRUCT && !add_parts(w, &part, is_first))
+            if (ms_type_is_record(part.type) && !add_parts(w, &part, is_first))
                 return false;
             continue;
         }
@@ -65,7 +66,10 @@ static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
         if (!next_item(w, is_first))
             return false;
         if (name) {
-            ms_text_add_name(w->out, name);
+            MS_AUTO(ms_text_free) ms_text member = {0};
+            ms_step_format_member(&member, &part.step);
+            w->out->failed |= member.failed;
+            ms_text_add_name(w->out, ms_text_string(&member));
             ms_text_add(w->out, " = ");
         }
         if (!part.bit_size || !add_scalar(w->out, w->memory, &part))
@@ -78,12 +82,24 @@ static void add_aggregate(writer *w, const ms_type *type, uint64_t address)
 {
     bool is_first = true;
     ms_text_add(w->out, "{");
-    if (++w->depth > DEPTH_LIMIT || (type->kind != MS_TYPE_ARRAY && type->kind != MS_TYPE_STRUCT))
+    if (++w->depth > DEPTH_LIMIT || (type->kind != MS_TYPE_ARRAY && !ms_type_is_record(type)))
         ms_text_add(w->out, "...");
     else
         add_parts(w, &(ms_part){type, address}, &is_first);
     w->depth--;
     ms_text_add(w->out, "}");
+}
+
+static void add_bytes(writer *w, uint64_t address, uint64_t size)
+{
+    uint8_t bytes[BYTE_LIMIT];
+    if (!ms_space_read(w->memory, address, bytes, ms_min(size, sizeof bytes))) {
+        ms_text_add(w->out, "?");
+        return;
+    }
+    for (size_t i = 0; i < ms_min(size, sizeof bytes); i++)
+        ms_text_format(w->out, "%s%02x", i ? " " : "<", bytes[i]);
+    ms_text_add(w->out, size > sizeof bytes ? " ...>" : ">");
 }
 
 static void add_container(writer *w, const ms_type *type, const ms_value_type *container,
@@ -141,6 +157,8 @@ static void add_value(writer *w, const ms_type *type, uint64_t address)
         add_container(w, type, value, address);
     } else if (value) {
         add_contents(w, value, address);
+    } else if (type->kind == MS_TYPE_BYTES && type->size) {
+        add_bytes(w, address, type->size);
     } else {
         add_aggregate(w, type, address);
     }
@@ -157,6 +175,12 @@ void ms_preview(ms_text *out, const ms_memory *memory, const ms_type *type, uint
 {
     ms_memory_space saved = ms_memory_as_space(memory);
     ms_preview_in(out, &saved.space, type, address, width);
+}
+
+bool ms_preview_bitfield(ms_text *out, const ms_memory *memory, const ms_part *part)
+{
+    ms_memory_space saved = ms_memory_as_space(memory);
+    return part->bit_size && add_scalar(out, &saved.space, part);
 }
 
 void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address)

@@ -62,6 +62,43 @@ bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other
     return true;
 }
 
+static unsigned count_bases(const ms_part *part, ms_platform platform, ms_part *out)
+{
+    unsigned count = 0;
+    for (uint32_t i = 0; i < part->type->member_count; i++) {
+        if (!part->type->members[i].is_base)
+            continue;
+        ms_part base = ms_part_child(part, i);
+        if (ms_value_type_of(base.type, platform)) {
+            *out = base;
+            count++;
+        } else {
+            count += count_bases(&base, platform, out);
+        }
+    }
+    return count;
+}
+
+bool ms_value_find_base(const ms_part *part, ms_platform platform, ms_part *out)
+{
+    ms_part base;
+    if (count_bases(part, platform, &base) != 1)
+        return false;
+    *out = base;
+    return true;
+}
+
+void ms_value_name_base(ms_part *part, ms_platform platform)
+{
+    ms_part unused;
+    ms_step *step = &part->step;
+    if (step->kind != MS_STEP_INLINE || step->base != part->type ||
+        !ms_value_type_of(part->type, platform) ||
+        count_bases(&(ms_part){step->owner}, platform, &unused) < 2)
+        return;
+    *step = (ms_step){MS_STEP_MEMBER, part->type->canonical->name, step->number, step->owner};
+}
+
 bool ms_value_is_sound_variant(const ms_part *part, ms_space *space)
 {
     const ms_value_type *value = ms_value_type_of(part->type, space->platform);

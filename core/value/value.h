@@ -91,6 +91,14 @@ uint64_t ms_value_count_address(const ms_value_type *value, ms_space *space, uin
  */
 bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other, ms_part *out);
 
+/*
+ * A class goes by the container, variant or smart pointer that it derives from: `stack[1]`. Finds
+ * that base, unless there is none or there are several. `out` may be `part`.
+ */
+bool ms_value_find_base(const ms_part *part, ms_platform platform, ms_part *out);
+/* Gives a step into one of several such bases the name of that base. Leaves other steps alone. */
+void ms_value_name_base(ms_part *part, ms_platform platform);
+
 /* Whether `part` is a variant whose bytes make sense. Its plain fields are then never shown. */
 bool ms_value_is_sound_variant(const ms_part *part, ms_space *space);
 

@@ -164,6 +164,10 @@ static void a_functions_stem_is_its_last_name(void **state)
         {"(anonymous namespace)::helper(int)", "helper"},
         {"void ns::(anonymous namespace)::helper<int>()", "helper"},
         {"Pool::operator new(unsigned long)", "operator new"},
+        {"Foo<int>::bar", "bar"},
+        {"ns::Foo<std::pair<int, int> >::bar<long>(int) const", "bar"},
+        {"std::vector<int> make<int>(int)", "make"},
+        {"Foo<int>::operator<(int)", "operator"},
         {"", ""},
     };
     for (size_t i = 0; i < MS_COUNT(names); i++)

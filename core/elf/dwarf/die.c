@@ -1,5 +1,5 @@
 /* Reading one DIE's attributes, and walking a tree of them. */
-#include "core/elf/dwarf/dwarf.h"
+#include "core/elf/dwarf/die_types.h"
 #include "core/elf/source_names.h"
 
 void ms_die_first_child(Dwarf_Die *parent, Dwarf_Die *out)
@@ -98,6 +98,24 @@ const char *ms_die_file(Dwarf_Die *die)
             break;
     }
     return file;
+}
+
+static const char *producer_of(Dwarf_Die *root)
+{
+    Dwarf_Attribute found;
+    return dwarf_formstring(dwarf_attr(root, DW_AT_producer, &found));
+}
+
+const char *ms_die_producer(ms_dwarf *dwarf, Dwarf_Die *die)
+{
+    Dwarf_Die root;
+    const char *producer = dwarf_diecu(die, &root, NULL, NULL) ? producer_of(&root) : NULL;
+    /* Type units and partial units name none, so that of the first real unit stands in. */
+    if (!producer)
+        ms_error_free(ms_dwarf_load_units(dwarf));
+    for (ms_unit *unit = dwarf->units; unit && !producer; unit = unit->hh.next)
+        producer = producer_of(&unit->die);
+    return producer ? producer : "";
 }
 
 static ms_error *walk(Dwarf_Die *parent, Dwarf_Die *function, ms_die_visitor *visit, void *context,

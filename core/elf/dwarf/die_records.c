@@ -9,6 +9,7 @@ typedef struct {
     MS_ARRAY(ms_member) members;
     MS_ARRAY(ms_type_link) arguments;
     bool has_unplaced_bases;
+    bool is_reversed; /* its scalars have the byte order that the target does not have */
     bool is_broken;
 } layout;
 
@@ -60,15 +61,69 @@ static ms_error *make_bytes(layout *l, ms_member *member, uint64_t size)
     return ms_types_add(l->builder->dwarf->types, &bytes, &member->type);
 }
 
-static ms_error *place_bits(layout *l, ms_member *member, uint64_t position, uint64_t bits)
+static bool fits(const layout *l, const ms_member *member)
 {
-    ms_type_kind kind = member->type->kind;
-    if ((kind != MS_TYPE_INT && kind != MS_TYPE_BOOL && kind != MS_TYPE_ENUM) || bits > 64 ||
-        bits > member->type->size * 8)
-        return make_bytes(l, member, (position % 8 + bits + 7) / 8);
-    member->bit_offset = position % 8;
-    member->bit_size = (uint8_t)bits;
-    return NULL;
+    uint64_t size = l->builder->type.size;
+    return member->offset <= size && ms_member_size(member) <= size - member->offset;
+}
+
+static ms_error *append(layout *l, ms_member member)
+{
+    l->is_broken |= !fits(l, &member) || member.type->kind == MS_TYPE_VOID ||
+                    member.type->kind == MS_TYPE_FUNCTION;
+    return MS_APPEND(&l->members, member);
+}
+
+static ms_error *append_bytes(layout *l, const char *name, const ms_type *type, ms_range bytes)
+{
+    if (bytes.start >= bytes.end)
+        return NULL;
+    ms_member member = {name, type, bytes.start};
+    MS_TRY(make_bytes(l, &member, ms_range_size(bytes)));
+    return append(l, member);
+}
+
+static ms_error *append_bitfield(layout *l, ms_member member, uint64_t position, uint64_t bits)
+{
+    ms_type_kind kind = member.type->kind;
+    uint64_t first = position % 8, end = position + bits;
+    if ((kind == MS_TYPE_INT || kind == MS_TYPE_BOOL || kind == MS_TYPE_ENUM) && bits <= 64 &&
+        bits <= member.type->size * 8 && (!l->is_reversed || first + bits <= 8)) {
+        /* The other byte order also counts bits from the other end. */
+        member.bit_offset = (uint8_t)(l->is_reversed ? 8 - first - bits : first);
+        member.bit_size = (uint8_t)bits;
+        return append(l, member);
+    }
+    /* It cannot be decoded. A byte that it shares may change for its neighbour, so has no name. */
+    ms_range own = {(position + 7) / 8, end / 8};
+    MS_TRY(append_bytes(l, NULL, member.type, (ms_range){position / 8, own.start}));
+    MS_TRY(append_bytes(l, member.name, member.type, own));
+    return append_bytes(l, NULL, member.type,
+                        (ms_range){ms_max(own.start, own.end), (end + 7) / 8});
+}
+
+/* GCC marks the types of a record's numbers as reversed, but neither the record nor its enums. */
+static bool has_reversed_member(ms_dwarf *dwarf, Dwarf_Die *member)
+{
+    Dwarf_Die type = *member;
+    for (int i = 0;
+         i < MS_DWARF_RANK_LIMIT && ms_die_type(&type, &type) && ms_die_peel(&type, true); i++)
+        if (dwarf_tag(&type) != DW_TAG_array_type)
+            return dwarf_hasattr(&type, DW_AT_endianity) && ms_die_is_reversed(dwarf, &type);
+    return false;
+}
+
+static ms_error *reverse_enum(layout *l, ms_member *member)
+{
+    const ms_type *element = ms_type_innermost(member->type);
+    if (element->kind != MS_TYPE_ENUM || element->size == 1 || element->is_reversed)
+        return NULL;
+    if (element != member->type)
+        return make_bytes(l, member, member->type->size);
+    ms_type reversed = *element;
+    reversed.is_reversed = true;
+    reversed.canonical = NULL;
+    return ms_types_add(l->builder->dwarf->types, &reversed, &member->type);
 }
 
 /* A base's size counts its virtual bases and its tail padding, which it does not bring along. */
@@ -83,12 +138,6 @@ static ms_error *trim_base(layout *l, ms_member *base)
         trimmed.size = ms_max(trimmed.size, member->offset + ms_member_size(member));
     }
     return ms_types_add(l->builder->dwarf->types, &trimmed, &base->type);
-}
-
-static bool fits(const layout *l, const ms_member *member)
-{
-    uint64_t size = l->builder->type.size;
-    return member->offset <= size && ms_member_size(member) <= size - member->offset;
 }
 
 static ms_error *add_member(layout *l, Dwarf_Die *die, bool is_base)
@@ -117,14 +166,14 @@ static ms_error *add_member(layout *l, Dwarf_Die *die, bool is_base)
         member.name = "_vptr";
 
     if (bits)
-        MS_TRY(place_bits(l, &member, position, bits));
-    else if (is_base && member.type->member_count &&
-             (member.type->has_unplaced_bases || !fits(l, &member)))
+        return append_bitfield(l, member, position, bits);
+    if (l->is_reversed)
+        MS_TRY(reverse_enum(l, &member));
+    if (is_base && member.type->member_count &&
+        (member.type->has_unplaced_bases || !fits(l, &member)))
         MS_TRY(trim_base(l, &member));
     l->has_unplaced_bases |= is_base && member.type->has_unplaced_bases;
-    l->is_broken |= !fits(l, &member) || member.type->kind == MS_TYPE_VOID ||
-                    member.type->kind == MS_TYPE_FUNCTION;
-    return MS_APPEND(&l->members, member);
+    return append(l, member);
 }
 
 static ms_error *add_argument(layout *l, Dwarf_Die *die)
@@ -156,7 +205,7 @@ static ms_error *add_child(layout *l, Dwarf_Die *child)
     }
 }
 
-/* A member whose type is defined in another module reaches up to whatever comes next. */
+/* A member whose type has no known definition reaches up to whatever comes next. */
 static ms_error *size_opaque_member(layout *l, ms_member *member, bool is_union)
 {
     uint64_t end = l->has_unplaced_bases ? UINT64_MAX : l->builder->type.size;
@@ -194,6 +243,9 @@ ms_error *ms_build_record(ms_type_builder *builder)
     }
     MS_AUTO(free_layout) layout l = {.builder = builder};
     Dwarf_Die child;
+    MS_EACH_CHILD(&child, builder->die)
+    l.is_reversed |=
+        dwarf_tag(&child) == DW_TAG_member && has_reversed_member(builder->dwarf, &child);
     MS_EACH_CHILD(&child, builder->die)
     MS_TRY(add_child(&l, &child));
     /* GCC describes a transparent union without its members. */

@@ -1,6 +1,9 @@
 /* The memo of built types, and the types that derive from another: typedefs, pointers, arrays. */
 #include "core/elf/dwarf/die_types.h"
 
+#include "core/elf/dwarf/definitions.h"
+#include "core/types/libstdcxx_string.h"
+
 typedef struct ms_built_type {
     const void *key;
     const ms_type *type; /* null while it is being built */
@@ -228,10 +231,65 @@ static ms_error *make(ms_type_builder *b, bool descend, const ms_type **out)
 }
 
 static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_type **out,
+                       unsigned *height);
+
+static ms_error *build_declared(ms_type_builder *b, const ms_type **out)
+{
+    ms_dwarf *dwarf = b->dwarf;
+    ms_declaration declaration = {dwarf, *b->die};
+    Dwarf_Die definition;
+    MS_TRY(ms_declaration_find_own(&declaration, &definition));
+    if (definition.addr)
+        return build(dwarf, definition, b->level + 1, out, &b->height);
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_die_add_type_name(dwarf, b->die, &name);
+    MS_TRY(ms_text_check(&name));
+    MS_TRY(ms_types_libstdcxx_string(dwarf->types, ms_text_string(&name), dwarf->module->platform,
+                                     out));
+    if (*out) {
+        b->height = 3; /* the string, its union and the array in that */
+        return NULL;
+    }
+    b->type.declaration = ms_arena_copy(dwarf->arena, &declaration, sizeof declaration);
+    return b->type.declaration ? make(b, true, out) : &ms_no_memory;
+}
+
+/*
+ * Clang rounds the size of a small atomic struct up to a power of two, and DWARF does not say so.
+ * The limit is 16 bytes on 64-bit processors, and 4 or more on others.
+ */
+static ms_error *build_atomic(ms_type_builder *b, const ms_type **out)
+{
+    MS_TRY(build_part(b, b->die, out));
+    b->height--;
+    ms_type padded = **out;
+    if (!ms_type_is_record(&padded) || padded.size > 16 || !(padded.size & (padded.size - 1)) ||
+        !strstr(ms_die_producer(b->dwarf, b->die), "clang"))
+        return NULL;
+    padded.canonical = NULL;
+    while (padded.size & (padded.size - 1))
+        padded.size++;
+    if (padded.size > 4 && b->dwarf->module->platform.pointer_size < 8)
+        padded = (ms_type){.kind = MS_TYPE_BYTES, .name = padded.name, .is_opaque = true};
+    return ms_types_add(b->dwarf->types, &padded, out);
+}
+
+/* Steps through qualifiers, but stops at _Atomic. False on reaching void. */
+static bool peel_to_atomic(Dwarf_Die *die)
+{
+    Dwarf_Die plain = *die;
+    if (!ms_die_peel(&plain, false))
+        return false;
+    while (die->addr != plain.addr && dwarf_tag(die) != DW_TAG_atomic_type)
+        ms_die_type(die, die);
+    return true;
+}
+
+static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_type **out,
                        unsigned *height)
 {
     *height = 0;
-    if (!ms_die_peel(&die, false))
+    if (!peel_to_atomic(&die))
         return void_type(dwarf, out);
     ms_type_builder b = {.dwarf = dwarf, .die = &die, .level = level};
     ms_built_type *built;
@@ -244,18 +302,16 @@ static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_
         built->key = die.addr;
         HASH_ADD_PTR(dwarf->built_types, key, built);
         MS_TRY(ms_hash_check(&built->hh));
-        Dwarf_Die definition = {0};
-        ms_error *error = dwarf_hasattr(&die, DW_AT_declaration)
-                              ? ms_dwarf_find_definition(dwarf, &die, &definition)
-                              : NULL;
-        if (!error)
-            error = definition.addr ? build(dwarf, definition, level + 1, &built->type, &b.height)
-                                    : make(&b, true, &built->type);
+        const ms_type *type = NULL;
+        ms_error *error = dwarf_hasattr(&die, DW_AT_declaration)  ? build_declared(&b, &type)
+                          : dwarf_tag(&die) == DW_TAG_atomic_type ? build_atomic(&b, &type)
+                                                                  : make(&b, true, &type);
         /* Types are permanent, so discard one that was built after a swallowed error. */
         if (error || (error = ms_swallowed_check())) {
             HASH_DEL(dwarf->built_types, built);
             return error;
         }
+        built->type = type;
         built->height = b.height;
     }
     *out = built->type;
@@ -273,6 +329,21 @@ static ms_error *build_part(ms_type_builder *builder, Dwarf_Die *die, const ms_t
     return NULL;
 }
 
+/* Replaces an opaque class by the definition that another module has. */
+static ms_error *build_foreign(ms_type_builder *builder, const ms_type **type)
+{
+    ms_dwarf *owner;
+    Dwarf_Die definition;
+    unsigned height = 0;
+    MS_TRY(ms_declaration_find_foreign((*type)->declaration,
+                                       &builder->dwarf->module->contents->companions, false, &owner,
+                                       &definition));
+    if (owner)
+        MS_TRY(build(owner, definition, builder->level + 1, type, &height));
+    builder->height = (unsigned)ms_max(builder->height, height + 1);
+    return NULL;
+}
+
 /* A variable, member or element is a complete object. A base, or a pointer's target, may not be. */
 ms_error *ms_builder_part(ms_type_builder *builder, Dwarf_Die *die, const ms_type **out)
 {
@@ -280,6 +351,8 @@ ms_error *ms_builder_part(ms_type_builder *builder, Dwarf_Die *die, const ms_typ
     int tag = dwarf_tag(die);
     bool is_complete = tag == DW_TAG_variable || tag == DW_TAG_formal_parameter ||
                        tag == DW_TAG_member || tag == DW_TAG_array_type;
+    if ((is_complete || tag == DW_TAG_inheritance) && (*out)->is_opaque && (*out)->declaration)
+        return build_foreign(builder, out);
     return is_complete && (*out)->has_unplaced_bases ? ms_place_virtual_bases(builder, die, out)
                                                      : NULL;
 }
@@ -313,9 +386,21 @@ static void find_whole_shape(ms_dwarf *dwarf, Dwarf_Die *die, const ms_bound_rea
     }
 }
 
+/* Moves from a variable to its type, if that is a pointer. */
+static bool step_to_pointer(Dwarf_Die *die)
+{
+    Dwarf_Die type;
+    if (!ms_die_type(die, &type) || !ms_die_peel(&type, true) ||
+        dwarf_tag(&type) != DW_TAG_pointer_type)
+        return false;
+    *die = type;
+    return true;
+}
+
 bool ms_die_has_variable_length(ms_dwarf *dwarf, Dwarf_Die *variable)
 {
     Dwarf_Die die = *variable;
+    step_to_pointer(&die);
     ms_array_shape shape;
     find_whole_shape(dwarf, &die, NULL, &shape);
     return shape.is_variable;
@@ -325,11 +410,15 @@ ms_error *ms_dwarf_variable_length_type(ms_dwarf *dwarf, Dwarf_Die *variable,
                                         const ms_bound_reader *bounds, const ms_type **out)
 {
     Dwarf_Die die = *variable;
+    bool is_pointer = step_to_pointer(&die);
     ms_array_shape shape;
     find_whole_shape(dwarf, &die, bounds, &shape);
     *out = NULL;
     if (shape.is_variable)
         return NULL;
     MS_TRY(ms_dwarf_type_of(dwarf, &die, out));
-    return apply_shape(dwarf, &shape, out);
+    MS_TRY(apply_shape(dwarf, &shape, out));
+    return *out && is_pointer
+               ? ms_types_pointer_to(dwarf->types, *out, dwarf->module->platform, out)
+               : NULL;
 }

@@ -30,8 +30,9 @@ void ms_die_array_shape(ms_dwarf *dwarf, Dwarf_Die *array, const ms_bound_reader
 /* The type of a variable, member or other DIE that has one; void if it has none. */
 ms_error *ms_dwarf_type_of(ms_dwarf *dwarf, Dwarf_Die *die, const ms_type **out);
 ms_error *ms_dwarf_type(ms_dwarf *dwarf, Dwarf_Die *type, const ms_type **out);
+/* Whether it is a variable-length array, or a pointer to one. */
 bool ms_die_has_variable_length(ms_dwarf *dwarf, Dwarf_Die *variable);
-/* The type that a variable-length array has now. Null if `bounds` cannot tell. */
+/* The type that such a variable has now. Null if `bounds` cannot tell. */
 ms_error *ms_dwarf_variable_length_type(ms_dwarf *dwarf, Dwarf_Die *variable,
                                         const ms_bound_reader *bounds, const ms_type **out);
 
@@ -53,13 +54,16 @@ ms_error *ms_build_base_type(ms_type_builder *builder);
 ms_error *ms_build_enum(ms_type_builder *builder);
 ms_error *ms_build_record(ms_type_builder *builder);
 
+/* Whether GCC's scalar_storage_order gave a type the byte order that the target does not have. */
+bool ms_die_is_reversed(const ms_dwarf *dwarf, Dwarf_Die *type);
+/* The compiler of a DIE's unit, with the options that it recorded; "" if that is not known. */
+const char *ms_die_producer(ms_dwarf *dwarf, Dwarf_Die *die);
+
 /* Replaces `type`, that of the complete object `die`, by one that has its virtual bases too. */
 ms_error *ms_place_virtual_bases(ms_type_builder *builder, Dwarf_Die *die, const ms_type **type);
 
 /* Where a member starts, in bits from the start of its record. False if that is not a constant. */
 bool ms_die_member_position(Dwarf_Die *member, bool big_endian, uint64_t *out);
-/* The module's one definition of a type that is only declared here; a null `addr` if none. */
-ms_error *ms_dwarf_find_definition(ms_dwarf *dwarf, Dwarf_Die *declaration, Dwarf_Die *out);
 
 /*
  * Visits the largest members and elements of `type` that lie wholly inside `bytes`, each with its

@@ -71,7 +71,10 @@ static ms_error *size_array(placer *p, const ms_dwarf_variable *slot, ms_local *
     Dwarf_Die die = slot->die;
     const ms_type *type;
     MS_TRY(ms_dwarf_variable_length_type(p->dwarf, &die, &(ms_bound_reader){read_bound, p}, &type));
-    if (type && local->place == MS_LOCAL_IN_MEMORY && lies_in_frame(p, local->where, type->size))
+    if (local->type->kind == MS_TYPE_POINTER)
+        local->type = type ? type : local->type;
+    else if (type && local->place == MS_LOCAL_IN_MEMORY &&
+             lies_in_frame(p, local->where, type->size))
         local->type = type;
     else
         local->place = MS_LOCAL_UNAVAILABLE;

@@ -1,6 +1,7 @@
 /* Finding types by name, for users and for types that a unit only declares. */
 #include <xxhash.h>
 
+#include "core/elf/dwarf/definitions.h"
 #include "core/elf/dwarf/die_types.h"
 #include "core/elf/source_names.h"
 
@@ -13,6 +14,7 @@ enum {
 typedef struct candidate {
     Dwarf_Die die;
     bool is_local;
+    bool is_private; /* in an anonymous namespace */
     struct candidate *next;
 } candidate;
 
@@ -27,6 +29,7 @@ typedef enum {
     TYPEDEFS,
     TAGS,
     LOCAL_TYPES,
+    PUBLIC_TAGS, /* those of TAGS that another unit can name */
 } name_space;
 
 typedef struct answer {
@@ -34,12 +37,14 @@ typedef struct answer {
     name_space space;
     Dwarf_Die die; /* a null `addr` if there is none */
     bool is_ambiguous;
+    ms_namesakes *namesakes; /* for PUBLIC_TAGS */
     struct answer *next;
 } answer;
 
 typedef struct {
     ms_dwarf *dwarf;
     bool is_c, enter_functions;
+    bool is_private;
     ms_text key;
 } indexer;
 
@@ -72,7 +77,7 @@ static ms_error *add_candidate(indexer *x, Dwarf_Die *die, const char *name, boo
     candidate *added = ms_arena_alloc(dwarf->arena, sizeof *added);
     if (!added)
         return &ms_no_memory;
-    *added = (candidate){.die = *die, .is_local = is_local};
+    *added = (candidate){.die = *die, .is_local = is_local, .is_private = x->is_private};
     *(entry->last ? &entry->last->next : &entry->first) = added;
     entry->last = added;
     return NULL;
@@ -82,6 +87,12 @@ static ms_error *index_die(void *context, Dwarf_Die *die, Dwarf_Die *function, b
 {
     indexer *x = context;
     int tag = dwarf_tag(die);
+    if (tag == DW_TAG_namespace && !x->is_private && !dwarf_diename(die)) {
+        x->is_private = true;
+        ms_error *error = ms_die_walk(die, index_die, x);
+        x->is_private = false;
+        return error;
+    }
     *enter = tag == DW_TAG_namespace || tag == DW_TAG_module ||
              (ms_tag_is_record(tag) && !x->is_c) ||
              (x->enter_functions && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block));
@@ -114,6 +125,19 @@ static uint64_t mix(uint64_t hash, uint64_t value)
     return XXH3_64bits_withSeed(&value, sizeof value, hash);
 }
 
+/* Adds the tag of the record that a member is or leads to. Compilers spell arguments differently.
+ */
+static uint64_t mix_tag(uint64_t hash, Dwarf_Die member)
+{
+    for (int i = 0; i < MS_DIE_CHAIN_LIMIT && ms_die_type(&member, &member); i++) {
+        if (!ms_tag_is_record(dwarf_tag(&member)))
+            continue;
+        const char *name = dwarf_diename(&member);
+        return name ? XXH3_64bits_withSeed(name, strcspn(name, "<"), hash) : hash;
+    }
+    return hash;
+}
+
 /* A digest of a type's size and fields, cheaper than building it. 0 if it is only declared. */
 static uint64_t digest_layout(Dwarf_Die type, bool big_endian, int depth)
 {
@@ -128,12 +152,14 @@ static uint64_t digest_layout(Dwarf_Die type, bool big_endian, int depth)
     MS_EACH_CHILD(&child, &type)
     {
         int tag = dwarf_tag(&child);
-        if (depth || (tag != DW_TAG_member && tag != DW_TAG_enumerator) ||
+        if (depth ||
+            (tag != DW_TAG_member && tag != DW_TAG_enumerator && tag != DW_TAG_inheritance) ||
             dwarf_hasattr(&child, DW_AT_declaration) || dwarf_hasattr(&child, DW_AT_artificial))
             continue;
         const char *name = dwarf_diename(&child);
         if (name)
             digest = XXH3_64bits_withSeed(name, strlen(name), digest);
+        digest = mix_tag(digest, child);
         if (ms_die_number(&child, DW_AT_const_value, &position) ||
             ms_die_member_position(&child, big_endian, &position))
             digest = mix(digest, position);
@@ -144,18 +170,29 @@ static uint64_t digest_layout(Dwarf_Die type, bool big_endian, int depth)
     return digest | 1;
 }
 
-static name_space space_of(candidate *c)
+static bool is_in_space(candidate *c, name_space space)
 {
-    return c->is_local ? LOCAL_TYPES : dwarf_tag(&c->die) == DW_TAG_typedef ? TYPEDEFS : TAGS;
+    name_space own = c->is_local                            ? LOCAL_TYPES
+                     : dwarf_tag(&c->die) == DW_TAG_typedef ? TYPEDEFS
+                                                            : TAGS;
+    return space == PUBLIC_TAGS ? own == TAGS && !c->is_private : own == space;
+}
+
+static ms_error *keep_namesakes(ms_dwarf *dwarf, ms_namesakes found, ms_namesakes **out)
+{
+    found.dies = ms_arena_copy(dwarf->arena, found.dies, found.count * sizeof *found.dies);
+    *out = ms_arena_copy(dwarf->arena, &found, sizeof found);
+    return found.dies && *out ? NULL : &ms_no_memory;
 }
 
 static ms_error *choose(ms_dwarf *dwarf, ms_type_name *entry, answer *out)
 {
     MS_AUTO(ms_text_free) ms_text name = {0};
     MS_AUTO(ms_text_free) ms_text key = {0};
+    MS_AUTO(ms_array_free) MS_ARRAY(Dwarf_Die) dies = {0};
     uint64_t chosen = 0;
     for (candidate *c = entry->first; c && !out->is_ambiguous; c = c->next) {
-        if (space_of(c) != out->space)
+        if (!is_in_space(c, out->space))
             continue;
         ms_text_truncate(&name, 0);
         ms_die_add_qualified_name(dwarf, &c->die, &name);
@@ -168,7 +205,12 @@ static ms_error *choose(ms_dwarf *dwarf, ms_type_name *entry, answer *out)
             out->die = c->die;
             chosen = digest;
         }
+        if (out->space == PUBLIC_TAGS)
+            MS_TRY(MS_APPEND(&dies, c->die));
     }
+    if (dies.count && !out->is_ambiguous)
+        MS_TRY(
+            keep_namesakes(dwarf, (ms_namesakes){dies.items, dies.count, chosen}, &out->namesakes));
     MS_TRY(ms_text_check(&name));
     return ms_text_check(&key);
 }
@@ -204,16 +246,12 @@ static int kind_of(Dwarf_Die *type)
     return tag == DW_TAG_class_type ? DW_TAG_structure_type : tag;
 }
 
-ms_error *ms_dwarf_find_definition(ms_dwarf *dwarf, Dwarf_Die *declaration, Dwarf_Die *out)
+ms_error *ms_dwarf_find_namesakes(ms_dwarf *dwarf, const char *name, Dwarf_Die *declaration,
+                                  ms_namesakes **out)
 {
-    *out = (Dwarf_Die){0};
-    MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_die_add_qualified_name(dwarf, declaration, &name);
-    MS_TRY(ms_text_check(&name));
     answer found;
-    MS_TRY(find(dwarf, ms_text_string(&name), TAGS, &found));
-    if (found.die.addr && !found.is_ambiguous && kind_of(&found.die) == kind_of(declaration))
-        *out = found.die;
+    MS_TRY(find(dwarf, name, PUBLIC_TAGS, &found));
+    *out = found.namesakes && kind_of(&found.die) == kind_of(declaration) ? found.namesakes : NULL;
     return NULL;
 }
 

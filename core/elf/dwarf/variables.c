@@ -377,6 +377,9 @@ ms_error *ms_module_symbol_type(ms_module *module, const ms_symbol *symbol, cons
                 fill_flexible_array(module->contents->types, ms_range_size(symbol->range), &type));
         definition->type = type;
         definition->is_typed = true;
+    } else if (!definition->is_typed) {
+        MS_TRY(ms_elf_type_of_copy(module, definition, &definition->type));
+        definition->is_typed = definition->type != NULL;
     }
     *out = definition->type;
     return NULL;

@@ -25,6 +25,12 @@ static void free_listing(listing *list)
     ms_text_free(&list->text);
 }
 
+static void preview_element(ms_text *out, const ms_memory *memory, ms_part part)
+{
+    if (!ms_preview_bitfield(out, memory, &part))
+        ms_preview(out, memory, part.type, part.address, ELEMENT_WIDTH);
+}
+
 static ms_error *list_element(void *context, const ms_element_change *element)
 {
     listing *list = context;
@@ -46,10 +52,10 @@ static ms_error *list_element(void *context, const ms_element_change *element)
         ms_text_add(out, element->kind == MS_MODIFIED ? " " : " = ");
     }
     if (element->kind != MS_ADDED)
-        ms_preview(out, &diff->old->host, element->type, element->old_address, ELEMENT_WIDTH);
+        preview_element(out, &diff->old->host, ms_element_part(element, true));
     ms_text_add(out, element->kind == MS_MODIFIED ? " -> " : "");
     if (element->kind != MS_REMOVED)
-        ms_preview(out, &diff->new->host, element->type, element->new_address, ELEMENT_WIDTH);
+        preview_element(out, &diff->new->host, ms_element_part(element, false));
     return NULL;
 }
 
@@ -117,5 +123,14 @@ ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_
         return NULL;
     ms_preview(&out->old, &diff->old->host, type, address, VALUE_WIDTH);
     ms_preview(&out->new, &diff->new->host, type, address, VALUE_WIDTH);
+    if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) != 0)
+        return NULL;
+    out->is_remark = true;
+    ms_text_format(&out->note, "still %s; %s", ms_text_string(&out->new),
+                   ms_values_are_equal(diff, type, address, address)
+                       ? "only its storage changed"
+                       : "--raw shows the bytes that differ");
+    ms_text_truncate(&out->old, 0);
+    ms_text_truncate(&out->new, 0);
     return NULL;
 }

@@ -1,0 +1,5 @@
+#include "engine.h"
+
+Engine::Engine() {}
+Engine::~Engine() {}
+Gauge::Gauge() {}
