@@ -1,5 +1,6 @@
 /* One thread's frames: the debugger unwinds, and DWARF supplies the functions and their locals. */
 #include "core/capture/internal.h"
+#include "core/snapshot/stacks.h"
 
 enum {
     FRAME_LIMIT = 100000,
@@ -96,12 +97,6 @@ static ms_error *add_frames(frame_group *group, bool was_interrupted)
     return NULL;
 }
 
-static bool is_signal_frame(const ms_frame *frame)
-{
-    return frame->function &&
-           (strstr(frame->function, "restore_rt") || strstr(frame->function, "sigreturn"));
-}
-
 static ms_error *list_frames(ms_capture *capture, const ms_thread *thread, ms_raw_frames *out,
                              size_t *first_kept)
 {
@@ -126,8 +121,9 @@ static ms_error *unwind(ms_capture *capture, ms_thread *thread)
         for (group.real = group.innermost;
              raw.items[group.real].is_inlined && group.real + 1 < raw.count;)
             group.real++;
-        MS_TRY(add_frames(&group, !group.innermost ||
-                                      is_signal_frame(&thread->frames.items[group.innermost - 1])));
+        MS_TRY(
+            add_frames(&group, !group.innermost ||
+                                   ms_frame_is_signal(&thread->frames.items[group.innermost - 1])));
     }
     if (ms_capture_is_bare(capture))
         return ms_capture_find_bare_stack(capture, thread);

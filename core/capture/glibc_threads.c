@@ -73,7 +73,8 @@ static ms_range find_stack(const glibc *libc, const ms_thread *thread)
 static void describe_thread(const glibc *libc, ms_thread *thread, uint64_t descriptor)
 {
     thread->control = (ms_range){descriptor, descriptor + libc->size};
-    if (!ms_range_size(thread->stack))
+    /* The program may have lent it a part of the first thread's stack. */
+    if (!ms_range_size(thread->stack) || ms_range_has(thread->stack, descriptor))
         thread->stack = find_stack(libc, thread);
     uint64_t symbol, offset;
     if (ms_capture_find_symbol(libc->capture, "__rseq_offset", &symbol) &&

@@ -1,5 +1,6 @@
 /* Gives each changed byte an owner and a class, and gathers the bytes into groups. */
 #include "core/diff/heap/heap.h"
+#include "core/snapshot/stacks.h"
 
 enum {
     BRIEF_RUNS = 2,
@@ -30,14 +31,8 @@ static void clip_to_finished_thread(ms_diff *diff, uint64_t address, ms_group *g
     ms_place old;
     ms_address_map_find_area(diff->old_map, address, &old);
     group->range = ms_range_clip(group->range, old.holds);
-    if (!old.thread || !ms_range_has(old.thread->stack, address) || !old.mapping ||
-        ms_range_compare(old.mapping, group->place.mapping) != 0)
-        return;
-    MS_EACH (thread, &diff->new->threads)
-        if (thread->id.tid == old.thread->id.tid)
-            return;
-    const ms_mapping *guard = MS_FIND(&diff->new->mappings, old.mapping->range.start - 1);
-    if (guard && !(guard->flags & MS_READABLE))
+    if (old.thread && ms_range_has(old.thread->stack, address) &&
+        ms_stack_is_retired(diff->new, old.thread))
         group->class = MS_CLASS_DEAD_STACK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/hash.h"
 #include "core/snapshot/names.h"
+#include "core/snapshot/stacks.h"
 
 typedef struct {
     ms_range range;
@@ -71,46 +72,6 @@ static ms_error *add_frame(ms_address_map *address_map, const ms_thread *thread,
     return NULL;
 }
 
-static bool is_in_libc(const ms_snapshot *snapshot, const ms_frame *frame)
-{
-    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
-    return loaded && ms_module_runs_threads(loaded->module);
-}
-
-/*
- * Whether the outermost frames are a coroutine's. A thread starts with two frames in libc;
- * makecontext leaves one, and no code address after it.
- */
-static bool is_in_coroutine(const ms_snapshot *snapshot, const ms_thread *thread)
-{
-    const ms_frame *frames = thread->frames.items;
-    for (size_t i = 1; i < thread->frames.count; i++) {
-        bool leads_on =
-            i + 1 < thread->frames.count && ms_snapshot_is_code(snapshot, frames[i + 1].pc);
-        if (!leads_on && is_in_libc(snapshot, &frames[i]) && !is_in_libc(snapshot, &frames[i - 1]))
-            return true;
-    }
-    return false;
-}
-
-/*
- * The lowest address of a local, or the stack pointer if that is lower. What lies between locals is
- * live too: compound literals and temporaries.
- */
-static uint64_t lowest_local(const ms_thread *thread)
-{
-    uint64_t lowest = thread->sp;
-    MS_EACH (frame, &thread->frames) {
-        if (ms_range_compare(frame, thread->frames.items) != 0)
-            break;
-        for (size_t i = 0; i < frame->local_count; i++)
-            if (frame->locals[i].place == MS_LOCAL_IN_MEMORY &&
-                ms_range_has(thread->red_zone, frame->locals[i].where))
-                lowest = ms_min(lowest, frame->locals[i].where);
-    }
-    return lowest;
-}
-
 static ms_error *add_thread(ms_address_map *address_map, const ms_thread *thread)
 {
     MS_TRY(
@@ -121,21 +82,11 @@ static ms_error *add_thread(ms_address_map *address_map, const ms_thread *thread
         MS_TRY(add(address_map, LAYER_TLS,
                    (zone){block->range, .area = MS_AREA_TLS, .thread = thread, .block = block}));
 
-    zone live = {ms_thread_live_stack(thread), .area = MS_AREA_STACK, .thread = thread};
-    /* Debug info shows how much of the red zone is in use. Without it, all of it may be. */
-    if (thread->frames.count && thread->frames.items[0].has_all_locals)
-        live.range.start = lowest_local(thread);
-    MS_EACH (frame, &thread->frames) {
+    MS_EACH (frame, &thread->frames)
         MS_TRY(add_frame(address_map, thread, frame));
-        /* A signal handler may be running on a buffer in one of the frames that it interrupted. */
-        if (frame->range.start < thread->sp && ms_range_has(thread->stack, frame->range.start))
-            live.range.start =
-                ms_min(live.range.start, frame->range.start - ms_range_size(thread->red_zone));
-    }
-    /* So may a coroutine, and the frames that it left are at a depth that nothing records. */
-    if (ms_range_has(thread->stack, thread->sp) && is_in_coroutine(address_map->snapshot, thread))
-        live.range.start = thread->stack.start;
-    MS_TRY(add(address_map, LAYER_LIVE_STACKS, live));
+    ms_range live = ms_stack_maybe_live(address_map->snapshot, thread);
+    MS_TRY(
+        add(address_map, LAYER_LIVE_STACKS, (zone){live, .area = MS_AREA_STACK, .thread = thread}));
     return add(address_map, LAYER_STACKS,
                (zone){thread->stack, .area = MS_AREA_DEAD_STACK, .thread = thread});
 }

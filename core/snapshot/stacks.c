@@ -1,0 +1,163 @@
+#include "core/snapshot/stacks.h"
+
+enum {
+    ARGUMENTS_REACH = 16, /* words between the first frame and the program's arguments */
+    ARGUMENT_LIMIT = 1 << 20,
+    SUSPENDED_REACH = 1 << 20, /* bytes below the stack pointer */
+};
+
+bool ms_frame_is_signal(const ms_frame *frame)
+{
+    return frame->function &&
+           (strstr(frame->function, "restore_rt") || strstr(frame->function, "sigreturn"));
+}
+
+static bool is_named(const ms_frame *frame, const char *name)
+{
+    return frame->function && strcmp(frame->function, name) == 0;
+}
+
+static const ms_module *module_of(const ms_snapshot *snapshot, const ms_frame *frame)
+{
+    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
+    return loaded ? loaded->module : NULL;
+}
+
+static bool is_in_libc(const ms_snapshot *snapshot, const ms_frame *frame)
+{
+    const ms_module *module = module_of(snapshot, frame);
+    return module && ms_module_runs_threads(module);
+}
+
+/* 0 where it cannot be read. */
+static uint64_t word_at(const ms_snapshot *snapshot, uint64_t address)
+{
+    uint64_t value;
+    return ms_memory_read_pointer(&snapshot->host, address, &value) ? value : 0;
+}
+
+/* Whether argc and argv, as the kernel lays them out, are just above the frame. */
+static bool is_below_arguments(const ms_snapshot *snapshot, const ms_thread *thread,
+                               const ms_frame *frame)
+{
+    uint64_t word = snapshot->host.platform.pointer_size;
+    for (uint64_t i = 0, at = frame->range.start; i < ARGUMENTS_REACH; i++, at += word) {
+        uint64_t count = word_at(snapshot, at);
+        ms_range above = {at + (count + 2) * word, thread->stack.end};
+        if (count && count < ARGUMENT_LIMIT && ms_range_has(above, word_at(snapshot, at + word)) &&
+            ms_range_has(above, word_at(snapshot, at + count * word)) &&
+            !word_at(snapshot, above.start - word))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * For frames that lead to the start of the process without passing main. Either it made a tail
+ * call, or an unwinder ran off the top of a buffer in its frame, and took main's return address
+ * for another's. Then the call that main did make has left a return address further down.
+ */
+static bool is_main_suspended(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    const ms_loaded_module *program = ms_snapshot_executable(snapshot);
+    ms_range code;
+    if (!program || !ms_module_linkage_symbol(program->module, "main", &code))
+        return false;
+    code = ms_range_shift((ms_range){code.start + 1, code.end + 1}, program->bias);
+    uint64_t word = snapshot->host.platform.pointer_size;
+    uint64_t low = thread->sp - ms_min(thread->sp - thread->stack.start, SUSPENDED_REACH);
+    for (uint64_t at = ms_align_down(low, word); at < thread->sp; at += word)
+        if (ms_range_has(code, word_at(snapshot, at)))
+            return true;
+    return false;
+}
+
+/* Whether this frame is the one with which its stack began, or as good as that. */
+static bool is_base(const ms_snapshot *snapshot, const ms_thread *thread, const ms_frame *frame)
+{
+    const ms_frame *first = thread->frames.items;
+    bool is_last =
+        frame + 1 == first + thread->frames.count || !ms_snapshot_is_code(snapshot, frame[1].pc);
+    /* A thread starts with two frames in libc. makecontext leaves only one. */
+    if (ms_range_has(thread->stack, thread->control.start))
+        return is_named(frame, "start_thread") ||
+               (is_last && is_in_libc(snapshot, frame) &&
+                (frame == first || is_in_libc(snapshot, frame - 1)));
+    if (is_named(frame, "main"))
+        return true;
+    const ms_module *module = is_last ? module_of(snapshot, frame) : NULL;
+    return module &&
+           (module->is_loader || is_named(frame, "_start") ||
+            is_below_arguments(snapshot, thread, frame)) &&
+           !is_main_suspended(snapshot, thread);
+}
+
+/*
+ * Whether each frame lies above the one that it called, up to the base of the stack, so that none
+ * can be suspended. Only a signal handler may be elsewhere: the kernel records where it broke in.
+ */
+static bool has_unbroken_chain(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    uint64_t floor = thread->stack.start;
+    MS_EACH (frame, &thread->frames) {
+        if (frame->range.start < floor || frame->range.start >= thread->stack.end)
+            return false;
+        if (is_base(snapshot, thread, frame))
+            return true;
+        floor = ms_frame_is_signal(frame) ? thread->stack.start : frame->range.start;
+    }
+    return false;
+}
+
+/* A function that keeps one local there, or a pointer to there, may keep temporaries below it. */
+static bool may_use_red_zone(const ms_thread *thread)
+{
+    if (!thread->frames.count || !thread->frames.items[0].has_all_locals)
+        return true;
+    MS_EACH (frame, &thread->frames) {
+        if (ms_range_compare(frame, thread->frames.items) != 0)
+            break;
+        for (size_t i = 0; i < frame->local_count; i++)
+            if (frame->locals[i].place != MS_LOCAL_UNAVAILABLE &&
+                ms_range_has(thread->red_zone, frame->locals[i].where))
+                return true;
+    }
+    return false;
+}
+
+ms_range ms_stack_maybe_live(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    ms_range live = ms_thread_live_stack(thread);
+    /* With no memory map, a stack is recorded only if the outermost frame is at its top. */
+    if (ms_range_has(thread->stack, thread->sp) && snapshot->mappings.count &&
+        !has_unbroken_chain(snapshot, thread))
+        return thread->stack;
+    if (!may_use_red_zone(thread))
+        live.start = thread->sp;
+    /* A signal handler may be running on a buffer in one of the frames that it interrupted. */
+    MS_EACH (frame, &thread->frames)
+        if (frame->range.start < thread->sp && ms_range_has(thread->stack, frame->range.start))
+            live.start = ms_min(live.start, frame->range.start - ms_range_size(thread->red_zone));
+    return live;
+}
+
+/*
+ * A thread's descriptor is at the top of its stack, and stays on one of glibc's doubly linked lists
+ * for as long as glibc has the stack. Its other lists are empty once the thread has finished.
+ */
+bool ms_stack_is_retired(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    if (!ms_range_has(thread->stack, thread->control.start))
+        return false;
+    MS_EACH (other, &snapshot->threads)
+        if (other->id.tid == thread->id.tid || other->control.start == thread->control.start)
+            return false;
+    uint64_t word = snapshot->host.platform.pointer_size;
+    for (uint64_t at = thread->control.start; at + 2 * word <= thread->control.end; at += word) {
+        uint64_t next = word_at(snapshot, at), previous = word_at(snapshot, at + word);
+        if (!ms_range_has(thread->control, next) && word_at(snapshot, next + word) == at &&
+            word_at(snapshot, previous) == at)
+            return true;
+    }
+    return false;
+}
