@@ -4,10 +4,29 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "core/base/array.h"
 #include "core/base/swallowed.h"
+
+bool ms_is_system_path(const char *path)
+{
+    static const char *const folders[] = {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/lib/",
+                                          "/lib64/"};
+    for (size_t i = 0; path && i < MS_COUNT(folders); i++)
+        if (ms_starts_with(path, folders[i]))
+            return true;
+    /* Clang finds libstdc++ through /usr/bin/../lib/gcc. */
+    return path && strstr(path, "/include/c++/");
+}
+
+unsigned ms_terminal_height(int fd)
+{
+    struct winsize window;
+    return ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_row : 0;
+}
 
 char *ms_expand_home(const char *path)
 {

@@ -11,6 +11,7 @@ typedef struct ms_sink {
     void *context;
     bool color;      /* ANSI colours are wanted */
     unsigned width;  /* columns to fit; 0 for no limit */
+    unsigned height; /* rows of the terminal; 0 if it is none */
     ms_text pending; /* append to it directly, then call ms_sink_drain */
     ms_error *error;
     uint64_t drained; /* bytes that have left `pending` */

@@ -1,25 +1,15 @@
+#include "core/base/file.h"
 #include "core/blame/internal.h"
-
-static bool is_system_path(const char *path)
-{
-    static const char *const folders[] = {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/lib/",
-                                          "/lib64/"};
-    for (size_t i = 0; path && i < MS_COUNT(folders); i++)
-        if (ms_starts_with(path, folders[i]))
-            return true;
-    /* Clang finds libstdc++ through /usr/bin/../lib/gcc. */
-    return path && strstr(path, "/include/c++/");
-}
 
 static size_t find_own_place(const ms_code_places *places)
 {
     for (size_t i = 0; i < places->count; i++) {
         const ms_code_place *place = &places->items[i];
-        if (place->line && !is_system_path(place->file) && !is_system_path(place->module))
+        if (place->line && !ms_is_system_path(place->file) && !ms_is_system_path(place->module))
             return i;
     }
     for (size_t i = 0; i < places->count; i++)
-        if (places->items[i].module && !is_system_path(places->items[i].module))
+        if (places->items[i].module && !ms_is_system_path(places->items[i].module))
             return i;
     return 0;
 }

@@ -1,17 +1,6 @@
-/* Runs the stages of a diff, and sorts the groups that they make. */
+/* Runs the stages of a diff. */
 #include "core/diff/internal.h"
-
-/* The fields by which groups are sorted, most significant first. */
-enum {
-    KEY_SECTION,
-    KEY_THREAD,
-    KEY_FRAME,
-    KEY_MODULE_OR_RANK,
-    KEY_SHAPE,
-    KEY_SPACE_OR_PATH,
-    KEY_ADDRESS,
-    KEY_COUNT,
-};
+#include "core/diff/order.h"
 
 static ms_error *pass_on_notes(ms_diff *diff)
 {
@@ -44,41 +33,6 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     return ms_diff_attribute(diff, space);
 }
 
-static void sort_key(const ms_group *group, uint64_t key[static KEY_COUNT])
-{
-    const ms_place *place = &group->place;
-    /* Changes by class, then whole blocks, then whatever else came or went. */
-    key[KEY_SECTION] = group->kind == MS_MODIFIED        ? group->class
-                       : ms_group_is_whole_blocks(group) ? MS_CLASS_COUNT
-                                                         : MS_CLASS_COUNT + 1;
-    key[KEY_ADDRESS] = group->range.start;
-    if (group->heap.kind != MS_HEAP_NONE) {
-        key[KEY_THREAD] = key[KEY_FRAME] = 0;
-        key[KEY_MODULE_OR_RANK] = 1 + ms_heap_rank_of(group);
-        key[KEY_SHAPE] = group->kind;
-        key[KEY_SPACE_OR_PATH] = ms_heap_path_order(group);
-        return;
-    }
-    key[KEY_THREAD] = place->thread ? place->thread->id.number : 0;
-    key[KEY_FRAME] = place->frame ? place->frame->number : place->thread ? UINT64_MAX : 0;
-    key[KEY_MODULE_OR_RANK] = place->module ? place->module->order : 0;
-    /* Lone values come together, so that they can share a heading. */
-    key[KEY_SHAPE] =
-        !place->object.name ? 2 : group->kind == MS_MODIFIED && ms_group_is_aggregate(group);
-    key[KEY_SPACE_OR_PATH] = (uintptr_t)group->space;
-}
-
-static int compare_groups(const void *a, const void *b)
-{
-    uint64_t x[KEY_COUNT], y[KEY_COUNT];
-    sort_key(a, x);
-    sort_key(b, y);
-    for (size_t i = 0; i < MS_COUNT(x); i++)
-        if (x[i] != y[i])
-            return MS_ORDER(x[i], y[i]);
-    return 0;
-}
-
 typedef struct {
     uint64_t wanted, other; /* counts of elements */
 } shape_search;
@@ -105,14 +59,6 @@ static ms_error *check_shape(ms_diff *diff)
         ms_count(search.wanted).text, ms_count(search.other).text);
 }
 
-static void sort_groups(ms_diff *diff)
-{
-    MS_SORT(&diff->groups, compare_groups);
-    /* Which groups are repeats depends on the order, and changes it. */
-    if (ms_heap_mark_repeats(diff))
-        MS_SORT(&diff->groups, compare_groups);
-}
-
 static ms_error *compare(ms_diff *diff)
 {
     MS_TRY(pass_on_notes(diff));
@@ -135,7 +81,7 @@ static ms_error *compare(ms_diff *diff)
     MS_TRY(ms_diff_count_filtered(diff));
     MS_TRY(ms_diff_add_jit_variables(diff));
     MS_TRY(ms_diff_find_blocks(diff));
-    sort_groups(diff);
+    MS_TRY(ms_diff_sort_groups(diff));
     MS_TRY(check_shape(diff));
     MS_TRY(ms_diff_warn_of_heap(diff));
     MS_TRY(ms_diff_warn_of_overruns(diff));

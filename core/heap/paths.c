@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/heap/internal.h"
+#include "core/heap/origin.h"
 #include "core/snapshot/names.h"
 #include "core/value/locate.h"
 
@@ -285,6 +286,21 @@ ms_error *ms_graph_frame(ms_graph *graph, ms_node_id id, const ms_frame **out)
     MS_TRY(climb(graph, id, &up));
     *out = up.root && up.root->name && up.hops <= EXACT_HOPS ? up.root->frame : NULL;
     return NULL;
+}
+
+ms_origin ms_graph_origin(const ms_graph *graph, ms_node_id id)
+{
+    for (unsigned edges = 0; edges < CHAIN_LIMIT; edges++) {
+        const ms_record *record = &graph->records.items[id];
+        if (record->edge == MS_EDGE_ROOT) {
+            const ms_root *root = &graph->roots.items[record->ordinal];
+            return root->frame
+                       ? (ms_origin){ms_snapshot_module_at(graph->snapshot, root->frame->pc)}
+                       : (ms_origin){root->module, root->symbol};
+        }
+        id = origin_of(record);
+    }
+    return (ms_origin){0};
 }
 
 ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_path_style style, ms_text *name,

@@ -116,6 +116,8 @@ void Host::lend()
     sink.context = this;
     sink.color = sb_debugger.GetUseColor();
     sink.width = sb_debugger.GetTerminalWidth();
+    FILE *console = sb_debugger.GetOutputFileHandle();
+    sink.height = console ? ms_terminal_height(fileno(console)) : 0;
     progress.interrupted = interrupted;
     progress.show = show_progress;
     progress.context = this;

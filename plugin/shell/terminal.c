@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "core/base/file.h"
+
 static volatile sig_atomic_t caught;
 
 static void note_signal(int number)
@@ -83,6 +85,7 @@ static ms_sink standard_output(void)
         .write = write_output,
         .color = is_capable_terminal(STDOUT_FILENO) && !(no_color && *no_color),
         .width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0,
+        .height = ms_terminal_height(STDOUT_FILENO),
     };
 }
 

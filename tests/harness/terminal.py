@@ -22,14 +22,14 @@ TIOCSIG = 0x40045436  # signals a terminal's foreground processes
 class Terminal:
     """Starts with memsnap and the program loaded. The dialogue is printed."""
 
-    def __init__(self, driver, folder, program, term="xterm"):
+    def __init__(self, driver, folder, program, term="xterm", size=(1000, 200)):
         self.is_lldb = driver.family == "lldb"
         self.program = program
         command = [driver.tool(), "-x"] if self.is_lldb else [driver.program, "-nx", "-q"]
         self.child = pexpect.spawn(
             str(command[0]), [*command[1:], str(program)], cwd=folder, timeout=TIMEOUT,
             encoding="utf-8", env=driver.environment(folder, {"TERM": term}),
-            dimensions=(1000, 200))
+            dimensions=size)
         self.child.logfile_read = sys.stdout
         self.child.delaybeforesend = None
         self.markers = (f"harness_{number}" for number in itertools.count())

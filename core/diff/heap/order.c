@@ -4,6 +4,7 @@
 enum {
     FEW_OF_A_TYPE = 4,
     MANY_OF_A_TYPE = 8,
+    MANY_WITH_HEADINGS = 3, /* each takes several lines */
 };
 
 /* In the order of the report. Brief groups come first in each pair, and share a heading. */
@@ -64,8 +65,9 @@ size_t ms_heap_mark_repeats(ms_diff *diff)
     size_t seen[MS_REMOVED + 1][UINT8_MAX + 1] = {0}, repeats = 0;
     MS_EACH (group, &diff->groups) {
         const ms_heap_nodes *nodes = &group->heap.nodes;
-        group->hints.is_repeat =
-            nodes->object && seen[group->kind][nodes->type_hash]++ >= MANY_OF_A_TYPE;
+        bool has_heading = group->kind == MS_MODIFIED && !group->hints.is_brief;
+        size_t many = has_heading ? MANY_WITH_HEADINGS : MANY_OF_A_TYPE;
+        group->hints.is_repeat = nodes->object && seen[group->kind][nodes->type_hash]++ >= many;
         repeats += group->hints.is_repeat;
     }
     return repeats;

@@ -1,50 +1,38 @@
 #include "core/report/text/blocks.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "core/report/text/folds.h"
 #include "core/report/text/heap.h"
-#include "core/report/text/rows.h"
+#include "core/report/text/lines.h"
+#include "core/report/text/share.h"
+#include "core/types/parts.h"
 
 enum {
-    NAME_COLUMN_LIMIT = 36,
     ROWS_A_BATCH = 512, /* without a budget, so many are aligned together and then written */
-    ROWS_ASSURED = 3,   /* a block is given so many lines, if it can use them, or none */
 };
-
-/* A heading and its rows. It has nothing to do with a block of the heap. */
-typedef struct {
-    ms_change_kind kind; /* of the first group under the heading */
-    const char *heading;
-    MS_ARRAY(ms_row) rows;
-    size_t shown, group_count;
-    uint64_t bytes; /* changed in all of its groups, and not yet accounted for */
-    bool is_cut;    /* it has more rows than were collected */
-    bool is_started;
-} block;
 
 typedef struct {
     const ms_report *report;
     ms_arena strings;
-    MS_ARRAY(block) blocks;
+    ms_text_blocks blocks;
     uint64_t rows_left; /* under -c */
     ms_shortfall shortfall;
 } page;
 
 static void free_page(page *p)
 {
-    MS_EACH (b, &p->blocks)
+    MS_EACH (b, &p->blocks) {
         ms_array_free(&b->rows);
+        ms_array_free(&b->passages);
+    }
     ms_array_free(&p->blocks);
     ms_arena_free(&p->strings);
 }
 
-void ms_report_color(ms_sink *out, const char *style, const char *text)
+static ms_text_block *last_block(const page *p)
 {
-    if (out->color && *text)
-        ms_sink_format(out, "\033[%sm%s\033[0m", style, text);
-    else
-        ms_sink_add(out, text);
+    return p->blocks.count ? &p->blocks.items[p->blocks.count - 1] : NULL;
 }
 
 void ms_format_one_sided(ms_text *out, const ms_group *group)
@@ -104,107 +92,46 @@ static void format_heading(ms_text *out, const ms_diff *diff, const ms_group *gr
         ms_text_format(out, " (%s)", ms_class_name(group->class));
 }
 
-static void write_heading(ms_sink *out, const char *heading)
+static void drop_unshown_rows(ms_text_block *b)
 {
-    const char *details = strstr(heading, "  ");
-    int length = (int)(details ? (size_t)(details - heading) : strlen(heading));
-    ms_sink_format(out, out->color ? "\033[" MS_BOLD "m%.*s\033[0m" : "%.*s", length, heading);
-    ms_report_color(out, MS_DIM, heading + length);
-    ms_sink_add(out, "\n");
-}
-
-/* The two columns before a row. */
-static void write_margin(ms_sink *out, const ms_row *row)
-{
-    ms_report_color(out, MS_YELLOW, row->marks.is_guess ? "?" : "");
-    ms_sink_add(out, row->marks.is_guess ? " " : "  ");
-}
-
-/* Ends the line, after the row's note if it is given. */
-static void end_row(ms_sink *out, const ms_row *row, const char *note)
-{
-    bool is_fresh = row->marks.is_fresh;
-    if (is_fresh || *note)
-        ms_sink_format(out, "  (%s%s%s)", is_fresh ? "new" : "", is_fresh && *note ? "; " : "",
-                       note);
-    ms_sink_add(out, "\n");
-}
-
-/* Writes a row that has only a name and a note. A long note breaks between its clauses. */
-static void write_remark(ms_sink *out, const ms_row *row)
-{
-    ms_sink_format(out, "%s%s", row->name, *row->name ? "  " : "");
-    size_t column = 2 + strlen(row->name) + (*row->name ? 2 : 0);
-    for (const char *clause = row->note; *clause;) {
-        const char *next = strstr(clause, "; ");
-        size_t length = next ? (size_t)(next - clause) + 1 : strlen(clause);
-        bool breaks = out->width && column + 1 + length > out->width;
-        if (clause != row->note) {
-            ms_sink_add(out, breaks ? "\n    " : " ");
-            column = breaks ? 4 : column + 1;
-        }
-        ms_sink_add_bytes(out, clause, length);
-        column += length;
-        clause += length + (next != NULL);
+    size_t first = 0;
+    b->rows.count = 0;
+    MS_EACH (passage, &b->passages) {
+        for (size_t i = 0; i < passage->shown; i++)
+            b->rows.items[b->rows.count++] = b->rows.items[first + i];
+        first += passage->count;
     }
-    end_row(out, row, "");
 }
 
-static void write_row(ms_sink *out, const ms_row *row, int offset_width, int name_width)
+static void write_rows(page *p, ms_text_block *b)
 {
-    write_margin(out, row);
-    if (!row->old && !row->size) {
-        write_remark(out, row);
-        return;
-    }
-    char position[64];
-    snprintf(position, sizeof position, "%c0x%0*" PRIx64 " %5" PRIu64 "  ",
-             (int64_t)row->offset < 0 ? '-' : '+', offset_width,
-             (int64_t)row->offset < 0 ? -row->offset : row->offset, row->size);
-    ms_report_color(out, MS_DIM, position);
-    ms_sink_format(out, "%-*s%s", name_width, row->name, name_width || *row->name ? "  " : "");
-    if (!row->old) {
-        ms_sink_add(out, row->note);
-        end_row(out, row, "");
-        return;
-    }
-    ms_report_color(out, MS_RED, row->old);
-    ms_sink_add(out, row->marks.is_fresh ? "= " : " -> ");
-    ms_report_color(out, MS_GREEN, row->new);
-    end_row(out, row, row->note);
-}
-
-static void write_rows(page *p, block *b)
-{
-    ms_sink *out = p->report->out;
     if (!b->is_started)
-        write_heading(out, b->heading);
+        ms_write_block_heading(p->report->out, b->heading);
     b->is_started = true;
-    uint64_t offset_width = 2, name_width = 0;
-    for (const ms_row *row = b->rows.items; row < b->rows.items + b->shown; row++) {
-        while ((int64_t)row->offset > 0 && offset_width < 16 && row->offset >> (4 * offset_width))
-            offset_width++;
-        if (row->size && strlen(row->name) <= NAME_COLUMN_LIMIT)
-            name_width = ms_max(name_width, strlen(row->name));
-    }
-    for (const ms_row *row = b->rows.items; row < b->rows.items + b->shown; row++) {
-        write_row(out, row, (int)offset_width, (int)name_width);
+    if (b->rows.count)
+        ms_write_rows(p->report->out, b->rows.items, b->rows.count);
+    MS_EACH (row, &b->rows) {
         p->shortfall.listed_bytes += row->changed;
         ms_marks_add(&p->shortfall.marks, row->marks);
         b->bytes -= ms_min(b->bytes, row->changed);
     }
 }
 
-static void write_block(page *p, block *b)
+static void write_block(page *p, ms_text_block *b)
 {
-    if (!b->shown && !b->is_started) {
-        p->shortfall.groups += b->group_count;
+    bool has_budget = p->report->line_budget;
+    if (has_budget ? !b->is_shown : !b->rows.count && !b->is_started) {
+        p->shortfall.groups += b->item_count;
         return;
     }
+    if (has_budget)
+        drop_unshown_rows(b);
     write_rows(p, b);
     MS_AUTO(ms_text_free) ms_text rest = {0};
-    if (b->kind != MS_MODIFIED && b->group_count > b->shown && p->report->line_budget)
-        ms_text_format(&rest, "  ... and %s more\n", ms_count(b->group_count - b->shown).text);
+    if (b->is_fold)
+        p->shortfall.listed_bytes += b->bytes;
+    else if (b->counts_items && b->item_count > b->rows.count && has_budget)
+        ms_text_format(&rest, "  ... and %s more\n", ms_count(b->item_count - b->rows.count).text);
     else if (b->bytes)
         ms_text_format(&rest, "  ... and %s more byte%s\n", ms_count(b->bytes).text,
                        ms_plural(b->bytes));
@@ -218,17 +145,31 @@ static const char *keep(page *p, const char *string, bool *failed)
     return copy;
 }
 
+/* Under a budget, starts a passage. Marks the block as cut if it has no room for one. */
+static ms_error *open_passage(page *p, ms_text_block *b)
+{
+    unsigned budget = p->report->line_budget;
+    b->is_cut |= budget && b->passages.count == budget;
+    return budget && !b->is_cut ? MS_APPEND(&b->passages, (ms_passage){0}) : NULL;
+}
+
 static ms_error *take_row(void *context, const ms_row *row)
 {
     page *p = context;
-    block *b = &p->blocks.items[p->blocks.count - 1];
+    ms_text_block *b = last_block(p);
     unsigned budget = p->report->line_budget;
-    if ((budget && b->rows.count >= budget) || !p->rows_left || p->report->out->error) {
+    ms_passage *passage = budget ? &b->passages.items[b->passages.count - 1] : NULL;
+    if (!p->rows_left || p->report->out->error) {
         b->is_cut = true;
         return &ms_stop;
     }
+    /* Each passage before it takes a line at least. */
+    if (passage && passage->count + b->passages.count > budget) {
+        passage->is_cut = true;
+        return &ms_stop;
+    }
     /* An array's samples, and a union's other members, are not changes of their own. */
-    p->rows_left -= p->rows_left != MS_NO_LIMIT && (row->changed || b->kind != MS_MODIFIED);
+    p->rows_left -= p->rows_left != MS_NO_LIMIT && (row->changed || b->counts_items);
     if (!budget && b->rows.count == ROWS_A_BATCH) {
         write_rows(p, b);
         b->rows.count = 0;
@@ -238,16 +179,13 @@ static ms_error *take_row(void *context, const ms_row *row)
             return &ms_no_memory;
     }
     bool failed = false;
-    ms_row copy = {row->offset,
-                   row->size,
-                   keep(p, row->name, &failed),
-                   keep(p, row->old, &failed),
-                   keep(p, row->new, &failed),
-                   keep(p, row->note, &failed),
-                   row->changed,
-                   row->marks};
+    ms_row copy = *row;
+    const char **strings[] = {&copy.name, &copy.old, &copy.new, &copy.note};
+    for (size_t i = 0; i < MS_COUNT(strings); i++)
+        *strings[i] = keep(p, *strings[i], &failed);
     MS_TRY(failed ? &ms_no_memory : MS_APPEND(&b->rows, copy));
-    b->shown = b->rows.count;
+    if (passage)
+        passage->count++;
     return NULL;
 }
 
@@ -260,20 +198,17 @@ static void flush_finished(page *p)
     free_page(p);
 }
 
-static ms_error *open_block(page *p, const ms_group *group, block **out)
+/* Counts one more item in the last block, which is a new one unless it has this heading. */
+static ms_error *add_item(page *p, const ms_text *heading, ms_tier tier, ms_class class, uint64_t bytes)
 {
-    MS_AUTO(ms_text_free) ms_text heading = {0}, escaped = {0};
-    format_heading(&heading, p->report->diff, group);
-    ms_text_add_name(&escaped, ms_text_string(&heading));
-    if (heading.failed || escaped.failed)
-        return &ms_no_memory;
-    if (!p->blocks.count ||
-        strcmp(p->blocks.items[p->blocks.count - 1].heading, escaped.data) != 0) {
+    MS_TRY(ms_text_check(heading));
+    if (!p->blocks.count || strcmp(last_block(p)->heading, heading->data) != 0) {
         flush_finished(p);
-        const char *kept = ms_arena_string(&p->strings, escaped.data);
-        MS_TRY(kept ? MS_APPEND(&p->blocks, (block){group->kind, kept}) : &ms_no_memory);
+        const char *kept = ms_arena_string(&p->strings, heading->data);
+        MS_TRY(kept ? MS_APPEND(&p->blocks, (ms_text_block){tier, class, kept}) : &ms_no_memory);
     }
-    *out = &p->blocks.items[p->blocks.count - 1];
+    last_block(p)->item_count++;
+    last_block(p)->bytes += bytes;
     return NULL;
 }
 
@@ -283,7 +218,7 @@ static bool is_only_previewed(const page *p, const ms_group *group)
     return p->report->line_budget && !group->is_selected && ms_group_is_new_object(group);
 }
 
-static ms_error *add_changes(page *p, const ms_group *group)
+static ms_error *add_passage(page *p, const ms_group *group)
 {
     ms_diff *diff = p->report->diff;
     ms_row_taker taker = {take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget};
@@ -295,17 +230,50 @@ static ms_error *add_changes(page *p, const ms_group *group)
     return ms_group_rows(diff, group, &taker);
 }
 
-static ms_error *add_rows(page *p, const ms_group *group)
+/* Where the outermost array around `address` ends, or else the object. */
+static uint64_t end_of_array(const ms_object *object, uint64_t address)
 {
-    block *b;
-    MS_TRY(open_block(p, group, &b));
-    b->group_count++;
-    b->bytes += group->changed - group->filtered;
+    ms_part part = ms_object_part(object);
+    while (part.type && part.type->kind == MS_TYPE_STRUCT &&
+           ms_part_child_at(&part, address, &part))
+        if (part.type->kind == MS_TYPE_ARRAY)
+            return ms_part_range(&part).end;
+    return UINT64_MAX;
+}
+
+/* A table in a struct must not hide the members after it, so they get a passage of their own. */
+static ms_error *add_changes(page *p, ms_text_block *b, ms_group rest)
+{
+    while (rest.range.start < rest.range.end) {
+        MS_TRY(open_passage(p, b));
+        if (b->is_cut)
+            return NULL;
+        ms_error *error = add_passage(p, &rest);
+        if (error != &ms_stop || b->is_cut || !b->rows.items[b->rows.count - 1].size)
+            return error;
+        uint64_t reached = ms_group_origin(&rest) + b->rows.items[b->rows.count - 1].offset;
+        uint64_t end = end_of_array(&rest.place.object, reached);
+        if (end <= rest.range.start || end >= rest.range.end)
+            break;
+        rest.range.start = ms_delta_next(&rest.space->delta, (ms_range){end, rest.range.end});
+    }
+    return NULL;
+}
+
+static ms_error *add_rows(page *p, const ms_group *group, ms_tier tier)
+{
+    MS_AUTO(ms_text_free) ms_text heading = {0}, escaped = {0}, line = {0};
+    format_heading(&heading, p->report->diff, group);
+    ms_text_add_name(&escaped, ms_text_string(&heading));
+    escaped.failed |= heading.failed;
+    MS_TRY(add_item(p, &escaped, tier, group->class, group->changed - group->filtered));
+    ms_text_block *b = last_block(p);
+    if (group->kind == MS_MODIFIED)
+        return add_changes(p, b, *group);
+    b->counts_items = true;
+    MS_TRY(open_passage(p, b));
     if (b->is_cut)
         return NULL;
-    if (group->kind == MS_MODIFIED)
-        return add_changes(p, group);
-    MS_AUTO(ms_text_free) ms_text line = {0};
     if (group->heap.kind == MS_HEAP_BLOCK)
         ms_format_block(&line, group);
     else
@@ -314,15 +282,18 @@ static ms_error *add_rows(page *p, const ms_group *group)
     return line.failed ? &ms_no_memory : take_row(p, &row);
 }
 
-static bool is_full(const page *p, const ms_group *group)
+/* The first block of each tier and class is always collected, since it may get lines that others do not. */
+static bool is_full(const page *p, const ms_group *group, ms_tier tier)
 {
     unsigned budget = p->report->line_budget;
-    return budget ? p->blocks.count > budget / 2 && group->kind == MS_MODIFIED : !p->rows_left;
+    if (!budget)
+        return !p->rows_left;
+    return p->blocks.count > budget / 2 && group->kind == MS_MODIFIED &&
+           last_block(p)->tier == tier && last_block(p)->class == group->class;
 }
 
-static ms_error *collect_group(void *context, const ms_group *group)
+static ms_error *collect_group(page *p, const ms_group *group)
 {
-    page *p = context;
     /* Under a budget, skips what the row of a new block or a container already shows. */
     bool is_in_container_row = group->hints.is_in_container_row ||
                                (group->heap.is_fresh && !p->report->diff->options.only);
@@ -331,7 +302,9 @@ static ms_error *collect_group(void *context, const ms_group *group)
         p->shortfall.listed_bytes += group->changed - group->filtered;
         return NULL;
     }
-    if (is_full(p, group)) {
+    /* Only a budget is shared out by tier. */
+    ms_tier tier = p->report->line_budget ? ms_group_tier(group) : MS_TIER_FACT;
+    if (is_full(p, group, tier)) {
         p->shortfall.groups++;
         return NULL;
     }
@@ -339,7 +312,31 @@ static ms_error *collect_group(void *context, const ms_group *group)
     if (group->heap.label.name)
         labelled.place.object = group->heap.label;
     labelled.hints.is_brief |= is_only_previewed(p, group);
-    return ms_error_except(add_rows(p, &labelled), MS_ERROR_STOP);
+    return ms_error_except(add_rows(p, &labelled, tier), MS_ERROR_STOP);
+}
+
+static ms_error *collect_slots(page *p, ms_fold fold)
+{
+    MS_AUTO(ms_text_free) ms_text heading = {0};
+    ms_format_slots_heading(&heading, p->report, fold);
+    MS_TRY(add_item(p, &heading, MS_TIER_SLOTS, MS_CLASS_LOCAL, fold.bytes));
+    last_block(p)->is_fold = true;
+    return NULL;
+}
+
+static ms_error *collect_entered_frame(page *p, ms_fold fold)
+{
+    MS_AUTO(ms_text_free) ms_text heading = {0}, name = {0}, values = {0};
+    ms_format_entered_heading(&heading, p->report);
+    MS_TRY(add_item(p, &heading, MS_TIER_ENTERED, MS_CLASS_LOCAL, fold.bytes));
+    ms_text_block *b = last_block(p);
+    b->counts_items = true;
+    MS_TRY(open_passage(p, b));
+    if (b->is_cut)
+        return NULL;
+    MS_TRY(ms_format_entered_frame(p->report, fold, &name, &values));
+    ms_row row = {.name = name.data, .note = values.data, .changed = fold.bytes};
+    return ms_error_except(take_row(p, &row), MS_ERROR_STOP);
 }
 
 typedef struct {
@@ -350,72 +347,48 @@ typedef struct {
 static ms_error *collect_part(void *context, const ms_group *group)
 {
     bulk *rest = context;
-    if (is_full(rest->page, group) || rest->page->report->out->error)
+    if (!rest->page->rows_left || rest->page->report->out->error)
         return &ms_stop;
     rest->left--;
     return collect_group(rest->page, group);
 }
 
-/* Under a budget a bulk group is only counted, since more than a screen of groups come before it.
- */
+/* Under a budget a bulk group is only counted: more than a screen of groups come before it. */
 static ms_error *collect_bulk(page *p, const ms_group *group)
 {
     bulk rest = {p, group->parts};
     if (!p->report->line_budget)
         MS_TRY(ms_error_except(ms_group_each(p->report->diff, group, collect_part, &rest),
                                MS_ERROR_STOP));
-    block *last = p->blocks.count ? &p->blocks.items[p->blocks.count - 1] : NULL;
-    if (group->heap.kind == MS_HEAP_BULK_BLOCKS && last && last->kind != MS_MODIFIED &&
-        p->report->line_budget)
-        last->group_count += rest.left;
+    ms_text_block *last = last_block(p);
+    if (group->heap.kind == MS_HEAP_BULK_BLOCKS && last && last->tier == MS_TIER_BLOCKS)
+        last->item_count += rest.left;
     else
         p->shortfall.groups += rest.left;
     return NULL;
 }
 
-static size_t lines_of(const block *b, size_t shown)
+static ms_error *collect(page *p)
 {
-    return shown ? 1 + shown + (shown < b->rows.count || b->is_cut) : 0;
-}
-
-/* Shares out the line budget. As many blocks as fit get a few rows, starting with those for what
- * came or went, which are printed last. Then each gets one more row in turn. */
-static void share_lines(page *p)
-{
-    size_t left = p->report->line_budget;
-    MS_EACH (b, &p->blocks)
-        b->shown = 0;
-    for (int modified = 0; modified < 2; modified++) {
-        MS_EACH (b, &p->blocks) {
-            size_t shown = b->rows.count <= ROWS_ASSURED ? b->rows.count : ROWS_ASSURED - 1;
-            if ((b->kind == MS_MODIFIED) != modified)
-                continue;
-            if (lines_of(b, shown) > left)
-                break;
-            b->shown = shown;
-            left -= lines_of(b, shown);
-        }
+    const ms_diff *diff = p->report->diff;
+    for (size_t i = 0; i < diff->groups.count;) {
+        const ms_group *group = &diff->groups.items[i];
+        ms_fold fold = ms_fold_from(p->report, group);
+        if (fold.end == group)
+            MS_TRY(group->parts ? collect_bulk(p, group) : collect_group(p, group));
+        else
+            MS_TRY(group->is_new_frame ? collect_entered_frame(p, fold) : collect_slots(p, fold));
+        i += ms_max((size_t)(fold.end - group), 1);
     }
-    for (bool grew = true; grew;) {
-        grew = false;
-        MS_EACH (b, &p->blocks) {
-            size_t cost = lines_of(b, b->shown + 1) - lines_of(b, b->shown);
-            if (b->shown && b->shown < b->rows.count && cost <= left) {
-                b->shown++;
-                left -= cost;
-                grew = true;
-            }
-        }
-    }
+    return NULL;
 }
 
 ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out)
 {
     MS_AUTO(free_page) page p = {report, .rows_left = report->limit};
-    MS_EACH (group, &report->diff->groups)
-        MS_TRY(group->parts ? collect_bulk(&p, group) : collect_group(&p, group));
+    MS_TRY(collect(&p));
     if (report->line_budget)
-        share_lines(&p);
+        ms_share_lines(&p.blocks, report->line_budget);
     MS_EACH (b, &p.blocks)
         write_block(&p, b);
     *out = p.shortfall;

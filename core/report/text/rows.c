@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/arch/arch.h"
+#include "core/diff/order.h"
 #include "core/diff/stretches.h"
 #include "core/report/text/array.h"
 #include "core/report/text/heap.h"
@@ -149,13 +149,9 @@ static size_t add_label(ms_text *out, const ms_group *group, const ms_path *path
 /* For a part of a frame that is no variable's. */
 static const char *slot_label(const ms_group *group, uint64_t start)
 {
-    ms_platform platform = group->space->new->platform;
-    const ms_frame *frame = group->place.frame;
-    const ms_abi *abi = ms_arch_of(platform)->abi;
-    bool is_pushed = abi && !abi->link;
-    if (is_pushed && start + platform.pointer_size >= frame->range.end)
+    if (ms_range_has(ms_group_return_slot(group), start))
         return "(return address)";
-    return frame->has_all_locals ? "(no variable in scope)" : "";
+    return group->place.frame->has_all_locals ? "(no variable in scope)" : "";
 }
 
 /* Bytes of a symbol may have been widened to a word, so their offset is worked out afresh. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/report/text/blocks.h"
+#include "core/report/text/fit.h"
 #include "core/report/text/heap.h"
 
 enum {
@@ -171,7 +172,7 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
     return ms_text_check(&footer);
 }
 
-ms_error *ms_report_text(const ms_report *report)
+static ms_error *write_report(const ms_report *report)
 {
     const ms_diff *diff = report->diff;
     bool has_body = diff->groups.count && report->limit;
@@ -182,4 +183,9 @@ ms_error *ms_report_text(const ms_report *report)
                              : ms_write_blocks(report, &shortfall));
     MS_TRY(write_footer(report, &shortfall, has_body));
     return ms_diff_check(diff);
+}
+
+ms_error *ms_report_text(const ms_report *report)
+{
+    return ms_fit_to_screen(report, write_report);
 }
