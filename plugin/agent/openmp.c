@@ -147,6 +147,18 @@ static void add_pointee(agent_job *job, int device, uint64_t pointer, const agen
     agent_add(job, &buffer);
 }
 
+/* Adds what the pointers among the first words of some host memory lead to. */
+static void add_pointees(agent_job *job, int device, uint64_t host, uint64_t size)
+{
+    uint64_t words[SCAN_LIMIT / 8];
+    size_t count = (size < SCAN_LIMIT ? size : SCAN_LIMIT) / 8;
+    if (host % 8 || !agent_peek(host, words, count * 8))
+        return;
+    for (size_t w = 0; w < count; w++)
+        if (words[w] >= 0x10000 && !(words[w] >> 48) && (!w || words[w] != words[w - 1]))
+            add_pointee(job, device, words[w], NULL);
+}
+
 static void add_entry(agent_job *job, int device, const omp_map *map, int32_t index)
 {
     agent_buffer buffer = describe(device, map, index);
@@ -168,17 +180,9 @@ static void add_entry(agent_job *job, int device, const omp_map *map, int32_t in
 /* A struct's pointer members lead to mappings that the region does not mention. */
 static void add_attached(agent_job *job, int device)
 {
-    uint64_t words[SCAN_LIMIT / 8];
-    for (uint32_t i = 0; i < job->wire.buffer_count; i++) {
-        const agent_buffer *holder = &job->buffers[i];
-        size_t count = (holder->size < SCAN_LIMIT ? holder->size : SCAN_LIMIT) / 8;
-        if (holder->identity & ALLOCATED || holder->host % 8 ||
-            !agent_peek(holder->host, words, count * 8))
-            continue;
-        for (size_t w = 0; w < count; w++)
-            if (words[w] >= 0x10000 && !(words[w] >> 48) && (!w || words[w] != words[w - 1]))
-                add_pointee(job, device, words[w], NULL);
-    }
+    for (uint32_t i = 0; i < job->wire.buffer_count; i++)
+        if (!(job->buffers[i].identity & ALLOCATED))
+            add_pointees(job, device, job->buffers[i].host, job->buffers[i].size);
 }
 
 static void add_globals(agent_job *job, int device)
@@ -219,6 +223,10 @@ static uint64_t run_region(agent_job *job, agent_call *call, int device, omp_ker
     remap(omp.begin, call, device, &map);
     for (int32_t i = 0; i < map.count; i++)
         add_entry(job, device, &map, i);
+    /* A struct or a lambda that is passed by value takes its pointers along. */
+    for (int32_t i = 0; i < map.count; i++)
+        if ((map.types[i] & (OMP_PRIVATE | OMP_LITERAL)) == OMP_PRIVATE)
+            add_pointees(job, device, map.starts[i], map.sizes[i]);
     add_globals(job, device);
     add_attached(job, device);
     agent_launch_before(job);
