@@ -28,6 +28,16 @@ static ms_error *hint_at_tracking(ms_operation *op, const ms_snapshot *snapshot)
     return NULL;
 }
 
+static ms_error *explain_empty(const ms_snapshot *snapshot)
+{
+    const ms_gap *gap = ms_gaps_find(&snapshot->gaps, MS_GAP_DEVICE_NOT_READ);
+    const char *reason = gap                     ? gap->text
+                         : snapshot->notes.count ? snapshot->notes.items[snapshot->notes.count - 1]
+                                                 : NULL;
+    return reason ? ms_fail("none of that memory can be read: %s", reason)
+                  : ms_fail("none of that memory can be read; check that the address is mapped");
+}
+
 static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (!args->words.count)
@@ -39,10 +49,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_AUTO(ms_snapshot_drop) const ms_snapshot *snapshot = NULL;
     MS_TRY(ms_take(op, &what, &snapshot));
     if (!ms_snapshot_size(snapshot) && !snapshot->parts)
-        return ms_fail("none of that memory can be read%s%s",
-                       snapshot->notes.count ? ": " : "; check that the address is mapped",
-                       snapshot->notes.count ? snapshot->notes.items[snapshot->notes.count - 1]
-                                             : "");
+        return explain_empty(snapshot);
     MS_TRY(ms_workspace_keep(op->workspace, name, snapshot));
 
     ms_sink *out = ms_operation_out(op);
@@ -50,8 +57,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         ms_write_saved(out, name, snapshot);
     MS_EACH (hint, &snapshot->hints)
         ms_write_remark(out, "note", *hint);
-    MS_EACH (note, &snapshot->notes)
-        ms_write_remark(out, "warning", *note);
+    ms_write_snapshot_warnings(out, snapshot);
     return hint_at_tracking(op, snapshot);
 }
 

@@ -5,6 +5,7 @@ ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out)
 {
     out->parts |= snapshot->parts;
     MS_TRY(ms_ranges_unite(&out->ranges, &snapshot->asked));
+    MS_TRY(ms_gaps_add_those_of_selection(&out->gaps, &snapshot->gaps));
     MS_EACH (bits, &snapshot->unselected_bits)
         MS_TRY(MS_APPEND(&out->unselected_bits, *bits));
     MS_EACH (object, &snapshot->objects)

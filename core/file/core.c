@@ -119,6 +119,21 @@ static ms_error *add_notes(const ms_core *core, ms_snapshot *snapshot)
     return NULL;
 }
 
+static ms_error *add_gaps(const ms_core *core, ms_snapshot *snapshot)
+{
+    MS_AUTO(ms_array_free) ms_ranges lost = {0}, excluded = {0};
+    MS_EACH (segment, &core->file.segments)
+        MS_TRY(ms_ranges_add(&lost, (ms_range){held_part(segment, core->input->size).end,
+                                               segment->range.start + segment->written}));
+    MS_TRY(ms_ranges_intersect(&lost, &snapshot->skipped));
+    MS_TRY(ms_ranges_add_difference(&excluded, &snapshot->skipped, &lost));
+    MS_TRY(ms_gaps_add_ranges(&snapshot->gaps, MS_GAP_CORE_TRUNCATED, &lost));
+    if (core->input->size < core->file.full_size && !core->file.threads.count)
+        MS_TRY(ms_gaps_add_text(&snapshot->gaps, MS_GAP_CORE_TRUNCATED, MS_PART_STACK | MS_PART_TLS,
+                                "the threads were not captured, as the core is truncated"));
+    return ms_gaps_add_ranges(&snapshot->gaps, MS_GAP_NOT_IN_CORE, &excluded);
+}
+
 ms_error *ms_core_fill(const ms_core *core, ms_snapshot *snapshot)
 {
     name_heap(core, snapshot);
@@ -130,5 +145,6 @@ ms_error *ms_core_fill(const ms_core *core, ms_snapshot *snapshot)
     MS_TRY(ms_memory_defer(&snapshot->host, core->held, &wanted));
     MS_TRY(ms_memory_ranges(&snapshot->host, MS_ANY_STATE, &held));
     MS_TRY(ms_ranges_add_difference(&snapshot->skipped, &wanted, &held));
+    MS_TRY(add_gaps(core, snapshot));
     return add_notes(core, snapshot);
 }

@@ -17,7 +17,9 @@ static ms_error *add_mapping(const ms_core *core, ms_range range, unsigned flags
     const char *name = ms_arena_string(arena, mapping_name(core, range));
     if (!name)
         return &ms_no_memory;
-    bool is_anonymous = core->file.files.count && !MS_FIND(&core->file.files, range.start);
+    /* A read-only mapping with no file may be the kernel's [vvar], which a core does not name. */
+    bool is_anonymous =
+        flags & MS_WRITABLE && core->file.files.count && !MS_FIND(&core->file.files, range.start);
     return MS_APPEND(out, (ms_mapping){range, flags | (is_anonymous ? MS_PRIVATE : 0), name});
 }
 

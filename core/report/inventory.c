@@ -38,6 +38,20 @@ void ms_write_remark(ms_sink *out, const char *label, const char *text)
     ms_sink_add(out, "\n");
 }
 
+void ms_write_snapshot_warnings(ms_sink *out, const ms_snapshot *snapshot)
+{
+    MS_EACH (note, &snapshot->notes)
+        ms_write_remark(out, "warning", *note);
+    MS_EACH (gap, &snapshot->gaps.all) {
+        MS_AUTO(ms_text_free) ms_text text = {0};
+        if (!ms_gap_is_doubt(gap) ||
+            (gap->parts == MS_PART_STACK && !(snapshot->parts & gap->parts)))
+            continue;
+        ms_gap_format(&text, gap);
+        ms_write_remark(out, "warning", ms_text_string(&text));
+    }
+}
+
 void ms_write_saved(ms_sink *out, const char *name, const ms_snapshot *snapshot)
 {
     uint64_t unreadable = unreadable_size(&snapshot->host);
@@ -155,7 +169,6 @@ ms_error *ms_write_inventory(ms_sink *out, const char *name, const ms_snapshot *
     MS_EACH (device, &snapshot->devices)
         MS_TRY(write_memory(out, device, &(ms_mappings){0}, limit));
     write_ranges(out, "Skipped:\n", &snapshot->skipped, &snapshot->mappings, limit);
-    MS_EACH (note, &snapshot->notes)
-        ms_write_remark(out, "warning", *note);
+    ms_write_snapshot_warnings(out, snapshot);
     return NULL;
 }

@@ -27,6 +27,7 @@ void ms_selection_free(ms_selection *selection)
     ms_array_free(&selection->objects);
     ms_array_free(&selection->bitfields);
     ms_array_free(&selection->unselected_bits);
+    ms_gaps_free(&selection->gaps);
     ms_array_free(&selection->notes);
     ms_arena_free(&selection->arena);
 }

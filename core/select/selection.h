@@ -25,6 +25,7 @@ typedef struct ms_selection {
     ms_bit_ranges
         unselected_bits;    /* the bitfields that share those bytes, and were not asked for */
     const ms_type *element; /* -t, for the code that selects device buffers */
+    ms_gaps gaps;           /* what the words ask for, but could not be selected */
     ms_words notes;
     ms_arena arena;
 } ms_selection;

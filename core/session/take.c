@@ -122,7 +122,7 @@ static bool has_untyped(const ms_selection *selection)
 {
     uint64_t typed = 0;
     MS_EACH (object, &selection->objects)
-        typed += ms_range_size(object->range);
+        typed += object->type ? ms_range_size(object->range) : 0;
     return typed < ms_ranges_size(&selection->ranges);
 }
 

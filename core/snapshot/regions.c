@@ -98,6 +98,66 @@ static ms_error *add_writable(const ms_snapshot *snapshot, ms_ranges *out)
     return NULL;
 }
 
+/* Whether the loader fills the section in and then makes it read-only for good. */
+static bool is_relocated_constant(const ms_section *section)
+{
+    static const char *const prefixes[] = {".data.rel.ro", ".bss.rel.ro", ".dynamic",      ".got",
+                                           ".init_array",  ".fini_array", ".relro_padding"};
+    for (size_t i = 0; i < MS_COUNT(prefixes); i++)
+        if (ms_starts_with(section->name, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* False for a file with no section table, whose segments mix constants with variables. */
+static bool has_relocated_constants(const ms_module *module)
+{
+    for (size_t i = module->sections.count; i-- > 0;)
+        if (is_relocated_constant(&module->sections.items[i]))
+            return true;
+    return false;
+}
+
+/* The pages of a module's variables: .data, .bss, and what else follows its relocated constants. */
+static ms_error *add_variable_pages(const ms_loaded_module *loaded, ms_ranges *out)
+{
+    bool is_past_constants = true;
+    for (size_t i = loaded->module->sections.count; i-- > 0;) {
+        const ms_section *section = &loaded->module->sections.items[i];
+        if (!section->writable || !ms_range_size(section->range))
+            continue;
+        is_past_constants = is_past_constants && !is_relocated_constant(section);
+        bool is_data = strcmp(section->name, ".data") == 0 || strcmp(section->name, ".bss") == 0;
+        ms_range range = ms_range_shift(section->range, loaded->bias);
+        if (is_data || (is_past_constants && has_relocated_constants(loaded->module)))
+            MS_TRY(MS_APPEND(
+                out, (ms_range){ms_align_down(range.start, MS_PAGE_SIZE),
+                                ms_next_boundary(range.end - 1, MS_PAGE_SIZE, UINT64_MAX)}));
+    }
+    return NULL;
+}
+
+/*
+ * Data that the program has protected, and may open, change and protect again between two stops:
+ * its variables, and anonymous memory that is read-only.
+ */
+static ms_error *add_sealed(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_AUTO(ms_array_free) ms_ranges pages = {0}, variables = {0}, closed = {0}, anonymous = {0};
+    MS_EACH (loaded, &snapshot->modules)
+        if (!loaded->is_jit)
+            MS_TRY(add_variable_pages(loaded, &pages));
+    MS_TRY(ms_ranges_add_unsorted(&variables, &pages));
+    MS_EACH (mapping, &snapshot->mappings) {
+        if (!(mapping->flags & MS_WRITABLE))
+            MS_TRY(ms_ranges_add(&closed, mapping->range));
+        if (mapping->flags == (MS_READABLE | MS_PRIVATE) && ms_mapping_is_anonymous(mapping))
+            MS_TRY(ms_ranges_add(&anonymous, mapping->range));
+    }
+    MS_TRY(ms_ranges_add_common(out, &variables, &closed));
+    return ms_ranges_unite(out, &anonymous);
+}
+
 ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out)
 {
     /* An address belongs to the first of these parts that has it. */
@@ -116,6 +176,7 @@ ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, m
         MS_TRY(add_writable(snapshot, &remaining));
     else
         MS_TRY(ms_ranges_add(&remaining, MS_ALL_ADDRESSES));
+    MS_TRY(add_sealed(snapshot, &remaining));
 
     for (size_t i = 0; i < MS_COUNT(sources); i++) {
         MS_AUTO(ms_array_free) ms_ranges taken = {0};
@@ -126,4 +187,30 @@ ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, m
             MS_TRY(ms_ranges_unite(out, &taken));
     }
     return NULL;
+}
+
+/* Firmware that has no allocator keeps all that it has in its sections and on its stacks. */
+static bool is_without_heap(const ms_snapshot *snapshot)
+{
+    static const char *const allocators[] = {"malloc", "_malloc_r", "sbrk", "_sbrk", "mmap"};
+    const ms_loaded_module *program = ms_snapshot_executable(snapshot);
+    ms_range unused;
+    if (!program || snapshot->modules.count > 1 || program->module->dynamic ||
+        !ms_module_linkage_symbol(program->module, "main", &unused))
+        return false;
+    for (size_t i = 0; i < MS_COUNT(allocators); i++)
+        if (ms_module_linkage_symbol(program->module, allocators[i], &unused))
+            return false;
+    return true;
+}
+
+ms_error *ms_snapshot_check_map(ms_snapshot *snapshot)
+{
+    unsigned parts = snapshot->parts & MS_PART_PROCESS;
+    if (snapshot->mappings.count || !(parts & MS_PART_HEAP) ||
+        (parts == MS_PART_PROCESS && is_without_heap(snapshot)))
+        return NULL;
+    return ms_gaps_add_text(&snapshot->gaps, MS_GAP_NO_MEMORY_MAP, MS_PART_HEAP | MS_PART_OTHER,
+                            "the heap is not covered, as there is no memory map; name what is "
+                            "needed of it, or leave it out with --region");
 }

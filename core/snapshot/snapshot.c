@@ -37,6 +37,7 @@ static void destroy(ms_snapshot *snapshot)
                       &snapshot->hints,   &snapshot->unselected_bits};
     for (size_t i = 0; i < MS_COUNT(arrays); i++)
         ms_array_free(arrays[i]);
+    ms_gaps_free(&snapshot->gaps);
     ms_arena_free(&snapshot->arena);
     free(snapshot);
 }

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "core/elf/dwarf/locals.h"
+#include "core/snapshot/gaps.h"
 #include "core/snapshot/memory.h"
 #include "core/target/target.h"
 #include "core/types/parts.h"
@@ -85,6 +86,7 @@ typedef struct ms_snapshot {
     unsigned parts;     /* taken whole, so a mapping that is missing here did not exist */
     ms_ranges asked;    /* host ranges given outright, mapped or not */
     ms_ranges skipped;  /* in `parts`, but left alone: devices, never-read, too large */
+    ms_gaps gaps;       /* why those were left alone, and what else is missing */
     ms_objects objects; /* the WHATs and device buffers, with their names and types */
     /* Bitfields that are in `asked` only because they share a byte with a WHAT. */
     ms_bit_ranges unselected_bits;
@@ -131,6 +133,8 @@ bool ms_snapshot_is_code(const ms_snapshot *snapshot, uint64_t address);
 uint64_t ms_snapshot_size(const ms_snapshot *snapshot);
 /* Adds the host ranges that make up `parts`, from the mappings, modules and threads. */
 ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out);
+/* For its maker, once `parts` is set: records that without a memory map it has no heap. */
+ms_error *ms_snapshot_check_map(ms_snapshot *snapshot);
 /* Memory that the kernel or a device provides: reading it may fail, or have effects. */
 bool ms_mapping_is_device(const ms_mapping *mapping);
 /* Private memory with no file behind it. */
