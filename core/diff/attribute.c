@@ -12,6 +12,13 @@ static bool points_into_plt(const ms_loaded_module *loaded, uint64_t pointer)
     return section && ms_starts_with(section->name, ".plt");
 }
 
+/* The loader never binds one of the executable's slots to the executable itself. */
+static bool may_be_bound_to(const ms_diff *diff, const ms_loaded_module *owner, uint64_t target)
+{
+    return ms_snapshot_is_code(diff->new, target) &&
+           !(owner == ms_snapshot_executable(diff->new) && ms_range_has(owner->range, target));
+}
+
 /* Hides a GOT slot that went from its stub to real code, which is lazy binding. Any other change
  * there is listed. */
 static void clip_to_lazy_binding(ms_diff *diff, uint64_t address, ms_group *group)
@@ -21,7 +28,8 @@ static void clip_to_lazy_binding(ms_diff *diff, uint64_t address, ms_group *grou
     group->range = ms_range_clip(group->range, (ms_range){slot, slot + size});
     if (ms_memory_read_pointer(&diff->old->host, slot, &before) &&
         ms_memory_read_pointer(&diff->new->host, slot, &after) &&
-        points_into_plt(group->place.module, before) && ms_snapshot_is_code(diff->new, after))
+        points_into_plt(group->place.module, before) &&
+        may_be_bound_to(diff, group->place.module, after))
         group->class = MS_CLASS_LOADER;
 }
 

@@ -11,12 +11,18 @@ enum {
     CHANGES_IN_ALL = 4096,
     WARNING_LIMIT = 3,
     SPILL_LIMIT = 4096,
-    CONVINCING_SPILL = 3, /* characters, where the array was empty before */
+    SHORTEST_SPILL = 2,   /* characters: a single one may be the count of a full buffer */
+    CONVINCING_SPILL = 3, /* where the array was empty before */
+    /* The search for the original of a copied struct. */
+    LARGEST_COPY = 4096,
+    STACK_REACH = 1 << 16, /* on either side of a stack pointer */
+    BYTES_A_SIDE = 8 << 20,
+    SEARCHES_IN_ALL = 8,
 };
 
 typedef struct {
     ms_diff *diff;
-    unsigned left_in_group, left, warnings;
+    unsigned left_in_group, left, warnings, searches;
 } search;
 
 static uint8_t byte_at(const ms_memory *memory, uint64_t address)
@@ -94,8 +100,11 @@ static ms_error *check_spill(search *self, const ms_change *change)
     ms_range run = ms_delta_next_run(&space->delta, (ms_range){end - 1, end + spill + 2});
     bool is_one_run = run.start < end && run.end > end && run.end >= end + spill &&
                       run.end <= end + spill + 1 && !byte_at(space->new, end + spill);
-    /* Filling empty fields of fixed width, as in a file's header, looks just the same. */
-    bool is_filling = !old_length && (spill < CONVINCING_SPILL || is_text_at(group, end));
+    /* Filling fields of fixed width, as in a file's header, looks just the same. It leaves none
+     * of a neighbour's old text behind the terminator. */
+    bool is_filling =
+        spill < (old_length ? SHORTEST_SPILL : CONVINCING_SPILL) ||
+        (is_text_at(group, end) && (!old_length || !byte_at(space->new, end + spill + 1)));
     if (old_length == size || !is_one_run || is_filling)
         return NULL;
     MS_AUTO(ms_text_free) ms_text name = {0}, neighbour = {0};
@@ -109,6 +118,61 @@ static ms_error *check_spill(search *self, const ms_change *change)
                         neighbour.data);
 }
 
+/* Whether `range` of `memory` has the bytes of the struct at `own` in some other place. */
+static bool has_twin_in(const ms_memory *memory, ms_range range, ms_range own, const uint8_t *bytes)
+{
+    uint8_t window[2 * LARGEST_COPY];
+    size_t size = ms_range_size(own), alignment = ms_min(size & -size, 4);
+    for (uint64_t at = range.start; at < range.end; at += ms_min(range.end - at, LARGEST_COPY)) {
+        size_t length = ms_min(range.end - at, LARGEST_COPY + size - 1);
+        if (!ms_memory_read(memory, at, window, length))
+            continue;
+        for (const uint8_t *found = window;
+             (found = memmem(found, length - (size_t)(found - window), bytes, size)); found++) {
+            uint64_t distance = at + (uint64_t)(found - window) - own.start;
+            if (distance && distance % alignment == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Looks near the stack pointers, and then in as much of the rest as is cheap. */
+static bool has_twin(const ms_snapshot *snapshot, ms_range own, const uint8_t *bytes)
+{
+    MS_EACH (thread, &snapshot->threads) {
+        ms_range near = {thread->sp - ms_min(thread->sp, STACK_REACH), thread->sp + STACK_REACH};
+        if (has_twin_in(&snapshot->host, ms_range_clip(near, thread->stack), own, bytes))
+            return true;
+    }
+    uint64_t left = BYTES_A_SIDE;
+    MS_EACH (extent, &snapshot->host.extents) {
+        if (extent->state == MS_EXTENT_ZERO || extent->state == MS_EXTENT_UNREADABLE)
+            continue;
+        uint64_t size = ms_min(ms_range_size(extent->range), left);
+        ms_range range = {extent->range.start, extent->range.start + size};
+        if (has_twin_in(&snapshot->host, range, own, bytes))
+            return true;
+        left -= size;
+    }
+    return false;
+}
+
+/* Assigning a struct whose fields are equal changes only padding. The original shows that. */
+static bool may_be_copy(search *self, ms_range whole)
+{
+    uint8_t bytes[LARGEST_COPY];
+    const ms_diff *diff = self->diff;
+    size_t size = ms_range_size(whole), nonzero = 0;
+    if (self->searches++ >= SEARCHES_IN_ALL || size > LARGEST_COPY ||
+        !ms_memory_read(&diff->new->host, whole.start, bytes, size))
+        return true;
+    for (size_t i = 0; i < size; i++)
+        nonzero += bytes[i] != 0;
+    /* One byte among zeros is to be found everywhere. */
+    return nonzero > 1 && (has_twin(diff->new, whole, bytes) || has_twin(diff->old, whole, bytes));
+}
+
 static ms_error *check_padding(search *self, const ms_change *change)
 {
     const ms_group *group = change->group;
@@ -118,7 +182,9 @@ static ms_error *check_padding(search *self, const ms_change *change)
         bits = byte_at(group->space->new, at);
     /* A local's slot may have served another variable until now. */
     if (!bits || group->class == MS_CLASS_LOCAL ||
-        ms_delta_count(&group->space->delta, ms_part_range(&whole)) != ms_range_size(change->range))
+        ms_delta_count(&group->space->delta, ms_part_range(&whole)) !=
+            ms_range_size(change->range) ||
+        may_be_copy(self, ms_part_range(&whole)))
         return NULL;
     MS_AUTO(ms_text_free) ms_text name = {0};
     ms_path_format(&name, change->path);

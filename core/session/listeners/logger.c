@@ -49,7 +49,7 @@ static void add_names(const ms_diff *diff, ms_text *out)
 static const ms_warning *first_warning(const ms_diff *diff)
 {
     MS_EACH (warning, &diff->warnings)
-        if (warning->code != MS_WARNING_NOTE)
+        if (warning->code != MS_WARNING_NOTE && warning->code != MS_WARNING_NO_BLOCK_BOUNDS)
             return warning;
     return NULL;
 }

@@ -1,0 +1,22 @@
+"""No warning for what a healthy program does, and no hiding of what the loader never does."""
+
+import pytest
+
+from harness import build
+
+
+@pytest.mark.one_version
+def test_full_fields_struct_copies_and_a_hooked_call(dbg):
+    dbg.launch(build("truth/look_alikes.c", flags="-Wl,-z,lazy"), "BEFORE")
+    dbg.save("pre")
+    dbg.run_to("COPIED")
+    diff = dbg.diff("pre")
+    assert not diff.warnings
+    assert diff.values()["line.length"] == ("5", "64")
+    assert diff.values()["entry.extension"] == ("C", "TXT")
+    assert len([c for c in diff.of_class("global") if c.get("padding")]) == 2
+
+    dbg.save("pre")
+    dbg.run_to("HOOKED")
+    slot = dbg.evaluate("slot")
+    assert [c for c in dbg.diff("pre").of_class("global") if 0 <= int(c["address"], 16) - slot < 8]
