@@ -67,6 +67,7 @@ static void write_warnings(const ms_report *report)
         const ms_warning *warning = &report->diff->warnings.items[i];
         ms_report_color(out, MS_YELLOW,
                         warning->code == MS_WARNING_NOTE ||
+                                warning->code == MS_WARNING_NO_BLOCK_BOUNDS ||
                                 warning->code == MS_WARNING_DIFFERENT_PROCESSES
                             ? "note: "
                             : "warning: ");
