@@ -146,11 +146,16 @@ static const char *keep(page *p, const char *string, bool *failed)
 }
 
 /* Under a budget, starts a passage. Marks the block as cut if it has no room for one. */
-static ms_error *open_passage(page *p, ms_text_block *b)
+static ms_error *open_passage(page *p, ms_text_block *b, const ms_type *type)
 {
     unsigned budget = p->report->line_budget;
     b->is_cut |= budget && b->passages.count == budget;
-    return budget && !b->is_cut ? MS_APPEND(&b->passages, (ms_passage){0}) : NULL;
+    if (!budget || b->is_cut)
+        return NULL;
+    ms_passage passage = {type};
+    MS_EACH (earlier, &b->passages)
+        passage.wait += type && earlier->type == type;
+    return MS_APPEND(&b->passages, passage);
 }
 
 static ms_error *take_row(void *context, const ms_row *row)
@@ -199,7 +204,8 @@ static void flush_finished(page *p)
 }
 
 /* Counts one more item in the last block, which is a new one unless it has this heading. */
-static ms_error *add_item(page *p, const ms_text *heading, ms_tier tier, ms_class class, uint64_t bytes)
+static ms_error *add_item(page *p, const ms_text *heading, ms_tier tier, ms_class class,
+                          uint64_t bytes)
 {
     MS_TRY(ms_text_check(heading));
     if (!p->blocks.count || strcmp(last_block(p)->heading, heading->data) != 0) {
@@ -244,8 +250,9 @@ static uint64_t end_of_array(const ms_object *object, uint64_t address)
 /* A table in a struct must not hide the members after it, so they get a passage of their own. */
 static ms_error *add_changes(page *p, ms_text_block *b, ms_group rest)
 {
+    const ms_type *type = rest.class == MS_CLASS_HEAP ? rest.place.object.type : NULL;
     while (rest.range.start < rest.range.end) {
-        MS_TRY(open_passage(p, b));
+        MS_TRY(open_passage(p, b, type));
         if (b->is_cut)
             return NULL;
         ms_error *error = add_passage(p, &rest);
@@ -271,7 +278,7 @@ static ms_error *add_rows(page *p, const ms_group *group, ms_tier tier)
     if (group->kind == MS_MODIFIED)
         return add_changes(p, b, *group);
     b->counts_items = true;
-    MS_TRY(open_passage(p, b));
+    MS_TRY(open_passage(p, b, NULL));
     if (b->is_cut)
         return NULL;
     if (group->heap.kind == MS_HEAP_BLOCK)
@@ -282,7 +289,8 @@ static ms_error *add_rows(page *p, const ms_group *group, ms_tier tier)
     return line.failed ? &ms_no_memory : take_row(p, &row);
 }
 
-/* The first block of each tier and class is always collected, since it may get lines that others do not. */
+/* The first block of each tier and class is always collected, since it may get lines that others do
+ * not. */
 static bool is_full(const page *p, const ms_group *group, ms_tier tier)
 {
     unsigned budget = p->report->line_budget;
@@ -331,7 +339,7 @@ static ms_error *collect_entered_frame(page *p, ms_fold fold)
     MS_TRY(add_item(p, &heading, MS_TIER_ENTERED, MS_CLASS_LOCAL, fold.bytes));
     ms_text_block *b = last_block(p);
     b->counts_items = true;
-    MS_TRY(open_passage(p, b));
+    MS_TRY(open_passage(p, b, NULL));
     if (b->is_cut)
         return NULL;
     MS_TRY(ms_format_entered_frame(p->report, fold, &name, &values));

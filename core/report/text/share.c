@@ -37,7 +37,7 @@ static ms_passage *next_to_grow(const sharing *s, const ms_text_block *block)
     MS_EACH (passage, &block->passages) {
         bool is_huge = passage != s->last && (passage->is_cut || passage->count > FIRST_SCREEN);
         if (passage->shown < (is_huge ? ms_min(passage->count, s->huge_rows) : passage->count) &&
-            (!best || passage->shown < best->shown))
+            (!best || passage->shown + passage->wait < best->shown + best->wait))
             best = passage;
     }
     return best;

@@ -6,13 +6,15 @@
 
 /* Consecutive rows of one object. Each object gets a row before any gets a second. */
 typedef struct ms_passage {
+    const ms_type *type; /* of an object on the heap, where there may be many alike; else null */
+    size_t wait;         /* turns that it sits out: one for each earlier passage of that type */
     size_t count, shown;
     bool is_cut; /* it has more rows than were collected */
 } ms_passage;
 
 /* A heading and its rows. It has nothing to do with a block of the heap. */
 typedef struct ms_text_block {
-    ms_tier tier; /* of the first group under the heading */
+    ms_tier tier;   /* of the first group under the heading */
     ms_class class; /* likewise */
     const char *heading;
     MS_ARRAY(ms_row) rows;

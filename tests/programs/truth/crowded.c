@@ -8,6 +8,7 @@ enum {
     ROWS = 500,
     SLOTS = 40,
     DEPTH = 7,
+    NODES = 50,
 };
 
 struct {
@@ -17,10 +18,17 @@ struct {
     int after_rows;
 } table;
 
+struct node {
+    int visits;
+} * nodes[NODES];
+
 struct account {
     long balance;
-    struct account *next;
-} * account;
+};
+
+struct {
+    struct account *account;
+} * bank;
 
 struct {
     int state;
@@ -50,7 +58,10 @@ int main(void)
     volatile long *slots = alloca(SLOTS * sizeof *slots);
     for (int i = 0; i < SLOTS; i++)
         slots[i] = 0;
-    account = calloc(1, sizeof *account);
+    for (int i = 0; i < NODES; i++)
+        nodes[i] = calloc(1, sizeof *nodes[i]);
+    bank = calloc(1, sizeof *bank);
+    bank->account = calloc(1, sizeof *bank->account);
     srand(1);
     STOP(); // BEFORE
     for (int i = 0; i < SLOTS; i++)
@@ -60,7 +71,9 @@ int main(void)
         table.rows[i].hits = 1;
     table.after_rows = 7;
     session.state = 2;
-    account->balance = 99;
+    for (int i = 0; i < NODES; i++)
+        nodes[i]->visits++;
+    bank->account->balance = 99;
     srand(2);
     descend(DEPTH - 1);
     smash();

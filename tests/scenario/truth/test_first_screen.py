@@ -47,7 +47,7 @@ def test_order_and_folds(dbg):
     diff = dbg.diff("pre")
     assert diff.totals["omitted"] == 0
     assert all(c["fresh"] for c in diff.changes if c.get("function") == "descend")
-    assert diff.paths.index("account->balance") < diff.paths.index("scratch[0]")
+    assert diff.paths.index("bank->account->balance") < diff.paths.index("scratch[0]")
 
     dbg.run_to("INTACT")
     dbg.save("intact")
