@@ -45,6 +45,8 @@ static const scene scenes[] = {
     {"save pre;@other", "memdiff pre"},
     {SAVED, "where config.list->next"},
     {SAVED, "where malloc"},
+    {SAVED, "resolve --json config.list->next grid"},
+    {SAVED, "resolve --in pre config.list->next"},
     {BOTH, "list"},
     {SAVED, "show pre"},
     {SAVED, "restore pre config grid", true},

@@ -1,0 +1,55 @@
+#include "core/select/resolution.h"
+
+/* Passes reads on, and remembers whether one fell short. */
+typedef struct {
+    ms_space space;
+    ms_space *inner;
+    bool fell_short;
+} watched_space;
+
+static ms_error *read_watched(ms_space *space, uint64_t address, void *bytes, size_t size,
+                              size_t *got)
+{
+    watched_space *self = (watched_space *)space;
+    MS_TRY(self->inner->ops->read(self->inner, address, bytes, size, got));
+    self->fell_short |= *got < size;
+    return NULL;
+}
+
+static ms_error *resolve_one(const ms_scope *scope, const char *word, ms_resolved *out)
+{
+    MS_AUTO(ms_selection_free) ms_selection strings = {0};
+    MS_TRY(ms_resolve(scope, word, &strings, out));
+    out->object.name = NULL; /* it was in `strings` */
+    if (!out->has_address)
+        return ms_fail("it is a value, or is kept in a register, so it has no address");
+    return NULL;
+}
+
+ms_error *ms_resolve_each(const ms_scope *scope, const char *const *words, size_t count,
+                          ms_resolutions *out)
+{
+    static const ms_space_ops ops = {.read = read_watched};
+    out->layout = scope->layout;
+    for (size_t i = 0; i < count; i++) {
+        watched_space memory = {{.ops = &ops, .platform = scope->memory->platform}, scope->memory};
+        ms_scope watched = *scope;
+        watched.memory = &memory.space;
+        MS_TRY(MS_APPEND(&out->answers, (ms_resolution){words[i]}));
+        ms_resolution *answer = &out->answers.items[out->answers.count - 1];
+        ms_error *error = resolve_one(&watched, words[i], &answer->resolved);
+        if (error && (error->code == MS_ERROR_NO_MEMORY || error->code == MS_ERROR_INTERRUPTED))
+            return error;
+        answer->error = error;
+        answer->is_unread = error && memory.fell_short;
+        out->failures += error != NULL;
+    }
+    return NULL;
+}
+
+void ms_resolutions_free(ms_resolutions *resolutions)
+{
+    MS_EACH (answer, &resolutions->answers)
+        ms_error_free(answer->error);
+    ms_array_free(&resolutions->answers);
+}
