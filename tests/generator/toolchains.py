@@ -44,8 +44,11 @@ class Toolchain:
     def compile(self, source):
         runtime = build(RUNTIME / "truth.c", flags="-O1 -c -w", debug="", name="truth.o")
         program = source.with_suffix("")
+        # With it, the debug info can leave out members of a local that are in memory all the same.
+        tracking = ["-Xclang", "-fexperimental-assignment-tracking=disabled"]
         command = [self.compiler, "-g", "-w", "-pipe", "-fno-strict-aliasing", *self.flags.split(),
-                   *self.library(), "-I", RUNTIME, source, runtime, "-pthread", "-o", program]
+                   *(tracking if "clang" in self.compiler else []), *self.library(),
+                   "-I", RUNTIME, source, runtime, "-pthread", "-o", program]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, f"{source} does not compile:\n{done.stderr[:3000]}"
         return Program(program)

@@ -1,6 +1,7 @@
 """The verbs of a scenario. A driver under drivers/ spells them for one debugger."""
 
 import abc
+import json
 import os
 import select
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from .diff import Diff
 from .programs import Program
+from .resolving import check_paths, resolve_command
 
 TIMEOUT = float(os.environ.get("MEMSNAP_TEST_TIMEOUT", 120))
 
@@ -102,12 +104,24 @@ class Debugger(abc.ABC):
     def save(self, words):
         return self.run(f"memsnap save {words}")
 
-    def diff(self, words=""):
-        """`memdiff WORDS` as a Diff."""
+    def diff(self, words="", resolve=True):
+        """`memdiff WORDS` as a Diff, whose paths have been resolved on both sides."""
         file = self.folder / "diff.json"
         file.unlink(missing_ok=True)
         self.run(f"memdiff --json -o {file} {words}")
-        return Diff.parse(file.read_text())
+        diff = Diff.parse(file.read_text())
+        old, new = (diff.document[side]["name"] for side in ("old", "new"))
+        if resolve:
+            check_paths(diff, self.resolve, None if "--update" in words else old,
+                        None if new == "now" else new)
+        return diff
+
+    def resolve(self, *question):
+        """The JSON of `memsnap resolve`, or None. It is left out of the printed dialogue."""
+        file = self.folder / "resolved.json"
+        file.unlink(missing_ok=True)
+        self._execute(resolve_command(file, *question))
+        return json.loads(file.read_text()) if file.exists() else None
 
     # The program. WHERE is a `// MARK` in its sources, or else a function.
 

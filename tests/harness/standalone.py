@@ -1,11 +1,16 @@
 """Runs the stand-alone program."""
 
+import itertools
+import json
 import shlex
 import subprocess
+import tempfile
+from pathlib import Path
 
 from .debugger import TIMEOUT, clean_environment
 from .diff import Diff
 from .paths import BUILD
+from .resolving import check_paths, resolve_command
 
 MEMSNAP = BUILD / "memsnap"
 
@@ -27,9 +32,27 @@ def trouble(*words, **options):
     return memsnap(*words, status=2, **options).stderr
 
 
-def diff_files(*words, status=1, **options):
-    """`memsnap diff WORDS` as a Diff."""
-    return Diff.parse(memsnap("diff", "--json", *words, status=status, **options).stdout)
+def diff_files(*words, status=1, resolve=True, **options):
+    """`memsnap diff WORDS` as a Diff, whose paths have been resolved on both sides."""
+    diff = Diff.parse(memsnap("diff", "--json", *words, status=status, **options).stdout)
+    files = list(itertools.takewhile(lambda word: not word.startswith("-"), map(str, words)))
+    if len(files) == 1:
+        files = [f"{files[0]}:{diff.document[side]['name']}" for side in ("old", "new")]
+    opening = [f"{word}={value}" for word, value in zip(words, words[1:])
+               if word in ("--exe", "--sysroot")]
+
+    def resolve_in(file, *question):
+        with tempfile.TemporaryDirectory() as folder:
+            answers = Path(folder) / "resolved.json"
+            lines = [shlex.join(["import", file, "--as", "side", *opening]),
+                     resolve_command(answers, "side", *question)]
+            memsnap(**{**options, "input": "\n".join(lines) + "\n"})
+            return json.loads(answers.read_text()) if answers.exists() else None
+
+    # A raw dump has no process, and so no variable for a path to start at.
+    if resolve and len(files) == 2 and any(diff.document[side]["pid"] for side in ("old", "new")):
+        check_paths(diff, resolve_in, *files)
+    return diff
 
 
 def launcher_environment(driver, home):

@@ -104,7 +104,8 @@ def test_a_truncated_core_is_never_called_the_same(whole, tmp_path):
         assert not diff.changes and diff.totals["changed"] == 0
         assert diff.totals["compared"] > 0 and diff.totals["not_captured"] > len(contents) // 4
     assert "truncated" in memsnap("diff", whole, cut, status=2).stdout
-    assert diff_files("first", cut).values()["steps"] == ("0", "1")
+    # With its notes gone, the cut core has no names of its own.
+    assert diff_files("first", cut, resolve=False).values()["steps"] == ("0", "1")
     for size in 20, 64, 200:
         cut.write_bytes(contents[:size])
         assert "truncated" in trouble("diff", whole, cut)

@@ -108,7 +108,7 @@ def test_a_tie_is_reported(saved):
 
 
 def test_the_evaluator_is_the_last_resort_and_says_so(saved):
-    [change] = saved.diff('"*(y + n - 1)"').changes
+    [change] = saved.dbg.diff(saved.names['"*(y + n - 1)"'], resolve=False).changes
     assert (int(change["address"], 16), change["new"]) == (saved.y + 60, "2.5")
     assert "evaluat" in saved.said['"*(y + n - 1)"']
     assert not [what for what in [*TYPED, CAST] if "evaluat" in saved.said[what]]
