@@ -1,4 +1,5 @@
 /* Gives each changed byte an owner and a class, and gathers the bytes into groups. */
+#include "core/diff/counterparts.h"
 #include "core/diff/heap/heap.h"
 #include "core/snapshot/stacks.h"
 
@@ -92,6 +93,7 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     if (needs_name)
         MS_TRY(ms_diff_place_heap(diff, address, group));
     group->is_new_frame = !ms_diff_is_paired(diff) && is_new_frame(diff, place);
+    ms_diff_check_variable(diff, group);
     return NULL;
 }
 
@@ -112,6 +114,7 @@ static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address,
     if (selected) {
         out->place.object = *selected;
         out->is_selected = true;
+        ms_diff_check_selected(selected, address, out);
     }
     ms_pairing_classify(space->pairing, address, out);
     if (is_ignored)
@@ -159,7 +162,8 @@ static ms_error *next_group(ms_diff *diff, ms_diff_space *space, ms_range *rest,
 static bool continues(const ms_group *last, const ms_group *next)
 {
     return last->kind == MS_MODIFIED && last->space == next->space && last->class == next->class &&
-           last->is_selected && next->is_selected &&
+           last->is_selected && next->is_selected && last->is_fresh == next->is_fresh &&
+           last->is_paired_by_place == next->is_paired_by_place &&
            ms_range_compare(&last->place.object, &next->place.object) == 0 &&
            last->range.end == next->range.start;
 }

@@ -82,6 +82,9 @@ typedef struct ms_diff_space {
     ms_ranges compared;
     ms_ranges ignored;
     ms_objects selected[2]; /* the diff's WHATs, then the snapshots'; each sorted and disjoint */
+    /* For each of those, where its name led on the old side; empty if it led nowhere. */
+    ms_range *selected_in_old[2];
+    bool has_selected;
     ms_ranges unreadable, not_captured;
     ms_delta delta;
     struct ms_pairing *pairing; /* for MS_PROCESSES_PAIRED */
@@ -148,9 +151,10 @@ typedef struct ms_group {
     ms_place place;    /* in the new snapshot; in the old one if removed */
     bool is_selected;  /* place.object is one of the user's WHATs */
     bool is_new_frame; /* its frame did not exist before, so the old bytes were never its own */
-    bool is_guess;     /* its name rests on a guess */
+    bool is_guess;     /* the name of one of its changes rests on a guess */
     bool is_fresh;     /* its name did not lead here in OLD, so the old bytes were not its value */
     bool is_paired_by_place; /* across processes: no path joins it to its old bytes */
+    uint64_t known_end;      /* the names below this address are no guess */
     ms_detail detail;        /* for what was added or removed */
     const char *value;       /* of a scalar local that came into use: "= 5"; otherwise null */
     ms_heap_place heap;

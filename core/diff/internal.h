@@ -14,6 +14,13 @@ ms_class ms_class_of_area(ms_area area);
 /* Whether the frame at a place on the stack is the same call in both snapshots. */
 bool ms_is_same_frame(const ms_place *old, const ms_place *new);
 
+/*
+ * pair/pairs.c: given that a name that starts at `start` led to `old`: narrows the group to the
+ * side of its old end that `address` is on, and sets `is_fresh` unless those are the bytes that it
+ * is compared with.
+ */
+void ms_group_check_old(ms_group *group, uint64_t address, uint64_t start, ms_range old);
+
 /* one_sided.c: the first two add groups of `kind`, and take their ranges out of the set. */
 ms_error *ms_diff_explain_host(ms_diff *diff, ms_change_kind kind, ms_ranges *lone);
 ms_error *ms_diff_explain_buffers(ms_diff *diff, ms_diff_space *space, ms_change_kind kind,
@@ -24,8 +31,13 @@ ms_error *ms_diff_add_jit_variables(ms_diff *diff);
 /* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
 ms_error *ms_diff_cover(ms_diff *diff);
 
-/* selected.c: finds which of the user's WHATs still name memory in the space. */
+/* selected.c: finds which of the user's WHATs still name memory in the space, and what each named
+ * on the old side. Across processes, that needs the threads to have been paired. */
 ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space);
+/* For one of the space's `selected`. */
+ms_range ms_diff_selected_in_old(const ms_diff_space *space, const ms_object *selected);
+/* Narrows a group in such an object, and sets `is_fresh`. */
+void ms_diff_check_selected(const ms_object *selected, uint64_t address, ms_group *group);
 
 /* heap/sides.c */
 ms_error *ms_diff_create_heap(ms_diff *diff);

@@ -1,4 +1,5 @@
 /* The user's WHATs as names. They come before any other name, for as long as they are true. */
+#include "core/diff/counterparts.h"
 #include "core/diff/internal.h"
 
 static ms_error *add(ms_diff *diff, const ms_diff_space *space, ms_objects *layer, ms_object object)
@@ -63,8 +64,104 @@ static ms_error *add_saved(ms_diff *diff, ms_diff_space *space, ms_objects *laye
     return NULL;
 }
 
+/* The old side's bytes, noting a read that failed only because they were not saved. */
+typedef struct {
+    ms_space space;
+    const ms_snapshot *snapshot;
+    bool lacks_bytes;
+} old_reader;
+
+static ms_error *read_old(ms_space *space, uint64_t address, void *bytes, size_t size, size_t *got)
+{
+    old_reader *self = (old_reader *)space;
+    const ms_mappings *mappings = &self->snapshot->mappings;
+    *got = ms_memory_read(&self->snapshot->host, address, bytes, size) ? size : 0;
+    self->lacks_bytes |= !*got && (!mappings->count || MS_FIND(mappings, address));
+    return NULL;
+}
+
+/* Where `word` leads in the old snapshot, seen from one of its frames. `*out` is left as it is if
+ * that cannot be told from what was saved. */
+static ms_error *resolve_in_old(const ms_diff *diff, const char *word, uint32_t thread,
+                                uint32_t frame, ms_range *out)
+{
+    static const ms_space_ops ops = {.read = read_old};
+    ms_snapshot layout = *diff->old;
+    layout.thread = thread;
+    layout.frame = frame;
+    old_reader reader = {{&ops, diff->old->host.platform}, diff->old};
+    MS_AUTO(ms_selection_free) ms_selection scratch = {0};
+    ms_resolved resolved;
+    ms_error *error = ms_resolve(&(ms_scope){&layout, &reader.space}, word, &scratch, &resolved);
+    if (error && error->code == MS_ERROR_NO_MEMORY)
+        return error;
+    if (!error && resolved.has_address)
+        *out = resolved.object.range;
+    else if (!reader.lacks_bytes && !(error && error->code == MS_ERROR_SYNTAX))
+        *out = (ms_range){0};
+    ms_error_free(error);
+    return NULL;
+}
+
+static ms_error *find_in_old(const ms_diff *diff, const ms_object *object, ms_range *out)
+{
+    bool is_paired = ms_diff_is_paired(diff);
+    /* Failing all else, it is what it is compared with. */
+    *out = is_paired ? MS_ALL_ADDRESSES : object->range;
+    if (object->space || !object->name || diff->processes == MS_PROCESSES_BY_ADDRESS)
+        return NULL;
+    MS_EACH (saved, &diff->old->objects)
+        if (ms_objects_share_name(saved, object) && (is_paired || !ms_range_compare(saved, object)))
+            return NULL;
+    MS_AUTO(ms_text_free) ms_text word = {0};
+    ms_object_format(&word, object);
+    MS_TRY(ms_text_check(&word));
+    /* An address of this process means nothing in another. */
+    if (is_paired && strstr(word.data, "0x"))
+        return NULL;
+    /* It was resolved in the new side's selected frame, or by a trace in the old side's. */
+    const ms_thread *thread = ms_snapshot_thread(diff->new, diff->new->thread);
+    const ms_frame *frame = ms_snapshot_selected_frame(diff->new);
+    const ms_thread *old_thread = thread ? ms_diff_old_thread(diff, thread) : NULL;
+    const ms_frame *old_frame = old_thread && frame ? ms_diff_old_frame(diff, thread, frame) : NULL;
+    ms_range first = *out, second = *out;
+    MS_TRY(resolve_in_old(diff, word.data, diff->old->thread, diff->old->frame, &first));
+    if (old_frame && (is_paired || first.start != object->range.start))
+        MS_TRY(resolve_in_old(diff, word.data, old_thread->id.number, old_frame->number, &second));
+    else
+        second = first;
+    *out = ms_range_size(second) ? second : first;
+    return NULL;
+}
+
+ms_range ms_diff_selected_in_old(const ms_diff_space *space, const ms_object *selected)
+{
+    const ms_objects *first = &space->selected[0];
+    size_t layer =
+        !first->count || selected < first->items || selected >= first->items + first->count;
+    ms_range old = space->selected_in_old[layer][selected - space->selected[layer].items];
+    if (old.start || old.end != UINT64_MAX)
+        return old;
+    uint64_t start;
+    return ms_pairing_find(space->pairing, selected->range.start, &start)
+               ? ms_range_shift(selected->range, start - selected->range.start)
+               : (ms_range){0};
+}
+
+void ms_diff_check_selected(const ms_object *selected, uint64_t address, ms_group *group)
+{
+    const ms_diff_space *space = group->space;
+    group->is_guess = group->is_fresh = false;
+    if (space == space->diff->spaces.items)
+        ms_group_check_old(group, address, selected->range.start,
+                           ms_diff_selected_in_old(space, selected));
+}
+
 ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space)
 {
+    if (space->has_selected)
+        return NULL;
+    space->has_selected = true;
     if (diff->options.only)
         MS_EACH (object, &diff->options.only->objects)
             MS_TRY(add(diff, space, &space->selected[0], *object));
@@ -73,6 +170,11 @@ ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space)
     for (size_t i = 0; i < MS_COUNT(space->selected); i++) {
         MS_SORT(&space->selected[i], ms_range_compare);
         MS_DROP_OVERLAPS(&space->selected[i]);
+        size_t count = space->selected[i].count;
+        ms_range *old = space->selected_in_old[i] =
+            count ? ms_arena_alloc(&diff->arena, count * sizeof *old) : NULL;
+        for (size_t j = 0; j < count; j++)
+            MS_TRY(old ? find_in_old(diff, &space->selected[i].items[j], &old[j]) : &ms_no_memory);
     }
     return NULL;
 }

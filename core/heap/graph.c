@@ -2,7 +2,8 @@
 #include "core/types/scalar.h"
 
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
-                          const ms_objects *roots, ms_work *work, ms_graph **out)
+                          const ms_objects *roots, const ms_graph_old_side *old, ms_work *work,
+                          ms_graph **out)
 {
     MS_AUTO(ms_graph_drop) ms_graph *graph = calloc(1, sizeof *graph);
     if (!graph)
@@ -13,16 +14,18 @@ ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
                         .work = work,
                         .memory = ms_memory_as_space(&blocks->snapshot->host),
                         .layouts.snapshot = blocks->snapshot,
+                        .old = old,
                         .uses = calloc(blocks->all.count + 1, sizeof *graph->uses)};
     if (!graph->uses)
         return &ms_no_memory;
+    if (old)
+        graph->old_memory = ms_memory_as_space(&old->blocks->snapshot->host);
     /* Untouched room costs nothing, and saves moving the records as they grow. */
     MS_TRY(MS_RESERVE(&graph->records, blocks->all.count + 1024));
     MS_TRY(MS_APPEND(&graph->records, (ms_record){0}));
     unsigned word = blocks->snapshot->host.platform.pointer_size;
     if (word == 4 || word == 8)
         MS_TRY(ms_graph_walk(graph, roots));
-    MS_TRY(ms_graph_resolve_overlaps(graph));
     *out = MS_TAKE(graph);
     return NULL;
 }
@@ -35,6 +38,7 @@ void ms_graph_free(ms_graph *graph)
     ms_array_free(&graph->roots);
     ms_array_free(&graph->dangling);
     ms_array_free(&graph->spans);
+    ms_array_free(&graph->moves);
     free(graph->uses);
     free(graph->loose.slots);
     free(graph);
@@ -74,16 +78,18 @@ static uint64_t count_of(const ms_graph *graph, const ms_record *record)
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
 {
     const ms_record *record = &graph->records.items[id];
-    *out = (ms_node){.kind = kind_of(record->edge),
-                     .range = {ms_record_base(record), ms_record_range(graph, record).end},
-                     .start = record->address,
-                     .source = source_of(graph, record),
-                     .in_container =
-                         record->edge >= MS_EDGE_ELEMENTS && record->edge != MS_EDGE_USE_COUNT,
-                     .is_guess = record->is_guess,
-                     .may_repeat = record->may_repeat,
-                     .is_derived = record->is_derived,
-                     .is_certain = record->is_certain};
+    *out = (ms_node){
+        .kind = kind_of(record->edge),
+        .range = {ms_record_base(record), ms_record_range(graph, record).end},
+        .start = record->address,
+        .source = source_of(graph, record),
+        .in_container = record->edge >= MS_EDGE_ELEMENTS && record->edge != MS_EDGE_USE_COUNT,
+        .known_end = record->is_disputed ? 0 : ms_record_known_end(graph, record),
+        .old = ms_graph_old_range(graph, id),
+        .old_source = ms_graph_old_address(graph, record->parent, source_of(graph, record)),
+        .may_repeat = record->may_repeat,
+        .is_derived = record->is_derived,
+        .is_certain = record->is_certain};
     if (out->kind == MS_NODE_STORAGE || out->kind == MS_NODE_VIA)
         return NULL;
     out->type = ms_record_layout(graph, record)->type;
@@ -136,10 +142,8 @@ ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_t
     ms_scanner scanner = {.pointer = list_referrer, .context = &self};
     ms_error *error = NULL;
     for (ms_node_id id = 1; !error && limit && id < graph->records.count; id++) {
-        const ms_record *record = &graph->records.items[id];
-        bool is_sure = !record->is_guess || ms_graph_find(graph, record->address).node == id;
         if (!(error = ms_work_poll(graph->work)))
-            error = ms_graph_scan(graph, id, is_sure ? UINT64_MAX : 1, &scanner);
+            error = ms_graph_scan(graph, id, &scanner);
     }
     ms_array_free(&self.listed);
     MS_TRY(ms_error_except(error, MS_ERROR_STOP));

@@ -3,12 +3,17 @@
  * locals, globals and thread-locals, so each object is found by its shortest path. An object is
  * a small record of the step that led to it, and its path is made only when it is asked for.
  *
- * A name is right or absent: nothing is followed into a free block, the stack or a union, and a
- * pointer stands for an array only on evidence.
+ * Nothing is followed into a free block, the stack or a union. A name that rests on less than the
+ * debug info, a vtable or a length is a guess: it is marked, it loses to any better claim, and no
+ * pointer is followed out of it.
+ *
+ * In a diff, each step is taken in the old snapshot as well, so that every node knows where its
+ * path led there. Paths that lead to the same object on both sides are found first.
  */
 #pragma once
 
 #include "core/alloc/blocks.h"
+#include "core/snapshot/names.h"
 #include "core/value/value.h"
 
 typedef struct ms_graph ms_graph;
@@ -16,10 +21,34 @@ typedef struct ms_graph ms_graph;
 /* Objects count from 1, in the order in which they were found. */
 typedef uint32_t ms_node_id;
 
-/* `blocks` and `address_map` are of one snapshot. They and `roots`, which may be null, are
- * borrowed. */
+/* Where paths start. */
+typedef struct ms_root {
+    const ms_object *given; /* a WHAT; or one of the next two */
+    const ms_local *local;
+    const ms_symbol *symbol;
+    const ms_loaded_module *module;
+    const ms_thread *thread;
+    const ms_frame *frame;
+    const char *name, *label; /* once known; `name` stays null if no WHAT can reach it */
+    ms_variable old;          /* the same variable on the old side; all zeros if there is none */
+} ms_root;
+
+/* The old side of a diff. */
+typedef struct ms_graph_old_side {
+    const ms_blocks *blocks;
+    bool is_same_process;
+    /* Sets `root->old`. `range` is the root's on the new side. */
+    ms_error *(*find_root)(void *context, ms_root *root, ms_range range);
+    /* Whether the old side lays a type out in the same way. Null if both are of one build. */
+    ms_error *(*has_type)(void *context, const ms_type *type, bool *out);
+    void *context;
+} ms_graph_old_side;
+
+/* `blocks` and `address_map` are of one snapshot. They are borrowed, as are `roots` and `old`,
+ * which may be null. */
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
-                          const ms_objects *roots, ms_work *work, ms_graph **out);
+                          const ms_objects *roots, const ms_graph_old_side *old, ms_work *work,
+                          ms_graph **out);
 void ms_graph_free(ms_graph *graph);
 MS_DEFINE_DROP(ms_graph, ms_graph_free)
 
@@ -38,13 +67,30 @@ typedef struct ms_node {
     uint64_t start;      /* before `range`, where a container keeps links and a key in front */
     uint64_t source;     /* the address of the pointer or container that leads here, or 0 */
     bool in_container;   /* `source` is a container, and this is part of its value */
-    bool is_guess;       /* an array whose length is that of its block */
-    bool may_repeat;     /* it could well be the first of an array, though nothing says so */
-    bool is_derived;     /* its type is not the pointer's, but what its vtable says */
-    bool is_certain;     /* no larger object can be hiding behind its type */
+    uint64_t known_end;  /* its name is a guess from here on */
+    /* With an old side: where its path led there, counted from `start`, and for as far as it held.
+     * Empty if it led nowhere. The same for `source`, or 0. */
+    ms_range old;
+    uint64_t old_source;
+    bool may_repeat; /* it could well be the first of an array, though nothing says so */
+    bool is_derived; /* its type is not the pointer's, but what its vtable says */
+    bool is_certain; /* no larger object can be hiding behind its type */
 } ms_node;
 
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out);
+
+typedef struct ms_old_place {
+    ms_range new; /* from the node's `start`; empty for an untyped target */
+    ms_range old; /* as in ms_node, but never empty */
+    bool is_scalar;
+} ms_old_place;
+/*
+ * With an old side: gives each node whose path led somewhere there, the shortest paths first. With
+ * `owners_only`, just those that name their first bytes, and as far as they do.
+ */
+ms_error *ms_graph_each_old_place(ms_graph *graph, bool owners_only,
+                                  ms_error *(*take)(void *context, ms_old_place place),
+                                  void *context);
 
 /* What is at an address. Each id is 0 where there is none. */
 typedef struct ms_heap_owner {

@@ -10,9 +10,10 @@ typedef enum {
     MS_EDGE_ROOT,      /* `ordinal` is its index among the roots */
     MS_EDGE_POINTER,   /* the same edge has been followed `count` times from the node `ordinal` */
     MS_EDGE_REFERENCE, /* a C++ reference */
-    MS_EDGE_ARRAY,     /* a pointer to `count` elements */
-    MS_EDGE_TAIL,      /* `count` elements of a flexible array member */
-    MS_EDGE_VIA,       /* a pointer that says nothing of its target */
+    /* These two have `count` elements, of which the first `ordinal` are known to be in use. */
+    MS_EDGE_ARRAY, /* a pointer */
+    MS_EDGE_TAIL,  /* a flexible array member */
+    MS_EDGE_VIA,   /* a pointer that says nothing of its target */
     MS_EDGE_DANGLING,
     /* The rest belong to a container. */
     MS_EDGE_ELEMENTS, /* `count` elements, from index `ordinal` */
@@ -20,6 +21,14 @@ typedef enum {
     MS_EDGE_STORAGE,  /* `count` bytes */
     MS_EDGE_USE_COUNT,
 } ms_edge;
+
+/* What an array's length rests on. */
+typedef enum {
+    MS_LENGTH_FILLS, /* a length that fills its block; also all that is no such array */
+    MS_LENGTH_PART,  /* a length that leaves room in the block */
+    MS_LENGTH_BLOCK, /* the block's size alone */
+    MS_LENGTH_KINDS,
+} ms_length_kind;
 
 enum {
     MS_COUNT_BITS = 40,
@@ -32,7 +41,13 @@ typedef struct ms_record {
     uint64_t address;
     uint64_t offset : MS_OFFSET_BITS;
     uint64_t edge : 4;
-    uint64_t is_guess : 1;
+    uint64_t length_kind : 2;
+    uint64_t is_guess : 1;        /* past `ordinal` elements; or all of it, if it is no array */
+    uint64_t is_disputed : 1;     /* a node of another type claims its bytes as well */
+    uint64_t is_barred : 1;       /* no pointer is followed out of it */
+    uint64_t follows_dispute : 1; /* it is disputed only because its parent is */
+    uint64_t is_shared : 1;       /* a second pointer of its type leads to it */
+    uint64_t has_moved : 1;       /* its path led elsewhere on the old side, so it is in `moves` */
     uint64_t is_certain : 1;
     uint64_t is_derived : 1;
     uint64_t may_repeat : 1;
@@ -41,16 +56,6 @@ typedef struct ms_record {
     ms_node_id parent;
     uint32_t ordinal;
 } ms_record;
-
-typedef struct ms_root {
-    const ms_object *given; /* a WHAT; or one of the next two */
-    const ms_local *local;
-    const ms_symbol *symbol;
-    const ms_loaded_module *module;
-    const ms_thread *thread;
-    const ms_frame *frame;
-    const char *name, *label; /* once known; `name` stays null if no WHAT can reach it */
-} ms_root;
 
 /* What the walk knows of one block. */
 typedef struct ms_block_use {
@@ -65,6 +70,17 @@ typedef struct ms_span {
 } ms_span;
 
 typedef MS_ARRAY(ms_node_id) ms_node_ids;
+
+typedef struct ms_moved_node {
+    ms_node_id node;
+    ms_range old;
+} ms_moved_node;
+
+/* An integer of the program's whose name sounds like a length. */
+typedef struct ms_global_count {
+    const char *name;
+    uint64_t value;
+} ms_global_count;
 
 struct ms_graph {
     const ms_blocks *blocks;
@@ -82,14 +98,17 @@ struct ms_graph {
     MS_ARRAY(ms_span)
     spans; /* the owner of each byte, among the nodes that share or lack a block */
 
+    const ms_graph_old_side *old; /* may be null */
+    ms_memory_space old_memory;
+    MS_ARRAY(ms_moved_node) moves; /* by node */
+
     /* Only while it is built. */
     struct {
         ms_node_id *slots; /* those nodes, hashed by address and layout */
         size_t count, capacity;
     } loose;
-    ms_node_ids postponed; /* guessed arrays of pointers */
-    MS_ARRAY(uint64_t) global_counts;
-    struct ms_known_vtable *vtables;
+    MS_ARRAY(ms_global_count) global_counts;
+    struct ms_known_vtable *vtables, *old_vtables;
     ms_place last_place;
 };
 
@@ -110,6 +129,23 @@ static inline uint64_t ms_record_base(const ms_record *record)
     return record->address + (record->edge == MS_EDGE_ENTRY ? record->count : 0);
 }
 
+static inline bool ms_record_has_length(const ms_record *record)
+{
+    return record->edge == MS_EDGE_ARRAY || record->edge == MS_EDGE_TAIL;
+}
+
+/* How many of its elements pointers may be followed out of. */
+static inline uint64_t ms_record_followed(const ms_record *record)
+{
+    if (ms_record_has_length(record))
+        return record->is_barred ? 0 : record->ordinal;
+    if (record->is_barred || record->is_guess)
+        return 0;
+    return ms_record_is_array(record) ? record->count : 1;
+}
+
+/* Where the part of it ends that is no guess. */
+uint64_t ms_record_known_end(const ms_graph *graph, const ms_record *record);
 /* All its bytes. */
 ms_range ms_record_range(const ms_graph *graph, const ms_record *record);
 
@@ -120,8 +156,20 @@ typedef struct ms_pointer_site {
     ms_layout *layout;
     const ms_layout *owner; /* the struct that it is a member of; null if there is none */
     uint64_t owner_address;
-    bool is_single; /* a smart pointer to one object */
+    const ms_slot *slot; /* the owner's */
+    bool is_single;      /* a smart pointer to one object */
 } ms_pointer_site;
+
+/* A record for what is reached from the site. */
+static inline ms_record ms_record_from(const ms_graph *graph, const ms_pointer_site *site,
+                                       ms_edge edge, uint64_t address, const ms_layout *layout)
+{
+    return (ms_record){.address = address,
+                       .offset = site->address - ms_record_base(&graph->records.items[site->node]),
+                       .edge = edge,
+                       .layout = layout->id,
+                       .parent = site->node};
+}
 
 typedef struct ms_scanner {
     ms_error *(*pointer)(ms_graph *graph, void *context, const ms_pointer_site *site,
@@ -131,9 +179,8 @@ typedef struct ms_scanner {
     void *context;
 } ms_scanner;
 
-/* scan.c: every pointer that is not null and every container in the node's first `limit` elements.
- */
-ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, uint64_t limit, const ms_scanner *scanner);
+/* scan.c: every pointer that is not null and every container that may be followed out of a node. */
+ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, const ms_scanner *scanner);
 
 /* roots.c: appends the roots whose paths start with a handicap of `level` steps. */
 enum {
@@ -142,7 +189,7 @@ enum {
 ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned level);
 ms_error *ms_graph_name_root(ms_graph *graph, ms_root *root);
 
-/* follow.c: the walk. */
+/* walk.c: finds all nodes, and which of them owns each byte. */
 ms_error *ms_graph_walk(ms_graph *graph, const ms_objects *given);
 
 /* Where a pointer leads. */
@@ -151,19 +198,45 @@ typedef struct ms_target_room {
     uint64_t size;         /* from the address to the end of its block, or of what was captured */
 } ms_target_room;
 
+/* follow.c */
 /* False unless the address is in the heap, or in a mapping that nothing else names. */
 bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out);
+/* Adds what the pointer leads to. `old` is the room where it led on the old side. */
+ms_error *ms_graph_follow_pointer(ms_graph *graph, const ms_pointer_site *site, uint64_t value,
+                                  const ms_target_room *room, ms_range old);
+void ms_graph_forget_vtables(ms_graph *graph);
 
-/* lengths.c: makes `record` an array if there is evidence that its pointer is to one. */
+/* containers.c: adds what a container or a smart pointer owns. */
+ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site);
+
+/* old_side.c: without an old side, all that these give is 0 or empty. */
+/* Where the node's path led, as in ms_node. */
+ms_range ms_graph_old_range(const ms_graph *graph, ms_node_id id);
+/* Where the path to `address`, within a node, led. */
+uint64_t ms_graph_old_address(const ms_graph *graph, ms_node_id id, uint64_t address);
+/* What the pointer held there. */
+uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site);
+/* From an old address to the end of its block. Empty unless the program held that memory. */
+ms_range ms_graph_old_room(const ms_graph *graph, uint64_t address);
+/* Records it for the node that was added last. `id` may be 0. */
+ms_error *ms_graph_set_old(ms_graph *graph, ms_node_id id, ms_range old);
+
+/* lengths.c */
+/* Makes `record` an array if its pointer may be to one, and says how much of that is a guess. */
 ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms_target_room *room,
                           ms_record *record);
+/* The same for the flexible member of `owner`. Leaves the count 0 if nothing lies there. */
+void ms_graph_extend_tail(ms_graph *graph, const ms_record *owner, const ms_block *block,
+                          ms_record *tail);
+/* Whether the pointer is named like one that points just past something. */
+bool ms_site_marks_end(const ms_graph *graph, const ms_pointer_site *site);
 /* Whether most of the pointers in an object there could be pointers; with `all`, every one. */
 bool ms_graph_looks_like(ms_graph *graph, const ms_layout *layout, uint64_t address, bool all);
 
 /* overlaps.c: appends the record unless it is known, and gives its id or 0. `block` may be null. */
 ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
                        ms_node_id *out);
-/* Decides which node owns each byte. */
+/* Decides which node owns each byte, and sets `is_disputed`. */
 ms_error *ms_graph_resolve_overlaps(ms_graph *graph);
 
 /* paths.c: the pointer or container that lies `offset` into a node, as an object. */

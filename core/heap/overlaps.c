@@ -1,7 +1,8 @@
 /*
  * Which node owns which bytes. Most blocks hold one object, which the block's own entry records.
  * All other nodes are "loose": hashed while the walk goes on, and then sorted. Where they overlap,
- * an object wins over its parts, and one of a type that disagrees is kept as its rival.
+ * an object wins over its parts, and a guess gets only what nothing else claims. Nodes whose types
+ * disagree are disputed; where each of two would be the whole block, the second is kept as a rival.
  */
 #include "core/heap/internal.h"
 
@@ -19,9 +20,19 @@ ms_range ms_record_range(const ms_graph *graph, const ms_record *record)
     return (ms_range){record->address, record->address + size};
 }
 
+uint64_t ms_record_known_end(const ms_graph *graph, const ms_record *record)
+{
+    if (!record->is_guess)
+        return UINT64_MAX;
+    uint64_t count = ms_record_has_length(record) ? record->ordinal : 0;
+    return record->address + count * ms_record_layout(graph, record)->type->size;
+}
+
+/* A claim with other evidence is another node, so that the first need not be the best. */
 static bool is_same(const ms_record *a, const ms_record *b)
 {
-    return a->address == b->address && a->layout == b->layout &&
+    return a->address == b->address && a->layout == b->layout && a->length_kind == b->length_kind &&
+           a->is_barred == b->is_barred &&
            (a->edge == b->edge || (a->edge <= MS_EDGE_REFERENCE && b->edge <= MS_EDGE_REFERENCE));
 }
 
@@ -71,8 +82,10 @@ static ms_error *add_loose(ms_graph *graph, const ms_record *record, ms_block_us
         graph->loose.count++;
     }
     ms_node_id *slot = find_slot(graph, record);
-    if (*slot)
+    if (*slot) {
+        graph->records.items[*slot].is_shared = true;
         return NULL;
+    }
     MS_TRY(append(graph, record, out));
     *slot = *out;
     graph->loose.count++;
@@ -86,9 +99,13 @@ ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block 
     if (!block)
         return add_loose(graph, record, NULL, out);
     ms_block_use *use = &graph->uses[block - graph->blocks->all.items];
-    const ms_record *first = use->first ? &graph->records.items[use->first] : NULL;
-    if (first && (record->edge == MS_EDGE_VIA || is_same(first, record)))
+    ms_record *first = use->first ? &graph->records.items[use->first] : NULL;
+    if (first && record->edge == MS_EDGE_VIA)
         return NULL;
+    if (first && is_same(first, record)) {
+        first->is_shared = true;
+        return NULL;
+    }
     if (record->edge != MS_EDGE_VIA && record->address == block->range.start)
         use->has_record |= ms_type_is_record(ms_record_layout(graph, record)->type);
     if (first && first->edge != MS_EDGE_VIA)
@@ -130,10 +147,12 @@ static bool can_hold(const ms_type *type, uint64_t offset, const ms_type *inner)
 
 static bool agrees(const ms_graph *graph, const ms_span *outer, const ms_span *inner)
 {
-    const ms_type *type = ms_record_layout(graph, &graph->records.items[outer->node])->type;
+    const ms_record *record = &graph->records.items[outer->node];
+    const ms_type *type = ms_record_layout(graph, record)->type;
     const ms_type *part = ms_record_layout(graph, &graph->records.items[inner->node])->type;
-    return inner->range.start >= outer->range.start && inner->range.end <= outer->range.end &&
-           can_hold(type, (inner->range.start - outer->range.start) % type->size, part);
+    uint64_t start = ms_record_base(record);
+    return inner->range.start >= start && inner->range.end <= outer->range.end &&
+           can_hold(type, (inner->range.start - start) % type->size, part);
 }
 
 /* How much a node is believed where it overlaps another. */
@@ -152,6 +171,8 @@ static priority priority_of(const ms_graph *graph, const ms_span *span)
         return GIVEN;
     if (record->edge >= MS_EDGE_ELEMENTS)
         return CONTAINED;
+    if (record->is_guess && !ms_record_has_length(record))
+        return SCALAR;
     if (!ms_type_is_record(ms_record_layout(graph, record)->type) && record->edge != MS_EDGE_TAIL)
         return SCALAR;
     const ms_block *block = ms_blocks_find(graph->blocks, span->range.start);
@@ -160,11 +181,42 @@ static priority priority_of(const ms_graph *graph, const ms_span *span)
     return fills ? FILLING_STRUCT : STRUCT;
 }
 
+/* What speaks for a node, between two of one priority that cannot both be right. */
+static unsigned support_of(ms_graph *graph, const ms_span *span)
+{
+    const ms_record *record = &graph->records.items[span->node];
+    bool has_sound_pointers =
+        ms_graph_looks_like(graph, ms_record_layout(graph, record), record->address, true);
+    return 2U * has_sound_pointers + record->is_shared;
+}
+
+/* A node that lost is wrong for all we know, and so is whatever it points at. */
+static void reject(ms_graph *graph, const ms_span *span)
+{
+    ms_record *record = &graph->records.items[span->node];
+    record->is_disputed = record->is_barred = true;
+}
+
+/* Leaves the likelier of two such nodes in `last`. Its name is only a guess. */
+static void settle_tie(ms_graph *graph, ms_span *last, const ms_span *next, priority both)
+{
+    unsigned for_last = support_of(graph, last), for_next = support_of(graph, next);
+    bool next_wins = for_next != for_last ? for_next > for_last : next->node < last->node;
+    ms_span winner = next_wins ? *next : *last, loser = next_wins ? *last : *next;
+    reject(graph, &loser);
+    graph->records.items[winner.node].is_disputed = true;
+    graph->records.items[winner.node].is_barred |= for_last == for_next;
+    /* Pointers into a pool go stale all the time, so only whole blocks are worth a remark. */
+    if (both == FILLING_STRUCT && !winner.rival)
+        winner.rival = loser.node;
+    *last = winner;
+}
+
 /*
  * `next` starts inside `last`. Cuts `last` short and returns true if both are to be kept; otherwise
  * leaves the better of the two in `last`.
  */
-static bool resolve_overlap(const ms_graph *graph, ms_span *last, const ms_span *next)
+static bool resolve_overlap(ms_graph *graph, ms_span *last, const ms_span *next)
 {
     const ms_record *record = &graph->records.items[next->node];
     priority of_last = priority_of(graph, last), of_next = priority_of(graph, next);
@@ -175,14 +227,16 @@ static bool resolve_overlap(const ms_graph *graph, ms_span *last, const ms_span 
         last->range.end = next->range.start;
         return true;
     }
-    if (of_last >= CONTAINED || of_next == SCALAR || agrees(graph, last, next))
+    if (of_last == GIVEN || of_next == SCALAR || of_next >= CONTAINED || agrees(graph, last, next))
         return false;
-    if (agrees(graph, next, last) || of_next > of_last)
+    if (of_last < CONTAINED && agrees(graph, next, last)) {
         *last = *next;
-    else if (of_next == of_last && next->node < last->node)
-        *last = (ms_span){next->range, next->node, last->node};
-    else if (of_next == of_last && !last->rival)
-        last->rival = next->node;
+    } else if (of_next == of_last) {
+        settle_tie(graph, last, next, of_last);
+    } else {
+        reject(graph, of_next > of_last ? last : next);
+        *last = of_next > of_last ? *next : *last;
+    }
     return false;
 }
 
@@ -199,35 +253,80 @@ static uint64_t element_size(const ms_graph *graph, const ms_span *span)
     return ms_record_layout(graph, &graph->records.items[span->node])->type->size;
 }
 
-/*
- * A scalar array names only the bytes that no struct does. Keeps one for each block, and prefers
- * any element type to char.
- */
-static ms_error *keep_fallback_array(const ms_graph *graph, spans *fallback_arrays,
-                                     const ms_span *next)
+/* The nodes that own their bytes outright, and the arrays that get the rest, by their evidence. */
+typedef struct {
+    spans objects;
+    spans arrays[MS_LENGTH_KINDS];
+} claims;
+
+static void free_claims(claims *all)
 {
-    ms_span *last =
-        fallback_arrays->count ? &fallback_arrays->items[fallback_arrays->count - 1] : NULL;
-    const ms_block *block = ms_blocks_find(graph->blocks, next->range.start);
-    bool is_bytes = element_size(graph, next) == 1;
-    if (!is_bytes && block && graph->uses[block - graph->blocks->all.items].has_record)
-        return NULL;
-    if (!last || last->range.end <= next->range.start)
-        return MS_APPEND(fallback_arrays, *next);
-    bool was_bytes = element_size(graph, last) == 1;
-    if (last->range.start == next->range.start &&
-        (was_bytes != is_bytes ? was_bytes : next->node < last->node))
-        *last = *next;
-    return NULL;
+    ms_array_free(&all->objects);
+    for (size_t i = 0; i < MS_COUNT(all->arrays); i++)
+        ms_array_free(&all->arrays[i]);
 }
 
-static ms_error *fill_gaps(ms_graph *graph, const spans *fallback_arrays, const spans *objects)
+/* A scalar array names only the bytes that no struct does, and a guess only those that are left. */
+static ms_error *add_claim(const ms_graph *graph, claims *all, ms_node_id id)
 {
-    MS_EACH (owner, objects)
-        if (ms_range_size(owner->range))
-            MS_TRY(MS_APPEND(&graph->spans, *owner));
+    const ms_record *record = &graph->records.items[id];
+    ms_span known = {ms_record_range(graph, record), id}, guessed = known;
+    if (!ms_record_has_length(record))
+        return MS_APPEND(&all->objects, known);
+    known.range.end = guessed.range.start =
+        ms_min(known.range.end, ms_record_known_end(graph, record));
+    bool is_scalar = priority_of(graph, &known) == SCALAR;
+    const ms_block *block = ms_blocks_find(graph->blocks, record->address);
+    /* That is a pointer to the first member of a struct, unless the struct lies in a buffer. */
+    if (is_scalar && element_size(graph, &known) > 1 && block &&
+        graph->uses[block - graph->blocks->all.items].has_record)
+        return NULL;
+    if (is_scalar && record->length_kind == MS_LENGTH_BLOCK)
+        guessed.range.start = known.range.start;
+    else
+        MS_TRY(MS_APPEND(is_scalar ? &all->arrays[record->length_kind] : &all->objects, known));
+    return ms_range_size(guessed.range) ? MS_APPEND(&all->arrays[MS_LENGTH_BLOCK], guessed) : NULL;
+}
+
+/* Of arrays that start together, prefers any element type to char, and then the shorter path. */
+static void drop_overlapping_arrays(const ms_graph *graph, spans *arrays)
+{
+    size_t kept = 0;
+    MS_SORT(arrays, compare_spans);
+    MS_EACH (next, arrays) {
+        ms_span *last = kept ? &arrays->items[kept - 1] : NULL;
+        if (!last || last->range.end <= next->range.start) {
+            arrays->items[kept++] = *next;
+            continue;
+        }
+        bool is_bytes = element_size(graph, next) == 1, was_bytes = element_size(graph, last) == 1;
+        if (last->range.start == next->range.start &&
+            (was_bytes != is_bytes ? was_bytes : next->node < last->node))
+            *last = *next;
+    }
+    arrays->count = kept;
+}
+
+/* Whether a pointer to one scalar only points at an element of an array, which names it better. */
+static bool is_element(const ms_graph *graph, const claims *all, const ms_span *scalar)
+{
+    const ms_type *type = ms_record_layout(graph, &graph->records.items[scalar->node])->type;
+    for (ms_length_kind kind = 0; kind < MS_LENGTH_KINDS; kind++) {
+        const ms_span *array = MS_FIND(&all->arrays[kind], scalar->range.start);
+        if (!array)
+            continue;
+        const ms_type *element = ms_record_layout(graph, &graph->records.items[array->node])->type;
+        element = ms_type_innermost(element);
+        return element->kind == type->kind && element->size == type->size;
+    }
+    return false;
+}
+
+/* Gives the arrays what no span has yet. */
+static ms_error *fill_gaps(ms_graph *graph, const spans *arrays)
+{
     size_t next = 0, count = graph->spans.count;
-    MS_EACH (array, fallback_arrays) {
+    MS_EACH (array, arrays) {
         for (uint64_t at = array->range.start; at < array->range.end;) {
             while (next < count && graph->spans.items[next].range.end <= at)
                 next++;
@@ -244,34 +343,50 @@ static ms_error *fill_gaps(ms_graph *graph, const spans *fallback_arrays, const 
     return NULL;
 }
 
+/* Makes one span of the known and the guessed part of an array. */
+static void join_spans(ms_graph *graph)
+{
+    size_t kept = 0;
+    MS_EACH (next, &graph->spans) {
+        ms_span *last = kept ? &graph->spans.items[kept - 1] : NULL;
+        if (last && last->node == next->node && last->range.end == next->range.start)
+            last->range.end = next->range.end;
+        else
+            graph->spans.items[kept++] = *next;
+    }
+    graph->spans.count = kept;
+}
+
 ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
 {
-    MS_AUTO(ms_array_free) spans all = {0}, fallback_arrays = {0};
-    MS_TRY(MS_RESERVE(&all, graph->loose.count));
-    for (size_t i = 0; i < graph->loose.capacity; i++) {
-        ms_node_id id = graph->loose.slots[i];
-        if (id)
-            MS_TRY(
-                MS_APPEND(&all, (ms_span){ms_record_range(graph, &graph->records.items[id]), id}));
-    }
+    MS_AUTO(free_claims) claims all = {0};
+    spans *objects = &all.objects;
+    MS_TRY(MS_RESERVE(objects, graph->loose.count));
+    for (size_t i = 0; i < graph->loose.capacity; i++)
+        if (graph->loose.slots[i])
+            MS_TRY(add_claim(graph, &all, graph->loose.slots[i]));
     free(MS_TAKE(graph->loose.slots));
-    MS_SORT(&all, compare_spans);
+    graph->loose.count = graph->loose.capacity = 0;
+    MS_SORT(objects, compare_spans);
+    for (size_t i = 0; i < MS_COUNT(all.arrays); i++)
+        drop_overlapping_arrays(graph, &all.arrays[i]);
     MS_TRY(ms_work_poll(graph->work));
     size_t kept = 0;
-    MS_EACH (next, &all) {
-        const ms_record *record = &graph->records.items[next->node];
-        bool is_scalar = priority_of(graph, next) == SCALAR;
-        if (is_scalar && record->edge == MS_EDGE_ARRAY)
-            MS_TRY(keep_fallback_array(graph, &fallback_arrays, next));
-        else if (is_scalar && fallback_arrays.count &&
-                 fallback_arrays.items[fallback_arrays.count - 1].range.end > next->range.start)
+    MS_EACH (next, objects) {
+        if (priority_of(graph, next) == SCALAR && is_element(graph, &all, next))
             continue;
-        else if (!kept || all.items[kept - 1].range.end <= next->range.start ||
-                 resolve_overlap(graph, &all.items[kept - 1], next))
-            all.items[kept++] = *next;
+        if (!kept || objects->items[kept - 1].range.end <= next->range.start ||
+            resolve_overlap(graph, &objects->items[kept - 1], next))
+            objects->items[kept++] = *next;
     }
-    all.count = kept;
-    return fill_gaps(graph, &fallback_arrays, &all);
+    objects->count = kept;
+    MS_EACH (owner, objects)
+        if (ms_range_size(owner->range))
+            MS_TRY(MS_APPEND(&graph->spans, *owner));
+    for (size_t i = 0; i < MS_COUNT(all.arrays); i++)
+        MS_TRY(fill_gaps(graph, &all.arrays[i]));
+    join_spans(graph);
+    return NULL;
 }
 
 ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)

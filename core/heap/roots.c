@@ -27,10 +27,14 @@ static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, ui
     bool is_on_heap = root.given && ms_graph_room(graph, address, &room);
     if (!is_on_heap && !layout->leads_on)
         return NULL;
+    if (graph->old)
+        MS_TRY(graph->old->find_root(graph->old->context, &root,
+                                     (ms_range){address, address + type->size}));
     MS_TRY(MS_APPEND(&graph->roots, root));
-    ms_node_id id;
-    return is_on_heap ? ms_graph_add(graph, &record, room.block, &id)
-                      : MS_APPEND(&graph->records, record);
+    ms_node_id id = (ms_node_id)graph->records.count;
+    MS_TRY(is_on_heap ? ms_graph_add(graph, &record, room.block, &id)
+                      : MS_APPEND(&graph->records, record));
+    return ms_graph_set_old(graph, id, root.old.has_address ? root.old.range : (ms_range){0});
 }
 
 static ms_error *add_given(ms_graph *graph, const ms_objects *objects)
@@ -89,10 +93,9 @@ static ms_error *note_count(ms_graph *graph, const ms_symbol *symbol, const ms_t
                             uint64_t address)
 {
     uint64_t value;
-    if (type && type->kind == MS_TYPE_INT && type->size <= 8 &&
-        ms_sounds_like_count(symbol->name) &&
+    if (type && type->kind == MS_TYPE_INT && type->size <= 8 && ms_count_kind_of(symbol->name) &&
         ms_memory_read_unsigned(&graph->snapshot->host, address, type->size, &value))
-        return MS_APPEND(&graph->global_counts, value);
+        return MS_APPEND(&graph->global_counts, (ms_global_count){symbol->name, value});
     return NULL;
 }
 

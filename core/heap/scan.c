@@ -61,24 +61,24 @@ static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_p
     if (layout->value)
         return scan_container(graph, scanner, site);
     for (const ms_slot *slot = layout->slots; slot < layout->slots + layout->slot_count; slot++) {
-        ms_pointer_site inner = {site->node, site->address + slot->offset, slot->layout, layout,
-                                 site->address};
+        ms_pointer_site inner = {
+            site->node, site->address + slot->offset, slot->layout, layout, site->address, slot};
         MS_TRY(scan_many(graph, scanner, inner, slot->count));
     }
     return NULL;
 }
 
-ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, uint64_t limit, const ms_scanner *scanner)
+ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, const ms_scanner *scanner)
 {
     const ms_record *record = &graph->records.items[id];
     ms_pointer_site site = {id, ms_record_base(record), ms_record_layout(graph, record)};
-    if (!site.layout->leads_on || record->edge == MS_EDGE_VIA || record->edge == MS_EDGE_DANGLING ||
-        record->edge == MS_EDGE_STORAGE)
+    uint64_t count = ms_record_followed(record);
+    if (!count || !site.layout->leads_on || record->edge == MS_EDGE_VIA ||
+        record->edge == MS_EDGE_DANGLING || record->edge == MS_EDGE_STORAGE)
         return NULL;
     const ms_local *local =
         record->edge == MS_EDGE_ROOT ? graph->roots.items[record->ordinal].local : NULL;
     if (local && local->place == MS_LOCAL_VALUE)
         return scanner->pointer(graph, scanner->context, &site, local->where);
-    return scan_many(graph, scanner, site,
-                     ms_record_is_array(record) ? ms_min(record->count, limit) : 1);
+    return scan_many(graph, scanner, site, count);
 }

@@ -1,11 +1,14 @@
 #include "core/value/pointer_map.h"
 
-#include <ctype.h>
 #include <xxhash.h>
 
 #include "core/base/hash.h"
 #include "core/snapshot/names.h"
 #include "core/value/vtables.h"
+
+enum {
+    LENGTH_FIELD_LIMIT = 256, /* in one struct */
+};
 
 typedef struct ms_layout_entry {
     uint64_t key;
@@ -64,13 +67,6 @@ static bool mentions(const char *name, const char *const *words)
     return false;
 }
 
-bool ms_sounds_like_count(const char *name)
-{
-    static const char *const words[] = {"count", "cnt",   "len", "size", "num",
-                                        "cap",   "alloc", "max", "used", NULL};
-    return name && (tolower((unsigned char)*name) == 'n' || mentions(name, words));
-}
-
 /* Of several pointers to one thing, the owner names it better than a cursor or a back link. */
 static int rank_of(const char *name)
 {
@@ -102,7 +98,33 @@ static ms_error *make_slot(ms_layouts *layouts, const ms_member *member, ms_slot
     MS_TRY(ms_layout_of(layouts, element, &layout));
     if (layout->leads_on)
         *out = (ms_slot){member->offset, member->type->size / element->size, layout,
-                         rank_of(member->name)};
+                         rank_of(member->name), ms_sounds_like_end(member->name)};
+    return NULL;
+}
+
+static ms_count_kind count_kind_of(const ms_member *member)
+{
+    bool is_integer =
+        member->type->kind == MS_TYPE_INT && member->type->size <= 8 && !member->bit_size;
+    return is_integer ? ms_count_kind_of(member->name) : MS_COUNTS_NOTHING;
+}
+
+static ms_error *list_lengths(ms_layouts *layouts, const ms_layout *layout, const ms_member *array,
+                              const ms_length_field **out)
+{
+    if (!layout->length_count)
+        return NULL;
+    ms_length_field *next = ms_arena_alloc(&layouts->arena, layout->length_count * sizeof *next);
+    if (!(*out = next))
+        return &ms_no_memory;
+    for (uint32_t i = 0; i < layout->type->member_count && next < *out + layout->length_count;
+         i++) {
+        const ms_member *member = &layout->type->members[i];
+        ms_count_kind kind = count_kind_of(member);
+        if (kind)
+            *next++ =
+                (ms_length_field){member, kind, ms_count_relation_to(member->name, array->name)};
+    }
     return NULL;
 }
 
@@ -110,17 +132,17 @@ static ms_error *add_members(ms_layouts *layouts, ms_layout *layout, const ms_me
                              uint32_t count)
 {
     ms_slot *slots = ms_arena_alloc(&layouts->arena, (count + 1) * sizeof *slots);
-    layout->counts = ms_arena_alloc(&layouts->arena, (count + 1) * sizeof(ms_member *));
-    if (!slots || !layout->counts)
+    if (!slots)
         return &ms_no_memory;
     for (const ms_member *member = members; member < members + count; member++) {
-        MS_TRY(make_slot(layouts, member, &slots[layout->slot_count]));
-        const ms_layout *inner = slots[layout->slot_count].layout;
-        layout->slot_count += inner != NULL;
-        layout->has_containers |= inner && inner->has_containers;
-        if (member->type->kind == MS_TYPE_INT && member->type->size <= 8 && !member->bit_size &&
-            ms_sounds_like_count(member->name))
-            layout->counts[layout->count_count++] = member;
+        ms_slot *slot = &slots[layout->slot_count];
+        MS_TRY(make_slot(layouts, member, slot));
+        if (!slot->layout)
+            continue;
+        layout->slot_count++;
+        layout->has_containers |= slot->layout->has_containers;
+        if (slot->layout->type->kind == MS_TYPE_POINTER)
+            MS_TRY(list_lengths(layouts, layout, member, &slot->lengths));
     }
     qsort(slots, layout->slot_count, sizeof *slots, compare_slots);
     layout->slots = slots;
@@ -148,6 +170,10 @@ static ms_error *map_struct(ms_layouts *layouts, ms_layout *layout)
     if (last->name && last->type->kind == MS_TYPE_ARRAY && last->type->count <= 1 &&
         last->type->element->size)
         layout->tail = last;
+    for (uint32_t i = 0; i < type->member_count && layout->length_count < LENGTH_FIELD_LIMIT; i++)
+        layout->length_count += count_kind_of(&type->members[i]) != MS_COUNTS_NOTHING;
+    if (layout->tail)
+        MS_TRY(list_lengths(layouts, layout, last, &layout->tail_lengths));
     layout->is_dynamic = ms_type_is_dynamic(type);
     return add_members(layouts, layout, type->members, type->member_count);
 }

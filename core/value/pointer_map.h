@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/snapshot/snapshot.h"
+#include "core/value/name_hints.h"
 #include "core/value/value.h"
 
 enum {
@@ -13,11 +14,20 @@ enum {
 
 typedef struct ms_layout ms_layout;
 
+/* An integer member whose name sounds like a length, as it bears on one array of its struct. */
+typedef struct ms_length_field {
+    const ms_member *member;
+    ms_count_kind kind;
+    ms_count_relation relation;
+} ms_length_field;
+
 /* A member or elements that lead on. */
 typedef struct ms_slot {
     uint64_t offset, count;
     ms_layout *layout;
-    int rank; /* the lowest is followed first, and so wins a tie between paths */
+    int rank;    /* the lowest is followed first, and so wins a tie between paths */
+    bool is_end; /* its name says that it points just past something */
+    const ms_length_field *lengths; /* for a pointer, as many as its struct's `length_count` */
 } ms_slot;
 
 struct ms_layout {
@@ -29,13 +39,14 @@ struct ms_layout {
     const ms_value_type *value; /* null for a plain type or a wrapper */
     const ms_slot *slots;
     uint32_t slot_count;
-    const ms_member *tail;    /* a last member that may run on past the struct: `data[]` */
-    const ms_member **counts; /* its integers whose names sound like a length */
-    uint32_t count_count;
+    const ms_member *tail; /* a last member that may run on past the struct: `data[]` */
+    const ms_length_field *tail_lengths;
+    uint32_t length_count; /* how many of its integers sound like a length */
 
     ms_layout *target; /* use ms_layout_target */
     bool has_target;
     bool knows_cast, is_castable; /* whether its name can be used in a cast, once asked */
+    bool knows_old, is_in_old;    /* whether the other build of a diff has it too, once asked */
 };
 
 /* Start from `{.snapshot = ...}`. It owns the layouts. */
@@ -58,6 +69,3 @@ static inline ms_error *ms_layout_target(ms_layouts *layouts, ms_layout *layout,
     *out = layout->target;
     return NULL;
 }
-
-/* Whether this could be the name of an array's length: "n", "nMem", "capacity". */
-bool ms_sounds_like_count(const char *name);

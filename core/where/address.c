@@ -55,7 +55,7 @@ static ms_error *find_on_heap(ms_address_info *info, ms_work *work)
     info->allocator = ms_allocators[segment ? segment->allocator : 0];
     info->use = ms_blocks_use(&info->blocks, info->address, &end);
     info->block = ms_blocks_find(&info->blocks, info->address);
-    MS_TRY(ms_graph_create(&info->blocks, info->address_map, &info->snapshot->objects, work,
+    MS_TRY(ms_graph_create(&info->blocks, info->address_map, &info->snapshot->objects, NULL, work,
                            &info->graph));
     ms_heap_owner owner = ms_graph_find(info->graph, info->address);
     if (owner.node)

@@ -30,7 +30,7 @@ static void look(view *out, fake_heap *heap, const view *earlier)
     assert_ok(
         ms_blocks_read(&out->blocks, out->snapshot, earlier ? &earlier->blocks : NULL, &out->work));
     assert_ok(ms_address_map_create(out->snapshot, &out->address_map));
-    assert_ok(ms_graph_create(&out->blocks, out->address_map, NULL, &out->work, &out->graph));
+    assert_ok(ms_graph_create(&out->blocks, out->address_map, NULL, NULL, &out->work, &out->graph));
 }
 
 static void forget(view *seen)

@@ -38,7 +38,8 @@ typedef enum {
 
 typedef struct ms_diff_heap {
     ms_heap_side old, new;
-    ms_ranges pools; /* of the new side */
+    ms_graph_old_side old_side; /* of the new side's graph */
+    ms_ranges pools;            /* of the new side */
     ms_blocks state; /* of the new side, for when only an allocator's variables have changed */
     bool has_state, has_blocks;
     bool is_state_unchanged; /* the allocators' variables and blocks are just as they were */

@@ -28,6 +28,11 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
         MS_TRY(ms_graph_object(graph, id, MS_PATH_EXACT, &names[0], &group->place.object));
         MS_TRY(ms_graph_object(graph, id, MS_PATH_SHORT, &names[1], &own->label));
         MS_TRY(ms_graph_frame(graph, id, &own->frame));
+        if (group->kind != MS_MODIFIED) {
+            ms_node node;
+            MS_TRY(ms_graph_node(graph, id, &node));
+            group->is_guess = node.known_end < node.range.end;
+        }
         if (group->place.object.type)
             return NULL;
         MS_TRY(name_characters(diff, group, &group->place.object));

@@ -45,6 +45,25 @@ static ms_error *place_in_pool(ms_diff *diff, uint64_t address, ms_group *group)
     return NULL;
 }
 
+/* Marks a name that is a guess, and one that did not lead here on the old side. */
+static void weigh_name(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
+{
+    bool has_old_side = diff->processes != MS_PROCESSES_BY_ADDRESS;
+    if (group->heap.kind == MS_HEAP_CONTAINER)
+        group->is_fresh = has_old_side && node->old_source != node->source;
+    if (!group->heap.nodes.object)
+        return;
+    if (has_old_side)
+        ms_group_check_old(group, address, node->start, node->old);
+    /* Text is one value, so its whole length is part of its name. */
+    bool is_text = node->type && ms_type_is_text(node->type);
+    ms_range guessed = ms_range_clip(group->range, (ms_range){node->known_end, UINT64_MAX});
+    group->known_end = is_text ? 0 : node->known_end;
+    group->is_guess = is_text ? node->known_end < node->range.end
+                              : guessed.start < guessed.end &&
+                                    ms_delta_next(&group->space->delta, guessed) < guessed.end;
+}
+
 static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_graph *graph;
@@ -65,7 +84,10 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     group->heap.is_uncertain = !node.is_certain;
     group->heap.nodes.type_hash = ms_heap_hash_type(node.type);
     group->heap.is_derived = node.is_derived;
-    return node.in_container ? ms_heap_place_part(diff, &node, address, group) : NULL;
+    if (node.in_container)
+        MS_TRY(ms_heap_place_part(diff, &node, address, group));
+    weigh_name(diff, &node, address, group);
+    return NULL;
 }
 
 /* Names damage after a pointer that dangles there. For a change that may be innocent, only records
@@ -89,6 +111,7 @@ static ms_error *place_in_free(ms_diff *diff, uint64_t address, bool is_damage, 
         group->heap.kind = MS_HEAP_FREE_OBJECT;
         group->heap.nodes.object = id;
         narrow(group, node.range);
+        weigh_name(diff, &node, address, group);
         return NULL;
     }
     MS_TRY(ms_graph_source(graph, id, MS_PATH_SHORT, &heap->names[0], &pointer));

@@ -1,4 +1,5 @@
 /* The blocks and the graph of each side, read on first need. */
+#include "core/diff/counterparts.h"
 #include "core/diff/heap/heap.h"
 
 ms_error *ms_diff_create_heap(ms_diff *diff)
@@ -33,25 +34,56 @@ ms_error *ms_heap_load(ms_diff *diff)
     if (heap->has_blocks)
         return NULL;
     heap->has_blocks = true;
+    MS_TRY(ms_blocks_read(&heap->old.blocks, diff->old, NULL, diff->work));
     if (diff->processes != MS_ONE_PROCESS)
         return ms_blocks_read(&heap->new.blocks, diff->new, NULL, diff->work);
-    MS_TRY(ms_blocks_read(&heap->old.blocks, diff->old, NULL, diff->work));
     MS_TRY(ms_blocks_read(&heap->new.blocks, diff->new, &heap->old.blocks, diff->work));
     ms_heap_check_activity(diff);
     return NULL;
 }
 
+static ms_error *find_old_root(void *context, ms_root *root, ms_range range)
+{
+    const ms_diff *diff = context;
+    if (root->given) {
+        ms_range old = ms_diff_selected_in_old(diff->spaces.items, root->given);
+        root->old = (ms_variable){.range = old, .has_address = ms_range_size(old)};
+    } else if (root->local && !(root->local->is_static && range.start)) {
+        root->old = ms_diff_old_local(diff, root->thread, root->frame, root->local);
+    } else {
+        bool is_global = ms_snapshot_module_at(diff->new, range.start);
+        root->old = ms_diff_old_global(diff, is_global ? NULL : root->thread, range);
+    }
+    return NULL;
+}
+
+static ms_error *has_old_type(void *context, const ms_type *type, bool *out)
+{
+    return ms_diff_has_old_type(context, type, out);
+}
+
+static ms_error *create_new_graph(ms_diff *diff)
+{
+    ms_diff_heap *heap = diff->heap;
+    const ms_diff_space *host = diff->spaces.items;
+    bool is_rebuilt = host->pairing && !ms_pairing_has_one_build(host->pairing);
+    heap->old_side = (ms_graph_old_side){&heap->old.blocks, diff->processes == MS_ONE_PROCESS,
+                                         find_old_root, is_rebuilt ? has_old_type : NULL, diff};
+    return ms_graph_create(&heap->new.blocks, diff->new_map,
+                           &host->selected[!host->selected[0].count],
+                           diff->processes == MS_PROCESSES_BY_ADDRESS ? NULL : &heap->old_side,
+                           diff->work, &heap->new.graph);
+}
+
 ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
 {
     ms_heap_side *side = old_side ? &diff->heap->old : &diff->heap->new;
+    MS_TRY(ms_heap_load(diff));
     /* A WHAT was resolved on the new side, and may have meant something else before. */
-    const ms_objects *selected = diff->spaces.items->selected;
-    const ms_objects *roots = old_side ? NULL : &selected[!selected[0].count];
-    if (!side->blocks.snapshot)
-        MS_TRY(ms_blocks_read(&side->blocks, diff->old, NULL, diff->work));
     if (!side->graph)
-        MS_TRY(ms_graph_create(&side->blocks, old_side ? diff->old_map : diff->new_map, roots,
-                               diff->work, &side->graph));
+        MS_TRY(old_side ? ms_graph_create(&side->blocks, diff->old_map, NULL, NULL, diff->work,
+                                          &side->graph)
+                        : create_new_graph(diff));
     *out = side->graph;
     return NULL;
 }

@@ -9,6 +9,7 @@ typedef struct ms_pair {
     ms_range range;
     uint64_t partner;
     bool is_compared; /* if not, it only tells where pointers lead */
+    bool is_by_place; /* only its order or its offset speaks for it */
 } ms_pair;
 typedef MS_ARRAY(ms_pair) ms_pairs;
 
@@ -16,6 +17,7 @@ typedef MS_ARRAY(ms_pair) ms_pairs;
 typedef enum {
     MS_PAIR_SELECTED,
     MS_PAIR_THREAD, /* locals, thread-locals and arguments, wherever they lie */
+    MS_PAIR_PATH,   /* objects on the heap, whatever their blocks are paired with */
     MS_PAIR_OBJECT,
     MS_PAIR_ADDRESS,
     MS_PAIR_AREA, /* whole stacks, heaps and mappings, for pointers to nothing in particular */
@@ -28,12 +30,20 @@ typedef struct ms_pair_view {
     const ms_memory *old;
 } ms_pair_view;
 
+/* The calls that two threads have in common, from the outermost inwards. */
+typedef struct ms_common_frames {
+    const ms_frame *old_end, *new_end; /* just past the outermost */
+    size_t count;
+} ms_common_frames;
+
 struct ms_pairing {
     ms_diff *diff;
     ms_diff_space *space;
     const ms_ranges *wanted;       /* only while pairing */
     ms_pairs found[MS_PAIR_RANKS]; /* by the new side's addresses, in the order found */
     ms_pairs by_new, by_old;       /* sorted and disjoint */
+    ms_common_frames *frames;      /* for each thread of the new side */
+    bool has_other_build;
     ms_ranges compared;
     ms_pair_view source;
     ms_memory view;
@@ -50,14 +60,13 @@ ms_error *ms_pair_lone(ms_pairing *pairing, ms_change_kind kind, ms_range range,
 /* The same for a block or a mapping. `blocks` are those of the side that has it. */
 ms_error *ms_pair_lone_on_heap(ms_pairing *pairing, ms_change_kind kind, ms_range range,
                                const ms_blocks *blocks, ms_detail detail);
-/* Whether two types, from different builds perhaps, put the same fields in the same places. */
-bool ms_types_agree(const ms_type *a, const ms_type *b);
+
+/* flatten.c: makes `by_new` and `by_old` from the pairs that have been found so far. */
+ms_error *ms_pair_flatten(ms_pairing *pairing);
 
 /* modules.c */
 ms_error *ms_pair_modules(ms_pairing *pairing);
 /* threads.c */
 ms_error *ms_pair_threads(ms_pairing *pairing);
-/* The old side's thread for one of the new side's, or null. */
-const ms_thread *ms_paired_thread(const ms_diff *diff, const ms_thread *thread);
-/* heap.c: pairs the blocks that the pairs so far point to, and then those that are left. */
+/* heap.c: pairs what paths lead to, then the blocks that other pointers do, and then the rest. */
 ms_error *ms_pair_heap(ms_pairing *pairing);

@@ -115,6 +115,7 @@ static int order_of(const ms_symbol_list *old, size_t i, const ms_symbol_list *n
 static ms_error *pair_rebuilt(const module_pair *m)
 {
     MS_AUTO(ms_array_free) ms_symbol_list old = {0}, new = {0};
+    m->pairing->has_other_build = true;
     MS_TRY(ms_module_symbols(m->old->module, &old));
     MS_TRY(ms_module_symbols(m->new->module, &new));
     MS_SORT(&old, compare_symbols);

@@ -24,8 +24,13 @@ typedef struct {
 static bool maps_to(const classifier *c, uint64_t old, uint64_t new, bool wants_object)
 {
     const ms_pair *pair = MS_FIND(&c->pairing->by_old, old);
-    return pair && (pair->is_compared || !wants_object) &&
-           pair->partner + (old - pair->range.start) == new;
+    uint64_t back = old;
+    if (!pair || (wants_object && !pair->is_compared) ||
+        pair->partner + (old - pair->range.start) != new)
+        return false;
+    /* In a pool, the same offset may hold another object. */
+    ms_pairing_find(c->pairing, new, &back);
+    return back == old;
 }
 
 /* A pointer just past an object's end belongs to that object too. */
@@ -188,7 +193,12 @@ ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space)
 
 void ms_pairing_classify(const ms_pairing *pairing, uint64_t address, ms_group *group)
 {
-    if (!pairing || group->class >= MS_FIRST_HIDDEN_CLASS)
+    if (!pairing)
+        return;
+    const ms_pair *pair = MS_FIND_NARROWING(&pairing->by_new, address, &group->range);
+    bool has_path = (group->is_selected || group->heap.nodes.object) && !group->is_fresh;
+    group->is_paired_by_place = pair && pair->is_by_place && !has_path;
+    if (group->class >= MS_FIRST_HIDDEN_CLASS)
         return;
     if (MS_FIND_NARROWING(&pairing->relocated, address, &group->range))
         group->class = MS_CLASS_RELOCATED;

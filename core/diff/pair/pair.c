@@ -3,14 +3,8 @@
 
 #include <inttypes.h>
 
+#include "core/diff/internal.h"
 #include "core/diff/pair/internal.h"
-
-static bool is_same_object(const ms_object *a, const ms_object *b)
-{
-    return strcmp(ms_object_space(a), ms_object_space(b)) == 0 && a->form == b->form &&
-           a->first_index == b->first_index &&
-           strcmp(a->name ? a->name : "", b->name ? b->name : "") == 0;
-}
 
 static bool elements_agree(const ms_object *a, const ms_object *b)
 {
@@ -26,9 +20,9 @@ static const ms_object *counterpart(const ms_objects *own, const ms_object *obje
 {
     size_t earlier = 0;
     for (const ms_object *before = own->items; before < object; before++)
-        earlier += is_same_object(before, object);
+        earlier += ms_objects_share_name(before, object);
     MS_EACH (other, others)
-        if (is_same_object(other, object) && !earlier--)
+        if (ms_objects_share_name(other, object) && !earlier--)
             return elements_agree(object, other) ? other : NULL;
     return NULL;
 }
@@ -61,52 +55,6 @@ static ms_error *pair_objects(ms_pairing *pairing)
     }
     MS_TRY(report_lone_objects(pairing, MS_REMOVED, old, new));
     return report_lone_objects(pairing, MS_ADDED, new, old);
-}
-
-static bool try_extend(ms_pair *last, const ms_pair *next)
-{
-    if (last->range.end != next->range.start || last->is_compared != next->is_compared ||
-        next->partner - next->range.start != last->partner - last->range.start)
-        return false;
-    last->range.end = next->range.end;
-    return true;
-}
-
-/* Adds the parts of `layer` that `flat` does not cover yet. */
-static ms_error *add_uncovered(ms_pairs *flat, ms_pairs *layer)
-{
-    MS_AUTO(ms_array_free) ms_pairs added = {0};
-    MS_SORT(layer, ms_range_compare);
-    uint64_t done = 0;
-    MS_EACH (pair, layer) {
-        for (uint64_t at = ms_max(done, pair->range.start); at < pair->range.end; at = done) {
-            ms_pair part = {
-                {at, pair->range.end}, pair->partner + (at - pair->range.start), pair->is_compared};
-            bool is_covered = MS_FIND_NARROWING(flat, at, &part.range);
-            done = part.range.end;
-            if (!is_covered && !(added.count && try_extend(&added.items[added.count - 1], &part)))
-                MS_TRY(MS_APPEND(&added, part));
-        }
-    }
-    MS_EACH (pair, &added)
-        MS_TRY(MS_APPEND(flat, *pair));
-    MS_SORT(flat, ms_range_compare);
-    return NULL;
-}
-
-static ms_error *flatten(ms_pairing *pairing)
-{
-    for (int rank = 0; rank < MS_PAIR_RANKS; rank++) {
-        MS_AUTO(ms_array_free) ms_pairs reversed = {0};
-        MS_EACH (pair, &pairing->found[rank])
-            MS_TRY(MS_APPEND(&reversed,
-                             (ms_pair){{pair->partner, pair->partner + ms_range_size(pair->range)},
-                                       pair->range.start,
-                                       pair->is_compared}));
-        MS_TRY(add_uncovered(&pairing->by_old, &reversed));
-        MS_TRY(add_uncovered(&pairing->by_new, &pairing->found[rank]));
-    }
-    return NULL;
 }
 
 static ms_error *read_view(ms_space *space, uint64_t address, void *bytes, size_t size, size_t *got)
@@ -151,6 +99,18 @@ static ms_error *build_view(ms_pairing *pairing)
     return NULL;
 }
 
+/* Pairs each WHAT with what the same words meant in the other process. */
+static ms_error *pair_selected(ms_pairing *pairing)
+{
+    ms_diff_space *space = pairing->space;
+    MS_TRY(ms_diff_gather_selected(pairing->diff, space));
+    for (size_t i = 0; i < MS_COUNT(space->selected); i++)
+        MS_EACH (object, &space->selected[i])
+            MS_TRY(ms_pair_add(pairing, MS_PAIR_SELECTED, ms_diff_selected_in_old(space, object),
+                               object->range, true));
+    return NULL;
+}
+
 static ms_error *pair_host(ms_pairing *pairing)
 {
     ms_diff *diff = pairing->diff;
@@ -160,6 +120,8 @@ static ms_error *pair_host(ms_pairing *pairing)
                         diff->old->pid, diff->new->pid));
     MS_TRY(ms_pair_modules(pairing));
     MS_TRY(ms_pair_threads(pairing));
+    MS_TRY(ms_pair_flatten(pairing));
+    MS_TRY(pair_selected(pairing));
     return ms_pair_heap(pairing);
 }
 
@@ -172,7 +134,7 @@ ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges
     MS_TRY(pair_objects(pairing));
     if (space == diff->spaces.items)
         MS_TRY(pair_host(pairing));
-    MS_TRY(flatten(pairing));
+    MS_TRY(ms_pair_flatten(pairing));
     return space->old ? build_view(pairing) : NULL;
 }
 
@@ -188,5 +150,6 @@ void ms_pairing_free(ms_pairing *pairing)
     ms_array_free(&pairing->compared);
     ms_array_free(&pairing->relocated);
     ms_array_free(&pairing->per_process);
+    free(pairing->frames);
     free(pairing);
 }

@@ -50,6 +50,13 @@ ms_error *ms_pair_lone_on_heap(ms_pairing *pairing, ms_change_kind kind, ms_rang
     return add_lone(pairing, kind, range, NULL, blocks, detail);
 }
 
+bool ms_objects_share_name(const ms_object *a, const ms_object *b)
+{
+    return strcmp(ms_object_space(a), ms_object_space(b)) == 0 && a->form == b->form &&
+           a->first_index == b->first_index &&
+           strcmp(a->name ? a->name : "", b->name ? b->name : "") == 0;
+}
+
 bool ms_types_agree(const ms_type *a, const ms_type *b)
 {
     if (!a || !b || a == b)
@@ -95,4 +102,27 @@ uint64_t ms_old_address(const ms_diff_space *space, uint64_t address)
 {
     const ms_pair *pair = space->pairing ? MS_FIND(&space->pairing->by_new, address) : NULL;
     return pair ? pair->partner + (address - pair->range.start) : address;
+}
+
+bool ms_pairing_find(const ms_pairing *pairing, uint64_t address, uint64_t *old)
+{
+    const ms_pair *pair = MS_FIND(&pairing->by_new, address);
+    if (pair && pair->is_compared)
+        *old = pair->partner + (address - pair->range.start);
+    return pair && pair->is_compared;
+}
+
+bool ms_pairing_has_one_build(const ms_pairing *pairing)
+{
+    return !pairing->has_other_build;
+}
+
+void ms_group_check_old(ms_group *group, uint64_t address, uint64_t start, ms_range old)
+{
+    uint64_t end = start + ms_range_size(old);
+    if (end > start)
+        group->range = ms_range_clip(group->range, address < end ? (ms_range){0, end}
+                                                                 : (ms_range){end, UINT64_MAX});
+    group->is_fresh =
+        address >= end || ms_old_address(group->space, address) != old.start + (address - start);
 }

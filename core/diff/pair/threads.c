@@ -39,19 +39,31 @@ static ms_range range_of(const ms_local *local)
 }
 
 /* Counted from the outermost block, so that shadowed variables pair with each other. */
-static const ms_local *counterpart(const ms_frame *own, size_t index, const ms_frame *other)
+const ms_local *ms_local_counterpart(const ms_frame *own, const ms_local *local,
+                                     const ms_frame *other)
 {
-    const ms_local *local = &own->locals[index];
     size_t outer = 0;
-    for (size_t i = index + 1; i < own->local_count; i++)
-        outer += strcmp(own->locals[i].name, local->name) == 0;
+    for (const ms_local *next = local + 1; other && next < own->locals + own->local_count; next++)
+        outer += strcmp(next->name, local->name) == 0;
     for (size_t i = other ? other->local_count : 0; i-- > 0;)
         if (strcmp(other->locals[i].name, local->name) == 0 && !outer--)
-            return is_in_memory(&other->locals[i]) &&
-                           ms_types_agree(local->type, other->locals[i].type)
-                       ? &other->locals[i]
-                       : NULL;
+            return ms_types_agree(local->type, other->locals[i].type) ? &other->locals[i] : NULL;
     return NULL;
+}
+
+bool ms_frames_share_function(const ms_frame *a, const ms_frame *b)
+{
+    return strcmp(a->function ? a->function : "", b->function ? b->function : "") == 0;
+}
+
+const ms_frame *ms_paired_frame(const ms_pairing *pairing, const ms_thread *thread,
+                                const ms_frame *frame)
+{
+    const ms_common_frames *common = &pairing->frames[thread - pairing->diff->new->threads.items];
+    if (!common->count || frame >= common->new_end)
+        return NULL;
+    size_t depth = (size_t)(common->new_end - frame);
+    return depth <= common->count ? common->old_end - depth : NULL;
 }
 
 /* `other` is null if the other process made no such call. */
@@ -62,8 +74,8 @@ static ms_error *pair_locals(ms_pairing *pairing, ms_change_kind kind, const ms_
         const ms_local *local = &own->locals[i];
         if (!is_in_memory(local))
             continue;
-        const ms_local *partner = counterpart(own, i, other);
-        if (!partner)
+        const ms_local *partner = ms_local_counterpart(own, local, other);
+        if (!partner || !is_in_memory(partner))
             MS_TRY(ms_pair_lone(
                 pairing, kind, range_of(local),
                 &(ms_object){range_of(local), .name = local->name, .type = local->type},
@@ -108,10 +120,12 @@ static ms_error *pair_frames(ms_pairing *pairing, const ms_thread *old, const ms
 {
     size_t i = count_own_frames(pairing->diff->old, old),
            j = count_own_frames(pairing->diff->new, new);
-    for (; i && j; i--, j--) {
+    ms_common_frames *common = &pairing->frames[new - pairing->diff->new->threads.items];
+    if (i && j)
+        *common = (ms_common_frames){old->frames.items + i, new->frames.items + j};
+    for (; i && j; i--, j--, common->count++) {
         const ms_frame *before = &old->frames.items[i - 1], *after = &new->frames.items[j - 1];
-        if (strcmp(before->function ? before->function : "",
-                   after->function ? after->function : "") != 0)
+        if (!ms_frames_share_function(before, after))
             break;
         MS_TRY(pair_frame(pairing, before, after));
     }
@@ -204,6 +218,8 @@ static ms_error *pair_strings(ms_pairing *pairing, uint64_t at[2])
 ms_error *ms_pair_threads(ms_pairing *pairing)
 {
     ms_diff *diff = pairing->diff;
+    if (!(pairing->frames = calloc(diff->new->threads.count + 1, sizeof *pairing->frames)))
+        return &ms_no_memory;
     MS_EACH (thread, &diff->new->threads) {
         const ms_thread *old = ms_paired_thread(diff, thread);
         if (old)

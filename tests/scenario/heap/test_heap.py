@@ -14,7 +14,6 @@ NAMES = {
     "samples[70]": ("0", "1.5"),
     "packet->words[0]": ("0", "1"),
     "packet->words[30]": ("0", "31"),
-    "buckets[5]->val": ("0", "55"),
     "recycled->val": ("0", "8"),
     "per_thread[0]": ("0", "9"),
     "list->next->next->val": ("0", "22"),
@@ -38,6 +37,9 @@ def test_natural_names_and_no_false_ones(dbg):
     heap = diff.of_class("heap")
     assert NAMES.items() <= diff.values("heap").items()
     assert not diff.warnings
+    # Nothing but its block says how long these are.
+    assert {c["path"] for c in heap if c.get("guess")} == {
+        "db->title@40", "packet->words[0]", "packet->words[30]"}
 
     # A union shows its members, and is not an array of its struct's first member.
     members = {m["path"]: m["new"] for m in diff["db->cells[4].u"]["members"]}
@@ -47,12 +49,12 @@ def test_natural_names_and_no_false_ones(dbg):
     deep, = [c for c in heap if c.get("label") == "list->next{999}->val"]
     assert deep["new"] == "9999" and len(deep["path"]) < 50
     assert list(dbg.diff("pre -- list->next{999}->val").values().values()) == [("0", "9999")]
-    # Nothing is named through dead stack, a header taken for an array or for padding, or the
-    # stale slot of a free list.
+    # Nothing is named through dead stack, a header taken for an array or for padding, the stale
+    # slot of a free list, or an array whose length is a guess.
     unnamed = sorted((c.get("via", ""), c["block_offset"], c["new_hex"])
                      for c in heap if not c["path"])
-    assert unnamed == [("", 0, "4d"), ("all_objects", 9, "03"), ("all_objects", 24, "63"),
-                       ("db->untyped", 4, "05"), ("pagers", 60, "01")]
+    assert unnamed == [("", 0, "37"), ("", 0, "4d"), ("all_objects", 9, "03"),
+                       ("all_objects", 24, "63"), ("db->untyped", 4, "05"), ("pagers", 60, "01")]
     assert not any(c.get("padding") for c in heap)
     assert len(heap) == len(NAMES) + 3 + len(unnamed)
     # A cast supplies what the debug info cannot.
