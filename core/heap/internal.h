@@ -62,6 +62,7 @@ typedef struct ms_block_use {
     uint32_t first : MS_NODE_BITS; /* its first typed node, or else its first at all */
     uint32_t is_shared : 1;        /* it has several, so they are all in `loose` */
     uint32_t has_record : 1;       /* a struct starts it */
+    ms_node_id via;                /* the first of the nodes that are nearest its start */
 } ms_block_use;
 
 typedef struct ms_span {

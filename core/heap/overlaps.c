@@ -92,16 +92,21 @@ static ms_error *add_loose(ms_graph *graph, const ms_record *record, ms_block_us
     return NULL;
 }
 
-ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
-                       ms_node_id *out)
+/* A pointer into the middle of a block, such as a cursor, says little about whose block it is.
+ * Of two that are level, the later is better only if it suggests an array. */
+static bool is_better_via(const ms_graph *graph, const ms_record *record, const ms_block_use *use)
 {
-    *out = 0;
-    if (!block)
-        return add_loose(graph, record, NULL, out);
-    ms_block_use *use = &graph->uses[block - graph->blocks->all.items];
+    const ms_record *best = &graph->records.items[use->via];
+    return !use->via || record->address < best->address ||
+           (record->address == best->address && best->edge == MS_EDGE_VIA && record->may_repeat);
+}
+
+static ms_error *add_to_block(ms_graph *graph, const ms_record *record, const ms_block *block,
+                              ms_block_use *use, ms_node_id *out)
+{
     ms_record *first = use->first ? &graph->records.items[use->first] : NULL;
     if (first && record->edge == MS_EDGE_VIA)
-        return NULL;
+        return is_better_via(graph, record, use) ? append(graph, record, out) : NULL;
     if (first && is_same(first, record)) {
         first->is_shared = true;
         return NULL;
@@ -112,6 +117,19 @@ ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block 
         return add_loose(graph, record, use, out);
     MS_TRY(append(graph, record, out));
     use->first = *out;
+    return NULL;
+}
+
+ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
+                       ms_node_id *out)
+{
+    *out = 0;
+    if (!block)
+        return add_loose(graph, record, NULL, out);
+    ms_block_use *use = &graph->uses[block - graph->blocks->all.items];
+    MS_TRY(add_to_block(graph, record, block, use, out));
+    if (*out && is_better_via(graph, record, use))
+        use->via = *out;
     return NULL;
 }
 
@@ -395,7 +413,7 @@ ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)
     const ms_block *block = ms_blocks_find(graph->blocks, address);
     if (block) {
         ms_block_use use = graph->uses[block - graph->blocks->all.items];
-        owner = (ms_heap_owner){.holds = block->range, .via = use.first};
+        owner = (ms_heap_owner){.holds = block->range, .via = use.via};
         if (!use.first)
             return owner;
         if (!use.is_shared) {

@@ -3,6 +3,7 @@
  * frames, then libraries, then other threads: each a step behind the last.
  */
 #include "core/alloc/allocator.h"
+#include "core/elf/declarations.h"
 #include "core/heap/internal.h"
 #include "core/snapshot/names.h"
 
@@ -45,20 +46,6 @@ static ms_error *add_given(ms_graph *graph, const ms_objects *objects)
     return NULL;
 }
 
-static ms_error *add_frame(ms_graph *graph, const ms_thread *thread, const ms_frame *frame)
-{
-    for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
-         local++) {
-        ms_root root = {.local = local, .thread = thread, .frame = frame};
-        if (local->place == MS_LOCAL_IN_MEMORY)
-            MS_TRY(add_root(graph, root, local->type, local->where));
-        else if (local->place == MS_LOCAL_VALUE && local->type &&
-                 local->type->kind == MS_TYPE_POINTER)
-            MS_TRY(add_root(graph, root, local->type, 0));
-    }
-    return NULL;
-}
-
 static bool range_points_at_heap(ms_graph *graph, ms_range range)
 {
     uint64_t word = graph->snapshot->host.platform.pointer_size, value;
@@ -73,6 +60,33 @@ static bool range_points_at_heap(ms_graph *graph, ms_range range)
             return true;
     }
     return false;
+}
+
+/* A local that is declared further down holds a pointer that an earlier call left there. */
+static ms_error *add_local_in_memory(ms_graph *graph, ms_root root)
+{
+    const ms_local *local = root.local;
+    const ms_loaded_module *loaded = ms_snapshot_module_at(graph->snapshot, root.frame->pc);
+    bool is_leftover = false;
+    if (loaded && local->type && !local->is_static &&
+        range_points_at_heap(graph, (ms_range){local->where, local->where + local->type->size}))
+        MS_TRY(ms_module_is_before_declaration(loaded->module, root.frame->pc - loaded->bias,
+                                               local->name, &is_leftover));
+    return is_leftover ? NULL : add_root(graph, root, local->type, local->where);
+}
+
+static ms_error *add_frame(ms_graph *graph, const ms_thread *thread, const ms_frame *frame)
+{
+    for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
+         local++) {
+        ms_root root = {.local = local, .thread = thread, .frame = frame};
+        if (local->place == MS_LOCAL_IN_MEMORY)
+            MS_TRY(add_local_in_memory(graph, root));
+        else if (local->place == MS_LOCAL_VALUE && local->type &&
+                 local->type->kind == MS_TYPE_POINTER)
+            MS_TRY(add_root(graph, root, local->type, 0));
+    }
+    return NULL;
 }
 
 /* Parsing a library's variables costs far more than looking at their bytes. */
