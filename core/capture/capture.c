@@ -194,6 +194,7 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
                     .careful_space = capture->careful,
                     .careful = capture->is_direct ? &code : NULL,
                     .by_page = is_bare,
+                    .has_partial_pages = capture->setup.target->link == MS_LINK_CORE,
                     .defer_after = options->transient ? TRANSIENT_ALLOWANCE : 0};
     return ms_memory_fill(&snapshot->host, &fill, capture->setup.work);
 }

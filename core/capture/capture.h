@@ -11,6 +11,7 @@
 
 #include "core/base/work.h"
 #include "core/capture/callers.h"
+#include "core/capture/module_file.h"
 #include "core/select/selection.h"
 
 /* What is worth remembering about a process between captures. Start from `{0}`. */
@@ -23,6 +24,7 @@ typedef struct ms_process_memo {
     uint64_t mappings_hash; /* when the debugger was last asked for its pages */
     bool has_agreed;        /* a direct read has matched the debugger's */
     ms_callers callers;
+    ms_module_memo modules;
 } ms_process_memo;
 void ms_process_memo_free(ms_process_memo *memo);
 
@@ -44,6 +46,7 @@ typedef struct ms_capture {
     ms_space *careful;     /* the debugger's, for code; it honours never_read too */
     ms_ranges devices;     /* may be registers: read only if named, and never by `reader` */
     bool is_local;         /* the pid is proven to be this very process, on this machine */
+    uint64_t tid;          /* if it is: a thread by which to find it in /proc */
     bool is_direct;
     const char *reader_reason;
 } ms_capture;

@@ -35,6 +35,27 @@ static ms_error *mark(filler *f, ms_ranges *set, ms_range range)
     return error;
 }
 
+/*
+ * `rest` is the end of a page, and its first byte cannot be read. Reads the bytes at its end that
+ * can, and takes them off it.
+ */
+static ms_error *read_tail(filler *f, ms_range *rest, uint8_t *bytes)
+{
+    uint64_t end = rest->end;
+    for (uint64_t bad = rest->start, at = end - 1; at > bad; at = bad + (rest->end - bad) / 2) {
+        uint8_t tail[MS_PAGE_SIZE];
+        size_t got = 0;
+        MS_TRY(f->space->ops->read(f->space, at, tail, end - at, &got));
+        if (got == end - at) {
+            memcpy(bytes + (at - rest->start), tail, got);
+            rest->end = at;
+        } else {
+            bad = at;
+        }
+    }
+    return NULL;
+}
+
 /* Reads what it can of `range` into `bytes`, and zeros the rest. */
 static ms_error *read_window(filler *f, ms_range range, uint8_t *bytes)
 {
@@ -48,7 +69,10 @@ static ms_error *read_window(filler *f, ms_range range, uint8_t *bytes)
         if (is_retry)
             MS_TRY(f->space->ops->read(f->space, at, to, end - at, &got));
         memset(to + got, 0, end - at - got);
-        MS_TRY(mark(f, &f->unreadable, (ms_range){at + got, end}));
+        ms_range rest = {at + got, end};
+        if (f->request->has_partial_pages && rest.start < rest.end)
+            MS_TRY(read_tail(f, &rest, to + got));
+        MS_TRY(mark(f, &f->unreadable, rest));
     }
     return NULL;
 }

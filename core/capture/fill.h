@@ -19,6 +19,8 @@ typedef struct ms_fill {
      * the memory of a live diff; the result is then good only while the process stays stopped.
      */
     uint64_t defer_after;
+    bool
+        has_partial_pages; /* readable memory may begin within a page, as a minidump's stack does */
 } ms_fill;
 
 /* `memory` must be empty. What cannot be read becomes unreadable extents, not an error. */

@@ -9,6 +9,7 @@ void ms_process_memo_free(ms_process_memo *memo)
 {
     ms_array_free(&memo->debugger_pages);
     ms_callers_free(&memo->callers);
+    ms_module_memo_free(&memo->modules);
     *memo = (ms_process_memo){0};
 }
 

@@ -105,6 +105,7 @@ static ms_error *try_direct(ms_capture *capture, const ms_thread_ids *threads, m
                                                               : ms_process_doubt(tid);
     if (capture->reader_reason)
         return NULL;
+    capture->tid = tid;
     ms_error *error = open_direct(capture, tid, out);
     if (!error || error->code == MS_ERROR_NO_MEMORY)
         return error;

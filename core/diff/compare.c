@@ -1,4 +1,5 @@
 /* Runs the stages of a diff. */
+#include "core/diff/debug_notes.h"
 #include "core/diff/internal.h"
 #include "core/diff/order.h"
 
@@ -83,6 +84,7 @@ static ms_error *compare(ms_diff *diff)
     MS_TRY(ms_diff_find_blocks(diff));
     MS_TRY(ms_diff_sort_groups(diff));
     MS_TRY(check_shape(diff));
+    MS_TRY(ms_diff_note_debug_problems(diff));
     MS_TRY(ms_diff_warn_of_heap(diff));
     MS_TRY(ms_diff_warn_of_overruns(diff));
     return ms_diff_check(diff);

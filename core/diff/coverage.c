@@ -1,6 +1,8 @@
 /* Works out what can be compared, and accounts for the rest: it came, went, is unreadable or was
  * not saved. */
 #include "core/diff/internal.h"
+#include "core/diff/replaced.h"
+#include "core/snapshot/replaced.h"
 
 typedef struct {
     ms_change_kind kind; /* of what only this side has */
@@ -110,6 +112,18 @@ static ms_error *account_for_common(ms_diff *diff, ms_diff_space *space, const s
     return NULL;
 }
 
+/* Another module or file at the same address is one thing removed and another added. */
+static ms_error *account_for_replaced(ms_diff *diff, side *old, side *new)
+{
+    MS_AUTO(ms_array_free) ms_ranges replaced = {0};
+    MS_TRY(ms_find_replaced(diff->old, diff->new, &replaced));
+    if (!replaced.count)
+        return NULL;
+    MS_TRY(ms_diff_explain_replaced(diff, MS_REMOVED, &replaced, &old->held));
+    MS_TRY(ms_diff_explain_replaced(diff, MS_ADDED, &replaced, &new->held));
+    return ms_ranges_subtract(&old->readable, &replaced);
+}
+
 /* Across processes, only what has a partner is in question: the pairing has listed the rest. */
 static ms_error *pair_processes(ms_diff *diff, ms_diff_space *space, ms_ranges *wanted)
 {
@@ -132,6 +146,8 @@ static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
     MS_TRY(load_side(&old, space->old, &wanted));
     MS_TRY(load_side(&new, space->new, &wanted));
     MS_TRY(account_for_absent(diff, space, &old, &new, &wanted));
+    if (is_host(space) && diff->processes == MS_ONE_PROCESS)
+        MS_TRY(account_for_replaced(diff, &old, &new));
     if (!is_host(space) && !ms_diff_is_paired(diff)) {
         MS_TRY(ms_diff_explain_buffers(diff, space, MS_REMOVED, &old.held));
         MS_TRY(ms_diff_explain_buffers(diff, space, MS_ADDED, &new.held));

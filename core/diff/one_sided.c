@@ -1,5 +1,6 @@
 /* Groups for what only one snapshot has: mappings, frames, device buffers and JIT variables. */
 #include "core/diff/internal.h"
+#include "core/diff/replaced.h"
 #include "core/types/scalar.h"
 
 typedef struct {
@@ -18,6 +19,8 @@ static ms_detail mapping_detail(const side *own, const side *other, ms_range ran
                                 const ms_mapping *mapping)
 {
     bool is_added = own->kind == MS_ADDED;
+    if (!other)
+        return is_added ? MS_DETAIL_MAPPED : MS_DETAIL_UNMAPPED;
     if (MS_FIND(&other->snapshot->mappings, range.start))
         return is_added ? MS_DETAIL_MADE_WRITABLE : MS_DETAIL_MADE_READ_ONLY;
     /* Neighbouring anonymous mappings merge, so only a named one is known to be the same one. */
@@ -30,6 +33,7 @@ static ms_detail mapping_detail(const side *own, const side *other, ms_range ran
     return is_added ? MS_DETAIL_MAPPED : MS_DETAIL_UNMAPPED;
 }
 
+/* `other` is null if what the other side has there is unrelated. */
 static ms_error *add_mapping_groups(ms_diff *diff, ms_diff_space *space, const side *own,
                                     const side *other, ms_range range)
 {
@@ -50,7 +54,7 @@ static ms_error *add_mapping_groups(ms_diff *diff, ms_diff_space *space, const s
                           : MS_CLASS_OTHER;
         group.place.frame = NULL;
         group.place.section = NULL;
-        group.detail = mapping                 ? mapping_detail(own, other, group.range, mapping)
+        group.detail = mapping || !other       ? mapping_detail(own, other, group.range, mapping)
                        : own->kind == MS_ADDED ? MS_DETAIL_CAME_INTO_USE
                                                : MS_DETAIL_WENT_OUT_OF_USE;
         MS_TRY(ms_diff_add_one_sided(diff, group));
@@ -165,6 +169,31 @@ ms_error *ms_diff_explain_host(ms_diff *diff, ms_change_kind kind, ms_ranges *lo
     side own = side_of(diff, kind == MS_ADDED), other = side_of(diff, kind != MS_ADDED);
     MS_TRY(explain_bare_stacks(diff, diff->spaces.items, &own, &other, lone));
     return explain_mappings(diff, diff->spaces.items, &own, &other, lone);
+}
+
+static ms_error *note_other_builds(ms_diff *diff, const ms_ranges *listed)
+{
+    MS_EACH (loaded, &diff->new->modules) {
+        const ms_loaded_module *before = ms_snapshot_module_at(diff->old, loaded->range.start);
+        if (before && ms_ranges_overlap(listed, loaded->range) &&
+            strcmp(before->module->name, loaded->module->name) == 0)
+            MS_TRY(ms_diff_warn(diff, MS_WARNING_DIFFERENT_BUILDS,
+                                "%s was unloaded, and another file of that name took its place",
+                                loaded->module->name));
+    }
+    return NULL;
+}
+
+ms_error *ms_diff_explain_replaced(ms_diff *diff, ms_change_kind kind, const ms_ranges *replaced,
+                                   ms_ranges *held)
+{
+    side own = side_of(diff, kind == MS_ADDED);
+    MS_AUTO(ms_array_free) ms_ranges listed = {0};
+    MS_TRY(ms_ranges_add_common(&listed, replaced, held));
+    MS_EACH (range, &listed)
+        MS_TRY(add_mapping_groups(diff, diff->spaces.items, &own, NULL, *range));
+    MS_TRY(note_other_builds(diff, &listed));
+    return ms_ranges_subtract(held, &listed);
 }
 
 static bool is_same_buffer(const ms_object *a, const ms_object *b)

@@ -1,9 +1,8 @@
 #include "core/elf/core_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <gelf.h>
-#include <stdio.h>
+#include <string.h>
 
 enum {
     NOTES_LIMIT = 256 << 20,
@@ -167,38 +166,4 @@ void ms_core_file_free(ms_core_file *core)
     ms_array_free(&core->files);
     ms_array_free(&core->threads);
     ms_arena_free(&core->arena);
-}
-
-static void close_elf(Elf **elf)
-{
-    elf_end(*elf);
-}
-
-bool ms_elf_head_parse(uint8_t *bytes, size_t size, ms_elf_head *out)
-{
-    *out = (ms_elf_head){0};
-    MS_AUTO(close_elf) Elf *elf = elf_memory((char *)bytes, size);
-    GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
-        header.e_phoff % 4)
-        return false;
-    out->entry = header.e_entry;
-    GElf_Phdr segment;
-    for (int i = 0; out->load_count < MS_HEAD_LOAD_LIMIT && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD)
-            out->loads[out->load_count++] = (__typeof__(out->loads[0])){
-                segment.p_vaddr, segment.p_offset, segment.p_filesz, (segment.p_flags & PF_W) != 0};
-    const void *id;
-    ssize_t length = dwelf_elf_gnu_build_id(elf, &id);
-    for (ssize_t i = 0; i < length && 2 * (size_t)length < sizeof out->build_id; i++)
-        snprintf(out->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
-    return out->load_count > 0;
-}
-
-bool ms_elf_heads_agree(const ms_elf_head *loaded, const ms_elf_head *file)
-{
-    if (*loaded->build_id || *file->build_id)
-        return strcmp(loaded->build_id, file->build_id) == 0;
-    return loaded->entry == file->entry &&
-           memcmp(loaded->loads, file->loads, sizeof file->loads) == 0;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/base/scope.h"
+#include "core/elf/head.h"
 #include "core/target/target.h"
 
 typedef struct ms_core_segment {
@@ -40,23 +41,3 @@ bool ms_is_core_file(const uint8_t *bytes, size_t size);
 /* `fd` is borrowed for the core's life. Start from `{0}`, and free it whatever happens. */
 ms_error *ms_core_file_read(int fd, uint64_t size, ms_core_file *core);
 void ms_core_file_free(ms_core_file *core);
-
-enum {
-    MS_ELF_HEAD_SIZE = 4096,
-    MS_HEAD_LOAD_LIMIT = 16,
-};
-
-/* What the first page of an executable or a library says. A core keeps that page of each. */
-typedef struct ms_elf_head {
-    char build_id[2 * 64 + 1]; /* lower-case hex, or "" */
-    uint64_t entry;
-    struct {
-        uint64_t address, offset, file_size, is_writable;
-    } loads[MS_HEAD_LOAD_LIMIT];
-    size_t load_count;
-} ms_elf_head;
-
-/* False unless it is a loadable ELF file. May rewrite `bytes`. */
-bool ms_elf_head_parse(uint8_t *bytes, size_t size, ms_elf_head *out);
-/* By build id, or else by layout. */
-bool ms_elf_heads_agree(const ms_elf_head *loaded, const ms_elf_head *file);

@@ -1,6 +1,5 @@
 /* What opening a module reads: the ELF header, the segments and the section table. */
 #include <elfutils/libdwelf.h>
-#include <fnmatch.h>
 
 #include "core/elf/internal.h"
 
@@ -27,6 +26,8 @@ static ms_error *read_sections(ms_module *module, Elf *elf)
                               .has_contents = header.sh_type != SHT_NOBITS};
         if (section.has_contents && (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info")))
             contents->has_own_dwarf = true;
+        if (!section.has_contents && !strcmp(name, ".text"))
+            module->is_debug_file = true;
         if (!(header.sh_flags & SHF_ALLOC) ||
             !make_range(header.sh_addr, header.sh_size, &section.range) ||
             ((header.sh_flags & SHF_TLS) && !section.has_contents) ||
@@ -108,11 +109,6 @@ static ms_error *read_identity(ms_module *module, Elf *elf)
     return NULL;
 }
 
-static bool is_loader_name(const char *name)
-{
-    return fnmatch("ld[-.]*so*", name, 0) == 0 || ms_starts_with(name, "ld64.so");
-}
-
 ms_error *ms_elf_read_headers(ms_module *module)
 {
     ms_module_contents *contents = module->contents;
@@ -128,8 +124,9 @@ ms_error *ms_elf_read_headers(ms_module *module)
     MS_TRY(read_sections(module, reader.elf));
     MS_TRY(read_segments(module, reader.elf));
     sort_sections(module);
-    module->is_loader = !contents->is_program && is_loader_name(module->name);
+    MS_TRY(ms_elf_read_dynamic(module, reader.elf));
     MS_TRY(read_identity(module, reader.elf));
+    ms_elf_read_evidence(module);
     if (!ms_elf_reader_finish(&reader))
         return ms_fail("'%s' is being written; try again when that has finished", module->path);
     return NULL;

@@ -9,6 +9,7 @@
 #include <limits.h>
 
 #include "core/elf/companions.h"
+#include "core/elf/head.h"
 #include "core/elf/source.h"
 #include "core/elf/tables.h"
 
@@ -73,10 +74,16 @@ typedef struct ms_module_contents {
     const char *debug_link;
     uint32_t debug_link_crc;
     ms_elf_source debug_file;
+    MS_ARRAY(ms_elf_source) offered; /* debug files that the debugger has; not held */
+    const char *root;                /* see ms_module_place */
+
+    ms_elf_head head; /* it has no loads if it could not be read */
+    bool has_text_relocations;
 
     MS_ARRAY(ms_elf_entry) entries;
     MS_ARRAY(const char *) imports;
-    MS_ARRAY(const char *) unplaced; /* defined in a section that has no address */
+    MS_ARRAY(const char *) unplaced;          /* defined in a section that has no address */
+    MS_ARRAY(ms_elf_entry *) retired_entries; /* see ms_elf_read_again */
     ms_definitions definitions;
     ms_name_index names;
     ms_symbol_spans spans, tls_spans;
@@ -94,11 +101,22 @@ typedef struct ms_module_contents {
 
 /* Fills in everything but the name and the path. */
 ms_error *ms_elf_read_headers(ms_module *module);
+/* Two of its steps: the soname and whether it is the loader, and what identity.h compares. */
+ms_error *ms_elf_read_dynamic(ms_module *module, Elf *elf);
+void ms_elf_read_evidence(ms_module *module);
+/* Has the symbols and the DWARF read anew. Symbols that were handed out stay valid. */
+ms_error *ms_elf_read_again(ms_module_contents *contents);
+/* Whether it is among the system's libraries, which are seldom replaced and have no debug info. */
+bool ms_elf_is_system_path(const char *path);
+/* False if one is damaged. Their bytes go into `arena`. */
+bool ms_elf_unpack_zstd_sections(Elf *elf, ms_arena *arena);
 /* Applies a relocatable image's relocations to its debug sections, in place. */
 void ms_elf_relocate(const ms_elf_source *image);
 
 /* The file with the module's DWARF: its own, a separate one, or null. */
 const ms_elf_source *ms_elf_debug_source(ms_module *module);
+/* Sets the module's `debug_problem`, unless it has one. */
+void ms_elf_note_debug_problem(ms_module *module, const char *format, ...) MS_PRINTF(2, 3);
 /* The folder that `path`, which may be null, really lies in; or "". */
 void ms_elf_find_folder(const char *path, char out[PATH_MAX]);
 /* Opens the file that dwz moved the shared parts of `dwarf`, read from `path`, to. */

@@ -45,20 +45,24 @@ typedef struct ms_module {
     MS_ARRAY(ms_section) sections; /* sorted; from the segments if the file has no section table */
     uint64_t dynamic;              /* the address of the dynamic section, or 0 */
     uint64_t tls_size, tls_align;
-    bool is_loader; /* the dynamic linker */
+    bool is_loader;     /* the dynamic linker: it holds r_debug */
+    const char *soname; /* what a library calls itself, or ""; `name` if that cannot be read */
+    uint64_t constants_digest; /* of read-only bytes, if it has no build id; 0 if unknown */
+    bool is_debug_file;        /* the debug info of a module, with none of its bytes */
+    const char *debug_problem; /* why its debug info could not be used, once tried; or null */
     struct ms_module_contents *contents;
 } ms_module;
 
-/* Up to glibc 2.33, libc.so.6 is a link to a file such as libc-2.31.so. */
+/* Up to glibc 2.33, the file of libc.so.6 has a name such as libc-2.31.so. */
 static inline bool ms_module_is_libc(const ms_module *module)
 {
-    return ms_starts_with(module->name, "libc.so") || ms_starts_with(module->name, "libc-2.");
+    return ms_starts_with(module->soname, "libc.so.") || ms_starts_with(module->soname, "libc-2.");
 }
 
 /* Whether it is libc or libpthread, which was a separate library up to glibc 2.33. */
 static inline bool ms_module_runs_threads(const ms_module *module)
 {
-    return ms_module_is_libc(module) || ms_starts_with(module->name, "libpthread");
+    return ms_module_is_libc(module) || ms_starts_with(module->soname, "libpthread");
 }
 
 ms_error *ms_module_set_create(ms_module_set **out);
@@ -77,9 +81,29 @@ void ms_module_set_recover(ms_module_set *module_set);
  */
 ms_error *ms_module_set_open(ms_module_set *module_set, const char *path, const char *build_id,
                              ms_module **out);
+
+/* A file that may not be at the path by which its process knows it. */
+typedef struct ms_module_place {
+    const char *path; /* what to call it */
+    const char *way;  /* what to open */
+    const char *root; /* another "/" under which to look for its debug file; may be null */
+} ms_module_place;
+
+ms_error *ms_module_set_open_at(ms_module_set *module_set, const ms_module_place *place,
+                                ms_module **out);
+/* The module with this build id whose file was opened last, or null. */
+ms_module *ms_module_set_find_build(ms_module_set *module_set, const char *build_id);
 /* An object that a JIT compiler has loaded, its sections at their final addresses. Copies it. */
 ms_error *ms_module_set_open_image(ms_module_set *module_set, const char *name, const void *bytes,
                                    size_t size, ms_module **out);
+
+/*
+ * Tells a module of a file that the debugger has debug info from. It is used if it matches, even
+ * where the module has already been read without it.
+ */
+ms_error *ms_module_offer_debug_file(ms_module *module, const char *path);
+/* Where the system keeps the debug file of a build. Null for no build id. */
+const char *ms_debug_file_path(ms_arena *arena, const char *build_id);
 
 /*
  * The innermost symbol that holds `address`, or null. `holds` gets the range around `address` for

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "core/elf/dwarf/dwarf.h"
+#include "core/elf/identity.h"
 
 enum {
     MOST_HELD_FILES = 128,
@@ -28,6 +29,10 @@ static void free_module(ms_module *module)
     ms_elf_source_release(&contents->source);
     free(contents->source.image);
     ms_array_free(&contents->entries);
+    MS_EACH (entries, &contents->retired_entries)
+        free(*entries);
+    ms_array_free(&contents->retired_entries);
+    ms_array_free(&contents->offered);
     ms_array_free(&contents->imports);
     ms_array_free(&contents->unplaced);
     ms_array_free(&contents->definitions);
@@ -96,6 +101,17 @@ static void forget_symbols(ms_module_contents *contents)
     contents->tried.entries = contents->tried.definitions = contents->tried.variables = false;
 }
 
+ms_error *ms_elf_read_again(ms_module_contents *contents)
+{
+    /* Definitions point into the entries, and an address map may still hold some. */
+    MS_TRY(MS_APPEND(&contents->retired_entries, contents->entries.items));
+    contents->entries.items = NULL;
+    contents->entries.capacity = 0;
+    forget_symbols(contents);
+    contents->tried.dwarf = false;
+    return NULL;
+}
+
 void ms_module_set_recover(ms_module_set *module_set)
 {
     MS_EACH (module, &module_set->modules) {
@@ -116,6 +132,11 @@ ms_types *ms_module_set_types(ms_module_set *module_set)
     return module_set->types;
 }
 
+bool ms_elf_is_system_path(const char *path)
+{
+    return ms_starts_with(path, "/usr/lib") || ms_starts_with(path, "/lib");
+}
+
 /*
  * Holding a file keeps its names through a rebuild, but descriptors are the debugger's. So the
  * system's libraries, which are seldom replaced, get a small share, and a program always gets one.
@@ -126,7 +147,7 @@ static void ration_descriptors(ms_module_set *module_set, ms_module *added)
     uint64_t allowed = MOST_HELD_FILES;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         allowed = ms_min(allowed, limit.rlim_cur / 8);
-    if (ms_starts_with(added->path, "/usr/lib") || ms_starts_with(added->path, "/lib"))
+    if (ms_elf_is_system_path(added->contents->source.path))
         allowed /= 4;
 
     size_t held = 0;
@@ -140,28 +161,51 @@ static void ration_descriptors(ms_module_set *module_set, ms_module *added)
             &(added->contents->is_program && oldest ? oldest : added)->contents->source);
 }
 
-static ms_error *open_file(ms_module_set *module_set, const char *path, ms_module **out)
+static ms_error *open_source(ms_module *module, const ms_module_place *place)
+{
+    ms_module_contents *contents = module->contents;
+    const char *way = ms_arena_string(&contents->arena, place->way);
+    if (!way || (place->root && !(contents->root = ms_arena_string(&contents->arena, place->root))))
+        return &ms_no_memory;
+    return ms_elf_source_open(way, &contents->source);
+}
+
+/* A known file that is not held, and has left the path where it was found, gets this new way. */
+static ms_error *keep_in_reach(ms_module_set *module_set, ms_module *module,
+                               const ms_module_place *place)
+{
+    const ms_elf_source *source = &module->contents->source;
+    if (source->fd >= 0 || strcmp(source->path, place->way) == 0 ||
+        ms_module_file_is_intact(module))
+        return NULL;
+    MS_TRY(open_source(module, place));
+    ration_descriptors(module_set, module);
+    return NULL;
+}
+
+ms_error *ms_module_set_open_at(ms_module_set *module_set, const ms_module_place *place,
+                                ms_module **out)
 {
     struct stat file;
-    if (stat(path, &file) == 0) {
+    if (stat(place->way, &file) == 0) {
         MS_EACH (known, &module_set->modules) {
             if (ms_elf_source_is(&(*known)->contents->source, &file)) {
                 *out = *known;
-                return NULL;
+                return keep_in_reach(module_set, *known, place);
             }
         }
     }
     MS_AUTO(ms_module_drop) ms_module *module = NULL;
-    MS_TRY(create_module(module_set, path, &module));
-    MS_TRY(ms_elf_source_open(module->path, &module->contents->source));
+    MS_TRY(create_module(module_set, place->path, &module));
+    MS_TRY(open_source(module, place));
     MS_TRY(ms_elf_read_headers(module));
     ration_descriptors(module_set, module);
     return adopt(module_set, &module, out);
 }
 
-static ms_module *find_build(ms_module_set *module_set, const char *build_id)
+ms_module *ms_module_set_find_build(ms_module_set *module_set, const char *build_id)
 {
-    for (size_t i = module_set->modules.count; i-- > 0;) {
+    for (size_t i = *build_id ? module_set->modules.count : 0; i-- > 0;) {
         ms_module *module = module_set->modules.items[i];
         if (module->contents->source.path && strcasecmp(module->build_id, build_id) == 0)
             return module;
@@ -173,10 +217,10 @@ ms_error *ms_module_set_open(ms_module_set *module_set, const char *path, const 
                              ms_module **out)
 {
     ms_module *module = NULL;
-    ms_error *error = open_file(module_set, path, &module);
+    ms_error *error = ms_module_set_open_at(module_set, &(ms_module_place){path, path}, &module);
     if (build_id && *build_id &&
         (!module || (*module->build_id && strcasecmp(module->build_id, build_id) != 0))) {
-        module = find_build(module_set, build_id);
+        module = ms_module_set_find_build(module_set, build_id);
         if (module)
             ms_error_free(MS_TAKE(error));
         else if (!error)

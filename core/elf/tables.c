@@ -13,11 +13,14 @@ static ms_error *copy_header(ms_module *module, const ms_module *header)
 {
     ms_module copy = *header;
     copy.path = module->path;
+    copy.soname = header->soname ? header->soname : header->name;
     copy.contents = module->contents;
     copy.sections = module->sections;
     *module = copy;
     MS_TRY(keep(module, &module->name));
     MS_TRY(keep(module, &module->build_id));
+    MS_TRY(keep(module, &module->soname));
+    MS_TRY(keep(module, &module->debug_problem));
     MS_EACH (original, &header->sections) {
         ms_section section = *original;
         MS_TRY(keep(module, &section.name));

@@ -98,7 +98,7 @@ static bool is_runtime(const ms_module *module)
 {
     static const char *const prefixes[] = {"libm.so", "libstdc++.so", "libgcc_s.so"};
     for (size_t i = 0; i < MS_COUNT(prefixes); i++)
-        if (ms_starts_with(module->name, prefixes[i]))
+        if (ms_starts_with(module->soname, prefixes[i]))
             return true;
     return module->is_loader || ms_module_is_libc(module);
 }

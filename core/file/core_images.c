@@ -36,11 +36,6 @@ static bool head_in_core(const ms_core *core, uint64_t address, ms_elf_head *out
            ms_elf_head_parse(page, sizeof page, out);
 }
 
-static uint64_t bias_at(const ms_elf_head *head, uint64_t start)
-{
-    return start - (head->loads[0].address - head->loads[0].offset);
-}
-
 /* Whether the file is mapped as the loader would map it, and not just to be read. */
 static bool is_loaded(const ms_core *core, const ms_elf_head *head, uint64_t bias)
 {
@@ -84,9 +79,7 @@ MS_PRINTF(2, 3) static ms_error *note(ms_core *core, const char *format, ...)
 static ms_error *add_unverified(ms_core *core, ms_image *image, const ms_elf_head *loaded,
                                 bool has_file)
 {
-    ms_module *module = NULL;
-    if (*loaded->build_id)
-        ms_error_free(ms_module_set_open(core->module_set, "", loaded->build_id, &module));
+    ms_module *module = ms_module_set_find_build(core->module_set, loaded->build_id);
     if (module) {
         image->path = module->path;
         image->build_id = module->build_id;
@@ -104,15 +97,10 @@ static ms_error *add_unverified(ms_core *core, ms_image *image, const ms_elf_hea
 
 static const char *local_path(const search *s, const char *path)
 {
-    static const char deleted[] = " (deleted)";
-    size_t length = strlen(path);
-    if (length > strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
-        length -= strlen(deleted);
     ms_arena *arena = &s->core->file.arena;
-    const char *root = s->options->sysroot;
-    const char *rooted = root ? ms_arena_format(arena, "%s%.*s", root, (int)length, path) : NULL;
-    return rooted && access(rooted, F_OK) == 0 ? rooted
-                                               : ms_arena_format(arena, "%.*s", (int)length, path);
+    const char *root = s->options->sysroot, *own = ms_mapped_path(path, arena);
+    const char *rooted = root && own ? ms_arena_format(arena, "%s%s", root, own) : NULL;
+    return rooted && access(rooted, F_OK) == 0 ? rooted : own;
 }
 
 /* `path` is "" if the core has lost its list of files. */
@@ -136,7 +124,7 @@ static ms_error *consider(search *s, uint64_t start, const char *path)
     if (!is_in_core && !has_file)
         return NULL;
     const ms_elf_head *head = is_in_core ? &loaded : &file;
-    image.address = bias_at(head, start);
+    image.address = ms_elf_head_bias(head, start);
     if (!is_loaded(core, head, image.address))
         return NULL;
     s->has_executable |= image.is_executable;

@@ -108,6 +108,9 @@ ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed
         ms_wire_put(out, named->ambiguous);
         ms_wire_put_record(out, start);
     }
+    ms_wire_put_string(out, listed->module->soname);
+    ms_wire_put_string(out, listed->module->debug_problem);
+    ms_wire_put(out, listed->module->constants_digest);
     return NULL;
 }
 
@@ -127,6 +130,11 @@ ms_error *ms_get_module(ms_wire_reader *in, ms_tables *tables)
         named[i].ambiguous = ms_wire_get_up_to(&record, 1);
         ms_wire_expect(in, named[i].type && !named[i].type->is_opaque,
                        "a named type is incomplete");
+    }
+    if (in->at < in->end) {
+        header.soname = ms_wire_get_string(in);
+        header.debug_problem = ms_wire_get_string_or_null(in);
+        header.constants_digest = ms_wire_get(in);
     }
     MS_TRY(ms_wire_check(in));
     found.symbols = symbols;

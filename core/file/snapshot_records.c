@@ -140,6 +140,8 @@ static void put_places(ms_text *out, const ms_catalog *catalog, const ms_snapsho
         ms_wire_put_range(out, mapping->range);
         ms_wire_put(out, mapping->flags);
         ms_wire_put_string(out, mapping->name);
+        ms_wire_put(out, mapping->file.device);
+        ms_wire_put(out, mapping->file.inode);
         ms_wire_put_record(out, start);
     }
     ms_wire_put(out, snapshot->modules.count);
@@ -163,6 +165,10 @@ static ms_error *get_places(ms_wire_reader *in, const ms_tables *tables, ms_snap
         ms_mapping mapping = {.range = ms_wire_get_range(&record)};
         mapping.flags = (unsigned)ms_wire_get_up_to(&record, UINT32_MAX);
         mapping.name = ms_wire_get_string(&record);
+        if (record.at < record.end) {
+            mapping.file.device = ms_wire_get(&record);
+            mapping.file.inode = ms_wire_get(&record);
+        }
         ms_wire_expect(in, mapping.range.start >= floor && ms_range_size(mapping.range), disorder);
         floor = mapping.range.end;
         MS_TRY(MS_APPEND(&snapshot->mappings, mapping));

@@ -1,10 +1,12 @@
 #include "core/linux/process.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #include "core/base/file.h"
@@ -81,6 +83,13 @@ const char *ms_process_doubt(uint64_t tid)
     return NULL;
 }
 
+/* Takes the separator before it too. Never passes the end of the line. */
+static uint64_t take_number(char **at, int base)
+{
+    *at += strspn(*at, " :");
+    return isxdigit((unsigned char)**at) ? strtoull(*at, at, base) : 0;
+}
+
 ms_error *ms_parse_mappings(const char *text, ms_arena *arena, ms_mappings *out)
 {
     for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
@@ -96,11 +105,10 @@ ms_error *ms_parse_mappings(const char *text, ms_arena *arena, ms_mappings *out)
         mapping.flags = (at[1] == 'r' ? MS_READABLE : 0) | (at[2] == 'w' ? MS_WRITABLE : 0) |
                         (at[3] == 'x' ? MS_EXECUTABLE : 0) |
                         (at[4] == 's' ? MS_SHARED : MS_PRIVATE);
-        /* Past the permissions, offset, device and inode. */
-        for (int field = 0; field < 4; field++) {
-            at += strspn(at, " ");
-            at += strcspn(at, " \n");
-        }
+        at += 5;
+        mapping.offset = take_number(&at, 16);
+        uint64_t major = take_number(&at, 16), minor = take_number(&at, 16);
+        mapping.file = (ms_file_id){makedev(major, minor), take_number(&at, 10)};
         at += strspn(at, " ");
         if (at < end && !(mapping.name = ms_arena_format(arena, "%.*s", (int)(end - at), at)))
             return &ms_no_memory;

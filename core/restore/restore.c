@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/alloc/allocator.h"
+#include "core/snapshot/replaced.h"
 
 #define RANGE_FORMAT "0x%" PRIx64 "..0x%" PRIx64
 /* Each write to a device is two calls in the program, so those are few and long. */
@@ -140,10 +141,29 @@ static ms_error *check_page(const ms_snapshot *saved, const ms_snapshot *present
     const ms_mapping *now = MS_FIND(&present->mappings, page.start);
     if (now && !(now->flags & MS_WRITABLE))
         return ms_fail("the memory at 0x%" PRIx64 " has changed, but is read-only now", page.start);
-    if (then && now && !(ms_mapping_is_anonymous(then) && ms_mapping_is_anonymous(now)) &&
+    /* Where the debugger gives no inodes, a name is all that tells one file from another. */
+    if (then && now && !(then->file.inode && now->file.inode) &&
+        !(ms_mapping_is_anonymous(then) && ms_mapping_is_anonymous(now)) &&
         !ms_starts_with(now->name, *then->name ? then->name : "["))
         return ms_fail("something else is mapped at 0x%" PRIx64 " now", page.start);
     return NULL;
+}
+
+static ms_error *require_same_owners(const ms_snapshot *saved, const ms_snapshot *present,
+                                     const ms_ranges *ranges)
+{
+    MS_AUTO(ms_array_free) ms_ranges replaced = {0};
+    MS_TRY(ms_find_replaced(saved, present, &replaced));
+    MS_TRY(ms_ranges_intersect(&replaced, ranges));
+    if (!replaced.count)
+        return NULL;
+    uint64_t address = replaced.items[0].start;
+    const ms_loaded_module *was = ms_snapshot_module_at(saved, address);
+    if (!was)
+        return ms_fail("something else is mapped at 0x%" PRIx64 " now", address);
+    return ms_fail("something else is mapped at 0x%" PRIx64 " now: the %s that was there has been "
+                   "unloaded",
+                   address, was->module->name);
 }
 
 static ms_error *check_pools(ms_restore *plan)
@@ -163,6 +183,7 @@ ms_error *ms_restore_plan_host(ms_restore *plan, const ms_snapshot *saved,
     plan->present = present;
     plan->unselected_bits = only ? &only->unselected_bits : &saved->unselected_bits;
     MS_TRY(choose_ranges(plan, saved, only, force, &ranges));
+    MS_TRY(require_same_owners(saved, present, &ranges));
     MS_TRY(compare(plan, &saved->host, &present->host, &ranges, work));
     unsigned parts = only ? only->parts : saved->parts;
     bool takes_heap = parts & MS_PART_HEAP;

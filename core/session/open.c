@@ -6,6 +6,7 @@
 #include "core/file/chunks.h"
 #include "core/file/core.h"
 #include "core/file/dump.h"
+#include "core/file/packed.h"
 
 static bool ends_with(const char *string, const char *suffix)
 {
@@ -32,8 +33,7 @@ static ms_error *check_settings(const ms_open_settings *settings, const ms_opene
 {
     const char *path = opened->input->path;
     if (opened->kind == MS_OPENED_DUMP && settings->executable)
-        return ms_fail(
-            "--exe is for ELF cores, and '%s' is not one; if it is compressed, unpack it", path);
+        return ms_fail("--exe is for ELF cores, and '%s' is not one", path);
     if (opened->kind != MS_OPENED_DUMP && (settings->has_base || settings->is_big_endian))
         return ms_fail("--base and --big-endian are for raw dumps, and '%s' is not one", path);
     if (opened->kind != MS_OPENED_SNAPSHOTS && opened->choice)
@@ -57,8 +57,10 @@ ms_error *ms_open_file(ms_operation *op, const ms_open_settings *settings, const
     }
     MS_TRY(ms_input_open(path, op->host.work, &out->input));
     out->kind = MS_OPENED_DUMP;
-    if (!settings->is_dump)
+    if (!settings->is_dump) {
+        MS_TRY(ms_input_unpack(out->input, op->host.work));
         MS_TRY(detect_kind(out->input, &out->kind));
+    }
     return check_settings(settings, out);
 }
 

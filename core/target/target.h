@@ -31,21 +31,38 @@ enum {
     MS_PRIVATE = 16, /* with neither this nor MS_SHARED, the debugger did not say */
 };
 
+/* A file, as the kernel knows it. All zero for none, or if it is not known. */
+typedef struct ms_file_id {
+    uint64_t device, inode;
+} ms_file_id;
+
+static inline bool ms_file_ids_equal(ms_file_id a, ms_file_id b)
+{
+    return a.device == b.device && a.inode == b.inode;
+}
+
 typedef struct ms_mapping {
     ms_range range;
     unsigned flags;
     const char *name; /* a path, "[heap]" and the like, or "" */
+    ms_file_id file;
+    uint64_t offset; /* in `file` */
 } ms_mapping;
 typedef MS_ARRAY(ms_mapping) ms_mappings;
 
-/* A loaded ELF file. One address in both terms gives the load bias. */
+/* The kernel marks the name of a file that was deleted or replaced. This is the name without. */
+const char *ms_mapped_path(const char *name, ms_arena *arena);
+bool ms_mapping_is_deleted(const ms_mapping *mapping);
+
+/* What the debugger takes for a loaded ELF file. One address in both terms gives the load bias. */
 typedef struct ms_image {
     const char *path;
     const char *build_id; /* lower-case hex; null if unknown */
     const char *section;  /* the name of a loaded section; if null, `address` is the bias itself */
     uint64_t address;     /* where that section is now */
     bool is_executable;
-    bool is_elsewhere; /* the path is the remote machine's */
+    bool is_elsewhere;      /* the path is the remote machine's */
+    const char *debug_path; /* a separate debug file that the debugger has for it, or null */
 } ms_image;
 typedef MS_ARRAY(ms_image) ms_images;
 

@@ -32,13 +32,14 @@ static ms_error *list_images(ms_target *target, ms_arena *arena, ms_images *out)
     (void)target;
     ms_gdb_reply reply;
     MS_TRY(MS_GDB_ASK(&reply, "images"));
-    MS_GDB_RECORDS(records, reply, path, build_id, section, address, is_executable);
+    MS_GDB_RECORDS(records, reply, path, build_id, section, address, is_executable, debug_path);
     MS_EACH (is, &records) {
         ms_image image = {.address = is->address.number, .is_executable = is->is_executable.number};
         MS_TRY(ms_gdb_keep_text(&is->path, arena, &image.path));
         image.is_elsewhere = ms_starts_with(image.path, "target:");
         MS_TRY(ms_gdb_keep_text(&is->build_id, arena, &image.build_id));
         MS_TRY(ms_gdb_keep_text(&is->section, arena, &image.section));
+        MS_TRY(ms_gdb_keep_text(&is->debug_path, arena, &image.debug_path));
         MS_TRY(MS_APPEND(out, image));
     }
     return NULL;

@@ -79,6 +79,9 @@ ms_error *list_images(ms_target *target, ms_arena *arena, ms_images *out)
             image.path = copy(arena, path);
             image.build_id = build_id_of(module, arena);
             image.is_executable = i == 0;
+            if (module.GetSymbolFileSpec().GetPath(path, sizeof path) &&
+                strcmp(path, image.path) != 0)
+                image.debug_path = copy(arena, path);
             MS_TRY(append(out, image));
         }
         return nullptr;

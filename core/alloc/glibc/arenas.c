@@ -10,18 +10,25 @@ enum {
     NONCONTIGUOUS_FLAG = 2,
 };
 
+/* dlmopen loads further copies, and the program's own is the first. */
+static const ms_loaded_module *find_library(const ms_snapshot *snapshot)
+{
+    const ms_loaded_module *first = NULL;
+    MS_EACH (loaded, &snapshot->modules)
+        if (ms_module_is_libc(loaded->module) && (!first || loaded->order < first->order))
+            first = loaded;
+    return first ? first : ms_snapshot_executable(snapshot);
+}
+
 const ms_module *ms_glibc_library(const ms_snapshot *snapshot)
 {
-    MS_EACH (loaded, &snapshot->modules)
-        if (ms_module_is_libc(loaded->module))
-            return loaded->module;
-    const ms_loaded_module *executable = ms_snapshot_executable(snapshot);
-    return executable ? executable->module : NULL;
+    const ms_loaded_module *loaded = find_library(snapshot);
+    return loaded ? loaded->module : NULL;
 }
 
 static bool is_debug_library(const ms_module *module)
 {
-    return ms_starts_with(module->name, "libc_malloc_debug.so");
+    return ms_starts_with(module->soname, "libc_malloc_debug.so");
 }
 
 bool ms_glibc_lives_in(const ms_snapshot *snapshot, const ms_module *module)
@@ -30,25 +37,20 @@ bool ms_glibc_lives_in(const ms_snapshot *snapshot, const ms_module *module)
 }
 
 /* The part of the library's .data to search. */
-static ms_range find_data(const ms_glibc *glibc)
+static ms_range find_data(const ms_loaded_module *loaded)
 {
-    MS_EACH (loaded, &glibc->blocks->snapshot->modules) {
-        if (loaded->module != glibc->library)
+    ms_range data = {0};
+    MS_EACH (section, &loaded->module->sections) {
+        if (!section->writable || !section->has_contents)
             continue;
-        ms_range data = {0};
-        MS_EACH (section, &loaded->module->sections) {
-            if (!section->writable || !section->has_contents)
-                continue;
-            data = ms_range_shift(section->range, loaded->bias);
-            if (strcmp(section->name, ".data") == 0)
-                break;
-        }
-        if (data.end < data.start)
+        data = ms_range_shift(section->range, loaded->bias);
+        if (strcmp(section->name, ".data") == 0)
             break;
-        /* The C library is linked last. */
-        return (ms_range){data.end - ms_min(ms_range_size(data), SEARCH_LIMIT), data.end};
     }
-    return (ms_range){0};
+    if (data.end < data.start)
+        return (ms_range){0};
+    /* The C library is linked last. */
+    return (ms_range){data.end - ms_min(ms_range_size(data), SEARCH_LIMIT), data.end};
 }
 
 static bool is_empty_bin(const ms_glibc *glibc, uint64_t address)
@@ -301,12 +303,10 @@ static ms_error *find_threads(ms_glibc *glibc)
 static ms_error *find_break(ms_glibc *glibc)
 {
     ms_blocks *blocks = glibc->blocks;
-    MS_EACH (loaded, &blocks->snapshot->modules) {
-        ms_range range;
-        if (loaded->module == ms_glibc_library(blocks->snapshot) &&
-            ms_module_linkage_symbol(loaded->module, "__curbrk", &range))
-            return ms_ranges_add(&blocks->state, ms_range_shift(range, loaded->bias));
-    }
+    const ms_loaded_module *loaded = find_library(blocks->snapshot);
+    ms_range range;
+    if (loaded && ms_module_linkage_symbol(loaded->module, "__curbrk", &range))
+        return ms_ranges_add(&blocks->state, ms_range_shift(range, loaded->bias));
     return NULL;
 }
 
@@ -331,14 +331,15 @@ ms_error *ms_glibc_find_state(ms_glibc *glibc)
         if (glibc->arenas.count || !is_debug_library(loaded->module))
             continue;
         glibc->library = loaded->module;
-        MS_TRY(find_arenas(glibc, data = find_data(glibc)));
+        MS_TRY(find_arenas(glibc, data = find_data(loaded)));
         if (glibc->arenas.count && !glibc->arenas.items[0].system_size)
             glibc->arenas.count = 0;
         glibc->knows_caches = glibc->arenas.count; /* it is built without them */
     }
-    if (!glibc->arenas.count) {
-        glibc->library = ms_glibc_library(blocks->snapshot);
-        MS_TRY(find_arenas(glibc, data = find_data(glibc)));
+    const ms_loaded_module *library = find_library(blocks->snapshot);
+    if (!glibc->arenas.count && library) {
+        glibc->library = library->module;
+        MS_TRY(find_arenas(glibc, data = find_data(library)));
     }
     if (!glibc->arenas.count)
         return NULL;

@@ -78,7 +78,7 @@ static const char *free_state_name(const ms_block *block)
 static bool owns_symbol(const ms_snapshot *snapshot, const ms_module *module,
                         const ms_symbol *symbol)
 {
-    return symbol->file && ms_starts_with(module->name, "libc") &&
+    return symbol->file && ms_starts_with(module->soname, "libc") &&
            strcmp(symbol->file, "malloc.c") == 0 && ms_glibc_lives_in(snapshot, module);
 }
 

@@ -2,6 +2,8 @@
 #include "core/elf/dwarf/dwarf.h"
 
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "core/base/swallowed.h"
@@ -59,7 +61,8 @@ static Dwarf *read_dwarf(ms_elf_reader *reader, bool in_memory, ms_arena *arena)
 {
     if (!in_memory)
         hide_unused_sections(reader->elf);
-    Dwarf *dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);
+    bool is_unpacked = in_memory || ms_elf_unpack_zstd_sections(reader->elf, arena);
+    Dwarf *dwarf = is_unpacked ? dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL) : NULL;
     bool is_safe = dwarf && terminate_strings(reader->elf, arena);
     if (!ms_elf_reader_finish(reader) || !is_safe)
         dwarf_end(MS_TAKE(dwarf));
@@ -77,8 +80,11 @@ static bool attach_supplement(ms_dwarf *dwarf, const char *path)
     if (dwelf_dwarf_gnu_debugaltlink(dwarf->main, &name, &id) == 0)
         return true;
     ms_elf_source source = MS_NO_SOURCE;
-    if (!ms_elf_open_supplement(dwarf->main, path, &source, &dwarf->supplement_reader))
+    if (!ms_elf_open_supplement(dwarf->main, path, &source, &dwarf->supplement_reader)) {
+        ms_elf_note_debug_problem(dwarf->module, "a part of it is in '%s', which was not found",
+                                  source.path ? source.path : "a file from dwz");
         return false;
+    }
     dwarf->supplement = read_dwarf(&dwarf->supplement_reader, false, dwarf->arena);
     dwarf_setalt(dwarf->main, dwarf->supplement);
     return dwarf->supplement != NULL;
@@ -98,10 +104,15 @@ ms_error *ms_dwarf_of(ms_module *module, ms_dwarf **out)
     *dwarf = (ms_dwarf){.module = module, .types = contents->types, .arena = &contents->arena};
     if (ms_elf_reader_open(source, &dwarf->reader) &&
         (dwarf->main = read_dwarf(&dwarf->reader, source->image, dwarf->arena)) &&
-        attach_supplement(dwarf, source->path))
+        attach_supplement(dwarf, source->path)) {
         *out = contents->dwarf = dwarf;
-    else
-        ms_dwarf_free(dwarf);
+        module->debug_problem = NULL;
+        return NULL;
+    }
+    if (source->path)
+        ms_elf_note_debug_problem(module, "'%s' has none that can be read, or has been overwritten",
+                                  source->path);
+    ms_dwarf_free(dwarf);
     return NULL;
 }
 
@@ -173,6 +184,16 @@ static ms_error *add_unit(ms_dwarf *dwarf, Dwarf_CU *key, Dwarf_Die *root, int l
     return ms_hash_check(&unit->hh);
 }
 
+/* Null unless the unit is a skeleton. */
+static const char *split_file_name(Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_attr(unit, DW_AT_dwo_name, &attribute) ||
+                   dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute)
+               ? dwarf_formstring(&attribute)
+               : NULL;
+}
+
 /*
  * Whether the .dwo is no pipe, on which libdw would block. It looks beside the module, then in the
  * compilation directory.
@@ -180,15 +201,14 @@ static ms_error *add_unit(ms_dwarf *dwarf, Dwarf_CU *key, Dwarf_Die *root, int l
 static bool is_safe_to_open(ms_dwarf *dwarf, Dwarf_Die *skeleton)
 {
     Dwarf_Attribute attribute;
-    if (!dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) &&
-        !dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute))
+    const char *name = split_file_name(skeleton);
+    if (!name)
         return false;
-    const char *name = dwarf_formstring(&attribute);
     const char *built_in = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
     char beside[PATH_MAX];
     ms_elf_find_folder(ms_elf_debug_source(dwarf->module)->path, beside);
     const char *folders[] = {beside, built_in ? built_in : ""};
-    for (size_t i = 0; name && i < MS_COUNT(folders); i++) {
+    for (size_t i = 0; i < MS_COUNT(folders); i++) {
         MS_AUTO(ms_text_free) ms_text path = {0};
         if (*name != '/')
             ms_text_format(&path, "%s/%s/", *folders[i] == '/' ? "" : beside, folders[i]);
@@ -197,7 +217,24 @@ static bool is_safe_to_open(ms_dwarf *dwarf, Dwarf_Die *skeleton)
         if (stat(ms_text_string(&path), &file) == 0 && !S_ISREG(file.st_mode))
             return false;
     }
-    return name != NULL;
+    return true;
+}
+
+static void note_missing_split_unit(ms_module *module, Dwarf_Die *skeleton)
+{
+    const char *name = split_file_name(skeleton);
+    if (!name || module->debug_problem)
+        return;
+    char package[PATH_MAX];
+    snprintf(package, sizeof package, "%s.dwp", module->path);
+    if (access(package, F_OK) == 0 && strverscmp(dwfl_version(NULL), "0.191") < 0)
+        ms_elf_note_debug_problem(module,
+                                  "it is in '%s', and libdw reads those only from version 0.191 on "
+                                  "(this is %s); keep the .dwo files",
+                                  package, dwfl_version(NULL));
+    else
+        ms_elf_note_debug_problem(module, "a part of it is in '%s', which is missing or unusable",
+                                  name);
 }
 
 ms_error *ms_dwarf_open_unit(ms_dwarf *dwarf, Dwarf_Die *root, ms_unit **out)
@@ -208,8 +245,10 @@ ms_error *ms_dwarf_open_unit(ms_dwarf *dwarf, Dwarf_Die *root, ms_unit **out)
     Dwarf_Die split = {0};
     if (!is_safe_to_open(dwarf, root) ||
         dwarf_cu_info(root->cu, NULL, &kind, NULL, &split, NULL, NULL, NULL) != 0 ||
-        kind != DW_UT_skeleton || !split.addr || !detach_from_file(dwarf_cu_getdwarf(split.cu)))
+        kind != DW_UT_skeleton || !split.addr || !detach_from_file(dwarf_cu_getdwarf(split.cu))) {
+        note_missing_split_unit(dwarf->module, root);
         split = *root;
+    }
     return add_unit(dwarf, root->cu, &split, dwarf_srclang(&split), out);
 }
 

@@ -93,9 +93,18 @@ def _local_path(objfile: gdb.Objfile, is_executable: bool) -> str:
     return str(copy or name)
 
 
+def _debug_path(objfile: gdb.Objfile) -> str:
+    name = strings.paths_of(objfile)[0]
+    if name.startswith(ON_TARGET) and target.connection() == "native":
+        return f"/proc/{gdb.selected_inferior().pid}/root{name[len(ON_TARGET):]}"
+    return name[len(ON_TARGET):] if name.startswith(ON_TARGET) else name
+
+
 def _list_images() -> Reply:
     space = gdb.current_progspace()
     listed = {file.path: file.sections for file in sections.files("-all-objects")}
+    debug_paths = {strings.paths_of(objfile.owner)[0]: _debug_path(objfile)
+                   for objfile in space.objfiles() if objfile.owner}
     for objfile in space.objfiles():
         # Another's debug info, or code with no file: the vdso's, or a JIT compiler's.
         if objfile.owner or not getattr(objfile, "is_file", True):
@@ -107,7 +116,7 @@ def _list_images() -> Reply:
             anchor = (code or loaded)[0]
             is_executable = path == strings.program_path()
             yield from (_local_path(objfile, is_executable), objfile.build_id, anchor.name,
-                        anchor.start, is_executable)
+                        anchor.start, is_executable, debug_paths.get(path))
 
 
 @service
