@@ -16,6 +16,7 @@ const ms_arch ms_arch_aarch64 = {
               {{64, 32}, 8, "d"}},
     .preserved = {{19, 11}, {31, 1}, {72, 8}}, /* x19 to x29, sp, d8 to d15 */
     .stack_pointer = 31,
+    .frame_record_floats = true,
     .abi = &abi,
     .absolute_relocations = {R_AARCH64_ABS32, R_AARCH64_ABS64},
     .system_calls = {.pointer_size = 8, .userfaultfd = 282, .close = 57},

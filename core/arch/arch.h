@@ -64,6 +64,9 @@ typedef struct ms_arch {
     ms_register_bank banks[4];
     ms_register_numbers preserved[4]; /* by a callee */
     int stack_pointer;                /* its DWARF number; -1 if no registers are known */
+    /* The saved frame pointer and return address may lie anywhere in a frame, not just at its end.
+     */
+    bool frame_record_floats;
     /* Corrects the registers that libdw's unwinder gave a caller. */
     void (*mend_unwound)(ms_register_set *caller, const ms_register_set *callee,
                          bool is_interrupted);

@@ -1,4 +1,6 @@
 /* One thread's frames: the debugger unwinds, and DWARF supplies the functions and their locals. */
+#include "core/arch/arch.h"
+#include "core/capture/frame_check.h"
 #include "core/capture/internal.h"
 #include "core/snapshot/stacks.h"
 
@@ -13,11 +15,20 @@ typedef struct {
     size_t first_kept;      /* of the frames that the memo's `callers` has */
     size_t innermost, real; /* the debugger's frames for one real function */
     ms_frame_registers *registers;
+    ms_frame_soundness soundness; /* of the latest frame */
+    size_t first_unsound;
 } frame_group;
 
 static bool read_register(void *context, const char *name, uint64_t *out)
 {
     frame_group *group = context;
+    ms_platform platform = group->capture->snapshot->host.platform;
+    ms_register sp;
+    if (ms_arch_register(platform, (uint64_t)ms_arch_of(platform)->stack_pointer, &sp) &&
+        strcmp(name, sp.name) == 0) {
+        *out = group->raw->items[group->innermost].sp;
+        return true;
+    }
     return ms_frame_register(group->capture->setup.target, group->thread->id.number,
                              group->innermost, group->registers, name, out);
 }
@@ -57,6 +68,38 @@ static ms_error *take_locals(ms_snapshot *snapshot, const ms_locals *locals, siz
     return NULL;
 }
 
+/* An unsound frame keeps its functions and statics, but has no registers and no extent. */
+static ms_error *check_frame(frame_group *group, const ms_loaded_module *loaded,
+                             ms_frame_state *state)
+{
+    const ms_raw_frames *raw = group->raw;
+    if (group->soundness == MS_FRAME_SOUND) {
+        ms_frame_to_check frame = {group->capture->snapshot, loaded, &raw->items[group->innermost]};
+        frame.caller = group->real + 1 < raw->count ? &raw->items[group->real + 1] : NULL;
+        MS_TRY(ms_check_frame(&frame, state, &group->soundness));
+        group->first_unsound =
+            group->soundness == MS_FRAME_UNSOUND ? group->innermost : group->real + 1;
+    } else {
+        group->soundness = MS_FRAME_UNSOUND;
+    }
+    if (group->soundness == MS_FRAME_UNSOUND) {
+        state->cfa = 0;
+        state->read_register = NULL;
+    }
+    return NULL;
+}
+
+static ms_error *note_unsound(const frame_group *group)
+{
+    ms_capture *capture = group->capture;
+    if (group->soundness == MS_FRAME_SOUND)
+        return NULL;
+    return ms_snapshot_note(capture->snapshot,
+                            "thread %u: no locals are named from frame #%zu outwards, since the "
+                            "stack could not be unwound with certainty there",
+                            group->thread->id.number, group->first_unsound);
+}
+
 static ms_error *add_frames(frame_group *group, bool was_interrupted)
 {
     ms_snapshot *snapshot = group->capture->snapshot;
@@ -75,18 +118,21 @@ static ms_error *add_frames(frame_group *group, bool was_interrupted)
         is_kept
             ? &group->capture->setup.memo->callers.registers[group->innermost - group->first_kept]
             : &fresh;
-    if (loaded && !raw->is_virtual) {
-        ms_frame_state state = {pc,    loaded->bias,    cfa, group->capture->reader, read_register,
-                                group, !was_interrupted};
+    ms_frame_state state = {
+        pc,    loaded ? loaded->bias : 0, cfa, group->capture->reader, read_register,
+        group, !was_interrupted};
+    if (!raw->is_virtual)
+        MS_TRY(check_frame(group, loaded, &state));
+    if (loaded && !raw->is_virtual)
         MS_TRY(ms_module_locals(loaded->module, &state, &locals));
-    }
     for (size_t number = group->innermost; number <= group->real; number++) {
         size_t depth = group->real - number;
-        ms_frame frame = {.range = stack_range(group->capture, raw, raw->is_virtual ? 0 : cfa),
-                          .number = (uint32_t)number,
-                          .pc = raw->pc,
-                          .file = locals.file,
-                          .has_all_locals = locals.is_complete};
+        ms_frame frame = {
+            .range = stack_range(group->capture, raw, raw->is_virtual ? 0 : state.cfa),
+            .number = (uint32_t)number,
+            .pc = raw->pc,
+            .file = locals.file,
+            .has_all_locals = locals.is_complete && group->soundness != MS_FRAME_UNSOUND};
         if (depth < locals.functions.count)
             frame.function = locals.functions.items[depth];
         if (!frame.function && !depth)
@@ -125,6 +171,7 @@ static ms_error *unwind(ms_capture *capture, ms_thread *thread)
             add_frames(&group, !group.innermost ||
                                    ms_frame_is_signal(&thread->frames.items[group.innermost - 1])));
     }
+    MS_TRY(note_unsound(&group));
     if (ms_capture_is_bare(capture))
         return ms_capture_find_bare_stack(capture, thread);
     if (raw.count == FRAME_LIMIT)

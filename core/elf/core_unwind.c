@@ -48,12 +48,26 @@ void ms_unwinder_free(ms_unwinder *unwinder)
 }
 
 typedef struct {
+    Dwfl *session;
     ms_platform platform;
     uint64_t tid;
     size_t limit;
     ms_unwound_frames *frames;
     ms_error *error;
 } walk;
+
+/* Without it, libdw follows frame pointers. */
+static bool has_cfi(Dwfl *session, const ms_unwound_frame *frame)
+{
+    Dwarf_Addr pc = frame->pc - !frame->is_interrupted, bias = 0;
+    Dwfl_Module *module = dwfl_addrmodule(session, pc);
+    MS_AUTO_FREE Dwarf_Frame *row = NULL;
+    Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
+    if (dwarf_cfi_addrframe(table, pc - bias, &row) == 0)
+        return true;
+    table = dwfl_module_dwarf_cfi(module, &bias);
+    return dwarf_cfi_addrframe(table, pc - bias, &row) == 0;
+}
 
 static int take_frame(Dwfl_Frame *state, void *context)
 {
@@ -75,7 +89,7 @@ static int take_frame(Dwfl_Frame *state, void *context)
         if (!frame.is_interrupted &&
             (frame.sp < callee->sp || (frame.sp == callee->sp && frame.pc == callee->pc)))
             return DWARF_CB_ABORT;
-        callee->cfa = frame.sp;
+        callee->cfa = arch->frame_record_floats && !has_cfi(w->session, callee) ? 0 : frame.sp;
         if (arch->mend_unwound)
             arch->mend_unwound(&frame.registers, &callee->registers, frame.is_interrupted);
     }
@@ -96,7 +110,7 @@ static int take_thread(Dwfl_Thread *thread, void *context)
 
 ms_error *ms_unwind(ms_unwinder *unwinder, uint64_t tid, size_t limit, ms_unwound_frames *out)
 {
-    walk w = {unwinder->platform, tid, limit, out};
+    walk w = {unwinder->session, unwinder->platform, tid, limit, out};
     errno = 0;
     dwfl_getthreads(unwinder->session, take_thread, &w);
     return errno == ENOMEM && dwfl_errno() ? &ms_no_memory : w.error;
