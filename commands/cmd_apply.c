@@ -1,4 +1,5 @@
 #include "commands/command.h"
+#include "core/base/inputs.h"
 #include "core/file/replay.h"
 
 static ms_error *run(ms_operation *op, const ms_args *args)
@@ -10,7 +11,9 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_AUTO(ms_input_drop) ms_input *base = NULL, *lines = NULL;
     MS_AUTO(ms_file_drop) ms_file *out = NULL;
     MS_TRY(ms_input_open(args->words.items[0], op->host.work, &base));
+    MS_TRY(ms_inputs_remember_path(base->path, MS_HOLDS_DUMP));
     MS_TRY(ms_input_open(args->words.items[1], op->host.work, &lines));
+    ms_inputs_allow_update(path, MS_HOLDS_DUMP);
     MS_TRY(ms_file_create(path, MS_FILE_ATOMIC, &out));
     MS_TRY(ms_replay_apply(&(ms_replay){base, lines, ms_args_value(args, "buffer"), out},
                            op->host.work));

@@ -1,9 +1,11 @@
 #include <limits.h>
 
 #include "commands/check/check.h"
+#include "commands/check/launch.h"
 #include "commands/command.h"
 #include "commands/shared_options.h"
 #include "core/base/file.h"
+#include "core/base/inputs.h"
 #include "core/session/view.h"
 
 extern const ms_command ms_command_check;
@@ -31,6 +33,16 @@ static ms_error *check_usage(const ms_args *args)
     return ms_args_has(args, "channel") ? ms_fail("--channel is for memsnap's own use") : NULL;
 }
 
+/* The program, and any file that its arguments name. */
+static ms_error *remember_inputs(const char *const *words, size_t count)
+{
+    MS_AUTO(ms_arena_free) ms_arena arena = {0};
+    MS_TRY(ms_inputs_remember_path(ms_find_program(words[0], &arena), MS_HOLDS_OTHER));
+    for (size_t i = 1; i < count; i++)
+        MS_TRY(ms_inputs_remember_path(words[i], MS_HOLDS_OTHER));
+    return NULL;
+}
+
 static ms_error *run(ms_operation *op, const ms_args *args)
 {
     if (op->host.front_end != MS_IN_PROGRAM)
@@ -39,6 +51,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_AUTO(ms_view_free) ms_view view = {0};
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
     MS_TRY(ms_view_from_args(args, &view));
+    MS_TRY(remember_inputs(args->words.items, args->words.count));
     if (view.output)
         MS_TRY(ms_file_create(view.output, MS_FILE_IN_PLACE, &file));
     MS_TRY(ms_check_run(op, args, file ? &file->sink : ms_operation_out(op), file || view.is_text));

@@ -3,6 +3,7 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
 #include "core/base/file.h"
+#include "core/base/inputs.h"
 #include "core/file/dump.h"
 #include "core/file/msnap.h"
 #include "core/session/comparison.h"
@@ -107,6 +108,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
 
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
     MS_AUTO(free_raw_file) raw_file written = {0};
+    ms_inputs_allow_update(path, is_raw ? MS_HOLDS_DUMP : MS_HOLDS_SNAPSHOTS);
     MS_TRY(ms_file_create(path, MS_FILE_ATOMIC, &file));
     MS_TRY(is_raw ? write_raw(op, args, snapshots.items[0], file, &written)
                   : ms_msnap_write(&snapshots, &file->sink, op->host.work, &written.size));

@@ -2,6 +2,7 @@
 
 #include "commands/command.h"
 #include "commands/shared_options.h"
+#include "core/base/inputs.h"
 #include "core/session/open.h"
 
 enum {
@@ -103,11 +104,20 @@ static const ms_snapshot *latest(const import *job)
     return ms_snapshots_latest(job->pending.count ? &job->pending : &job->op->workspace->snapshots);
 }
 
+/* `export` may later replace it with the same kind of file. */
+static ms_file_contents contents_of(const ms_opened *opened)
+{
+    if (opened->kind == MS_OPENED_SNAPSHOTS)
+        return MS_HOLDS_SNAPSHOTS;
+    return opened->kind == MS_OPENED_DUMP ? MS_HOLDS_DUMP : MS_HOLDS_OTHER;
+}
+
 static ms_error *import_file(import *job, const char *word)
 {
     MS_AUTO(ms_opened_free) ms_opened opened = {0};
     MS_TRY(ms_open_file(job->op, &job->settings, word, &opened));
     MS_TRY(ms_open_snapshots(job->op, &job->settings, latest(job), &opened));
+    MS_TRY(ms_inputs_remember_path(opened.input->path, contents_of(&opened)));
     bool keeps_own;
     MS_TRY(decide_on_names(job, &opened, &keeps_own));
     MS_EACH (entry, &opened.snapshots) {

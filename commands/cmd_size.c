@@ -2,6 +2,7 @@
 
 #include "commands/command.h"
 #include "core/base/file.h"
+#include "core/base/inputs.h"
 #include "core/footprint/record.h"
 #include "core/report/size.h"
 
@@ -148,7 +149,7 @@ static ms_error *read_builds(request *asked, ms_work *work, ms_footprint *old, m
     if (asked->old_path)
         MS_TRY(ms_footprint_read(asked->old_path, work, old));
     if (asked->record_path)
-        MS_TRY(ms_record_load(asked->record_path, old, &found));
+        MS_TRY(ms_record_load(asked->record_path, work, old, &found));
     MS_TRY(ms_footprint_read(asked->new_path, work, new));
     if (!found)
         return asked->record_path ? ms_footprint_note(new, "nothing to compare with yet; the next "
@@ -186,6 +187,7 @@ static ms_error *record(const request *asked, ms_footprint *build)
     if (!asked->record_path || (asked->keeps_record && asked->report.old_name))
         return NULL;
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
+    ms_inputs_allow_update(asked->record_path, MS_HOLDS_SIZE_RECORD);
     MS_TRY(ms_file_create(asked->record_path, MS_FILE_ATOMIC, &file));
     ms_record_write(build, &file->sink);
     return commit_public(file);

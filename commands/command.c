@@ -1,5 +1,7 @@
 #include "commands/command.h"
 
+#include "core/base/inputs.h"
+
 ms_error *ms_command_find(const char *name, ms_front_end front_end, const ms_command **out)
 {
     bool exists = false;
@@ -47,11 +49,24 @@ ms_error *ms_usage_error(const ms_command *command, const char *problem)
     return ms_fail("%s; usage: %s", problem, ms_text_string(&syntax));
 }
 
+/* What the debugger has open is an input too, even if no command has read it yet. */
+static ms_error *remember_files_of(ms_target *target)
+{
+    MS_AUTO(ms_arena_free) ms_arena arena = {0};
+    MS_AUTO(ms_array_free) ms_images images = {0};
+    MS_TRY(target->inspector->images(target, &arena, &images));
+    MS_EACH (image, &images)
+        MS_TRY(ms_inputs_remember_path(image->path, MS_HOLDS_OTHER));
+    return ms_inputs_remember_path(target->core_path, MS_HOLDS_OTHER);
+}
+
 static ms_error *parse_and_run(const ms_command *command, ms_operation *op, size_t argc,
                                const char *const *argv)
 {
     MS_AUTO(ms_args_free) ms_args args = {0};
     MS_TRY(ms_args_parse(command->options, argc, argv, &args));
+    if (op->host.target && ms_args_has(&args, "output"))
+        MS_TRY(remember_files_of(op->host.target));
     if (!args.wants_help)
         return command->run(op, &args);
     ms_text *out = &op->host.out->pending;

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "core/base/array.h"
+#include "core/base/inputs.h"
 #include "core/base/swallowed.h"
 
 bool ms_is_system_path(const char *path)
@@ -98,6 +99,8 @@ ms_error *ms_file_create(const char *path, ms_file_mode mode, ms_file **out)
     struct stat status;
     bool stream = strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
                   (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode));
+    if (!stream)
+        MS_TRY(ms_inputs_protect(file->path));
     file->room = stream ? UINT64_MAX : ms_file_size_limit();
     if (stream)
         file->fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/inputs.h"
 #include "core/base/swallowed.h"
 
 enum {
@@ -18,6 +19,7 @@ ms_error *ms_elf_source_open(const char *path, ms_elf_source *out)
         return ms_fail_errno("cannot open '%s'", path);
     if (!S_ISREG(file.st_mode))
         return ms_fail("'%s' is not a regular file", path);
+    MS_TRY(ms_inputs_remember(&file, MS_HOLDS_OTHER));
     int fd = open(path, OPEN_FLAGS);
     if (fd < 0)
         return ms_fail_errno("cannot open '%s'", path);

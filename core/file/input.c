@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "core/base/file.h"
+#include "core/base/inputs.h"
 #include "core/store/spill.h"
 
 enum {
@@ -35,25 +36,29 @@ static ms_error *spool(ms_input *input, ms_work *work)
 {
     MS_AUTO(ms_close_fd) int source = input->fd;
     ms_spill copy = {.fd = -1};
-    uint64_t room = ms_spill_room(0), start;
+    /* A pipe that never ends must not take the last of the disk. */
+    uint64_t room = ms_spill_room(0) / 10 * 9, start;
     ms_error_free(ms_spill_extend(&copy, room, &start));
     input->fd = copy.fd;
     for (input->size = 0;;) {
         char bytes[64 * 1024];
-        MS_TRY(ms_work_poll(work));
-        ssize_t got = read(source, bytes, sizeof bytes);
-        if (got == 0)
+        size_t got;
+        MS_TRY(ms_inputs_read(source, input->path, work, bytes, sizeof bytes, &got));
+        if (!got)
             return NULL;
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got < 0)
-            return ms_fail_errno("cannot read '%s'", input->path);
-        if (input->size + (size_t)got > room ||
-            !ms_pwrite_all(input->fd, bytes, (size_t)got, input->size))
+        if (input->size + got > room || !ms_pwrite_all(input->fd, bytes, got, input->size))
             return ms_fail("'%s' is a pipe, and %s (TMPDIR) cannot take a copy of it", input->path,
                            ms_spill_folder());
-        input->size += (size_t)got;
+        input->size += got;
     }
+}
+
+static ms_error *open_standard_input(int *fd, struct stat *status)
+{
+    *fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (*fd < 0 || fstat(*fd, status) != 0)
+        return ms_fail_errno("cannot open '-'");
+    return ms_inputs_remember(status, MS_HOLDS_OTHER);
 }
 
 ms_error *ms_input_open(const char *path, ms_work *work, ms_input **out)
@@ -65,11 +70,9 @@ ms_error *ms_input_open(const char *path, ms_work *work, ms_input **out)
     *input = (ms_input){{.ops = &ops, .concurrent = true}, .fd = -1, .path = ms_expand_home(path)};
     if (!input->path)
         return &ms_no_memory;
-    input->fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                       : open(input->path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (input->fd < 0 || fstat(input->fd, &status) != 0)
-        return ms_fail_errno("cannot open '%s'", path);
+    struct stat status = {0};
+    MS_TRY(strcmp(path, "-") == 0 ? open_standard_input(&input->fd, &status)
+                                  : ms_inputs_open(input->path, &input->fd, &status));
     input->size = (uint64_t)status.st_size;
     input->time = status.st_mtime;
     if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))

@@ -1,12 +1,12 @@
 /* Opens an input and hands it to the reader for its kind. */
 #include <elf.h>
-#include <fcntl.h>
 #include <iconv.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "core/base/file.h"
+#include "core/base/inputs.h"
+#include "core/base/scope.h"
 #include "core/footprint/map.h"
 #include "core/footprint/record.h"
 
@@ -24,19 +24,20 @@ static void contents_free(contents *file)
     ms_text_free(&file->copy);
 }
 
-static ms_error *load(const char *path, contents *out)
+static ms_error *load(const char *path, ms_work *work, contents *out)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size) {
-        MS_AUTO(ms_close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+        MS_AUTO(ms_close_fd) int fd = -1;
+        MS_TRY(ms_inputs_open(path, &fd, &status));
         size_t size = (size_t)status.st_size;
-        void *mapping = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+        void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
         if (mapping != MAP_FAILED) {
             *out = (contents){{mapping, size}, mapping, size};
             return NULL;
         }
     }
-    MS_TRY(ms_read_file(path, &out->copy));
+    MS_TRY(ms_inputs_read_text(path, work, &out->copy));
     out->bytes = (ms_string_view){ms_text_string(&out->copy), out->copy.length};
     return NULL;
 }
@@ -93,7 +94,7 @@ static ms_error *check_not_empty(const ms_footprint *footprint)
 ms_error *ms_footprint_read(const char *path, ms_work *work, ms_footprint *out)
 {
     MS_AUTO(contents_free) contents file = {0};
-    MS_TRY(load(path, &file));
+    MS_TRY(load(path, work, &file));
     ms_error *error = read_contents(path, &file, work, out);
     return ms_error_wrap(error ? error : check_not_empty(out), "cannot measure '%s'", path);
 }

@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "core/base/file.h"
+#include "core/base/inputs.h"
+#include "core/base/scope.h"
 
 static bool take_figures(ms_string_view *line, uint64_t *bytes)
 {
@@ -83,13 +84,14 @@ ms_error *ms_record_parse(ms_string_view text, ms_footprint *out)
     return ms_fail("the record is damaged at line %zu; delete it to start again", number);
 }
 
-ms_error *ms_record_load(const char *path, ms_footprint *out, bool *found)
+ms_error *ms_record_load(const char *path, ms_work *work, ms_footprint *out, bool *found)
 {
     *found = false;
     if (access(path, F_OK) != 0 && errno == ENOENT)
         return NULL;
     MS_AUTO(ms_text_free) ms_text text = {0};
-    MS_TRY(ms_read_file(path, &text));
+    MS_TRY(ms_inputs_read_text(path, work, &text));
+    MS_TRY(ms_inputs_remember_path(path, MS_HOLDS_SIZE_RECORD));
     if (!text.length)
         return NULL;
     if (!ms_starts_with(text.data, MS_RECORD_MAGIC))

@@ -18,6 +18,6 @@ ms_error *ms_record_parse(ms_string_view text, ms_footprint *out);
  * Clears `found` if the file is missing or empty. A file that is not a record is an error, so that
  * it is never overwritten.
  */
-ms_error *ms_record_load(const char *path, ms_footprint *out, bool *found);
+ms_error *ms_record_load(const char *path, ms_work *work, ms_footprint *out, bool *found);
 /* Sorts the footprint, so that a committed record changes only where the build did. */
 void ms_record_write(ms_footprint *footprint, ms_sink *out);

@@ -1,13 +1,28 @@
 /* The entry point: registers every command with LLDB. */
 #include <link.h>
 
+#include <climits>
+
 #include "plugin/lldb/host.h"
 #include "plugin/lldb/stepper.h"
+
+extern "C" {
+#include "core/base/inputs.h"
+}
 
 namespace memsnap
 {
 namespace
 {
+
+/* Before it runs, the program is not among the images. LLDB dies if its file is cut short. */
+ms_error *remember_program(ms_target *target)
+{
+    char path[PATH_MAX] = "";
+    if (target && target->state != MS_PROCESS_STOPPED)
+        Target::of(target).sb_target.GetExecutable().GetPath(path, sizeof path);
+    return ms_inputs_remember_path(path, MS_HOLDS_OTHER);
+}
 
 class Command : public lldb::SBCommandPluginInterface
 {
@@ -28,6 +43,7 @@ public:
             Host host(debugger, result);
             if (argc == 1 && std::string(command->name) + " " + argv[0] == MS_STOP_COMMAND)
                 host.prefer_console();
+            MS_TRY(remember_program(host.target));
             return ms_command_run(command, session, &host, argc, argv);
         });
         /* Without a status, a breakpoint command counts as failed. */

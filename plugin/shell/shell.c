@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "commands/line.h"
+#include "core/base/number.h"
 #include "plugin/shell/editor.h"
 #include "plugin/shell/terminal.h"
 
@@ -11,6 +12,7 @@
 
 enum {
     QUIT = -1,
+    LINE_LIMIT = 1 << 20,
 };
 
 /* Returns the command's exit status, or QUIT. */
@@ -43,10 +45,13 @@ static int run_line(ms_session *session, const char *text)
 
 static int run_script(ms_session *session)
 {
-    MS_AUTO_FREE char *text = NULL;
-    size_t capacity = 0;
+    static char text[LINE_LIMIT + 2];
     int worst = MS_EXIT_SAME;
-    while (!ms_terminal_signal() && getline(&text, &capacity, stdin) >= 0) {
+    while (!ms_terminal_signal() && fgets(text, sizeof text, stdin)) {
+        if (!strchr(text, '\n') && !feof(stdin))
+            return ms_terminal_report(
+                ms_fail("standard input is not commands: a line holds a NUL, or is over %s long",
+                        ms_size(LINE_LIMIT).text));
         int status = run_line(session, text + (ms_starts_with(text, BYTE_ORDER_MARK) ? 3 : 0));
         if (status == QUIT)
             break;
