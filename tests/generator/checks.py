@@ -52,7 +52,7 @@ class Judge:
         self.partners = pair(old, new)
         self.faults = []
         self.shares = collections.Counter()  # changes to the program's own objects
-        self.trusted = set()  # parts of NEW that got an unmarked name and an old value
+        self.trusted = set()  # keys of the parts of NEW that got an unmarked name and an old value
         self.listed = set()  # addresses in NEW
 
     def fail(self, kind, text):
@@ -118,8 +118,8 @@ class Judge:
             if member and path == change["path"]:
                 self.check_value(entry, member, side)
         size = change.get(f"{side}_size")
-        if size is not None and size != len(part.parts) - (part.kind == "text"):
-            self.fail(f"false {side} value", f"{path} has {len(part.parts)} elements, not {size}")
+        if size is not None and str(size) != part.value:
+            self.fail(f"false {side} value", f"{path} has {part.value} elements, not {size}")
         return part
 
     def check_old_side(self, change, part):
@@ -170,8 +170,8 @@ class Judge:
         if part:
             self.check_target(change, "new")
         if part and not marks and self.check_old_side(change, part):
-            self.trusted.update([part] if part.object else part.parts)
-            self.trusted.add(extent(change, part))
+            self.trusted.add(extent(change, part).key)
+            self.trusted.update(element.key for element in part.parts if not part.object)
             self.check_target(change, "old")
 
     def check_block(self, change, side):
@@ -195,7 +195,7 @@ class Judge:
                 elif change["path"] and not change.get("guess"):
                     self.check_block(change, side)
             except PrivatePath as path:
-                self.trusted.add(path.container)
+                self.trusted.add(path.container and path.container.key)
         for code in CORRUPTION & set(self.diff.warnings):
             self.fail(f"false warning: {code}", self.diff.warnings[code])
 
@@ -204,7 +204,12 @@ class Judge:
     def changed_scalars(self):
         """Those of NEW that differ from all that their paths led to in OLD."""
         old, new = self.stops.values()
+        carved = {address for o in new.objects if o.storage == "carved"
+                  for address in range(o.top.address, o.top.end)}
         for part, partners in self.partners.items():
+            # A pool's bytes are compared as the objects that were carved from them.
+            if part.object.storage != "carved" and part.address in carved:
+                continue
             if part.kind in SCALARS and self.is_one_process:
                 if all(p.address == part.address and p.value != part.value for p in partners):
                     yield part
@@ -246,14 +251,15 @@ class Judge:
             if (part.object.is_plain and all(p.object.is_plain for p in partners)
                     and not any(p.kind == "tail" or (p.kind in CONTAINERS and self.has_moved(p))
                                 for p in lineage)
-                    and self.trusted.isdisjoint(lineage)):
+                    and self.trusted.isdisjoint(p.key for p in lineage)):
                 found = [(c["path"], *({"guess", "fresh"} & set(c)))
                          for c in self.diff.at(part.address)]
                 self.fail("plain change without a name", f"{part}, listed as {found}")
 
     def has_moved(self, container):
         before = self.partners[container][0] if container in self.partners else None
-        return not before or [p.step for p in before.parts] != [p.step for p in container.parts]
+        return (not before or before.value != container.value
+                or [p.step for p in before.parts] != [p.step for p in container.parts])
 
 
 def judge(diff, old, new, variables, is_one_process, with_hidden):

@@ -99,7 +99,7 @@ class Layout:
         own = [self.local(name, shape), *self.draft.changes(shape, name), self.tell(name, shape)]
         tell_outer = self.tell(*outer)
         if self.rng.random() < 0.15:
-            own += [tell_outer.replace(f'"{outer[0]}"', '""').replace(", 1);", ", 0);"),
+            own += [tell_outer.replace(f'"{outer[0]}"', f'"{outer[0]}#1"'),
                     self.local(outer[0], shape), *self.draft.changes(shape, outer[0])]
             tell_outer = self.tell(outer[0], shape, plain=False)
         return block("", [*own, tell_outer, *tellings, *statements])

@@ -4,7 +4,7 @@ import re
 
 from .truth import ARRAYS, CONTAINERS, POINTERS, Part
 
-NAME = r"(?:::)?[A-Za-z_][\w:]*"
+NAME = r"(?:::)?[A-Za-z_][\w:]*(?:#\d+)?"
 CAST = r"\((?:struct |union |enum )?([\w :<>,]+?) ?(\*+)\)"
 
 
@@ -22,7 +22,7 @@ class PrivatePath(Exception):
 def root_of(path):
     """The variable that a path starts at, or None for an address."""
     found = re.match(rf"(?:{CAST}|[*&(])*+({NAME})", path)
-    return found and found[3].split("::")[-1]
+    return found and found[3].split("::")[-1].split("#")[0]
 
 
 def members_named(record, name):
@@ -112,9 +112,9 @@ class Walk:
             return part
         found = self.take(NAME)
         name = found[0].split("::")[-1] if found else self.rest
-        if name not in self.stop.variables:
+        if not self.stop.variable(name):
             raise FalsePath(f"no such variable: {name} is not alive")
-        return self.stop.variables[name].top
+        return self.stop.variable(name).top
 
     def elements(self, part):
         if part.kind not in POINTERS:

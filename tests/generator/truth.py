@@ -9,7 +9,8 @@ The file has one record a line, with tabs between the fields. Addresses and byte
 STORAGE is `variable`, `block` (from malloc) or `carved`. The parts of an object follow it, each
 after its parent. STEP is a member's name or a map's key, `::` for a base, and otherwise empty. A
 pointer's VALUE is its target, and its COUNT the elements that are its own, or -1 for all that
-follow. Fields may be added at the end of a line.
+follow. A container's VALUE is its length, and the parts of a `text` fill its whole capacity. Fields
+may be added at the end of a line.
 """
 
 import collections
@@ -49,13 +50,18 @@ class Part:
     def end(self):
         return self.address + len(self.bytes)
 
+    @property
+    def key(self):
+        """The same for a virtual base's part, whichever class it was reached through."""
+        return self.address, self.end, self.kind, self.step
+
     def lineage(self):
         """Itself, and each part that holds it."""
         return [self, *self.parent.lineage()] if self.parent else [self]
 
     def row(self):
         """Itself, and the elements that follow it in memory."""
-        is_element = self.parent and self.parent.kind in ("array", "tail")
+        is_element = self.parent and self.parent.kind in ("array", "tail", "text")
         return self.parent.parts[self.position:] if is_element else [self]
 
     def __str__(self):
@@ -68,7 +74,7 @@ class Part:
 class Stop:
     def __init__(self):
         self.objects, self.parts = [], []
-        self.variables = {}  # by name; no two that are in scope share one
+        self.variables = {}  # by name
         self.memory = {}  # each byte of each object, by address
         self._by_type = collections.defaultdict(list)
 
@@ -77,6 +83,10 @@ class Stop:
         self._by_type[part.address, part.type].append(part)
         if not part.parent or not part.parent.address <= part.address < part.end <= part.parent.end:
             self.memory.update(enumerate(part.bytes, part.address))
+
+    def variable(self, name):
+        """Or None. NAME#1 is the outermost of that name, whether or not another hides it."""
+        return self.variables.get(name) or self.variables.get(name.removesuffix("#1"))
 
     def find(self, address, type_name):
         """The live object of that type, or None. Of several, the one with the most after it."""

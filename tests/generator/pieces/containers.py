@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from ..draft import Piece
 from ..shapes import CHAR, INT, Shape, word
 
-EACH = 'for (auto &element : *p) {tell}("", &element);'
 TELLING = {
-    "sequence": EACH,
-    "text": EACH + ' {tell}("", p->data() + p->size());',
+    "sequence": 'for (auto &element : *p) {tell}("", &element);',
+    "text": 'for (size_t i = 0; i <= p->capacity(); i++) {tell}("", p->data() + i);',
     "map": "for (auto &entry : *p) truth_keyed(entry.first, {tell}, &entry.second);",
     "optional": 'if (*p) {tell}("", &**p);',
 }
@@ -26,7 +25,9 @@ class Container(Shape):
 
     def telling(self, draft):
         contents = TELLING[self.kind].format(tell=draft.teller(self.element))
-        return f'truth_open("{self.kind}", step, p, sizeof *p, ""); {contents} truth_close();'
+        length = "p->has_value()" if self.kind == "optional" else "p->size()"
+        return (f'truth_open_container("{self.kind}", step, p, sizeof *p, {length});\n'
+                f"    {contents}\n    truth_close();")
 
 
 class Owner(Container):

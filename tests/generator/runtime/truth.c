@@ -140,6 +140,14 @@ void truth_open(const char *kind, const char *step, const void *address, size_t 
     depth++;
 }
 
+void truth_open_container(const char *kind, const char *step, const void *address, size_t size,
+                          size_t length)
+{
+    begin_part(kind, step, address, size, "");
+    put("\t%zu\n", length);
+    depth++;
+}
+
 void truth_close(void)
 {
     depth--;

@@ -43,13 +43,15 @@ void truth_free(int id);
 void *truth_reallocate(int id, long count);
 void *truth_at(int id);
 
-/* A variable with no name is one that another hides. */
+/* One that another variable hides is named NAME#1. */
 void truth_variable(const char *name, truth_teller *tell, const void *address, bool is_plain);
 /* Writes down the allocated objects, and ends the record of this stop. */
 void truth_end_stop(void);
 
 void truth_open(const char *kind, const char *step, const void *address, size_t size,
                 const char *type);
+void truth_open_container(const char *kind, const char *step, const void *address, size_t size,
+                          size_t length);
 void truth_close(void);
 void truth_scalar(const char *kind, const char *step, const void *address, size_t size,
                   const char *type);
