@@ -5,6 +5,8 @@ import json
 import random
 from dataclasses import dataclass, field
 
+from harness.resolving import path_faults
+
 from .checks import Fault, judge
 from .layout import STOP
 from .toolchains import TOOLCHAINS
@@ -41,10 +43,12 @@ def run_seed(dbg, seed, folder, only=""):
         return read_stops((folder / f"truth{run}").read_text())
 
     def compare(title, old, new):
-        diff = dbg.diff("old")
+        diff = dbg.diff("old", resolve=False)
         (folder / f"{title.replace(' ', '-')}.json").write_text(json.dumps(diff.document, indent=1))
         faults, shares = judge(diff, old, new, source.variables, title == "one run",
-                               lambda: dbg.diff("old --show all"))
+                               lambda: dbg.diff("old --show all", resolve=False))
+        faults += [Fault("no valid WHAT", text)
+                   for text in path_faults(diff, dbg.resolve, "old", None)]
         outcome.faults += [Fault(f"{title}, {fault.kind}", fault.text) for fault in faults]
         outcome.shares += shares
 

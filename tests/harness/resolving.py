@@ -67,7 +67,7 @@ def objections(resolve, snapshot, thread, frames, changes, key):
     return found, first
 
 
-def check_paths(diff, resolve, old, new):
+def path_faults(diff, resolve, old, new):
     """`resolve(snapshot, thread, frame, paths)` gives the JSON of `memsnap resolve`, or None.
 
     `old` and `new` are what it takes as snapshots. `old` is None if that one is gone.
@@ -91,4 +91,9 @@ def check_paths(diff, resolve, old, new):
         if old and changes:
             found, _ = objections(resolve, old, thread, old_frames, changes, "old_address")
             faults += [f"{path} in OLD: {problem}" for path, problem in found.items()]
+    return faults
+
+
+def check_paths(*arguments):
+    faults = path_faults(*arguments)
     assert not faults, "\n".join([f"{len(faults)} paths do not lead to their change", *faults[:20]])
