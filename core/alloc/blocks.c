@@ -46,6 +46,7 @@ void ms_blocks_free(ms_blocks *blocks)
     ms_array_free(&blocks->segments);
     ms_array_free(&blocks->outer);
     ms_array_free(&blocks->unknown);
+    ms_array_free(&blocks->released);
     ms_array_free(&blocks->pools);
     ms_array_free(&blocks->state);
     ms_array_free(&blocks->damage);
@@ -135,6 +136,8 @@ ms_byte_use ms_blocks_use(const ms_blocks *blocks, uint64_t address, uint64_t *e
         index < blocks->segments.count ? &blocks->segments.items[index] : NULL;
     if (!segment || address < segment->range.start) {
         *end = segment ? segment->range.start : UINT64_MAX;
+        if (clip_to_set(&blocks->released, address, end))
+            return MS_BYTES_FREE;
         return clip_to_set(&blocks->state, address, end) ? MS_BYTES_BOOKKEEPING : MS_BYTES_UNKNOWN;
     }
     block = seek(blocks, segment, address);

@@ -56,6 +56,7 @@ typedef struct ms_blocks {
     MS_ARRAY(ms_block) outer; /* those that left `all` because a segment lies in them */
     MS_ARRAY(ms_damage) damage;
     ms_ranges unknown;            /* the parts of segments in which the bounds were lost */
+    ms_ranges released;           /* still mapped behind a segment that shrank, and cleared */
     ms_ranges pools;              /* as from ms_allocators_find_pools */
     ms_ranges state;              /* the allocators' variables, outside the segments */
     unsigned with_state;          /* the allocators whose variables were found, as `1 << index` */

@@ -154,6 +154,7 @@ static ms_error *merge_state(ms_blocks *blocks, const ms_blocks *own)
     blocks->is_busy |= own->is_busy;
     if (own->replacement)
         blocks->replacement = own->replacement;
+    MS_TRY(ms_ranges_unite(&blocks->released, &own->released));
     return ms_ranges_unite(&blocks->state, &own->state);
 }
 

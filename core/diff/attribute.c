@@ -40,8 +40,7 @@ static void clip_to_finished_thread(ms_diff *diff, uint64_t address, ms_group *g
     ms_place old;
     ms_address_map_find_area(diff->old_map, address, &old);
     group->range = ms_range_clip(group->range, old.holds);
-    if (old.thread && ms_range_has(old.thread->stack, address) &&
-        ms_stack_is_retired(diff->new, old.thread))
+    if (ms_range_has(ms_stack_find_retired(diff->new, address, old.thread), address))
         group->class = MS_CLASS_DEAD_STACK;
 }
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "core/base/inputs.h"
@@ -62,10 +64,17 @@ static int reopen(const ms_elf_source *source)
     return fd;
 }
 
+/* Asked for huge pages that it cannot get, malloc takes plain ones and leaves ENOMEM behind. */
+static bool malloc_leaves_errors(void)
+{
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    return tunables && strstr(tunables, "glibc.malloc.hugetlb");
+}
+
 /* Records an out-of-memory error. libelf and libdw skip such a section as if it were damaged. */
 static void notice_shortage(void)
 {
-    if (errno == ENOMEM && elf_errno())
+    if (errno == ENOMEM && elf_errno() && !malloc_leaves_errors())
         ms_swallowed_note_error(&ms_no_memory);
     errno = 0;
 }

@@ -3,6 +3,7 @@
 enum {
     ARGUMENTS_REACH = 16, /* words between the first frame and the program's arguments */
     ARGUMENT_LIMIT = 1 << 20,
+    DESCRIPTOR_ALIGNMENT = 64,
     SUSPENDED_REACH = 1 << 20, /* bytes below the stack pointer */
 };
 
@@ -145,19 +146,36 @@ ms_range ms_stack_maybe_live(const ms_snapshot *snapshot, const ms_thread *threa
  * A thread's descriptor is at the top of its stack, and stays on one of glibc's doubly linked lists
  * for as long as glibc has the stack. Its other lists are empty once the thread has finished.
  */
-bool ms_stack_is_retired(const ms_snapshot *snapshot, const ms_thread *thread)
+static bool is_retired(const ms_snapshot *snapshot, ms_range stack, ms_range descriptor)
 {
-    if (!ms_range_has(thread->stack, thread->control.start))
-        return false;
-    MS_EACH (other, &snapshot->threads)
-        if (other->id.tid == thread->id.tid || other->control.start == thread->control.start)
+    MS_EACH (thread, &snapshot->threads)
+        if (ms_range_has(stack, thread->sp) || ms_range_has(stack, thread->control.start))
             return false;
     uint64_t word = snapshot->host.platform.pointer_size;
-    for (uint64_t at = thread->control.start; at + 2 * word <= thread->control.end; at += word) {
-        uint64_t next = word_at(snapshot, at), previous = word_at(snapshot, at + word);
-        if (!ms_range_has(thread->control, next) && word_at(snapshot, next + word) == at &&
-            word_at(snapshot, previous) == at)
-            return true;
+    bool is_linked = false, records_stack = false;
+    for (uint64_t at = descriptor.start; at + 2 * word <= descriptor.end; at += word) {
+        uint64_t first = word_at(snapshot, at), second = word_at(snapshot, at + word);
+        records_stack |= first == stack.start && second == ms_range_size(stack);
+        is_linked |= first && !ms_range_has(descriptor, first) &&
+                     word_at(snapshot, first + word) == at && word_at(snapshot, second) == at;
     }
-    return false;
+    return is_linked && records_stack;
+}
+
+ms_range ms_stack_find_retired(const ms_snapshot *snapshot, uint64_t address,
+                               const ms_thread *earlier)
+{
+    if (earlier && ms_range_has(earlier->stack, address))
+        return is_retired(snapshot, earlier->stack, earlier->control) ? earlier->stack
+                                                                      : (ms_range){0};
+    /* One that no snapshot saw in use is a mapping with a guard below it. */
+    const ms_mapping *mapping = MS_FIND(&snapshot->mappings, address);
+    const ms_mapping *guard =
+        mapping ? MS_FIND(&snapshot->mappings, mapping->range.start - 1) : NULL;
+    if (!guard || guard->flags & MS_READABLE || !snapshot->threads.count)
+        return (ms_range){0};
+    ms_range stack = {guard->range.start, mapping->range.end};
+    uint64_t size = ms_range_size(snapshot->threads.items[0].control);
+    ms_range top = {ms_align_down(stack.end - size, DESCRIPTOR_ALIGNMENT), stack.end};
+    return size && is_retired(snapshot, stack, top) ? stack : (ms_range){0};
 }

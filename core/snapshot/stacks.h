@@ -11,10 +11,12 @@
 ms_range ms_stack_maybe_live(const ms_snapshot *snapshot, const ms_thread *thread);
 
 /*
- * Whether `thread`, of an earlier snapshot, has finished, and the C library keeps its stack for the
- * next one. It does not keep memory that the program lent it.
+ * The stack at `address`, if its thread has finished and the C library keeps it for the next one;
+ * or else an empty range. It does not keep memory that the program lent it. `earlier` is the thread
+ * that had this address in an earlier snapshot, or null.
  */
-bool ms_stack_is_retired(const ms_snapshot *snapshot, const ms_thread *thread);
+ms_range ms_stack_find_retired(const ms_snapshot *snapshot, uint64_t address,
+                               const ms_thread *earlier);
 
 /* Whether it is the trampoline that a signal handler returns to. */
 bool ms_frame_is_signal(const ms_frame *frame);

@@ -235,6 +235,8 @@ ms_error *own_pages(ms_target *target, ms_ranges *out)
             char *end = nullptr;
             if (start == sent) {
                 size = ms_starts_with(packet, "_M") ? strtoull(packet + 2, nullptr, 16) : 0;
+            } else if (strstr(packet, ";reason:exec")) {
+                out->count = 0; // the new program may map its own memory there
             } else if (const uint64_t address = strtoull(packet, &end, 16);
                        size && *packet != 'E' && *end == '#') {
                 MS_TRY(ms_ranges_add(out, {address, ms_next_boundary(address + size - 1,

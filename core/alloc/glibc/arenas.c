@@ -8,6 +8,7 @@ enum {
     ARENA_LIMIT = 4096,
     SEARCH_LIMIT = 4 << 20, /* of a statically linked program's data */
     NONCONTIGUOUS_FLAG = 2,
+    HELPERS_SIZE = 24 << 10, /* of malloc's static functions, which precede it */
 };
 
 /* dlmopen loads further copies, and the program's own is the first. */
@@ -266,13 +267,26 @@ static bool is_malloc_function(const char *name)
     return ms_starts_with(name, "tcache_");
 }
 
+/* For a frame with no name. aligned_alloc jumps to a static function, and leaves no frame of its
+ * own. Without any symbols, malloc may be anywhere. */
+static bool may_be_malloc(const ms_loaded_module *loaded, uint64_t pc)
+{
+    ms_range code;
+    return !ms_module_linkage_symbol(loaded->module, "malloc", &code) ||
+           code.start - (pc - loaded->bias) < HELPERS_SIZE;
+}
+
 /* At any depth, since a signal handler may have interrupted it. */
 static bool is_inside_malloc(const ms_glibc *glibc, const ms_thread *thread)
 {
     const ms_snapshot *snapshot = glibc->blocks->snapshot;
     MS_EACH (frame, &thread->frames) {
         const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
-        if (!loaded || !frame->function || !ms_glibc_lives_in(snapshot, loaded->module))
+        if (!loaded || !ms_glibc_lives_in(snapshot, loaded->module))
+            continue;
+        if (!frame->function && may_be_malloc(loaded, frame->pc))
+            return true;
+        if (!frame->function)
             continue;
         /* It has found the damage itself, and is about to abort. */
         if (strstr(frame->function, "abort"))

@@ -51,6 +51,11 @@ static ms_error *add_thread_segments(ms_glibc *glibc, uint16_t number, ms_glibc_
         if (size > left)
             break;
         left -= size;
+        /* Its next field is how much of it is writable, which stays when it shrinks. */
+        ms_range rest = {heap + size, heap + ms_glibc_word(glibc, heap + 3 * word)};
+        const ms_mapping *mapping = MS_FIND(&glibc->blocks->snapshot->mappings, rest.start);
+        if (mapping && rest.start < rest.end && rest.end <= mapping->range.end)
+            MS_TRY(ms_ranges_add(&glibc->blocks->released, rest));
         ms_glibc_segment segment = {{heap, heap + size}, ms_glibc_align(glibc, first), top, number};
         MS_TRY(MS_APPEND(segments, segment));
         if (heap == first_heap)

@@ -24,10 +24,30 @@ static bool was_left_alone(const ms_diff *diff, const ms_block *block, uint64_t 
            ms_blocks_use(old, address, &end) == MS_BYTES_FREE;
 }
 
+/* Narrows the range to the zeros from `address` on, or to a page if there are none. */
+static bool clip_to_zeros(const ms_memory *memory, uint64_t address, ms_range *range)
+{
+    uint64_t at = address;
+    for (size_t size = 0, zeros = 0; zeros == size && at < range->end; at += zeros) {
+        const uint8_t *bytes = ms_memory_peek(memory, at, &size);
+        if (!bytes)
+            break;
+        zeros = memcmp(bytes, ms_zeros, size) == 0 ? size : 0;
+        while (zeros < size && !bytes[zeros])
+            zeros++;
+    }
+    range->end =
+        at > address ? ms_min(at, range->end) : ms_next_boundary(address, MS_PAGE_SIZE, range->end);
+    range->start = address;
+    return at > address;
+}
+
 bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
     const ms_blocks *old = &heap->old.blocks, *new = &heap->new.blocks;
+    if (MS_FIND(&new->released, address))
+        return !clip_to_zeros(&diff->new->host, address, &group->range);
     const ms_damage *damage = MS_FIND_NARROWING(&new->damage, address, &group->range);
     if (new->is_busy)
         return damage;

@@ -83,7 +83,7 @@ static void *finish(void *unused)
 {
     pthread_barrier_wait(&barrier);
     pthread_barrier_wait(&barrier);
-    litter(3);
+    litter(gettid());
     return unused;
 }
 
@@ -106,6 +106,12 @@ static void outlive_thread(char *stack)
     pthread_join(thread, NULL);
     *target = 42;
     after();
+    /* Neither stop sees this one. */
+    pthread_create(&thread, &attributes, finish, NULL);
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+    before();
 }
 
 static char *map_guarded_stack(void)

@@ -122,8 +122,14 @@ int main(int argc, char **argv)
         free(fillers[i]);
         fillers[i] = i % 2 ? malloc(50000) : NULL;
     }
-    if (strstr(state, "trim"))
+    if (strstr(state, "trim")) {
+        /* The thread's newest heap goes, and the one before it shrinks. */
+        for (int i = FILLERS / 3; i < FILLERS; i++) {
+            free(fillers[i]);
+            fillers[i] = NULL;
+        }
         malloc_trim(0);
+    }
     write_ledger("after");
     _exit(0); // AFTER
 }

@@ -20,3 +20,17 @@ def test_full_fields_struct_copies_and_a_hooked_call(dbg):
     dbg.run_to("HOOKED")
     slot = dbg.evaluate("slot")
     assert [c for c in dbg.diff("pre").of_class("global") if 0 <= int(c["address"], 16) - slot < 8]
+
+
+@pytest.mark.one_version
+@pytest.mark.only("lldb")
+def test_the_debuggers_pages_go_with_an_exec(dbg):
+    dbg.launch(build("truth/executes_itself.c"), "FIRST")
+    dbg.run("settings set target.process.stop-on-exec false")
+    dbg.evaluate("(int)getpid()")
+    dbg.run_to("BEFORE")
+    dbg.save("pre")
+    dbg.run_to("AFTER")
+    diff = dbg.diff("pre")
+    assert "debugger" not in diff.hidden
+    assert [int(c["address"], 16) for c in diff.of_class("heap")] == [dbg.evaluate("page")]

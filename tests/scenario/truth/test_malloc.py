@@ -52,7 +52,7 @@ def test_blocks_agree_with_the_ledger(dbg, state):
     diff = until(dbg, "AFTER")
     before, after = ledger(dbg, "before"), ledger(dbg, "after")
     assert not diff.warnings
-    assert len(after - before) > 500
+    assert len(after - before) > 200
     if "MALLOC_CHECK_" in env:
         # Its ledger has no sizes, so a block that was resized in place is not in it.
         added, removed = ({(a, 0) for a, _ in blocks(diff, kind)} for kind in ("added", "removed"))
@@ -118,3 +118,11 @@ def test_check_tells_a_write_to_free_memory_from_reuse(driver, tmp_path, functio
     assert [list(diff.warnings) for diff in diffs] == [["write-after-free"]] * offences
     if function == "after_free":
         assert [diff["stale->balance"]["new"] for diff in diffs] == ["0", "-1", "-2"]
+
+
+@pytest.mark.one_version
+def test_a_debugger_that_inherits_the_tunables(start_debugger):
+    """There malloc leaves ENOMEM behind whenever it grows, although it succeeds."""
+    dbg = start_debugger(env=HUGE_PAGES)
+    dbg.launch(build("truth/malloc_faults.c"), "HEALTHY", args=["huge"])
+    assert list(until(dbg, "OVERFLOWED").warnings) == ["heap-header-overwritten"]

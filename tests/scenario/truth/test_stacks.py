@@ -38,6 +38,8 @@ def test_the_red_zone_and_a_stack_that_glibc_keeps(dbg):
     assert_target_is_listed(dbg, diff_until(dbg, "LITERAL_CHANGED"))
 
     dbg.run_to("before")
-    diff = diff_until(dbg, "after")
-    assert not diff.warnings and not diff.of_class("heap")
-    assert diff.hidden["dead-stack"] > 0
+    for stop in ("after", "before"):
+        diff = diff_until(dbg, stop)
+        assert not diff.warnings
+        assert all("block" in change for change in diff.of_class("heap"))
+        assert diff.hidden["dead-stack"] > 0
