@@ -151,6 +151,7 @@ static ms_error *follow_links(ms_catalog *catalog, const ms_type *type)
 {
     if (type->kind == MS_TYPE_POINTER)
         MS_TRY(add_type(catalog, ms_type_pointee(type)));
+    MS_TRY(add_type(catalog, ms_type_complete_object(type)));
     for (uint32_t i = 0; i < type->argument_count; i++)
         MS_TRY(add_type(catalog, ms_type_argument(type, i)));
     if (type->is_opaque && type->canonical == type)

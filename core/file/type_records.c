@@ -34,6 +34,15 @@ static void put_member(ms_text *out, const ms_catalog *catalog, const ms_member 
     ms_wire_put_record(out, start);
 }
 
+/* What the pointee field holds. */
+static const ms_type *linked_type(const ms_catalog *catalog, const ms_type *type)
+{
+    if (type->kind == MS_TYPE_POINTER)
+        return ms_type_pointee(type);
+    return type->has_unplaced_bases ? ms_type_complete_object(type)
+                                    : ms_catalog_definition(catalog, type);
+}
+
 static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *type)
 {
     ms_wire_put(out, type->is_signed * IS_SIGNED | type->is_char * IS_CHAR |
@@ -47,9 +56,7 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
     ms_wire_put(out, type->float_format);
     ms_put_type(out, catalog, type->element);
     ms_wire_put(out, type->count);
-    ms_put_type(out, catalog,
-                type->kind == MS_TYPE_POINTER ? ms_type_pointee(type)
-                                              : ms_catalog_definition(catalog, type));
+    ms_put_type(out, catalog, linked_type(catalog, type));
     ms_wire_put(out, type->member_count);
     for (uint32_t i = 0; i < type->member_count; i++)
         put_member(out, catalog, &type->members[i]);
@@ -253,6 +260,10 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     type->is_reference = flags & IS_REFERENCE;
     type->is_opaque = flags & IS_OPAQUE;
     type->has_unplaced_bases = flags & HAS_UNPLACED_BASES;
+    if (type->has_unplaced_bases && type->kind == MS_TYPE_STRUCT) {
+        type->complete_object = type->pointee;
+        type->pointee = (ms_type_link){0};
+    }
     /* As with bad debug info, such a type loses its layout, and the file is still read. */
     if (reader->current->depth > MS_TYPE_DEPTH_LIMIT ||
         reader->current->members > NESTED_MEMBER_LIMIT || !is_sound(type)) {

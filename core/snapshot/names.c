@@ -50,6 +50,12 @@ static bool is_in_file(const ms_symbol *symbol, const char *file)
     return file && symbol->file && strcmp(symbol->file, file) == 0;
 }
 
+/* "tick::calls" is the first static of that name, and not also "tick::calls#2". */
+static bool is_later_namesake(const ms_symbol *symbol, const char *name)
+{
+    return ms_starts_with(symbol->name, name) && symbol->name[strlen(name)] == '#';
+}
+
 /* The definitions in the first tier of modules that has any. `module` and `file` may be null. */
 static ms_error *collect(const ms_snapshot *snapshot, const char *module, const char *file,
                          const char *name, definitions *out)
@@ -64,7 +70,7 @@ static ms_error *collect(const ms_snapshot *snapshot, const char *module, const 
         MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};
         MS_TRY(ms_module_lookup((*loaded)->module, name, &symbols));
         MS_EACH (symbol, &symbols)
-            if (!file || is_in_file(*symbol, file))
+            if ((!file || is_in_file(*symbol, file)) && !is_later_namesake(*symbol, name))
                 MS_TRY(MS_APPEND(out, (definition){*loaded, *symbol}));
     }
     return NULL;

@@ -71,17 +71,54 @@ static void dereference_at_end(printer *p)
     p->owes_dereference = false;
 }
 
-static bool is_hidden(const ms_step *member)
+/* Whether the text from `start` on, with the member's name after it, finds that very member. */
+static bool finds_member(ms_text *out, size_t start, const ms_step *member)
 {
     ms_member found;
-    return member->base && !(ms_type_find_member(member->owner, member->name, &found) &&
-                             found.offset == member->number);
+    size_t length = out->length;
+    ms_text_add(out, member->name);
+    if (out->failed || (ms_type_find_member(member->owner, ms_text_string(out) + start, &found) &&
+                        found.offset == member->number))
+        return true;
+    ms_text_truncate(out, length);
+    return false;
+}
+
+/* Moves to the base that the member lies in, `offset` bytes from its start. */
+static bool step_to_base(const ms_type **record, uint64_t *offset)
+{
+    for (uint32_t i = (*record)->member_count; i-- > 0;) {
+        const ms_member *base = &(*record)->members[i];
+        if (base->is_base && base->type->member_count &&
+            *offset - base->offset < base->type->size) {
+            *record = base->type;
+            *offset -= base->offset;
+            return true;
+        }
+    }
+    return false;
 }
 
 void ms_step_format_member(ms_text *out, const ms_step *member)
 {
-    if (is_hidden(member))
-        ms_text_format(out, "%s::", member->base->canonical->name);
+    size_t start = out->length;
+    if (!member->base) {
+        ms_text_add(out, member->name);
+        return;
+    }
+    if (finds_member(out, start, member))
+        return;
+    ms_text_format(out, "%s::", member->base->canonical->name);
+    if (finds_member(out, start, member))
+        return;
+    /* The class has that base more than once, so the way to it is named. */
+    ms_text_truncate(out, start);
+    const ms_type *record = member->owner;
+    for (uint64_t offset = member->number; step_to_base(&record, &offset);) {
+        ms_text_format(out, "%s::", record->canonical->name);
+        if (finds_member(out, start, member))
+            return;
+    }
     ms_text_add(out, member->name);
 }
 

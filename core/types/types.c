@@ -160,6 +160,12 @@ const ms_type *ms_type_argument(const ms_type *type, uint32_t index)
     return index < type->argument_count ? follow(&type->arguments[index]) : NULL;
 }
 
+const ms_type *ms_type_complete_object(const ms_type *type)
+{
+    const ms_type *placed = type->has_unplaced_bases ? follow(&type->complete_object) : NULL;
+    return placed && placed->kind == type->kind && placed->size == type->size ? placed : type;
+}
+
 const ms_type *ms_type_innermost(const ms_type *type)
 {
     while (type->kind == MS_TYPE_ARRAY)

@@ -70,6 +70,7 @@ struct ms_type {
     bool is_reversed;  /* an integer or enum in the byte order that the target does not have */
     /* It has virtual bases, which are left out of `members`: gaps are not known to be padding. */
     bool has_unplaced_bases;
+    ms_type_link complete_object; /* such a class with them placed: see ms_type_complete_object */
     ms_float_format float_format;
 
     const ms_type *element;
@@ -126,6 +127,8 @@ ms_error *ms_types_builtin(ms_types *types, const char *name, ms_platform platfo
 /* Null when the debug info does not say. `void *` points at an MS_TYPE_VOID. */
 const ms_type *ms_type_pointee(const ms_type *pointer);
 const ms_type *ms_type_argument(const ms_type *type, uint32_t index);
+/* A class, with its virtual bases where they lie if it is no base of something else. */
+const ms_type *ms_type_complete_object(const ms_type *type);
 
 static inline bool ms_type_is_record(const ms_type *type)
 {

@@ -4,6 +4,7 @@
 
 #include "core/base/hash.h"
 #include "core/snapshot/names.h"
+#include "core/types/namesakes.h"
 #include "core/value/vtables.h"
 
 enum {
@@ -199,7 +200,10 @@ ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out
         return NULL;
     bool is_derived = type->kind == MS_TYPE_POINTER || type->kind == MS_TYPE_ARRAY;
     uint64_t key = is_derived ? 0 : signature(type);
-    if (!key || !(*out = recall(layouts->by_signature, key))) {
+    while (key && (*out = recall(layouts->by_signature, key)) &&
+           ms_namesakes_differ((*out)->type, type))
+        key++;
+    if (!key || !*out) {
         MS_TRY(create(layouts, type, out));
         if (key && !recall(layouts->by_signature, key))
             MS_TRY(remember(layouts, &layouts->by_signature, key, *out));

@@ -58,6 +58,9 @@ ms_error *ms_vtable_find(const ms_snapshot *snapshot, uint64_t pointer, ms_vtabl
                                &ambiguous));
     if (ambiguous || (out->type && (out->type->kind != MS_TYPE_STRUCT || !out->type->size)))
         out->type = NULL;
+    /* While it is built as a base, a class with virtual bases points at another kind of table. */
+    if (out->type)
+        out->type = ms_type_complete_object(out->type);
     return NULL;
 }
 

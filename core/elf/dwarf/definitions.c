@@ -1,6 +1,7 @@
 #include "core/elf/dwarf/definitions.h"
 
 #include "core/elf/dwarf/die_types.h"
+#include "core/elf/source_names.h"
 
 /* One module's answer. */
 typedef struct {
@@ -46,17 +47,31 @@ static ms_error *ask_module(ms_declaration declaration, const char *name, ms_mod
     return NULL;
 }
 
-/* The C library has much debug info, and defines no class and no tag that a program would reuse. */
+static ms_error *is_worth_asking(ms_module *module, const char *name, ms_search search, bool *out)
+{
+    bool is_libc = module->is_loader || ms_module_runs_threads(module) ||
+                   ms_starts_with(module->name, "libm.so");
+    *out = search == MS_SEARCH_ALL || (!is_libc && ms_elf_debug_source(module));
+    if (!*out || search != MS_SEARCH_CLASS)
+        return NULL;
+    name = ms_unqualified(name);
+    MS_AUTO_FREE char *identifier = strndup(name, ms_word_length(name));
+    MS_AUTO(ms_array_free) ms_definitions found = {0};
+    MS_TRY(identifier ? ms_elf_definitions_with(module, identifier, &found) : &ms_no_memory);
+    *out = found.count > 0;
+    return NULL;
+}
+
 static ms_error *ask_modules(const ms_declaration *declaration, const char *name,
-                             const ms_companions *modules, bool asks_libc, offer *out)
+                             const ms_companions *modules, ms_search search, offer *out)
 {
     *out = (offer){0};
-    MS_EACH (each, modules) {
-        ms_module *module = *each;
-        bool is_libc = module->is_loader || ms_module_runs_threads(module) ||
-                       ms_starts_with(module->name, "libm.so");
-        if (module != declaration->dwarf->module && (asks_libc || !is_libc))
-            MS_TRY(ask_module(*declaration, name, module, out));
+    MS_EACH (module, modules) {
+        bool is_worth = false;
+        if (*module != declaration->dwarf->module)
+            MS_TRY(is_worth_asking(*module, name, search, &is_worth));
+        if (is_worth)
+            MS_TRY(ask_module(*declaration, name, *module, out));
     }
     return NULL;
 }
@@ -68,7 +83,7 @@ static ms_error *format_name(ms_declaration declaration, ms_text *out)
 }
 
 ms_error *ms_declaration_find_foreign(const ms_declaration *declaration,
-                                      const ms_companions *modules, bool asks_libc,
+                                      const ms_companions *modules, ms_search search,
                                       ms_dwarf **owner, Dwarf_Die *out)
 {
     *owner = NULL;
@@ -77,7 +92,7 @@ ms_error *ms_declaration_find_foreign(const ms_declaration *declaration,
     MS_AUTO(ms_text_free) ms_text name = {0};
     MS_TRY(format_name(*declaration, &name));
     offer found;
-    MS_TRY(ask_modules(declaration, ms_text_string(&name), modules, asks_libc, &found));
+    MS_TRY(ask_modules(declaration, ms_text_string(&name), modules, search, &found));
     *owner = found.is_ambiguous ? NULL : found.owner;
     *out = found.die;
     return NULL;
@@ -133,7 +148,8 @@ static ms_error *choose_plain(ms_declaration *declaration, const char *name,
         return NULL;
     }
     offer rival;
-    MS_TRY(ask_modules(declaration, name, &dwarf->module->contents->companions, false, &rival));
+    MS_TRY(ask_modules(declaration, name, &dwarf->module->contents->companions, MS_SEARCH_RIVALS,
+                       &rival));
     declaration->is_contested =
         rival.owner && (rival.is_ambiguous || rival.digest != namesakes->digest);
     if (!declaration->is_contested)
@@ -163,6 +179,7 @@ ms_error *ms_find_definition(const ms_companions *modules, const ms_type *opaque
     Dwarf_Die die;
     *out = NULL;
     if (opaque->declaration)
-        MS_TRY(ms_declaration_find_foreign(opaque->declaration, modules, true, &owner, &die));
+        MS_TRY(
+            ms_declaration_find_foreign(opaque->declaration, modules, MS_SEARCH_ALL, &owner, &die));
     return owner ? ms_dwarf_type(owner, &die, out) : NULL;
 }

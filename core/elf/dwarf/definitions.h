@@ -33,9 +33,16 @@ ms_error *ms_dwarf_find_namesakes(ms_dwarf *dwarf, const char *name, Dwarf_Die *
 
 /* In its own module; a null `addr` if there is none. It may set `is_contested`. */
 ms_error *ms_declaration_find_own(ms_declaration *declaration, Dwarf_Die *out);
+/* Which modules are worth the cost of reading their debug info. */
+typedef enum {
+    MS_SEARCH_ALL,
+    MS_SEARCH_RIVALS, /* not the C library, whose tags a program does not reuse */
+    MS_SEARCH_CLASS,  /* those with a symbol, such as a constructor, that names the class */
+} ms_search;
+
 /* In the other `modules`. `owner` is null if there is none. */
 ms_error *ms_declaration_find_foreign(const ms_declaration *declaration,
-                                      const ms_companions *modules, bool asks_libc,
+                                      const ms_companions *modules, ms_search search,
                                       ms_dwarf **owner, Dwarf_Die *out);
 
 /*

@@ -261,6 +261,8 @@ ms_error *ms_build_record(ms_type_builder *builder)
     ms_arena *arena = ms_types_arena(builder->dwarf->types);
     type->kind = kind;
     type->has_unplaced_bases = l.has_unplaced_bases;
+    if (l.has_unplaced_bases)
+        MS_TRY(ms_builder_link_complete_object(builder));
     type->member_count = (uint32_t)l.members.count;
     type->members = ms_arena_copy(arena, l.members.items, l.members.count * sizeof(ms_member));
     type->argument_count = (uint32_t)l.arguments.count;

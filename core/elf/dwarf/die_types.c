@@ -39,6 +39,26 @@ ms_error *ms_builder_link(ms_type_builder *builder, Dwarf_Die *die, ms_type_link
     return copy ? NULL : &ms_no_memory;
 }
 
+static const ms_type *resolve_complete_object(void *context, uint64_t key)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ms_builder_link made the key. */
+    Dwarf_Die *class = (Dwarf_Die *)(uintptr_t)key;
+    const ms_type *type = NULL;
+    ms_error *error = ms_dwarf_type(context, class, &type);
+    if (!error)
+        error = ms_place_virtual_bases(&(ms_type_builder){.dwarf = context}, class, &type);
+    type = error ? NULL : type;
+    ms_error_free(error);
+    return type;
+}
+
+ms_error *ms_builder_link_complete_object(ms_type_builder *builder)
+{
+    MS_TRY(ms_builder_link(builder, builder->die, &builder->type.complete_object));
+    builder->type.complete_object.resolve = resolve_complete_object;
+    return NULL;
+}
+
 static bool read_bound(Dwarf_Attribute *bound, const ms_bound_reader *bounds, uint64_t *out)
 {
     return dwarf_formudata(bound, out) == 0 ||
@@ -125,6 +145,10 @@ static ms_error *build_array(ms_type_builder *b, const ms_type **out)
 {
     const ms_type *type;
     MS_TRY(ms_builder_part(b, b->die, &type));
+    /* A vector's lanes are numbers, never text. */
+    if (type->is_char && dwarf_hasattr(b->die, DW_AT_GNU_vector))
+        MS_TRY(ms_types_builtin(b->dwarf->types, type->is_signed ? "signed char" : "unsigned char",
+                                b->dwarf->module->platform, &type));
     ms_array_shape shape;
     ms_die_array_shape(b->dwarf, b->die, NULL, &shape);
     b->height += (unsigned)shape.rank - 1;
@@ -336,8 +360,8 @@ static ms_error *build_foreign(ms_type_builder *builder, const ms_type **type)
     Dwarf_Die definition;
     unsigned height = 0;
     MS_TRY(ms_declaration_find_foreign((*type)->declaration,
-                                       &builder->dwarf->module->contents->companions, false, &owner,
-                                       &definition));
+                                       &builder->dwarf->module->contents->companions,
+                                       MS_SEARCH_CLASS, &owner, &definition));
     if (owner)
         MS_TRY(build(owner, definition, builder->level + 1, type, &height));
     builder->height = (unsigned)ms_max(builder->height, height + 1);

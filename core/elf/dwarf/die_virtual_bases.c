@@ -19,7 +19,9 @@ typedef struct {
 
 static bool find_class(search *s, Dwarf_Die *die, Dwarf_Die *out)
 {
-    s->is_doubtful |= ++s->visits > VISIT_LIMIT || !ms_die_type(die, out) ||
+    *out = *die;
+    s->is_doubtful |= ++s->visits > VISIT_LIMIT ||
+                      (!ms_tag_is_record(dwarf_tag(die)) && !ms_die_type(die, out)) ||
                       !ms_die_peel(out, true) || dwarf_hasattr(out, DW_AT_declaration) ||
                       dwarf_hasattr(out, DW_AT_alignment);
     return !s->is_doubtful;
@@ -44,7 +46,7 @@ static ms_error *add_base(search *s, Dwarf_Die *inheritance)
     return NULL;
 }
 
-/* `die` is anything whose type is the class. */
+/* `die` is the class, or anything whose type it is. */
 static ms_error *collect(search *s, Dwarf_Die *die)
 {
     Dwarf_Die class, child;

@@ -75,6 +75,17 @@ static void format_from_symbol(indexer *x, const char *symbol, const char *name)
         ms_text_format(&x->name, "%.*s::%s", (int)length, symbol, name);
 }
 
+/* DWARF names `limit<long>` just "limit". Only its symbol has the arguments. */
+static bool is_template_instance(Dwarf_Die *die, const char *symbol)
+{
+    if (!ms_starts_with(symbol, "_Z") || symbol[strlen(symbol) - 1] != 'E' ||
+        strchr(dwarf_diename(die), '<'))
+        return false;
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_format_symbol(&name, symbol);
+    return name.length && name.data[name.length - 1] == '>';
+}
+
 static ms_error *give_name(const variable *v, ms_definition *definition, const ms_text *name)
 {
     indexer *x = v->indexer;
@@ -150,7 +161,9 @@ static ms_error *add_whole(const variable *v, bool has_its_type)
     if (!ms_die_has_symbol(v->die, best))
         return NULL;
     format_name(v);
-    if (v->function && !dwarf_diename(v->function) && !dwarf_hasattr(v->die, DW_AT_abstract_origin))
+    bool lacks_function =
+        v->function && !dwarf_diename(v->function) && !dwarf_hasattr(v->die, DW_AT_abstract_origin);
+    if (lacks_function || is_template_instance(v->die, best))
         format_from_symbol(x, best, dwarf_diename(v->die));
     return give_name(v, definition, &x->name);
 }
@@ -338,6 +351,8 @@ ms_error *ms_elf_load_variables(ms_module *module)
     }
     MS_TRY(apply_declarations(&x));
     MS_TRY(number_namesakes(&x));
+    /* Another module that was asked for a type may have searched this one meanwhile. */
+    module->contents->names.is_built = false;
     return adopt_unlisted(&x);
 }
 

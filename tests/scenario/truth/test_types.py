@@ -51,7 +51,8 @@ def opaque_user(cc, *flags):
 @pytest.mark.parametrize("cc, library_debug, flags, named", [
     ("clang-19", "-g", [], {"handle->bias": ("0", "0.5"), "settings.hits[2]": ("0", "7")}),
     ("clang-19", "-g0", [], {}),
-    # Both units could have made the pointer. Only GCC says which function this unit calls.
+    # Both units could have made the pointer. Without -O, Clang does not say what a unit calls.
+    ("clang-19", "-g0", ["-DPASSES_POINTERS", "-O2"], {}),
     ("clang-19", "-g", ["-DPASSES_POINTERS"], {"settings.hits[2]": ("0", "7")}),
     ("gcc", "-g", ["-DPASSES_POINTERS"],
      {"handle->bias": ("0", "0.5"), "settings.hits[2]": ("0", "7")}),
@@ -166,3 +167,15 @@ def test_paths_past_bases(dbg, cc):
     text = dbg.run("memdiff pre -A")
     assert "still nullopt; only its storage changed" in text and "nullopt -> nullopt" not in text
     assert "[0] {whole = 0, real = 0} -> {whole = 9, real = " in text
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++-19"])
+def test_different_things_of_one_name(dbg, cc):
+    diff = run_between_marks(dbg, build("truth/namesakes.cpp", "truth/namesakes_other.cpp", cc=cc))
+    new = {"mine.head->high": "1", "nodes[1].high": "2", "theirs.head->y": "1.5",
+           "points[1].y": "2.5", "twice.Left::id": "3", "twice.Right::id": "4", "diamond->id": "5",
+           "limit<long>": "6", "limit<short>": "7", "lanes[3]": "8", "tick::calls": "1",
+           "tick::calls#2": "2"}
+    expected = {path: ("0", value) for path, value in new.items()}
+    assert_named(dbg, diff, expected)
+    assert expected.items() <= diff_of_files(dbg).values().items()
