@@ -152,7 +152,7 @@ static ms_error *open_passage(page *p, ms_text_block *b, const ms_type *type)
     b->is_cut |= budget && b->passages.count == budget;
     if (!budget || b->is_cut)
         return NULL;
-    ms_passage passage = {type};
+    ms_passage passage = {.type = type};
     MS_EACH (earlier, &b->passages)
         passage.wait += type && earlier->type == type;
     return MS_APPEND(&b->passages, passage);
@@ -247,14 +247,26 @@ static uint64_t end_of_array(const ms_object *object, uint64_t address)
     return UINT64_MAX;
 }
 
+static ms_error *name_passage(page *p, ms_text_block *b, const ms_object *object)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0}, escaped = {0};
+    ms_object_format(&name, object);
+    ms_text_add_name(&escaped, ms_text_string(&name));
+    bool failed = name.failed || escaped.failed;
+    b->passages.items[b->passages.count - 1].name = keep(p, ms_text_string(&escaped), &failed);
+    return failed ? &ms_no_memory : NULL;
+}
+
 /* A table in a struct must not hide the members after it, so they get a passage of their own. */
 static ms_error *add_changes(page *p, ms_text_block *b, ms_group rest)
 {
     const ms_type *type = rest.class == MS_CLASS_HEAP ? rest.place.object.type : NULL;
-    while (rest.range.start < rest.range.end) {
+    for (bool is_first = true; rest.range.start < rest.range.end; is_first = false) {
         MS_TRY(open_passage(p, b, type));
         if (b->is_cut)
             return NULL;
+        if (is_first && p->report->line_budget && rest.place.object.name)
+            MS_TRY(name_passage(p, b, &rest.place.object));
         ms_error *error = add_passage(p, &rest);
         if (error != &ms_stop || b->is_cut || !b->rows.items[b->rows.count - 1].size)
             return error;
@@ -400,5 +412,11 @@ ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out)
     MS_EACH (b, &p.blocks)
         write_block(&p, b);
     *out = p.shortfall;
-    return NULL;
+    ms_format_unshown(&out->unshown, &p.blocks);
+    return ms_text_check(&out->unshown);
+}
+
+void ms_shortfall_free(ms_shortfall *shortfall)
+{
+    ms_text_free(&shortfall->unshown);
 }

@@ -19,7 +19,10 @@ typedef struct ms_shortfall {
     uint64_t groups; /* not mentioned at all */
     bool has_fresh;  /* what new blocks hold was left to their previews */
     ms_marks marks;  /* on the rows that it did show */
+    ms_text unshown; /* a line that names objects with no row; may be empty */
 } ms_shortfall;
+
+void ms_shortfall_free(ms_shortfall *shortfall);
 
 ms_error *ms_write_blocks(const ms_report *report, ms_shortfall *out);
 /* The body for --raw. */

@@ -5,6 +5,7 @@ enum {
     FIRST_SCREEN =
         18, /* lines of 24 that a headline and a note leave; an object with more is huge */
     HUGE_ROWS_ASSURED = 6,
+    NAMES_WIDTH = 74,
 };
 
 typedef struct {
@@ -138,4 +139,31 @@ void ms_share_lines(ms_text_blocks *blocks, size_t budget)
             break;
     grow_all(&s, MS_TIER_HIDDEN, 0);
     grow_huge(&s);
+}
+
+void ms_format_unshown(ms_text *out, const ms_text_blocks *blocks)
+{
+    size_t start = out->length;
+    bool has_more = false;
+    /* First one name for each block of which there is no sign at all. */
+    for (int pass = 0; pass < 2; pass++) {
+        MS_EACH (block, blocks) {
+            MS_EACH (passage, &block->passages) {
+                bool leads = !block->is_shown && passage == block->passages.items;
+                if (block->tier >= MS_TIER_UNTYPED || !passage->name || passage->shown ||
+                    !passage->count || leads != (pass == 0))
+                    continue;
+                size_t before = out->length;
+                ms_text_format(out, "%s%s", before == start ? "Also changed: " : ", ",
+                               passage->name);
+                if (before > start && out->length - start > NAMES_WIDTH) {
+                    ms_text_truncate(out, before);
+                    has_more = true;
+                }
+            }
+            has_more |= block->tier < MS_TIER_UNTYPED && block->is_cut;
+        }
+    }
+    if (out->length > start)
+        ms_text_add(out, has_more ? ", ...\n" : "\n");
 }

@@ -6,6 +6,7 @@
 
 /* Consecutive rows of one object. Each object gets a row before any gets a second. */
 typedef struct ms_passage {
+    const char *name; /* of the object, escaped; null if it has none, or an earlier passage has */
     const ms_type *type; /* of an object on the heap, where there may be many alike; else null */
     size_t wait;         /* turns that it sits out: one for each earlier passage of that type */
     size_t count, shown;
@@ -27,6 +28,9 @@ typedef struct ms_text_block {
     bool is_shown, is_started;
 } ms_text_block;
 typedef MS_ARRAY(ms_text_block) ms_text_blocks;
+
+/* Adds a line that names the program's objects that got no row, or nothing. */
+void ms_format_unshown(ms_text *out, const ms_text_blocks *blocks);
 
 /* Sets `is_shown` of each block, and `shown` of each passage. */
 void ms_share_lines(ms_text_blocks *blocks, size_t budget);

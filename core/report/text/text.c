@@ -146,6 +146,7 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
 {
     const ms_diff *diff = report->diff;
     MS_AUTO(ms_text_free) ms_text footer = {0};
+    ms_text_add(&footer, ms_text_string(&shortfall->unshown));
     /* Each step of a series must stay short, and "(new)" says enough there. */
     ms_marks explained = shortfall->marks;
     explained.is_fresh &= !report->call;
@@ -179,7 +180,7 @@ static ms_error *write_report(const ms_report *report)
     bool has_body = diff->groups.count && report->limit;
     ms_write_heading(report);
     ms_sink_add(report->out, has_body && !report->call ? "\n" : "");
-    ms_shortfall shortfall = {0};
+    MS_AUTO(ms_shortfall_free) ms_shortfall shortfall = {0};
     MS_TRY(diff->options.raw ? ms_write_runs(report, &shortfall)
                              : ms_write_blocks(report, &shortfall));
     MS_TRY(write_footer(report, &shortfall, has_body));

@@ -37,6 +37,7 @@ def test_order_and_folds(dbg):
     assert last_answer < frames < slots < position(lines, "libc.so")
     assert "-A" in lines[frames] and "-A" in lines[slots]
     assert lines[frames + 1].startswith("#0 descend ") and "scratch = {-1, -2" in lines[frames + 1]
+    assert lines[position(lines, "Also changed")].startswith("Also changed: *nodes[")
     assert not any("no variable in scope" in line for line in lines)
 
     everything = dbg.run("memdiff pre -A")
