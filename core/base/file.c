@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -21,12 +20,6 @@ bool ms_is_system_path(const char *path)
             return true;
     /* Clang finds libstdc++ through /usr/bin/../lib/gcc. */
     return path && strstr(path, "/include/c++/");
-}
-
-unsigned ms_terminal_height(int fd)
-{
-    struct winsize window;
-    return ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_row : 0;
 }
 
 char *ms_expand_home(const char *path)

@@ -29,9 +29,6 @@ MS_DEFINE_DROP(ms_file, ms_file_close)
 /* Whether it is one of the system's libraries or headers. `path` may be null. */
 bool ms_is_system_path(const char *path);
 
-/* The rows of the terminal that `fd` is; 0 if it is none. */
-unsigned ms_terminal_height(int fd);
-
 /* Debuggers do not expand "~/" in a plugin's arguments. The caller frees the result. */
 char *ms_expand_home(const char *path);
 

@@ -1,5 +1,7 @@
 #include "core/base/sink.h"
 
+#include <sys/ioctl.h>
+
 #include "core/base/scope.h"
 
 enum {
@@ -71,4 +73,11 @@ static ms_error *append(void *text, const char *bytes, size_t size)
 ms_sink ms_sink_to_text(ms_text *text)
 {
     return (ms_sink){.write = append, .context = text};
+}
+
+ms_screen ms_screen_of(int fd)
+{
+    struct winsize window;
+    return ioctl(fd, TIOCGWINSZ, &window) == 0 ? (ms_screen){window.ws_row, window.ws_col}
+                                               : (ms_screen){0};
 }

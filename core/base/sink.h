@@ -6,12 +6,19 @@
 
 #include "core/base/text.h"
 
+/* The size of a terminal. Both are 0 for anything else. */
+typedef struct ms_screen {
+    unsigned rows, columns;
+} ms_screen;
+
+ms_screen ms_screen_of(int fd);
+
 typedef struct ms_sink {
     ms_error *(*write)(void *context, const char *bytes, size_t size);
     void *context;
-    bool color;      /* ANSI colours are wanted */
-    unsigned width;  /* columns to fit; 0 for no limit */
-    unsigned height; /* rows of the terminal; 0 if it is none */
+    bool color;     /* ANSI colours are wanted */
+    unsigned width; /* columns to fit; 0 for no limit */
+    ms_screen screen;
     ms_text pending; /* append to it directly, then call ms_sink_drain */
     ms_error *error;
     uint64_t drained; /* bytes that have left `pending` */

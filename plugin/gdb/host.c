@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "core/base/file.h"
-
 static ms_error *write_console(void *context, const char *bytes, size_t size)
 {
     (void)context;
@@ -43,7 +41,7 @@ ms_error *ms_gdb_host_begin(ms_gdb_host *self, bool in_callback)
     } *is = (const void *)reply.items;
     self->sink = (ms_sink){
         .write = write_console, .color = is->color.number, .width = (unsigned)is->width.number};
-    self->sink.height = ms_terminal_height(STDOUT_FILENO);
+    self->sink.screen = ms_screen_of(STDOUT_FILENO);
     MS_TRY(ms_gdb_keep_text(&is->version, &self->debuggee.strings, &self->host.version));
     MS_TRY(ms_gdb_target_fill(&self->debuggee, in_callback));
     if (self->debuggee.target.id)

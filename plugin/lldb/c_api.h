@@ -13,7 +13,6 @@
 extern "C" {
 #include "commands/command.h"
 #include "core/arch/arch.h"
-#include "core/base/file.h"
 #include "core/elf/source_names.h"
 #include "core/linux/process.h"
 }

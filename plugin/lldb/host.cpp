@@ -117,7 +117,7 @@ void Host::lend()
     sink.color = sb_debugger.GetUseColor();
     sink.width = sb_debugger.GetTerminalWidth();
     FILE *console = sb_debugger.GetOutputFileHandle();
-    sink.height = console ? ms_terminal_height(fileno(console)) : 0;
+    sink.screen = ms_screen_of(console ? fileno(console) : -1);
     progress.interrupted = interrupted;
     progress.show = show_progress;
     progress.context = this;

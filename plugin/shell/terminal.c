@@ -3,9 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-
-#include "core/base/file.h"
 
 static volatile sig_atomic_t caught;
 
@@ -80,12 +77,12 @@ static ms_error *write_output(void *context, const char *bytes, size_t size)
 static ms_sink standard_output(void)
 {
     const char *no_color = getenv("NO_COLOR");
-    struct winsize window;
+    ms_screen screen = ms_screen_of(STDOUT_FILENO);
     return (ms_sink){
         .write = write_output,
         .color = is_capable_terminal(STDOUT_FILENO) && !(no_color && *no_color),
-        .width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0,
-        .height = ms_terminal_height(STDOUT_FILENO),
+        .width = screen.columns,
+        .screen = screen,
     };
 }
 

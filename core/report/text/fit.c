@@ -27,7 +27,7 @@ static unsigned count_screen_lines(const char *text, unsigned width)
 ms_error *ms_fit_to_screen(const ms_report *report, ms_reporter *write)
 {
     ms_sink *out = report->out;
-    if (!out->height || !report->line_budget || report->call)
+    if (!out->screen.rows || !report->line_budget || report->call)
         return write(report);
     for (ms_report trial = *report;;) {
         MS_AUTO(ms_text_free) ms_text text = {0};
@@ -37,8 +37,10 @@ ms_error *ms_fit_to_screen(const ms_report *report, ms_reporter *write)
         trial.out = &buffer;
         ms_error *error = write(&trial);
         ms_error *flush_error = ms_sink_flush(&buffer);
-        unsigned lines = count_screen_lines(ms_text_string(&text), out->width) + PROMPT_LINES;
-        if (error || flush_error || lines <= out->height || trial.line_budget <= SMALLEST_BUDGET) {
+        unsigned lines =
+            count_screen_lines(ms_text_string(&text), out->screen.columns) + PROMPT_LINES;
+        if (error || flush_error || lines <= out->screen.rows ||
+            trial.line_budget <= SMALLEST_BUDGET) {
             ms_sink_add(out, ms_text_string(&text));
             if (error)
                 ms_error_free(flush_error);
@@ -46,6 +48,6 @@ ms_error *ms_fit_to_screen(const ms_report *report, ms_reporter *write)
         }
         /* A row that is left out may have wrapped, and so frees two lines. */
         trial.line_budget -=
-            ms_min((lines - out->height + 1) / 2, trial.line_budget - SMALLEST_BUDGET);
+            ms_min((lines - out->screen.rows + 1) / 2, trial.line_budget - SMALLEST_BUDGET);
     }
 }

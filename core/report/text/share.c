@@ -123,8 +123,8 @@ static void start_named(sharing *s, size_t kept)
 void ms_share_lines(ms_text_blocks *blocks, size_t budget)
 {
     sharing s = {blocks, budget, last_own_passage(blocks), HUGE_ROWS_ASSURED};
-    /* Named changes have the first claim to all but a quarter. */
-    start_named(&s, budget / 4);
+    /* Named changes have the first claim to a small budget, and to three quarters of another. */
+    start_named(&s, budget > FIRST_SCREEN ? budget / 4 : 0);
     grow_all(&s, MS_TIER_OWN_LIBRARY, budget / 2);
     /* Then each other kind gets a mention, first what came and went. */
     for (int pass = 0; pass < 2; pass++)
