@@ -70,7 +70,8 @@ ms_error *ms_report_csv(const ms_report *report)
     writer w = {report};
     if (!report->continues)
         ms_sink_format(report->out, "kind,class,space,address,size,path,type,old,new%s%s\n",
-                       report->call ? ",call,call_name" : "", report->has_marks ? ",guess,fresh" : "");
+                       report->call ? ",call,call_name" : "",
+                       report->has_marks ? ",guess,fresh" : "");
     MS_TRY(ms_diff_walk(report->diff, &(ms_visitor){write_rows, NULL, &w}));
     return ms_diff_check(report->diff);
 }
