@@ -66,7 +66,6 @@ def test_an_opaque_struct_is_not_its_namesake(dbg, cc, library_debug, flags, nam
                 if "->" in path or "hits" in path} == expected
 
 
-@pytest.mark.only("gdb")
 def test_a_library_that_is_rebuilt_between_runs_gives_its_new_layout(dbg):
     library = dbg.folder / "libopaque.so"
     first = opaque_library(flags="-Wl,-soname,libopaque.so")
