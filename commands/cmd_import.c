@@ -97,6 +97,13 @@ static void format_imported(ms_text *out, const ms_opened *opened, const char *n
         ms_text_add_name(out, *note);
         ms_text_add(out, "\n");
     }
+    MS_EACH (gap, &snapshot->gaps.all) {
+        if (!gap->text)
+            continue;
+        ms_text_add(out, "note: ");
+        ms_text_add_name(out, gap->text);
+        ms_text_add(out, "\n");
+    }
 }
 
 static const ms_snapshot *latest(const import *job)

@@ -36,18 +36,19 @@ static bool has_heap_damage(const ms_diff *diff)
     return false;
 }
 
-static ms_error *require_full_view(const ms_diff *diff)
+/* Stricter than a diff: even pages past the end of a file are there for a call that extends it. */
+static ms_error *require_coverage(const ms_diff *diff)
 {
-    MS_EACH (space, &diff->spaces) {
-        MS_AUTO(ms_array_free) ms_ranges unseen = {0};
-        MS_TRY(ms_ranges_add_difference(&unseen, &space->unreadable, &space->ignored));
-        MS_TRY(ms_ranges_add_difference(&unseen, &space->not_captured, &space->ignored));
-        if (unseen.count)
-            return ms_fail("%s could not be read, from 0x%" PRIx64 " on; --allow it, or narrow the "
-                           "check with --region",
-                           ms_size(ms_ranges_size(&unseen)).text, unseen.items[0].start);
-    }
-    return NULL;
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    const ms_gap *gap = ms_diff_first_doubt(diff);
+    gap = gap ? gap : ms_gaps_find(&diff->gaps, MS_GAP_PAST_FILE_END);
+    if (!gap)
+        return NULL;
+    ms_gap_format(&text, gap);
+    const char *sentence = ms_text_string(&text);
+    return gap->ranges.count ? ms_fail("%.*s; --allow it, or narrow the check with --region",
+                                       (int)strcspn(sentence, ";"), sentence)
+                             : ms_fail("%s", sentence);
 }
 
 static ms_error *judge(watch *w, const ms_interval *interval)
@@ -64,7 +65,7 @@ static ms_error *judge(watch *w, const ms_interval *interval)
         MS_TRY(view->format(&report));
         MS_TRY(ms_sink_flush(&out));
     }
-    return require_full_view(diff);
+    return require_coverage(diff);
 }
 
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)

@@ -107,7 +107,7 @@ ms_error *ms_capture_unwind_bare(ms_capture *capture, const ms_thread *thread, m
         MS_TRY(target->inspector->frames(target, thread->id.number, depth, out));
         if (out->count == depth && !is_safe_to_leave(capture, &out->items[depth - 1])) {
             out->items[depth - 1].cfa = 0;
-            return ms_snapshot_note(capture->snapshot,
+            return ms_gaps_add_text(&capture->snapshot->gaps, MS_GAP_OUTER_FRAMES, MS_PART_STACK,
                                     "thread %u: frame #%zu points outside the stack, so it and its "
                                     "callers are not covered",
                                     thread->id.number, depth - 1);
@@ -115,7 +115,7 @@ ms_error *ms_capture_unwind_bare(ms_capture *capture, const ms_thread *thread, m
     }
     if (out->count < DEPTH_LIMIT)
         return NULL;
-    return ms_snapshot_note(capture->snapshot,
+    return ms_gaps_add_text(&capture->snapshot->gaps, MS_GAP_OUTER_FRAMES, MS_PART_STACK,
                             "thread %u: only its innermost %s frames are covered",
                             thread->id.number, ms_count(DEPTH_LIMIT).text);
 }

@@ -1,9 +1,8 @@
 #include "core/capture/capture.h"
 
-#include <inttypes.h>
-
 #include "core/capture/fill.h"
 #include "core/capture/internal.h"
+#include "core/select/region.h"
 
 #define TRANSIENT_ALLOWANCE (UINT64_C(32) << 20)
 /* Without the kernel's list of touched pages, a larger anonymous mapping is taken to be sparse. */
@@ -75,41 +74,51 @@ static ms_error *add_mapped(const ms_snapshot *snapshot, unsigned flags, ms_rang
     return NULL;
 }
 
-/* Moves what must not be read unasked from `ranges` to the snapshot's `skipped`. */
+/* Moves what `ranges` has of `unread` to the snapshot's `skipped`, and records why. */
+static ms_error *skip(ms_snapshot *snapshot, ms_gap_cause cause, const ms_ranges *unread,
+                      ms_ranges *ranges)
+{
+    MS_AUTO(ms_array_free) ms_ranges common = {0};
+    MS_TRY(ms_ranges_add_common(&common, ranges, unread));
+    if (!common.count)
+        return NULL;
+    MS_TRY(ms_gaps_add_ranges(&snapshot->gaps, cause, &common));
+    MS_TRY(ms_ranges_unite(&snapshot->skipped, &common));
+    return ms_ranges_subtract(ranges, &common);
+}
+
+/* Skips what must not be read unasked. */
 static ms_error *skip_unsafe(ms_capture *capture, ms_ranges *ranges)
 {
     ms_snapshot *snapshot = capture->snapshot;
     bool is_blind = !capture->is_local && !capture->setup.target->memory->ops->find_zeros;
+    MS_AUTO(ms_array_free) ms_ranges huge = {0}, devices = {0};
     MS_EACH (mapping, &snapshot->mappings) {
-        uint64_t size = ms_range_size(mapping->range);
-        bool is_huge = is_blind && ms_mapping_is_anonymous(mapping) && size > BLIND_MAPPING_LIMIT;
-        if ((!is_huge && !ms_mapping_is_device(mapping)) ||
-            !ms_ranges_overlap(ranges, mapping->range))
-            continue;
-        MS_TRY(ms_ranges_add(&snapshot->skipped, mapping->range));
-        if (is_huge)
-            MS_TRY(ms_snapshot_note(snapshot,
-                                    "skipped the %s mapping at 0x%" PRIx64 ": its touched pages "
-                                    "cannot be listed here; give a part of it as a range",
-                                    ms_size(size).text, mapping->range.start));
+        if (ms_mapping_is_device(mapping))
+            MS_TRY(ms_ranges_add(&devices, mapping->range));
+        else if (is_blind && ms_mapping_is_anonymous(mapping) &&
+                 ms_range_size(mapping->range) > BLIND_MAPPING_LIMIT)
+            MS_TRY(ms_ranges_add(&huge, mapping->range));
     }
-    MS_TRY(ms_ranges_add_common(&snapshot->skipped, ranges, &capture->devices));
-    return ms_ranges_subtract(ranges, &snapshot->skipped);
+    MS_TRY(skip(snapshot, MS_GAP_TOO_LARGE, &huge, ranges));
+    MS_TRY(skip(snapshot, MS_GAP_DEVICE_MAPPING, &devices, ranges));
+    return skip(snapshot, MS_GAP_REGISTERS, &capture->devices, ranges);
 }
 
 static ms_error *skip_never_read(ms_capture *capture, ms_ranges *ranges)
 {
     const ms_ranges *never = capture->setup.never_read;
-    MS_AUTO(ms_array_free) ms_ranges refused = {0};
-    if (never)
-        MS_TRY(ms_ranges_add_common(&refused, ranges, never));
-    if (!refused.count)
+    if (!never || !ranges->count)
         return NULL;
-    MS_TRY(ms_ranges_unite(&capture->snapshot->skipped, &refused));
-    MS_TRY(ms_ranges_subtract(ranges, &refused));
-    if (!ranges->count)
-        return ms_fail("all of that memory is on the never-read list; 'memsnap set' shows it");
-    return NULL;
+    /* A debugger would make up what a core lacks, so that is on the list too. */
+    bool is_core = capture->setup.target->link == MS_LINK_CORE;
+    MS_TRY(
+        skip(capture->snapshot, is_core ? MS_GAP_NOT_IN_CORE : MS_GAP_NEVER_READ, never, ranges));
+    if (ranges->count)
+        return NULL;
+    return is_core
+               ? ms_fail("the core holds none of that memory")
+               : ms_fail("all of that memory is on the never-read list; 'memsnap set' shows it");
 }
 
 static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *options,
@@ -121,14 +130,14 @@ static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *op
         MS_EACH (thread, &snapshot->threads)
             if (snapshot->parts & (MS_PART_STACK | MS_PART_HEAP))
                 MS_TRY(ms_capture_thread_frames(capture, thread));
-        MS_TRY(ms_snapshot_part_ranges(snapshot, snapshot->parts, out));
+        MS_TRY(ms_region_ranges(snapshot, snapshot->parts, out));
     }
     if (options->also)
         MS_TRY(mapped->count ? ms_ranges_add_common(out, options->also, mapped)
                              : ms_ranges_unite(out, options->also));
+    MS_TRY(ms_ranges_subtract(out, &snapshot->asked));
     MS_TRY(skip_unsafe(capture, out));
     MS_TRY(ms_ranges_unite(out, &snapshot->asked));
-    MS_TRY(ms_ranges_subtract(&snapshot->skipped, &snapshot->asked));
     if (options->within) {
         MS_TRY(ms_ranges_add_difference(&snapshot->skipped, out, options->within));
         MS_TRY(ms_ranges_intersect(out, options->within));
@@ -146,8 +155,9 @@ static ms_error *note_device_pointers(ms_snapshot *snapshot)
     MS_EACH (mapping, &snapshot->mappings)
         if (has_driver && !(mapping->flags & MS_READABLE) &&
             ms_ranges_overlap(&snapshot->asked, mapping->range))
-            return ms_snapshot_note(snapshot, "the host cannot access some of that memory; if it "
-                                              "is a GPU's, these are not its bytes: use --device");
+            return ms_gaps_add_text(&snapshot->gaps, MS_GAP_DEVICE_NOT_READ, 0,
+                                    "the host cannot access some of that memory; if it is a "
+                                    "GPU's, these are not its bytes: use --device");
     return NULL;
 }
 
@@ -155,6 +165,8 @@ static ms_error *record_selection(ms_snapshot *snapshot, const ms_selection *sel
 {
     snapshot->parts |= selection->parts;
     MS_TRY(ms_ranges_unite(&snapshot->asked, &selection->ranges));
+    MS_TRY(ms_gaps_add_those_of_selection(&snapshot->gaps, &selection->gaps));
+    MS_TRY(ms_snapshot_check_map(snapshot));
     MS_EACH (bits, &selection->unselected_bits)
         MS_TRY(MS_APPEND(&snapshot->unselected_bits, *bits));
     MS_EACH (object, &selection->objects)
@@ -176,7 +188,8 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
     bool is_bare = ms_capture_is_bare(capture);
     if (is_bare && options->also && options->base)
         ms_capture_recall_stacks(capture, options->base);
-    if (is_bare && snapshot->parts & MS_PART_HEAP)
+    if (is_bare && snapshot->parts & MS_PART_HEAP &&
+        !ms_gaps_find(&snapshot->gaps, MS_GAP_NO_MEMORY_MAP))
         MS_TRY(MS_APPEND(&snapshot->hints, "the target has no memory map, so this is its writable "
                                            "sections and live stack; add a heap as a range"));
     if (ranges.count)

@@ -47,6 +47,11 @@ static ms_error *note_no_names(ms_capture *capture, const ms_image *image,
 {
     ms_snapshot *snapshot = capture->snapshot;
     const char *name = ms_base_name(image->path);
+    if (ms_capture_is_bare(capture))
+        MS_TRY(ms_gaps_add_text(&snapshot->gaps, MS_GAP_NO_MODULE_FILE, MS_PART_GLOBALS,
+                                "the data of %s was left out, as there is neither its file nor a "
+                                "memory map to say where that is",
+                                name));
     if (image->is_elsewhere)
         return ms_snapshot_note(
             snapshot,

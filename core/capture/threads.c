@@ -16,8 +16,8 @@ static ms_range find_stack(const ms_capture *capture, uint64_t sp, uint64_t firs
 }
 
 /*
- * Adds a note if a core has zeros for a live stack. gcore writes zeros for a mapping from its first
- * guard page on, and glibc 2.42 puts those in stacks.
+ * Records a gap if a core has zeros for a live stack. gcore writes zeros for a mapping from its
+ * first guard page on, and glibc 2.42 puts those in stacks.
  */
 static ms_error *note_blank_stacks(ms_capture *capture)
 {
@@ -26,8 +26,8 @@ static ms_error *note_blank_stacks(ms_capture *capture)
         if (!thread->control.start &&
             ms_space_read(capture->reader, thread->sp, live, sizeof live) &&
             memcmp(live, ms_zeros, sizeof live) == 0)
-            return ms_snapshot_note(
-                capture->snapshot,
+            return ms_gaps_add_text(
+                &capture->snapshot->gaps, MS_GAP_CORE_BLANK, MS_PART_PROCESS,
                 "this core has zeros for the stack of thread %u, and may for other memory: gcore "
                 "leaves them where it cannot read; use a core from the kernel, or 'memsnap export'",
                 thread->id.number);

@@ -79,6 +79,7 @@ static ms_error *device_read(ms_space *space, uint64_t address, void *bytes, siz
 static ms_error *explain(const ms_job *job, const char *otherwise)
 {
     const char *reason = *job->wire.failure ? job->wire.failure : job->wire.notes;
+    reason += *reason == MS_NOTE_LEFT_OUT;
     return *reason ? ms_fail("%.*s", (int)strcspn(reason, "\n"), reason) : ms_fail("%s", otherwise);
 }
 

@@ -73,6 +73,9 @@ enum {
     MS_JOB_FAULTED = 4, /* the device reported an error */
 };
 
+/* Starts a note that says which memory was left out of the job. */
+#define MS_NOTE_LEFT_OUT '!'
+
 typedef struct ms_wire_job {
     uint32_t kind, flags;
     uint32_t request_count, buffer_count;

@@ -82,25 +82,27 @@ ms_error *ms_staged_create(const ms_job *job, const char *space, bool after, ms_
     return error;
 }
 
-static ms_error *note_once(ms_snapshot *snapshot, const char *prefix, const char *text, int length)
+static ms_error *note_once(ms_snapshot *snapshot, const char *text, size_t length)
 {
-    MS_AUTO(ms_text_free) ms_text note = {0};
-    ms_text_format(&note, "%s%.*s", prefix, length, text);
     MS_EACH (other, &snapshot->notes)
-        if (strcmp(*other, ms_text_string(&note)) == 0)
+        if (strlen(*other) == length && memcmp(*other, text, length) == 0)
             return NULL;
-    return ms_snapshot_note(snapshot, "%s", ms_text_string(&note));
+    return ms_snapshot_note(snapshot, "%.*s", (int)length, text);
 }
 
 ms_error *ms_job_take_notes(const ms_job *job, ms_snapshot *snapshot)
 {
-    const char *failure = job->wire.failure;
-    if (*failure)
-        MS_TRY(note_once(snapshot, *job->name ? "not compared: " : "the device was not read: ",
-                         failure, (int)strlen(failure)));
+    if (*job->wire.failure)
+        MS_TRY(ms_gaps_add_text(&snapshot->gaps, MS_GAP_DEVICE_NOT_READ, MS_PART_DEVICE, "%s: %s",
+                                *job->name ? "not compared" : "the device was not read",
+                                job->wire.failure));
     for (const char *line = job->wire.notes; *line;) {
         size_t length = strcspn(line, "\n");
-        MS_TRY(note_once(snapshot, "", line, (int)length));
+        if (*line == MS_NOTE_LEFT_OUT)
+            MS_TRY(ms_gaps_add_text(&snapshot->gaps, MS_GAP_BUFFER_LEFT_OUT, MS_PART_DEVICE, "%.*s",
+                                    (int)length - 1, line + 1));
+        else
+            MS_TRY(note_once(snapshot, line, length));
         line += length + (line[length] != 0);
     }
     return NULL;

@@ -1,6 +1,7 @@
 /* Gives each changed byte an owner and a class, and gathers the bytes into groups. */
 #include "core/diff/counterparts.h"
 #include "core/diff/heap/heap.h"
+#include "core/diff/sanitizer.h"
 #include "core/snapshot/stacks.h"
 
 enum {
@@ -49,13 +50,15 @@ static void clip_to_finished_thread(ms_diff *diff, uint64_t address, ms_group *g
 static void clip_to_noise(ms_diff *diff, uint64_t address, ms_group *group)
 {
     const ms_place *place = &group->place;
-    if (place->area == MS_AREA_HEAP && !ms_diff_is_paired(diff))
+    if (place->area == MS_AREA_HEAP && !ms_diff_is_paired(diff)) {
+        ms_clip_to_sanitizer(diff, address, group);
         clip_to_finished_thread(diff, address, group);
-    else if (place->area == MS_AREA_MODULE && place->module->module->is_loader)
+    } else if (place->area == MS_AREA_MODULE && place->module->module->is_loader) {
         group->class = MS_CLASS_LOADER;
-    else if (place->section && ms_starts_with(place->section->name, ".got") &&
-             !ms_diff_is_paired(diff))
+    } else if (place->section && ms_starts_with(place->section->name, ".got") &&
+               !ms_diff_is_paired(diff)) {
         clip_to_lazy_binding(diff, address, group);
+    }
 }
 
 static bool is_new_frame(const ms_diff *diff, const ms_place *place)

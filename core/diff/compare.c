@@ -26,7 +26,6 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     MS_TRY(ms_ranges_subtract(&space->compared, &delta->unreadable));
     MS_TRY(ms_ranges_subtract(&space->readable, &delta->unreadable));
     MS_TRY(ms_ranges_unite(&space->unreadable, &delta->unreadable));
-    diff->totals.one_sided += ms_ranges_size(&delta->unreadable);
     diff->totals.changed += delta->changed;
     diff->totals.runs += delta->runs;
     MS_TRY(ms_pairing_find_noise(diff, space));
@@ -79,6 +78,7 @@ static ms_error *compare(ms_diff *diff)
             MS_TRY(ms_diff_warn(diff, MS_WARNING_UNSTEADY,
                                 "shared memory changed while it was being read"));
     }
+    MS_TRY(ms_diff_find_gaps(diff));
     MS_TRY(ms_diff_count_filtered(diff));
     MS_TRY(ms_diff_add_jit_variables(diff));
     MS_TRY(ms_diff_find_blocks(diff));
@@ -136,6 +136,7 @@ void ms_diff_free(ms_diff *diff)
     ms_array_free(&diff->spaces);
     ms_array_free(&diff->groups);
     ms_array_free(&diff->warnings);
+    ms_gaps_free(&diff->gaps);
     ms_address_map_drop(&diff->old_map);
     ms_address_map_drop(&diff->new_map);
     ms_arena_free(&diff->arena);

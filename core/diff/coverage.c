@@ -2,6 +2,7 @@
  * not saved. */
 #include "core/diff/internal.h"
 #include "core/diff/replaced.h"
+#include "core/select/region.h"
 #include "core/snapshot/replaced.h"
 
 typedef struct {
@@ -38,8 +39,8 @@ static ms_error *add_selected(const ms_diff *diff, const ms_selection *selection
     if (!selection || (!is_host(space) && selection->parts & MS_PART_DEVICE))
         return ms_ranges_add(out, MS_ALL_ADDRESSES);
     if (is_host(space)) {
-        MS_TRY(ms_snapshot_part_ranges(diff->old, selection->parts, out));
-        MS_TRY(ms_snapshot_part_ranges(diff->new, selection->parts, out));
+        MS_TRY(ms_region_ranges(diff->old, selection->parts, out));
+        MS_TRY(ms_region_ranges(diff->new, selection->parts, out));
     }
     return add_named(selection, space, out);
 }
@@ -60,25 +61,37 @@ static ms_error *account_for_lone(ms_diff *diff, ms_diff_space *space, const sid
     MS_TRY(ms_ranges_add_difference(&lone, &own->held, &other->held));
     if (lone.count && is_host(space) && !ms_diff_is_paired(diff))
         MS_TRY(ms_diff_explain_host(diff, own->kind, &lone));
-    MS_TRY(ms_ranges_unite(&space->not_captured, &lone));
-    MS_TRY(ms_ranges_subtract(&lone, &space->ignored));
-    diff->totals.one_sided += ms_ranges_size(&lone);
-    return NULL;
+    return ms_ranges_unite(&space->not_captured, &lone);
 }
 
-/* Counts what was asked for, but is in neither snapshot. */
+/* Counts what a WHAT names, but neither snapshot has. */
 static ms_error *account_for_absent(ms_diff *diff, ms_diff_space *space, const side *old,
-                                    const side *new, const ms_ranges *wanted)
+                                    const side *new)
 {
     MS_AUTO(ms_array_free) ms_ranges absent = {0};
     if (diff->options.only)
         MS_TRY(add_named(diff->options.only, space, &absent));
-    if (is_host(space))
-        MS_TRY(ms_ranges_add_common(
-            &absent, &(ms_diff_is_paired(diff) ? diff->new : diff->old)->skipped, wanted));
     MS_TRY(ms_ranges_subtract(&absent, &old->held));
     MS_TRY(ms_ranges_subtract(&absent, &new->held));
     return ms_ranges_unite(&space->not_captured, &absent);
+}
+
+/* Counts what the snapshot's process had in the regions asked for, but neither snapshot has. */
+static ms_error *account_for_unsaved(ms_diff *diff, const ms_snapshot *snapshot,
+                                     const ms_ranges *wanted)
+{
+    MS_AUTO(ms_array_free) ms_ranges absent = {0}, held = {0};
+    MS_TRY(ms_ranges_add_common(&absent, &snapshot->skipped, wanted));
+    if (diff->options.only)
+        MS_TRY(ms_region_ranges(snapshot, diff->options.only->parts, &absent));
+    if (!absent.count)
+        return NULL;
+    MS_TRY(ms_memory_ranges(&diff->new->host, MS_ANY_STATE, &held));
+    MS_TRY(ms_ranges_subtract(&absent, &held));
+    held.count = 0;
+    if (!ms_diff_is_paired(diff))
+        MS_TRY(ms_memory_ranges(&diff->old->host, MS_ANY_STATE, &held));
+    return ms_ranges_add_difference(&diff->spaces.items->not_captured, &absent, &held);
 }
 
 /* From glibc 2.42 on, a stack's guard is a part of its mapping. It never holds anything. */
@@ -105,11 +118,7 @@ static ms_error *account_for_common(ms_diff *diff, ms_diff_space *space, const s
     MS_TRY(ms_ranges_add_difference(&space->unreadable, &common, &space->readable));
     MS_TRY(ms_ranges_add_common(&either, &space->unreadable, &old->readable));
     MS_TRY(ms_ranges_add_common(&either, &space->unreadable, &new->readable));
-    if (is_host(space))
-        MS_TRY(drop_stack_guards(diff->new, &either, &space->unreadable));
-    MS_TRY(ms_ranges_subtract(&either, &space->ignored));
-    diff->totals.one_sided += ms_ranges_size(&either);
-    return NULL;
+    return is_host(space) ? drop_stack_guards(diff->new, &either, &space->unreadable) : NULL;
 }
 
 /* Another module or file at the same address is one thing removed and another added. */
@@ -141,11 +150,15 @@ static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
     MS_TRY(add_selected(diff, diff->options.only, space, &wanted));
     if (diff->options.ignored)
         MS_TRY(add_selected(diff, diff->options.ignored, space, &space->ignored));
+    if (is_host(space))
+        MS_TRY(account_for_unsaved(diff, diff->new, &wanted));
+    if (is_host(space) && !ms_diff_is_paired(diff))
+        MS_TRY(account_for_unsaved(diff, diff->old, &wanted));
     if (ms_diff_is_paired(diff))
         MS_TRY(pair_processes(diff, space, &wanted));
     MS_TRY(load_side(&old, space->old, &wanted));
     MS_TRY(load_side(&new, space->new, &wanted));
-    MS_TRY(account_for_absent(diff, space, &old, &new, &wanted));
+    MS_TRY(account_for_absent(diff, space, &old, &new));
     if (is_host(space) && diff->processes == MS_ONE_PROCESS)
         MS_TRY(account_for_replaced(diff, &old, &new));
     if (!is_host(space) && !ms_diff_is_paired(diff)) {
@@ -178,7 +191,9 @@ ms_error *ms_diff_cover(ms_diff *diff)
         MS_TRY(cover_space(diff, space));
         has_any |= space->compared.count || space->unreadable.count;
     }
-    if (has_any || diff->groups.count || !diff->options.only)
+    /* Where a gap says why, that is the better answer. */
+    if (has_any || diff->groups.count || !diff->options.only || diff->old->gaps.all.count ||
+        diff->new->gaps.all.count || diff->options.only->gaps.all.count)
         return NULL;
     return ms_fail("none of that memory is in both '%s' and '%s'; 'memsnap show %s' lists what it "
                    "holds",

@@ -61,9 +61,31 @@ bool ms_group_is_aggregate(const ms_group *group)
     return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);
 }
 
+const ms_gap *ms_diff_first_doubt(const ms_diff *diff)
+{
+    MS_EACH (gap, &diff->gaps.all)
+        if (ms_gap_is_doubt(gap))
+            return gap;
+    return NULL;
+}
+
+/* Whether the other process may have a partner for something, in memory that its core has lost. */
+static bool may_have_lost_partner(const ms_diff *diff, ms_change_kind kind)
+{
+    const ms_gaps *own = &(kind == MS_ADDED ? diff->new : diff->old)->gaps;
+    const ms_gaps *other = &(kind == MS_ADDED ? diff->old : diff->new)->gaps;
+    return ms_gaps_find(other, MS_GAP_CORE_TRUNCATED) ||
+           (ms_gaps_find(other, MS_GAP_NOT_IN_CORE) && !ms_gaps_find(own, MS_GAP_NOT_IN_CORE));
+}
+
 ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group)
 {
     uint64_t size = ms_range_size(group.range);
+    /* The old process's addresses have no place in the space: the new core's gap stands for them.
+     */
+    if (ms_diff_is_paired(diff) && may_have_lost_partner(diff, group.kind))
+        return group.kind == MS_ADDED ? ms_ranges_add(&group.space->not_captured, group.range)
+                                      : NULL;
     if (!ms_diff_lists(diff, group.class)) {
         diff->totals.hidden_mappings += size;
         return NULL;

@@ -198,7 +198,6 @@ typedef struct ms_totals {
     uint64_t added, removed;         /* listed mappings and buffers; not part of `changed` */
     uint64_t hidden_mappings;        /* the debugger's pages and dead stack that came or went */
     uint64_t unreadable;             /* on either side, counted once */
-    uint64_t one_sided;              /* unreadable or not captured on one side only */
     uint64_t not_captured;
 } ms_totals;
 
@@ -213,9 +212,11 @@ typedef struct ms_diff {
     MS_ARRAY(ms_diff_space) spaces; /* the host first */
     MS_ARRAY(ms_group) groups;      /* those to list, in the order to list them */
     MS_ARRAY(ms_warning) warnings;
+    ms_gaps gaps; /* what it was asked for, and did not compare */
     ms_totals totals;
     ms_block_totals blocks;
-    struct ms_diff_heap *heap; /* see heap/heap.h */
+    struct ms_diff_heap *heap;      /* see heap/heap.h */
+    struct ms_sanitizer *sanitizer; /* see sanitizer.h; null until it is needed */
 } ms_diff;
 
 ms_error *ms_diff_create(ms_named_snapshot old, ms_named_snapshot new,
@@ -230,6 +231,9 @@ static inline bool ms_diff_is_paired(const ms_diff *diff)
 {
     return diff->processes == MS_PROCESSES_PAIRED;
 }
+
+/* The first gap that leaves open whether memory changed, or null. */
+const ms_gap *ms_diff_first_doubt(const ms_diff *diff);
 
 bool ms_diff_lists(const ms_diff *diff, ms_class class);
 /* The changed bytes that are not hidden: those listed and those that a limit left out. */

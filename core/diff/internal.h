@@ -8,7 +8,10 @@
 #include "core/diff/pair/pair.h"
 
 /* diff.c */
-/* Lists a group that was added or removed, or counts it if its class is hidden. */
+/*
+ * Lists a group that was added or removed, or counts it if its class is hidden. If the other side
+ * may only have lost it, it is not captured instead.
+ */
 ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group);
 ms_class ms_class_of_area(ms_area area);
 /* Whether the frame at a place on the stack is the same call in both snapshots. */
@@ -30,6 +33,11 @@ ms_error *ms_diff_add_jit_variables(ms_diff *diff);
 
 /* coverage.c: fills in the spaces' ranges, and adds groups for what appeared or vanished. */
 ms_error *ms_diff_cover(ms_diff *diff);
+
+/* unfollowed.c: adds a gap for each WHAT with pointers to memory that was not compared. */
+ms_error *ms_diff_find_unfollowed(ms_diff *diff);
+/* gaps.c: after the scan, records what was not compared, and warns of it. */
+ms_error *ms_diff_find_gaps(ms_diff *diff);
 
 /* selected.c: finds which of the user's WHATs still name memory in the space, and what each named
  * on the old side. Across processes, that needs the threads to have been paired. */

@@ -1,6 +1,7 @@
 /* Groups for what only one snapshot has: mappings, frames, device buffers and JIT variables. */
 #include "core/diff/internal.h"
 #include "core/diff/replaced.h"
+#include "core/select/region.h"
 #include "core/types/scalar.h"
 
 typedef struct {
@@ -164,10 +165,28 @@ static ms_error *explain_bare_stacks(ms_diff *diff, ms_diff_space *space, const 
     return ms_ranges_subtract(lone, &frames);
 }
 
+/* Locals that lie off the stack are saved one by one, so those of a new frame have no old bytes. */
+static ms_error *explain_outlying_locals(ms_diff *diff, const side *own, const side *other,
+                                         ms_ranges *lone)
+{
+    MS_AUTO(ms_array_free) ms_ranges locals = {0}, stacks = {0};
+    if ((other->snapshot->parts & (MS_PART_STACK | MS_PART_HEAP)) != MS_PART_STACK)
+        return NULL;
+    MS_TRY(ms_region_ranges(own->snapshot, MS_PART_STACK, &locals));
+    MS_TRY(ms_snapshot_part_ranges(own->snapshot, MS_PART_STACK, &stacks));
+    MS_TRY(ms_ranges_subtract(&locals, &stacks));
+    MS_TRY(ms_ranges_subtract(&locals, &other->snapshot->skipped));
+    MS_TRY(ms_ranges_intersect(&locals, lone));
+    MS_EACH (range, &locals)
+        MS_TRY(add_stack_groups(diff, diff->spaces.items, own, *range));
+    return ms_ranges_subtract(lone, &locals);
+}
+
 ms_error *ms_diff_explain_host(ms_diff *diff, ms_change_kind kind, ms_ranges *lone)
 {
     side own = side_of(diff, kind == MS_ADDED), other = side_of(diff, kind != MS_ADDED);
     MS_TRY(explain_bare_stacks(diff, diff->spaces.items, &own, &other, lone));
+    MS_TRY(explain_outlying_locals(diff, &own, &other, lone));
     return explain_mappings(diff, diff->spaces.items, &own, &other, lone);
 }
 

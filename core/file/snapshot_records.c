@@ -1,7 +1,7 @@
 #include "core/file/records.h"
 
 _Static_assert(MS_NAME_OF_POINTER == 1 && MS_NAME_OF_ELEMENTS == 2 && MS_PART_DEVICE == 32 &&
-                   MS_PRIVATE == 16,
+                   MS_PRIVATE == 16 && MS_GAP_NOTHING_THERE == 18,
                "these numbers are in files");
 
 static const char disorder[] = "ranges are empty, overlap or are out of order";
@@ -95,6 +95,39 @@ static ms_error *get_set(ms_wire_reader *in, ms_ranges *out)
         if (ms_wire_expect(in, !out->count || out->items[out->count - 1].end <= range.start,
                            disorder))
             MS_TRY(ms_ranges_add(out, range));
+    }
+    return NULL;
+}
+
+static void put_gaps(ms_text *out, const ms_gaps *gaps)
+{
+    ms_wire_put(out, gaps->all.count);
+    MS_EACH (gap, &gaps->all) {
+        size_t start = out->length;
+        ms_wire_put(out, gap->cause);
+        ms_wire_put(out, gap->parts);
+        put_set(out, &gap->ranges);
+        ms_wire_put_string(out, gap->text);
+        ms_wire_put_record(out, start);
+    }
+}
+
+static ms_error *get_gaps(ms_wire_reader *in, ms_snapshot *snapshot)
+{
+    /* Earlier files end here. What they skipped has no cause, and counts all the same. */
+    if (in->at == in->end)
+        return ms_snapshot_check_map(snapshot);
+    MS_WIRE_EACH(in)
+    {
+        MS_AUTO(ms_array_free) ms_ranges ranges = {0};
+        ms_wire_reader record = ms_wire_get_record(in);
+        uint64_t cause = ms_wire_get(&record);
+        ms_gap gap = {cause < MS_GAP_PAST_FILE_END ? (ms_gap_cause)cause : MS_GAP_NOT_CAPTURED};
+        gap.parts = (unsigned)ms_wire_get(&record) & (MS_PART_PROCESS | MS_PART_DEVICE);
+        MS_TRY(get_set(&record, &ranges));
+        gap.ranges = ranges;
+        gap.text = ms_wire_get_string_or_null(&record);
+        MS_TRY(ms_gaps_add(&snapshot->gaps, &gap));
     }
     return NULL;
 }
@@ -247,6 +280,7 @@ ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_named_snap
         ms_wire_put(out, bits->offset);
         ms_wire_put(out, bits->size);
     }
+    put_gaps(out, &snapshot->gaps);
     return NULL;
 }
 
@@ -278,6 +312,8 @@ static ms_error *get_contents(ms_wire_reader *in, const ms_tables *tables, ms_sn
         bits.size = (uint8_t)ms_wire_get_up_to(in, 64);
         MS_TRY(MS_APPEND(&snapshot->unselected_bits, bits));
     }
+    MS_TRY(ms_wire_check(in));
+    MS_TRY(get_gaps(in, snapshot));
     return ms_wire_check(in);
 }
 

@@ -44,8 +44,8 @@ void ms_write_snapshot_warnings(ms_sink *out, const ms_snapshot *snapshot)
         ms_write_remark(out, "warning", *note);
     MS_EACH (gap, &snapshot->gaps.all) {
         MS_AUTO(ms_text_free) ms_text text = {0};
-        if (!ms_gap_is_doubt(gap) ||
-            (gap->parts == MS_PART_STACK && !(snapshot->parts & gap->parts)))
+        bool is_elsewhere = gap->parts & MS_PART_PROCESS && !(snapshot->parts & gap->parts);
+        if (!ms_gap_is_doubt(gap) || (is_elsewhere && gap->cause != MS_GAP_CORE_BLANK))
             continue;
         ms_gap_format(&text, gap);
         ms_write_remark(out, "warning", ms_text_string(&text));

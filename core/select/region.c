@@ -90,6 +90,10 @@ static ms_error *add_if_unknown(const ms_snapshot *snapshot, const ms_mapping *f
 ms_error *ms_find_unknown_modules(const ms_snapshot *snapshot, ms_gaps *out)
 {
     const ms_mappings *mappings = &snapshot->mappings;
+    /* With no map, only the debugger's list told of them. */
+    MS_EACH (gap, &snapshot->gaps.all)
+        if (gap->cause == MS_GAP_NO_MODULE_FILE && !mappings->count)
+            MS_TRY(ms_gaps_add(out, gap));
     for (size_t i = 0, end; i < mappings->count; i = end) {
         const char *name = mappings->items[i].name;
         for (end = i + 1; end < mappings->count && strcmp(mappings->items[end].name, name) == 0;)

@@ -1,5 +1,7 @@
 #include "core/select/saved.h"
 
+#include "core/value/owned_ranges.h"
+
 /* Resolves it in the new snapshot or, failing that, in the old one of the same process. */
 static ms_error *select_in_either(const ms_what *what, const ms_snapshot *old,
                                   const ms_snapshot *new, ms_selection *out)
@@ -28,6 +30,18 @@ static bool has_label(const ms_object *object, const char *word)
                             (object->space && strcmp(object->name, word) == 0));
 }
 
+/* With the elements of its containers. The snapshot has a gap of its own if they are too many. */
+static ms_error *select_on_host(const ms_snapshot *snapshot, const ms_object *object,
+                                ms_selection *out)
+{
+    ms_memory_space memory = ms_memory_as_space(&snapshot->host);
+    bool is_whole;
+    MS_TRY(ms_ranges_add(&out->ranges, object->range));
+    MS_TRY(ms_add_owned_ranges(snapshot, &memory.space, object, NULL, &out->ranges, &is_whole));
+    const ms_gap *cut = ms_gaps_find(&snapshot->gaps, MS_GAP_CONTAINER_LIMIT);
+    return !is_whole && cut ? ms_gaps_add(&out->gaps, cut) : NULL;
+}
+
 /* Selects the objects that were saved as `word`: `*p` needs no `p`, which may not have been saved.
  */
 static ms_error *select_by_label(const ms_snapshot *snapshot, const char *word, bool on_device,
@@ -39,7 +53,7 @@ static ms_error *select_by_label(const ms_snapshot *snapshot, const char *word, 
         *found = true;
         MS_TRY(ms_objects_add(&out->objects, &out->arena, object));
         if (!object->space)
-            MS_TRY(ms_ranges_add(&out->ranges, object->range));
+            MS_TRY(select_on_host(snapshot, object, out));
     }
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "core/select/region.h"
 #include "core/snapshot/names.h"
 #include "core/types/parts.h"
 #include "core/value/owned_ranges.h"
@@ -149,10 +150,10 @@ static ms_error *select_owned_ranges(const ms_scope *scope, const char *word,
                                &is_whole));
     if (is_whole)
         return NULL;
-    return add_note(out, ms_arena_format(&out->arena,
-                                         "the containers in '%s' are too many or too deep, so only "
-                                         "part of what they hold is included",
-                                         word));
+    return ms_gaps_add_text(&out->gaps, MS_GAP_CONTAINER_LIMIT, 0,
+                            "the containers in '%s' are too many or too deep, so only part of what "
+                            "they hold is included",
+                            word);
 }
 
 static ms_error *select_expression(const ms_scope *scope, const char *word, ms_selection *out)
@@ -184,8 +185,8 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
                                              "'%s' is a pointer, so this is its own %" PRIu64
                                              " bytes; *%s or %s@N is what it points at",
                                              word, object->type->size, word, word)));
-    /* Without a type, whatever lies there knows its own name better. */
-    if (object->type)
+    /* Whatever lies in a bare range knows its own name better. */
+    if (object->type || object->name)
         MS_TRY(MS_APPEND(&out->objects, *object));
     if (!resolved.bits.size) {
         MS_TRY(ms_ranges_add(&out->ranges, resolved.range));
@@ -252,6 +253,8 @@ ms_error *ms_select(const ms_scope *scope, const ms_what *what, ms_selection *ou
         MS_TRY(check_module(scope->layout, *name));
     MS_EACH (name, &what->sections)
         MS_TRY(select_sections(scope->layout, what, *name, &out->ranges));
+    if (what->sections.count && !what->modules.count)
+        MS_TRY(ms_find_unknown_modules(scope->layout, &out->gaps));
     if (what->modules.count && !what->sections.count)
         MS_TRY(select_sections(scope->layout, what, NULL, &out->ranges));
     return settle_bitfields(out);

@@ -91,14 +91,6 @@ static ms_error *deliver_diff(const ms_series *series, ms_operation *op, ms_inte
     return NULL;
 }
 
-/* A note from the capture says more about a gap in the coverage than the verdict does. */
-static void format_gap(const ms_diff *diff, ms_text *out)
-{
-    ms_error *gap = ms_diff_require_same(diff);
-    ms_text_add(out, diff->new->notes.count ? diff->new->notes.items[0] : gap->message);
-    ms_error_free(gap);
-}
-
 static void decide_outcome(ms_interval *interval)
 {
     const ms_diff *diff = interval->comparison.diff;
@@ -109,7 +101,7 @@ static void decide_outcome(ms_interval *interval)
     else if (interval->abandoned)
         ms_text_format(&interval->problem, "it did not return: %s", interval->abandoned);
     else if (diff && verdict == MS_VERDICT_UNSURE)
-        format_gap(diff, &interval->problem);
+        ms_gap_format(&interval->problem, ms_diff_first_doubt(diff));
 
     if (interval->abandoned)
         interval->outcome = MS_OUTCOME_ABANDONED;

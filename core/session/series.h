@@ -26,7 +26,6 @@ typedef struct ms_interval {
     ms_error *error;       /* owned: why there is no diff, or how a listener failed on it */
     const char *abandoned; /* how it was left; null if it returned */
     bool is_fault;         /* the device faulted */
-    bool is_refused;       /* the diff's first warning is why the device could not be read */
 
     /* From ms_series_finish. */
     ms_diff *diff;             /* the comparison's; null if there is an error */

@@ -156,7 +156,6 @@ static ms_error *compare(event *e)
     MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
     const char *old_name = e->launch.host ? MS_BEFORE_NAME : MS_LIVE_NAME;
     MS_TRY(make_snapshots(e, &old, &new));
-    e->launch.interval.is_refused = *e->job->wire.failure && !old->notes.count && !new->notes.count;
     MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->op.host.work));
     ms_named_snapshot before = {old_name, old}, after = {MS_LIVE_NAME, new};
     MS_TRY(ms_comparison_ignore_kept(&e->launch.interval.comparison, &e->op,

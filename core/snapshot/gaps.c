@@ -38,6 +38,9 @@ static const struct {
     [MS_GAP_CONTAINER_LIMIT] = {"container-limit", "part of a container", .is_of_selection = true},
     [MS_GAP_BUFFER_LEFT_OUT] = {"buffer-left-out", "some device memory", .is_of_selection = true},
     [MS_GAP_DEVICE_NOT_READ] = {"device-not-read", "some device memory"},
+    [MS_GAP_PAST_FILE_END] = {"past-file-end", "pages past the end of a file",
+                              "could not be read, as its file ends before it",
+                              .is_for_information = true},
     [MS_GAP_NOT_FOLLOWED] = {"not-followed", "what pointers lead to", .is_for_information = true},
     [MS_GAP_NOTHING_THERE] = {"nothing-there", "anything"},
 };

@@ -27,6 +27,7 @@ typedef enum {
     MS_GAP_CONTAINER_LIMIT,
     MS_GAP_BUFFER_LEFT_OUT, /* a device buffer, or a part of one, was not selected */
     MS_GAP_DEVICE_NOT_READ,
+    MS_GAP_PAST_FILE_END, /* mapped, but with nothing behind it at either stop */
     MS_GAP_NOT_FOLLOWED,
     MS_GAP_NOTHING_THERE,
     MS_GAP_CAUSE_COUNT,
@@ -66,7 +67,7 @@ const ms_gap *ms_gaps_find(const ms_gaps *gaps, ms_gap_cause cause);
 
 /* As in JSON: "no-memory-map". */
 const char *ms_gap_cause_name(ms_gap_cause cause);
-/* False for a gap that is only for information: what it leaves out was never asked for. */
+/* False for a gap that is only for information: it leaves out no bytes that were asked for. */
 bool ms_gap_is_doubt(const ms_gap *gap);
 /* What a gap without ranges leaves out, for a headline: "the heap". */
 const char *ms_gap_subject(const ms_gap *gap);

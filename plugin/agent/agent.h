@@ -120,6 +120,8 @@ void agent_launch_end(agent_job *job);
 
 /* Something that the user should know. The same line is kept only once. */
 void agent_note(agent_job *job, const char *format, ...) AGENT_PRINTF(2, 3);
+/* The same for memory that a launch may reach, or a request asks for, and the job does not hold. */
+void agent_leave_out(agent_job *job, const char *format, ...) AGENT_PRINTF(2, 3);
 /* Why nothing more can be copied. The first reason stays. Returns false. */
 bool agent_fail(agent_job *job, const char *format, ...) AGENT_PRINTF(2, 3);
 

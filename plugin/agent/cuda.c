@@ -169,9 +169,9 @@ static uint64_t run_traced(agent_job *job, agent_call *call, const drv_launch *l
     } else {
         agent_add_known(job, &agent_cuda);
         if (!job->wire.buffer_count)
-            agent_note(job,
-                       "this launch is compared over the buffers allocated or used since tracing "
-                       "began, and there are none; name them with --device");
+            agent_leave_out(
+                job, "this launch is compared over the buffers allocated or used since tracing "
+                     "began, and there are none; name them with --device");
     }
     await(job, "earlier work did not finish", "the device was already in error");
     agent_launch_before(job);

@@ -237,8 +237,8 @@ static void add_pointer(agent_job *job, const drv_launch *launch, const found_po
         whole.size = pointer->value - whole.address;
         agent_add(job, &whole);
     } else if (is_first && pointer->value > whole.address) {
-        agent_note(job, "%s points into a large pool, and what lies before it is not covered",
-                   buffer.name);
+        agent_leave_out(job, "%s points into a large pool, and what lies before it is not covered",
+                        buffer.name);
     }
 }
 
@@ -257,14 +257,15 @@ void drv_add_buffers(agent_job *job, const drv_launch *launch)
     found_pointers found = {0};
     find_globals(launch);
     if (!scan_parameters(&found, launch)) {
-        agent_note(job, "the driver does not describe this kernel's parameters (none before 12.4 "
+        agent_leave_out(job,
+                        "the driver does not describe this kernel's parameters (none before 12.4 "
                         "does), so this covers the buffers allocated or used since tracing began");
         agent_add_known(job, &agent_cuda);
         return;
     }
     if (found.overflowed)
-        agent_note(job, "only the first %d pointers among its parameters are covered",
-                   POINTER_LIMIT);
+        agent_leave_out(job, "only the first %d pointers among its parameters are covered",
+                        POINTER_LIMIT);
     add_globals(job);
     for (size_t i = 0; i < found.count; i++)
         add_pointer(job, launch, &found, &found.items[i]);

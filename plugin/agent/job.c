@@ -17,18 +17,34 @@ void agent_set_text(char *field, size_t size, const char *format, ...)
     va_end(args);
 }
 
-void agent_note(agent_job *job, const char *format, ...)
+/* Remarks may fill only half the room, so that they never crowd out what was left out. */
+__attribute__((format(printf, 3, 0))) static void add_line(agent_job *job, bool is_left_out,
+                                                           const char *format, va_list args)
 {
-    char line[400];
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(line, sizeof line, format, args);
-    va_end(args);
+    char line[400] = {MS_NOTE_LEFT_OUT};
+    (void)vsnprintf(line + is_left_out, sizeof line - 1, format, args);
     ms_wire_job *wire = &job->wire;
+    size_t room = is_left_out ? sizeof wire->notes : sizeof wire->notes / 2;
     if (!memmem(wire->notes, wire->notes_size, line, strlen(line)) &&
-        wire->notes_size + strlen(line) + 1 < sizeof wire->notes)
+        wire->notes_size + strlen(line) + 1 < room)
         wire->notes_size += (uint32_t)snprintf(wire->notes + wire->notes_size,
                                                sizeof wire->notes - wire->notes_size, "%s\n", line);
+}
+
+void agent_note(agent_job *job, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_line(job, false, format, args);
+    va_end(args);
+}
+
+void agent_leave_out(agent_job *job, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_line(job, true, format, args);
+    va_end(args);
 }
 
 bool agent_fail(agent_job *job, const char *format, ...)
@@ -74,7 +90,8 @@ void agent_job_free(agent_job *job)
 static void append(agent_job *job, const agent_buffer *buffer)
 {
     if (job->wire.buffer_count == MS_JOB_BUFFERS) {
-        agent_note(job, "there are more than %d buffers; the rest are left out", MS_JOB_BUFFERS);
+        agent_leave_out(job, "there are more than %d buffers; the rest are left out",
+                        MS_JOB_BUFFERS);
         return;
     }
     agent_buffer *added = &job->buffers[job->wire.buffer_count++];
@@ -103,10 +120,11 @@ void agent_limit(agent_job *job, agent_buffer *buffer)
     uint64_t limit = memsnap_agent.settings.size_limit;
     if (buffer->size <= limit)
         return;
-    agent_note(job,
-               "%s has %.4g MiB up to the end of its allocation, which may be a pool: only the "
-               "first %.4g MiB are covered; 'memsnap set device-limit SIZE' changes that",
-               buffer->name, (double)buffer->size / (1 << 20), (double)limit / (1 << 20));
+    agent_leave_out(
+        job,
+        "%s has %.4g MiB up to the end of its allocation, which may be a pool: only the "
+        "first %.4g MiB are covered; 'memsnap set device-limit SIZE' changes that",
+        buffer->name, (double)buffer->size / (1 << 20), (double)limit / (1 << 20));
     buffer->size = limit;
 }
 

@@ -241,12 +241,13 @@ static void add_argument(agent_job *job, void *kernel, uint32_t index)
 
     argument given;
     if (!recall_argument(kernel, index, &given)) {
-        agent_note(job,
-                   "argument '%s' was not seen being set, so it is not covered; trace from earlier "
-                   "on, or name the buffer with --device",
-                   name);
+        agent_leave_out(
+            job,
+            "argument '%s' was not seen being set, so it is not covered; trace from earlier "
+            "on, or name the buffer with --device",
+            name);
     } else if (given.is_shared) {
-        agent_note(job, "%s is shared virtual memory, which is not covered", name);
+        agent_leave_out(job, "%s is shared virtual memory, which is not covered", name);
     } else if (describe(given.value, &buffer)) {
         memcpy(buffer.name, name, sizeof name);
         if (!has_info || !ARGUMENT_INFO(kernel, index, OCL_KERNEL_ARG_TYPE_NAME, &buffer.type))
@@ -256,7 +257,7 @@ static void add_argument(agent_job *job, void *kernel, uint32_t index)
         agent_add(job, &buffer);
     } else if (memory_type(given.value) - OCL_MEM_OBJECT_BUFFER <=
                OCL_MEM_OBJECT_PIPE - OCL_MEM_OBJECT_BUFFER) {
-        agent_note(job, "%s is an image or a pipe, which is not covered", name);
+        agent_leave_out(job, "%s is an image or a pipe, which is not covered", name);
     }
 }
 

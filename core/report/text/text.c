@@ -1,6 +1,7 @@
 /* A text report: the headline, the warnings, the body, and an account of what it does not show. */
 #include <inttypes.h>
 
+#include "core/diff/verdict.h"
 #include "core/report/text/blocks.h"
 #include "core/report/text/fit.h"
 #include "core/report/text/heap.h"
@@ -22,7 +23,7 @@ static void write_side(ms_sink *out, const char *name, const ms_snapshot *snapsh
 
 static void write_headline(const ms_report *report)
 {
-    const ms_totals *totals = &report->diff->totals;
+    MS_AUTO(ms_text_free) ms_text verdict = {0};
     ms_sink *out = report->out;
     if (report->call) {
         ms_sink_format(out, "%s #%" PRIu64 " ", report->call->kind, report->call->index);
@@ -32,18 +33,10 @@ static void write_headline(const ms_report *report)
         ms_sink_add(out, " -> ");
         write_side(out, report->diff->new_name, report->diff->new);
     }
-    if (!totals->compared)
-        ms_sink_add(out, ": nothing could be compared\n");
-    else if (!totals->changed)
-        ms_sink_format(out, ": no change in the %s compared\n", ms_size(totals->compared).text);
-    else if (!ms_diff_visible(report->diff) && !report->diff->blocks.allocated.count &&
-             !report->diff->blocks.freed.count)
-        ms_sink_format(out, ": only hidden changes in the %s compared\n",
-                       ms_size(totals->compared).text);
-    else
-        ms_sink_format(out, ": %s byte%s changed in %s run%s\n", ms_count(totals->changed).text,
-                       ms_plural(totals->changed), ms_count(totals->runs).text,
-                       ms_plural(totals->runs));
+    ms_diff_format_verdict(&verdict, report->diff);
+    ms_sink_add(out, ": ");
+    ms_sink_add_name(out, ms_text_string(&verdict));
+    ms_sink_add(out, "\n");
 }
 
 /* The warning about a malloc header is long, so each of its clauses gets a line. */
@@ -65,8 +58,12 @@ static void write_warnings(const ms_report *report)
     size_t shown = report->line_budget ? ms_min(count, WARNING_LIMIT) : count;
     for (size_t i = 0; i < shown; i++) {
         const ms_warning *warning = &report->diff->warnings.items[i];
+        /* A series would repeat it under every change. */
+        if (warning->code == MS_WARNING_NOT_FOLLOWED && report->call && report->diff->groups.count)
+            continue;
         ms_report_color(out, MS_YELLOW,
                         warning->code == MS_WARNING_NOTE ||
+                                warning->code == MS_WARNING_NOT_FOLLOWED ||
                                 warning->code == MS_WARNING_NO_BLOCK_BOUNDS ||
                                 warning->code == MS_WARNING_DIFFERENT_PROCESSES
                             ? "note: "

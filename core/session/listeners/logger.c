@@ -1,3 +1,4 @@
+#include "core/diff/verdict.h"
 #include "core/session/listeners/listeners.h"
 
 enum {
@@ -46,41 +47,52 @@ static void add_names(const ms_diff *diff, ms_text *out)
     }
 }
 
+/* The gaps have their own words in a summary. */
 static const ms_warning *first_warning(const ms_diff *diff)
 {
     MS_EACH (warning, &diff->warnings)
-        if (warning->code != MS_WARNING_NOTE && warning->code != MS_WARNING_NO_BLOCK_BOUNDS)
+        if (warning->code != MS_WARNING_NOTE && warning->code != MS_WARNING_NOT_COVERED &&
+            warning->code != MS_WARNING_NOT_FOLLOWED && warning->code != MS_WARNING_NO_BLOCK_BOUNDS)
             return warning;
     return NULL;
+}
+
+static void add_first_clause(ms_text *out, const char *sentence)
+{
+    ms_text_format(out, "%s%.*s", out->length ? "; " : "",
+                   (int)ms_min(strcspn(sentence, ";"), MS_LOG_NAME_LIMIT), sentence);
 }
 
 /* "4,096 B changed in y, out; 1 new NaN" */
 static void format_summary(const ms_interval *interval, ms_text *out)
 {
     const ms_diff *diff = interval->diff;
+    const ms_gap *doubt = ms_diff_first_doubt(diff);
+    ms_verdict verdict = ms_diff_verdict(diff);
     uint64_t changed = ms_diff_visible(diff);
     if (changed)
         ms_text_format(out, "%s changed", ms_size(changed).text);
-    else if (diff->groups.count)
+    else if (verdict == MS_VERDICT_DIFFERENT)
         ms_text_add(out, "memory was added or removed");
-    else
-        ms_text_add(out, diff->totals.compared ? "no change" : "nothing compared");
+    else if (diff->totals.compared)
+        ms_text_add(out, doubt ? "not fully compared" : "no change");
+    else if (doubt->cause != MS_GAP_DEVICE_NOT_READ) /* whose text says as much */
+        ms_text_add(out, "nothing compared");
     add_names(diff, out);
     if (interval->nans)
         ms_text_format(out, "; %s new NaN", ms_count(interval->nans).text);
     if (interval->infinities)
         ms_text_format(out, "; %s new Inf", ms_count(interval->infinities).text);
-    if (diff->totals.unreadable && diff->totals.compared)
-        ms_text_format(out, "; %s unreadable", ms_size(diff->totals.unreadable).text);
-
+    if (verdict == MS_VERDICT_SAME)
+        ms_diff_format_reservations(out, diff);
+    if (doubt && doubt->cause != MS_GAP_NOTHING_THERE) {
+        MS_AUTO(ms_text_free) ms_text text = {0};
+        ms_gap_format(&text, doubt);
+        add_first_clause(out, ms_text_string(&text));
+    }
     const ms_warning *warning = first_warning(diff);
-    if (!warning)
-        return;
-    /* The warning of a refused launch replaces "nothing compared", which it would repeat. */
-    if (interval->is_refused && !diff->totals.compared)
-        ms_text_truncate(out, 0);
-    ms_text_format(out, "%s%.*s", out->length ? "; " : "",
-                   (int)ms_min(strcspn(warning->text, ";"), MS_LOG_NAME_LIMIT), warning->text);
+    if (warning)
+        add_first_clause(out, warning->text);
 }
 
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
