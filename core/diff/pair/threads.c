@@ -28,9 +28,18 @@ const ms_thread *ms_paired_thread(const ms_diff *diff, const ms_thread *thread)
     return NULL;
 }
 
-static bool is_in_memory(const ms_local *local)
+/* The optimiser may say that a local "is" some global that holds its value. That is not its own. */
+static bool has_own_memory(const ms_snapshot *snapshot, const ms_frame *frame,
+                           const ms_local *local)
 {
-    return local->place == MS_LOCAL_IN_MEMORY && !local->is_static && local->type;
+    if (local->place != MS_LOCAL_IN_MEMORY || local->is_static || !local->type)
+        return false;
+    if (ms_range_has(frame->range, local->where) || !ms_snapshot_module_at(snapshot, local->where))
+        return true;
+    MS_EACH (thread, &snapshot->threads)
+        if (ms_range_has(ms_thread_live_stack(thread), local->where))
+            return true;
+    return false;
 }
 
 static ms_range range_of(const ms_local *local)
@@ -70,12 +79,14 @@ const ms_frame *ms_paired_frame(const ms_pairing *pairing, const ms_thread *thre
 static ms_error *pair_locals(ms_pairing *pairing, ms_change_kind kind, const ms_frame *own,
                              const ms_frame *other)
 {
+    const ms_snapshot *own_side = kind == MS_ADDED ? pairing->diff->new : pairing->diff->old;
+    const ms_snapshot *other_side = kind == MS_ADDED ? pairing->diff->old : pairing->diff->new;
     for (size_t i = 0; i < own->local_count; i++) {
         const ms_local *local = &own->locals[i];
-        if (!is_in_memory(local))
+        if (!has_own_memory(own_side, own, local))
             continue;
         const ms_local *partner = ms_local_counterpart(own, local, other);
-        if (!partner || !is_in_memory(partner))
+        if (!partner || !has_own_memory(other_side, other, partner))
             MS_TRY(ms_pair_lone(
                 pairing, kind, range_of(local),
                 &(ms_object){range_of(local), .name = local->name, .type = local->type},
