@@ -2,6 +2,7 @@
 #include "core/diff/counterparts.h"
 
 #include "core/diff/internal.h"
+#include "core/snapshot/local_names.h"
 
 static const ms_thread *same_thread(const ms_snapshot *old, const ms_thread *thread)
 {
@@ -63,9 +64,12 @@ const ms_frame *ms_diff_old_frame(const ms_diff *diff, const ms_thread *thread,
 ms_variable ms_diff_old_local(const ms_diff *diff, const ms_thread *thread, const ms_frame *frame,
                               const ms_local *local)
 {
-    const ms_local *old =
-        ms_local_counterpart(frame, local, ms_diff_old_frame(diff, thread, frame));
+    const ms_frame *old_frame = ms_diff_old_frame(diff, thread, frame);
+    const ms_local *old = ms_local_counterpart(frame, local, old_frame);
     if (!old || old->place == MS_LOCAL_UNAVAILABLE || !old->type)
+        return (ms_variable){0};
+    /* Its bare name led to an inner variable then. */
+    if (ms_local_named(frame, local->name) == local && ms_local_named(old_frame, old->name) != old)
         return (ms_variable){0};
     if (old->place == MS_LOCAL_VALUE)
         return (ms_variable){old->type, .value = old->where};

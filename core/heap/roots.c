@@ -5,6 +5,7 @@
 #include "core/alloc/allocator.h"
 #include "core/elf/declarations.h"
 #include "core/heap/internal.h"
+#include "core/snapshot/local_names.h"
 #include "core/snapshot/names.h"
 
 enum {
@@ -208,10 +209,10 @@ static ms_error *name_local(ms_graph *graph, ms_root *root)
     const ms_snapshot *snapshot = graph->snapshot;
     const ms_local *local = root->local;
     bool is_selected = root->frame == ms_snapshot_selected_frame(snapshot);
-    root->label = local->name;
-    if (!is_selected && root->frame->function &&
-        !(root->label =
-              ms_arena_format(&graph->arena, "%s::%s", root->frame->function, local->name)))
+    root->label = ms_local_name(root->frame, local, &graph->arena);
+    if (root->label && !is_selected && root->frame->function)
+        root->label = ms_arena_format(&graph->arena, "%s::%s", root->frame->function, root->label);
+    if (!root->label)
         return &ms_no_memory;
     /* LLDB cannot evaluate `function::name`, so an exact path has the bare name or none. */
     if (!strpbrk(local->name, ".[") && root->thread->id.number == snapshot->thread &&

@@ -1,6 +1,7 @@
 #include "core/snapshot/address_map.h"
 
 #include "core/base/hash.h"
+#include "core/snapshot/local_names.h"
 #include "core/snapshot/names.h"
 #include "core/snapshot/stacks.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     const ms_thread *thread;
     const ms_frame *frame;
     const ms_local *local;
+    const char *local_name;
     const ms_tls_block *block;
     const ms_loaded_module *module;
 } zone;
@@ -63,6 +65,8 @@ static ms_error *add_frame(ms_address_map *address_map, const ms_thread *thread,
             continue;
         base.range = (ms_range){local->where, local->where + local->type->size};
         base.local = local;
+        if (!(base.local_name = ms_local_name(frame, local, &address_map->arena)))
+            return &ms_no_memory;
         /* The optimiser may say that a local "is" some global or field that holds its value. */
         bool on_stack = ms_range_has(ms_thread_live_stack(thread), local->where) ||
                         ms_range_has(frame->range, local->where);
@@ -237,6 +241,6 @@ ms_error *ms_address_map_find(ms_address_map *address_map, uint64_t address, ms_
     const zone *found = find_zone(address_map, address, out);
     if (found && found->local)
         out->object = (ms_object){
-            .range = found->range, .name = found->local->name, .type = found->local->type};
+            .range = found->range, .name = found->local_name, .type = found->local->type};
     return found && out->module ? find_symbol(address_map, address, found->block, out) : NULL;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/elf/companions.h"
+#include "core/snapshot/local_names.h"
 
 enum {
     CHOICES_SHOWN = 6,
@@ -216,17 +217,9 @@ static ms_error *find_global(const ms_snapshot *snapshot, const ms_frame *frame,
     return chosen ? place_definition(snapshot, chosen, out) : report_tie(name, &found);
 }
 
-static const ms_local *local_named(const ms_frame *frame, const char *name)
-{
-    for (size_t i = 0; frame && i < frame->local_count; i++)
-        if (strcmp(frame->locals[i].name, name) == 0)
-            return &frame->locals[i];
-    return NULL;
-}
-
 ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out)
 {
-    const ms_local *local = local_named(frame, name);
+    const ms_local *local = ms_local_named(frame, name);
     if (!local)
         return not_found(name);
     if (local->place == MS_LOCAL_UNAVAILABLE || !local->type)
@@ -253,7 +246,7 @@ static ms_error *find_in_callers(const ms_snapshot *snapshot, const char *name, 
         /* A bare name means the user's own code, not the start-up code in libc that called it. */
         bool is_own = local != name || ms_snapshot_module_at(snapshot, frame->pc) ==
                                            ms_snapshot_executable(snapshot);
-        if (is_own && local_named(frame, local))
+        if (is_own && ms_local_named(frame, local))
             return ms_find_local(frame, local, out);
     }
     return not_found(name);
@@ -284,7 +277,7 @@ static ms_error *refuse_unplaced(const ms_snapshot *snapshot, const char *name)
 ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out)
 {
     const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
-    if (local_named(frame, name))
+    if (ms_local_named(frame, name))
         return ms_find_local(frame, name, out);
     MS_TRY(refuse_unplaced(snapshot, name));
     ms_error *error = find_global(snapshot, frame, name, out);
@@ -310,7 +303,7 @@ ms_error *ms_format_global(const ms_snapshot *snapshot, const ms_loaded_module *
     if (found.count && !(anywhere && anywhere->symbol == symbol)) {
         format_qualified(out, &(definition){loaded, symbol}, &found);
     } else {
-        bool is_hidden = here != anywhere || local_named(frame, symbol->name);
+        bool is_hidden = here != anywhere || ms_local_named(frame, symbol->name);
         ms_text_format(out, "%s%s", is_hidden ? "::" : "", symbol->name);
     }
     return ms_text_check(out);

@@ -248,7 +248,9 @@ class Judge:
         """Marking or leaving out every name would pass the other checks."""
         for part in self.changed_scalars():
             lineage, partners = part.lineage(), self.partners[part]
-            if (part.object.is_plain and all(p.object.is_plain for p in partners)
+            # A variable's bare name has no old value if it meant an inner variable in OLD.
+            was_hidden = "#" not in part.object.name and "#" in partners[0].object.name
+            if (part.object.is_plain and all(p.object.is_plain for p in partners) and not was_hidden
                     and not any(p.kind == "tail" or (p.kind in CONTAINERS and self.has_moved(p))
                                 for p in lineage)
                     and self.trusted.isdisjoint(p.key for p in lineage)):
