@@ -199,6 +199,7 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
     if (capture->is_local)
         MS_TRY(ms_ranges_add_difference(&holes, &ranges, &mapped));
     MS_TRY(add_mapped(snapshot, MS_EXECUTABLE, &code));
+    MS_TRY(ms_capture_note_shared_memory(capture, &ranges));
     ms_fill fill = {.space = is_bare ? capture->careful : capture->reader,
                     .ranges = &ranges,
                     .holes = &holes,

@@ -48,6 +48,7 @@ typedef struct ms_capture {
     bool is_local;         /* the pid is proven to be this very process, on this machine */
     uint64_t tid;          /* if it is: a thread by which to find it in /proc */
     bool is_direct;
+    bool has_unsound_frames; /* and a note says so */
     const char *reader_reason;
 } ms_capture;
 

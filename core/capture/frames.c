@@ -92,8 +92,9 @@ static ms_error *check_frame(frame_group *group, const ms_loaded_module *loaded,
 static ms_error *note_unsound(const frame_group *group)
 {
     ms_capture *capture = group->capture;
-    if (group->soundness == MS_FRAME_SOUND)
+    if (group->soundness == MS_FRAME_SOUND || capture->has_unsound_frames)
         return NULL;
+    capture->has_unsound_frames = true;
     return ms_snapshot_note(capture->snapshot,
                             "thread %u: no locals are named from frame #%zu outwards, since the "
                             "stack could not be unwound with certainty there",

@@ -5,6 +5,8 @@
 
 /* reader.c: proves the process local or not, finds its mappings, and chooses the readers. */
 ms_error *ms_capture_choose_reader(ms_capture *capture, const ms_thread_ids *threads);
+/* Before `ranges` are read: adds a hint if that may allocate much shared memory. */
+ms_error *ms_capture_note_shared_memory(ms_capture *capture, const ms_ranges *ranges);
 /* modules.c */
 ms_error *ms_capture_modules(ms_capture *capture);
 /* jit.c: adds to the modules. */

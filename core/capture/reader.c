@@ -1,6 +1,12 @@
 /* Choosing how to read a process, and keeping every reader out of the never-read ranges. */
+#include "core/base/number.h"
 #include "core/capture/internal.h"
 #include "core/linux/process.h"
+#include "core/linux/shared_memory.h"
+
+enum {
+    SHARED_WORTH_A_NOTE = 1 << 20,
+};
 
 typedef struct {
     ms_space space;
@@ -82,7 +88,8 @@ static ms_error *open_direct(ms_capture *capture, uint64_t tid, ms_space **out)
         if (ms_mapping_is_anonymous(mapping))
             MS_TRY(ms_ranges_add(&anonymous, mapping->range));
     MS_AUTO(ms_space_drop) ms_space *direct = NULL;
-    MS_TRY(ms_process_open(tid, snapshot->host.platform, &anonymous, capture->setup.work, &direct));
+    MS_TRY(ms_process_open(tid, snapshot->host.platform, &anonymous, &snapshot->mappings,
+                           capture->setup.work, &direct));
     ms_process_memo *memo = capture->setup.memo;
     bool is_proven =
         memo->has_agreed && memo->target_process_id == capture->setup.target->process_id;
@@ -113,6 +120,24 @@ static ms_error *try_direct(ms_capture *capture, const ms_thread_ids *threads, m
     ms_error *failure = ms_snapshot_set(capture->snapshot, &capture->reader_reason, error->message);
     ms_error_free(error);
     return failure;
+}
+
+ms_error *ms_capture_note_shared_memory(ms_capture *capture, const ms_ranges *ranges)
+{
+    ms_snapshot *snapshot = capture->snapshot;
+    uint64_t size = 0;
+    MS_EACH (mapping, &snapshot->mappings)
+        if (capture->is_local)
+            MS_TRY(ms_shared_memory_at_risk(capture->tid, mapping, ranges, capture->setup.work,
+                                            &size));
+    if (size < SHARED_WORTH_A_NOTE)
+        return NULL;
+    const char *hint = ms_arena_format(
+        &snapshot->arena,
+        "reading shared memory may have made the kernel allocate up to %s of it; to avoid that, "
+        "give the debugger CAP_SYS_ADMIN, or use 'memsnap set never-read'",
+        ms_size(size).text);
+    return hint ? MS_APPEND(&snapshot->hints, hint) : &ms_no_memory;
 }
 
 ms_error *ms_capture_choose_reader(ms_capture *capture, const ms_thread_ids *threads)

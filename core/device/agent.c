@@ -167,8 +167,8 @@ ms_error *ms_agent_open_reader(const ms_agent *agent, ms_target *target, ms_spac
     MS_AUTO(ms_space_drop) ms_space *direct = NULL;
     uint64_t magic = 0;
     if (agent->is_local && !agent->debugger_reader) {
-        MS_TRY(
-            ms_process_open(target->pid, target->memory->platform, &(ms_ranges){0}, NULL, &direct));
+        MS_TRY(ms_process_open(target->pid, target->memory->platform, &(ms_ranges){0},
+                               &(ms_mappings){0}, NULL, &direct));
         ms_space_read(direct, agent->address, &magic, sizeof magic);
     }
     *out = ms_space_retain(magic == MS_AGENT_MAGIC ? direct : target->memory);

@@ -11,6 +11,7 @@
 
 #include "core/base/file.h"
 #include "core/linux/pagemap.h"
+#include "core/linux/shared_memory.h"
 
 typedef struct {
     char text[48];
@@ -129,6 +130,8 @@ typedef struct {
     pid_t tid;
     int memory_fd;
     ms_ranges anonymous;
+    ms_mappings shared;
+    ms_arena names;
     ms_work *work;
 } process;
 
@@ -153,9 +156,12 @@ static ms_error *read_process(ms_space *space, uint64_t address, void *bytes, si
 static ms_error *find_zeros(ms_space *space, const ms_ranges *within, ms_ranges *out)
 {
     const process *p = (process *)space;
-    /* An absent page of a file or of shared memory is not zero, only not loaded. */
-    MS_AUTO(ms_array_free) ms_ranges candidates = {0}, touched = {0};
+    /* An absent page of a file or of shared memory is only not loaded, unless it is a hole. */
+    MS_AUTO(ms_array_free) ms_ranges candidates = {0}, holes = {0}, touched = {0};
     MS_TRY(ms_ranges_add_common(&candidates, within, &p->anonymous));
+    MS_EACH (mapping, &p->shared)
+        MS_TRY(ms_shared_memory_holes((uint64_t)p->tid, mapping, within, p->work, &holes));
+    MS_TRY(ms_ranges_unite(&candidates, &holes));
     if (ms_ranges_size(&candidates) < MS_PAGEMAP_WORTH_ASKING)
         return NULL;
     MS_AUTO(ms_close_fd) int fd = ms_process_open_file((uint64_t)p->tid, "pagemap");
@@ -170,11 +176,13 @@ static void destroy(ms_space *space)
     process *p = (process *)space;
     ms_close_fd(&p->memory_fd);
     ms_array_free(&p->anonymous);
+    ms_array_free(&p->shared);
+    ms_arena_free(&p->names);
     free(p);
 }
 
 ms_error *ms_process_open(uint64_t tid, ms_platform platform, const ms_ranges *anonymous,
-                          ms_work *work, ms_space **out)
+                          const ms_mappings *mappings, ms_work *work, ms_space **out)
 {
     static const ms_space_ops ops = {
         .read = read_process, .find_zeros = find_zeros, .destroy = destroy};
@@ -189,6 +197,13 @@ ms_error *ms_process_open(uint64_t tid, ms_platform platform, const ms_ranges *a
     if (p->memory_fd < 0)
         return ms_fail_errno("cannot open %s", path_of(tid, "mem").text);
     MS_TRY(ms_ranges_unite(&p->anonymous, anonymous));
+    MS_EACH (mapping, mappings) {
+        if (!ms_may_be_shared_memory(mapping))
+            continue;
+        ms_mapping copy = *mapping;
+        copy.name = ms_arena_string(&p->names, mapping->name);
+        MS_TRY(copy.name ? MS_APPEND(&p->shared, copy) : &ms_no_memory);
+    }
     *out = MS_TAKE(space);
     return NULL;
 }

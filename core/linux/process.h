@@ -18,9 +18,12 @@ bool ms_process_is_launched(uint64_t pid);
 
 /* These take any of its threads, since the first may have exited. */
 ms_error *ms_process_mappings(uint64_t tid, ms_arena *arena, ms_mappings *out);
-/* Pages of `anonymous` that were never touched are known to be zero. `work` is for that search. */
+/*
+ * Pages that were never touched are known to be zero in `anonymous`, and in those of `mappings`
+ * that are shared memory. `work` is for that search.
+ */
 ms_error *ms_process_open(uint64_t tid, ms_platform platform, const ms_ranges *anonymous,
-                          ms_work *work, ms_space **out);
+                          const ms_mappings *mappings, ms_work *work, ms_space **out);
 
 /* Opens /proc/TID/FILE for reading; -1 if it cannot. */
 int ms_process_open_file(uint64_t tid, const char *file);

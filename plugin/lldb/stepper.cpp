@@ -130,7 +130,8 @@ ms_error *describe_code(ms_target *target, uint64_t address, ms_arena *arena, ms
 
 } // namespace
 
-ms_stepper stepper_table = {
-    waits, move, report_stops, stop_id, add_watchpoint, remove_watchpoint, describe_code, watch_hazard};
+ms_stepper stepper_table = {waits,         move,           report_stops,
+                            stop_id,       add_watchpoint, remove_watchpoint,
+                            describe_code, watch_hazard};
 
 } // namespace memsnap

@@ -54,24 +54,24 @@ void release_if_attached(const lldb::SBTarget &target)
         release(target);
 }
 
-void before_detach(lldb::SBDebugger debugger, const char ** /*argv*/)
+void before_detach(lldb::SBDebugger &debugger, const char ** /*argv*/)
 {
     release(current_target(debugger));
 }
 
-void before_new_process(lldb::SBDebugger debugger, const char ** /*argv*/)
+void before_new_process(lldb::SBDebugger &debugger, const char ** /*argv*/)
 {
     release_if_attached(current_target(debugger));
 }
 
-void before_exit(lldb::SBDebugger debugger, const char ** /*argv*/)
+void before_exit(lldb::SBDebugger &debugger, const char ** /*argv*/)
 {
     for (uint32_t i = 0; i < debugger.GetNumTargets(); i++)
         release_if_attached(debugger.GetTargetAtIndex(i));
 }
 
 /* `argv` is "target", "delete", and then numbers of targets, or options such as --all. */
-void before_target_delete(lldb::SBDebugger debugger, const char **argv)
+void before_target_delete(lldb::SBDebugger &debugger, const char **argv)
 {
     if (!argv[2])
         release_if_attached(debugger.GetSelectedTarget());
@@ -85,14 +85,15 @@ void before_target_delete(lldb::SBDebugger debugger, const char **argv)
     }
 }
 
-using Hook = void(lldb::SBDebugger, const char **);
+using Hook = void(lldb::SBDebugger &, const char **);
 
 /* The baton is the debugger's id. Returning false lets the command itself run. */
 template <Hook hook> bool run_hook(void *baton, const char **argv)
 {
     ms_error_free(guarded([&]() -> ms_error * {
         const auto id = static_cast<int>(reinterpret_cast<intptr_t>(baton));
-        hook(lldb::SBDebugger::FindDebuggerWithID(id), argv);
+        lldb::SBDebugger debugger = lldb::SBDebugger::FindDebuggerWithID(id);
+        hook(debugger, argv);
         return nullptr;
     }));
     return false;
@@ -119,7 +120,7 @@ void hook_detaching(lldb::SBDebugger debugger)
     commands.SetCommandOverrideCallback("process launch", run_hook<before_new_process>, baton);
     commands.SetCommandOverrideCallback("process attach", run_hook<before_new_process>, baton);
     commands.SetCommandOverrideCallback("target delete", run_hook<before_target_delete>, baton);
-    /* `quit` comes second, since the user may yet say no to it, and a batch ends without it. */
+    /* Hooking `quit` is second best: the user may yet say no, and a batch ends without it. */
     if (destroy_hook())
         destroy_hook()(&debugger, on_destroy, baton);
     else

@@ -51,8 +51,8 @@ def test_arm64_frames_behind_code_with_no_cfi(tmp_path):
         resource.setrlimit(resource.RLIMIT_CORE, (8 << 20, 8 << 20))
 
     for value in "17":
-        subprocess.run(["qemu-aarch64", "-s", "256k", "-L", "/usr/aarch64-linux-gnu", program, value],
-                       cwd=tmp_path, preexec_fn=limit_cores, capture_output=True)
+        subprocess.run(["qemu-aarch64", "-s", "256k", "-L", "/usr/aarch64-linux-gnu", program,
+                        value], cwd=tmp_path, preexec_fn=limit_cores, capture_output=True)
         next(tmp_path.glob("qemu_*.core")).rename(tmp_path / value)
         for own_core in tmp_path.glob("core*"):
             own_core.unlink()
