@@ -81,8 +81,8 @@ const ms_command ms_command_check = {
     .details =
         "Runs the program to its end under a debugger, and compares the whole process around\n"
         "each call. Exit status: 0 if every call changed only what is allowed, 1 if one changed\n"
-        "more, 2 if it could not tell: no call, a crash, a bad --allow or unreadable "
-        "memory.\n\n" MS_WHAT_HELP "\nExamples:\n"
+        "more, 2 if it could not tell: no call, a crash, a bad --allow, or memory not "
+        "covered.\n\n" MS_WHAT_HELP "\nExamples:\n"
         "  memsnap check --function adler32 -- ./test_zlib\n"
         "  memsnap check --function scale --allow v@n --allow stats -- ./solver input.txt\n",
     .options = {options},

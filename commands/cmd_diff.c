@@ -156,8 +156,8 @@ const ms_command ms_command_diff = {
     .summary = "Compare two snapshot files, ELF cores or raw dumps",
     .details =
         "FILE:NAME picks one snapshot of several. A file that holds two needs no NEW.\n"
-        "Exit status: 0 if they are the same, 1 if they differ, 2 for trouble. No change in\n"
-        "what both hold, while one holds more than the other, is 2.\n\n"
+        "Exit status: 0 if they are the same, 1 if they differ, 2 for trouble. If no change is\n"
+        "found but something that was asked for was not compared, it is 2.\n\n"
         "Examples:\n"
         "  memsnap diff good.msnap bad.msnap -- config\n"
         "  memsnap diff core.1 core.2 --exe ./server\n"
