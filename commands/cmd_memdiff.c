@@ -2,6 +2,7 @@
 #include "commands/shared_options.h"
 #include "core/diff/verdict.h"
 #include "core/select/saved.h"
+#include "core/select/stale.h"
 #include "core/session/comparison.h"
 #include "core/session/take.h"
 
@@ -84,10 +85,12 @@ static ms_error *prepare_live(memdiff *m)
     MS_TRY(ms_take_select(m->op, &m->capture, &m->what, &comparison->only));
     ms_scope scope = ms_capture_scope(&m->capture);
     MS_TRY(ms_comparison_ignore(comparison, m->op, &m->view, &scope, m->old, m->new));
-    if (old->process_id == live->process_id)
-        return ms_take_reread(m->op, &m->capture, old,
+    if (old->process_id == live->process_id) {
+        MS_TRY(ms_take_reread(m->op, &m->capture, old,
                               comparison->is_narrowed && !m->update ? &comparison->only : NULL,
-                              !m->update);
+                              !m->update));
+        return ms_rename_stale_objects(live, &scope);
+    }
     MS_AUTO(ms_selection_free) ms_selection again = {0};
     MS_TRY(ms_selection_carry_over(old, &scope, &again));
     MS_TRY(ms_snapshot_set(live, &live->what, old->what));

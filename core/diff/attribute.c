@@ -118,6 +118,7 @@ static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address,
         out->is_selected = true;
         ms_diff_check_selected(selected, address, out);
     }
+    out->is_fresh |= out->heap.is_fresh || out->is_new_frame;
     ms_pairing_classify(space->pairing, address, out);
     if (is_ignored)
         out->class = MS_CLASS_IGNORED;
@@ -133,6 +134,7 @@ static ms_error *name_on_heap(ms_diff *diff, ms_group *group)
         rest.start = ms_delta_next_run(&group->space->delta, rest).end;
     group->hints.is_brief = ms_delta_next(&group->space->delta, rest) == rest.end;
     MS_TRY(ms_heap_name(diff, group));
+    MS_TRY(ms_diff_check_renamed(diff, group));
     bool is_object = group->heap.kind == MS_HEAP_OBJECT || group->heap.kind == MS_HEAP_FREE_OBJECT;
     group->hints.is_brief |= is_object && !ms_group_is_aggregate(group);
     return NULL;

@@ -23,6 +23,18 @@ static void free_walker(walker *w)
     ms_path_free(&w->path);
 }
 
+static bool enters_new_alternative(const ms_group *group, uint64_t address)
+{
+    ms_memory_space old = ms_memory_as_space(group->space->old);
+    ms_memory_space new = ms_memory_as_space(group->space->new);
+    ms_part part = ms_object_part(&group->place.object), inner, same;
+    for (; ms_value_part_at(&part, &new.space, address, &inner); part = inner)
+        if (ms_value_is_sound_variant(&part, &new.space) &&
+            !ms_value_look_through(&part, &new.space, &old.space, &same))
+            return true;
+    return false;
+}
+
 ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor *visitor)
 {
     const ms_object *object = &change.group->place.object;
@@ -32,6 +44,7 @@ ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor 
         uint64_t rest = ms_path_to_field(&path, &new.space, change.range.start);
         if (rest || !object->type)
             ms_path_push(&path, (ms_step){MS_STEP_BYTES, NULL, rest});
+        change.is_fresh = object->type && enters_new_alternative(change.group, change.range.start);
     }
     if (path.failed)
         return &ms_no_memory;

@@ -14,8 +14,7 @@ typedef struct ms_change {
         *type; /* a scalar, text, a union, or what core/value knows; null for plain bytes */
     const ms_path *path; /* from the group's object; it may have no name */
     bool is_anonymous;   /* a union without a name: `path` is that of its first member */
-    bool is_guess;       /* its name rests on a guess, such as a length from the block's size */
-    bool is_fresh; /* its path did not lead here in OLD, so the old bytes were not its value */
+    bool is_fresh;       /* its path enters an alternative that the variant did not hold in OLD */
     bool is_padding;
     bool is_foreign; /* in a gap of a type that may be only the start of the real one: unnamed */
     const char *padding_after; /* the member before it, if there is one */
@@ -32,6 +31,9 @@ bool ms_change_values(const ms_change *change, ms_values *out);
 
 /* Adds the change's other path, if two pointers disagree about the type of its block. */
 ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_short, ms_text *out);
+
+/* For a fresh change: adds the name that its bytes had on the old side, if they had one. */
+ms_error *ms_diff_name_former(ms_diff *diff, const ms_change *change, ms_text *out);
 
 /* An array of numbers with a change in it, offered before its elements. */
 typedef struct ms_changed_array {

@@ -138,6 +138,7 @@ typedef struct ms_heap_place {
 typedef struct ms_layout_hints {
     bool is_brief;            /* it has so few changes that it needs no heading */
     bool is_repeat;           /* several of its type come before it */
+    bool is_renamed;          /* its name is fresh, but the old side had the object under another */
     bool is_in_container_row; /* its container's row already reports the change */
 } ms_layout_hints;
 

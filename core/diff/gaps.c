@@ -3,6 +3,8 @@
  * that are missing, and the snapshots' gaps only explain them: so a cause that nobody recorded
  * costs its explanation, and never the doubt.
  */
+#include <inttypes.h>
+
 #include "core/diff/internal.h"
 #include "core/select/region.h"
 
@@ -82,6 +84,28 @@ static ms_error *check_old_regions(ms_diff *diff)
                             "'%s' does not hold all of those regions; 'memsnap show' lists what "
                             "it holds",
                             diff->old_name);
+}
+
+/* In one process bytes are compared by address, so what a WHAT named before is left out. */
+static ms_error *check_moved_whats(ms_diff *diff)
+{
+    const ms_diff_space *host = diff->spaces.items;
+    if (ms_diff_is_paired(diff))
+        return NULL;
+    MS_EACH (object, &host->selected[0]) {
+        ms_range old = ms_diff_selected_in_old(host, object);
+        if (!ms_range_size(old) || old.start == object->range.start)
+            continue;
+        MS_AUTO(ms_text_free) ms_text word = {0};
+        ms_object_format(&word, object);
+        MS_TRY(ms_text_check(&word));
+        MS_TRY(ms_gaps_add_text(&diff->gaps, MS_GAP_OTHER_OBJECT, 0,
+                                "'%s' was at 0x%" PRIx64 " in '%s' and is at 0x%" PRIx64
+                                " now; only the memory there is compared",
+                                ms_text_string(&word), old.start, diff->old_name,
+                                object->range.start));
+    }
+    return NULL;
 }
 
 /* Keeps only what is unmapped, or is a guard page that nothing may touch. */
@@ -234,6 +258,7 @@ ms_error *ms_diff_find_gaps(ms_diff *diff)
     MS_TRY(check_thread_locals(diff, diff->old));
     MS_TRY(check_thread_locals(diff, diff->new));
     MS_TRY(check_old_regions(diff));
+    MS_TRY(check_moved_whats(diff));
     MS_TRY(add_lost_in_old_process(diff));
     MS_EACH (space, &diff->spaces)
         MS_TRY(add_missing(diff, space));

@@ -52,6 +52,8 @@ ms_error *ms_diff_create_heap(ms_diff *diff);
 void ms_diff_free_heap(ms_diff *diff);
 /* heap/damage.c */
 ms_error *ms_diff_warn_of_heap(ms_diff *diff);
+/* former_names.c: sets `is_renamed` in a group that has its name. */
+ms_error *ms_diff_check_renamed(ms_diff *diff, ms_group *group);
 /* heap/place.c: narrows a host group to one object, one block or the allocator's own bytes. */
 ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group);
 /* heap/blocks.c: adds groups for the blocks that were allocated and freed. */

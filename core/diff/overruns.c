@@ -222,8 +222,8 @@ ms_error *ms_diff_warn_of_overruns(ms_diff *diff)
         return NULL;
     MS_EACH (group, &diff->groups) {
         const ms_object *object = &group->place.object;
-        if (group->kind != MS_MODIFIED || group->class >= MS_CLASS_OTHER || group->is_new_frame ||
-            group->class == MS_CLASS_DEVICE || group->heap.is_fresh ||
+        if (group->kind != MS_MODIFIED || group->class >= MS_CLASS_OTHER ||
+            group->class == MS_CLASS_DEVICE || group->is_fresh || group->is_guess ||
             ms_group_is_in_free_block(group) || !object->name || !object->type || !self.left ||
             (ms_type_innermost(object->type)->kind != MS_TYPE_STRUCT &&
              !ms_type_is_text(object->type)))

@@ -34,7 +34,7 @@ static void free_old_container(old_container *old)
 static void open_old(old_container *old, const ms_pointer_site *site)
 {
     ms_graph *graph = old->graph;
-    uint64_t address = ms_graph_old_address(graph, site->node, site->address);
+    uint64_t address = ms_graph_old_site(graph, site);
     old->exists = address && ms_cursor_open(&old->first, site->layout->value,
                                             &graph->old_memory.space, address);
     old->cursor = old->first;
@@ -160,7 +160,7 @@ static ms_error *follow_use_count(ms_graph *graph, const ms_pointer_site *site)
     MS_TRY(ms_types_builtin(ms_module_set_types(graph->snapshot->module_set), "int",
                             graph->snapshot->host.platform, &type));
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
-    uint64_t old = ms_graph_old_address(graph, site->node, site->address);
+    uint64_t old = ms_graph_old_site(graph, site);
     old = old ? ms_value_count_address(value, &graph->old_memory.space, old) : 0;
     return add_owned(graph, ms_record_from(graph, site, MS_EDGE_USE_COUNT, address, layout), 1,
                      ms_graph_old_room(graph, old), &added);

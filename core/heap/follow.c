@@ -127,7 +127,7 @@ static ms_error *add_object(ms_graph *graph, const ms_pointer_site *site, ms_rec
          !ms_graph_looks_like(graph, layout, record->address, false)))
         record->edge = MS_EDGE_VIA;
     if (record->edge == MS_EDGE_POINTER && !site->is_single)
-        MS_TRY(ms_graph_extend(graph, site, room, record));
+        MS_TRY(ms_graph_extend(graph, site, room, record, &old));
     if (record->edge == MS_EDGE_POINTER)
         count_repeats(graph, record);
     if (record->edge == MS_EDGE_VIA && !block)

@@ -158,7 +158,8 @@ typedef struct ms_pointer_site {
     const ms_layout *owner; /* the struct that it is a member of; null if there is none */
     uint64_t owner_address;
     const ms_slot *slot; /* the owner's */
-    bool is_single;      /* a smart pointer to one object */
+    bool is_new;    /* it lies in an alternative that its variant did not hold on the old side */
+    bool is_single; /* a smart pointer to one object */
 } ms_pointer_site;
 
 /* A record for what is reached from the site. */
@@ -215,6 +216,7 @@ ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site
 ms_range ms_graph_old_range(const ms_graph *graph, ms_node_id id);
 /* Where the path to `address`, within a node, led. */
 uint64_t ms_graph_old_address(const ms_graph *graph, ms_node_id id, uint64_t address);
+uint64_t ms_graph_old_site(const ms_graph *graph, const ms_pointer_site *site);
 /* What the pointer held there. */
 uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site);
 /* From an old address to the end of its block. Empty unless the program held that memory. */
@@ -223,9 +225,10 @@ ms_range ms_graph_old_room(const ms_graph *graph, uint64_t address);
 ms_error *ms_graph_set_old(ms_graph *graph, ms_node_id id, ms_range old);
 
 /* lengths.c */
-/* Makes `record` an array if its pointer may be to one, and says how much of that is a guess. */
+/* Makes `record` an array if its pointer may be to one, and says how much of that is a guess.
+ * Shortens `old` if its length field said less on the old side. */
 ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms_target_room *room,
-                          ms_record *record);
+                          ms_record *record, ms_range *old);
 /* The same for the flexible member of `owner`. Leaves the count 0 if nothing lies there. */
 void ms_graph_extend_tail(ms_graph *graph, const ms_record *owner, const ms_block *block,
                           ms_record *tail);

@@ -46,6 +46,7 @@ typedef struct {
     uint64_t used;     /* how many elements a field or an end pointer says there are */
     ms_count_relation used_relation; /* MS_COUNT_OF_OTHER while nothing says */
     bool has_capacity;               /* `filling` is the room, which need not all be in use */
+    const ms_member *field;          /* that `filling` was read from, or null */
 } length_search;
 
 static bool fills(const length_search *self, uint64_t length)
@@ -90,10 +91,13 @@ static void try_fields(length_search *self, const ms_length_field *fields, uint3
         if (!ms_memory_read_unsigned(&self->graph->snapshot->host, owner + field->member->offset,
                                      field->member->type->size, &length))
             continue;
+        uint64_t best = self->filling;
         try_filling(self, length, field->kind,
                     field->relation == MS_COUNT_OF_THIS ||
                         (field->relation == MS_COUNT_OF_ANY && !could_be_single) ||
                         self->is_only_one);
+        if (self->filling != best)
+            self->field = field->member;
         if (field->kind != MS_COUNTS_ROOM)
             try_used(self, length, field->relation);
     }
@@ -318,8 +322,22 @@ static void weigh_single(const length_search *self, ms_record *record)
         record->is_guess || (is_pointer && (self->used_relation ? !self->used : !is_start));
 }
 
+/* A block that was resized in place may have had room to spare, which was no element. */
+static void clip_to_old_length(const length_search *self, const ms_pointer_site *site,
+                               ms_range *old)
+{
+    uint64_t address = ms_graph_old_site(self->graph, site), length;
+    if (address &&
+        ms_memory_read_unsigned(self->graph->old_memory.memory,
+                                address - (site->address - site->owner_address) +
+                                    self->field->offset,
+                                self->field->type->size, &length) &&
+        length < ms_range_size(*old) / self->element->size)
+        old->end = old->start + length * self->element->size;
+}
+
 ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms_target_room *room,
-                          ms_record *record)
+                          ms_record *record, ms_range *old)
 {
     ms_layout *element = ms_record_layout(graph, record);
     const ms_type *type = element->type;
@@ -348,6 +366,8 @@ ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms
         uint64_t size = is_slice(&self) ? self.used : string_size(graph, self.start, room->size);
         set_length(record, MS_LENGTH_BLOCK, size, 1);
     }
+    if (record->count > 1 && self.field)
+        clip_to_old_length(&self, site, old);
     if (record->count > 1)
         record->edge = MS_EDGE_ARRAY;
     else

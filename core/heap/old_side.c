@@ -43,12 +43,17 @@ uint64_t ms_graph_old_address(const ms_graph *graph, ms_node_id id, uint64_t add
     return offset < ms_range_size(old) ? old.start + offset : 0;
 }
 
+uint64_t ms_graph_old_site(const ms_graph *graph, const ms_pointer_site *site)
+{
+    return site->is_new ? 0 : ms_graph_old_address(graph, site->node, site->address);
+}
+
 uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site)
 {
     const ms_record *record = &graph->records.items[site->node];
     if (record->edge == MS_EDGE_ROOT && !graph->roots.items[record->ordinal].old.has_address)
         return graph->roots.items[record->ordinal].old.value;
-    uint64_t address = ms_graph_old_address(graph, site->node, site->address), value;
+    uint64_t address = ms_graph_old_site(graph, site), value;
     return address && ms_memory_read_pointer(graph->old_memory.memory, address, &value) ? value : 0;
 }
 

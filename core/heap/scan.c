@@ -30,6 +30,16 @@ static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_pointe
     return NULL;
 }
 
+static bool is_new_alternative(ms_graph *graph, const ms_pointer_site *site, uint64_t tag)
+{
+    const ms_value_type *value = site->layout->value;
+    uint64_t address = ms_graph_old_site(graph, site);
+    ms_contents old;
+    return !address ||
+           (value->kind == MS_VALUE_VARIANT &&
+            !(ms_value_contents(value, &graph->old_memory.space, address, &old) && old.tag == tag));
+}
+
 static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner,
                                 const ms_pointer_site *site)
 {
@@ -39,6 +49,7 @@ static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner,
         contents.part.type) {
         ms_pointer_site inner = {.node = site->node,
                                  .address = contents.part.address,
+                                 .is_new = is_new_alternative(graph, site, contents.tag),
                                  .is_single =
                                      value->kind == MS_VALUE_POINTER && !value->owns_array};
         MS_TRY(value->element ? ms_layout_target(&graph->layouts, site->layout, &inner.layout)
@@ -62,7 +73,8 @@ static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_p
         return scan_container(graph, scanner, site);
     for (const ms_slot *slot = layout->slots; slot < layout->slots + layout->slot_count; slot++) {
         ms_pointer_site inner = {
-            site->node, site->address + slot->offset, slot->layout, layout, site->address, slot};
+            site->node,  site->address + slot->offset, slot->layout, layout, site->address, slot,
+            site->is_new};
         MS_TRY(scan_many(graph, scanner, inner, slot->count));
     }
     return NULL;

@@ -18,15 +18,15 @@ const char *ms_change_type_name(const ms_change *change)
 
 ms_marks ms_group_marks(const ms_group *group)
 {
-    bool is_fresh = group->is_fresh || group->heap.is_fresh || group->is_new_frame;
-    return (ms_marks){group->is_guess, is_fresh && group->kind == MS_MODIFIED,
+    return (ms_marks){group->is_guess, group->is_fresh && group->kind == MS_MODIFIED,
                       group->is_paired_by_place};
 }
 
 ms_marks ms_change_marks(const ms_change *change)
 {
     ms_marks marks = ms_group_marks(change->group);
-    ms_marks_add(&marks, (ms_marks){change->is_guess, change->is_fresh});
+    marks.is_fresh |= change->is_fresh;
+    marks.is_guess &= change->range.end > change->group->known_end;
     return marks;
 }
 

@@ -8,7 +8,7 @@ const char *ms_kind_name(ms_change_kind kind);
 /* Null unless it has a type. */
 const char *ms_change_type_name(const ms_change *change);
 
-/* What every format marks: see `is_guess` and `is_fresh` in ms_change. */
+/* What every format marks: see `is_guess` and `is_fresh` in ms_group. */
 typedef struct ms_marks {
     bool is_guess, is_fresh, is_paired_by_place;
 } ms_marks;

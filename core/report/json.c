@@ -228,7 +228,9 @@ static ms_error *write_names(writer *w, const ms_change *change)
                        : heap->via                            ? heap->via
                                                               : "");
     MS_TRY(take_text(&w->json, "via", &text, false));
-    MS_AUTO(ms_text_free) ms_text rival = {0};
+    MS_AUTO(ms_text_free) ms_text rival = {0}, former = {0};
+    MS_TRY(ms_diff_name_former(w->report->diff, change, &former));
+    MS_TRY(take_text(&w->json, "old_label", &former, false));
     MS_TRY(ms_diff_name_rival(w->report->diff, change, false, &rival));
     return take_text(&w->json, "also", &rival, false);
 }

@@ -113,6 +113,10 @@ ms_error *ms_write_address(ms_sink *out, const ms_address_info *info, ms_space *
             line(out, "owner", "%s", object->name);
         else
             MS_TRY(write_object(out, info->snapshot->host.platform, memory, object, info->address));
+        if (info->owners[i].is_guess)
+            line(out, "note", "that name is a guess: %s",
+                 info->owner_count > 1 ? "two types point here"
+                                       : "no length or type says that it reaches this far");
     }
     for (const char *at = ms_text_string(&info->referrers); *at;) {
         size_t length = strcspn(at, "\n");

@@ -43,6 +43,7 @@ static const struct {
                               .is_for_information = true},
     [MS_GAP_NOT_FOLLOWED] = {"not-followed", "what pointers lead to", .is_for_information = true},
     [MS_GAP_NOTHING_THERE] = {"nothing-there", "anything"},
+    [MS_GAP_OTHER_OBJECT] = {"other-object", "what it named before"},
 };
 
 void ms_gaps_free(ms_gaps *gaps)

@@ -30,6 +30,7 @@ typedef enum {
     MS_GAP_PAST_FILE_END, /* mapped, but with nothing behind it at either stop */
     MS_GAP_NOT_FOLLOWED,
     MS_GAP_NOTHING_THERE,
+    MS_GAP_OTHER_OBJECT, /* a WHAT led elsewhere on the old side */
     MS_GAP_CAUSE_COUNT,
 } ms_gap_cause;
 

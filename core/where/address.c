@@ -43,6 +43,7 @@ static ms_error *add_owner(ms_address_info *info, ms_node_id id)
     ms_node node;
     MS_TRY(ms_graph_node(info->graph, id, &node));
     MS_TRY(ms_graph_object(info->graph, id, MS_PATH_SHORT, &owner->name, &owner->object));
+    owner->is_guess = info->address >= node.known_end;
     owner->is_storage =
         node.kind == MS_NODE_STORAGE || !ms_range_has(owner->object.range, info->address);
     return NULL;

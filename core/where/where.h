@@ -11,6 +11,7 @@
 /* An object that has the address. */
 typedef struct ms_address_owner {
     ms_object object;
+    bool is_guess;
     bool is_storage; /* the address is in the links or storage of this container */
     ms_text name;    /* holds `object.name`, for one on the heap */
 } ms_address_owner;

@@ -9,9 +9,28 @@ static ms_error *name_characters(ms_diff *diff, ms_group *group, ms_object *obje
     ms_types *types = ms_module_set_types(diff->new->module_set);
     MS_TRY(ms_types_builtin(types, "char", diff->new->host.platform, &object->type));
     MS_TRY(ms_types_array_of(types, object->type, ms_range_size(object->range), &object->type));
-    object->is_slice = group->hints.is_in_container_row;
+    object->is_slice = group->hints.is_in_container_row || diff->options.raw;
     object->form = object->is_slice ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
     return NULL;
+}
+
+/* Text that is longer than its partner in the other process is named as two stretches. */
+static ms_error *clip_text(ms_diff *diff, const ms_group *group, const ms_node *node,
+                           ms_object *object)
+{
+    uint64_t end = node->start + ms_range_size(node->old);
+    if (!ms_diff_is_paired(diff) || group->kind != MS_MODIFIED || !ms_type_is_text(object->type) ||
+        object->form == MS_NAME_OF_POINTER || end <= object->range.start ||
+        end >= object->range.end)
+        return NULL;
+    ms_range part = group->range.start < end ? (ms_range){object->range.start, end}
+                                             : (ms_range){end, object->range.end};
+    object->first_index += part.start - object->range.start;
+    object->is_slice |= object->form == MS_NAME_OF_OBJECT || object->first_index;
+    object->form = MS_NAME_OF_ELEMENTS;
+    object->range = part;
+    return ms_types_array_of(ms_module_set_types(diff->new->module_set), object->type->element,
+                             ms_range_size(part), &object->type);
 }
 
 ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
@@ -28,15 +47,17 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
         MS_TRY(ms_graph_object(graph, id, MS_PATH_EXACT, &names[0], &group->place.object));
         MS_TRY(ms_graph_object(graph, id, MS_PATH_SHORT, &names[1], &own->label));
         MS_TRY(ms_graph_frame(graph, id, &own->frame));
-        if (group->kind != MS_MODIFIED) {
-            ms_node node;
-            MS_TRY(ms_graph_node(graph, id, &node));
+        ms_node node;
+        MS_TRY(ms_graph_node(graph, id, &node));
+        if (group->kind != MS_MODIFIED)
             group->is_guess = node.known_end < node.range.end;
+        ms_object *objects[] = {&group->place.object, &own->label};
+        for (size_t i = 0; i < MS_COUNT(objects); i++) {
+            if (!objects[i]->type)
+                MS_TRY(name_characters(diff, group, objects[i]));
+            MS_TRY(clip_text(diff, group, &node, objects[i]));
         }
-        if (group->place.object.type)
-            return NULL;
-        MS_TRY(name_characters(diff, group, &group->place.object));
-        return name_characters(diff, group, &own->label);
+        return NULL;
     }
     ms_object pointer;
     MS_TRY(ms_graph_source(graph, id, MS_PATH_SHORT, &names[2], &pointer));

@@ -57,8 +57,9 @@ bool ms_group_has_own_heading(const ms_group *group)
 bool ms_group_is_new_object(const ms_group *group)
 {
     const ms_object *object = &group->place.object;
-    return ms_group_marks(group).is_fresh && object->name && object->type &&
-           group->range.start <= object->range.start && object->range.end <= group->range.end;
+    return ms_group_marks(group).is_fresh && !group->hints.is_renamed && object->name &&
+           object->type && group->range.start <= object->range.start &&
+           object->range.end <= group->range.end;
 }
 
 uint64_t ms_group_origin(const ms_group *group)

@@ -165,9 +165,9 @@ static ms_error *format_untyped(ms_diff *diff, const ms_change *change, ms_chang
 static ms_error *format_scalars(ms_diff *diff, const ms_values *values, ms_change_text *out)
 {
     MS_TRY(format_scalar(diff, false, &values->new, &out->new));
+    MS_TRY(format_scalar(diff, true, &values->old, &out->old));
     if (out->marks.is_fresh)
         return NULL;
-    MS_TRY(format_scalar(diff, true, &values->old, &out->old));
     /* Two NaNs, or padding inside a long double. */
     if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) == 0)
         ms_text_add(&out->note, "its bits differ; --raw shows them");
@@ -188,6 +188,22 @@ ms_error *ms_format_new_value(ms_diff *diff, const ms_group *group, size_t width
     return ms_text_check(out);
 }
 
+/* The old bytes of a fresh name are still the old value of the name that they had then. */
+static ms_error *note_former_name(ms_diff *diff, const ms_change *change, ms_change_text *out)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    if (!out->old.length || !change->type)
+        return NULL;
+    MS_TRY(ms_diff_name_former(diff, change, &name));
+    if (!name.length && (!change->group->is_selected || ms_diff_is_paired(diff)))
+        return NULL;
+    ms_text_format(&out->note, "%s%s %s%s", out->note.length ? "; " : "",
+                   name.length ? "was" : "that memory held", ms_text_string(&out->old),
+                   name.length ? " as " : "");
+    ms_text_add_name(&out->note, ms_text_string(&name));
+    return NULL;
+}
+
 ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_text *out)
 {
     out->range = change->range;
@@ -206,8 +222,10 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
     } else {
         MS_TRY(format_untyped(diff, change, out));
     }
-    if (out->marks.is_fresh)
+    if (out->marks.is_fresh) {
+        MS_TRY(note_former_name(diff, change, out));
         ms_text_truncate(&out->old, 0);
+    }
     bool failed = out->part.failed || out->old.failed || out->new.failed || out->note.failed;
     return failed ? &ms_no_memory : NULL;
 }
