@@ -27,9 +27,21 @@ struct ms_calls {
     uint64_t process_id;
     ms_breakpoint entry, exits, frees;
     bool watches_exits, watches_frees;
-    ms_sites sites;              /* return addresses and bodies */
+    bool frees_between_calls; /* so disabling that breakpoint after each is cheaper than a stop */
+    ms_sites sites;           /* return addresses and bodies */
     MS_ARRAY(ms_open_call) open; /* oldest first */
 };
+
+/* Returns whether a free would now be seen. */
+static bool watch_frees(ms_calls *calls, ms_target *target, bool wanted)
+{
+    if (!calls->frees)
+        return false;
+    if (calls->watches_frees != wanted)
+        target->control->enable_breakpoint(target, calls->frees, wanted);
+    calls->watches_frees = wanted;
+    return wanted && target->control->count_locations(target, calls->frees) > 0;
+}
 
 static bool end_call(ms_calls *calls, ms_target *target, const ms_hit *hit, size_t index,
                      ms_call_ending ending)
@@ -40,6 +52,8 @@ static bool end_call(ms_calls *calls, ms_target *target, const ms_hit *hit, size
     ms_sites_release(&calls->sites, target, call.entry.return_address);
     if (call.body)
         ms_sites_release(&calls->sites, target, call.body);
+    if (hit && !calls->open.count && calls->frees_between_calls)
+        watch_frees(calls, target, false);
     return calls->watcher.end(calls->watcher.context, hit, &call, ending);
 }
 
@@ -83,23 +97,13 @@ static void watch_exits(ms_calls *calls, ms_target *target, bool wanted)
     calls->watches_exits = wanted;
 }
 
-/* Returns whether a free would now be seen. */
-static bool watch_frees(ms_calls *calls, ms_target *target, bool wanted)
-{
-    if (!calls->frees)
-        return false;
-    if (calls->watches_frees != wanted)
-        target->control->enable_breakpoint(target, calls->frees, wanted);
-    calls->watches_frees = wanted;
-    return wanted && target->control->count_locations(target, calls->frees) > 0;
-}
-
 /* The first one says all that there is to know, so the rest run at full speed. */
 static bool on_free(void *context, const ms_hit *hit)
 {
     ms_calls *calls = context;
     MS_EACH (call, &calls->open)
         call->may_have_freed = true;
+    calls->frees_between_calls |= !calls->open.count;
     watch_frees(calls, hit->target, false);
     return false;
 }

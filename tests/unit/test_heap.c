@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/diff/diff.h"
 #include "core/select/selection.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/fake_heap.h"
@@ -167,6 +168,34 @@ static void a_damaged_header_is_bridged_or_admitted(void **unused)
     }
 }
 
+static void blocks_behind_damage_neither_come_nor_go_without_a_map(void **unused)
+{
+    (void)unused;
+    fake_heap heap;
+    fake_heap_init(&heap, platforms[0], BASE, SMALL_HEAP);
+    uint64_t first = fake_malloc(&heap, 24), size = fake_heap_get(&heap, first - 8);
+    fake_malloc(&heap, 24);
+    fake_heap_put(&heap, first - 8, 0x4141);
+    ms_snapshot *damaged = fake_heap_snapshot(&heap);
+    damaged->mappings.count = 0;
+    fake_heap_put(&heap, first - 8, size);
+    fake_malloc(&heap, 200);
+    ms_snapshot *mended = fake_heap_snapshot(&heap);
+
+    ms_work work = {0};
+    ms_diff *diff;
+    assert_ok(ms_diff_create((ms_named_snapshot){"old", damaged},
+                             (ms_named_snapshot){"new", mended}, &(ms_diff_options){0}, &work,
+                             &diff));
+    assert_int_equal(diff->blocks.allocated.count, 1);
+    assert_int_equal(diff->blocks.allocated.size, 200);
+    assert_int_equal(diff->blocks.freed.count, 0);
+    ms_diff_free(diff);
+    ms_snapshot_release(mended);
+    ms_snapshot_release(damaged);
+    fake_heap_free(&heap);
+}
+
 static void a_broken_or_circular_free_list_loses_no_block(void **unused)
 {
     (void)unused;
@@ -301,6 +330,7 @@ int main(void)
         cmocka_unit_test(every_kind_of_free_block_is_found),
         cmocka_unit_test(a_cache_in_a_larger_chunk_is_found),
         cmocka_unit_test(a_damaged_header_is_bridged_or_admitted),
+        cmocka_unit_test(blocks_behind_damage_neither_come_nor_go_without_a_map),
         cmocka_unit_test(a_broken_or_circular_free_list_loses_no_block),
         cmocka_unit_test(a_deep_circular_list_is_spelled_and_read_back),
         cmocka_unit_test(nothing_is_named_through_a_free_block),

@@ -42,17 +42,18 @@ static ms_error *add_stretch(const search *self, ms_range range, ms_glibc_segmen
 }
 
 /* What sbrk gave. The walk finds its way over any gaps in that. */
-static ms_range find_break_part(const search *self)
+static ms_error *find_break_part(const search *self, ms_range *out)
 {
     uint64_t start = self->glibc->main_start;
     const ms_mapping *mapping = MS_FIND(&self->glibc->blocks->snapshot->mappings, start);
     if (!mapping || strcmp(mapping->name, "[heap]") != 0 ||
         !MS_FIND(&self->glibc->memory->extents, start))
-        return (ms_range){0};
+        return NULL;
     uint64_t end = ms_align_down(mapping->range.end, MS_PAGE_SIZE);
-    while (end > start && !ends_stretch(self, end))
-        end -= MS_PAGE_SIZE;
-    return (ms_range){start, ms_max(start, end)};
+    for (; end > start && !ends_stretch(self, end); end -= MS_PAGE_SIZE)
+        MS_TRY(ms_work_poll(self->glibc->work));
+    *out = (ms_range){start, ms_max(start, end)};
+    return NULL;
 }
 
 /* Adds the stretch that starts at `at`, if one does. `next` gets the next page worth trying. */
@@ -75,6 +76,7 @@ static ms_error *try_page(const search *self, uint64_t at, uint64_t room_end, ui
         return add_stretch(self, (ms_range){at, *next}, out);
     if (!self->allows_damage)
         return NULL;
+    room_end = at + ms_min(room_end - at, glibc->arenas.items[0].system_size);
     while (*next > at && *next <= room_end && !ends_stretch(self, *next)) {
         MS_TRY(ms_work_poll(glibc->work));
         *next += MS_PAGE_SIZE;
@@ -85,7 +87,8 @@ static ms_error *try_page(const search *self, uint64_t at, uint64_t room_end, ui
 static ms_error *find_stretches(const search *self, const ms_glibc_places *places,
                                 ms_glibc_segments *out)
 {
-    ms_range from_break = find_break_part(self);
+    ms_range from_break = {0};
+    MS_TRY(find_break_part(self, &from_break));
     if (ms_range_size(from_break))
         MS_TRY(add_stretch(self, from_break, out));
     uint64_t at = 0;

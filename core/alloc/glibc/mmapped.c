@@ -1,6 +1,10 @@
 /* Chunks that have a mapping each. malloc keeps no list of them, only their total size. */
 #include "core/alloc/glibc/internal.h"
 
+enum {
+    LARGEST_LOST_ALIGNMENT = 1 << 30,
+};
+
 typedef struct {
     ms_glibc *glibc;
     const ms_glibc_places *places;
@@ -39,6 +43,7 @@ static uint64_t find_inner_chunk(const search *self, ms_range range, uint64_t ou
         if (ms_range_has(range, inner) && mapping_size(glibc, range.start, inner))
             return inner;
     }
+    range.end = range.start + ms_min(ms_range_size(range), LARGEST_LOST_ALIGNMENT);
     uint64_t filler = ms_glibc_word(glibc, outer + header);
     for (uint64_t at = range.start; self->is_thorough && ms_range_has(range, at);) {
         at = ms_glibc_next_page(glibc, at);
