@@ -89,6 +89,18 @@ void ms_inputs_allow_update(const char *path, ms_file_contents contents)
     pthread_mutex_unlock(&lock);
 }
 
+void ms_inputs_forget_all(void)
+{
+    pthread_mutex_lock(&lock);
+    known_file *known = known_files;
+    HASH_CLEAR(hh, known_files);
+    for (known_file *next; known; known = next) {
+        next = known->hh.next;
+        free(known);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 ms_error *ms_inputs_protect(const char *path)
 {
     struct stat file;

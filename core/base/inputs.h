@@ -31,5 +31,7 @@ ms_error *ms_inputs_remember(const struct stat *file, ms_file_contents contents)
 ms_error *ms_inputs_remember_path(const char *path, ms_file_contents contents);
 /* Lets the file at `path` be replaced, if this is what it holds. */
 void ms_inputs_allow_update(const char *path, ms_file_contents contents);
+/* For the end of a process's only session. */
+void ms_inputs_forget_all(void);
 /* Fails if `path` leads to a file that is remembered. */
 ms_error *ms_inputs_protect(const char *path);

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "core/base/inputs.h"
+
 enum {
     NAME_LIMIT = 200,
     NAMES_IN_AN_ERROR = 12,
@@ -44,6 +46,7 @@ void ms_session_free(ms_session *session)
     ms_module_set_drop(&session->module_set);
     ms_store_drop(&session->store);
     free(session);
+    ms_inputs_forget_all();
 }
 
 ms_error *ms_operation_begin(ms_operation *op, ms_session *session, const ms_host *host)
