@@ -110,6 +110,17 @@ static bool has_unbroken_chain(const ms_snapshot *snapshot, const ms_thread *thr
     return false;
 }
 
+bool ms_stack_is_unwound(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    MS_EACH (frame, &thread->frames) {
+        if (frame->file && !frame->has_all_locals && !ms_range_size(frame->range))
+            return false;
+        if (is_base(snapshot, thread, frame))
+            break;
+    }
+    return has_unbroken_chain(snapshot, thread);
+}
+
 /* A function that keeps one local there, or a pointer to there, may keep temporaries below it. */
 static bool may_use_red_zone(const ms_thread *thread)
 {

@@ -7,6 +7,9 @@
 
 #include "core/snapshot/snapshot.h"
 
+/* Whether its frames lead to the base of its stack, and each could be placed. */
+bool ms_stack_is_unwound(const ms_snapshot *snapshot, const ms_thread *thread);
+
 /* The part of the thread's stack that may be in use. */
 ms_range ms_stack_maybe_live(const ms_snapshot *snapshot, const ms_thread *thread);
 

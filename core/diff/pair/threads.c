@@ -1,5 +1,6 @@
 /* Pairing threads by their order, frames by their call chain, and locals by name. */
 #include "core/diff/pair/internal.h"
+#include "core/snapshot/stacks.h"
 
 enum {
     ARGUMENT_LIMIT = 1 << 20,
@@ -153,10 +154,27 @@ static ms_error *pair_frames(ms_pairing *pairing, const ms_thread *old, const ms
     return NULL;
 }
 
+/* Locals pair by their frames, so those of frames that were not found have no partner. */
+static ms_error *record_lost_frames(ms_diff *diff, const ms_thread *old, const ms_thread *new)
+{
+    unsigned asked = diff->old->parts & diff->new->parts;
+    if (diff->options.only)
+        asked &= diff->options.only->parts;
+    if (!(asked & MS_PART_STACK) || !ms_range_has(old->stack, old->sp) ||
+        !ms_range_has(new->stack, new->sp) ||
+        (ms_stack_is_unwound(diff->old, old) && ms_stack_is_unwound(diff->new, new)))
+        return NULL;
+    return ms_gaps_add_text(&diff->gaps, MS_GAP_OUTER_FRAMES, MS_PART_STACK,
+                            "thread %u could not be unwound to its start, so the locals of its "
+                            "outer frames were not compared; try another debugger or another stop",
+                            new->id.number);
+}
+
 static ms_error *pair_thread(ms_pairing *pairing, const ms_thread *old, const ms_thread *new)
 {
     MS_TRY(ms_pair_add(pairing, MS_PAIR_THREAD, old->control, new->control, true));
     MS_TRY(pair_frames(pairing, old, new));
+    MS_TRY(record_lost_frames(pairing->diff, old, new));
     /* The kernel starts each stack at a random depth, so stacks line up at their pointers. */
     if (!ms_range_has(old->stack, old->sp) || !ms_range_has(new->stack, new->sp))
         return NULL;
