@@ -128,7 +128,8 @@ class Judge:
         # An address means nothing in another run, so any path that the two sides share will do.
         start = span(change, "old_address").start
         first = part.parts[0] if not part.object else part
-        if any(old.address <= start < old.end for old in self.partners.get(first, [])):
+        olds = [p for old in self.partners.get(first, []) for p in [old, *old.parts]]
+        if any(old.address <= start < old.end for old in olds):
             return part
         return self.fail("false old value: another object", change.get("label", change["path"]))
 
@@ -196,7 +197,7 @@ class Judge:
                     self.check_block(change, side)
             except PrivatePath as path:
                 self.trusted.add(path.container and path.container.key)
-        for code in CORRUPTION & set(self.diff.warnings):
+        for code in (CORRUPTION | {"not-covered", "no-block-bounds"}) & set(self.diff.warnings):
             self.fail(f"false warning: {code}", self.diff.warnings[code])
 
     # What changed must be listed

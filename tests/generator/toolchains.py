@@ -9,6 +9,10 @@ from harness import Program, build
 from . import layout
 
 RUNTIME = Path(__file__).with_name("runtime")
+# With assignment tracking, the debug info can leave out members of a local that are in memory.
+CLANG_FLAGS = ["-Xclang", "-fexperimental-assignment-tracking=disabled"]
+# LLDB 19 cannot unwind a function that is split into a hot and a cold part.
+GCC_FLAGS = ["-fno-reorder-blocks-and-partition"]
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,17 @@ class Toolchain:
         """Clang leaves std::string to libstdc++'s own debug info, unless it is told not to."""
         return "clang" not in self.compiler or "-fstandalone-debug" in self.flags
 
+    @property
+    def options(self):
+        return ["-g", "-pthread", "-fno-strict-aliasing", *self.flags.split(),
+                *(CLANG_FLAGS if "clang" in self.compiler else GCC_FLAGS)]
+
     def library(self):
         """The flags that include the C++ library's headers, compiled ahead."""
         if self.language != "c++":
             return []
         header = build(RUNTIME / "library.h", cc=self.compiler, name="library.h.gch",
-                       debug=f"-g -pthread {self.flags} -x c++-header")
+                       debug=" ".join([*self.options, "-x", "c++-header"]))
         if "clang" in self.compiler:
             return ["-include-pch", header]
         return ["-I", header.path.parent, "-include", "library.h"]
@@ -44,11 +53,8 @@ class Toolchain:
     def compile(self, source):
         runtime = build(RUNTIME / "truth.c", flags="-O1 -c -w", debug="", name="truth.o")
         program = source.with_suffix("")
-        # With it, the debug info can leave out members of a local that are in memory all the same.
-        tracking = ["-Xclang", "-fexperimental-assignment-tracking=disabled"]
-        command = [self.compiler, "-g", "-w", "-pipe", "-fno-strict-aliasing", *self.flags.split(),
-                   *(tracking if "clang" in self.compiler else []), *self.library(),
-                   "-I", RUNTIME, source, runtime, "-pthread", "-o", program]
+        command = [self.compiler, "-w", "-pipe", *self.options, *self.library(), "-I", RUNTIME,
+                   source, runtime, "-o", program]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, f"{source} does not compile:\n{done.stderr[:3000]}"
         return Program(program)
