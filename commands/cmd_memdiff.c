@@ -10,7 +10,8 @@ extern const ms_command ms_command_memdiff;
 
 static const ms_option own_options[] = {
     {"update", 0, NULL, "afterwards, make OLD the present"},
-    {"exit-code", 0, NULL, "fail on any change that is not hidden, or on unequal coverage"},
+    {"exit-code", 0, NULL,
+     "fail on any change that is not hidden, or if something was not compared"},
     {0},
 };
 

@@ -116,6 +116,7 @@ static ms_error *account_for_common(ms_diff *diff, ms_diff_space *space, const s
     MS_TRY(ms_ranges_add_common(&space->readable, &old->readable, &new->readable));
     MS_TRY(ms_ranges_add_common(&space->compared, &common, &space->readable));
     MS_TRY(ms_ranges_add_difference(&space->unreadable, &common, &space->readable));
+    MS_TRY(ms_ranges_subtract(&space->not_captured, &common));
     MS_TRY(ms_ranges_add_common(&either, &space->unreadable, &old->readable));
     MS_TRY(ms_ranges_add_common(&either, &space->unreadable, &new->readable));
     return is_host(space) ? drop_stack_guards(diff->new, &either, &space->unreadable) : NULL;
@@ -137,6 +138,7 @@ static ms_error *account_for_replaced(ms_diff *diff, side *old, side *new)
 static ms_error *pair_processes(ms_diff *diff, ms_diff_space *space, ms_ranges *wanted)
 {
     MS_TRY(ms_pairing_create(diff, space, wanted));
+    MS_TRY(ms_ranges_intersect(&space->not_captured, wanted));
     if (diff->options.ignored_in_old && is_host(space))
         MS_TRY(ms_pairing_carry(space->pairing, diff->options.ignored_in_old, &space->ignored));
     return ms_ranges_intersect(wanted, ms_pairing_ranges(space->pairing));

@@ -69,12 +69,12 @@ const ms_gap *ms_diff_first_doubt(const ms_diff *diff)
     return NULL;
 }
 
-/* Whether the other process may have a partner for something, in memory that its core has lost. */
+/* Whether a partner, or the pointers that would show it to be one, may be in what a core lost. */
 static bool may_have_lost_partner(const ms_diff *diff, ms_change_kind kind)
 {
     const ms_gaps *own = &(kind == MS_ADDED ? diff->new : diff->old)->gaps;
     const ms_gaps *other = &(kind == MS_ADDED ? diff->old : diff->new)->gaps;
-    return ms_gaps_find(other, MS_GAP_CORE_TRUNCATED) ||
+    return ms_gaps_find(own, MS_GAP_CORE_TRUNCATED) || ms_gaps_find(other, MS_GAP_CORE_TRUNCATED) ||
            (ms_gaps_find(other, MS_GAP_NOT_IN_CORE) && !ms_gaps_find(own, MS_GAP_NOT_IN_CORE));
 }
 

@@ -211,9 +211,14 @@ static ms_error *add_missing(ms_diff *diff, const ms_diff_space *space)
     const char *name = is_host ? NULL : space->name;
     if (unreadable.count)
         MS_TRY(ms_gaps_add(&diff->gaps, &(ms_gap){MS_GAP_UNREADABLE, 0, unreadable, name}));
-    if (not_captured.count)
-        MS_TRY(ms_gaps_add(&diff->gaps, &(ms_gap){MS_GAP_NOT_CAPTURED, 0, not_captured, name}));
-    return NULL;
+    /* Across processes, the rest is what a truncated core has left without a partner. */
+    bool is_lost =
+        ms_diff_is_paired(diff) && (ms_gaps_find(&diff->old->gaps, MS_GAP_CORE_TRUNCATED) ||
+                                    ms_gaps_find(&diff->new->gaps, MS_GAP_CORE_TRUNCATED));
+    if (!not_captured.count || (is_lost && ms_gaps_find(&diff->gaps, MS_GAP_CORE_TRUNCATED)))
+        return NULL;
+    return ms_gaps_add(&diff->gaps, &(ms_gap){is_lost ? MS_GAP_CORE_TRUNCATED : MS_GAP_NOT_CAPTURED,
+                                              0, not_captured, name});
 }
 
 /* What the old process lost has no address in the new one, and may be anything that was asked. */

@@ -402,6 +402,26 @@ static void write_warnings(ms_json *json, const ms_diff *diff)
     ms_json_end(json);
 }
 
+static void write_gaps(ms_json *json, const ms_diff *diff)
+{
+    ms_json_begin_array(json, "gaps");
+    MS_EACH (gap, &diff->gaps.all) {
+        ms_json_begin_object(json, NULL);
+        ms_json_string(json, "cause", ms_gap_cause_name(gap->cause));
+        if (gap->holder) {
+            ms_json_string(json, "what", gap->holder);
+            ms_json_unsigned(json, "pointers", gap->pointers);
+        }
+        if (gap->ranges.count) {
+            ms_json_string(json, "space", gap->space ? gap->space : MS_HOST_SPACE);
+            ms_json_address(json, "address", gap->ranges.items[0].start);
+            ms_json_unsigned(json, "bytes", ms_ranges_size(&gap->ranges));
+        }
+        ms_json_end(json);
+    }
+    ms_json_end(json);
+}
+
 static void write_call(ms_json *json, const ms_traced_call *call)
 {
     ms_json_begin_object(json, "call");
@@ -460,6 +480,7 @@ ms_error *ms_write_json(const ms_report *report, ms_json_body *body)
     write_totals(&w);
     write_block_totals(json, &diff->blocks);
     write_warnings(json, diff);
+    write_gaps(json, diff);
     ms_json_bool(json, "complete", !error);
     ms_json_end(json);
     ms_sink_add(report->out, "\n");

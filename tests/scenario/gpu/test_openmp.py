@@ -44,6 +44,15 @@ def test_every_region(dbg):
     assert dbg.program_output() == subprocess.check_output([program()], text=True)
 
 
+@pytest.mark.one_debugger
+def test_a_buffer_that_only_a_firstprivate_struct_leads_to(dbg):
+    dbg.load(build("truth/offload_view.c", cc="clang-19", flags=FLAGS))
+    trace = Trace(dbg, "--kernels -t int")
+    dbg.restart(None)
+    [diff] = trace.take()
+    assert list(diff.values("device").values()) == [("0", "42")]
+
+
 @pytest.mark.one_version
 def test_in_mid_run(dbg):
     dbg.launch(program(), "INSIDE_DATA")
