@@ -205,11 +205,9 @@ class Judge:
     def changed_scalars(self):
         """Those of NEW that differ from all that their paths led to in OLD."""
         old, new = self.stops.values()
-        carved = {address for o in new.objects if o.storage == "carved"
-                  for address in range(o.top.address, o.top.end)}
         for part, partners in self.partners.items():
             # A pool's bytes are compared as the objects that were carved from them.
-            if part.object.storage != "carved" and part.address in carved:
+            if new.is_lent(part) or any(map(old.is_lent, partners)):
                 continue
             if part.kind in SCALARS and self.is_one_process:
                 if all(p.address == part.address and p.value != part.value for p in partners):

@@ -76,17 +76,24 @@ class Stop:
         self.objects, self.parts = [], []
         self.variables = {}  # by name
         self.memory = {}  # each byte of each object, by address
+        self._carved = set()
         self._by_type = collections.defaultdict(list)
 
     def add(self, part):
         self.parts.append(part)
         self._by_type[part.address, part.type].append(part)
+        if not part.parent and part.object.storage == "carved":
+            self._carved.update(range(part.address, part.end))
         if not part.parent or not part.parent.address <= part.address < part.end <= part.parent.end:
             self.memory.update(enumerate(part.bytes, part.address))
 
     def variable(self, name):
         """Or None. NAME#1 is the outermost of that name, whether or not another hides it."""
         return self.variables.get(name) or self.variables.get(name.removesuffix("#1"))
+
+    def is_lent(self, part):
+        """Whether it is a pool's memory, from which another object has been carved."""
+        return part.object.storage != "carved" and part.address in self._carved
 
     def find(self, address, type_name):
         """The live object of that type, or None. Of several, the one with the most after it."""

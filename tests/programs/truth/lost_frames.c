@@ -1,9 +1,7 @@
 /* usage: lost_frames NUMBER [lost]. With `lost`, no debugger can unwind from leaf to main. */
 #include <stdlib.h>
 
-void leaf(void)
-{
-}
+void leaf(void) {}
 
 void dead_end(void);
 __asm__(".globl dead_end\n.type dead_end, @function\ndead_end:\n"
