@@ -85,6 +85,10 @@ static bool may_have_looped(ms_diff *diff)
     const ms_thread *new = ms_snapshot_thread(diff->new, diff->new->thread);
     for (size_t i = 0; i < ms_min(old->frames.count, new->frames.count); i++) {
         const ms_frame *frame = &new->frames.items[i];
+        /* Without debug info the counter may be in any slot, or in a register. */
+        if (!frame->has_all_locals &&
+            (!i || ms_delta_next(delta, frame->range) != frame->range.end))
+            return true;
         for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
              local++) {
             ms_range range = {local->where, local->where + (local->type ? local->type->size : 0)};
