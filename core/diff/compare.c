@@ -3,13 +3,23 @@
 #include "core/diff/internal.h"
 #include "core/diff/order.h"
 
+/* A diff says for itself which of its WHATs' pointers it did not follow. */
+static bool is_pointer_note(const ms_selection *selection, const char *note)
+{
+    MS_EACH (other, &selection->pointer_notes)
+        if (*other == note)
+            return true;
+    return false;
+}
+
 static ms_error *pass_on_notes(ms_diff *diff)
 {
     const ms_selection *selections[] = {diff->options.only, diff->options.ignored};
     for (size_t i = 0; i < MS_COUNT(selections); i++)
         if (selections[i])
             MS_EACH (note, &selections[i]->notes)
-                MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE, "%s", *note));
+                if (!is_pointer_note(selections[i], *note))
+                    MS_TRY(ms_diff_warn(diff, MS_WARNING_NOTE, "%s", *note));
     MS_EACH (note, &diff->old->notes)
         MS_TRY(ms_diff_warn(diff, MS_WARNING_CAPTURE, "%s", *note));
     MS_EACH (note, &diff->new->notes)

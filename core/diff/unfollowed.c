@@ -172,8 +172,7 @@ static void format_finding(const search *s, const char *holder, ms_text *out)
 {
     const char *first = ms_text_string(&s->first), *way_in = ms_text_string(&s->way_in);
     if (!s->count)
-        ms_text_format(out, "%s is too large to search for pointers, and none was followed",
-                       holder);
+        ms_text_format(out, "%s is too large to search whole for pointers to other memory", holder);
     else if (s->count == 1 && !s->is_cut && strcmp(first, holder) == 0)
         ms_text_format(out, "what %s points at was not compared; select it with %s", holder,
                        way_in);

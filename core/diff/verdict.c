@@ -53,11 +53,12 @@ static void format_unfollowed(ms_text *out, const ms_diff *diff, const char *pla
         may_have_more |= gap->may_have_more;
         place = holders++ ? "what was selected" : place ? place : gap->holder;
     }
-    if (holders && may_have_more)
-        ms_text_format(out, "; the pointers in %s were not followed", place);
-    else if (holders)
-        ms_text_format(out, "; %s pointer%s in %s %s not followed", ms_count(pointers).text,
+    if (pointers)
+        ms_text_format(out, "; %s%s pointer%s in %s %s not followed",
+                       may_have_more ? "at least " : "", ms_count(pointers).text,
                        ms_plural(pointers), place, pointers == 1 ? "was" : "were");
+    else if (holders)
+        ms_text_format(out, "; %s may hold pointers that were not followed", place);
 }
 
 void ms_diff_format_reservations(ms_text *out, const ms_diff *diff)

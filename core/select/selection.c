@@ -30,6 +30,7 @@ void ms_selection_free(ms_selection *selection)
     ms_array_free(&selection->unselected_bits);
     ms_gaps_free(&selection->gaps);
     ms_array_free(&selection->notes);
+    ms_array_free(&selection->pointer_notes);
     ms_arena_free(&selection->arena);
 }
 
@@ -89,6 +90,16 @@ ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_module
 static ms_error *add_note(ms_selection *out, const char *note)
 {
     return note ? MS_APPEND(&out->notes, note) : &ms_no_memory;
+}
+
+static ms_error *note_bare_pointer(ms_selection *out, const char *word, const ms_type *type)
+{
+    const char *note = ms_arena_format(&out->arena,
+                                       "'%s' is a pointer, so this is its own %" PRIu64
+                                       " bytes; *%s or %s@N is what it points at",
+                                       word, type->size, word, word);
+    MS_TRY(add_note(out, note));
+    return MS_APPEND(&out->pointer_notes, note);
 }
 
 static ms_error *explain_no_address(const char *word, const ms_resolved *resolved)
@@ -181,10 +192,7 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
                                         "'%s' keeps its own type, not -t's; a cast would change it",
                                         word)));
     if (object->type && object->type->kind == MS_TYPE_POINTER)
-        MS_TRY(add_note(out, ms_arena_format(&out->arena,
-                                             "'%s' is a pointer, so this is its own %" PRIu64
-                                             " bytes; *%s or %s@N is what it points at",
-                                             word, object->type->size, word, word)));
+        MS_TRY(note_bare_pointer(out, word, object->type));
     /* Whatever lies in a bare range knows its own name better. */
     if (object->type || object->name)
         MS_TRY(MS_APPEND(&out->objects, *object));

@@ -27,6 +27,7 @@ typedef struct ms_selection {
     const ms_type *element; /* -t, for the code that selects device buffers */
     ms_gaps gaps;           /* what the words ask for, but could not be selected */
     ms_words notes;
+    ms_words pointer_notes; /* those of the notes that only say that a WHAT is a bare pointer */
     ms_arena arena;
 } ms_selection;
 

@@ -58,6 +58,7 @@ def test_sealed_data_and_pointers_that_are_not_followed(dbg):
     assert dbg.diff("pre -- w.numbers w.numbers.items@4").values() == {
         "w.numbers.items[1]": ("0", "1")}
     assert not dbg.diff("pre -- w.numbers w.numbers.items@4").warnings
+    assert set(dbg.diff("pre -- w.numbers.items").warnings) == {"not-followed"}
     assert dbg.diff("pre -- w").document["gaps"] == [
         {"cause": "not-followed", "what": "w", "pointers": 2}]
 
