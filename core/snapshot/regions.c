@@ -204,9 +204,28 @@ static bool is_without_heap(const ms_snapshot *snapshot)
     return true;
 }
 
+/* Whether the debugger knows no program, or none of the libraries of one that has a loader. */
+static bool lacks_modules(const ms_snapshot *snapshot)
+{
+    const ms_loaded_module *program = ms_snapshot_executable(snapshot);
+    if (snapshot->modules.count != 1 || !program)
+        return !snapshot->modules.count;
+    MS_EACH (section, &program->module->sections)
+        if (strcmp(section->name, ".interp") == 0)
+            return true;
+    return false;
+}
+
 ms_error *ms_snapshot_check_map(ms_snapshot *snapshot)
 {
     unsigned parts = snapshot->parts & MS_PART_PROCESS;
+    if (!snapshot->mappings.count && parts & MS_PART_GLOBALS && lacks_modules(snapshot))
+        MS_TRY(ms_gaps_add_text(&snapshot->gaps, MS_GAP_NO_MODULE_FILE, MS_PART_GLOBALS,
+                                "the data of %s is not covered, as neither the debugger nor a "
+                                "memory map says where it is; %s",
+                                snapshot->modules.count ? "libraries" : "the program",
+                                snapshot->modules.count ? "--module selects the program's own"
+                                                        : "give the debugger its file"));
     if (snapshot->mappings.count || !(parts & MS_PART_HEAP) ||
         (parts == MS_PART_PROCESS && is_without_heap(snapshot)))
         return NULL;

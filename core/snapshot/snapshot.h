@@ -133,7 +133,7 @@ bool ms_snapshot_is_code(const ms_snapshot *snapshot, uint64_t address);
 uint64_t ms_snapshot_size(const ms_snapshot *snapshot);
 /* Adds the host ranges that make up `parts`, from the mappings, modules and threads. */
 ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out);
-/* For its maker, once `parts` is set: records that without a memory map it has no heap. */
+/* For its maker, once `parts` is set: records what it lacks for want of a memory map. */
 ms_error *ms_snapshot_check_map(ms_snapshot *snapshot);
 /* Memory that the kernel or a device provides: reading it may fail, or have effects. */
 bool ms_mapping_is_device(const ms_mapping *mapping);

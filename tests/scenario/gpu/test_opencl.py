@@ -61,7 +61,7 @@ def test_by_hand_and_in_mid_run(dbg):
     dbg.run_to("GATED")
     diffs = trace.take()
     assert diffs[0].values() == {"arg0[2]": ("1", "7")}
-    assert "'arg1' was not seen being set" in warned(diffs[0])
+    assert "'arg1' was not seen being set" in diffs[0].warnings["not-covered"]
     assert is_uncompared(dbg.diff("pre"), "held up")
 
     dbg.run_to("RELEASED")

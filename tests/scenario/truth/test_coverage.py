@@ -159,6 +159,19 @@ def test_with_no_memory_map_the_heap_is_not_covered(targets, tmp_path):
         assert not dbg.diff(f"--exit-code {narrowed}").warnings
 
 
+@pytest.mark.only("gdb")
+def test_with_no_memory_map_unlisted_libraries_are_not_covered(targets, tmp_path):
+    """The program is stopped before its loader has run, and the loader's file is not found."""
+    program = build("truth/two_cores.c", flags="-no-pie")
+    path = tmp_path / "stub"
+    dbg, _ = targets.attach(remote.stub("qemu-x86_64", "-g", path, program, path=path), program,
+                            answers={b"vFile:open": b"F-1,2"})
+    dbg.run("set sysroot /nonexistent")
+    dbg.save("pre --region globals")
+    assert causes(dbg.diff("pre")) == {"no-module-file"}
+    assert not dbg.diff("pre --exit-code --module two_cores").warnings
+
+
 def put_notes_first(core):
     """Moves gcore's notes before its memory, where the kernel has them. Returns its offsets."""
     old = core.read_bytes()
