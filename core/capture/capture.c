@@ -54,6 +54,7 @@ void ms_capture_end(ms_capture *capture)
     ms_space_drop(&capture->reader);
     ms_space_drop(&capture->careful);
     ms_array_free(&capture->devices);
+    ms_array_free(&capture->misread);
     *capture = (ms_capture){0};
 }
 

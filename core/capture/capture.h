@@ -45,6 +45,7 @@ typedef struct ms_capture {
     ms_space *reader;      /* the fastest correct one; it honours never_read */
     ms_space *careful;     /* the debugger's, for code; it honours never_read too */
     ms_ranges devices;     /* may be registers: read only if named, and never by `reader` */
+    ms_ranges misread;     /* modules that the debugger has the wrong file for */
     bool is_local;         /* the pid is proven to be this very process, on this machine */
     uint64_t tid;          /* if it is: a thread by which to find it in /proc */
     bool is_direct;

@@ -63,7 +63,9 @@ static void describe_location(ms_capture *capture)
     ms_target *target = capture->setup.target;
     ms_snapshot *snapshot = capture->snapshot;
     const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
-    const char *location = target->inspector->source_line(target, &snapshot->arena);
+    const char *location = frame && MS_FIND(&capture->misread, frame->pc)
+                               ? NULL
+                               : target->inspector->source_line(target, &snapshot->arena);
     if (!location && frame)
         location = frame->function ? frame->function
                                    : ms_arena_format(&snapshot->arena, "0x%" PRIx64, frame->pc);

@@ -3,6 +3,7 @@
  * those that only the memory map shows, because the debugger could not find their files.
  */
 #include "core/capture/internal.h"
+#include "core/elf/identity.h"
 #include "core/linux/mapped_file.h"
 
 enum {
@@ -114,6 +115,12 @@ static bool is_unmapped(const ms_mappings *mappings, ms_range range)
            (next == mappings->count || mappings->items[next].range.start >= range.end);
 }
 
+static ms_error *note_misread(ms_capture *capture, const ms_module_claim *claim)
+{
+    ms_range range = ms_range_shift(claim->module->span, claim->bias);
+    return range.start < range.end ? ms_ranges_add(&capture->misread, range) : NULL;
+}
+
 static ms_error *add_image(listing *l, const ms_image *image)
 {
     ms_capture *capture = l->capture;
@@ -145,6 +152,8 @@ static ms_error *add_image(listing *l, const ms_image *image)
         MS_TRY(ms_find_module_file(capture, &claim, &file));
     if (file.outcome == MS_MODULE_NOT_THERE)
         return MS_APPEND(&l->unplaced, image);
+    if (claim.module && (!file.module || !ms_modules_are_one_build(file.module, claim.module)))
+        MS_TRY(note_misread(capture, &claim));
     if (file.module && claim.module && claim.module->is_debug_file)
         MS_TRY(ms_module_offer_debug_file(file.module, image->path));
     return add_module(l, image, &file, (uint32_t)(image - l->images.items) + 1);

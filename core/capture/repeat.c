@@ -1,5 +1,7 @@
 /* Asking again for what a snapshot was asked for. */
 #include "core/capture/capture.h"
+#include "core/elf/identity.h"
+#include "core/snapshot/namesakes.h"
 
 ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out)
 {
@@ -37,18 +39,16 @@ static ms_error *carry_range(const ms_snapshot *old, ms_range range, const ms_sn
         old->mappings.count ? ms_snapshot_module_at(old, range.start) : NULL;
     if (!before)
         return ms_ranges_add(out, range);
-    MS_EACH (after, &new->modules) {
-        if (before->order ? strcmp(after->module->name, before->module->name) != 0
-                          : after->order != 0)
-            continue;
-        if (strcmp(after->module->build_id, before->module->build_id) == 0)
-            return ms_ranges_add(out, ms_range_shift(range, after->bias - before->bias));
-        MS_EACH (was, &before->module->sections)
-            MS_EACH (is, &after->module->sections)
-                if (ms_range_overlaps(ms_range_shift(was->range, before->bias), range) &&
-                    strcmp(was->name, is->name) == 0)
-                    MS_TRY(ms_ranges_add(out, ms_range_shift(is->range, after->bias)));
-    }
+    const ms_loaded_module *after = ms_module_counterpart(old, before, new);
+    if (!after)
+        return NULL;
+    if (ms_modules_are_one_build(after->module, before->module))
+        return ms_ranges_add(out, ms_range_shift(range, after->bias - before->bias));
+    MS_EACH (was, &before->module->sections)
+        MS_EACH (is, &after->module->sections)
+            if (ms_range_overlaps(ms_range_shift(was->range, before->bias), range) &&
+                strcmp(was->name, is->name) == 0)
+                MS_TRY(ms_ranges_add(out, ms_range_shift(is->range, after->bias)));
     return NULL;
 }
 

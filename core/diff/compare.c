@@ -1,5 +1,4 @@
 /* Runs the stages of a diff. */
-#include "core/diff/debug_notes.h"
 #include "core/diff/internal.h"
 #include "core/diff/order.h"
 

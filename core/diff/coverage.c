@@ -1,7 +1,6 @@
 /* Works out what can be compared, and accounts for the rest: it came, went, is unreadable or was
  * not saved. */
 #include "core/diff/internal.h"
-#include "core/diff/replaced.h"
 #include "core/select/region.h"
 #include "core/snapshot/replaced.h"
 

@@ -1,4 +1,5 @@
-#include "core/diff/debug_notes.h"
+/* Says why debug info is missing, but only for modules whose changes are the worse for it. */
+#include "core/diff/internal.h"
 
 static ms_error *note(ms_diff *diff, const ms_loaded_module *loaded)
 {

@@ -24,8 +24,10 @@ bool ms_is_same_frame(const ms_place *old, const ms_place *new);
  */
 void ms_group_check_old(ms_group *group, uint64_t address, uint64_t start, ms_range old);
 
-/* one_sided.c: the first two add groups of `kind`, and take their ranges out of the set. */
+/* one_sided.c: the first three add groups of `kind`, and take their ranges out of the set. */
 ms_error *ms_diff_explain_host(ms_diff *diff, ms_change_kind kind, ms_ranges *lone);
+ms_error *ms_diff_explain_replaced(ms_diff *diff, ms_change_kind kind, const ms_ranges *replaced,
+                                   ms_ranges *held);
 ms_error *ms_diff_explain_buffers(ms_diff *diff, ms_diff_space *space, ms_change_kind kind,
                                   ms_ranges *held);
 /* Adds a group for each variable that a JIT has defined since. */
@@ -81,6 +83,9 @@ ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor 
 
 /* filter_totals.c: counts what ms_diff_filter hides, and drops the groups that have no more. */
 ms_error *ms_diff_count_filtered(ms_diff *diff);
+
+/* debug_notes.c: says why a module in which something changed has no debug info. */
+ms_error *ms_diff_note_debug_problems(ms_diff *diff);
 
 /* overruns.c */
 ms_error *ms_diff_warn_of_overruns(ms_diff *diff);

@@ -1,6 +1,5 @@
 /* Groups for what only one snapshot has: mappings, frames, device buffers and JIT variables. */
 #include "core/diff/internal.h"
-#include "core/diff/replaced.h"
 #include "core/select/region.h"
 #include "core/types/scalar.h"
 

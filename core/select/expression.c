@@ -91,13 +91,13 @@ static size_t name_length(const char *at)
     }
 }
 
-/* The length of "main.c::" or "libstdc++.so.6::" at `at`, or 0. */
+/* The length of "main.c::", "libstdc++.so.6::" or "plug.so#2::" at `at`, or 0. */
 static size_t file_qualifier_length(const char *at)
 {
     size_t length = 0;
-    while (is_word(at[length]) || (at[length] && strchr(".+-", at[length])))
+    while (is_word(at[length]) || (at[length] && strchr(".+-#", at[length])))
         length++;
-    return strcspn(at, ".+-") < length && ms_starts_with(at + length, "::") ? length + 2 : 0;
+    return strcspn(at, ".+-#") < length && ms_starts_with(at + length, "::") ? length + 2 : 0;
 }
 
 static ms_error *try_variable(parser *p, size_t length, ms_operand *out)

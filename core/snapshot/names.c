@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/snapshot/namesakes.h"
+
 #include "core/elf/companions.h"
 #include "core/snapshot/local_names.h"
 
@@ -66,7 +68,8 @@ static ms_error *collect(const ms_snapshot *snapshot, const char *module, const 
     MS_EACH (loaded, &order) {
         if (out->count && tier_of(*loaded) != tier_of(out->items[0].loaded))
             break;
-        if (module && !ms_module_is_called((*loaded)->module, module))
+        if (module && !ms_module_is_called((*loaded)->module, module) &&
+            !ms_is_numbered_name_of(snapshot, *loaded, module))
             continue;
         MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};
         MS_TRY(ms_module_lookup((*loaded)->module, name, &symbols));
@@ -96,7 +99,8 @@ static const definition *choose(const definitions *found, const char *file)
     return own_count == 1 ? own : !own_count && external_count == 1 ? external : NULL;
 }
 
-static void format_qualified(ms_text *out, const definition *wanted, const definitions *rivals)
+static void format_qualified(ms_text *out, const ms_snapshot *snapshot, const definition *wanted,
+                             const definitions *rivals)
 {
     bool needs_module = true, needs_file = false;
     MS_EACH (rival, rivals)
@@ -105,21 +109,23 @@ static void format_qualified(ms_text *out, const definition *wanted, const defin
         needs_module |= rival->loaded != wanted->loaded;
         needs_file |= rival->loaded == wanted->loaded && rival->symbol != wanted->symbol;
     }
-    if (needs_module || !wanted->symbol->file)
-        ms_text_format(out, "%s::", wanted->loaded->module->name);
+    if (needs_module || !wanted->symbol->file) {
+        ms_format_module_name(out, snapshot, wanted->loaded);
+        ms_text_add(out, "::");
+    }
     if (needs_file && wanted->symbol->file)
         ms_text_format(out, "%s::", wanted->symbol->file);
     ms_text_add(out, wanted->symbol->name);
 }
 
-static ms_error *report_tie(const char *name, const definitions *found)
+static ms_error *report_tie(const ms_snapshot *snapshot, const char *name, const definitions *found)
 {
     MS_AUTO(ms_text_free) ms_text choices = {0};
     for (size_t i = 0; i < found->count && i < CHOICES_SHOWN; i++) {
         const definition *choice = &found->items[i];
         ms_range range = ms_range_shift(choice->symbol->range, choice->loaded->bias);
         ms_text_add(&choices, "\n  ");
-        format_qualified(&choices, choice, found);
+        format_qualified(&choices, snapshot, choice, found);
         if (choice->symbol->kind != MS_SYMBOL_TLS)
             ms_text_format(&choices, "  (0x%" PRIx64 "+%" PRIu64 ")", range.start,
                            ms_range_size(range));
@@ -214,7 +220,7 @@ static ms_error *find_global(const ms_snapshot *snapshot, const ms_frame *frame,
     if (!found.count)
         return not_found(name);
     const definition *chosen = choose(&found, frame && !strstr(name, "::") ? frame->file : NULL);
-    return chosen ? place_definition(snapshot, chosen, out) : report_tie(name, &found);
+    return chosen ? place_definition(snapshot, chosen, out) : report_tie(snapshot, name, &found);
 }
 
 ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out)
@@ -301,7 +307,7 @@ ms_error *ms_format_global(const ms_snapshot *snapshot, const ms_loaded_module *
     const definition *anywhere = choose(&found, NULL);
     const definition *here = choose(&found, frame ? frame->file : NULL);
     if (found.count && !(anywhere && anywhere->symbol == symbol)) {
-        format_qualified(out, &(definition){loaded, symbol}, &found);
+        format_qualified(out, snapshot, &(definition){loaded, symbol}, &found);
     } else {
         bool is_hidden = here != anywhere || ms_local_named(frame, symbol->name);
         ms_text_format(out, "%s%s", is_hidden ? "::" : "", symbol->name);

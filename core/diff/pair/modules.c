@@ -1,25 +1,11 @@
 /* Pairing modules: whole if they are the same build, and otherwise symbol by symbol. */
 #include "core/diff/pair/internal.h"
+#include "core/snapshot/namesakes.h"
 
 typedef struct {
     ms_pairing *pairing;
     const ms_loaded_module *old, *new;
 } module_pair;
-
-static const ms_loaded_module *counterpart(const ms_loaded_module *loaded, const ms_snapshot *other)
-{
-    /* Executables pair whatever their names: a rebuilt one often has another. */
-    if (loaded->order == 0)
-        return ms_snapshot_executable(other);
-    const ms_loaded_module *found = NULL;
-    MS_EACH (candidate, &other->modules) {
-        if (candidate->order == 0 || strcmp(candidate->module->name, loaded->module->name) != 0)
-            continue;
-        if (!found || strcmp(candidate->module->path, loaded->module->path) == 0)
-            found = candidate;
-    }
-    return found;
-}
 
 static bool is_same_build(const ms_module *a, const ms_module *b)
 {
@@ -150,7 +136,7 @@ static ms_error *report_lone_modules(ms_pairing *pairing, ms_change_kind kind,
                                      const ms_snapshot *own, const ms_snapshot *other)
 {
     MS_EACH (loaded, &own->modules) {
-        if (counterpart(loaded, other))
+        if (ms_module_counterpart(own, loaded, other))
             continue;
         MS_EACH (section, &loaded->module->sections)
             if (section->writable &&
@@ -165,7 +151,7 @@ ms_error *ms_pair_modules(ms_pairing *pairing)
 {
     const ms_snapshot *old = pairing->diff->old, *new = pairing->diff->new;
     MS_EACH (loaded, &new->modules) {
-        module_pair m = {pairing, counterpart(loaded, old), loaded};
+        module_pair m = {pairing, ms_module_counterpart(new, loaded, old), loaded};
         if (m.old)
             MS_TRY(pair_module(&m));
     }
