@@ -180,7 +180,9 @@ static ms_error *note_unknown_bounds(ms_diff *diff)
         if (group->kind == MS_MODIFIED && group->class == MS_CLASS_HEAP &&
             group->heap.kind != MS_HEAP_NONE)
             count_unbounded(blocks, group, &outside, &lost);
-    if (!outside && !lost)
+    /* A WHAT is read without the rest of the heap, which says nothing of its allocator. */
+    unsigned parts = diff->options.only ? diff->options.only->parts : diff->new->parts;
+    if ((!outside && !lost) || (!blocks->complete && !(parts & MS_PART_HEAP)))
         return NULL;
     const char *where = outside && blocks->complete ? "outside malloc's heap"
                                                     : "where no allocator's blocks could be read";
