@@ -40,6 +40,7 @@ struct ms_pairing {
     ms_diff *diff;
     ms_diff_space *space;
     const ms_ranges *wanted;       /* only while pairing */
+    ms_ranges wanted_in_old;       /* the regions that the diff is narrowed to */
     ms_pairs found[MS_PAIR_RANKS]; /* by the new side's addresses, in the order found */
     ms_pairs by_new, by_old;       /* sorted and disjoint */
     ms_common_frames *frames;      /* for each thread of the new side */

@@ -196,8 +196,9 @@ void ms_pairing_classify(const ms_pairing *pairing, uint64_t address, ms_group *
     if (!pairing)
         return;
     const ms_pair *pair = MS_FIND_NARROWING(&pairing->by_new, address, &group->range);
-    bool has_path = (group->is_selected || group->heap.nodes.object) && !group->is_fresh;
-    group->is_paired_by_place = pair && pair->is_by_place && !has_path;
+    /* A name either led to these old bytes, or is fresh and has no use for them. */
+    if (pair && pair->is_by_place && !group->is_selected && !group->heap.nodes.object)
+        group->is_paired_by_place = group->is_guess = true;
     if (group->class >= MS_FIRST_HIDDEN_CLASS)
         return;
     if (MS_FIND_NARROWING(&pairing->relocated, address, &group->range))

@@ -5,6 +5,7 @@
 
 #include "core/diff/internal.h"
 #include "core/diff/pair/internal.h"
+#include "core/select/region.h"
 
 static bool elements_agree(const ms_object *a, const ms_object *b)
 {
@@ -131,6 +132,8 @@ ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges
     if (!pairing)
         return &ms_no_memory;
     *pairing = (ms_pairing){diff, space, wanted};
+    if (diff->options.only)
+        MS_TRY(ms_region_ranges(diff->old, diff->options.only->parts, &pairing->wanted_in_old));
     MS_TRY(pair_objects(pairing));
     if (space == diff->spaces.items)
         MS_TRY(pair_host(pairing));
@@ -145,6 +148,7 @@ void ms_pairing_free(ms_pairing *pairing)
     for (int rank = 0; rank < MS_PAIR_RANKS; rank++)
         ms_array_free(&pairing->found[rank]);
     ms_memory_free(&pairing->view);
+    ms_array_free(&pairing->wanted_in_old);
     ms_array_free(&pairing->by_new);
     ms_array_free(&pairing->by_old);
     ms_array_free(&pairing->compared);

@@ -18,8 +18,12 @@ static ms_error *add_lone(ms_pairing *pairing, ms_change_kind kind, ms_range ran
     bool is_new = kind == MS_ADDED, is_host = pairing->space == diff->spaces.items;
     const ms_memory *memory =
         ms_snapshot_memory(is_new ? diff->new : diff->old, pairing->space->name);
-    /* A WHAT is in the new side's terms, and says nothing of what only the old one has. */
-    bool is_wanted = is_new ? ms_ranges_overlap(pairing->wanted, range) : !diff->options.only;
+    /* A WHAT is in the new side's terms, and says nothing of what only the old one has. A region
+     * does. */
+    bool is_wanted =
+        is_new ? ms_ranges_overlap(pairing->wanted, range)
+               : !diff->options.only || (is_host ? ms_ranges_overlap(&pairing->wanted_in_old, range)
+                                                 : diff->options.only->parts & MS_PART_DEVICE);
     if (!is_wanted || !memory || !MS_FIND(&memory->extents, range.start))
         return NULL;
     ms_group group = {

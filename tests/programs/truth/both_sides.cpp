@@ -38,6 +38,8 @@ static void build(bool is_swapped)
     }
     if (is_swapped)
         by_name["extra"] = {0};
+    front = new Setting[40]{{is_swapped ? 0x56 : 0x55}};
+    KEEP(front);
     front = new Setting{1};
     back = new Setting{2};
     cursor = head = new Node{1, new Node{2, new Node{3, nullptr}}};

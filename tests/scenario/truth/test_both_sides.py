@@ -74,3 +74,14 @@ def test_two_runs_pair_by_path(dbg):
     assert dbg.diff("a -- *limit").values() == {"limit->value": ("20", "10")}
     assert dbg.diff("a -- *pooled[1]").values() == {"pooled[1]->value": ("40", "31")}
     dbg.run("memdiff a --exit-code -- *config *pooled[0]")
+
+    # Only the second run has the key "extra", whichever side that run is.
+    dbg.save("b")
+    added = dbg.diff("a b --region heap").of_kind("added")
+    removed = dbg.diff("b a --region heap").of_kind("removed")
+    assert len(added) == 1 and [c["address"] for c in removed] == [added[0]["address"]]
+
+    # Nothing leads to the leaked block, so only its place pairs it.
+    leaked, = [c for c in diff.changes if c.get("paired_by_place") and c["new_hex"] == "56"]
+    assert (leaked["old_hex"], leaked["guess"]) == ("55", True)
+    assert "paired only by place" in dbg.run("memdiff a -A")
