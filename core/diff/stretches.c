@@ -1,5 +1,7 @@
 #include "core/diff/stretches.h"
 
+#include "core/diff/pair/pair.h"
+
 enum {
     GAP_LIMIT = 32,    /* so many equal bytes end a stretch */
     SHORT_STRING = 40, /* bytes, with the terminator */
@@ -80,10 +82,20 @@ static void name_bytes(const ms_change *whole, const ms_change *part, ms_path *p
     ms_path_push(path, (ms_step){MS_STEP_BYTES, .number = offset});
 }
 
+/* Across runs, text or a union may hold a leftover pointer, which is hidden and counted apart. */
+static bool is_partly_hidden(const ms_diff *diff, const ms_change *change)
+{
+    ms_delta *delta = &change->group->space->delta;
+    ms_range own = ms_range_clip(change->range, change->group->range);
+    return change->type && change->changed && ms_diff_is_paired(diff) &&
+           (ms_type_is_text(change->type) || change->type->kind == MS_TYPE_UNION) &&
+           ms_delta_count(delta, change->range) > ms_delta_count(delta, own);
+}
+
 ms_error *ms_change_each_stretch(ms_diff *diff, const ms_change *change, ms_change_taker *take,
                                  void *context)
 {
-    if (!ms_change_is_long(change))
+    if (!ms_change_is_long(change) && !is_partly_hidden(diff, change))
         return take(context, change);
     ms_diff_space *space = change->group->space;
     bool is_text = ms_type_is_text(change->type);

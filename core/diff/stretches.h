@@ -18,9 +18,9 @@ static inline bool ms_change_is_long(const ms_change *change)
 typedef ms_error *ms_change_taker(void *context, const ms_change *change);
 
 /*
- * Gives the change itself, or if it is long each of its stretches. One of text is `name[70]`, or
- * `name[70]@12`, which has no type if a character follows a NUL in it. Any other is plain bytes,
- * `name+70`. `take` may return ms_stop, which is passed on.
+ * Gives the change itself, or each of its stretches if it is long or partly hidden. One of text is
+ * `name[70]`, or `name[70]@12`, which has no type if a character follows a NUL in it. Any other is
+ * plain bytes, `name+70`. `take` may return ms_stop, which is passed on.
  */
 ms_error *ms_change_each_stretch(ms_diff *diff, const ms_change *change, ms_change_taker *take,
                                  void *context);

@@ -9,7 +9,11 @@ static ms_error *name_characters(ms_diff *diff, ms_group *group, ms_object *obje
     ms_types *types = ms_module_set_types(diff->new->module_set);
     MS_TRY(ms_types_builtin(types, "char", diff->new->host.platform, &object->type));
     MS_TRY(ms_types_array_of(types, object->type, ms_range_size(object->range), &object->type));
-    object->is_slice = group->hints.is_in_container_row || diff->options.raw;
+    /* The other process's string may go on past this one's end, and so is not all shown. */
+    uint64_t last = 0;
+    if (ms_diff_is_paired(diff) && group->kind == MS_MODIFIED)
+        ms_memory_read_unsigned(group->space->old, object->range.end - 1, 1, &last);
+    object->is_slice = group->hints.is_in_container_row || diff->options.raw || last;
     object->form = object->is_slice ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
     return NULL;
 }
