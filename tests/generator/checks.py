@@ -90,7 +90,9 @@ class Judge:
             # A string's name stands for its characters too.
             is_right = part.parts[0].address <= addresses.start < part.parts[-1].end
         elif part.kind == "bits" or not change["type"]:
-            is_right = is_inside
+            # Plain bytes may go by the element at which they start.
+            is_right = is_inside or (part.address == addresses.start
+                                     and addresses.stop <= part.row()[-1].end)
         else:
             whole = extent(change, part)
             is_right = (whole.address, whole.end) == (addresses.start, addresses.stop)
@@ -197,7 +199,9 @@ class Judge:
                     self.check_block(change, side)
             except PrivatePath as path:
                 self.trusted.add(path.container and path.container.key)
-        for code in (CORRUPTION | {"not-covered", "no-block-bounds"}) & set(self.diff.warnings):
+        # Two runs may differ in the loader's own allocations, whose bounds are indeed unknown.
+        doubts = {"not-covered", "no-block-bounds"} if self.is_one_process else {"not-covered"}
+        for code in (CORRUPTION | doubts) & set(self.diff.warnings):
             self.fail(f"false warning: {code}", self.diff.warnings[code])
 
     # What changed must be listed

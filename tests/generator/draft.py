@@ -58,7 +58,7 @@ class Draft:
 
     def teller(self, shape):
         """The function that writes down a value of this shape."""
-        name = f"tell_{identifier(shape)}"
+        name = f"tell_{identifier(shape.name)}{identifier(getattr(shape, 'count', ''))}"
         if name not in self.tellers:
             body = shape.telling(self)
             self.tellers[name] = (f"TELLER {name}(const char *step, const void *address)\n{{\n"

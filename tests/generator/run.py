@@ -17,6 +17,8 @@ from generator.trial import Outcome, run_seed, toolchain_of  # noqa: E402
 from harness import BUILD, drivers  # noqa: E402
 
 SEEDS_PER_DEBUGGER = 25  # one keeps every program that it has loaded
+RANDOMIZE = {"lldb": "settings set target.disable-aslr false",
+             "gdb": "set disable-randomization off"}
 
 
 def seed_range(text):
@@ -30,6 +32,8 @@ def run_batch(driver_name, seeds, options):
     while seeds:
         with tempfile.TemporaryDirectory() as home:
             dbg = drivers.known()[driver_name].start(home, echo=options.verbose)
+            if options.randomize:
+                dbg.run(RANDOMIZE[dbg.driver.family])
             is_sound = True
             while seeds and is_sound:
                 seed = seeds.pop(0)
@@ -76,6 +80,7 @@ def main():
     parser.add_argument("--keep", type=Path, default=BUILD / "failed-seeds", metavar="FOLDER")
     parser.add_argument("--examples", type=int, default=3, metavar="N", help="of each kind")
     parser.add_argument("--only", default="", metavar="PIECE", help="leave the other pieces out")
+    parser.add_argument("--randomize", action="store_true", help="leave address randomisation on")
     parser.add_argument("--verbose", action="store_true",
                         help="show the dialogue and every fault, and keep every seed's files")
     options = parser.parse_args()

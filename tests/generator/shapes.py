@@ -169,5 +169,5 @@ def word(rng, length):
     return "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=length))
 
 
-def identifier(shape):
-    return re.sub(r"\W+", "_", shape.name.replace("*", "_to_"))
+def identifier(text):
+    return re.sub(r"\W+", "_", text.replace("*", "_to_"))

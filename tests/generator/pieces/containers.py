@@ -74,6 +74,17 @@ def string(draft):
                  is_plain=draft.toolchain.describes_every_type)
 
 
+def strings(draft):
+    rng, text = draft.rng, Container("text", "std::string", CHAR)
+    words = [word(rng, rng.choice([2, 15, 16, 40])) for _ in range(5)]
+    return Piece({"lines": Container("sequence", "std::vector<std::string>", text)},
+                 setup=[f'h->lines.push_back("{line}");' for line in words[:3]],
+                 change=[f'h->lines[{rng.randrange(3)}] = "{words[3]}";',
+                         rng.choice(["", f'h->lines.push_back("{words[4]}");',
+                                     "h->lines[0].swap(h->lines[1]);"])],
+                 is_plain=False)
+
+
 def optional(draft):
     element = draft.element()
     shape = Container("optional", f"std::optional<{element.spelling}>", element)
@@ -93,4 +104,4 @@ def smart_pointer(draft):
     return piece
 
 
-PIECES = [sequence, sequence, keyed, number_set, string, optional, smart_pointer]
+PIECES = [sequence, sequence, keyed, number_set, string, strings, optional, smart_pointer]

@@ -100,4 +100,37 @@ def table(draft):
     return piece
 
 
-PIECES = [graph, steady_graph, reused_block, dangling, resized, table]
+def spare_room(draft):
+    """The slot after the last one in use still points at a block, which now has another type."""
+    members, count = list(draft.numbers(5).values()), draft.rng.randint(2, 5)
+    shape, other = (draft.record("entry", {draft.name("m"): m for m in members}) for _ in range(2))
+    entries, reuser = [draft.object(shape) for _ in range(count)], draft.object(other)
+    slots = draft.object(Pointer(shape), count + draft.rng.randint(0, 4))
+    piece = Piece({"entries": Pointer(slots.shape, "p->capacity"), "count": Fixed(),
+                   "capacity": Fixed(), "cookie": Pointer(other, is_void=True)}, [slots, *entries],
+                  [f"h->entries = {slots};", f"h->capacity = {slots.count};",
+                   *(f"h->entries[h->count++] = {entry};" for entry in entries), "h->count--;",
+                   entries.pop().free(), reuser.allocate(), f"h->cookie = {reuser};"])
+    for target in *entries, reuser:
+        draft.vary(piece, target)
+    return piece
+
+
+def intrusive_list(draft):
+    """The links lie inside the items, and one item moves to the front."""
+    link = Record(draft.name("hook"))
+    link.members = {"next": Pointer(link), "previous": Pointer(link)}
+    members = [*draft.numbers(5).items(), ("hook", draft.define(link))]
+    shape = draft.record("task", dict(draft.rng.sample(members, len(members))))
+    items = [draft.object(shape) for _ in range(draft.rng.randint(2, 5))]
+    piece = Piece({"head": link}, items)
+    for statements, order in (piece.setup, items), (piece.change, [items[-1], *items[:-1]]):
+        ring = ["h->head", *(f"{item}->hook" for item in order)]
+        statements += [f"{a}.next = &{b}; {b}.previous = &{a};"
+                       for a, b in zip(ring, [*ring[1:], ring[0]])]
+    for item in items:
+        draft.vary(piece, item)
+    return piece
+
+
+PIECES = [graph, steady_graph, reused_block, dangling, resized, table, spare_room, intrusive_list]

@@ -103,4 +103,28 @@ def cursor(draft):
     return piece
 
 
-PIECES = [counted_array, bare_array, inner_scalar, slices, text, void_pointers, moving, cursor]
+def header(draft):
+    """A pointer to the first member of a larger struct, as C spells a base class."""
+    base = draft.record("header", draft.numbers(3))
+    whole = draft.object(draft.record("derived", {"base": base, **draft.members(0)}))
+    piece = Piece({"object": Pointer(base)}, [whole], [f"h->object = &{whole}->base;"])
+    draft.vary(piece, whole)
+    return piece
+
+
+def matrix(draft):
+    """Each of two lengths is of one level of pointers."""
+    element, width = draft.rng.choice(NUMBERS), draft.rng.randint(2, 7)
+    rows = [draft.object(element, width) for _ in range(draft.rng.randint(2, 5))]
+    cells = draft.object(Pointer(element, "TRUTH_REST"), len(rows))
+    piece = Piece({"cells": Pointer(cells.shape, "p->rows"), "rows": Fixed(), "columns": Fixed()},
+                  [cells, *rows],
+                  [f"h->cells = {cells};", f"h->columns = {width};",
+                   *(f"h->cells[h->rows++] = {row};" for row in rows)])
+    for row in rows:
+        draft.vary(piece, row)
+    return piece
+
+
+PIECES = [counted_array, bare_array, inner_scalar, slices, text, void_pointers, moving, cursor,
+          header, matrix]
