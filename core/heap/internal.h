@@ -237,10 +237,11 @@ bool ms_site_marks_end(const ms_graph *graph, const ms_pointer_site *site);
 /* Whether most of the pointers in an object there could be pointers; with `all`, every one. */
 bool ms_graph_looks_like(ms_graph *graph, const ms_layout *layout, uint64_t address, bool all);
 
-/* overlaps.c: appends the record unless it is known, and gives its id or 0. `block` may be null. */
+/* records.c: appends the record unless it is known, and gives its id or 0. `block` may be null. */
 ms_error *ms_graph_add(ms_graph *graph, const ms_record *record, const ms_block *block,
                        ms_node_id *out);
-/* Decides which node owns each byte, and sets `is_disputed`. */
+
+/* overlaps.c: decides which node owns each byte, and sets `is_disputed`. */
 ms_error *ms_graph_resolve_overlaps(ms_graph *graph);
 
 /* paths.c: the pointer or container that lies `offset` into a node, as an object. */

@@ -62,6 +62,13 @@ static round_kind round_of(const ms_graph *graph, uint64_t value, uint64_t old_v
     return value != old_value ? CHANGED : ms_range_size(old) ? STEADY : SUSPECT;
 }
 
+/* Whether the block's new owner is known, though not by a type that could contradict another. */
+static bool has_untyped_owner(const ms_graph *graph, const ms_block *block)
+{
+    const ms_block_use *use = block ? &graph->uses[block - graph->blocks->all.items] : NULL;
+    return use && use->first && !use->has_record;
+}
+
 static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_site *site,
                               uint64_t value)
 {
@@ -74,7 +81,8 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
     round_kind round = round_of(graph, value, old_value, old);
     if (round > w->round)
         return postpone(w, site->node, true);
-    if (w->is_rescan && round < w->round)
+    if ((w->is_rescan && round < w->round) ||
+        (round == SUSPECT && has_untyped_owner(graph, room.block)))
         return NULL;
     return ms_graph_follow_pointer(graph, site, value, &room, old);
 }

@@ -71,6 +71,11 @@ float *weights;
 int weight_count = 6;
 char *title;
 
+/* Each points at a freed block that becomes another's: before the first stop, and after it. */
+struct account *under_text, *under_untyped;
+char *text;
+void *untyped;
+
 static void *carve(size_t size)
 {
     static void *pool;
@@ -110,6 +115,12 @@ static void build(void)
     first_field = &((struct account *)calloc(1, sizeof *account))->id;
     weights = calloc(weight_count, sizeof *weights);
     title = calloc(1, 20);
+
+    under_text = malloc(sizeof *under_text);
+    under_untyped = malloc(sizeof *under_untyped);
+    free(under_text);
+    text = strncpy(malloc(24), "fourteenbars", 24);
+    free(under_untyped);
 }
 
 static void change(void)
@@ -127,6 +138,8 @@ static void change(void)
     ((struct account *)first_field)->balance = 7;
     weights[5] = 1.5F;
     strcpy(title, "hello");
+    text[8] = 'C';
+    untyped = memset(malloc(24), 0x33, 24);
 }
 
 int main(void)

@@ -15,7 +15,9 @@ def test_names_rest_on_evidence(dbg, cc):
     dbg.save("pre")
     dbg.run_to("AFTER")
     diff = dbg.diff("pre")
-    heap = diff.of_class("heap")
+    reused = [c for c in diff.of_class("heap") if c.get("via") == "untyped"]
+    assert reused and not [path for path in diff.paths if path and "under_untyped" in path]
+    heap = [c for c in diff.of_class("heap") if c not in reused]
     assert {c["path"]: c["new"] for c in heap if c["path"] and not c.get("guess")} == {
         "request.in->start[30]": "1",
         "machine->ops": "15",
@@ -25,7 +27,8 @@ def test_names_rest_on_evidence(dbg, cc):
         "weights[5]": "1.5",
     }
     assert {c["path"]: c["new"] for c in heap if c.get("guess")} == {
-        "first_field[1]": "7", "title@24": "hello"}
+        "first_field[1]": "7", "title@24": "hello",
+        "under_text->balance": str(int.from_bytes(b"Cars", "little"))}
     # The accounts, the price, what follows the span, and what only a disputed slot leads to.
     assert sorted(c["new_hex"] for c in heap if not c["path"]) == ["05", "08", "09", "0c", "4d"]
     assert not diff.warnings and not any("also" in c for c in heap)
