@@ -44,6 +44,7 @@ const char *ms_detail_name(ms_detail detail)
         [MS_DETAIL_UNPAIRED_MAPPING] = "mapped in this run only",
         [MS_DETAIL_UNPAIRED_MODULE] = "loaded in this run only",
         [MS_DETAIL_LONGER] = "is longer in this run",
+        [MS_DETAIL_OTHER_TARGET] = "pointer with the same bytes, but to another object",
         [MS_DETAIL_OLD_BUILD_ONLY] = "in the old build only",
         [MS_DETAIL_NEW_BUILD_ONLY] = "in the new build only",
         [MS_DETAIL_OLD_LAYOUT] = "had another layout, so is not compared",

@@ -111,6 +111,10 @@ static ms_tier tier_of_name(const ms_group *group)
 ms_tier ms_group_tier(const ms_group *group)
 {
     const ms_place *place = &group->place;
+    /* Between two runs, an object that only one has is as telling as a new value. */
+    if (group->kind != MS_MODIFIED && ms_diff_is_paired(group->space->diff) && place->object.type &&
+        group->class < MS_FIRST_HIDDEN_CLASS && group->detail != MS_DETAIL_UNPAIRED_LOCAL)
+        return MS_TIER_FRESH;
     if (group->kind != MS_MODIFIED)
         return ms_group_is_whole_blocks(group) ? MS_TIER_BLOCKS : MS_TIER_ONE_SIDED;
     if (group->class >= MS_FIRST_HIDDEN_CLASS)

@@ -113,24 +113,55 @@ ms_node_id ms_graph_find_dangling(const ms_graph *graph, uint64_t address)
 }
 
 typedef struct {
+    ms_error *(*take)(void *context, ms_graph_pointer pointer);
+    void *context;
+} pointer_taker;
+
+static ms_error *give_pointer(ms_graph *graph, void *context, const ms_pointer_site *site,
+                              uint64_t value)
+{
+    const pointer_taker *taker = context;
+    return taker->take(taker->context, (ms_graph_pointer){site->node, site->address, value,
+                                                          ms_site_marks_end(graph, site)});
+}
+
+ms_error *ms_graph_each_pointer(ms_graph *graph,
+                                ms_error *(*take)(void *context, ms_graph_pointer pointer),
+                                void *context)
+{
+    ms_scanner scanner = {.pointer = give_pointer, .context = &(pointer_taker){take, context}};
+    for (ms_node_id id = 1; id < graph->records.count; id++) {
+        MS_TRY(ms_work_poll(graph->work));
+        MS_TRY(ms_graph_scan(graph, id, &scanner));
+    }
+    return NULL;
+}
+
+ms_error *ms_graph_name_pointer(ms_graph *graph, ms_graph_pointer pointer, ms_path_style style,
+                                ms_text *name, ms_object *out)
+{
+    uint64_t offset = pointer.address - ms_record_base(&graph->records.items[pointer.node]);
+    return ms_graph_site(graph, pointer.node, offset, style, name, out);
+}
+
+typedef struct {
+    ms_graph *graph;
     ms_range range;
     size_t left;
     ms_text *out;
     ms_ranges listed; /* the pointers themselves: overlapping objects share some */
 } search;
 
-static ms_error *list_referrer(ms_graph *graph, void *context, const ms_pointer_site *site,
-                               uint64_t value)
+static ms_error *list_referrer(void *context, ms_graph_pointer pointer)
 {
     search *self = context;
-    if (!ms_range_has(self->range, value) || MS_FIND(&self->listed, site->address))
+    if (!ms_range_has(self->range, pointer.value) || MS_FIND(&self->listed, pointer.address))
         return NULL;
-    if (site->address)
-        MS_TRY(ms_ranges_add(&self->listed, (ms_range){site->address, site->address + 1}));
+    if (pointer.address)
+        MS_TRY(ms_ranges_add(&self->listed, (ms_range){pointer.address, pointer.address + 1}));
     MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_object pointer;
-    uint64_t offset = site->address - ms_record_base(&graph->records.items[site->node]);
-    MS_TRY(ms_graph_site(graph, site->node, offset, MS_PATH_SHORT, &name, &pointer));
+    ms_object object;
+    MS_TRY(ms_graph_name_pointer(self->graph, pointer, MS_PATH_SHORT, &name, &object));
     ms_text_add_name(self->out, ms_text_string(&name));
     ms_text_add(self->out, "\n");
     return --self->left ? NULL : &ms_stop;
@@ -138,13 +169,8 @@ static ms_error *list_referrer(ms_graph *graph, void *context, const ms_pointer_
 
 ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out)
 {
-    search self = {range, limit, out};
-    ms_scanner scanner = {.pointer = list_referrer, .context = &self};
-    ms_error *error = NULL;
-    for (ms_node_id id = 1; !error && limit && id < graph->records.count; id++) {
-        if (!(error = ms_work_poll(graph->work)))
-            error = ms_graph_scan(graph, id, &scanner);
-    }
+    search self = {graph, range, limit, out};
+    ms_error *error = limit ? ms_graph_each_pointer(graph, list_referrer, &self) : NULL;
     ms_array_free(&self.listed);
     MS_TRY(ms_error_except(error, MS_ERROR_STOP));
     return ms_text_check(out);

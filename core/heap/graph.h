@@ -80,9 +80,9 @@ typedef struct ms_node {
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out);
 
 typedef struct ms_old_place {
-    ms_range new; /* from the node's `start`; empty for an untyped target */
-    ms_range old; /* as in ms_node, but never empty */
-    bool is_scalar;
+    ms_range new;   /* from the node's `start`; empty for an untyped target */
+    ms_range old;   /* as in ms_node, but never empty */
+    bool is_scalar; /* a plain pointer leads to it, and it is one scalar or several */
 } ms_old_place;
 /*
  * With an old side: gives each node whose path led somewhere there, the shortest paths first. With
@@ -122,6 +122,21 @@ ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_path_style style, m
                           ms_object *out);
 /* The type of the container that the node is in, or null. */
 const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id);
+
+/* A pointer within a node. */
+typedef struct ms_graph_pointer {
+    ms_node_id node;
+    uint64_t address; /* 0 for one in a register */
+    uint64_t value;
+    bool is_end; /* it is named like one that points just past something */
+} ms_graph_pointer;
+
+/* Gives each pointer that is not null and could be followed, the shortest paths first. */
+ms_error *ms_graph_each_pointer(ms_graph *graph,
+                                ms_error *(*take)(void *context, ms_graph_pointer pointer),
+                                void *context);
+ms_error *ms_graph_name_pointer(ms_graph *graph, ms_graph_pointer pointer, ms_path_style style,
+                                ms_text *name, ms_object *out);
 
 /* Lists, a line each and the shortest first, up to `limit` pointers into `range`. */
 ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out);

@@ -8,11 +8,10 @@
 #include "core/types/scalar.h"
 
 enum {
-    STRING_LIMIT = 4096,       /* where only its terminator bounds a string */
-    SAMPLED_ELEMENTS = 8,      /* are checked for plausible pointers */
-    LEAST_LOOSE_LENGTH = 4,    /* the least length to believe from a variable that is no sibling */
-    LEAST_TELLING_LENGTH = 32, /* a number this large does not fill a block by chance */
-    SAMPLED_FOR_GAPS = 64,     /* elements */
+    STRING_LIMIT = 4096,    /* where only its terminator bounds a string */
+    SAMPLED_ELEMENTS = 8,   /* are checked for plausible pointers */
+    LEAST_LOOSE_LENGTH = 4, /* the least length to believe from a variable that is no sibling */
+    SAMPLED_FOR_GAPS = 64,  /* elements */
 };
 
 static bool could_be_pointer(const ms_graph *graph, uint64_t address)
@@ -63,7 +62,7 @@ static void try_filling(length_search *self, uint64_t length, ms_count_kind kind
     /* A string's length leaves out its terminator, and changes with the text. */
     if ((self->element->is_char && kind == MS_COUNTS_USED) || !fills(self, length))
         return;
-    if (!is_about_it && length < LEAST_TELLING_LENGTH) {
+    if (!is_about_it) {
         self->possible = ms_max(self->possible, length);
     } else if (length > self->filling) {
         self->filling = length;
@@ -361,6 +360,9 @@ ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms
         measure_scalars(&self, record);
     } else if (has_room) {
         MS_TRY(measure_records(&self, element, record));
+    } else if (room->block && is_slice(&self) &&
+               (self.is_only_one || self.used_relation == MS_COUNT_OF_THIS)) {
+        set_length(record, MS_LENGTH_PART, self.used, self.used);
     } else if (!room->block && type->is_char) {
         /* Text that has no terminator of its own runs on into its neighbour. */
         uint64_t size = is_slice(&self) ? self.used : string_size(graph, self.start, room->size);

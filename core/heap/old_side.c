@@ -106,9 +106,10 @@ ms_error *ms_graph_each_old_place(ms_graph *graph, bool owners_only,
 {
     for (ms_node_id id = 1; id < graph->records.count; id++) {
         const ms_record *record = &graph->records.items[id];
-        ms_old_place place = {ms_record_range(graph, record), ms_graph_old_range(graph, id),
-                              ms_type_is_scalar(ms_record_layout(graph, record)->type) &&
-                                  record->edge == MS_EDGE_POINTER};
+        ms_old_place place = {
+            ms_record_range(graph, record), ms_graph_old_range(graph, id),
+            ms_type_is_scalar(ms_record_layout(graph, record)->type) &&
+                (record->edge == MS_EDGE_POINTER || record->edge == MS_EDGE_ARRAY)};
         if (!ms_range_size(place.old) || record->edge == MS_EDGE_DANGLING)
             continue;
         MS_TRY(ms_work_poll(graph->work));

@@ -73,12 +73,17 @@ static priority priority_of(const ms_graph *graph, const ms_span *span)
 }
 
 /* What speaks for a node, between two of one priority that cannot both be right. */
+enum {
+    SHARED = 1, /* several pointers agree on it */
+    SOUND = 2,  /* its own pointers could all be pointers */
+};
+
 static unsigned support_of(ms_graph *graph, const ms_span *span)
 {
     const ms_record *record = &graph->records.items[span->node];
     bool has_sound_pointers =
         ms_graph_looks_like(graph, ms_record_layout(graph, record), record->address, true);
-    return 2U * has_sound_pointers + record->is_shared;
+    return (has_sound_pointers ? SOUND : 0) | (record->is_shared ? SHARED : 0);
 }
 
 /* A node that lost is wrong for all we know, and so is whatever it points at. */
@@ -88,14 +93,19 @@ static void reject(ms_graph *graph, const ms_span *span)
     record->is_disputed = record->is_barred = true;
 }
 
-/* Leaves the likelier of two such nodes in `last`. Its name is only a guess. */
+/*
+ * Leaves the likelier of two such nodes in `last`. Its name is only a guess, unless it lies in a
+ * pool and is both sound and shared, against one lone pointer.
+ */
 static void settle_tie(ms_graph *graph, ms_span *last, const ms_span *next, priority both)
 {
     unsigned for_last = support_of(graph, last), for_next = support_of(graph, next);
     bool next_wins = for_next != for_last ? for_next > for_last : next->node < last->node;
     ms_span winner = next_wins ? *next : *last, loser = next_wins ? *last : *next;
     reject(graph, &loser);
-    graph->records.items[winner.node].is_disputed = true;
+    bool is_clear = both != FILLING_STRUCT && ms_max(for_last, for_next) == (SOUND | SHARED) &&
+                    !(ms_min(for_last, for_next) & SHARED);
+    graph->records.items[winner.node].is_disputed |= !is_clear;
     graph->records.items[winner.node].is_barred |= for_last == for_next;
     /* Pointers into a pool go stale all the time, so only whole blocks are worth a remark. */
     if (both == FILLING_STRUCT && !winner.rival)

@@ -181,6 +181,9 @@ class Judge:
         part = self.follow(change["path"], side, "false name of a block")
         if part and not (part.address < span(change).stop and span(change).start <= part.end):
             self.fail("false name of a block: another place", change["path"])
+        elif part and change["size"] == len(part.bytes):
+            # Such as a pointer that has the same bytes in two runs, and another target.
+            self.trusted.add(part.key)
 
     def check_listed(self):
         for change in self.diff.changes:

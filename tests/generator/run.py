@@ -17,8 +17,6 @@ from generator.trial import Outcome, run_seed, toolchain_of  # noqa: E402
 from harness import BUILD, drivers  # noqa: E402
 
 SEEDS_PER_DEBUGGER = 25  # one keeps every program that it has loaded
-RANDOMIZE = {"lldb": "settings set target.disable-aslr false",
-             "gdb": "set disable-randomization off"}
 
 
 def seed_range(text):
@@ -33,7 +31,7 @@ def run_batch(driver_name, seeds, options):
         with tempfile.TemporaryDirectory() as home:
             dbg = drivers.known()[driver_name].start(home, echo=options.verbose)
             if options.randomize:
-                dbg.run(RANDOMIZE[dbg.driver.family])
+                dbg.randomize()
             is_sound = True
             while seeds and is_sound:
                 seed = seeds.pop(0)

@@ -193,6 +193,10 @@ class Debugger(abc.ABC):
         """Ends the program."""
 
     @abc.abstractmethod
+    def randomize(self):
+        """Leaves address randomisation on in the programs that it starts."""
+
+    @abc.abstractmethod
     def select_frame(self, number):
         """Frame 0 is the innermost."""
 

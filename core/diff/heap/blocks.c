@@ -150,7 +150,7 @@ static ms_error *name_unpaired(ms_diff *diff)
     size_t named = 0;
     MS_EACH (group, &diff->groups) {
         if (group->kind == MS_MODIFIED || group->class != MS_CLASS_HEAP ||
-            named++ >= MS_HEAP_GROUP_LIMIT)
+            group->detail == MS_DETAIL_OTHER_TARGET || named++ >= MS_HEAP_GROUP_LIMIT)
             continue;
         ms_graph *graph;
         ms_node node;
@@ -160,7 +160,7 @@ static ms_error *name_unpaired(ms_diff *diff)
         if (!id)
             continue;
         MS_TRY(ms_graph_node(graph, id, &node));
-        if (node.range.start != group->range.start || !node.type)
+        if (node.start != group->range.start || !node.type)
             continue;
         group->heap.nodes.object = id;
         MS_TRY(ms_heap_name(diff, group));

@@ -35,7 +35,7 @@ typedef struct {
     side old, new;
     ms_graph *graph; /* of the new side; null if there is nothing to pair */
     evidence needed;
-    bool takes_cursors; /* of the paths, now those to one scalar inside a block */
+    bool takes_cursors; /* of the paths, now those to scalars inside a block */
     bool is_by_place;   /* so is the pair whose words are being followed */
 } matcher;
 
@@ -121,7 +121,7 @@ static ms_error *pair_object(void *context, ms_old_place place)
         after->is_paired ? &m->pairing->found[MS_PAIR_OBJECT].items[after->pair] : NULL;
     if (whole && whole->partner - whole->range.start == place.old.start - place.new.start)
         return NULL;
-    /* A pointer to one number is a cursor that has moved, unless its block is a pool. */
+    /* A pointer to numbers is a cursor that has moved, unless its block is a pool. */
     if (m->takes_cursors && whole && !after->is_rearranged &&
         place.old.start - whole->partner < ms_range_size(whole->range))
         return NULL;
@@ -142,6 +142,19 @@ static ms_error *pair_block(void *context, ms_old_place place)
     return join(m, before, place.old.start, after, place.new.start);
 }
 
+/* Whether a path leads to the block, which led to none in the other process. */
+static ms_error *is_new_by_path(const matcher *m, const unit *single, bool in_container, bool *out)
+{
+    ms_node_id id =
+        m->graph && single->is_block ? ms_graph_find(m->graph, single->range.start).via : 0;
+    ms_node node;
+    if (id)
+        MS_TRY(ms_graph_node(m->graph, id, &node));
+    *out = id && !ms_range_size(node.old) &&
+           (!in_container || (node.in_container && node.old_source && node.type));
+    return NULL;
+}
+
 static ms_error *follow(matcher *m, uint64_t old, uint64_t new)
 {
     unit *before = MS_FIND(&m->old.units, old);
@@ -150,7 +163,10 @@ static ms_error *follow(matcher *m, uint64_t old, uint64_t new)
         (m->needed == SAME_PLACE_IN_PAGE && (old - new) % MS_PAGE_SIZE) ||
         (m->needed != ANY_SIZE && ms_range_size(before->range) != ms_range_size(after->range)))
         return NULL;
-    return join(m, before, old, after, new);
+    /* A container's links say nothing of which element is which. */
+    bool is_new_element;
+    MS_TRY(is_new_by_path(m, after, true, &is_new_element));
+    return is_new_element ? NULL : join(m, before, old, after, new);
 }
 
 /* The next address at or after `at` that is saved and not known to be zero. */
@@ -207,17 +223,6 @@ static bool has_single(const side *s)
     return false;
 }
 
-/* Whether a path leads to the block, which led to none in the other process. */
-static ms_error *is_new_by_path(const matcher *m, const unit *single, bool *out)
-{
-    ms_node_id id = single->is_block ? ms_graph_find(m->graph, single->range.start).via : 0;
-    ms_node node;
-    if (id)
-        MS_TRY(ms_graph_node(m->graph, id, &node));
-    *out = id && !ms_range_size(node.old);
-    return NULL;
-}
-
 /* What no pointer reaches, such as a leaked block, pairs with the next single one of its size. */
 static ms_error *pair_in_order(matcher *m)
 {
@@ -227,8 +232,8 @@ static ms_error *pair_in_order(matcher *m)
     size_t next = 0;
     MS_EACH (after, &m->new.units) {
         bool is_new = false;
-        if (!after->is_paired && m->graph)
-            MS_TRY(is_new_by_path(m, after, &is_new));
+        if (!after->is_paired)
+            MS_TRY(is_new_by_path(m, after, false, &is_new));
         for (size_t i = next, tried = 0;
              !is_new && !after->is_paired && i < m->old.units.count && tried < LOOKAHEAD; i++) {
             unit *before = &m->old.units.items[i];

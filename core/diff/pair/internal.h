@@ -48,6 +48,8 @@ struct ms_pairing {
     ms_ranges compared;
     ms_pair_view source;
     ms_memory view;
+    /* New addresses outside a narrowed diff whose pointers disagree about their partner. */
+    ms_ranges contested;
     ms_ranges relocated, per_process;
 };
 
@@ -71,3 +73,5 @@ ms_error *ms_pair_modules(ms_pairing *pairing);
 ms_error *ms_pair_threads(ms_pairing *pairing);
 /* heap.c: pairs what paths lead to, then the blocks that other pointers do, and then the rest. */
 ms_error *ms_pair_heap(ms_pairing *pairing);
+/* targets.c: once all is paired, lists the pointers that are equal only in their bytes. */
+ms_error *ms_pair_check_targets(ms_pairing *pairing);

@@ -36,6 +36,9 @@ static bool maps_to(const classifier *c, uint64_t old, uint64_t new, bool wants_
 /* A pointer just past an object's end belongs to that object too. */
 static bool is_same_target(const classifier *c, values v)
 {
+    /* The whole diff would show that elsewhere: in the target, or in the other pointers. */
+    if (MS_FIND(&c->pairing->contested, v.new))
+        return false;
     return maps_to(c, v.old, v.new, false) || maps_to(c, v.old - 1, v.new - 1, true);
 }
 
@@ -79,6 +82,16 @@ static bool is_part_of_pointer(const classifier *c, values v)
             return true;
     }
     return false;
+}
+
+/* Whole pointers, of which at least one leads to an object that has a partner. */
+static bool has_known_target(const classifier *c, values v)
+{
+    const ms_diff *diff = c->pairing->diff;
+    const ms_pair *old = MS_FIND(&c->pairing->by_old, v.old);
+    const ms_pair *new = MS_FIND(&c->pairing->by_new, v.new);
+    return ((old && old->is_compared) || (new &&new->is_compared)) &&
+           MS_FIND(&diff->old->mappings, v.old) && MS_FIND(&diff->new->mappings, v.new);
 }
 
 static bool is_id(const classifier *c, values v)
@@ -136,8 +149,12 @@ static ms_error *classify_byte(const classifier *c, uint64_t address, uint64_t *
     if (read_both(c, word.start, c->word, &v) && v.old != v.new) {
         if (is_secret(c, v, c->canary) || is_secret(c, v, c->guard) || is_allocator_key(c, word, v))
             return ms_ranges_add(&pairing->per_process, word);
-        if (is_same_target(c, v) || is_disguised_pointer(c, word.start, v) ||
-            is_part_of_pointer(c, v))
+        if (is_same_target(c, v) || is_disguised_pointer(c, word.start, v))
+            return ms_ranges_add(&pairing->relocated, word);
+        /* The same offset in the heap is no excuse if it holds another object. */
+        if (has_known_target(c, v))
+            return NULL;
+        if (is_part_of_pointer(c, v))
             return ms_ranges_add(&pairing->relocated, word);
     }
     *end = half.end;

@@ -138,6 +138,8 @@ ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges
     if (space == diff->spaces.items)
         MS_TRY(pair_host(pairing));
     MS_TRY(ms_pair_flatten(pairing));
+    if (space == diff->spaces.items)
+        MS_TRY(ms_pair_check_targets(pairing));
     return space->old ? build_view(pairing) : NULL;
 }
 
@@ -152,6 +154,7 @@ void ms_pairing_free(ms_pairing *pairing)
     ms_array_free(&pairing->by_new);
     ms_array_free(&pairing->by_old);
     ms_array_free(&pairing->compared);
+    ms_array_free(&pairing->contested);
     ms_array_free(&pairing->relocated);
     ms_array_free(&pairing->per_process);
     free(pairing->frames);

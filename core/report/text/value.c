@@ -70,6 +70,14 @@ static void format_span(ms_text *out, const ms_memory *memory, ms_range range, s
         add_quoted(out, bytes, size, size < ms_range_size(range));
 }
 
+/* Across processes, text on the heap is compared only as far as the old side had room. */
+static bool is_cut_to_partner(const ms_change *change)
+{
+    const ms_group *group = change->group;
+    return ms_diff_is_paired(group->space->diff) && !change->path->steps.count &&
+           change->range.end < group->heap.block.end;
+}
+
 /* As two strings if those show the difference; otherwise the first stretch that changed. */
 static void format_text(const ms_change *change, ms_change_text *out)
 {
@@ -91,7 +99,8 @@ static void format_text(const ms_change *change, ms_change_text *out)
         if (is_stretch && ms_max(old.length, new.length) > STRING_LIMIT)
             return;
         if (!is_stretch && new.length == ms_range_size(change->range) && old.length < new.length)
-            ms_text_add(&out->note, "no terminator");
+            ms_text_add(&out->note,
+                        is_cut_to_partner(change) ? "longer in this run" : "no terminator");
         rest.start = ms_max(rest.start, change->range.start + ms_max(old.length, new.length) + 1);
     } else {
         out->range = ms_delta_next_run(&space->delta, rest);

@@ -113,6 +113,9 @@ class Gdb(Debugger):
     def kill(self):
         self.run("kill")
 
+    def randomize(self):
+        self.run("set disable-randomization off")
+
     def select_frame(self, number):
         self.run(f"frame {number}")
 

@@ -124,6 +124,9 @@ class Lldb(Debugger):
     def kill(self):
         self.run("process kill")
 
+    def randomize(self):
+        self.run("settings set target.disable-aslr false")
+
     def select_frame(self, number):
         self.run(f"frame select {number}")
 

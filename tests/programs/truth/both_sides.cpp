@@ -19,6 +19,9 @@ struct Node {
 };
 
 Setting *config, *limit, *front, *back, *pooled[2];
+struct Choice {
+    Setting *first_made;
+} * choice;
 void *untyped[2];
 Header *agent;
 Node *head, *cursor;
@@ -36,6 +39,7 @@ static void build(bool is_swapped)
         *(pooled[which] = pool + 4 + 8 * i) = {which && is_swapped ? 31 : 30 + 10 * which};
         by_name[which ? "two" : "one"] = {which && is_swapped ? 22 : 1 + which};
     }
+    choice = new Choice{*order[is_swapped]};
     if (is_swapped)
         by_name["extra"] = {0};
     front = new Setting[40]{{is_swapped ? 0x56 : 0x55}};

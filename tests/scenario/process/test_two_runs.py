@@ -6,11 +6,6 @@ from harness import build
 pytestmark = pytest.mark.one_version
 
 
-def randomise(dbg):
-    lldb = dbg.driver.family == "lldb"
-    dbg.run("settings set target.disable-aslr false" if lldb else "set disable-randomization off")
-
-
 def rerun(dbg, letter, env=None):
     dbg.kill()
     dbg.restart("READY", [letter], env)
@@ -20,7 +15,7 @@ def rerun(dbg, letter, env=None):
 def test_equal_runs_list_nothing_and_one_byte_lists_its_consequences(dbg, debug):
     program = build("twice.c", flags="-pthread", debug=debug)
     where = "READY" if debug == "-g" else "ready"
-    randomise(dbg)
+    dbg.randomize()
     dbg.launch(program, where, ["a"])
     dbg.save("a")
     first_maps = dbg.maps()
@@ -50,7 +45,7 @@ def test_equal_runs_list_nothing_and_one_byte_lists_its_consequences(dbg, debug)
 
 
 def test_blocks_pair_by_the_pointers_to_them_and_a_what_is_found_again(dbg):
-    randomise(dbg)
+    dbg.randomize()
     dbg.launch(build("twice.c", flags="-pthread"), "READY", ["a"])
     dbg.save("whole")
     dbg.save("part total list->next->weight")
@@ -62,7 +57,7 @@ def test_blocks_pair_by_the_pointers_to_them_and_a_what_is_found_again(dbg):
 
 
 def test_the_noise_of_two_other_runs_is_subtracted(dbg):
-    randomise(dbg)
+    dbg.randomize()
     dbg.launch(build("twice.c", flags="-pthread"), "READY", ["a"])
     dbg.save("a")
     rerun(dbg, "e")

@@ -60,26 +60,34 @@ def test_a_local_that_came_into_scope_is_new(dbg, cc, flags):
     assert second and all(c.get("fresh") for c in second)
 
 
-def test_two_runs_pair_by_path(dbg):
+@pytest.mark.parametrize("is_randomised", [False, True])
+def test_two_runs_pair_by_path(dbg, is_randomised):
+    if is_randomised:
+        dbg.randomize()
     dbg.launch(build("truth/both_sides.cpp"), "BEFORE")
     dbg.save("a")
     dbg.kill()
     dbg.restart("BEFORE", ["swapped"])
     diff = dbg.diff("a")
-    assert steady(diff, "heap") == {"limit->value": ("20", "10"),
-                                    "pooled[1]->value": ("40", "31"),
-                                    'by_name["two"].value': ("2", "22")}
+    # It is config in one run and limit in the other, at the same place in the heap.
+    assert diff["choice->first_made"]["kind"] == ("modified" if is_randomised else "added")
+    values = steady(diff, "heap")
+    values.pop("choice->first_made", None)
+    assert values == {"limit->value": ("20", "10"), "pooled[1]->value": ("40", "31"),
+                      'by_name["two"].value': ("2", "22")}
     assert not [c for c in diff.changes if re.match("untyped|config|limit$|pooled.0", c["path"] or "")]
     assert not [c for c in diff.changes if c.get("via", "").startswith("untyped")]
     assert dbg.diff("a -- *limit").values() == {"limit->value": ("20", "10")}
     assert dbg.diff("a -- *pooled[1]").values() == {"pooled[1]->value": ("40", "31")}
-    dbg.run("memdiff a --exit-code -- *config *pooled[0]")
+    assert "memory differs" in dbg.error("memdiff a --exit-code -- *choice")
+    dbg.run("memdiff a --exit-code -- config *config *pooled[0]")
 
     # Only the second run has the key "extra", whichever side that run is.
     dbg.save("b")
-    added = dbg.diff("a b --region heap").of_kind("added")
+    added = [c for c in dbg.diff("a b --region heap").of_kind("added") if c["size"] > 8]
     removed = dbg.diff("b a --region heap").of_kind("removed")
-    assert len(added) == 1 and [c["address"] for c in removed] == [added[0]["address"]]
+    assert [c["path"] for c in added] == ['by_name["extra"]']
+    assert [c["address"] for c in removed] == [added[0]["address"]]
 
     # Nothing leads to the leaked block, so only its place pairs it.
     leaked, = [c for c in diff.changes if c.get("paired_by_place") and c["new_hex"] == "56"]
