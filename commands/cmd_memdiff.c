@@ -90,7 +90,7 @@ static ms_error *prepare_live(memdiff *m)
         MS_TRY(ms_take_reread(m->op, &m->capture, old,
                               comparison->is_narrowed && !m->update ? &comparison->only : NULL,
                               !m->update));
-        return ms_rename_stale_objects(live, &scope);
+        return ms_rename_stale_objects(live, old, &scope);
     }
     MS_AUTO(ms_selection_free) ms_selection again = {0};
     MS_TRY(ms_selection_carry_over(old, &scope, &again));

@@ -205,7 +205,7 @@ typedef struct ms_target_room {
 bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out);
 /* Adds what the pointer leads to. `old` is the room where it led on the old side. */
 ms_error *ms_graph_follow_pointer(ms_graph *graph, const ms_pointer_site *site, uint64_t value,
-                                  const ms_target_room *room, ms_range old);
+                                  const ms_target_room *found, ms_range old);
 void ms_graph_forget_vtables(ms_graph *graph);
 
 /* containers.c: adds what a container or a smart pointer owns. */

@@ -349,7 +349,7 @@ ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms
     bool has_room = room->block && room->block->range.start == record->address && self.most > 1;
     if (!has_room && room->block && room->block->range.start != record->address)
         self.block = NULL;
-    if (site->slot)
+    if (site->owner)
         try_fields(&self, site->slot->lengths, site->owner->length_count, site->owner_address);
     if (has_room && !site->owner && graph->records.items[site->node].edge == MS_EDGE_ROOT)
         try_variables(&self, site);

@@ -1,5 +1,6 @@
 #include "core/select/stale.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum {
@@ -32,13 +33,45 @@ static ms_error *leads_elsewhere(const ms_scope *scope, const ms_object *object,
     return NULL;
 }
 
-ms_error *ms_rename_stale_objects(ms_snapshot *draft, const ms_scope *scope)
+static bool is_in_identifier(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+static bool mentions(const char *words, const char *name)
+{
+    for (const char *at = words; *name && (at = strstr(at, name)); at++)
+        if ((at == words || !is_in_identifier(at[-1])) && !is_in_identifier(at[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* What was saved by way of a parameter keeps that name after the return, as it does in a trace. */
+static bool is_of_finished_call(const ms_snapshot *now, const ms_snapshot *saved, const char *name)
+{
+    const ms_frame *call = ms_snapshot_selected_frame(saved);
+    bool has_local = false;
+    for (size_t i = 0; call && i < call->local_count; i++)
+        has_local |= mentions(name, call->locals[i].name);
+    if (!has_local)
+        return false;
+    MS_EACH (thread, &now->threads)
+        MS_EACH (frame, &thread->frames)
+            if (frame->range.end == call->range.end && frame->function && call->function &&
+                strcmp(frame->function, call->function) == 0)
+                return false;
+    return true;
+}
+
+ms_error *ms_rename_stale_objects(ms_snapshot *draft, const ms_snapshot *saved,
+                                  const ms_scope *scope)
 {
     MS_EACH (object, &draft->objects) {
         bool is_stale = false;
         /* A variable stays where it is for as long as it lives. */
         if (object->name && object->type && !object->space &&
-            (object->form != MS_NAME_OF_OBJECT || strpbrk(object->name, "*>[")))
+            (object->form != MS_NAME_OF_OBJECT || strpbrk(object->name, "*>[")) &&
+            !is_of_finished_call(draft, saved, object->name))
             MS_TRY(leads_elsewhere(scope, object, &is_stale));
         if (!is_stale)
             continue;

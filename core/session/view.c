@@ -17,7 +17,7 @@ ms_report ms_view_report(const ms_view *view, ms_diff *diff, ms_sink *out)
                        .line_budget = view->line_budget,
                        .depth = view->depth,
                        .page = view->page,
-.has_marks = view->has_marks};
+                       .has_marks = view->has_marks};
 }
 
 ms_error *ms_view_print(ms_operation *op, const ms_view *view, ms_diff *diff)

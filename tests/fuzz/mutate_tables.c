@@ -11,13 +11,13 @@
 static const char *grammar_of(uint32_t kind)
 {
     if (kind == MS_CHUNK_TYPES)
-        return "[{snnnnnnnnn[{snnnnn}][sn][n]}]";
+        return "[{snnnnnnnnn[{snnnnn}][sn][n]n}]";
     if (kind == MS_CHUNK_MODULE)
-        return "sssnnnnnnnnn[{nnsn}][{nnssnnn[s]}][{snn}]";
+        return "sssnnnnnnnnn[{nnsn}][{nnssnnn[s]}][{snn}]ssn";
     return kind != MS_CHUNK_SNAPSHOT
                ? ""
-               : "sssnnnnnnn[nn][nn][nn][{snnn[nnd]}][{nnssnnnnn}][{nnns}][{nnnnnn}]"
-                 "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]}][s][nnn]";
+               : "sssnnnnnnn[nn][nn][nn][{snnn[nnd]}][{nnssnnnnn}][{nnnsnn}][{nnnnnn}]"
+                 "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]}][s][nnn][{nn[nn]s}]";
 }
 
 /*

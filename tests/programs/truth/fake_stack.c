@@ -1,7 +1,13 @@
 /* Under AddressSanitizer, these locals lie in frames that it allocates away from the stack. */
-struct request { int id; char path[16]; };
+struct request {
+    int id;
+    char path[16];
+};
 
-void fill(struct request *request) { request->id = 7; }
+void fill(struct request *request)
+{
+    request->id = 7;
+}
 
 int pure(void)
 {

@@ -3,17 +3,33 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-enum { PAGE = 4096 };
+enum {
+    PAGE = 4096
+};
 
-_Alignas(PAGE) struct { int admin; char rest[PAGE - sizeof(int)]; } policy;
-_Alignas(PAGE) struct { int tries; char rest[PAGE - sizeof(int)]; } hidden_policy = {3};
+_Alignas(PAGE) struct {
+    int admin;
+    char rest[PAGE - sizeof(int)];
+} policy;
+_Alignas(PAGE) struct {
+    int tries;
+    char rest[PAGE - sizeof(int)];
+} hidden_policy = {3};
 char *secret;  /* a read-only page with no file */
 char *guarded; /* a page, a hole, and a page */
 
-struct list { int *items; int length; const char *label; void (*notify)(void); };
+struct list {
+    int *items;
+    int length;
+    const char *label;
+    void (*notify)(void);
+};
 struct work {
     struct list numbers;
-    union { long tag; double *weight; } extra;
+    union {
+        long tag;
+        double *weight;
+    } extra;
     int *own, spare;
 } w;
 struct list idle = {.label = "constant"};
@@ -26,9 +42,15 @@ static void set(void *page, int protection, int value)
     mprotect(page, PAGE, protection);
 }
 
-void reseal(void) { set(&policy, PROT_READ, 1); }
+void reseal(void)
+{
+    set(&policy, PROT_READ, 1);
+}
 void nothing(void) {}
-void bump(void) { w.numbers.items[1]++; }
+void bump(void)
+{
+    w.numbers.items[1]++;
+}
 
 int main(int argc, char **argv)
 {

@@ -5,8 +5,8 @@ std::vector<int> numbers{1, 2, 3};
 
 int main()
 {
-    numbers[1] = 20; // BEFORE
+    numbers[1] = 20;      // BEFORE
     numbers.resize(1000); // CHANGED
-    numbers[2] = 30; // MOVED
-    return 0; // AFTER
+    numbers[2] = 30;      // MOVED
+    return 0;             // AFTER
 }

@@ -1,4 +1,5 @@
-/* Shared memory of each kind, with one page that only a child has written, and the rest untouched. */
+/* Shared memory of each kind, with one page that only a child has written, and the rest untouched.
+ */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,7 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct account { long id; int balance; } *account;
+struct account {
+    long id;
+    int balance;
+} * account;
 int steps = 1;
 char tail[64 << 10]; /* runs on past the last page of the file */
 

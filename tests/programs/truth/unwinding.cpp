@@ -29,7 +29,8 @@ OPAQUE void may_throw(void *first, void *second, void *third)
         throw 1;
 }
 
-/* A register that usually holds the frame pointer has a buffer's address, which misleads LLDB 19. */
+/* A register that usually holds the frame pointer has a buffer's address, which misleads LLDB 19.
+ */
 OPAQUE void buffer_in_rbp()
 {
     struct {

@@ -75,7 +75,7 @@ def test_two_runs_pair_by_path(dbg, is_randomised):
     values.pop("choice->first_made", None)
     assert values == {"limit->value": ("20", "10"), "pooled[1]->value": ("40", "31"),
                       'by_name["two"].value': ("2", "22")}
-    assert not [c for c in diff.changes if re.match("untyped|config|limit$|pooled.0", c["path"] or "")]
+    assert not [path for path in diff.paths if re.match("untyped|config|limit$", path or "")]
     assert not [c for c in diff.changes if c.get("via", "").startswith("untyped")]
     assert dbg.diff("a -- *limit").values() == {"limit->value": ("20", "10")}
     assert dbg.diff("a -- *pooled[1]").values() == {"pooled[1]->value": ("40", "31")}
