@@ -13,7 +13,8 @@ typedef struct {
     ms_trace *trace; /* null until the first step */
     int channel;
     uint64_t offending, shown;
-    ms_text doubt; /* the first reason not to trust the result */
+    uint64_t unjudged; /* as in ms_block_totals, for all calls */
+    ms_text doubt;     /* the first reason not to trust the result */
 } watch;
 
 static void free_watch(void *state)
@@ -57,6 +58,7 @@ static ms_error *judge(watch *w, const ms_interval *interval)
     ms_diff *diff = interval->diff;
     bool is_offending = interval->has_changed || has_heap_damage(diff);
     w->offending += is_offending;
+    w->unjudged += diff->blocks.unjudged;
     if (is_offending && (w->shown < CALLS_SHOWN || !view->line_budget)) {
         MS_AUTO(ms_sink_free) ms_sink out = {.write = send_output, .context = w};
         ms_report report = ms_view_report(view, diff, &out);
@@ -108,6 +110,8 @@ static ms_error *start_trace(ms_operation *op, watch *w)
     MS_TRY(ms_trace_require_traceable(op->host.target));
     MS_TRY(ms_trace_from_args(&args, &trace));
     trace->is_silent = true;
+    trace->notes_frees = true;
+    trace->series->view.diff.hides_heap_growth = true;
     trace->series->view.ignore_option = "--allow";
     MS_TRY(ms_trace_start(op, trace));
     w->trace = trace;
@@ -156,6 +160,11 @@ static ms_error *send_verdict(ms_operation *op, const watch *w)
     ms_text_format(&reason, " %s call%s", ms_count(calls).text, ms_plural(calls));
     if (w->trace->has_ended)
         ms_text_add(&reason, "; --limit left any later ones unchecked");
+    if (w->unjudged && !w->offending)
+        ms_text_format(&reason,
+                       "; a write after free is not ruled out for %s changed byte%s in freed "
+                       "blocks (in a debugger: memsnap trace %s --show freed)",
+                       ms_count(w->unjudged).text, ms_plural(w->unjudged), w->trace->function);
     if (w->shown < w->offending)
         ms_text_format(&reason, "; the first %d are shown, and -A shows all", CALLS_SHOWN);
     return ms_check_send(w->channel, w->offending ? MS_CHECK_CHANGED : MS_CHECK_PASSED,

@@ -31,6 +31,10 @@ typedef struct ms_allocator {
     ms_error *(*find_pools)(const ms_snapshot *snapshot, ms_ranges *out);
     /* A free block without the links that it keeps there. */
     ms_range (*free_contents)(const ms_blocks *blocks, const ms_block *block);
+    /* These two go together. The size of the block that a running program is about to free, or 0;
+     * and the part of a free block that has been left alone for as long as nobody used it. */
+    uint64_t (*live_size)(ms_space *live, uint64_t pointer);
+    ms_range (*left_by_free)(const ms_blocks *blocks, const ms_block *block);
     /* What to say of a free block, in place of "free". */
     const char *(*free_state_name)(const ms_block *block);
     /* Whether a variable that is not in `state` is its own all the same. */

@@ -28,6 +28,8 @@ typedef struct ms_values {
 
 /* False unless the change is a modified scalar. */
 bool ms_change_values(const ms_change *change, ms_values *out);
+/* For the values of a pointer. */
+ms_pointer ms_pointer_on_side(const ms_values *values, bool is_old);
 
 /* Adds the change's other path, if two pointers disagree about the type of its block. */
 ms_error *ms_diff_name_rival(ms_diff *diff, const ms_change *change, bool is_short, ms_text *out);

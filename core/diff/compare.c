@@ -39,6 +39,7 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     diff->totals.runs += delta->runs;
     MS_TRY(ms_pairing_find_noise(diff, space));
     MS_TRY(ms_diff_gather_selected(diff, space));
+    MS_TRY(ms_diff_judge_frees(diff, space));
     return ms_diff_attribute(diff, space);
 }
 
@@ -91,6 +92,7 @@ static ms_error *compare(ms_diff *diff)
     MS_TRY(ms_diff_count_filtered(diff));
     MS_TRY(ms_diff_add_jit_variables(diff));
     MS_TRY(ms_diff_find_blocks(diff));
+    ms_diff_hide_heap_growth(diff);
     MS_TRY(ms_diff_sort_groups(diff));
     MS_TRY(check_shape(diff));
     MS_TRY(ms_diff_note_debug_problems(diff));

@@ -56,10 +56,12 @@ typedef struct ms_diff_options {
     const ms_selection *only;        /* null for all that the snapshots hold */
     const ms_selection *ignored;     /* may be null */
     const ms_ranges *ignored_in_old; /* if paired, by the old side's addresses; may be null */
-    const ms_type *element; /* read untyped ranges and buffers as arrays of it; may be null */
-    unsigned shown;         /* hidden classes to list all the same, as `1 << class` */
-    bool raw;               /* maximal byte runs, and nothing hidden */
-    bool freed_nothing;     /* the program was watched in between, and never entered free */
+    const ms_type *element;       /* read untyped ranges and buffers as arrays of it; may be null */
+    unsigned shown;               /* hidden classes to list all the same, as `1 << class` */
+    bool raw;                     /* maximal byte runs, and nothing hidden */
+    bool freed_nothing;           /* the program was watched in between, and never entered free */
+    const struct ms_frees *frees; /* what it freed in between, if that was noted; or null */
+    bool hides_heap_growth;       /* an allocator's mappings that hold nothing of the program's */
     ms_tolerance tolerance;
     ms_shape shape;          /* for flat arrays of that many elements */
     ms_direction direction;  /* values that moved otherwise count as ignored */
@@ -185,6 +187,8 @@ typedef struct ms_block_totals {
     /* A pointer into a free block that changed, though nothing shows that it was used in between.
      */
     const char *dangling;
+    /* With `frees`: changed bytes of free blocks, which may have been written after the free. */
+    uint64_t unjudged;
 } ms_block_totals;
 
 typedef struct ms_warning {
@@ -197,7 +201,7 @@ typedef struct ms_totals {
     uint64_t compared, changed, runs;
     uint64_t hidden[MS_CLASS_COUNT]; /* of `changed`; 0 for a class that is listed */
     uint64_t added, removed;         /* listed mappings and buffers; not part of `changed` */
-    uint64_t hidden_mappings;        /* the debugger's pages and dead stack that came or went */
+    uint64_t hidden_mappings;        /* of a hidden class, that came or went */
     uint64_t unreadable;             /* on either side, counted once */
     uint64_t not_captured;
 } ms_totals;
@@ -253,6 +257,17 @@ ms_error *ms_group_each(ms_diff *diff, const ms_group *group, ms_group_taker *ta
 /* Fails if memory could not be read a second time, so that what was listed may be wrong. */
 ms_error *ms_diff_check(const ms_diff *diff);
 
-/* Names what a pointer to `address` points at ("&pool[3]", "main"). Adds nothing if it cannot. */
-ms_error *ms_diff_name_pointer(ms_diff *diff, bool old_side, uint64_t address,
-                               const ms_type *pointee, ms_text *out);
+/* A pointer's value on one side. */
+typedef struct ms_pointer {
+    bool is_old;
+    uint64_t address;
+    uint64_t other;         /* its value on the other side, or 0 */
+    const ms_type *pointee; /* may be null */
+} ms_pointer;
+
+/*
+ * Names what it points at ("&pool[3]", "main"). Adds nothing if it cannot. `alternative` gets a
+ * second name if it may mean either the end of an array or what starts there.
+ */
+ms_error *ms_diff_name_pointer(ms_diff *diff, const ms_pointer *pointer, ms_text *out,
+                               ms_text *alternative);

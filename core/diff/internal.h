@@ -52,6 +52,10 @@ void ms_diff_check_selected(const ms_object *selected, uint64_t address, ms_grou
 /* heap/sides.c */
 ms_error *ms_diff_create_heap(ms_diff *diff);
 void ms_diff_free_heap(ms_diff *diff);
+/* heap/frees.c: before the changes of a space get their owners. Does nothing for a device's. */
+ms_error *ms_diff_judge_frees(ms_diff *diff, ms_diff_space *host);
+/* heap/growth.c: once the blocks that came and went have been found. */
+void ms_diff_hide_heap_growth(ms_diff *diff);
 /* heap/damage.c */
 ms_error *ms_diff_warn_of_heap(ms_diff *diff);
 /* former_names.c: sets `is_renamed` in a group that has its name. */

@@ -121,11 +121,13 @@ static ms_error *write_pointer_targets(writer *w, const ms_change *change)
         !ms_change_values(change, &values))
         return NULL;
     for (int is_old = 1; is_old >= 0; is_old--) {
-        MS_TRY(ms_diff_name_pointer(w->report->diff, is_old,
-                                    ms_scalar_integer(is_old ? &values.old : &values.new),
-                                    ms_type_pointee(change->type), &w->value));
+        MS_AUTO(ms_text_free) ms_text alternative = {0};
+        ms_pointer pointer = ms_pointer_on_side(&values, is_old);
+        MS_TRY(ms_diff_name_pointer(w->report->diff, &pointer, &w->value, &alternative));
         if (w->value.length)
             flush_value(w, is_old ? "old_target" : "new_target");
+        if (alternative.length)
+            ms_json_string(&w->json, is_old ? "old_target_or" : "new_target_or", alternative.data);
     }
     return NULL;
 }

@@ -92,6 +92,7 @@ ms_error *ms_comparison_diff(ms_comparison *comparison, const ms_view *view, ms_
     options.ignored = &comparison->ignored;
     options.ignored_in_old = &comparison->ignored_in_old;
     options.freed_nothing = comparison->freed_nothing;
+    options.frees = comparison->frees;
     options.old_map = comparison->old_map;
     if (comparison->only.element)
         options.element = comparison->only.element;

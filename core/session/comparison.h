@@ -9,11 +9,12 @@
 /* A diff together with the selections that it borrows. Start from `{0}`. */
 typedef struct ms_comparison {
     ms_selection only, ignored;
-    bool is_narrowed;         /* `only` applies */
-    ms_ranges ignored_in_old; /* see ms_diff_options */
-    ms_address_map *old_map;  /* likewise; borrowed */
-    bool freed_nothing;       /* likewise */
-    bool has_bad_ignore;      /* ms_comparison_ignore_words failed on one of the words */
+    bool is_narrowed;             /* `only` applies */
+    ms_ranges ignored_in_old;     /* see ms_diff_options */
+    ms_address_map *old_map;      /* likewise; borrowed */
+    bool freed_nothing;           /* likewise */
+    const struct ms_frees *frees; /* likewise; borrowed */
+    bool has_bad_ignore;          /* ms_comparison_ignore_words failed on one of the words */
     ms_diff *diff;
 } ms_comparison;
 

@@ -4,15 +4,23 @@
 #include "core/trace/calls.h"
 #include "core/trace/frames.h"
 
+enum {
+    /* After so many calls in a row have freed too much to be noted, only one in so many is tried.
+     */
+    NOTING_PATIENCE = 8,
+};
+
 typedef struct function_trace {
     ms_trace *trace;
     ms_calls *calls;
-    size_t open; /* calls under way */
+    size_t open;      /* calls under way */
+    uint64_t unnoted; /* calls in a row whose frees were not all noted */
 } function_trace;
 
 typedef struct traced_call {
     ms_interval interval;
     const ms_snapshot *before;
+    ms_frees frees;
 } traced_call;
 
 static const char *const endings[] = {
@@ -114,6 +122,9 @@ static bool on_begin(void *context, const ms_hit *hit, ms_open_call *open)
         return false;
     traced->interval.id.index = index;
     open->data = traced;
+    open->frees = self->trace->notes_frees ? &traced->frees : NULL;
+    traced->frees.has_missed_one =
+        self->unnoted > NOTING_PATIENCE && self->unnoted % NOTING_PATIENCE;
     traced->interval.error = begin_snapshot(self, hit, open, true);
     self->open++;
     return true;
@@ -146,6 +157,7 @@ static ms_error *compare(function_trace *self, const ms_hit *hit, const ms_open_
     if (open->thread == hit->target->thread)
         ms_snapshot_unwind(after, open->entry.return_sp);
     traced->interval.comparison.freed_nothing = !open->may_have_freed;
+    traced->interval.comparison.frees = open->frees;
     return ms_comparison_diff(&traced->interval.comparison, &self->trace->series->view,
                               (ms_named_snapshot){MS_BEFORE_NAME, traced->before},
                               (ms_named_snapshot){MS_LIVE_NAME, after}, op.host.work);
@@ -161,6 +173,9 @@ static bool on_end(void *context, const ms_hit *hit, ms_open_call *open, ms_call
     bool stop = finish(self, hit, &traced->interval);
     ms_interval_free(&traced->interval);
     ms_snapshot_drop(&traced->before);
+    if (open->may_have_freed)
+        self->unnoted = traced->frees.has_missed_one ? self->unnoted + 1 : 0;
+    ms_frees_free(&traced->frees);
     if (!--self->open && self->trace->has_ended)
         ms_series_set_last(self->trace->series, NULL);
     return stop;
@@ -196,6 +211,7 @@ ms_error *ms_trace_function(ms_operation *op, ms_trace *trace)
                                on_miss,  self,    ms_what_has_devices(&trace->series->what)};
     const ms_what *what = &trace->series->what;
     watcher.watches_frees = ms_what_is_empty(what) || what->parts & MS_PART_HEAP;
+    watcher.notes_frees = trace->notes_frees;
     MS_TRY(ms_calls_follow(target, trace->function, &watcher, &self->calls));
     trace->is_pending = !ms_calls_are_located(self->calls, target);
     return NULL;

@@ -19,6 +19,7 @@ typedef struct ms_trace {
     unsigned stop_on;    /* MS_STOP_ON_* */
     bool is_quiet;       /* no reports on the console, except at a stop */
     bool is_silent;      /* no reports and no problems: the caller adds a listener of its own */
+    bool notes_frees;    /* see core/alloc/frees.h */
 
     ms_session *session;
     ms_front_end front_end;

@@ -18,9 +18,23 @@ static const char *const exit_names[] = {
 static const exit_kind exit_kinds[] = {BY_JUMP,  BY_JUMP,        BY_JUMP,        BY_JUMP,
                                        BY_CATCH, BY_THREAD_EXIT, BY_THREAD_EXIT, BY_PROCESS_EXIT};
 
-/* The functions through which malloc takes memory back, or clears what it has taken back. */
+/*
+ * The functions through which malloc takes memory back, or clears what it has taken back. Those
+ * that align come first: they free only what they took too much, which matters only to ms_frees.
+ */
 static const char *const free_names[] = {
-    "free", "realloc", "free_sized", "free_aligned_sized", "malloc_trim", NULL};
+    "memalign",    "aligned_alloc", "posix_memalign", "valloc",     "pvalloc",
+    "malloc_trim", "realloc",       "free",           "free_sized", "free_aligned_sized",
+    NULL};
+enum {
+    TRIM_INDEX = 5,
+    REALLOC_INDEX, /* from here on, the block is the first argument */
+};
+
+static size_t first_free_name(const ms_call_watcher *watcher)
+{
+    return watcher->notes_frees ? 0 : TRIM_INDEX;
+}
 
 struct ms_calls {
     ms_call_watcher watcher;
@@ -97,14 +111,32 @@ static void watch_exits(ms_calls *calls, ms_target *target, bool wanted)
     calls->watches_exits = wanted;
 }
 
-/* The first one says all that there is to know, so the rest run at full speed. */
+/* Returns whether the next free is worth a stop too. */
+static bool note_free(ms_frees *frees, const ms_hit *hit, size_t name)
+{
+    uint64_t pointer = 0;
+    ms_error *error = name >= REALLOC_INDEX ? ms_first_argument(hit->target, &pointer) : NULL;
+    frees->has_missed_one |= error || hit->missed || hit->is_inlined;
+    ms_error_free(error);
+    if (name <= REALLOC_INDEX)
+        ms_frees_forget_bytes(frees);
+    ms_frees_note(frees, hit->target->memory, pointer);
+    return !frees->has_missed_one;
+}
+
+/* Unless they are being noted, the first says all there is to know; the rest run at full speed. */
 static bool on_free(void *context, const ms_hit *hit)
 {
     ms_calls *calls = context;
-    MS_EACH (call, &calls->open)
-        call->may_have_freed = true;
+    size_t name = first_free_name(&calls->watcher) + hit->name_index;
+    bool wants_more = false;
+    MS_EACH (call, &calls->open) {
+        bool is_noted = call->frees && note_free(call->frees, hit, name);
+        call->may_have_freed |= name >= TRIM_INDEX || !is_noted;
+        wants_more |= is_noted;
+    }
     calls->frees_between_calls |= !calls->open.count;
-    watch_frees(calls, hit->target, false);
+    watch_frees(calls, hit->target, wants_more);
     return false;
 }
 
@@ -259,7 +291,8 @@ static ms_error *set_breakpoints(ms_calls *calls, ms_target *target, const char 
                                      .context = calls};
     MS_TRY(target->control->add_breakpoint(target, &request, &calls->entry));
     if (calls->watcher.watches_frees) {
-        ms_breakpoint_request frees = {free_names, .handler = on_free, .context = calls};
+        ms_breakpoint_request frees = {free_names + first_free_name(&calls->watcher),
+                                       .handler = on_free, .context = calls};
         MS_TRY(target->control->add_breakpoint(target, &frees, &calls->frees));
         calls->watches_frees = true;
     }

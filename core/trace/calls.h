@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/alloc/frees.h"
 #include "core/target/abi.h"
 
 typedef struct ms_calls ms_calls;
@@ -24,6 +25,7 @@ typedef struct ms_open_call {
     bool was_reentered;
     bool may_have_freed; /* false only if frees are watched, and no thread has made one since */
     /* The watcher fills in the rest. */
+    ms_frees *frees; /* if not null, frees are noted there until it is full, at a stop for each */
     void *data;
     uint64_t body;       /* if not 0, `at_body` is called on reaching this address */
     ms_range stack;      /* the thread's, if known */
@@ -41,6 +43,7 @@ typedef struct ms_call_watcher {
     void *context;
     bool makes_calls;   /* see ms_breakpoint_request */
     bool watches_frees; /* at the cost of at most one more stop for each call */
+    bool notes_frees;   /* `begin` sets each call's `frees` */
 } ms_call_watcher;
 
 ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call_watcher *watcher,

@@ -70,24 +70,58 @@ static bool points_at_nameless(ms_part part, uint64_t address, const ms_type *po
     return false;
 }
 
-void ms_path_to_target(ms_path *path, ms_space *space, uint64_t address, const ms_type *pointee)
+static bool hides_its_parts(const ms_type *type)
+{
+    return type->kind == MS_TYPE_UNION || type->kind == MS_TYPE_BYTES;
+}
+
+ms_pointer_target ms_path_to_target(ms_path *path, ms_space *space, uint64_t address,
+                                    const ms_type *pointee)
 {
     ms_part part = start(path, space, address);
     for (bool goes_on = part.type; goes_on;)
         goes_on = part.address != address && !points_at_nameless(part, address, pointee) &&
                   step_down(path, &part, space, address);
     add_bytes(path, address - part.address);
-    if (part.address != address || !part.type || !pointee)
-        return;
+    if (!part.type || !pointee)
+        return (ms_pointer_target){path->root->range, true};
+    if (part.address != address)
+        return (ms_pointer_target){.may_be_of_type = hides_its_parts(part.type) ||
+                                                     points_at_nameless(part, address, pointee)};
+    ms_pointer_target target = {ms_part_range(&part), true};
     size_t outermost = path->steps.count;
-    while (!is_same_type(part.type, pointee)) {
+    for (bool is_base = false; !is_same_type(part.type, pointee);) {
+        is_base |= points_at_nameless(part, address, pointee);
         if (!step_down(path, &part, space, address)) {
             ms_path_truncate(path, outermost);
-            return;
+            target.may_be_of_type = is_base || hides_its_parts(part.type);
+            return target;
         }
     }
     /* A pointer to an object's header is a pointer to the object: no `.ob_base.ob_base`. */
     while (pointee->kind == MS_TYPE_STRUCT && path->steps.count > outermost &&
            ms_path_last(path).kind == MS_STEP_MEMBER)
         path->steps.count--;
+    return target;
+}
+
+bool ms_path_to_array_end(ms_path *path, ms_space *space, uint64_t address, const ms_type *pointee,
+                          ms_range *array)
+{
+    ms_part part = ms_object_part(path->root), inner;
+    ms_range rows = {0}; /* the outermost of the arrays that lie directly in each other */
+    for (; part.type && ms_value_part_at(&part, space, address - 1, &inner); part = inner) {
+        if (inner.step.kind != MS_STEP_INDEX)
+            rows = (ms_range){0};
+        else if (!rows.end)
+            rows = ms_part_range(&part);
+        if (rows.end == address && is_same_type(inner.type, pointee)) {
+            inner.step.number++;
+            ms_path_push(path, inner.step);
+            *array = rows;
+            return true;
+        }
+        ms_path_push(path, inner.step);
+    }
+    return false;
 }

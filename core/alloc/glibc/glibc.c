@@ -66,6 +66,28 @@ static ms_range free_contents(const ms_blocks *blocks, const ms_block *block)
     return contents;
 }
 
+static uint64_t live_size(ms_space *live, uint64_t pointer)
+{
+    ms_chunk_sizes sizes = ms_chunk_sizes_on(live->platform);
+    uint64_t field = 0;
+    ms_space_read_pointer(live, pointer - sizes.word, &field);
+    uint64_t size = field & ~(uint64_t)MS_CHUNK_FLAGS;
+    return size < sizes.smallest ? 0 : size - (field & MS_CHUNK_MMAPPED ? 2 : 1) * sizes.word;
+}
+
+/* A chunk may reach a cache by way of a bin, where it gets two more links and its closing size. */
+static ms_range left_by_free(const ms_blocks *blocks, const ms_block *block)
+{
+    uint64_t word = blocks->snapshot->host.platform.pointer_size, last = 0;
+    ms_range range = block->range;
+    if (block->list == MS_GLIBC_TOP)
+        return (ms_range){0};
+    ms_memory_read_pointer(&blocks->snapshot->host, range.end - word, &last);
+    if (block->list == MS_GLIBC_BIN || last == ms_range_size(range) + word)
+        return (ms_range){range.start + 4 * word, range.end - word};
+    return (ms_range){range.start + 2 * word, range.end};
+}
+
 static const char *free_state_name(const ms_block *block)
 {
     static const char *const names[] = {[MS_GLIBC_TCACHE] = "free (tcache)",
@@ -149,6 +171,8 @@ const ms_allocator ms_glibc_allocator = {
     .read = read_blocks,
     .fits = fits,
     .free_contents = free_contents,
+    .live_size = live_size,
+    .left_by_free = left_by_free,
     .free_state_name = free_state_name,
     .owns_symbol = owns_symbol,
     .clip_to_tampering = clip_to_tampering,

@@ -1,8 +1,8 @@
 /*
  * Overwritten headers and writes after free. A block that is free on both sides may simply have
  * been allocated, used and freed in between, so a warning needs a link that malloc would never have
- * written, or proof that free was not called. While a thread is inside malloc, what looks like
- * damage is listed, but may be work in progress.
+ * written, proof that free was not called, or the bytes as they were when it was. While a thread is
+ * inside malloc, what looks like damage is listed, but may be work in progress.
  */
 #include <inttypes.h>
 
@@ -60,7 +60,8 @@ bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
     if (!block || !ms_block_is_free(block))
         return damage;
     bool is_proven =
-        damage || heap->reuse == MS_REUSE_EXCLUDED || was_left_alone(diff, block, address) ||
+        damage || MS_FIND_NARROWING(&heap->written_after_free, address, &group->range) ||
+        heap->reuse == MS_REUSE_EXCLUDED || was_left_alone(diff, block, address) ||
         (!old->is_busy && ms_blocks_clip_to_tampering(old, new, address, &group->range));
     if (is_proven && !heap->suspect)
         heap->suspect = address;
@@ -146,7 +147,11 @@ static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
                        : ms_blocks_use(&heap->new.blocks, address, &end) == MS_BYTES_FREE
                            ? "is free and"
                            : "was freed, and then its link";
-    MS_TRY(add_place(diff, ms_graph_find_dangling(heap->new.graph, address), address, &where));
+    if (MS_FIND(&heap->written_after_free, address))
+        what = "was freed, and then";
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, false, &graph));
+    MS_TRY(add_place(diff, ms_graph_find_dangling(graph, address), address, &where));
     MS_TRY(ms_text_check(&where));
     return ms_diff_warn(diff, MS_WARNING_WRITE_AFTER_FREE,
                         "block 0x%" PRIx64 " %s changed at %s (write after free?)",
@@ -209,5 +214,7 @@ ms_error *ms_diff_warn_of_heap(ms_diff *diff)
                             ms_count(count - WARNING_LIMIT).text));
     if (heap->suspect)
         MS_TRY(warn_of_write(diff, heap->suspect));
+    else if (heap->written_after_free.count) /* it is ignored, or holds its old value again */
+        MS_TRY(warn_of_write(diff, heap->written_after_free.items->start));
     return note_unknown_bounds(diff);
 }

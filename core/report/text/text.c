@@ -96,7 +96,7 @@ static void format_hidden(ms_text *out, const ms_totals *totals)
         }
     }
     if (totals->hidden_mappings) {
-        ms_text_format(out, "%s%s of debugger, stack or ignored mappings", lead,
+        ms_text_format(out, "%s%s of debugger, stack, allocator or ignored mappings", lead,
                        ms_size(totals->hidden_mappings).text);
         lead = ", ";
     }

@@ -29,25 +29,29 @@ void ms_format_bytes(ms_text *out, const ms_memory *memory, ms_range range, size
     ms_text_add(out, shown < ms_range_size(range) ? " ..." : "");
 }
 
-static ms_error *format_pointer(ms_diff *diff, bool old_side, uint64_t address,
-                                const ms_type *pointee, ms_text *out)
+static ms_error *format_pointer(ms_diff *diff, ms_pointer pointer, ms_text *out)
 {
-    MS_AUTO(ms_text_free) ms_text name = {0};
-    if (address)
-        MS_TRY(ms_diff_name_pointer(diff, old_side, address, pointee, &name));
-    if (name.length || !address)
-        ms_text_add_name(out, address ? name.data : "NULL");
+    MS_AUTO(ms_text_free) ms_text name = {0}, alternative = {0};
+    if (pointer.address)
+        MS_TRY(ms_diff_name_pointer(diff, &pointer, &name, &alternative));
+    if (name.length || !pointer.address)
+        ms_text_add_name(out, pointer.address ? name.data : "NULL");
     else
-        ms_text_format(out, "0x%" PRIx64, address);
-    return ms_text_check(&name);
+        ms_text_format(out, "0x%" PRIx64, pointer.address);
+    if (alternative.length) {
+        ms_text_add(out, " or ");
+        ms_text_add_name(out, alternative.data);
+    }
+    return NULL;
 }
 
-static ms_error *format_scalar(ms_diff *diff, bool old_side, const ms_scalar *scalar, ms_text *out)
+static ms_error *format_scalar(ms_diff *diff, bool old_side, const ms_values *values, ms_text *out)
 {
+    const ms_scalar *scalar = old_side ? &values->old : &values->new;
     const ms_type *type = scalar->type;
     uint64_t value = type->kind == MS_TYPE_FLOAT ? 0 : ms_scalar_integer(scalar);
     if (type->kind == MS_TYPE_POINTER)
-        return format_pointer(diff, old_side, value, ms_type_pointee(type), out);
+        return format_pointer(diff, ms_pointer_on_side(values, old_side), out);
     ms_format_scalar(out, scalar);
     if (type->is_char && value >= ' ' && value <= '~')
         ms_text_format(out, " '%c'", (int)value);
@@ -157,8 +161,8 @@ static ms_error *format_untyped(ms_diff *diff, const ms_change *change, ms_chang
     uint64_t pointers[2];
     if (find_pointer(diff, change, &word, pointers)) {
         out->range = word;
-        MS_TRY(format_pointer(diff, true, pointers[0], NULL, &out->old));
-        return format_pointer(diff, false, pointers[1], NULL, &out->new);
+        MS_TRY(format_pointer(diff, (ms_pointer){true, pointers[0]}, &out->old));
+        return format_pointer(diff, (ms_pointer){false, pointers[1]}, &out->new);
     }
     ms_format_bytes(&out->old, space->old, change->range, HEX_LIMIT);
     ms_format_bytes(&out->new, space->new, change->range, HEX_LIMIT);
@@ -173,8 +177,8 @@ static ms_error *format_untyped(ms_diff *diff, const ms_change *change, ms_chang
 
 static ms_error *format_scalars(ms_diff *diff, const ms_values *values, ms_change_text *out)
 {
-    MS_TRY(format_scalar(diff, false, &values->new, &out->new));
-    MS_TRY(format_scalar(diff, true, &values->old, &out->old));
+    MS_TRY(format_scalar(diff, false, values, &out->new));
+    MS_TRY(format_scalar(diff, true, values, &out->old));
     if (out->marks.is_fresh)
         return NULL;
     /* Two NaNs, or padding inside a long double. */
@@ -192,7 +196,8 @@ ms_error *ms_format_new_value(ms_diff *diff, const ms_group *group, size_t width
     uint64_t address;
     if (object->type->kind == MS_TYPE_POINTER &&
         ms_memory_read_pointer(memory, object->range.start, &address))
-        return format_pointer(diff, false, address, ms_type_pointee(object->type), out);
+        return format_pointer(diff, (ms_pointer){false, address, 0, ms_type_pointee(object->type)},
+                              out);
     ms_preview(out, memory, object->type, object->range.start, width);
     return ms_text_check(out);
 }
