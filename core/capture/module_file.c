@@ -14,7 +14,8 @@ typedef struct ms_module_answer {
 typedef enum {
     NO_FILE,
     OTHER_BUILD,
-    UNCHECKED, /* or it has only some of what the file would give */
+    PARTIAL, /* only its layout could be compared, or it has only some of what the file would give
+              */
     SAME_BYTES,
     PROVEN,
 } file_rank;
@@ -22,6 +23,7 @@ typedef enum {
 typedef struct {
     ms_capture *capture;
     const ms_module_claim *claim;
+    uint64_t start;            /* the claim's, unless its first page is found elsewhere */
     const ms_mapping *mapping; /* of its first page; may be null */
     const char *mapped_path;
     ms_elf_head head;
@@ -58,10 +60,10 @@ static file_rank rank_of(const search *s, const ms_module *module)
         return PROVEN;
     ms_match match = ms_module_match(module, capture->careful, s->bias, &s->head,
                                      capture->setup.target->link != MS_LINK_CORE);
-    if (match == MS_MATCH_OTHER_BUILD || (match == MS_MATCH_BYTES && is_replacement(s, module)))
+    if (match < MS_MATCH_LAYOUT || (match != MS_MATCH_BUILD_ID && is_replacement(s, module)))
         return OTHER_BUILD;
-    if (module->is_debug_file || match == MS_MATCH_UNKNOWN || !ms_module_file_is_intact(module))
-        return UNCHECKED;
+    if (module->is_debug_file || match == MS_MATCH_LAYOUT || !ms_module_file_is_intact(module))
+        return PARTIAL;
     return match == MS_MATCH_BYTES ? SAME_BYTES : PROVEN;
 }
 
@@ -104,7 +106,7 @@ static ms_error *consider_mapped_files(search *s, ms_arena *arena)
 /* A debug file has the sections and the names, though not the bytes or the unwinding tables. */
 static ms_error *consider_debug_file(search *s, ms_arena *arena)
 {
-    const char *way = s->rank < UNCHECKED ? ms_debug_file_path(arena, s->head.build_id) : NULL;
+    const char *way = s->rank < PARTIAL ? ms_debug_file_path(arena, s->head.build_id) : NULL;
     return way ? consider_file(s, &(ms_module_place){s->claim->path, way}, false) : NULL;
 }
 
@@ -129,19 +131,122 @@ static bool is_loaded(const search *s)
     return runs_code || !has_code;
 }
 
-/* Firmware has no first page, a core may lack it, and a program's own loader may leave it out. */
-static ms_module_file judge_without_head(const search *s, bool is_readable)
+static bool maps_a_file(const ms_mapping *mapping)
+{
+    return mapping && *mapping->name == '/';
+}
+
+/* Whether a loader maps the module's ELF header with the rest of it. */
+static bool loads_its_head(const ms_module *module)
+{
+    const ms_elf_head *head = ms_module_head(module);
+    return head->load_count && head->loads[0].offset < MS_ELF_HEAD_SIZE;
+}
+
+static bool is_claim_at_a_start(const search *s)
+{
+    return s->mapping && s->mapping->range.start == s->claim->start;
+}
+
+/* The mapping where the debugger's file has its last segment. */
+static const ms_mapping *find_claimed_data(const search *s)
+{
+    const ms_module *module = s->claim->module;
+    const ms_elf_head *head = ms_module_head(module);
+    uint64_t last = head->load_count ? head->loads[head->load_count - 1].address : 0;
+    return MS_FIND(&s->capture->snapshot->mappings,
+                   s->claim->bias + (module->dynamic ? module->dynamic : last));
+}
+
+static bool read_head(ms_space *memory, uint64_t start, ms_elf_head *out)
+{
+    _Alignas(8) uint8_t page[MS_ELF_HEAD_SIZE];
+    return ms_space_read(memory, start, page, sizeof page) &&
+           ms_elf_head_parse(page, sizeof page, out);
+}
+
+/*
+ * GDB takes a library whose dynamic section is some whole pages away from the loaded one's for
+ * prelinked, and shifts it to make the two meet. So the loaded one is the file that is mapped
+ * there. A local process needs no such search: its map is gone through for what the debugger
+ * missed.
+ */
+static bool find_head(search *s)
+{
+    ms_capture *capture = s->capture;
+    if (s->mapping && !ms_mapping_is_device(s->mapping) &&
+        read_head(capture->careful, s->start, &s->head))
+        return true;
+    const ms_mapping *first = s->claim->module && !capture->is_local ? find_claimed_data(s) : NULL;
+    if (!first || !maps_a_file(first) || ms_mapping_is_device(first))
+        return false;
+    while (first > capture->snapshot->mappings.items && strcmp(first[-1].name, first->name) == 0)
+        first--;
+    if (first->range.start == s->start ||
+        !read_head(capture->careful, first->range.start, &s->head))
+        return false;
+    s->start = first->range.start;
+    s->mapping = first;
+    return true;
+}
+
+/* Flash is often written without headers or notes, and may be patched or copied on its way. */
+static bool is_firmware(const search *s)
+{
+    const ms_module *module = s->claim->module;
+    return !s->capture->is_local && !(module->dynamic && loads_its_head(module)) &&
+           !maps_a_file(s->mapping) && !maps_a_file(find_claimed_data(s));
+}
+
+/* What a debugger reads where a core has nothing comes from the very file that is in question. */
+static bool fits_core(const search *s)
+{
+    bool lists_files = false;
+    MS_EACH (mapping, &s->capture->snapshot->mappings)
+        lists_files |= maps_a_file(mapping);
+    const ms_mapping *data = find_claimed_data(s);
+    if (!lists_files || !s->mapping)
+        return !lists_files || !data || maps_a_file(data);
+    return is_claim_at_a_start(s) && maps_a_file(s->mapping) &&
+           (!data || strcmp(data->name, s->mapping->name) == 0);
+}
+
+/* For a claim with no first page in the map: there is no map, or the program loaded it itself. */
+static ms_module_outcome weigh_claim(const search *s)
 {
     const ms_module_claim *claim = s->claim;
     ms_capture *capture = s->capture;
-    if (capture->is_local && (!claim->module || (is_readable && s->mapping->file.inode)))
-        return (ms_module_file){MS_MODULE_NOT_THERE};
-    if (!claim->module)
-        return (ms_module_file){MS_MODULE_FILE_MISSING};
-    if (ms_module_match(claim->module, capture->reader, claim->bias, NULL, false) ==
-        MS_MATCH_OTHER_BUILD)
-        return (ms_module_file){MS_MODULE_FILE_DIFFERS};
-    return (ms_module_file){MS_MODULE_FOUND, claim->module, claim->bias};
+    ms_match match = ms_module_match(claim->module, capture->reader, claim->bias, NULL, false);
+    if (match == MS_MATCH_OTHER_BUILD)
+        return MS_MODULE_FILE_DIFFERS;
+    if (is_firmware(s))
+        return MS_MODULE_FOUND;
+    if (capture->setup.target->link == MS_LINK_CORE)
+        return fits_core(s) ? MS_MODULE_FOUND : MS_MODULE_FILE_UNCONFIRMED;
+    if (match == MS_MATCH_BUILD_ID)
+        return MS_MODULE_FOUND;
+    ms_elf_head head;
+    if (!s->mapping && read_head(capture->reader, ms_align_down(claim->start, MS_PAGE_SIZE), &head))
+        return ms_module_match(claim->module, capture->reader, claim->bias, &head, false) >=
+                       MS_MATCH_LAYOUT
+                   ? MS_MODULE_FOUND
+                   : MS_MODULE_FILE_DIFFERS;
+    bool lacks_head = loads_its_head(claim->module) && maps_a_file(find_claimed_data(s));
+    return !lacks_head && ms_module_code_is_at(claim->module, capture->reader, claim->bias)
+               ? MS_MODULE_FOUND
+               : MS_MODULE_FILE_UNCONFIRMED;
+}
+
+static ms_module_file judge_without_head(const search *s)
+{
+    const ms_module_claim *claim = s->claim;
+    ms_module_outcome outcome = claim->module ? weigh_claim(s) : MS_MODULE_FILE_MISSING;
+    if (outcome == MS_MODULE_FOUND)
+        return (ms_module_file){outcome, claim->module, claim->bias};
+    /* What is really there is left to be found in a local process's map. */
+    bool is_elsewhere = s->capture->is_local && (!claim->module || maps_a_file(s->mapping) ||
+                                                 maps_a_file(find_claimed_data(s)));
+    return (ms_module_file){is_elsewhere ? MS_MODULE_NOT_THERE : outcome};
 }
 
 static ms_error *search_for_file(search *s, ms_module_file *out)
@@ -151,20 +256,17 @@ static ms_error *search_for_file(search *s, ms_module_file *out)
     const ms_module_claim *claim = s->claim;
     /* The usual answer for a remote process costs one short read. */
     if (claim->module && !claim->module->is_debug_file && ms_module_file_is_intact(claim->module) &&
-        s->mapping &&
+        is_claim_at_a_start(s) &&
         ms_module_match(claim->module, capture->reader, claim->bias, NULL, false) ==
             MS_MATCH_BUILD_ID) {
         *out = (ms_module_file){MS_MODULE_FOUND, claim->module, claim->bias};
         return NULL;
     }
-    _Alignas(8) uint8_t page[MS_ELF_HEAD_SIZE];
-    bool is_readable = s->mapping && !ms_mapping_is_device(s->mapping) &&
-                       ms_space_read(capture->careful, s->claim->start, page, sizeof page);
-    if (!is_readable || !ms_elf_head_parse(page, sizeof page, &s->head)) {
-        *out = judge_without_head(s, is_readable);
+    if (!find_head(s)) {
+        *out = judge_without_head(s);
         return NULL;
     }
-    s->bias = ms_elf_head_bias(&s->head, s->claim->start);
+    s->bias = ms_elf_head_bias(&s->head, s->start);
     *out = (ms_module_file){MS_MODULE_NOT_THERE, .bias = s->bias};
     if (capture->is_local && !s->claim->module && !is_loaded(s))
         return NULL;
@@ -179,13 +281,13 @@ static ms_error *search_for_file(search *s, ms_module_file *out)
         MS_TRY(consider_mapped_files(s, &arena));
     consider(s, ms_module_set_find_build(module_set, s->head.build_id), false);
     MS_TRY(consider_debug_file(s, &arena));
-    if (s->rank >= UNCHECKED)
+    if (s->rank >= PARTIAL)
         out->module = s->best;
     out->outcome = out->module          ? MS_MODULE_FOUND
                    : s->rank == NO_FILE ? MS_MODULE_FILE_MISSING
                                         : MS_MODULE_FILE_DIFFERS;
     const ms_elf_load *last = &s->head.loads[s->head.load_count - 1];
-    out->range = (ms_range){s->claim->start, s->bias + last->address + last->file_size};
+    out->range = (ms_range){s->start, s->bias + last->address + last->file_size};
     return NULL;
 }
 
@@ -204,8 +306,13 @@ static bool still_holds(const search *s, const ms_module_file *file)
         return capture->is_local;
     if (capture->is_local && !ms_module_file_is_intact(file->module))
         return false;
-    return ms_module_match(file->module, capture->reader, file->bias, NULL, false) !=
-           MS_MATCH_OTHER_BUILD;
+    ms_elf_head head;
+    if (*file->module->build_id)
+        return ms_module_match(file->module, capture->reader, file->bias, NULL, false) ==
+               MS_MATCH_BUILD_ID;
+    return read_head(capture->careful, s->start, &head) &&
+           ms_module_match(file->module, capture->reader, file->bias, &head, false) >=
+               MS_MATCH_LAYOUT;
 }
 
 static uint64_t question_of(const search *s)
@@ -213,7 +320,7 @@ static uint64_t question_of(const search *s)
     static const ms_mapping none = {.name = ""};
     const ms_mapping *mapping = s->mapping ? s->mapping : &none;
     uint64_t parts[] = {s->capture->setup.target->process_id,
-                        s->claim->start,
+                        s->start,
                         (uintptr_t)s->claim->module,
                         mapping->range.end,
                         mapping->file.device,
@@ -226,11 +333,14 @@ ms_error *ms_find_module_file(ms_capture *capture, const ms_module_claim *claim,
                               ms_module_file *out)
 {
     const ms_mapping *mapping = MS_FIND(&capture->snapshot->mappings, claim->start);
-    if (claim->module && is_mapped_file(capture, mapping, claim->module)) {
+    if (claim->module && is_mapped_file(capture, mapping, claim->module) &&
+        mapping->range.start == claim->start &&
+        mapping->offset ==
+            ms_align_down(ms_module_head(claim->module)->loads[0].offset, MS_PAGE_SIZE)) {
         *out = (ms_module_file){MS_MODULE_FOUND, claim->module, claim->bias};
         return NULL;
     }
-    search s = {capture, claim, mapping};
+    search s = {capture, claim, claim->start, mapping};
     ms_module_memo *memo = &capture->setup.memo->modules;
     uint64_t question = question_of(&s), swallowed = ms_swallowed_count();
     answer *known;

@@ -2,7 +2,8 @@
  * Finds the file of a module that a process has loaded. The debugger opened whatever the module's
  * path leads to now, which may be a later build, or the host's file in place of a container's. So a
  * file is believed only on the process's own evidence: the inode in its memory map, or else the
- * build id in its memory, or else its read-only bytes.
+ * build id in its memory, or else its read-only bytes. A check that cannot be made is no evidence,
+ * except where there can be none: in firmware, and in a core that has no first pages.
  */
 #pragma once
 
@@ -23,6 +24,7 @@ typedef enum {
     MS_MODULE_FOUND,
     MS_MODULE_FILE_MISSING,
     MS_MODULE_FILE_DIFFERS,
+    MS_MODULE_FILE_UNCONFIRMED, /* nothing in the memory speaks for it */
 } ms_module_outcome;
 
 typedef struct ms_module_file {

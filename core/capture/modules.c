@@ -5,6 +5,7 @@
 #include "core/capture/internal.h"
 #include "core/elf/identity.h"
 #include "core/linux/mapped_file.h"
+#include "core/snapshot/names.h"
 
 enum {
     /* How many mappings may lie between a module's first page and its code. */
@@ -27,7 +28,6 @@ static void free_listing(listing *l)
     ms_array_free(&l->unplaced);
     ms_array_free(&l->taken);
 }
-#include "core/snapshot/names.h"
 
 static bool find_bias(const ms_module *module, const ms_image *image, uint64_t *out)
 {
@@ -61,9 +61,20 @@ static ms_error *note_no_names(ms_capture *capture, const ms_image *image,
     return ms_snapshot_note(
         snapshot, "no names for %s: '%s' %s; give the debugger a copy of the one that is loaded%s",
         name, image->path,
-        file->outcome == MS_MODULE_FILE_DIFFERS ? "has been rebuilt or replaced"
-                                                : "is gone or cannot be read",
+        file->outcome == MS_MODULE_FILE_DIFFERS       ? "has been rebuilt or replaced"
+        : file->outcome == MS_MODULE_FILE_UNCONFIRMED ? "cannot be shown to be what is in memory"
+                                                      : "is gone or cannot be read",
         capture->is_local && geteuid() ? ", or debug as root" : "");
+}
+
+/* A map that names no files, as LLDB's of a core, would not show that this one is missing. */
+static ms_error *name_mappings(ms_snapshot *snapshot, ms_range range, const char *path)
+{
+    for (size_t i = MS_SEEK(&snapshot->mappings, range.start);
+         i < snapshot->mappings.count && snapshot->mappings.items[i].range.start < range.end; i++)
+        if (*snapshot->mappings.items[i].name != '/')
+            MS_TRY(ms_snapshot_set(snapshot, &snapshot->mappings.items[i].name, path));
+    return NULL;
 }
 
 static ms_error *add_module(listing *l, const ms_image *image, const ms_module_file *file,
@@ -73,6 +84,8 @@ static ms_error *add_module(listing *l, const ms_image *image, const ms_module_f
     if (!file->module) {
         if (file->range.start < file->range.end)
             MS_TRY(ms_ranges_add(&l->taken, file->range));
+        if (l->capture->setup.target->link == MS_LINK_CORE)
+            MS_TRY(name_mappings(snapshot, file->range, image->path));
         return note_no_names(l->capture, image, file);
     }
     if (image->debug_path)
@@ -143,17 +156,22 @@ static ms_error *add_image(listing *l, const ms_image *image)
     }
 
     ms_module_file file = {MS_MODULE_NOT_THERE};
-    /* GDB leaves a program at its link-time address if it sees that the process has another. */
-    bool is_misplaced = claim.module && (capture->is_local || image->is_executable) &&
+    /* GDB leaves a program at its link-time address if it sees that the process has another. One
+     * that it has moved may be absent from a core that holds little. */
+    bool must_be_mapped = !claim.bias || capture->setup.target->link != MS_LINK_CORE;
+    bool is_misplaced = claim.module &&
+                        (capture->is_local || (image->is_executable && must_be_mapped)) &&
                         is_unmapped(mappings, ms_range_shift(claim.module->span, claim.bias));
     if (is_misplaced && !capture->is_local)
         file.outcome = MS_MODULE_FILE_DIFFERS;
-    else if (!is_misplaced && !is_listed(l, claim.start))
-        MS_TRY(ms_find_module_file(capture, &claim, &file));
-    if (file.outcome == MS_MODULE_NOT_THERE)
+    else if (is_misplaced || is_listed(l, claim.start))
         return MS_APPEND(&l->unplaced, image);
+    else
+        MS_TRY(ms_find_module_file(capture, &claim, &file));
     if (claim.module && (!file.module || !ms_modules_are_one_build(file.module, claim.module)))
         MS_TRY(note_misread(capture, &claim));
+    if (file.outcome == MS_MODULE_NOT_THERE || (file.range.end && is_listed(l, file.range.start)))
+        return MS_APPEND(&l->unplaced, image);
     if (file.module && claim.module && claim.module->is_debug_file)
         MS_TRY(ms_module_offer_debug_file(file.module, image->path));
     return add_module(l, image, &file, (uint32_t)(image - l->images.items) + 1);

@@ -76,6 +76,15 @@ static ms_match match_note(const ms_module *module, ms_space *memory, uint64_t b
                                                                : MS_MATCH_OTHER_BUILD;
 }
 
+/* A debug file keeps the addresses of its segments, but not their sizes or their bytes. */
+static bool is_laid_out_alike(const ms_elf_head *loaded, const ms_elf_head *debug)
+{
+    for (size_t i = 0; i < MS_HEAD_LOAD_LIMIT; i++)
+        if (loaded->loads[i].address != debug->loads[i].address)
+            return false;
+    return loaded->entry == debug->entry;
+}
+
 ms_match ms_module_match(const ms_module *module, ms_space *memory, uint64_t bias,
                          const ms_elf_head *head, bool is_whole)
 {
@@ -85,11 +94,47 @@ ms_match ms_module_match(const ms_module *module, ms_space *memory, uint64_t bia
                                                              : MS_MATCH_OTHER_BUILD;
     if (head && !module->is_debug_file && !ms_elf_heads_agree(head, &contents->head))
         return MS_MATCH_OTHER_BUILD;
-    if (*module->build_id || !head || module->is_debug_file)
+    if (head && module->is_debug_file && !is_laid_out_alike(head, &contents->head))
+        return MS_MATCH_OTHER_BUILD;
+    if (!head)
         return match_note(module, memory, bias);
+    if (*module->build_id) {
+        ms_match match = match_note(module, memory, bias);
+        if (match != MS_MATCH_UNKNOWN)
+            return match;
+        /* The note lies past the first page, which is all that a core has. */
+        return is_whole ? MS_MATCH_OTHER_BUILD : MS_MATCH_LAYOUT;
+    }
+    if (module->is_debug_file)
+        return MS_MATCH_LAYOUT;
     uint64_t loaded =
         is_whole && module->constants_digest ? digest_constants(contents, memory, bias) : 0;
     return !loaded || loaded == module->constants_digest ? MS_MATCH_BYTES : MS_MATCH_OTHER_BUILD;
+}
+
+bool ms_module_code_is_at(const ms_module *module, ms_space *memory, uint64_t bias)
+{
+    const ms_module_contents *contents = module->contents;
+    uint8_t in_file[MS_ELF_HEAD_SIZE], loaded[sizeof in_file];
+    bool has_code = false;
+    for (size_t i = 0; i < contents->head.load_count && !module->is_debug_file; i++) {
+        const ms_elf_load *load = &contents->head.loads[i];
+        uint64_t end = load->is_executable ? ms_min(load->file_size, DIGESTED_LIMIT) : 0;
+        for (uint64_t at = load->offset ? 0 : MS_ELF_HEADER_SIZE; at < end; at += sizeof loaded) {
+            size_t size = ms_min(sizeof loaded, end - at);
+            if (!ms_space_read(memory, bias + load->address + at, loaded, size) ||
+                !ms_pread_all(contents->source.fd, in_file, size, load->offset + at) ||
+                memcmp(loaded, in_file, size) != 0)
+                return false;
+            has_code = true;
+        }
+    }
+    return has_code;
+}
+
+const ms_elf_head *ms_module_head(const ms_module *module)
+{
+    return &module->contents->head;
 }
 
 ms_file_id ms_module_file_id(const ms_module *module)

@@ -11,6 +11,7 @@
 typedef enum {
     MS_MATCH_OTHER_BUILD,
     MS_MATCH_UNKNOWN,  /* nothing that would tell could be read */
+    MS_MATCH_LAYOUT,   /* its segments agree, and it or the memory has no more to compare */
     MS_MATCH_BYTES,    /* it has no build id, and its read-only bytes agree */
     MS_MATCH_BUILD_ID, /* proof */
 } ms_match;
@@ -21,6 +22,11 @@ typedef enum {
  */
 ms_match ms_module_match(const ms_module *module, ms_space *memory, uint64_t bias,
                          const ms_elf_head *head, bool is_whole);
+
+/* Whether its code is in `memory`: for a module whose first page was not loaded with it. */
+bool ms_module_code_is_at(const ms_module *module, ms_space *memory, uint64_t bias);
+/* The first page of its file. It has no loads if that could not be read. */
+const ms_elf_head *ms_module_head(const ms_module *module);
 
 /* The file that it was read from; all zero if it has none. */
 ms_file_id ms_module_file_id(const ms_module *module);

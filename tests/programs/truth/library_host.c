@@ -2,7 +2,7 @@
  * Loads a library in one of several ways, prints a line, waits for one or for the end of its input,
  * and calls the library.
  *
- *     library_host plain|memfd|twice|mapped LIBRARY
+ *     library_host plain|memfd|twice|mapped|crowded LIBRARY
  *     library_host rename|overwrite LIBRARY OTHER     then swaps it for OTHER, at the same path
  *     library_host unload LIBRARY                     then maps anonymous memory where it was
  */
@@ -78,6 +78,10 @@ int main(int argc, char **argv)
     void *twin = strcmp(how, "twice") ? NULL : dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
     if (strcmp(how, "mapped") == 0) /* to be read, as a symbolizer does */
         mmap(NULL, 4 * PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(path, O_RDONLY), 0);
+    if (strcmp(how, "crowded") == 0) /* fills the room on both sides of the library */
+        for (int i = 0; i < 64; i++)
+            *(char *)mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) =
+                1;
     puts("ready");
     fflush(stdout);
     getchar();
