@@ -103,9 +103,23 @@ static void format_hidden(ms_text *out, const ms_totals *totals)
     ms_text_add(out, *lead == ',' ? " (--show CLASS)\n" : "");
 }
 
-static void format_gaps(ms_text *out, const ms_diff_space *space, const ms_ranges *gaps,
+/* Only what the diff's record has: the rest was ignored, or is nothing that could have changed. */
+static ms_error *keep_recorded(const ms_diff_space *space, const ms_ranges *missing, ms_ranges *out)
+{
+    MS_EACH (gap, &space->diff->gaps.all)
+        if (strcmp(gap->space ? gap->space : MS_HOST_SPACE, space->name) == 0)
+            MS_TRY(ms_ranges_add_common(out, &gap->ranges, missing));
+    return NULL;
+}
+
+static void format_gaps(ms_text *out, const ms_diff_space *space, const ms_ranges *missing,
                         const char *label)
 {
+    MS_AUTO(ms_array_free) ms_ranges recorded = {0};
+    ms_error *error = keep_recorded(space, missing, &recorded);
+    out->failed |= error != NULL;
+    ms_error_free(error);
+    const ms_ranges *gaps = &recorded;
     if (!gaps->count)
         return;
     ms_text_format(out, "%s: %s at ", label, ms_size(ms_ranges_size(gaps)).text);

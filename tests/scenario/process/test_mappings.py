@@ -60,7 +60,7 @@ def test_explicit_ranges(mapped, reader):
         assert diff.totals["changed"] == len(expected), name
         assert diff.totals["unreadable"] == unreadable * PAGE, name
         assert diff.totals["compared"] == (pages - unreadable) * PAGE, name
-    assert "unreadable" in mapped.run(f"memdiff holed-{reader}").lower()
+    assert "unreadable" not in mapped.run(f"memdiff holed-{reader}").lower()
 
 
 def test_the_whole_process(mapped, reader):
