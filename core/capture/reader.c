@@ -1,6 +1,7 @@
 /* Choosing how to read a process, and keeping every reader out of the never-read ranges. */
 #include "core/base/number.h"
 #include "core/capture/internal.h"
+#include "core/file/core.h"
 #include "core/linux/process.h"
 #include "core/linux/shared_memory.h"
 
@@ -154,6 +155,11 @@ ms_error *ms_capture_choose_reader(ms_capture *capture, const ms_thread_ids *thr
     if (!direct) {
         MS_TRY(target->inspector->mappings(target, &snapshot->arena, &snapshot->mappings));
         MS_TRY(ms_capture_judge_map(capture));
+        /* The debugger knows kinds of core that we do not, and the file may have gone. */
+        if (target->link == MS_LINK_CORE && target->core_path)
+            MS_TRY(ms_error_except(
+                ms_core_name_mappings(target->core_path, &snapshot->arena, &snapshot->mappings),
+                MS_ERROR_OTHER));
     }
     MS_TRY(guard(capture, target->memory, direct, &capture->careful));
     MS_TRY(guard(capture, capture->is_direct ? direct : target->memory, direct, &capture->reader));

@@ -7,6 +7,7 @@
 
 #include "core/diff/internal.h"
 #include "core/select/region.h"
+#include "core/snapshot/missing_files.h"
 
 static unsigned asked_parts(const ms_diff *diff)
 {
@@ -64,6 +65,14 @@ static ms_error *check_thread_locals(ms_diff *diff, const ms_snapshot *snapshot)
     bool has_any = false;
     if (!(parts & MS_PART_TLS) || (parts & hosts) == hosts)
         return NULL;
+    MS_AUTO(ms_text_free) ms_text missing = {0};
+    MS_TRY(ms_format_missing_files(&missing, snapshot));
+    if (missing.length)
+        return ms_gaps_add_text(
+            &diff->gaps, MS_GAP_NO_THREAD_LOCALS, MS_PART_TLS,
+            "some thread-locals may not have been found, as %s; "
+            "compare the whole process, which holds them, or " MS_GIVE_MISSING_FILES,
+            missing.data);
     MS_EACH (loaded, &snapshot->modules)
         has_any |= loaded->module->tls_size != 0;
     MS_EACH (thread, &snapshot->threads)

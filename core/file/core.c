@@ -28,18 +28,42 @@ static ms_range held_part(const ms_core_segment *segment, uint64_t file_size)
     return (ms_range){segment->range.start, segment->range.start + size};
 }
 
+/* Opens the core that a debugger has. The caller frees both, whatever happens. */
+static ms_error *read_at(const char *path, int *fd, uint64_t *size, ms_core_file *out)
+{
+    *fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    off_t end = lseek(*fd, 0, SEEK_END);
+    if (end < 0)
+        return ms_fail_errno("cannot open '%s'", path);
+    *size = (uint64_t)end;
+    return ms_core_file_read(*fd, *size, out);
+}
+
+ms_error *ms_core_name_mappings(const char *path, ms_arena *strings, ms_mappings *mappings)
+{
+    MS_AUTO(ms_close_fd) int fd = -1;
+    MS_AUTO(ms_core_file_free) ms_core_file core = {0};
+    uint64_t size = 0;
+    MS_TRY(read_at(path, &fd, &size, &core));
+    MS_EACH (mapping, mappings) {
+        const ms_core_mapped_file *file = MS_FIND(&core.files, mapping->range.start);
+        if (file && *mapping->name != '/' && MS_FIND(&core.files, mapping->range.end - 1) &&
+            !(mapping->name = ms_arena_string(strings, file->path)))
+            return &ms_no_memory;
+    }
+    return NULL;
+}
+
 ms_error *ms_core_find_gaps(const char *path, ms_ranges *out)
 {
-    MS_AUTO(ms_close_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    off_t size = lseek(fd, 0, SEEK_END);
+    MS_AUTO(ms_close_fd) int fd = -1;
     MS_AUTO(ms_core_file_free) ms_core_file file = {0};
-    if (size < 0)
-        return ms_fail_errno("cannot open '%s'", path);
-    MS_TRY(ms_core_file_read(fd, (uint64_t)size, &file));
+    uint64_t size = 0;
+    MS_TRY(read_at(path, &fd, &size, &file));
     MS_EACH (segment, &file.segments)
         if (segment->flags & MS_WRITABLE)
-            MS_TRY(ms_ranges_add(
-                out, (ms_range){held_part(segment, (uint64_t)size).end, segment->range.end}));
+            MS_TRY(
+                ms_ranges_add(out, (ms_range){held_part(segment, size).end, segment->range.end}));
     return NULL;
 }
 

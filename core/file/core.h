@@ -53,6 +53,8 @@ ms_error *ms_core_fill(const ms_core *core, ms_snapshot *snapshot);
 
 /* Adds the writable memory that the core at `path` lists but does not hold. */
 ms_error *ms_core_find_gaps(const char *path, ms_ranges *out);
+/* Names the files in a debugger's map of the core at `path`, which LLDB leaves out. */
+ms_error *ms_core_name_mappings(const char *path, ms_arena *strings, ms_mappings *mappings);
 
 /* For this folder alone. */
 ms_error *ms_core_find_images(ms_core *core, const ms_core_options *options, ms_work *work);

@@ -34,6 +34,10 @@ void ms_write_resolutions(ms_sink *out, const ms_resolutions *found)
             ms_sink_add_name(out, answer->error->message);
         else
             write_place(out, &answer->resolved);
+        if (answer->note) {
+            ms_sink_add(out, "\nnote: ");
+            ms_sink_add_name(out, answer->note);
+        }
         ms_sink_add(out, "\n");
     }
 }

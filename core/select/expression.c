@@ -448,7 +448,7 @@ static ms_error *evaluate_repeat(const ms_operators *ops, const char *text, cons
 ms_error *ms_resolve(const ms_scope *scope, const char *expression, ms_selection *selection,
                      ms_resolved *out)
 {
-    const ms_operators ops = {scope, &selection->arena, selection->element};
+    const ms_operators ops = {scope, &selection->arena, selection->element, selection};
     if (strlen(expression) > LENGTH_LIMIT)
         return ms_fail("it is longer than %d bytes; a chain of links can be written as ->next{N}",
                        LENGTH_LIMIT);

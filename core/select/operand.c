@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/snapshot/names.h"
+#include "core/snapshot/namesakes.h"
 #include "core/types/scalar.h"
 #include "core/value/vtables.h"
 
@@ -169,6 +170,16 @@ static bool is_own_member(const ms_operators *ops, const char *name, ms_operand 
     return class && ms_type_find_member(class, name, &member);
 }
 
+static ms_error *note_library(const ms_operators *ops, const char *name,
+                              const ms_loaded_module *library)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_text_format(&text, "'%s' is taken from the library ", name);
+    ms_format_module_name(&text, ops->scope->layout, library);
+    const char *note = keep_text(ops, &text);
+    return note ? MS_APPEND(&ops->selection->notes, note) : &ms_no_memory;
+}
+
 ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_operand *operand)
 {
     if (is_own_member(ops, name, operand)) {
@@ -177,6 +188,8 @@ ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_oper
     }
     ms_variable variable;
     MS_TRY(ms_find_variable(ops->scope->layout, name, &variable));
+    if (variable.unasked_library)
+        MS_TRY(note_library(ops, name, variable.unasked_library));
     take_variable(&variable, name, operand);
     return look_through_reference(ops, operand);
 }

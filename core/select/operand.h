@@ -22,7 +22,8 @@ typedef struct ms_operand {
 typedef struct ms_operators {
     const ms_scope *scope;
     ms_arena *arena;
-    const ms_type *element; /* what `@` counts where there is no type; may be null */
+    const ms_type *element;  /* what `@` counts where there is no type; may be null */
+    ms_selection *selection; /* takes notes */
 } ms_operators;
 
 /* Each replaces `operand` by the result. MS_ERROR_SYNTAX means that the debugger might do better.

@@ -8,9 +8,3 @@
 
 /* Adds the host ranges of the regions in `parts`. Locals are those of the frames that it has. */
 ms_error *ms_region_ranges(const ms_snapshot *snapshot, unsigned parts, ms_ranges *out);
-
-/*
- * Adds a gap for each loaded file that the snapshot has no module for, since its sections cannot be
- * told apart. The ranges hold all of its writable ones.
- */
-ms_error *ms_find_unknown_modules(const ms_snapshot *snapshot, ms_gaps *out);

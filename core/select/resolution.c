@@ -16,13 +16,16 @@ static ms_error *read_watched(ms_space *space, uint64_t address, void *bytes, si
     return NULL;
 }
 
-static ms_error *resolve_one(const ms_scope *scope, const char *word, ms_resolved *out)
+static ms_error *resolve_one(const ms_scope *scope, ms_resolution *answer)
 {
+    ms_resolved *out = &answer->resolved;
     MS_AUTO(ms_selection_free) ms_selection strings = {0};
-    MS_TRY(ms_resolve(scope, word, &strings, out));
+    MS_TRY(ms_resolve(scope, answer->what, &strings, out));
     out->object.name = NULL; /* it was in `strings` */
     if (!out->has_address)
         return ms_fail("it is a value, or is kept in a register, so it has no address");
+    if (strings.notes.count && !(answer->note = strdup(strings.notes.items[0])))
+        return &ms_no_memory;
     return NULL;
 }
 
@@ -37,7 +40,7 @@ ms_error *ms_resolve_each(const ms_scope *scope, const char *const *words, size_
         watched.memory = &memory.space;
         MS_TRY(MS_APPEND(&out->answers, (ms_resolution){words[i]}));
         ms_resolution *answer = &out->answers.items[out->answers.count - 1];
-        ms_error *error = resolve_one(&watched, words[i], &answer->resolved);
+        ms_error *error = resolve_one(&watched, answer);
         if (error && (error->code == MS_ERROR_NO_MEMORY || error->code == MS_ERROR_INTERRUPTED))
             return error;
         answer->error = error;
@@ -49,7 +52,9 @@ ms_error *ms_resolve_each(const ms_scope *scope, const char *const *words, size_
 
 void ms_resolutions_free(ms_resolutions *resolutions)
 {
-    MS_EACH (answer, &resolutions->answers)
+    MS_EACH (answer, &resolutions->answers) {
         ms_error_free(answer->error);
+        free(answer->note);
+    }
     ms_array_free(&resolutions->answers);
 }

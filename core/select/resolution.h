@@ -7,6 +7,7 @@ typedef struct ms_resolution {
     const char *what; /* borrowed */
     ms_resolved resolved;
     ms_error *error; /* null if it has an address */
+    char *note;      /* on what its name was taken for; may be null */
     bool is_unread;  /* it failed after a read of memory that is unreadable or was not saved */
 } ms_resolution;
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "core/select/region.h"
+#include "core/snapshot/missing_files.h"
 #include "core/snapshot/names.h"
 #include "core/types/parts.h"
 #include "core/value/owned_ranges.h"
@@ -229,8 +229,11 @@ static ms_error *select_sections(const ms_snapshot *layout, const ms_what *what,
     }
     if (found)
         return NULL;
-    return name ? ms_fail("no loaded section is named '%s'; common ones are .data and .bss", name)
-                : ms_fail("that module has no writable section; name one with --section");
+    if (!name)
+        return ms_fail("that module has no writable section; name one with --section");
+    ms_error *error =
+        ms_fail("no loaded section is named '%s'; common ones are .data and .bss", name);
+    return what->modules.count ? error : ms_mention_missing_files(layout, error);
 }
 
 static ms_error *check_module(const ms_snapshot *layout, const char *name)
@@ -246,7 +249,8 @@ static ms_error *check_module(const ms_snapshot *layout, const char *name)
         if (i <= NAMES_SHOWN)
             ms_text_format(&known, "%s%s", i ? ", " : "", i < NAMES_SHOWN ? module->name : "...");
     }
-    return ms_fail("no loaded module is named '%s'; there are: %s", name, ms_text_string(&known));
+    return ms_mention_missing_files(layout, ms_fail("no loaded module is named '%s'; there are: %s",
+                                                    name, ms_text_string(&known)));
 }
 
 ms_error *ms_select(const ms_scope *scope, const ms_what *what, ms_selection *out)
@@ -262,7 +266,7 @@ ms_error *ms_select(const ms_scope *scope, const ms_what *what, ms_selection *ou
     MS_EACH (name, &what->sections)
         MS_TRY(select_sections(scope->layout, what, *name, &out->ranges));
     if (what->sections.count && !what->modules.count)
-        MS_TRY(ms_find_unknown_modules(scope->layout, &out->gaps));
+        MS_TRY(ms_find_missing_files(scope->layout, &out->gaps));
     if (what->modules.count && !what->sections.count)
         MS_TRY(select_sections(scope->layout, what, NULL, &out->ranges));
     return settle_bitfields(out);

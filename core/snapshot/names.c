@@ -6,6 +6,7 @@
 
 #include "core/elf/companions.h"
 #include "core/snapshot/local_names.h"
+#include "core/snapshot/missing_files.h"
 
 enum {
     CHOICES_SHOWN = 6,
@@ -100,7 +101,7 @@ static const definition *choose(const definitions *found, const char *file)
 }
 
 static void format_qualified(ms_text *out, const ms_snapshot *snapshot, const definition *wanted,
-                             const definitions *rivals)
+                             const definitions *rivals, bool with_module)
 {
     bool needs_module = true, needs_file = false;
     MS_EACH (rival, rivals)
@@ -109,7 +110,7 @@ static void format_qualified(ms_text *out, const ms_snapshot *snapshot, const de
         needs_module |= rival->loaded != wanted->loaded;
         needs_file |= rival->loaded == wanted->loaded && rival->symbol != wanted->symbol;
     }
-    if (needs_module || !wanted->symbol->file) {
+    if (with_module || needs_module || !wanted->symbol->file) {
         ms_format_module_name(out, snapshot, wanted->loaded);
         ms_text_add(out, "::");
     }
@@ -120,19 +121,25 @@ static void format_qualified(ms_text *out, const ms_snapshot *snapshot, const de
 
 static ms_error *report_tie(const ms_snapshot *snapshot, const char *name, const definitions *found)
 {
-    MS_AUTO(ms_text_free) ms_text choices = {0};
+    MS_AUTO(ms_text_free) ms_text choices = {0}, missing = {0};
+    if (tier_of(found->items->loaded))
+        MS_TRY(ms_format_missing_files(&missing, snapshot));
     for (size_t i = 0; i < found->count && i < CHOICES_SHOWN; i++) {
         const definition *choice = &found->items[i];
         ms_range range = ms_range_shift(choice->symbol->range, choice->loaded->bias);
         ms_text_add(&choices, "\n  ");
-        format_qualified(&choices, snapshot, choice, found);
+        format_qualified(&choices, snapshot, choice, found, missing.length > 0);
         if (choice->symbol->kind != MS_SYMBOL_TLS)
             ms_text_format(&choices, "  (0x%" PRIx64 "+%" PRIu64 ")", range.start,
                            ms_range_size(range));
     }
-    return ms_fail("'%s' is ambiguous, with %zu definitions; choose one by name or by range:%s%s",
-                   name, found->count, ms_text_string(&choices),
-                   found->count > CHOICES_SHOWN ? "\n  ..." : "");
+    if (found->count > CHOICES_SHOWN)
+        ms_text_add(&choices, "\n  ...");
+    if (missing.length)
+        ms_text_format(&choices, "\nIt may be none of these, as %s: " MS_GIVE_MISSING_FILES,
+                       missing.data);
+    return ms_fail("'%s' is ambiguous, with %zu definitions; choose one by name or by range:%s",
+                   name, found->count, ms_text_string(&choices));
 }
 
 static ms_error *place_definition(const ms_snapshot *snapshot, const definition *found,
@@ -174,9 +181,11 @@ static char *split_qualifier(char *name)
 }
 
 /* Tries each reading of `name`: as it stands, then with a module, a file, or both before it. */
-static ms_error *collect_qualified(const ms_snapshot *snapshot, const char *name, definitions *out)
+static ms_error *collect_qualified(const ms_snapshot *snapshot, const char *name, definitions *out,
+                                   bool *is_bare)
 {
     MS_TRY(collect(snapshot, NULL, NULL, name, out));
+    *is_bare = out->count > 0;
     MS_AUTO_FREE char *head = strdup(name);
     if (!head)
         return &ms_no_memory;
@@ -204,11 +213,41 @@ static ms_error *collect_in_scopes(const ms_snapshot *snapshot, const char *func
     return NULL;
 }
 
+/*
+ * Whether a module that has no file would come first if it had that name too: the program comes
+ * before all libraries, and any library's variable before another's private one.
+ */
+static bool may_be_outranked(const ms_snapshot *snapshot, const definition *found)
+{
+    return tier_of(found->loaded) &&
+           (!ms_snapshot_executable(snapshot) || !found->symbol->is_exported);
+}
+
+/* For a name that says neither its module nor its file, and is not of the frame's own file. */
+static ms_error *check_bare_name(const ms_snapshot *snapshot, const char *name,
+                                 const definition *chosen, const definitions *found,
+                                 const ms_loaded_module **unasked_library)
+{
+    MS_AUTO(ms_text_free) ms_text missing = {0}, qualified = {0};
+    if (!tier_of(chosen->loaded))
+        return NULL;
+    MS_TRY(ms_format_missing_files(&missing, snapshot));
+    if (missing.length || !chosen->symbol->is_exported)
+        *unasked_library = chosen->loaded;
+    if (!missing.length || !may_be_outranked(snapshot, chosen))
+        return NULL;
+    format_qualified(&qualified, snapshot, chosen, found, true);
+    MS_TRY(ms_text_check(&qualified));
+    return ms_fail("%s, which may have its own '%s'; " MS_GIVE_MISSING_FILES
+                   ", or write %s for that library's",
+                   missing.data, name, qualified.data);
+}
+
 static ms_error *find_global(const ms_snapshot *snapshot, const ms_frame *frame, const char *name,
                              ms_variable *out)
 {
     MS_AUTO(ms_array_free) definitions found = {0};
-    bool is_rooted = ms_starts_with(name, "::");
+    bool is_rooted = ms_starts_with(name, "::"), is_bare = false;
     if (frame && frame->function && !is_rooted)
         MS_TRY(collect_in_scopes(snapshot, frame->function, name, &found));
     /* Stopped in a library, its own file's static comes before the executable's global. */
@@ -216,11 +255,19 @@ static ms_error *find_global(const ms_snapshot *snapshot, const ms_frame *frame,
     if (!found.count && here && frame->file && !is_rooted)
         MS_TRY(collect(snapshot, here->module->path, frame->file, name, &found));
     if (!found.count)
-        MS_TRY(collect_qualified(snapshot, is_rooted ? name + 2 : name, &found));
+        MS_TRY(collect_qualified(snapshot, is_rooted ? name + 2 : name, &found, &is_bare));
     if (!found.count)
         return not_found(name);
     const definition *chosen = choose(&found, frame && !strstr(name, "::") ? frame->file : NULL);
-    return chosen ? place_definition(snapshot, chosen, out) : report_tie(snapshot, name, &found);
+    if (!chosen)
+        return report_tie(snapshot, name, &found);
+    const ms_loaded_module *unasked_library = NULL;
+    if (is_bare)
+        MS_TRY(check_bare_name(snapshot, name, chosen, &found, &unasked_library));
+    MS_TRY(place_definition(snapshot, chosen, out));
+    out->unasked_library =
+        chosen->loaded == here && chosen->symbol->is_exported ? NULL : unasked_library;
+    return NULL;
 }
 
 ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out)
@@ -291,8 +338,10 @@ ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_var
         return error;
     ms_error_free(error);
     error = find_in_callers(snapshot, name, out);
-    if (!error || error->code != MS_ERROR_NOT_FOUND || !ms_snapshot_has_jit(snapshot))
+    if (!error || error->code != MS_ERROR_NOT_FOUND)
         return error;
+    if (!ms_snapshot_has_jit(snapshot))
+        return ms_mention_missing_files(snapshot, error);
     ms_error_free(error);
     return ms_fail_as(MS_ERROR_NOT_FOUND,
                       "no variable is named '%s' yet: " MS_UNMATERIALISED_REASON, name);
@@ -306,8 +355,12 @@ ms_error *ms_format_global(const ms_snapshot *snapshot, const ms_loaded_module *
     const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
     const definition *anywhere = choose(&found, NULL);
     const definition *here = choose(&found, frame ? frame->file : NULL);
-    if (found.count && !(anywhere && anywhere->symbol == symbol)) {
-        format_qualified(out, snapshot, &(definition){loaded, symbol}, &found);
+    MS_AUTO(ms_text_free) ms_text missing = {0};
+    const definition wanted = {loaded, symbol};
+    if (may_be_outranked(snapshot, &wanted))
+        MS_TRY(ms_format_missing_files(&missing, snapshot));
+    if (found.count && (missing.length || !(anywhere && anywhere->symbol == symbol))) {
+        format_qualified(out, snapshot, &wanted, &found, missing.length > 0);
     } else {
         bool is_hidden = here != anywhere || ms_local_named(frame, symbol->name);
         ms_text_format(out, "%s%s", is_hidden ? "::" : "", symbol->name);
@@ -342,10 +395,12 @@ ms_error *ms_find_type(const ms_snapshot *snapshot, const char *name, const ms_t
     for (size_t i = 0; i < order.count && !*out; i++)
         MS_TRY(find_in_module(order.items[i], name, out));
     if (!*out)
-        return ms_fail_as(MS_ERROR_NOT_FOUND,
-                          "no type is named '%s' in the debug info; built-in ones include int, "
-                          "u8, f16, bf16, float and double",
-                          name);
+        return ms_mention_missing_files(
+            snapshot,
+            ms_fail_as(MS_ERROR_NOT_FOUND,
+                       "no type is named '%s' in the debug info; built-in ones include int, "
+                       "u8, f16, bf16, float and double",
+                       name));
     return NULL;
 }
 

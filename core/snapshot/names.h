@@ -8,12 +8,15 @@ typedef struct ms_variable {
     ms_range range;
     bool has_address; /* if not, it lives in a register */
     uint64_t value;   /* and this is its value */
+    /* The library, if a bare name found a variable there that the user may not have meant. */
+    const ms_loaded_module *unasked_library;
 } ms_variable;
 
 /*
  * Looks in the selected frame, then in the executable and JIT modules, then in libraries, and last
  * in the thread's other frames. `name` may be qualified: `function::name`, `file.c::name` or
  * `libfoo.so::name`. A tie is an error that lists the ways to choose; a miss is MS_ERROR_NOT_FOUND.
+ * A bare name is also an error if a module whose file is missing would have the better claim to it.
  */
 ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out);
 

@@ -34,9 +34,13 @@ ms_error *list_mappings(ms_target *target, ms_arena *arena, ms_mappings *out)
                                    (region.IsWritable() ? MS_WRITABLE : 0) |
                                    (region.IsExecutable() ? MS_EXECUTABLE : 0);
             const ms_range range = {region.GetRegionBase(), region.GetRegionEnd()};
+            /* In a core, LLDB calls the anonymous rest of a .bss after its module's segment. */
+            const char *name = region.GetName();
+            if (name && region.IsWritable() && ms_starts_with(name, "PT_LOAD["))
+                name = "";
             if (range.start < range.end &&
                 (!out->count || out->items[out->count - 1].range.end <= range.start))
-                MS_TRY(append(out, ms_mapping{range, flags, copy(arena, region.GetName())}));
+                MS_TRY(append(out, ms_mapping{range, flags, copy(arena, name)}));
         }
         return nullptr;
     });

@@ -99,6 +99,31 @@ def test_files_that_were_replaced_or_deleted_before_the_attach(start_debugger, w
             assert_unnamed(diff, "rebuilt or replaced" if is_replaced else "is gone")
 
 
+def gcore(process, path):
+    subprocess.run(["gdb", "-nx", "-batch", "-readnever", "-p", str(process.pid), "-ex",
+                    f"gcore {path}"], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("flags", ["", NO_ID])
+def test_a_rebuild_whose_data_is_whole_pages_away(start_debugger, flags):
+    """GDB takes such a file for prelinked, and places it where the process has no first page."""
+    dbg = start_debugger(wrapper=AS_A_USER)
+    plug = install(library(f"{flags} -DPAGES=3"), dbg.folder / "plug.so")
+    for pages in 1, 5:
+        install(library(f"{flags} -DPAGES=3"), plug.path)
+        with waiting(*AS_A_USER, host(), "crowded", plug) as process:
+            gcore(process, dbg.folder / f"core{pages}")
+            install(library(f"{flags} -DPAGES={pages} -DCOUNTER=failures"), plug.path)
+            assert_unnamed(one_call(dbg, host(), process), "rebuilt or replaced")
+    for pages in 1, 5:
+        install(library(f"{flags} -DPAGES={pages} -DCOUNTER=failures"), plug.path)
+        dbg.load(host(), core=dbg.folder / f"core{pages}")
+        assert "no file for plug.so" in dbg.error("memsnap save false failures")
+        dbg.save("own rounds")
+        dbg.save("globals --region globals")
+        assert "not covered" in dbg.run("memdiff globals --section .data")
+
+
 def test_libraries_that_the_debugger_may_not_list(start_debugger):
     dbg = start_debugger(wrapper=AS_A_USER)
     for how in "memfd", "mapped":
@@ -185,8 +210,7 @@ def test_a_core_whose_files_were_rebuilt(dbg):
         program = install(host(flags), folder / "host")
         plug = install(library(flags), folder / "plug.so")
         with waiting(program, "plain", plug) as process:
-            subprocess.run(["gdb", "-nx", "-batch", "-readnever", "-p", str(process.pid), "-ex",
-                            f"gcore {folder}/core"], check=True, capture_output=True)
+            gcore(process, folder / "core")
         install(library(f"{flags} -DCOUNTER=failures"), plug.path)
         assert "no names for" in memsnap(input=f"import {folder}/core\n", status=0).stdout
         dbg.load(program, core=folder / "core")
