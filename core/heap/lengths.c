@@ -305,7 +305,10 @@ static ms_error *measure_records(const length_search *self, ms_layout *element, 
 static void weigh_single(const length_search *self, ms_record *record)
 {
     bool is_start = self->block && self->block->range.start == self->start;
-    bool has_own_length = self->used_relation == MS_COUNT_OF_THIS;
+    /* A nameless length beside a pointer to a struct is more often that of the struct's own data.
+     */
+    bool has_own_length = self->used_relation == MS_COUNT_OF_THIS ||
+                          (self->used_relation && ms_type_is_scalar(self->element));
     bool is_pointer = self->element->kind == MS_TYPE_POINTER;
     *record = (ms_record){record->address,
                           record->offset,
@@ -331,7 +334,7 @@ static void clip_to_old_length(const length_search *self, const ms_pointer_site 
                                 address - (site->address - site->owner_address) +
                                     self->field->offset,
                                 self->field->type->size, &length) &&
-        length < ms_range_size(*old) / self->element->size)
+        length <= ms_range_size(*old) / self->element->size)
         old->end = old->start + length * self->element->size;
 }
 
