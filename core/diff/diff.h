@@ -59,7 +59,7 @@ typedef struct ms_diff_options {
     const ms_type *element;       /* read untyped ranges and buffers as arrays of it; may be null */
     unsigned shown;               /* hidden classes to list all the same, as `1 << class` */
     bool raw;                     /* maximal byte runs, and nothing hidden */
-    bool freed_nothing;           /* the program was watched in between, and never entered free */
+    bool freed_nothing;           /* OLD is the start of a traced call, which never entered free */
     const struct ms_frees *frees; /* what it freed in between, if that was noted; or null */
     bool hides_heap_growth;       /* an allocator's mappings that hold nothing of the program's */
     ms_tolerance tolerance;

@@ -32,6 +32,9 @@ static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, ui
     if (graph->old)
         MS_TRY(graph->old->find_root(graph->old->context, &root,
                                      (ms_range){address, address + type->size}));
+    /* One that was given only a label names itself, and takes no name from what it leads to. */
+    record.is_barred = root.label && !root.name;
+    record.is_certain = !record.is_barred;
     MS_TRY(MS_APPEND(&graph->roots, root));
     ms_node_id id = (ms_node_id)graph->records.count;
     MS_TRY(is_on_heap ? ms_graph_add(graph, &record, room.block, &id)

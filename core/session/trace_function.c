@@ -70,6 +70,8 @@ static ms_error *begin_snapshot(function_trace *self, const ms_hit *hit, ms_open
     if (at_entry && has_words(self->trace) &&
         (open->body = ms_snapshot_body_start(capture.snapshot, hit->pc)))
         return NULL;
+    if (at_entry && !has_words(self->trace))
+        MS_TRY(ms_snapshot_forget_unstored(capture.snapshot));
     return take_before(self, &op, &capture, open->data);
 }
 

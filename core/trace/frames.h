@@ -10,6 +10,12 @@
 void ms_snapshot_unwind(ms_snapshot *snapshot, uint64_t sp);
 
 /*
+ * Likewise, at a function's first instruction. Its locals in memory become unavailable, since their
+ * slots still hold what an earlier call left there.
+ */
+ms_error *ms_snapshot_forget_unstored(ms_snapshot *snapshot);
+
+/*
  * For a layout taken at a function's first instruction: where its parameters are in place. 0 if
  * that is here, or is not known.
  */

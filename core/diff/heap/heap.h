@@ -39,6 +39,7 @@ typedef enum {
 typedef struct ms_diff_heap {
     ms_heap_side old, new;
     ms_graph_old_side old_side; /* of the new side's graph */
+    ms_objects parameters;      /* more roots for that: see parameters.c */
     ms_ranges pools;            /* of the new side */
     ms_blocks state; /* of the new side, for when only an allocator's variables have changed */
     bool has_state, has_blocks;
@@ -58,6 +59,9 @@ typedef struct ms_diff_heap {
 
 /* evidence.c: sets `is_state_unchanged` and `reuse`. */
 void ms_heap_check_activity(ms_diff *diff);
+
+/* parameters.c: fills in `parameters` with what the new graph has no name for. */
+ms_error *ms_heap_find_parameters(ms_diff *diff);
 
 /* sides.c */
 ms_error *ms_heap_load(ms_diff *diff);

@@ -23,6 +23,7 @@ void ms_diff_free_heap(ms_diff *diff)
     ms_blocks_free(&heap->new.blocks);
     ms_blocks_free(&heap->state);
     ms_array_free(&heap->pools);
+    ms_array_free(&heap->parameters);
     ms_array_free(&heap->written_after_free);
     for (size_t i = 0; i < MS_COUNT(heap->names); i++)
         ms_text_free(&heap->names[i]);
@@ -46,7 +47,10 @@ ms_error *ms_heap_load(ms_diff *diff)
 static ms_error *find_old_root(void *context, ms_root *root, ms_range range)
 {
     const ms_diff *diff = context;
-    if (root->given) {
+    if (root->given && diff->heap->parameters.count) {
+        root->label = root->given->name;
+        root->old = (ms_variable){.range = range, .has_address = true};
+    } else if (root->given) {
         ms_range old = ms_diff_selected_in_old(diff->spaces.items, root->given);
         root->old = (ms_variable){.range = old, .has_address = ms_range_size(old)};
     } else if (root->local && !(root->local->is_static && range.start)) {
@@ -70,10 +74,18 @@ static ms_error *create_new_graph(ms_diff *diff)
     bool is_rebuilt = host->pairing && !ms_pairing_has_one_build(host->pairing);
     heap->old_side = (ms_graph_old_side){&heap->old.blocks, diff->processes == MS_ONE_PROCESS,
                                          find_old_root, is_rebuilt ? has_old_type : NULL, diff};
-    return ms_graph_create(&heap->new.blocks, diff->new_map,
-                           &host->selected[!host->selected[0].count],
-                           diff->processes == MS_PROCESSES_BY_ADDRESS ? NULL : &heap->old_side,
-                           diff->work, &heap->new.graph);
+    const ms_objects *selected = &host->selected[!host->selected[0].count];
+    const ms_graph_old_side *old =
+        diff->processes == MS_PROCESSES_BY_ADDRESS ? NULL : &heap->old_side;
+    MS_TRY(ms_graph_create(&heap->new.blocks, diff->new_map, selected, old, diff->work,
+                           &heap->new.graph));
+    if (!selected->count)
+        MS_TRY(ms_heap_find_parameters(diff));
+    if (!heap->parameters.count)
+        return NULL;
+    ms_graph_free(MS_TAKE(heap->new.graph));
+    return ms_graph_create(&heap->new.blocks, diff->new_map, &heap->parameters, old, diff->work,
+                           &heap->new.graph);
 }
 
 ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)

@@ -33,6 +33,7 @@ typedef struct ms_local {
     uint64_t where;    /* the address or the value */
     uint32_t function; /* an index into ms_locals.functions */
     bool is_static;    /* declared here, but stored with the globals */
+    bool is_parameter; /* snapshot files do not keep this */
 } ms_local;
 
 /* Strings belong to the module. Free both arrays with ms_locals_free. */

@@ -83,6 +83,7 @@ static ms_error *add_variable(collector *c, Dwarf_Die *die, uint32_t function)
         .die = *die,
         .location = ms_expression_at(dwarf_attr(die, DW_AT_location, &location), c->scope->pc),
         .has_variable_length = ms_die_has_variable_length(c->dwarf, die)};
+    slot->local.is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
     /* A static's location is on the abstract instance of a function that was also inlined. */
     if (!dwarf_hasattr(die, DW_AT_location))
         slot->location =
