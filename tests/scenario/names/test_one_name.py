@@ -35,7 +35,7 @@ def test_every_view_of_a_diff(dbg):
     assert diff["v"]["elements"][0] == {"kind": "modified", "path": "v[0].Base::id", "old": "0",
                                         "new": "6"}
     text = dbg.run("memdiff pre")
-    assert "NULL -> &h.a[2]\n" in text and "NULL -> &h.o.value()\n" in text
+    assert "NULL -> &h.a[2]\n" in text and "NULL -> &h.o.value() or &h.a[4]\n" in text
     assert "[0].Base::id 0 -> 6" in text and "_M_" not in text
     assert "[0].o.value() 1 -> 46" in text
 
