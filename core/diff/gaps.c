@@ -8,6 +8,11 @@
 #include "core/diff/internal.h"
 #include "core/select/region.h"
 #include "core/snapshot/missing_files.h"
+#include "core/value/preview.h"
+
+enum {
+    VALUE_WIDTH = 36,
+};
 
 static unsigned asked_parts(const ms_diff *diff)
 {
@@ -95,6 +100,16 @@ static ms_error *check_old_regions(ms_diff *diff)
                             diff->old_name);
 }
 
+static void add_value_at(ms_text *out, const ms_memory *memory, const ms_type *type,
+                         uint64_t address)
+{
+    if (type && MS_FIND(&memory->extents, address)) {
+        ms_preview(out, memory, type, address, VALUE_WIDTH);
+        ms_text_add(out, " ");
+    }
+    ms_text_format(out, "at 0x%" PRIx64, address);
+}
+
 /* In one process bytes are compared by address, so what a WHAT named before is left out. */
 static ms_error *check_moved_whats(ms_diff *diff)
 {
@@ -105,14 +120,17 @@ static ms_error *check_moved_whats(ms_diff *diff)
         ms_range old = ms_diff_selected_in_old(host, object);
         if (!ms_range_size(old) || old.start == object->range.start)
             continue;
-        MS_AUTO(ms_text_free) ms_text word = {0};
-        ms_object_format(&word, object);
-        MS_TRY(ms_text_check(&word));
-        MS_TRY(ms_gaps_add_text(&diff->gaps, MS_GAP_OTHER_OBJECT, 0,
-                                "'%s' was at 0x%" PRIx64 " in '%s' and is at 0x%" PRIx64
-                                " now; only the memory there is compared",
-                                ms_text_string(&word), old.start, diff->old_name,
-                                object->range.start));
+        MS_AUTO(ms_text_free) ms_text text = {0};
+        ms_text_add(&text, "'");
+        ms_object_format(&text, object);
+        ms_text_format(&text, "' is another object than in '%s', so the two are not compared: ",
+                       diff->old_name);
+        add_value_at(&text, &diff->old->host, object->type, old.start);
+        ms_text_add(&text, " then, and ");
+        add_value_at(&text, &diff->new->host, object->type, object->range.start);
+        ms_text_add(&text, " now");
+        MS_TRY(ms_text_check(&text));
+        MS_TRY(ms_gaps_add_text(&diff->gaps, MS_GAP_OTHER_OBJECT, 0, "%s", text.data));
     }
     return NULL;
 }

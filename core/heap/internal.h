@@ -232,6 +232,8 @@ ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms
 /* The same for the flexible member of `owner`. Leaves the count 0 if nothing lies there. */
 void ms_graph_extend_tail(ms_graph *graph, const ms_record *owner, const ms_block *block,
                           ms_record *tail);
+/* How many of a member array of pointers are in use, by a count beside it. */
+uint64_t ms_graph_slots_in_use(ms_graph *graph, const ms_pointer_site *first);
 /* Whether the pointer is named like one that points just past something. */
 bool ms_site_marks_end(const ms_graph *graph, const ms_pointer_site *site);
 /* Whether most of the pointers in an object there could be pointers; with `all`, every one. */

@@ -407,3 +407,21 @@ void ms_graph_extend_tail(ms_graph *graph, const ms_record *owner, const ms_bloc
         set_length(tail, has_own_length ? MS_LENGTH_PART : MS_LENGTH_BLOCK,
                    may_guess ? self.most : known, known);
 }
+
+uint64_t ms_graph_slots_in_use(ms_graph *graph, const ms_pointer_site *first)
+{
+    const ms_type *pointer = first->layout->type;
+    length_search self = {graph, NULL, first->address, pointer, first->slot->count};
+    try_fields(&self, first->slot->lengths, first->owner->length_count, first->owner_address);
+    /* Beside the children of a tree, a nameless count is of something else, and often 0. */
+    if (!self.used_relation || (!self.used && self.used_relation != MS_COUNT_OF_THIS))
+        return self.most;
+    /* A stack has no null below its top, or among what it has left above. */
+    uint64_t filled = 0, value;
+    for (uint64_t i = 0; i < ms_min(self.most, self.used + SAMPLED_FOR_GAPS); i++)
+        if (ms_memory_read_pointer(&graph->snapshot->host, self.start + i * pointer->size,
+                                   &value) &&
+            value && filled++ != i)
+            return self.most;
+    return filled >= self.used ? self.used : self.most;
+}

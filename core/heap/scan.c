@@ -75,7 +75,9 @@ static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_p
         ms_pointer_site inner = {
             site->node,  site->address + slot->offset, slot->layout, layout, site->address, slot,
             site->is_new};
-        MS_TRY(scan_many(graph, scanner, inner, slot->count));
+        bool has_count = slot->count > 1 && slot->lengths;
+        MS_TRY(scan_many(graph, scanner, inner,
+                         has_count ? ms_graph_slots_in_use(graph, &inner) : slot->count));
     }
     return NULL;
 }

@@ -42,6 +42,11 @@ struct stack {
     size_t count, capacity;
 };
 
+struct {
+    struct value *slots[4];
+    int count;
+} small_stack;
+
 struct counted {
     int nwords;
     short words[];
@@ -110,6 +115,9 @@ static void build(void)
     stack.items[0] = calloc(1, sizeof(struct value));
     stack.items[1] = hidden_owner = calloc(1, sizeof *account);
 
+    small_stack.slots[small_stack.count++] = calloc(1, sizeof(struct value));
+    small_stack.slots[1] = hidden_owner;
+
     counted = calloc(1, sizeof *counted + 40 * sizeof(short));
     counted->nwords = 40;
     first_field = &((struct account *)calloc(1, sizeof *account))->id;
@@ -132,6 +140,7 @@ static void change(void)
     request.in->start[30] = 1;
     machine->ops = 15;
     stack.items[0]->z = 3;
+    small_stack.slots[0]->z = 4;
     ((struct account *)hidden_owner)->balance = 8;
     counted->words[30] = 31;
     ((struct account *)first_field)->id = 6;

@@ -36,7 +36,8 @@ def test_one_run(dbg):
     assert dbg.diff("pre -- *front")["front->value"]["fresh"]
     assert steady(dbg.diff("pre -- *head->next->next")) == {"head->next->next->val": ("3", "33")}
     # The bytes of *back are as they were, and yet it is another object.
-    assert "'*back'" in dbg.diff("pre -- *back").warnings["not-covered"]
+    assert re.search(r"'\*back' .* \{value = 2\} at \w+ then, and \{value = 1\} at",
+                     dbg.diff("pre -- *back").warnings["not-covered"])
     assert "cannot tell" in dbg.error("memdiff pre --exit-code -- *back")
 
     # What was saved as *cursor is no longer that.

@@ -22,6 +22,7 @@ def test_names_rest_on_evidence(dbg, cc):
         "request.in->start[30]": "1",
         "machine->ops": "15",
         "stack.items[0]->z": "3",
+        "small_stack.slots[0]->z": "4",
         "counted->words[30]": "31",
         "first_field[0]": "6",
         "weights[5]": "1.5",
