@@ -7,7 +7,10 @@
 #include "core/diff/pair/internal.h"
 
 enum {
-    SMALL_SHIFT = 1 << 24, /* an area that moved by less could pass for a changed number */
+    /* An area that moved by less could pass for a changed number. The low half of a pointer must
+     * match exactly, so it needs less. */
+    LEAST_SHIFT_FOR_TOP = 1 << 24,
+    LEAST_SHIFT_FOR_BOTTOM = 1 << 16,
 };
 
 typedef struct {
@@ -71,12 +74,13 @@ static bool is_part_of_pointer(const classifier *c, values v)
     uint64_t mask = UINT64_MAX >> ms_min(high, 32);
     MS_EACH (area, &c->pairing->found[MS_PAIR_AREA]) {
         uint64_t shift = area->range.start - area->partner, step = UINT64_C(1) << low;
-        if (shift + SMALL_SHIFT < 2 * (uint64_t)SMALL_SHIFT)
-            continue;
+        uint64_t distance = ms_min(shift, -shift);
         ms_range tops = {area->range.start >> low, (area->range.end >> low) + 1};
-        bool top_is_left = low && v.new >> 32 && ms_range_has(tops, v.new >> low) &&
+        bool top_is_left = distance >= LEAST_SHIFT_FOR_TOP && low && v.new >> 32 &&
+                           ms_range_has(tops, v.new >> low) &&
                            v.new - v.old - shift + step - 1 < 2 * step - 1;
-        bool bottom_is_left = high >= 24 && ((v.new - v.old - shift) & mask) == 0 &&
+        bool bottom_is_left = distance >= LEAST_SHIFT_FOR_BOTTOM && high >= 24 &&
+                              ((v.new - v.old - shift) & mask) == 0 &&
                               ((v.new - area->range.start) & mask) < ms_range_size(area->range);
         if (top_is_left || bottom_is_left)
             return true;
