@@ -52,6 +52,14 @@ ms_error *ms_diff_check(const ms_diff *diff)
     return NULL;
 }
 
+bool ms_diff_is_unchanged(ms_diff *diff, ms_range range)
+{
+    ms_diff_space *host = diff->spaces.items;
+    const ms_range *compared = MS_FIND(&host->compared, range.start);
+    return range.start >= range.end || (compared && range.end <= compared->end &&
+                                        ms_delta_next(&host->delta, range) == range.end);
+}
+
 bool ms_group_is_aggregate(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;

@@ -153,7 +153,7 @@ static ms_error *add_dangling(ms_graph *graph, const ms_pointer_site *site, ms_r
     record.count = ms_min(room->size, (1ULL << MS_COUNT_BITS) - 1);
     MS_TRY(MS_APPEND(&graph->dangling, id));
     MS_TRY(MS_APPEND(&graph->records, record));
-    bool led_here = ms_graph_old_pointer(graph, site) == record.address;
+    bool led_here = ms_graph_old_pointer(graph, site, record.address) == record.address;
     return ms_graph_set_old(
         graph, id, (ms_range){record.address, record.address + (led_here ? room->size : 0)});
 }

@@ -42,6 +42,8 @@ typedef struct ms_graph_old_side {
     /* Whether the old side lays a type out in the same way. Null if both are of one build. */
     ms_error *(*has_type)(void *context, const ms_type *type, bool *out);
     void *context;
+    /* Whether bytes are known to be equal, which spares unpacking them twice. May be null. */
+    bool (*is_unchanged)(void *context, ms_range range);
 } ms_graph_old_side;
 
 /* `blocks` and `address_map` are of one snapshot. They are borrowed, as are `roots` and `old`,

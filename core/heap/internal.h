@@ -217,8 +217,8 @@ ms_range ms_graph_old_range(const ms_graph *graph, ms_node_id id);
 /* Where the path to `address`, within a node, led. */
 uint64_t ms_graph_old_address(const ms_graph *graph, ms_node_id id, uint64_t address);
 uint64_t ms_graph_old_site(const ms_graph *graph, const ms_pointer_site *site);
-/* What the pointer held there. */
-uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site);
+/* What the pointer held there, given what it holds now. */
+uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site, uint64_t value);
 /* From an old address to the end of its block. Empty unless the program held that memory. */
 ms_range ms_graph_old_room(const ms_graph *graph, uint64_t address);
 /* Records it for the node that was added last. `id` may be 0. */

@@ -48,12 +48,16 @@ uint64_t ms_graph_old_site(const ms_graph *graph, const ms_pointer_site *site)
     return site->is_new ? 0 : ms_graph_old_address(graph, site->node, site->address);
 }
 
-uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site)
+uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site, uint64_t value)
 {
     const ms_record *record = &graph->records.items[site->node];
     if (record->edge == MS_EDGE_ROOT && !graph->roots.items[record->ordinal].old.has_address)
         return graph->roots.items[record->ordinal].old.value;
-    uint64_t address = ms_graph_old_site(graph, site), value;
+    uint64_t address = ms_graph_old_site(graph, site);
+    ms_range own = {site->address, site->address + site->layout->type->size};
+    if (address && address == own.start && graph->old->is_unchanged &&
+        graph->old->is_unchanged(graph->old->context, own))
+        return value;
     return address && ms_memory_read_pointer(graph->old_memory.memory, address, &value) ? value : 0;
 }
 

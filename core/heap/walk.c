@@ -76,7 +76,7 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
     ms_target_room room;
     if (!ms_graph_room(graph, value, &room))
         return NULL;
-    uint64_t old_value = ms_graph_old_pointer(graph, site);
+    uint64_t old_value = ms_graph_old_pointer(graph, site, value);
     ms_range old = ms_graph_old_room(graph, old_value);
     round_kind round = round_of(graph, value, old_value, old);
     if (round > w->round)

@@ -5,14 +5,6 @@ enum {
     RETURN_ADDRESS_REACH = 256, /* bytes below the stack pointer */
 };
 
-static bool is_unchanged(ms_diff *diff, ms_range range)
-{
-    ms_diff_space *host = diff->spaces.items;
-    const ms_range *compared = MS_FIND(&host->compared, range.start);
-    return range.start >= range.end || (compared && range.end <= compared->end &&
-                                        ms_delta_next(&host->delta, range) == range.end);
-}
-
 static bool is_state_unchanged(ms_diff *diff)
 {
     const ms_blocks *old = &diff->heap->old.blocks, *new = &diff->heap->new.blocks;
@@ -22,13 +14,13 @@ static bool is_state_unchanged(ms_diff *diff)
         if (!ms_blocks_have_state(new, segment->allocator))
             return false;
     MS_EACH (range, &new->state)
-        if (!is_unchanged(diff, *range))
+        if (!ms_diff_is_unchanged(diff, *range))
             return false;
     for (size_t i = 0; i < new->all.count; i++) {
         const ms_block *before = &old->all.items[i], *after = &new->all.items[i];
         if (before->range.start != after->range.start || before->state != after->state ||
             before->list != after->list ||
-            (after->state == MS_BLOCK_INTERNAL && !is_unchanged(diff, after->range)))
+            (after->state == MS_BLOCK_INTERNAL && !ms_diff_is_unchanged(diff, after->range)))
             return false;
     }
     return true;
@@ -61,7 +53,8 @@ static bool made_no_calls(ms_diff *diff)
                 end = ms_min(end, local->where);
         }
         const ms_range *held = MS_FIND(&diff->spaces.items->compared, end - 1);
-        if (!held || !is_unchanged(diff, (ms_range){ms_max(held->start, thread->stack.start), end}))
+        if (!held ||
+            !ms_diff_is_unchanged(diff, (ms_range){ms_max(held->start, thread->stack.start), end}))
             return false;
     }
     return advanced_without_call(diff, ms_snapshot_thread(diff->old, new->thread),

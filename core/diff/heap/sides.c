@@ -62,6 +62,11 @@ static ms_error *find_old_root(void *context, ms_root *root, ms_range range)
     return NULL;
 }
 
+static bool is_unchanged(void *context, ms_range range)
+{
+    return ms_diff_is_unchanged(context, range);
+}
+
 static ms_error *has_old_type(void *context, const ms_type *type, bool *out)
 {
     return ms_diff_has_old_type(context, type, out);
@@ -71,9 +76,15 @@ static ms_error *create_new_graph(ms_diff *diff)
 {
     ms_diff_heap *heap = diff->heap;
     const ms_diff_space *host = diff->spaces.items;
+    bool is_packed = diff->old->host.source;
     bool is_rebuilt = host->pairing && !ms_pairing_has_one_build(host->pairing);
-    heap->old_side = (ms_graph_old_side){&heap->old.blocks, diff->processes == MS_ONE_PROCESS,
-                                         find_old_root, is_rebuilt ? has_old_type : NULL, diff};
+    heap->old_side =
+        (ms_graph_old_side){&heap->old.blocks,
+                            diff->processes == MS_ONE_PROCESS,
+                            find_old_root,
+                            is_rebuilt ? has_old_type : NULL,
+                            diff,
+                            is_packed && diff->processes == MS_ONE_PROCESS ? is_unchanged : NULL};
     const ms_objects *selected = &host->selected[!host->selected[0].count];
     const ms_graph_old_side *old =
         diff->processes == MS_PROCESSES_BY_ADDRESS ? NULL : &heap->old_side;
