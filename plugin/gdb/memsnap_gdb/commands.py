@@ -6,7 +6,7 @@ import contextlib
 
 import gdb
 
-from . import strings
+from . import hits, strings
 from .bridge import enter, service
 
 _offers: list[tuple[str, bool]] = []
@@ -24,6 +24,13 @@ def _endings(line: str) -> list[tuple[str, bool]]:
     return list(_offers)
 
 
+def _run(line: str) -> None:
+    try:
+        enter("run", line)
+    finally:
+        hits.end_command()
+
+
 class Command(gdb.Command):
     def __init__(self, name: str, stands_alone: bool, repeats: bool, manual: str) -> None:
         self.__doc__ = manual.rstrip()
@@ -34,7 +41,7 @@ class Command(gdb.Command):
     def invoke(self, argument: str, from_tty: bool) -> None:
         if not self.repeats:
             self.dont_repeat()
-        enter("run", strings.from_host(lambda: f"{self.name} {argument}"))
+        _run(strings.from_host(lambda: f"{self.name} {argument}"))
 
     def complete(self, text: str, word: str | None) -> list[str]:
         # GDB asks first only to learn where words break. Its `word` is the end of ours.
@@ -60,7 +67,7 @@ Start with 'memsnap save pre', run on, and type 'memdiff pre'."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
-        enter("run", strings.from_host(argument.strip) or "help")
+        _run(strings.from_host(argument.strip) or "help")
 
 
 @service

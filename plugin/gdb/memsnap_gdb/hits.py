@@ -43,6 +43,7 @@ class _Stop:
 class _State:
     deciding = False  # inside Breakpoint.stop()
     suspended = False
+    has_called = False  # the program has run since its registers were last read
     coming, present = _Stop(), _Stop()
     discarded: list[Trap] = []
     hit_counts: dict[int, int] = {}  # of the user's breakpoints, when the program was resumed
@@ -61,7 +62,7 @@ def is_internal_stop() -> bool:
 def suspended() -> Iterator[None]:
     """No breakpoint stops the program meanwhile."""
     others = [other for other in gdb.breakpoints() if other.visible and other.enabled]
-    _State.suspended = True
+    _State.suspended = _State.has_called = True
     try:
         for other in others:
             other.enabled = False
@@ -148,8 +149,15 @@ def _user_stopped_it(event: gdb.StopEvent) -> bool:
 
 
 def _prepare_to_resume() -> None:
+    _State.has_called = False
     if _others_are_running() and not gdb.parameter("non-stop"):
         focus.read_all_registers()
+
+
+def end_command() -> None:
+    """A call into the program makes GDB forget the registers that were read at the stop."""
+    if _State.has_called:
+        _prepare_to_resume()
 
 
 def _on_stop(event: gdb.StopEvent) -> None:

@@ -1,9 +1,13 @@
 /* `subject` does to the heap what the first argument names. */
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -84,8 +88,21 @@ void subject(struct account *given)
     }
 }
 
+/* Whether the first thread waits for this one, and so no longer changes its own stack. */
+static int is_main_waiting(void)
+{
+    char path[64], text[16] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", getpid());
+    int file = open(path, O_RDONLY);
+    read(file, text, sizeof text - 1);
+    close(file);
+    return atoi(text) == SYS_futex;
+}
+
 static void *run(void *unused)
 {
+    while (!is_main_waiting())
+        sched_yield();
     subject(NULL);
     return unused;
 }
