@@ -1,5 +1,6 @@
 /* Ends straight after its last call, while many other threads are alive. */
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 enum {
@@ -7,7 +8,7 @@ enum {
 };
 
 int calls;
-static pthread_barrier_t started;
+static _Atomic int started;
 
 __attribute__((noinline)) void bump(int *count)
 {
@@ -16,19 +17,19 @@ __attribute__((noinline)) void bump(int *count)
 
 static void *idle(void *unused)
 {
-    pthread_barrier_wait(&started);
+    started++;
     pause();
     return unused;
 }
 
 int main(void)
 {
-    pthread_barrier_init(&started, NULL, THREADS + 1);
     for (int i = 0; i < THREADS; i++) {
         pthread_t thread;
         pthread_create(&thread, NULL, idle, NULL);
     }
-    pthread_barrier_wait(&started);
+    while (started < THREADS)
+        sched_yield();
     bump(&calls);
     _exit(0); // LAST
 }

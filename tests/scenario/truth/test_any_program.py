@@ -27,7 +27,7 @@ def traced_calls(dbg):
 
 
 def test_the_program_exits_with_threads_alive(dbg, driver):
-    program = build("truth/exits_with_threads.c", flags="-pthread")
+    program = build("truth/exits_with_threads.c", flags="-pthread -Wl,-z,now")
     done = memsnap("check", "--debugger", driver.family, "-f", "bump", "--allow", "*count",
                    "--region", "globals", "--", program, status=0,
                    env=launcher_environment(driver, dbg.folder))
