@@ -85,12 +85,12 @@ def test_two_runs_pair_by_path(dbg, is_randomised):
 
     # Only the second run has the key "extra", whichever side that run is.
     dbg.save("b")
-    added = [c for c in dbg.diff("a b --region heap").of_kind("added") if c["size"] > 8]
-    removed = dbg.diff("b a --region heap").of_kind("removed")
-    assert [c["path"] for c in added] == ['by_name["extra"]']
-    assert [c["address"] for c in removed] == [added[0]["address"]]
+    for order, kind in ("a b", "added"), ("b a", "removed"):
+        lone = dbg.diff(f"{order} --region heap").of_kind(kind)
+        assert [c["path"] for c in lone if c["detail"] == "block in this run only"] == [
+            'by_name["extra"]']
 
     # Nothing leads to the leaked block, so only its place pairs it.
-    leaked, = [c for c in diff.changes if c.get("paired_by_place") and c["new_hex"] == "56"]
-    assert (leaked["old_hex"], leaked["guess"]) == ("55", True)
+    leaked, = [c for c in diff.changes if c.get("paired_by_place") and "block" in c]
+    assert (leaked["old_hex"], leaked["new_hex"], leaked["guess"]) == ("55", "56", True)
     assert "paired only by place" in dbg.run("memdiff a -A")
