@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <unistd.h>
 #include <utility>
 #include <vector>
 
@@ -188,6 +189,18 @@ void sweep_watchpoints(ms_target *target)
     }
 }
 
+/* To change a running program's watchpoints, LLDB stops and resumes it unseen. A detach straight
+ * after that can miss its own stop, and time out. */
+static void halt(lldb::SBProcess process)
+{
+    constexpr int TRIES = 200;
+    constexpr useconds_t PAUSE = 10000;
+    if (process.GetState() == lldb::eStateRunning)
+        process.Stop();
+    for (int i = 0; i < TRIES && process.GetState() == lldb::eStateRunning; i++)
+        usleep(PAUSE);
+}
+
 bool abandon_watchpoints(const lldb::SBTarget &target)
 {
     ms_session *session = nullptr;
@@ -209,6 +222,8 @@ bool abandon_watchpoints(const lldb::SBTarget &target)
             was_watching |= was.handler != nullptr;
         }
     }
+    if (was_watching)
+        halt(self.sb_target.GetProcess());
     /*
      * Without the lock, which a hit in progress may be waiting for. Such a hit puts a deleted
      * watchpoint back into the processor, but not a disabled one.
