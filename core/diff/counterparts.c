@@ -21,15 +21,6 @@ const ms_thread *ms_diff_old_thread(const ms_diff *diff, const ms_thread *thread
                                    : same_thread(diff->old, thread);
 }
 
-/* The outermost of the functions that share the frame's part of the stack. */
-static const ms_frame *outermost(const ms_thread *thread, const ms_frame *frame)
-{
-    const ms_frame *last = thread->frames.items + thread->frames.count - 1;
-    while (frame < last && ms_range_compare(frame, frame + 1) == 0)
-        frame++;
-    return frame;
-}
-
 /* Where no frame's extent is known, only the depth tells calls apart. */
 static const ms_frame *find_by_depth(const ms_diff *diff, const ms_thread *thread,
                                      const ms_frame *frame)
@@ -53,7 +44,8 @@ const ms_frame *ms_diff_old_frame(const ms_diff *diff, const ms_thread *thread,
     ms_address_map_find_area(diff->old_map, frame->range.end - 1, &old);
     if (!ms_is_same_frame(&old, &(ms_place){.thread = thread, .frame = frame}))
         return NULL;
-    const ms_frame *before = outermost(old.thread, old.frame), *after = outermost(thread, frame);
+    const ms_frame *before = ms_real_frame(old.thread, old.frame);
+    const ms_frame *after = ms_real_frame(thread, frame);
     for (; after > frame; after--, before--)
         if (before == old.thread->frames.items || ms_range_compare(before, before - 1) != 0 ||
             !ms_frames_share_function(before - 1, after - 1))

@@ -129,11 +129,9 @@ ms_class ms_class_of_area(ms_area area)
     return MS_CLASS_OTHER;
 }
 
-/* The call whose frame holds `address`: the outermost of the functions that share it. */
-static const ms_frame *real_frame(const ms_place *place)
+const ms_frame *ms_real_frame(const ms_thread *thread, const ms_frame *frame)
 {
-    const ms_frame *frame = place->frame;
-    const ms_frame *last = place->thread->frames.items + place->thread->frames.count - 1;
+    const ms_frame *last = thread->frames.items + thread->frames.count - 1;
     while (frame < last && ms_range_compare(frame, frame + 1) == 0)
         frame++;
     return frame;
@@ -143,7 +141,8 @@ bool ms_is_same_frame(const ms_place *old, const ms_place *new)
 {
     if (!old->frame || !new->frame)
         return false;
-    const ms_frame *before = real_frame(old), *after = real_frame(new);
+    const ms_frame *before = ms_real_frame(old->thread, old->frame);
+    const ms_frame *after = ms_real_frame(new->thread, new->frame);
     return before->range.end == after->range.end &&
            strcmp(before->function ? before->function : "",
                   after->function ? after->function : "") == 0;

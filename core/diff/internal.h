@@ -16,6 +16,8 @@ ms_error *ms_diff_add_one_sided(ms_diff *diff, ms_group group);
 /* Whether all of a host range was compared, and is equal. */
 bool ms_diff_is_unchanged(ms_diff *diff, ms_range range);
 ms_class ms_class_of_area(ms_area area);
+/* The outermost of the functions that share the frame's part of the stack. */
+const ms_frame *ms_real_frame(const ms_thread *thread, const ms_frame *frame);
 /* Whether the frame at a place on the stack is the same call in both snapshots. */
 bool ms_is_same_frame(const ms_place *old, const ms_place *new);
 
