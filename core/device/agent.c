@@ -178,12 +178,29 @@ ms_error *ms_agent_open_reader(const ms_agent *agent, ms_target *target, ms_spac
 void ms_job_free(ms_job *job)
 {
     ms_array_free(&job->buffers);
+    ms_array_free(&job->scalars);
     ms_space_drop(&job->reader);
     free(job->name);
     *job = (ms_job){0};
 }
 
 #define TERMINATE(field) ((field)[sizeof(field) - 1] = 0)
+
+static ms_error *read_scalars(ms_job *job)
+{
+    size_t count = ms_min(job->wire.scalar_count, MS_JOB_SCALARS);
+    MS_TRY(MS_RESERVE(&job->scalars, count));
+    if (count && !ms_space_read(job->reader, job->wire.scalars, job->scalars.items,
+                                count * sizeof(ms_wire_scalar)))
+        return ms_fail("the device agent's memory is damaged");
+    job->scalars.count = count;
+    MS_EACH (scalar, &job->scalars) {
+        TERMINATE(scalar->name);
+        TERMINATE(scalar->type);
+    }
+    job->wire.dimensions = ms_min(job->wire.dimensions, MS_COUNT(job->wire.grid));
+    return NULL;
+}
 
 /* Validates every field, since the program may have overwritten the agent's memory. */
 ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uint64_t address)
@@ -210,7 +227,7 @@ ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uin
         TERMINATE(buffer->type);
         buffer->size = ms_min(buffer->size, UINT64_MAX - buffer->address);
     }
-    return NULL;
+    return read_scalars(job);
 }
 
 ms_error *ms_job_answer(ms_job *job, ms_target *target, const ms_wire_buffers *requests)

@@ -59,6 +59,7 @@ typedef struct ms_job {
     uint64_t address;
     ms_wire_job wire;
     ms_wire_buffers buffers;
+    MS_ARRAY(ms_wire_scalar) scalars;
     char *name;
     ms_space *reader; /* from ms_agent_open_reader */
     ms_range mapped;  /* the part of the program that is also at `mapping`; see window.h */

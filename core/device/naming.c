@@ -244,7 +244,9 @@ ms_object ms_buffer_object(const ms_wire_buffer *buffer)
     return (ms_object){.range = {buffer->address, buffer->address + buffer->size},
                        .space = buffer->space,
                        .name = buffer->name,
-                       .identity = buffer->identity};
+                       .identity = buffer->identity,
+                       .allocation = buffer->allocation,
+                       .is_uninitialised = buffer->is_uninitialised};
 }
 
 ms_error *ms_object_as_elements(ms_object *object, const ms_type *element,

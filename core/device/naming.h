@@ -20,9 +20,13 @@ typedef struct ms_namer {
     ms_platform platform;
     const char *kernel;     /* the linkage name; "" outside a launch */
     const ms_type *element; /* for a buffer that has no type; may be null */
-    /* The program as the launch's caller sees it. Called only when the cache has no answer. */
+    /*
+     * The program as the launch's caller sees it. Called only when the cache has no answer, since
+     * it needs a stop. While the program runs it fails, and that error must be passed on uncached.
+     */
     ms_error *(*scope)(void *context, ms_scope *out);
     void *context;
+    const struct ms_what *what; /* of a trace; otherwise null */
 } ms_namer;
 
 /* The strings of `out` are in `arena`, or are `buffer`'s own. */

@@ -14,7 +14,7 @@
 
 #define MS_AGENT_FILE "libmemsnap-agent.so"
 /* The last byte is the version of this protocol. */
-#define MS_AGENT_MAGIC UINT64_C(0x6d656d736e617001)
+#define MS_AGENT_MAGIC UINT64_C(0x6d656d736e617002)
 
 enum {
     MS_AGENT_SLOTS = 128,
@@ -22,6 +22,8 @@ enum {
     MS_AGENT_HINTS = 32,
     MS_AGENT_ALIASES = 48,
     MS_JOB_BUFFERS = 16384,
+    MS_JOB_SCALARS = 64,
+    MS_SCALAR_SIZE = 128,
     MS_HOOK_NAME_SIZE = 48,
 };
 
@@ -32,9 +34,10 @@ enum {
     MS_BUFFER_ARGUMENT = 4, /* it starts where parameter `argument` points: of this launch's kernel,
                                or of the one whose name is at `base` */
     MS_BUFFER_POOL = 64,    /* kernels have been given pointers into the middle of it */
-                            /* Of a request. */
-    MS_REQUEST_ON_HOST = 8, /* the address of a variable, of which a device may have a copy */
-    MS_REQUEST_HANDLE = 16, /* may be a runtime's handle, as well as a pointer */
+
+    /* Of a request. */
+    MS_REQUEST_ON_HOST = 8,   /* the address of a variable, of which a device may have a copy */
+    MS_REQUEST_HANDLE = 16,   /* may be a runtime's handle, as well as a pointer */
     MS_REQUEST_FALLBACK = 32, /* another reading of the request before it */
 };
 
@@ -50,9 +53,24 @@ typedef struct ms_wire_buffer {
     uint32_t argument;
     uint32_t request; /* the number, from 1, of the request that it answers */
     uint32_t serial;  /* the order in which the agent came to know it */
+    /*
+     * The place of its allocation in the order in which the program made them, from 1. It is 0
+     * where that would not tell one buffer from another in a second run, as in a pool.
+     */
+    uint32_t allocation;
+    /* It was allocated during the trace with no contents, and nothing was copied into it since. */
+    uint32_t is_uninitialised;
     char name[128];
     char type[32]; /* of its elements, in OpenCL C */
 } ms_wire_buffer;
+
+/* An argument that is passed by value. */
+typedef struct ms_wire_scalar {
+    char name[64], type[32]; /* empty where the runtime does not say */
+    uint32_t argument;       /* its place among all the parameters, from 0 */
+    uint32_t size;           /* may be more than `bytes` holds */
+    uint8_t bytes[MS_SCALAR_SIZE];
+} ms_wire_scalar;
 
 typedef enum {
     /* Events. */
@@ -83,8 +101,13 @@ typedef struct ms_wire_job {
     uint64_t index;             /* among the launches that match, from 1 */
     uint64_t name, name_size;
     uint64_t return_address, return_sp;
-    uint32_t generation; /* of the settings under which it began */
-    char failure[256];   /* why nothing could be compared */
+    uint64_t scalars; /* MS_JOB_SCALARS long */
+    uint32_t scalar_count;
+    uint32_t dimensions;        /* of the grid; 0 if it is not known */
+    uint64_t grid[3], block[3]; /* in the runtime's own terms; a block of 0 is its own choice */
+    uint64_t allocations;       /* a hash of the sizes of all allocations so far, in order */
+    uint32_t generation;        /* of the settings under which it began */
+    char failure[256];          /* why nothing could be compared */
     /* New staging memory, which the debugger may map from this descriptor during this event. */
     int32_t staging_file;
     uint64_t staging;

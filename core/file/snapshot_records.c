@@ -4,6 +4,11 @@ _Static_assert(MS_NAME_OF_POINTER == 1 && MS_NAME_OF_ELEMENTS == 2 && MS_PART_DE
                    MS_PRIVATE == 16 && MS_GAP_NOTHING_THERE == 18,
                "these numbers are in files");
 
+enum {
+    OBJECT_UNINITIALISED = 1,
+    OBJECT_TYPE_GUESSED = 2,
+};
+
 static const char disorder[] = "ranges are empty, overlap or are out of order";
 
 /* The end of the year 9999. */
@@ -143,6 +148,9 @@ static void put_object(ms_text *out, const ms_catalog *catalog, const ms_object 
     ms_wire_put(out, object->first_index);
     ms_wire_put(out, object->is_slice);
     ms_wire_put(out, object->identity);
+    ms_wire_put(out, object->allocation);
+    ms_wire_put(out, (object->is_uninitialised ? OBJECT_UNINITIALISED : 0) |
+                         (object->is_type_guessed ? OBJECT_TYPE_GUESSED : 0));
     ms_wire_put_record(out, start);
 }
 
@@ -156,6 +164,12 @@ static ms_object get_object(ms_wire_reader in, const ms_tables *tables)
     object.first_index = ms_wire_get(&in);
     object.is_slice = ms_wire_get_up_to(&in, 1);
     object.identity = ms_wire_get(&in);
+    if (in.at < in.end) {
+        object.allocation = (uint32_t)ms_wire_get_up_to(&in, UINT32_MAX);
+        uint64_t flags = ms_wire_get(&in);
+        object.is_uninitialised = flags & OBJECT_UNINITIALISED;
+        object.is_type_guessed = flags & OBJECT_TYPE_GUESSED;
+    }
     object.is_parenthesized = object.name && ms_expression_is_parenthesized(object.name);
     const ms_type *type = object.type;
     ms_wire_expect(&in,

@@ -282,6 +282,13 @@ static void write_place(writer *w, const ms_change *change)
         ms_json_string(&w->json, "detail", ms_group_detail_text(change->group));
 }
 
+static void write_space(ms_json *json, const ms_group *group)
+{
+    ms_json_string(json, "space", group->space->name);
+    if (group->place.object.allocation)
+        ms_json_unsigned(json, "allocation", group->place.object.allocation);
+}
+
 static ms_error *write_change(void *context, const ms_change *change)
 {
     writer *w = context;
@@ -293,7 +300,7 @@ static ms_error *write_change(void *context, const ms_change *change)
     ms_json_begin_object(json, NULL);
     ms_json_string(json, "kind", ms_kind_name(change->group->kind));
     ms_json_string(json, "class", ms_class_name(change->class));
-    ms_json_string(json, "space", change->group->space->name);
+    write_space(json, change->group);
     ms_json_address(json, "address", change->range.start);
     ms_json_unsigned(json, "size", ms_range_size(change->range));
     write_path(w, change->path);
@@ -332,7 +339,7 @@ static ms_error *write_array(void *context, const ms_changed_array *array, bool 
     ms_json_break(&w->json);
     ms_json_begin_object(&w->json, NULL);
     write_path(w, array->path);
-    ms_json_string(&w->json, "space", array->group->space->name);
+    write_space(&w->json, array->group);
     ms_json_string(&w->json, "type", array->type->name);
     ms_json_unsigned(&w->json, "elements", summary.elements);
     ms_json_unsigned(&w->json, "changed", summary.changed);
@@ -424,12 +431,42 @@ static void write_gaps(ms_json *json, const ms_diff *diff)
     ms_json_end(json);
 }
 
+static void write_lengths(ms_json *json, const char *key, const uint64_t *lengths, unsigned count)
+{
+    if (!count || !lengths[0])
+        return;
+    ms_json_begin_array(json, key);
+    for (unsigned i = 0; i < count; i++)
+        ms_json_unsigned(json, NULL, lengths[i]);
+    ms_json_end(json);
+}
+
+static void write_arguments(ms_json *json, const ms_traced_call *call)
+{
+    ms_json_begin_array(json, "arguments");
+    for (size_t i = 0; i < call->argument_count; i++) {
+        ms_json_begin_object(json, NULL);
+        ms_json_string(json, "name", call->arguments[i].name);
+        ms_json_string(json, "value", call->arguments[i].value);
+        ms_json_end(json);
+    }
+    ms_json_end(json);
+}
+
 static void write_call(ms_json *json, const ms_traced_call *call)
 {
     ms_json_begin_object(json, "call");
     ms_json_string(json, "kind", call->kind);
     ms_json_string(json, "name", call->name);
     ms_json_unsigned(json, "index", call->index);
+    if (call->linkage_name && strcmp(call->linkage_name, call->name) != 0)
+        ms_json_string(json, "linkage_name", call->linkage_name);
+    if (call->site)
+        ms_json_string(json, "site", call->site);
+    if (call->argument_count)
+        write_arguments(json, call);
+    write_lengths(json, "grid", call->grid, call->dimensions);
+    write_lengths(json, "block", call->block, call->dimensions);
     ms_json_end(json);
 }
 

@@ -3,15 +3,9 @@
 
 #include "core/base/json.h"
 #include "core/diff/changes.h"
+#include "core/snapshot/call.h"
 
 #define MS_NO_LIMIT UINT64_MAX
-
-/* The traced call that a diff is around. */
-typedef struct ms_traced_call {
-    const char *kind; /* "kernel" or "function" */
-    const char *name;
-    uint64_t index;
-} ms_traced_call;
 
 typedef struct ms_report {
     ms_diff *diff;

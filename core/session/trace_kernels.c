@@ -1,5 +1,5 @@
 /* `memsnap trace --kernels`: from the agent's events to a diff of each launch. */
-#include "core/device/kernel_name.h"
+#include "core/device/describe.h"
 #include "core/device/launch.h"
 #include "core/device/requests.h"
 #include "core/device/window.h"
@@ -138,6 +138,19 @@ static ms_error *make_snapshots(event *e, ms_snapshot **old, ms_snapshot **new)
     return ms_snapshot_create(session->module_set, session->store, e->job->reader->platform, new);
 }
 
+static ms_namer namer_of(event *e)
+{
+    kernel_trace *self = e->self;
+    return (ms_namer){&self->names,
+                      e->op.session->module_set,
+                      e->job->reader->platform,
+                      e->job->name,
+                      self->element,
+                      scope_of,
+                      e,
+                      &self->trace->series->what};
+}
+
 static ms_error *compare(event *e)
 {
     kernel_trace *self = e->self;
@@ -146,13 +159,7 @@ static ms_error *compare(event *e)
     ms_window_follow(&self->window, self->agent, e->op.host.target, e->job);
     MS_TRY(MS_TAKE(e->launch.interval.error));
     MS_TRY(resolve_element(e));
-    ms_namer namer = {&self->names,
-                      e->op.session->module_set,
-                      e->job->reader->platform,
-                      e->job->name,
-                      self->element,
-                      scope_of,
-                      e};
+    ms_namer namer = namer_of(e);
     MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
     const char *old_name = e->launch.host ? MS_BEFORE_NAME : MS_LIVE_NAME;
     MS_TRY(make_snapshots(e, &old, &new));
@@ -179,11 +186,9 @@ static ms_error *end_launch(event *e)
     /* It began under an earlier trace. */
     if (e->job->wire.generation != e->self->generation)
         return NULL;
-    MS_AUTO(ms_text_free) ms_text signature = {0}, name = {0};
-    ms_kernel_signature(e->job->name, &signature);
-    ms_kernel_short_name(ms_text_string(&signature), &name);
     ms_interval *interval = &e->launch.interval;
-    interval->id = (ms_traced_call){"kernel", ms_text_string(&name), e->job->wire.index};
+    ms_namer namer = namer_of(e);
+    MS_TRY(ms_launch_describe(e->job, &namer, &e->arena, &interval->id));
     interval->process_id = trace->process_id;
     interval->is_fault = e->job->wire.flags & MS_JOB_FAULTED;
     interval->error = compare(e);
@@ -200,9 +205,8 @@ static ms_error *end_launch(event *e)
 static ms_error *answer_question(event *e)
 {
     const ms_trace *trace = e->self->trace;
-    MS_AUTO(ms_text_free) ms_text signature = {0}, name = {0};
-    ms_kernel_signature(e->job->name, &signature);
-    ms_kernel_short_name(ms_text_string(&signature), &name);
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_kernel_display_name(e->job->name, &name);
     if (ms_trace_matches(trace, ms_text_string(&name)) || ms_trace_matches(trace, e->job->name))
         e->job->wire.flags |= MS_JOB_WANTED;
     return ms_job_answer(e->job, e->op.host.target, NULL);

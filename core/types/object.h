@@ -23,6 +23,10 @@ typedef struct ms_object {
     bool is_slice;         /* `name` is an array and not a pointer, so the whole is name[i]@n */
     bool is_parenthesized; /* `name` is a unary expression in parentheses, as `((T *)p)` is */
     uint64_t identity;     /* if not 0, what tells it from a later object at the same address */
+    /* For a device buffer. See ms_wire_buffer in core/device/protocol.h. */
+    uint32_t allocation;
+    bool is_uninitialised;
+    bool is_type_guessed; /* nothing that the program declares says so */
 } ms_object;
 typedef MS_ARRAY(ms_object) ms_objects;
 

@@ -53,6 +53,7 @@ void agent_add_alias(const char *hook, void *function);
 typedef struct agent_job {
     ms_wire_job wire;
     agent_buffer requests[MS_JOB_BUFFERS], buffers[MS_JOB_BUFFERS];
+    ms_wire_scalar scalars[MS_JOB_SCALARS];
     const agent_runtime *runtime; /* of a launch; null in a request */
     void *queue;                  /* where a launch's copies go */
     uint8_t *staging;
@@ -132,6 +133,9 @@ static inline bool agent_has_failed(const agent_job *job)
 
 /* Adds a buffer unless another contains it, and removes those that it contains. */
 void agent_add(agent_job *job, const agent_buffer *buffer);
+/* Adds an argument that is passed by value. Either string may be empty. */
+void agent_add_scalar(agent_job *job, uint32_t argument, const char *name, const char *type,
+                      const void *bytes, size_t size);
 /* Adds every known buffer of this runtime that still exists. */
 void agent_add_known(agent_job *job, const agent_runtime *runtime);
 /* Cuts a buffer of unknown real size down to the limit, with a note. */
@@ -146,11 +150,15 @@ void agent_set_text(char *field, size_t size, const char *format, ...) AGENT_PRI
  * another identity. It gets a serial number and, if it has no name, one made from that.
  */
 void agent_remember(agent_buffer *buffer);
+/* The `allocation` of one that the program has just made, or that is seen for the first time. */
+uint32_t agent_count_allocation(uint64_t size);
 typedef bool agent_match(const agent_buffer *known, const void *key);
 /* Goes from the newest to the oldest. `cursor` starts at 0, or is null for just the first. */
 bool agent_recall(const agent_runtime *runtime, agent_match *match, const void *key, size_t *cursor,
                   agent_buffer *out);
 void agent_forget(const agent_runtime *runtime, agent_match *match, const void *key);
+/* Something was copied into these, so they are no longer uninitialised. */
+void agent_note_copy(const agent_runtime *runtime, agent_match *match, const void *key);
 /*
  * For agent_recall: a buffer that contains the given buffer; the buffer with the given uint64_t
  * handle.

@@ -19,6 +19,8 @@ extern _Thread_local bool agent_is_working;
 /* Finds the runtime's functions, if its library is loaded. */
 bool agent_bind(const agent_runtime *runtime);
 const agent_runtime *agent_runtime_of(const agent_buffer *buffer);
+/* For ms_wire_job.allocations. */
+uint64_t agent_allocations(void);
 
 /* Lets the debugger look at the job, and change it. False if it did not. */
 bool agent_raise(ms_wire_job *job, ms_job_kind kind);

@@ -69,7 +69,8 @@ void agent_job_clear(agent_job *job)
 {
     job->wire = (ms_wire_job){.staging_file = -1,
                               .requests = agent_address(job->requests),
-                              .buffers = agent_address(job->buffers)};
+                              .buffers = agent_address(job->buffers),
+                              .scalars = agent_address(job->scalars)};
 }
 
 void agent_job_drop_staging(agent_job *job)
@@ -113,6 +114,20 @@ void agent_add(agent_job *job, const agent_buffer *buffer)
             job->buffers[kept - 1] = job->buffers[i];
     job->wire.buffer_count = kept;
     append(job, buffer);
+}
+
+void agent_add_scalar(agent_job *job, uint32_t argument, const char *name, const char *type,
+                      const void *bytes, size_t size)
+{
+    if (job->wire.scalar_count == MS_JOB_SCALARS) {
+        agent_note(job, "only the first %d arguments that are no buffers are kept", MS_JOB_SCALARS);
+        return;
+    }
+    ms_wire_scalar *added = &job->scalars[job->wire.scalar_count++];
+    *added = (ms_wire_scalar){.argument = argument, .size = (uint32_t)size};
+    AGENT_SET(added->name, "%s", name);
+    AGENT_SET(added->type, "%s", type);
+    memcpy(added->bytes, bytes, size < sizeof added->bytes ? size : sizeof added->bytes);
 }
 
 void agent_limit(agent_job *job, agent_buffer *buffer)

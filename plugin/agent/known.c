@@ -11,8 +11,23 @@ enum {
 static struct {
     agent_buffer *items;
     size_t count, size;
-    uint32_t serial;
+    uint32_t serial, allocation_count;
+    uint64_t allocations;
 } known;
+
+uint32_t agent_count_allocation(uint64_t size)
+{
+    agent_lock();
+    uint32_t number = ++known.allocation_count;
+    known.allocations = (known.allocations + size + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    agent_unlock();
+    return number;
+}
+
+uint64_t agent_allocations(void)
+{
+    return __atomic_load_n(&known.allocations, __ATOMIC_RELAXED);
+}
 
 void agent_set_space(agent_buffer *buffer, const agent_runtime *runtime, int device)
 {
@@ -126,6 +141,16 @@ void agent_forget(const agent_runtime *runtime, agent_match *match, const void *
     for (size_t i = known.count; i-- > 0;)
         if (match(&known.items[i], key) && belongs_to(&known.items[i], runtime))
             remove_at(i);
+    agent_unlock();
+}
+
+void agent_note_copy(const agent_runtime *runtime, agent_match *match, const void *key)
+{
+    agent_lock();
+    for (size_t i = 0; i < known.count; i++)
+        if (known.items[i].is_uninitialised && match(&known.items[i], key) &&
+            belongs_to(&known.items[i], runtime))
+            known.items[i].is_uninitialised = false;
     agent_unlock();
 }
 

@@ -116,6 +116,7 @@ agent_job *agent_launch_begin(const agent_call *call, const char *name)
     job->has_turn = has_turn;
     job->wire.generation = settings->generation;
     job->wire.index = index;
+    job->wire.allocations = agent_allocations();
     job->wire.name = agent_address(name);
     job->wire.name_size = strlen(name);
     job->wire.return_address = call->return_address;
