@@ -220,7 +220,9 @@ ms_error *ms_devices_select_again(ms_agent *agent, ms_capture *capture, const ms
                 !ms_range_has(object->range, old->range.start) ||
                 strcmp(old->space, object->space) != 0)
                 continue;
-            MS_TRY(ms_objects_add(&out->objects, &out->arena, old));
+            ms_object again = *old;
+            again.is_uninitialised = object->is_uninitialised;
+            MS_TRY(ms_objects_add(&out->objects, &out->arena, &again));
             kept += ms_range_size(old->range);
         }
         if (kept < ms_range_size(object->range))

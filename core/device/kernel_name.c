@@ -89,6 +89,9 @@ static const char *const synonyms[][2] = {
     {"c10::BFloat16", "bf16"},
 };
 
+/* What the padded vectors of three are remembered under. */
+static const char triples[] = "triples";
+
 static ms_error *find_scalar(ms_types *types, ms_platform platform, const char *name,
                              const ms_type **out)
 {
@@ -114,6 +117,19 @@ ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name
         return NULL;
     (void)snprintf(scalar, sizeof scalar, "%.*s", (int)length, name);
     MS_TRY(find_scalar(types, platform, scalar, out));
-    return *out ? ms_types_array_of(types, *out, lanes == 3 && pads_triples ? 4 : lanes, out)
-                : NULL;
+    if (!*out || lanes != 3 || !pads_triples)
+        return *out ? ms_types_array_of(types, *out, lanes, out) : NULL;
+    const ms_type *lane = *out;
+    if ((*out = ms_types_recall(types, triples, MS_TYPE_ARRAY, lane->id)))
+        return NULL;
+    MS_TRY(ms_types_array_of(types, lane, 4, out));
+    ms_type triple = **out;
+    triple.name = ms_arena_string(ms_types_arena(types), name);
+    return ms_types_remember(types, triples, lane->id, &triple, out);
+}
+
+bool ms_kernel_type_is_triple(const ms_type *type)
+{
+    return type->kind == MS_TYPE_ARRAY &&
+           type == ms_types_recall(type->table, triples, MS_TYPE_ARRAY, type->element->id);
 }

@@ -15,3 +15,5 @@ bool ms_kernel_strip_pointer(ms_text *type);
 /* A scalar or vector type of OpenCL C or CUDA: "uint", "float4", "__half". Null if it is none. */
 ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name, bool pads_triples,
                          const ms_type **out);
+/* Whether it is a vector of three, whose fourth element is padding. */
+bool ms_kernel_type_is_triple(const ms_type *type);

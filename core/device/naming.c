@@ -198,6 +198,30 @@ static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buff
     return NULL;
 }
 
+static bool recall(const ms_namer *namer, const ms_text *key, buffer_info *out)
+{
+    entry *known;
+    HASH_FIND(hh, namer->cache->entries, key->data, key->length, known);
+    if (known)
+        *out = known->info;
+    return known;
+}
+
+static ms_error *keep(const ms_namer *namer, const ms_text *key, const buffer_info *info)
+{
+    if (HASH_COUNT(namer->cache->entries) >= CACHE_LIMIT)
+        ms_name_cache_free(namer->cache);
+    MS_AUTO_FREE entry *added = malloc(sizeof *added + key->length);
+    if (!added)
+        return &ms_no_memory;
+    added->info = *info;
+    memcpy(added->key, key->data, key->length);
+    HASH_ADD(hh, namer->cache->entries, key, key->length, added);
+    MS_TRY(ms_hash_check(&added->hh));
+    added = NULL;
+    return NULL;
+}
+
 static ms_error *find_info(const ms_namer *namer, const ms_wire_buffer *buffer, buffer_info *out)
 {
     MS_AUTO(ms_text_free) ms_text key = {0};
@@ -206,12 +230,8 @@ static ms_error *find_info(const ms_namer *namer, const ms_wire_buffer *buffer, 
     if (buffer->flags & MS_BUFFER_ARGUMENT)
         ms_text_format(&key, " %" PRIx64 " %u", buffer->base, buffer->argument);
     MS_TRY(ms_text_check(&key));
-    entry *known;
-    HASH_FIND(hh, namer->cache->entries, key.data, key.length, known);
-    if (known) {
-        *out = known->info;
+    if (recall(namer, &key, out))
         return NULL;
-    }
     if (buffer->flags & MS_BUFFER_GLOBAL)
         MS_TRY(find_global(namer, buffer, out));
     else if (buffer->flags & MS_BUFFER_SOURCE)
@@ -225,17 +245,34 @@ static ms_error *find_info(const ms_namer *namer, const ms_wire_buffer *buffer, 
     if (!*namer->kernel ||
         (out->element && out->element->kind == MS_TYPE_ARRAY && (buffer->flags & MS_BUFFER_SOURCE)))
         return NULL;
+    return keep(namer, &key, out);
+}
 
-    if (HASH_COUNT(namer->cache->entries) >= CACHE_LIMIT)
-        ms_name_cache_free(namer->cache);
-    MS_AUTO_FREE entry *added = malloc(sizeof *added + key.length);
-    if (!added)
-        return &ms_no_memory;
-    added->info = *out;
-    memcpy(added->key, key.data, key.length);
-    HASH_ADD(hh, namer->cache->entries, key, key.length, added);
-    MS_TRY(ms_hash_check(&added->hh));
-    added = NULL;
+static ms_error *find_scalar(const ms_namer *namer, const ms_wire_scalar *scalar,
+                             const ms_type **out)
+{
+    MS_AUTO(ms_text_free) ms_text signature = {0}, type = {0};
+    ms_kernel_signature(namer->kernel, &signature);
+    if (scalar->type[0])
+        ms_text_add(&type, scalar->type);
+    else
+        ms_kernel_parameter(ms_text_string(&signature), scalar->argument, &type);
+    return ms_kernel_type(ms_module_set_types(namer->module_set), namer->platform,
+                          ms_text_string(&type), scalar->type[0], out);
+}
+
+ms_error *ms_scalar_type(const ms_namer *namer, const ms_wire_scalar *scalar, const ms_type **out)
+{
+    MS_AUTO(ms_text_free) ms_text key = {0};
+    ms_text_format(&key, "%s\n%s\n%s\nscalar %u", namer->kernel, scalar->name, scalar->type,
+                   scalar->argument);
+    MS_TRY(ms_text_check(&key));
+    buffer_info found = {0};
+    if (!recall(namer, &key, &found)) {
+        MS_TRY(find_scalar(namer, scalar, &found.whole));
+        MS_TRY(keep(namer, &key, &found));
+    }
+    *out = found.whole && found.whole->size == scalar->size ? found.whole : NULL;
     return NULL;
 }
 

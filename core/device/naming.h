@@ -33,6 +33,9 @@ typedef struct ms_namer {
 ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms_arena *arena,
                          ms_object *out);
 
+/* The type of an argument that is passed by value, which fits in its size; or null. */
+ms_error *ms_scalar_type(const ms_namer *namer, const ms_wire_scalar *scalar, const ms_type **out);
+
 /* A buffer with its name, and no type. */
 ms_object ms_buffer_object(const ms_wire_buffer *buffer);
 /* Makes it an array of `element`, if that fits at all. Bytes left over get no name. */

@@ -138,6 +138,8 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
         typed.range = out->range;
         typed.space = out->space;
         typed.identity = out->identity;
+        typed.allocation = out->allocation;
+        typed.is_uninitialised = out->is_uninitialised;
         *out = typed;
         return NULL;
     }
@@ -183,9 +185,10 @@ ms_error *ms_device_requests_name(const ms_device_requests *requests, const ms_j
             MS_TRY(ms_name_buffer(namer, buffer, arena, &object));
         MS_TRY(ms_objects_add(out, arena, &object));
         /* What is too short for one more element is still part of the buffer. */
-        object = (ms_object){.range = {object.range.end, buffer->address + buffer->size},
-                             .space = buffer->space,
-                             .identity = buffer->identity};
+        uint64_t named_end = object.range.end;
+        object = ms_buffer_object(buffer);
+        object.range.start = named_end;
+        object.name = NULL;
         if (ms_range_size(object.range))
             MS_TRY(ms_objects_add(out, arena, &object));
     }

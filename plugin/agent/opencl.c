@@ -1,7 +1,6 @@
 /*
  * OpenCL. A buffer has no address there, so each gets a made-up one that is never used again, and a
- * sub-buffer lies inside its parent. A kernel's arguments cannot be queried, so they are recorded
- * as they are set.
+ * sub-buffer lies inside its parent.
  */
 #include <stdio.h>
 
@@ -11,57 +10,13 @@
 
 enum {
     DEVICE_LIMIT = 64,
-    ARGUMENT_SLOTS = 1 << 16,
-    ARGUMENT_PROBES = 8,
+    /* Where the wait list starts among the arguments of each kind of launch. */
+    RANGE_WAITS = 6,
+    TASK_WAITS = 2,
 };
 
 ocl_functions ocl;
 static const agent_runtime opencl;
-
-typedef struct argument {
-    void *kernel;
-    uint32_t index;
-    bool is_shared; /* a pointer to shared virtual memory */
-    uint64_t value; /* 0 unless it has the size of a handle */
-    uint32_t epoch;
-} argument;
-
-/* Under agent_lock. A cache: what drops out of it is reported as unknown. */
-static argument *arguments;
-static size_t arguments_size;
-
-static argument *argument_slot(void *kernel, uint32_t index)
-{
-    if (!agent_reserve(&arguments, &arguments_size, ARGUMENT_SLOTS, sizeof *arguments))
-        return NULL;
-    size_t home = (agent_address(kernel) * UINT64_C(0x9e3779b97f4a7c15) >> 40) + index;
-    for (size_t i = 0; i < ARGUMENT_PROBES; i++) {
-        argument *slot = &arguments[(home + i * 257) % ARGUMENT_SLOTS];
-        if (!slot->kernel || (slot->kernel == kernel && slot->index == index))
-            return slot;
-    }
-    return &arguments[home % ARGUMENT_SLOTS];
-}
-
-static void store_argument(argument given)
-{
-    agent_lock();
-    given.epoch = memsnap_agent.settings.epoch;
-    argument *slot = argument_slot(given.kernel, given.index);
-    if (slot)
-        *slot = given;
-    agent_unlock();
-}
-
-static bool recall_argument(void *kernel, uint32_t index, argument *out)
-{
-    agent_lock();
-    const argument *slot = argument_slot(kernel, index);
-    *out = slot ? *slot : (argument){0};
-    agent_unlock();
-    return out->kernel == kernel && out->index == index &&
-           out->epoch == memsnap_agent.settings.epoch;
-}
 
 static int number_device(void *device)
 {
@@ -90,15 +45,14 @@ static uint32_t memory_type(uint64_t handle)
                : 0;
 }
 
-/* False unless the word is the handle of a buffer. */
-static bool describe(uint64_t handle, agent_buffer *out)
+static bool describe(uint64_t handle, agent_buffer *out);
+
+static bool describe_new(uint64_t handle, bool is_uninitialised, agent_buffer *out)
 {
     static uint64_t used;
     void *memory = agent_pointer(handle);
     void *context, *parent = NULL;
     size_t size, offset = 0;
-    if (agent_recall(&opencl, agent_match_handle, &handle, NULL, out))
-        return true;
     if (memory_type(handle) != OCL_MEM_OBJECT_BUFFER ||
         !OCL_GET(ocl.memory_info, memory, OCL_MEM_SIZE, &size) ||
         !OCL_GET(ocl.memory_info, memory, OCL_MEM_CONTEXT, &context))
@@ -107,10 +61,16 @@ static bool describe(uint64_t handle, agent_buffer *out)
         if (!describe(agent_address(parent), out) ||
             !OCL_GET(ocl.memory_info, memory, OCL_MEM_OFFSET, &offset))
             return false;
-        *out = (agent_buffer){.address = out->address + offset, .identity = out->identity};
+        *out = (agent_buffer){.address = out->address + offset,
+                              .identity = out->identity,
+                              .allocation = out->allocation,
+                              .is_uninitialised = out->is_uninitialised};
     } else {
         uint64_t place = __atomic_fetch_add(&used, size / SPACING + 1, __ATOMIC_RELAXED) + 1;
-        *out = (agent_buffer){.address = place * SPACING, .identity = place};
+        *out = (agent_buffer){.address = place * SPACING,
+                              .identity = place,
+                              .allocation = agent_count_allocation(size),
+                              .is_uninitialised = is_uninitialised};
     }
     out->size = size;
     out->handle = handle;
@@ -118,6 +78,42 @@ static bool describe(uint64_t handle, agent_buffer *out)
     ocl.on_destruction(memory, on_destroyed, NULL);
     agent_remember(out);
     return true;
+}
+
+/* False unless the word is the handle of a buffer. */
+static bool describe(uint64_t handle, agent_buffer *out)
+{
+    return agent_recall(&opencl, agent_match_handle, &handle, NULL, out) ||
+           describe_new(handle, false, out);
+}
+
+static bool match_identity(const agent_buffer *known, const void *key)
+{
+    return known->identity == ((const agent_buffer *)key)->identity;
+}
+
+static bool match_any(const agent_buffer *known, const void *key)
+{
+    (void)known;
+    (void)key;
+    return true;
+}
+
+/* Something that the trace does not compare may have written to this buffer, if it is one. */
+static void note_write(uint64_t handle)
+{
+    agent_buffer buffer;
+    if (handle && agent_has_uninitialised() && describe(handle, &buffer) && buffer.is_uninitialised)
+        agent_note_copy(&opencl, match_identity, &buffer);
+}
+
+/* While the hooks were off, any buffer may have been written. */
+static void note_missed_calls(void)
+{
+    static uint32_t seen;
+    uint32_t epoch = memsnap_agent.settings.epoch;
+    if (__atomic_exchange_n(&seen, epoch, __ATOMIC_RELAXED) != epoch)
+        agent_note_copy(&opencl, match_any, NULL);
 }
 
 static bool locate(agent_buffer *buffer)
@@ -144,8 +140,8 @@ static bool transfer(agent_job *job, void *queue, void *memory, size_t offset,
                      const agent_buffer *buffer, void *bytes, bool to_device)
 {
     void *event;
-    int error = (to_device ? ocl.write : ocl.read)(queue, memory, false, offset, buffer->size,
-                                                   bytes, 0, NULL, &event);
+    int error = (to_device ? AGENT_DIRECT(ocl.write) : ocl.read)(
+        queue, memory, false, offset, buffer->size, bytes, 0, NULL, &event);
     if (error) {
         agent_note(job, "%s could not be copied: OpenCL error %d", buffer->name, error);
         return false;
@@ -159,7 +155,8 @@ static bool copy_on_device(agent_job *job, void *queue, void *from, void *to, si
                            size_t to_offset, size_t size)
 {
     void *event;
-    int error = ocl.copy(queue, from, to, from_offset, to_offset, size, 0, NULL, &event);
+    int error =
+        AGENT_DIRECT(ocl.copy)(queue, from, to, from_offset, to_offset, size, 0, NULL, &event);
     if (error)
         agent_note(job, "a buffer that the host may not touch could not be copied: OpenCL error %d",
                    error);
@@ -224,40 +221,82 @@ static bool settle(agent_job *job, const agent_buffer *buffer)
            ocl_drain_context(job, context);
 }
 
-#define ARGUMENT_INFO(kernel, index, what, out)                                                    \
-    (ocl.argument_info(kernel, index, what, sizeof *(out), out, NULL) == 0)
-
-static void add_argument(agent_job *job, void *kernel, uint32_t index)
+static void add_buffer(agent_job *job, uint32_t index, const ocl_parameter *parameter,
+                       const char *name, agent_buffer *buffer)
 {
-    uint32_t region = 0;
-    bool has_info = ARGUMENT_INFO(kernel, index, OCL_KERNEL_ARG_ADDRESS_QUALIFIER, &region);
-    if (has_info && region != OCL_KERNEL_ARG_ADDRESS_GLOBAL &&
-        region != OCL_KERNEL_ARG_ADDRESS_CONSTANT)
-        return;
+    bool is_news = strcmp(buffer->name, name) != 0 || strcmp(buffer->type, parameter->type) != 0;
+    memcpy(buffer->name, name, sizeof buffer->name);
+    memcpy(buffer->type, parameter->type, sizeof buffer->type);
+    buffer->argument = index;
+    if (parameter->region && is_news)
+        agent_remember(buffer);
+    agent_add(job, buffer);
+}
+
+/* Whether the argument is memory, covered or not. */
+static bool add_memory(agent_job *job, uint32_t index, const ocl_argument *given)
+{
     agent_buffer buffer;
     char name[sizeof buffer.name];
-    if (!has_info || !ARGUMENT_INFO(kernel, index, OCL_KERNEL_ARG_NAME, &name) || !name[0])
+    uint64_t word = ocl_value_word(&given->value);
+    if (given->parameter.name[0])
+        memcpy(name, given->parameter.name, sizeof name);
+    else
         AGENT_SET(name, "arg%u", index);
-
-    argument given;
-    if (!recall_argument(kernel, index, &given)) {
+    if (given->value.kind == OCL_NOT_SEEN)
         agent_leave_out(
             job,
             "argument '%s' was not seen being set, so it is not covered; trace from earlier "
             "on, or name the buffer with --device",
             name);
-    } else if (given.is_shared) {
+    else if (given->value.kind == OCL_SHARED && word)
         agent_leave_out(job, "%s is shared virtual memory, which is not covered", name);
-    } else if (describe(given.value, &buffer)) {
-        memcpy(buffer.name, name, sizeof name);
-        if (!has_info || !ARGUMENT_INFO(kernel, index, OCL_KERNEL_ARG_TYPE_NAME, &buffer.type))
-            buffer.type[0] = 0;
-        if (has_info)
-            agent_remember(&buffer);
-        agent_add(job, &buffer);
-    } else if (memory_type(given.value) - OCL_MEM_OBJECT_BUFFER <=
-               OCL_MEM_OBJECT_PIPE - OCL_MEM_OBJECT_BUFFER) {
+    else if (word && describe(word, &buffer))
+        add_buffer(job, index, &given->parameter, name, &buffer);
+    else if (memory_type(word) - OCL_MEM_OBJECT_BUFFER <=
+             OCL_MEM_OBJECT_PIPE - OCL_MEM_OBJECT_BUFFER)
         agent_leave_out(job, "%s is an image or a pipe, which is not covered", name);
+    else
+        return false;
+    return true;
+}
+
+static void add_argument(agent_job *job, void *kernel, uint32_t index)
+{
+    ocl_argument given;
+    ocl_get_argument(kernel, index, &given);
+    const ocl_parameter *parameter = &given.parameter;
+    const ocl_value *value = &given.value;
+    uint32_t region = parameter->region;
+    bool is_memory =
+        region == OCL_KERNEL_ARG_ADDRESS_GLOBAL || region == OCL_KERNEL_ARG_ADDRESS_CONSTANT;
+    if ((is_memory || !region) && add_memory(job, index, &given))
+        return;
+    uint64_t size = value->size, null = 0;
+    /* The handle of a sampler or a queue differs from run to run, and says nothing. */
+    if ((!region || strcmp(parameter->type, "sampler_t") == 0 ||
+         strcmp(parameter->type, "queue_t") == 0) &&
+        ocl_is_object(ocl_value_word(value)))
+        return;
+    if (value->kind != OCL_NO_BYTES)
+        agent_add_scalar(job, index, parameter->name, parameter->type, value->bytes, size);
+    else if (is_memory)
+        agent_add_scalar(job, index, parameter->name, parameter->type, &null, sizeof null);
+    else
+        agent_add_scalar(job, index, parameter->name, MS_OPENCL_LOCAL, &size, sizeof size);
+}
+
+/* clEnqueueNDRangeKernel(queue, kernel, dimensions, offsets, global sizes, local sizes, ...) */
+static void set_range(agent_job *job, const uint64_t *arguments)
+{
+    uint32_t dimensions = (uint32_t)arguments[2];
+    const size_t *global = agent_pointer(arguments[4]), *local = agent_pointer(arguments[5]);
+    if (!global || dimensions > AGENT_COUNT(job->wire.grid))
+        return;
+    job->wire.dimensions = dimensions;
+    for (uint32_t i = 0; i < dimensions; i++) {
+        job->wire.grid[i] = global[i];
+        job->wire.block[i] = local ? local[i] : 0;
     }
 }
 
@@ -274,9 +313,19 @@ static uint64_t launch(agent_call *call, size_t first)
         AGENT_SET(name, "kernel");
     ocl_remember_queue(queue);
     agent_job *job = agent_launch_begin(call, name);
-    if (!job)
+    if (!job) {
+        for (uint32_t i = 0; i < count && agent_has_uninitialised(); i++)
+            note_write(ocl_argument_word(kernel, i));
         return agent_proceed(call);
+    }
+    note_missed_calls();
     job->queue = queue;
+    if (first == RANGE_WAITS) {
+        set_range(job, call->arguments);
+    } else {
+        job->wire.dimensions = 1;
+        job->wire.grid[0] = job->wire.block[0] = 1;
+    }
     for (uint32_t i = 0; i < count; i++)
         add_argument(job, kernel, i);
     ocl_drain(job, queue, (uint32_t)call->arguments[first],
@@ -298,12 +347,12 @@ static uint64_t launch(agent_call *call, size_t first)
 
 static uint64_t on_range_launch(agent_call *call)
 {
-    return launch(call, 6);
+    return launch(call, RANGE_WAITS);
 }
 
 static uint64_t on_task_launch(agent_call *call)
 {
-    return launch(call, 2);
+    return launch(call, TASK_WAITS);
 }
 
 /* clSetKernelArg(kernel, index, size, value) */
@@ -311,41 +360,85 @@ static uint64_t on_argument(agent_call *call)
 {
     const uint64_t *a = call->arguments;
     uint64_t result = agent_proceed(call);
-    argument given = {agent_pointer(a[0]), (uint32_t)a[1]};
-    if ((int)result == 0 && a[2] == sizeof given.value && a[3])
-        memcpy(&given.value, agent_pointer(a[3]), sizeof given.value);
     if ((int)result == 0)
-        store_argument(given);
+        ocl_set_argument(agent_pointer(a[0]), (uint32_t)a[1], a[3] ? OCL_BYTES : OCL_NO_BYTES,
+                         agent_pointer(a[3]), a[2]);
     return result;
 }
 
+/* clSetKernelArgSVMPointer(kernel, index, pointer) */
 static uint64_t on_shared_argument(agent_call *call)
 {
-    store_argument(
-        (argument){agent_pointer(call->arguments[0]), (uint32_t)call->arguments[1], true});
-    return agent_proceed(call);
+    const uint64_t *a = call->arguments;
+    uint64_t result = agent_proceed(call);
+    if ((int)result == 0)
+        ocl_set_argument(agent_pointer(a[0]), (uint32_t)a[1], OCL_SHARED, &a[2], sizeof a[2]);
+    return result;
+}
+
+static uint64_t on_new_kernel(agent_call *call)
+{
+    uint64_t kernel = agent_proceed(call);
+    ocl_start_kernel(agent_pointer(kernel), NULL);
+    return kernel;
+}
+
+/* clCreateKernelsInProgram(program, room, kernels, count) */
+static uint64_t on_new_kernels(agent_call *call)
+{
+    uint32_t own_count = 0;
+    if (!call->arguments[3])
+        call->arguments[3] = agent_address(&own_count);
+    uint64_t result = agent_proceed(call);
+    void **kernels = agent_pointer(call->arguments[2]);
+    const uint32_t *count = agent_pointer(call->arguments[3]);
+    for (uint32_t i = 0; (int)result == 0 && kernels && i < *count; i++)
+        ocl_start_kernel(kernels[i], NULL);
+    return result;
 }
 
 static uint64_t on_clone(agent_call *call)
 {
-    void *original = agent_pointer(call->arguments[0]);
-    void *clone = agent_pointer(agent_proceed(call));
-    uint32_t count = 0;
-    argument given;
-    if (clone && !OCL_GET(ocl.kernel_info, clone, OCL_KERNEL_NUM_ARGS, &count))
-        count = 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (recall_argument(original, i, &given))
-            store_argument((argument){clone, i, given.is_shared, given.value});
-    return agent_address(clone);
+    uint64_t clone = agent_proceed(call);
+    ocl_start_kernel(agent_pointer(clone), agent_pointer(call->arguments[0]));
+    return clone;
 }
 
-static uint64_t on_new_buffer(agent_call *call)
+static uint64_t create_buffer(agent_call *call, uint64_t host_pointer)
 {
     agent_buffer buffer;
     uint64_t handle = agent_proceed(call);
-    describe(handle, &buffer);
+    note_missed_calls();
+    if (handle && !agent_recall(&opencl, agent_match_handle, &handle, NULL, &buffer))
+        describe_new(handle, !host_pointer, &buffer);
     return handle;
+}
+
+/* clCreateBuffer(context, flags, size, host pointer, error) */
+static uint64_t on_new_buffer(agent_call *call)
+{
+    return create_buffer(call, call->arguments[3]);
+}
+
+/* Its properties, which come before the flags, may import memory that has contents. */
+static uint64_t on_new_buffer_with_properties(agent_call *call)
+{
+    const uint64_t *properties = agent_pointer(call->arguments[1]);
+    return create_buffer(call, call->arguments[4] | (properties ? *properties : 0));
+}
+
+/* (queue, buffer, ...) */
+static uint64_t on_write(agent_call *call)
+{
+    note_write(call->arguments[1]);
+    return agent_proceed(call);
+}
+
+/* (queue, source, buffer, ...) */
+static uint64_t on_copy(agent_call *call)
+{
+    note_write(call->arguments[2]);
+    return agent_proceed(call);
 }
 
 static uint64_t on_new_queue(agent_call *call)
@@ -368,9 +461,18 @@ static const agent_hook hooks[] = {
     {{"clEnqueueTask", .launches = true}, on_task_launch},
     {{"clSetKernelArg"}, on_argument},
     {{"clSetKernelArgSVMPointer"}, on_shared_argument},
+    {{"clCreateKernel"}, on_new_kernel},
+    {{"clCreateKernelsInProgram"}, on_new_kernels},
     {{"clCloneKernel"}, on_clone},
     {{"clCreateBuffer"}, on_new_buffer},
-    {{"clCreateBufferWithProperties"}, on_new_buffer},
+    {{"clCreateBufferWithProperties"}, on_new_buffer_with_properties},
+    {{"clEnqueueWriteBuffer"}, on_write},
+    {{"clEnqueueWriteBufferRect"}, on_write},
+    {{"clEnqueueFillBuffer"}, on_write},
+    {{"clEnqueueMapBuffer"}, on_write},
+    {{"clEnqueueCopyBuffer"}, on_copy},
+    {{"clEnqueueCopyBufferRect"}, on_copy},
+    {{"clEnqueueCopyImageToBuffer"}, on_copy},
     {{"clCreateCommandQueue"}, on_new_queue},
     {{"clCreateCommandQueueWithProperties"}, on_new_queue},
     {{"clCreateUserEvent"}, on_new_user_event},

@@ -1,7 +1,9 @@
 /* The part of OpenCL 1.2 that the agent uses, so that it builds without OpenCL's headers. */
 #pragma once
 
+#include "core/device/opencl_protocol.h"
 #include "plugin/agent/agent.h"
+#include "plugin/agent/known.h"
 
 enum {
     OCL_PLATFORM_NAME = 0x0902,
@@ -24,6 +26,7 @@ enum {
     OCL_KERNEL_ARG_NAME = 0x119A,
     OCL_KERNEL_ARG_ADDRESS_GLOBAL = 0x119B,
     OCL_KERNEL_ARG_ADDRESS_CONSTANT = 0x119D,
+    OCL_KERNEL_ARG_ADDRESS_LOCAL = 0x119C,
     OCL_EVENT_COMMAND_QUEUE = 0x11D0,
     OCL_EVENT_COMMAND_TYPE = 0x11D1,
     OCL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
@@ -65,6 +68,40 @@ extern ocl_functions ocl;
 bool ocl_is_object(uint64_t word);
 /* The first device of a context, or null. */
 void *ocl_device_of(void *context);
+
+typedef enum {
+    OCL_NOT_SEEN, /* it was set before the trace, if at all */
+    OCL_BYTES,
+    OCL_NO_BYTES, /* a size of local memory, or a null buffer */
+    OCL_SHARED,   /* a pointer to shared virtual memory */
+} ocl_value_kind;
+
+typedef struct ocl_value {
+    ocl_value_kind kind;
+    size_t size;
+    uint8_t bytes[MS_SCALAR_SIZE];
+} ocl_value;
+
+/* What the runtime says of a parameter. Without argument info, the rest is 0 and empty. */
+typedef struct ocl_parameter {
+    bool is_asked;
+    uint32_t region; /* OCL_KERNEL_ARG_ADDRESS_* */
+    char name[sizeof((agent_buffer *)0)->name], type[sizeof((agent_buffer *)0)->type];
+} ocl_parameter;
+
+typedef struct ocl_argument {
+    ocl_value value;
+    ocl_parameter parameter;
+} ocl_argument;
+
+/* A new kernel may have the handle of an old one. `original` is what it is a clone of, or null. */
+void ocl_start_kernel(void *kernel, void *original);
+void ocl_set_argument(void *kernel, uint32_t index, ocl_value_kind kind, const void *bytes,
+                      size_t size);
+void ocl_get_argument(void *kernel, uint32_t index, ocl_argument *out);
+/* Both give 0 unless the value has the size of a handle. */
+uint64_t ocl_value_word(const ocl_value *value);
+uint64_t ocl_argument_word(void *kernel, uint32_t index);
 
 void ocl_remember_queue(void *queue);
 void ocl_remember_user_event(void *event);
