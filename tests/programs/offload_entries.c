@@ -22,7 +22,8 @@ static struct {
 int main(void)
 {
     omp_entry entry;
-    for (size_t i = 0; omp_entry_at(i, &entry); i++)
+    puts(omp_kernel_name(agent_address(&region)));
+    for (size_t i = 0; omp_variable_at(i, &entry); i++)
         printf("%s %d\n", entry.name, (int)entry.size);
     return 0;
 }

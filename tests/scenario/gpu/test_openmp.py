@@ -28,7 +28,7 @@ def test_new_entries_in_the_old_section():
     lister = build("offload_entries.c", ROOT / "plugin/agent/openmp_entries.c",
                    ROOT / "plugin/agent/system.c",
                    flags=f"-D_GNU_SOURCE -I{ROOT} -ffunction-sections -Wl,--gc-sections")
-    assert subprocess.check_output([lister], text=True) == "kernel 0\ncounter 12\n"
+    assert subprocess.check_output([lister], text=True) == "kernel\ncounter 12\n"
 
 
 def test_every_region(dbg):
