@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "standin_entry.h"
+
 #ifdef USE_TOOLKIT
 #include <cuda.h>
 #else
@@ -15,13 +17,15 @@ typedef uint64_t cuuint64_t;
 typedef int CUdevice;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUmod_st *CUmodule;
+typedef struct CUlib_st *CUlibrary;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUkern_st *CUkernel;
 typedef struct CUstream_st *CUstream;
 typedef struct CUgraph_st *CUgraph;
+typedef struct CUgraphNode_st *CUgraphNode;
 typedef struct CUgraphExec_st *CUgraphExec;
 typedef unsigned CUresult, CUpointer_attribute, CUstreamCaptureMode, CUstreamCaptureStatus,
-    CUdriverProcAddressQueryResult;
+    CUdriverProcAddressQueryResult, CUjit_option, CUlibraryOption, CUgraphNodeType;
 
 typedef struct CUlaunchConfig_st {
     unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
@@ -29,6 +33,21 @@ typedef struct CUlaunchConfig_st {
     void *attrs;
     unsigned numAttrs;
 } CUlaunchConfig;
+
+typedef struct {
+    CUfunction func;
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    void **kernelParams, **extra;
+    CUkernel kern;
+    CUcontext ctx;
+} CUDA_KERNEL_NODE_PARAMS;
+
+typedef struct {
+    CUdeviceptr dst;
+    size_t pitch;
+    unsigned value, elementSize;
+    size_t width, height;
+} CUDA_MEMSET_NODE_PARAMS;
 
 enum {
 #define CONSTANT(name, value) name = (value),
@@ -71,6 +90,7 @@ CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **out,
                                 CUdeviceptr pointer);
 CUresult cuModuleLoadData(CUmodule *out, const void *image);
+CUresult cuModuleUnload(CUmodule module);
 CUresult cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name);
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *out, size_t *size, CUmodule module, const char *name);
 CUresult cuFuncGetName(const char **out, CUfunction function);
@@ -92,16 +112,6 @@ CUresult cuLaunchKernel_ptsz(CUfunction f, GEOMETRY, CUstream stream, void **par
 CUresult cuLaunchCooperativeKernel(CUfunction f, GEOMETRY, CUstream stream, void **parameters);
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **parameters,
                           void **extra);
-
-/* The stand-in's module images are tables of host functions, ending with a null name. */
-typedef struct standin_entry {
-    const char *name;
-    /* Null for a variable, whose size is the first. Returns 0 if it has not finished yet. */
-    int (*run)(const void *parameters);
-    size_t sizes[8];
-    int is_library_kernel; /* its handle is a CUkernel, and not a CUfunction */
-    int is_undescribed;    /* the driver will not tell its parameters */
-} standin_entry;
 
 /* As cuMemAddressReserve, and then cuMemMap for each piece, on device 1. */
 CUdeviceptr standin_map_pieces(size_t count, size_t size);

@@ -1,4 +1,4 @@
-// Real kernels through cudart, for tests/scenario/gpu/test_cuda_hardware.py.
+// Kernels on two streams and in a graph. One makes a NaN, and the last one faults.
 #include <cstdio>
 
 __device__ int hits[4];
@@ -17,6 +17,11 @@ __global__ void divide(float *y, int at, float by)
     y[at] = (y[at] - y[at]) / by;
 }
 
+__global__ void fault(float *y)
+{
+    __trap();
+}
+
 int main()
 {
     const int n = 1024;
@@ -26,7 +31,7 @@ int main()
     float *d_x, *d_y;
     if (cudaMalloc(&d_x, sizeof ones) != cudaSuccess ||
         cudaMalloc(&d_y, sizeof ones) != cudaSuccess) {
-        puts(cudaGetErrorString(cudaGetLastError()));
+        puts(cudaGetErrorName(cudaGetLastError()));
         return 1;
     }
     cudaMemcpy(d_x, ones, sizeof ones, cudaMemcpyHostToDevice);
@@ -45,11 +50,12 @@ int main()
     cudaGraphInstantiateWithFlags(&ready, graph, 0);
     cudaGraphLaunch(ready, stream);
 
-    divide<<<1, 1, 0, stream>>>(d_y, 100, 0);
+    divide<<<1, 1, 0, stream>>>(d_y, 100, 0); // DIVIDE
     cudaStreamSynchronize(stream);
     cudaMemcpy(ones, d_y, sizeof ones, cudaMemcpyDeviceToHost);
     printf("%g %g %s\n", ones[17], ones[40], cudaGetErrorName(cudaGetLastError()));
+    fflush(stdout);
 
-    divide<<<1, 1, 0, stream>>>(d_y, 1 << 30, 1);
+    fault<<<1, 1, 0, stream>>>(d_y); // FAULT
     return cudaStreamSynchronize(stream) == cudaSuccess;
 }

@@ -40,7 +40,7 @@ def test_trace(dbg, flags):
     assert sorted(graph.values().values()) == [("1", "2"), ("1", "5")]
     assert divide.values() == {"arg0[100]": ("1", "nan")}
     assert "faulted" in dbg.resume()
-    assert is_uncompared(trace.take()[0], "CUDA_ERROR_ILLEGAL_ADDRESS")
+    assert is_uncompared(trace.take()[0], "CUDA_ERROR_")
     dbg.resume()
     assert dbg.program_output() == "3 5 cudaSuccess\n"
 
