@@ -25,6 +25,8 @@ static void free_file_diff(file_diff *job)
 
 static ms_error *check_kinds(const ms_opened *old, const ms_opened *new)
 {
+    if (old->kind == MS_OPENED_ARRAY || new->kind == MS_OPENED_ARRAY)
+        return NULL;
     bool old_is_dump = old->kind == MS_OPENED_DUMP;
     if (old_is_dump != (new->kind == MS_OPENED_DUMP))
         return ms_fail(
@@ -118,13 +120,13 @@ static ms_error *open_noise(file_diff *job)
     return NULL;
 }
 
-static ms_error *compare(const file_diff *job)
+static ms_error *compare(file_diff *job)
 {
     ms_work *work = job->op->host.work;
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_AUTO(ms_comparison_free) ms_comparison comparison = {0};
     MS_TRY(ms_what_from_args(job->args, job->args->before_dashes, &what));
-    MS_TRY(ms_comparison_narrow(&comparison, &what, job->old, job->new));
+    MS_TRY(ms_comparison_select(&comparison, &what, &job->old, &job->new));
     MS_TRY(ms_comparison_ignore_words(&comparison, &job->view, NULL, job->old, job->new));
     for (size_t i = 0; i < job->noise.count; i += 2)
         MS_TRY(ms_comparison_ignore_changed(&comparison, job->noise.items + i, job->old, job->new,
@@ -153,15 +155,17 @@ const ms_command ms_command_diff = {
     .name = "diff",
     .front_ends = MS_IN_PROGRAM,
     .usage = "OLD NEW [OPTIONS] [-- WHAT...]",
-    .summary = "Compare two snapshot files, ELF cores or raw dumps",
+    .summary = "Compare two snapshot files, ELF cores, raw dumps or NumPy arrays",
     .details =
         "FILE:NAME picks one snapshot of several. A file that holds two needs no NEW.\n"
+        "A .npy file, or FILE.npz:KEY, compares with another or with one array of a snapshot.\n"
         "Exit status: 0 if they are the same, 1 if they differ, 2 for trouble. If no change is\n"
         "found but something that was asked for was not compared, it is 2.\n\n"
         "Examples:\n"
         "  memsnap diff good.msnap bad.msnap -- config\n"
         "  memsnap diff core.1 core.2 --exe ./server\n"
-        "  memsnap diff cpu.bin gpu.bin -t float --ulp 4\n",
+        "  memsnap diff cpu.bin gpu.bin -t float --ulp 4\n"
+        "  memsnap diff reference.npy run.msnap --rtol 1e-6 -- grid\n",
     .options = {ms_open_options, ms_view_options, ms_what_options},
     .run = run,
 };

@@ -67,6 +67,10 @@ static ms_error *make_name(const import *job, const ms_opened *opened, const cha
         ms_text_add(out, as);
     else
         add_stem(out, opened->input->path);
+    if (!as && opened->kind == MS_OPENED_ARRAY && opened->choice) {
+        ms_text_add(out, "-");
+        add_stem(out, opened->choice);
+    }
     if (opened->snapshots.count > 1)
         ms_text_format(out, "-%s", is_valid_name(own) ? own : "snapshot");
     if (as)
@@ -85,7 +89,7 @@ static ms_error *make_name(const import *job, const ms_opened *opened, const cha
 static void format_imported(ms_text *out, const ms_opened *opened, const char *name,
                             const ms_snapshot *snapshot)
 {
-    static const char *const kinds[] = {"", "the core ", "the raw dump "};
+    static const char *const kinds[] = {"", "the core ", "the raw dump ", "the array "};
     ms_text_format(out, "imported %s from %s", name, kinds[opened->kind]);
     ms_text_add_name(out, opened->input->path);
     ms_text_format(out, ": %s%s", ms_size(ms_snapshot_size(snapshot)).text,
@@ -172,7 +176,7 @@ const ms_command ms_command_import = {
     .name = "import",
     .front_ends = MS_IN_SESSION,
     .usage = "FILE... [--as NAME]",
-    .summary = "Load snapshot files, cores or raw dumps as snapshots",
+    .summary = "Load snapshot files, cores, raw dumps or NumPy arrays as snapshots",
     .details = "Snapshots keep their names; a core or a dump is named after its file. FILE:NAME\n"
                "takes one snapshot of several. With --as, several become NAME-pre, NAME-post.\n"
                "Memory is read from the file only when a diff needs it.\n\n"

@@ -1,6 +1,7 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
 #include "core/diff/verdict.h"
+#include "core/file/npy.h"
 #include "core/select/saved.h"
 #include "core/select/stale.h"
 #include "core/session/comparison.h"
@@ -101,7 +102,30 @@ static ms_error *prepare_live(memdiff *m)
 
 static ms_error *prepare_saved(memdiff *m)
 {
-    MS_TRY(ms_comparison_narrow(&m->comparison, &m->what, m->old, m->new));
+    MS_TRY(ms_comparison_select(&m->comparison, &m->what, &m->old, &m->new));
+    return ms_comparison_ignore(&m->comparison, m->op, &m->view, NULL, m->old, m->new);
+}
+
+/* Whether OLD is an array from elsewhere, to be paired with the WHAT in live memory. */
+static bool pairs_with_live(const memdiff *m)
+{
+    const ms_snapshot *old = m->old.snapshot;
+    bool is_host_array = !old->parts && !old->devices.count && old->host.extents.count;
+    return ms_snapshot_is_npy(old) ||
+           (is_host_array && m->what.devices.count && !m->what.expressions.count);
+}
+
+static ms_error *prepare_live_array(memdiff *m)
+{
+    if (m->update || ms_what_is_empty(&m->what))
+        return ms_fail("'%s' is an array from elsewhere; name the live one to compare it with, "
+                       "after -- or with --device, and give no --update",
+                       m->old.name);
+    MS_TRY(ms_take_begin(m->op, &m->capture));
+    MS_TRY(ms_take_into(m->op, &m->capture, &m->what, NULL));
+    m->new = (ms_named_snapshot){MS_LIVE_NAME, m->capture.snapshot};
+    MS_TRY(
+        ms_comparison_select(&m->comparison, &(ms_what){.type = m->what.type}, &m->old, &m->new));
     return ms_comparison_ignore(&m->comparison, m->op, &m->view, NULL, m->old, m->new);
 }
 
@@ -111,7 +135,9 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(ms_view_from_args(args, &m.view));
     MS_TRY(ms_what_from_args(args, args->before_dashes, &m.what));
     MS_TRY(find_snapshots(&m, args));
-    MS_TRY(m.new.snapshot ? prepare_saved(&m) : prepare_live(&m));
+    MS_TRY(m.new.snapshot        ? prepare_saved(&m)
+           : pairs_with_live(&m) ? prepare_live_array(&m)
+                                 : prepare_live(&m));
     MS_TRY(ms_comparison_diff(&m.comparison, &m.view, m.old, m.new, op->host.work));
     MS_TRY(ms_view_print(op, &m.view, m.comparison.diff));
     if (m.update)

@@ -2,6 +2,7 @@ memsnap_require(libdw libdw-dev)
 memsnap_require(libelf libelf-dev)
 memsnap_require(libzstd libzstd-dev)
 memsnap_require(libxxhash libxxhash-dev)
+memsnap_require(zlib zlib1g-dev)
 find_path(UTHASH_INCLUDE_DIR uthash.h)
 if(NOT UTHASH_INCLUDE_DIR)
   memsnap_missing(uthash.h uthash-dev)
@@ -12,7 +13,7 @@ add_library(memsnap_core STATIC ${sources})
 target_include_directories(memsnap_core SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
 # libstdc++ is there for its demangler.
 target_link_libraries(memsnap_core PUBLIC
-  PkgConfig::libdw PkgConfig::libelf PkgConfig::libzstd PkgConfig::libxxhash
+  PkgConfig::libdw PkgConfig::libelf PkgConfig::libzstd PkgConfig::libxxhash PkgConfig::zlib
   Threads::Threads stdc++ m ${CMAKE_DL_LIBS})
 
 # report/html/page.c embeds the HTML page's assets with the assembler. Their digest on its command line

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "core/diff/internal.h"
+#include "core/file/npy.h"
 #include "core/select/region.h"
 #include "core/snapshot/missing_files.h"
 #include "core/value/preview.h"
@@ -294,7 +295,9 @@ ms_error *ms_diff_find_gaps(ms_diff *diff)
     MS_TRY(add_lost_in_old_process(diff));
     MS_EACH (space, &diff->spaces)
         MS_TRY(add_missing(diff, space));
-    if (!diff->totals.compared && !diff->groups.count && !ms_diff_first_doubt(diff))
+    bool is_empty_array = ms_snapshot_is_npy(diff->new) && !diff->new->objects.items->type->size;
+    if (!diff->totals.compared && !diff->groups.count && !ms_diff_first_doubt(diff) &&
+        !is_empty_array)
         MS_TRY(
             ms_gaps_add_text(&diff->gaps, MS_GAP_NOTHING_THERE, 0, "no memory could be compared"));
     MS_TRY(ms_diff_find_unfollowed(diff));

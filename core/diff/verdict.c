@@ -78,7 +78,7 @@ void ms_diff_format_verdict(ms_text *out, const ms_diff *diff)
                        ms_plural(totals->runs));
     } else if (verdict == MS_VERDICT_DIFFERENT) {
         ms_text_add(out, "memory was added or removed");
-    } else if (!totals->compared) {
+    } else if (!totals->compared && verdict != MS_VERDICT_SAME) {
         ms_text_add(out, "nothing could be compared");
     } else if (verdict == MS_VERDICT_SAME && !totals->changed && sole_holder(diff)) {
         ms_text_format(out, "no change in %s itself", sole_holder(diff));

@@ -17,12 +17,7 @@ ms_error *ms_dump_read(ms_input *input, uint64_t base, ms_snapshot *snapshot)
     MS_TRY(ms_ranges_add(&snapshot->asked, range));
     if (input->size)
         MS_TRY(MS_APPEND(&snapshot->objects, (ms_object){.range = range}));
-
-    MS_AUTO(ms_array_free) ms_file_extents extents = {0};
-    MS_AUTO(ms_space_drop) ms_space *space = NULL;
-    MS_TRY(ms_input_add_extents(input, range, 0, &extents));
-    MS_TRY(ms_file_extents_space_create(&extents, &input->space, snapshot->host.platform, &space));
-    return ms_memory_defer(&snapshot->host, space, NULL);
+    return ms_input_defer(input, range, 0, &snapshot->host);
 }
 
 ms_error *ms_dump_write(const ms_memory *memory, const ms_ranges *ranges, ms_sink *out,

@@ -113,3 +113,20 @@ ms_error *ms_input_add_extents(const ms_input *input, ms_range range, uint64_t o
     }
     return NULL;
 }
+
+ms_error *ms_input_defer(ms_input *input, ms_range range, uint64_t offset, ms_memory *memory)
+{
+    MS_AUTO(ms_array_free) ms_file_extents extents = {0};
+    MS_AUTO(ms_space_drop) ms_space *space = NULL;
+    MS_TRY(ms_input_add_extents(input, range, offset, &extents));
+    MS_TRY(ms_file_extents_space_create(&extents, &input->space, memory->platform, &space));
+    return ms_memory_defer(memory, space, NULL);
+}
+
+void ms_input_switch(ms_input *input, int *fd, uint64_t size)
+{
+    close(input->fd);
+    input->fd = *fd;
+    input->size = size;
+    *fd = -1;
+}

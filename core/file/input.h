@@ -29,3 +29,7 @@ MS_DEFINE_DROP(ms_input, ms_input_release)
  */
 ms_error *ms_input_add_extents(const ms_input *input, ms_range range, uint64_t offset,
                                ms_file_extents *out);
+/* Gives an empty memory that one range, without reading it. */
+ms_error *ms_input_defer(ms_input *input, ms_range range, uint64_t offset, ms_memory *memory);
+/* Makes it read from another file, such as an unpacked copy. Takes `*fd`, and leaves -1 there. */
+void ms_input_switch(ms_input *input, int *fd, uint64_t size);

@@ -112,10 +112,7 @@ static ms_error *unpack_zstd(ms_input *input, ms_work *work)
     MS_TRY(copy_contents(u, input, work));
     if (ftruncate(u->copy.fd, (off_t)u->size) != 0)
         return no_room(input);
-    close(input->fd);
-    input->fd = u->copy.fd;
-    input->size = u->size;
-    u->copy.fd = -1;
+    ms_input_switch(input, &u->copy.fd, u->size);
     return NULL;
 }
 

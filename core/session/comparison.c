@@ -1,6 +1,7 @@
 #include "core/session/comparison.h"
 
-#include "core/select/saved.h"
+#include "core/file/npy.h"
+#include "core/session/array_pairs.h"
 
 void ms_comparison_free(ms_comparison *comparison)
 {
@@ -8,6 +9,10 @@ void ms_comparison_free(ms_comparison *comparison)
     ms_selection_free(&comparison->only);
     ms_selection_free(&comparison->ignored);
     ms_array_free(&comparison->ignored_in_old);
+    for (size_t i = 0; i < MS_COUNT(comparison->views); i++) {
+        ms_snapshot_drop_draft(&comparison->views[i]);
+        comparison->views[i] = NULL;
+    }
 }
 
 ms_error *ms_comparison_narrow(ms_comparison *comparison, const ms_what *what,
@@ -15,6 +20,25 @@ ms_error *ms_comparison_narrow(ms_comparison *comparison, const ms_what *what,
 {
     comparison->is_narrowed = !ms_what_is_empty(what);
     return ms_select_saved(what, old, new, &comparison->only);
+}
+
+ms_error *ms_comparison_select(ms_comparison *comparison, const ms_what *what,
+                               ms_named_snapshot *old, ms_named_snapshot *new)
+{
+    if (!ms_snapshots_need_array_pairs(old->snapshot, new->snapshot))
+        return ms_comparison_narrow(comparison, what, *old, *new);
+    bool are_both_npy = ms_snapshot_is_npy(old->snapshot) && ms_snapshot_is_npy(new->snapshot);
+    MS_TRY(ms_pair_arrays(what, (ms_named_snapshot[]){*old, *new}, comparison->views,
+                          &comparison->only));
+    old->snapshot = comparison->views[0];
+    new->snapshot = comparison->views[1];
+    comparison->is_narrowed = true;
+    if (!are_both_npy)
+        return NULL;
+    /* The WHAT has not been needed to choose the arrays, so it is a part of them. */
+    ms_selection_free(&comparison->only);
+    comparison->only = (ms_selection){0};
+    return ms_comparison_narrow(comparison, what, *old, *new);
 }
 
 ms_error *ms_comparison_ignore_words(ms_comparison *comparison, const ms_view *view,

@@ -15,6 +15,7 @@ typedef struct ms_comparison {
     bool freed_nothing;           /* likewise */
     const struct ms_frees *frees; /* likewise; borrowed */
     bool has_bad_ignore;          /* ms_comparison_ignore_words failed on one of the words */
+    ms_snapshot *views[2];        /* of the two sides, if arrays were paired */
     ms_diff *diff;
 } ms_comparison;
 
@@ -23,6 +24,12 @@ void ms_comparison_free(ms_comparison *comparison);
 /* Narrows it to a WHAT, which may be empty, as ms_select_saved resolves it. */
 ms_error *ms_comparison_narrow(ms_comparison *comparison, const ms_what *what,
                                ms_named_snapshot old, ms_named_snapshot new);
+/*
+ * The same for two snapshots that the user named. If they can only be compared array by array (see
+ * array_pairs.h), both are replaced with views, which the comparison holds.
+ */
+ms_error *ms_comparison_select(ms_comparison *comparison, const ms_what *what,
+                               ms_named_snapshot *old, ms_named_snapshot *new);
 
 /* The view's --ignore, as ms_select_ignored resolves it. `scope` may be null. */
 ms_error *ms_comparison_ignore_words(ms_comparison *comparison, const ms_view *view,

@@ -6,6 +6,8 @@
 #include "core/file/chunks.h"
 #include "core/file/core.h"
 #include "core/file/dump.h"
+#include "core/file/npy.h"
+#include "core/file/npz.h"
 #include "core/file/packed.h"
 
 static bool ends_with(const char *string, const char *suffix)
@@ -24,6 +26,9 @@ static ms_error *detect_kind(ms_input *input, ms_opened_kind *out)
     if (ends_with(input->path, ".msnap") || memcmp(tail, MS_FILE_MAGIC, sizeof tail) == 0 ||
         (size >= 4 && memcmp(head, MS_FILE_MAGIC, ms_min(size, strlen("?MSNAP"))) == 0))
         *out = MS_OPENED_SNAPSHOTS;
+    else if (ends_with(input->path, ".npy") || ends_with(input->path, ".npz") || ms_is_npz(input) ||
+             (size >= MS_NPY_MAGIC_SIZE && memcmp(head, MS_NPY_MAGIC, MS_NPY_MAGIC_SIZE) == 0))
+        *out = MS_OPENED_ARRAY;
     else
         *out = ms_is_core_file(head, size) ? MS_OPENED_CORE : MS_OPENED_DUMP;
     return NULL;
@@ -32,11 +37,11 @@ static ms_error *detect_kind(ms_input *input, ms_opened_kind *out)
 static ms_error *check_settings(const ms_open_settings *settings, const ms_opened *opened)
 {
     const char *path = opened->input->path;
-    if (opened->kind == MS_OPENED_DUMP && settings->executable)
+    if ((opened->kind == MS_OPENED_DUMP || opened->kind == MS_OPENED_ARRAY) && settings->executable)
         return ms_fail("--exe is for ELF cores, and '%s' is not one", path);
     if (opened->kind != MS_OPENED_DUMP && (settings->has_base || settings->is_big_endian))
         return ms_fail("--base and --big-endian are for raw dumps, and '%s' is not one", path);
-    if (opened->kind != MS_OPENED_SNAPSHOTS && opened->choice)
+    if (opened->kind != MS_OPENED_SNAPSHOTS && opened->kind != MS_OPENED_ARRAY && opened->choice)
         return ms_fail("'%s' is not a snapshot file, so it has no '%s'", path, opened->choice);
     return NULL;
 }
@@ -105,6 +110,26 @@ static ms_error *open_dump(ms_operation *op, const ms_open_settings *settings, m
     return add_named_after_file(opened, dump);
 }
 
+static ms_error *open_array(ms_operation *op, ms_opened *opened)
+{
+    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *array = NULL;
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_input *input = opened->input;
+    ms_range within = {0, input->size};
+    if (ms_is_npz(input) || ends_with(input->path, ".npz"))
+        MS_TRY(ms_npz_find(input, opened->choice, op->host.work, &within));
+    else if (opened->choice)
+        return ms_fail("a .npy file is one array, so it has no '%s'", opened->choice);
+    MS_TRY(ms_snapshot_create(op->session->module_set, op->session->store,
+                              (ms_platform){.pointer_size = 8}, &array));
+    MS_TRY(ms_npy_read(input, within, op->host.work, array));
+    ms_text_add(&name, ms_base_name(input->path));
+    if (opened->choice)
+        ms_text_format(&name, ":%s", opened->choice);
+    MS_TRY(ms_text_check(&name));
+    return ms_snapshots_add(&opened->snapshots, name.data, array);
+}
+
 static uint64_t lowest_address(const ms_snapshot *snapshot)
 {
     return snapshot->mappings.count ? snapshot->mappings.items[0].range.start : 0;
@@ -166,6 +191,8 @@ ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
         return ms_error_wrap(open_snapshot_file(op, opened), "%s", path);
     if (opened->kind == MS_OPENED_CORE)
         return ms_error_wrap(open_core(op, settings, sibling, opened), "%s", path);
+    if (opened->kind == MS_OPENED_ARRAY)
+        return ms_error_wrap(open_array(op, opened), "%s", path);
     return ms_error_wrap(open_dump(op, settings, opened), "%s", path);
 }
 

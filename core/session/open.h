@@ -1,4 +1,7 @@
-/* Opening a file as snapshots, whichever kind it is: a snapshot file, an ELF core or a raw dump. */
+/*
+ * Opening a file as snapshots, whichever kind it is: a snapshot file, an ELF core, a raw dump or a
+ * NumPy array.
+ */
 #pragma once
 
 #include "core/file/msnap.h"
@@ -17,6 +20,7 @@ typedef enum {
     MS_OPENED_SNAPSHOTS,
     MS_OPENED_CORE,
     MS_OPENED_DUMP,
+    MS_OPENED_ARRAY, /* a .npy file, or one array of an .npz */
 } ms_opened_kind;
 
 /* Start from `{0}`. */
