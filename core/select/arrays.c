@@ -61,11 +61,22 @@ static ms_error *add_word(ms_named_snapshot saved, const char *word, bool is_dev
                           ms_selection *out)
 {
     MS_AUTO(ms_selection_free) ms_selection one = {0};
+    size_t count = out->objects.count;
+    /* What was saved as v@n also goes by v. */
+    MS_EACH (object, &saved.snapshot->objects)
+        if (!is_device && !object->space && object->form == MS_NAME_OF_ELEMENTS &&
+            !object->is_slice && object->name && strcmp(object->name, word) == 0)
+            MS_TRY(add(saved.snapshot, *object, out));
+    if (out->objects.count > count)
+        return NULL;
     ms_what what = {0};
     *(is_device ? &what.devices : &what.expressions) = (ms_words){&word, 1, 1};
     MS_TRY(ms_select_saved(&what, saved, saved, &one));
     if (one.bitfields.count)
         return ms_fail("'%s' is a bitfield, and no array", word);
+    const ms_type *type = one.objects.count ? one.objects.items->type : NULL;
+    if (type && type->kind == MS_TYPE_POINTER)
+        return ms_fail("'%s' is a pointer; give the number of elements, as in %s@N", word, word);
     return add_all(saved.snapshot, &one.objects, &one.ranges, out);
 }
 

@@ -77,7 +77,14 @@ static ms_error *choose_against_npy(pairing *p)
 {
     MS_TRY(select_arrays(p->guest, &(ms_what){0}));
     MS_TRY(select_arrays(p->home, p->home->is_npy ? &(ms_what){0} : p->what));
-    if (p->home->arrays.objects.count == 1)
+    ms_objects *found = &p->home->arrays.objects;
+    /* Where a name is on both the host and a device, only --device means the device's. */
+    if (found->count == 2 && p->what->expressions.count == 1 && !p->what->devices.count &&
+        !found->items[0].space != !found->items[1].space) {
+        found->items[0] = found->items[found->items[0].space != NULL];
+        found->count = 1;
+    }
+    if (found->count == 1)
         return NULL;
     MS_AUTO(ms_text_free) ms_text list = {0};
     format_list(&list, p->home);
