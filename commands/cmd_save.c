@@ -1,6 +1,7 @@
 #include "commands/command.h"
 #include "commands/shared_options.h"
 #include "core/report/inventory.h"
+#include "core/select/named_types.h"
 #include "core/session/page_tracking.h"
 #include "core/session/take.h"
 
@@ -46,6 +47,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(ms_check_snapshot_name(name));
     MS_AUTO(ms_what_free) ms_what what = {0};
     MS_TRY(ms_what_from_args(args, 1, &what));
+    MS_TRY(ms_what_check_named_types(&what));
     MS_AUTO(ms_snapshot_drop) const ms_snapshot *snapshot = NULL;
     MS_TRY(ms_take(op, &what, &snapshot));
     if (!ms_snapshot_size(snapshot) && !snapshot->parts)

@@ -1,5 +1,6 @@
 #include "commands/shared_options.h"
 
+#include "core/select/named_types.h"
 #include "core/select/what.h"
 
 enum {
@@ -11,7 +12,8 @@ const ms_option ms_what_options[] = {
     {"module", 0, "NAME", "a module's writable sections, or those given by --section"},
     {"region", 0, "REGION", "globals, heap, stack, tls or device"},
     {"device", 0, "WHAT", "device memory: a cl_mem, d_y@n, or an OpenMP-mapped variable"},
-    {"type", 't', "TYPE", "read untyped memory as an array of TYPE: float, f16, struct particle"},
+    {"type", 't', "TYPE",
+     "read untyped memory as TYPE[], such as f16; NAME=TYPE for one device buffer"},
     {0},
 };
 
@@ -30,9 +32,10 @@ ms_error *ms_what_from_args(const ms_args *args, size_t first_word, ms_what *out
         } else if (ms_option_is(given, "region")) {
             MS_TRY(ms_option_choose("region", given->value, ms_region_names, &region));
             out->parts |= ms_region_parts[region];
+        } else if (ms_option_is(given, "type")) {
+            MS_TRY(ms_what_add_type(out, given->value));
         }
     }
-    out->type = ms_args_value(args, "type");
     return NULL;
 }
 
@@ -47,12 +50,16 @@ const ms_option ms_open_options[] = {
 
 ms_error *ms_open_settings_from_args(const ms_args *args, ms_open_settings *out)
 {
+    MS_AUTO(ms_what_free) ms_what types = {0};
+    MS_EACH (given, &args->options)
+        if (ms_option_is(given, "type"))
+            MS_TRY(ms_what_add_type(&types, given->value));
     *out = (ms_open_settings){.executable = ms_args_value(args, "exe"),
                               .sysroot = ms_args_value(args, "sysroot"),
                               .is_dump = ms_args_has(args, "dump"),
                               .has_base = ms_args_has(args, "base"),
                               .is_big_endian = ms_args_has(args, "big-endian"),
-                              .type = ms_args_value(args, "type")};
+                              .type = types.type};
     return ms_args_count(args, "base", &out->base);
 }
 
@@ -63,6 +70,7 @@ ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series *
     MS_AUTO(ms_series_drop) ms_series *steps = NULL;
     MS_TRY(ms_series_create(&steps));
     MS_TRY(ms_what_from_args(args, first_word, &steps->what));
+    MS_TRY(ms_what_check_named_types(&steps->what));
     MS_TRY(ms_what_copy_strings(&steps->what, &steps->arena));
     MS_TRY(ms_view_from_args(args, &steps->view));
     if (steps->view.line_budget)

@@ -7,24 +7,17 @@
 #include "core/types/parts.h"
 #include "core/types/scalar.h"
 
-void ms_kernel_display_name(const char *linkage_name, ms_text *out)
-{
-    MS_AUTO(ms_text_free) ms_text signature = {0};
-    ms_kernel_signature(linkage_name, &signature);
-    ms_kernel_short_name(ms_text_string(&signature), out);
-}
-
 /*
- * Leaves out padding, and of a pointer says only whether it is null, since both differ from run to
- * run. False if there is a part that can only be shown as bytes.
+ * Leaves out padding and addresses, which differ from run to run; the agent may have cleared the
+ * pointers in a struct. False if there is a part that can only be shown as bytes.
  */
-static bool format_value(ms_text *out, const ms_part *part, const uint8_t *bytes,
+static bool format_value(ms_text *out, const ms_part *part, const uint8_t *bytes, bool is_member,
                          ms_platform platform)
 {
     const ms_type *type = part->type;
     ms_scalar scalar = {type, bytes + part->address, part->bit_offset, part->bit_size, platform};
     if (type->kind == MS_TYPE_POINTER) {
-        ms_text_add(out, ms_scalar_integer(&scalar) ? "(pointer)" : "NULL");
+        ms_text_add(out, is_member || ms_scalar_integer(&scalar) ? "(pointer)" : "NULL");
         return true;
     }
     if (ms_type_is_scalar(type)) {
@@ -39,7 +32,7 @@ static bool format_value(ms_text *out, const ms_part *part, const uint8_t *bytes
         ms_part child = ms_part_child(part, i);
         const char *name = type->kind == MS_TYPE_STRUCT ? type->members[i].name : NULL;
         ms_text_format(out, "%s%s%s", i ? ", " : "", name ? name : "", name ? " = " : "");
-        is_known = format_value(out, &child, bytes, platform);
+        is_known = format_value(out, &child, bytes, true, platform);
     }
     ms_text_add(out, "}");
     return is_known;
@@ -73,7 +66,7 @@ static ms_error *describe_argument(const ms_wire_scalar *scalar, const ms_namer 
     *out = (ms_call_argument){
         scalar->name[0] ? scalar->name : ms_arena_format(arena, "arg%" PRIu32, scalar->argument)};
     if (!type || type->size > sizeof scalar->bytes ||
-        !format_value(&value, &(ms_part){type}, scalar->bytes, namer->platform)) {
+        !format_value(&value, &(ms_part){type}, scalar->bytes, false, namer->platform)) {
         ms_text_truncate(&value, 0);
         format_untyped(&value, scalar, namer->platform);
         out->is_bytes = scalar->size > sizeof(uint64_t);
@@ -98,17 +91,39 @@ static ms_error *describe_arguments(const ms_job *job, const ms_namer *namer, ms
     return NULL;
 }
 
+static ms_error *find_display_name(ms_name_cache *cache, const char *linkage_name, ms_arena *arena,
+                                   const char **out)
+{
+    MS_AUTO(ms_text_free) ms_text key = {0}, name = {0};
+    const char *kept;
+    ms_text_add(&key, "name\n");
+    ms_text_add(&key, linkage_name);
+    if (!ms_name_cache_find(cache, &key, &kept, sizeof kept)) {
+        ms_kernel_display_name(linkage_name, &name);
+        MS_TRY(ms_text_check(&name));
+        kept = ms_arena_string(&cache->arena, ms_text_string(&name));
+        MS_TRY(kept ? ms_name_cache_keep(cache, &key, &kept, sizeof kept) : &ms_no_memory);
+    }
+    if (!(kept = ms_arena_string(arena, kept)))
+        return &ms_no_memory;
+    *out = kept;
+    return NULL;
+}
+
 ms_error *ms_launch_describe(const ms_job *job, const ms_namer *namer, ms_arena *arena,
                              ms_traced_call *out)
 {
     const ms_wire_job *wire = &job->wire;
-    MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_kernel_display_name(job->name, &name);
-    const char *kept = ms_arena_string(arena, ms_text_string(&name));
-    *out = (ms_traced_call){
-        "kernel",  kept ? kept : job->name,        wire->index,
-        job->name, .dimensions = wire->dimensions, .allocations = wire->allocations};
+    *out = (ms_traced_call){"kernel",
+                            job->name,
+                            wire->index,
+                            job->name,
+                            .dimensions = wire->dimensions,
+                            .allocations = wire->allocations};
     memcpy(out->grid, wire->grid, sizeof out->grid);
     memcpy(out->block, wire->block, sizeof out->block);
-    return kept ? describe_arguments(job, namer, arena, out) : &ms_no_memory;
+    ms_namer with_job = *namer;
+    with_job.job = job;
+    MS_TRY(find_display_name(namer->cache, job->name, arena, &out->name));
+    return describe_arguments(job, &with_job, arena, out);
 }

@@ -201,11 +201,24 @@ ms_error *ms_devices_select(ms_agent *agent, ms_capture *capture, const ms_words
     if (*job.wire.failure)
         return explain(&job, "");
     MS_TRY(ms_job_take_notes(&job, capture->snapshot));
-    ms_name_cache unused = {0};
-    ms_namer namer = {
-        &unused, capture->setup.module_set, scope.memory->platform, "", out->element, scope_of,
-        capture};
-    return ms_device_requests_name(&requests, &job, &namer, &out->arena, &out->objects);
+    MS_AUTO(ms_name_cache_free) ms_name_cache cache = {0};
+    const ms_what types = {.named_types = out->named_types};
+    ms_namer namer = {&cache,
+                      capture->setup.module_set,
+                      scope.memory->platform,
+                      "",
+                      out->element,
+                      scope_of,
+                      capture,
+                      &types};
+    MS_TRY(ms_device_requests_name(&requests, &job, &namer, &out->arena, &out->objects));
+    ms_error *unused = ms_check_named_types_used(&cache, &types);
+    if (!unused || !all)
+        return unused;
+    /* Its buffer may be yet to come. */
+    ms_error *error = ms_snapshot_note(capture->snapshot, "%s", unused->message);
+    ms_error_free(unused);
+    return error;
 }
 
 ms_error *ms_devices_select_again(ms_agent *agent, ms_capture *capture, const ms_objects *earlier,

@@ -34,6 +34,56 @@ static const char *find_parameters(const char *signature)
     return NULL;
 }
 
+/* Past the bracket that closes the one at `at`, or the end. */
+static const char *skip_group(const char *at)
+{
+    for (int depth = 0; *at;)
+        if (!(depth += nesting(*at++)))
+            break;
+    return at;
+}
+
+static bool take(const char **at, const char *prefix)
+{
+    bool has = ms_starts_with(*at, prefix);
+    *at += has ? strlen(prefix) : 0;
+    return has;
+}
+
+void ms_kernel_condense(const char *name, ms_text *out)
+{
+    static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$";
+    for (const char *at = name; *at;) {
+        size_t length = strspn(at, word);
+        if (take(&at, "(anonymous namespace)::"))
+            continue;
+        /* A lambda that only encloses the one that matters. */
+        if (ms_starts_with(at, "{lambda(") && ms_starts_with(skip_group(at), "::operator()")) {
+            at = skip_group(at) + strlen("::operator()");
+            at = *at == '<' ? skip_group(at) : at;
+            at = *at == '(' ? skip_group(at) : at;
+            take(&at, " const");
+            take(&at, "::");
+        } else if (take(&at, "{lambda(")) {
+            ms_text_add(out, "lambda(");
+        } else if (take(&at, ")#")) {
+            at += strspn(at, "0123456789");
+            take(&at, "}");
+            ms_text_add(out, ")");
+        } else if (*at == '(' && at > name && (at[-1] == '>' || strchr(word, at[-1]))) {
+            at = skip_group(at);
+            take(&at, " const");
+        } else if (length && ms_starts_with(at + length, "::")) {
+            at += length + 2;
+        } else if (ms_starts_with(at, " >")) {
+            at++;
+        } else {
+            ms_text_add_bytes(out, at, length ? length : 1);
+            at += length ? length : 1;
+        }
+    }
+}
+
 void ms_kernel_short_name(const char *signature, ms_text *out)
 {
     const char *end = find_parameters(signature);

@@ -3,10 +3,17 @@
 
 #include "core/types/types.h"
 
+#define MS_OPENMP_KERNEL_PREFIX "__omp_offloading_"
+
 /* "void scale<float>(int, float*)", or the name itself if it is not mangled. */
 void ms_kernel_signature(const char *linkage_name, ms_text *out);
 /* "scale<float>" */
 void ms_kernel_short_name(const char *signature, ms_text *out);
+/*
+ * Leaves out namespaces, and the parameters and lambdas that only say where a lambda is defined:
+ * "loop<4, sqrt_kernel::lambda(Half)>".
+ */
+void ms_kernel_condense(const char *name, ms_text *out);
 /* The type of a parameter, such as "float const*". Adds nothing if the signature has none. */
 void ms_kernel_parameter(const char *signature, unsigned index, ms_text *out);
 

@@ -1,139 +1,35 @@
 #include "core/device/naming.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "core/base/hash.h"
+#include "core/device/declared.h"
 #include "core/device/kernel_name.h"
+#include "core/select/named_types.h"
 
-enum {
-    CACHE_LIMIT = 4096,
-    NAME_LIMIT = 16384,
-};
-
-/* A buffer's name and type, which are the same in every launch of one kernel. */
-typedef struct buffer_info {
-    const ms_type *whole;   /* of the variable, unless it is a pointer */
-    const ms_type *element; /* of an array, or of what a pointer points at */
-    int64_t start;          /* where the variable or element 0 is, from the buffer's `base` */
-    const char *name;       /* a global's in the source; otherwise null */
-} buffer_info;
-
-typedef struct ms_name_entry {
-    UT_hash_handle hh;
-    buffer_info info;
-    char key[];
-} entry;
-
-void ms_name_cache_free(ms_name_cache *cache)
+static bool is_opencl(const ms_wire_buffer *buffer)
 {
-    entry *each = cache->entries;
-    HASH_CLEAR(hh, cache->entries);
-    while (each) {
-        entry *next = each->hh.next;
-        free(each);
-        each = next;
-    }
+    return ms_starts_with(buffer->space, "opencl:");
 }
 
-/* The length of "s.rows" in "s.rows[2:n][0:4]". */
-static size_t before_sections(const char *text)
+static bool is_openmp(const ms_wire_buffer *buffer)
 {
-    size_t opened = 0;
-    for (size_t i = 0, depth = 0; text[i]; i++) {
-        if (text[i] == '[' && !depth++)
-            opened = i;
-        else if (text[i] == ']' && depth)
-            depth--;
-        else if (text[i] == ':' && depth == 1 && text[i + 1] != ':' && text[i - 1] != ':')
-            return opened;
-    }
-    return strlen(text);
+    return ms_starts_with(buffer->space, "openmp:");
 }
 
-static buffer_info info_of(const ms_type *type, bool is_followed, int64_t start)
+/* Starts a key of the cache. Formatting the numbers would cost more than looking them up. */
+static void start_key(ms_text *key, const ms_namer *namer, char kind, const char *name,
+                      const char *type, const uint64_t numbers[3])
 {
-    const ms_type *element = is_followed                   ? ms_type_pointee(type)
-                             : type->kind == MS_TYPE_ARRAY ? type->element
-                                                           : NULL;
-    return (buffer_info){is_followed ? NULL : type, element && element->size ? element : NULL,
-                         start};
-}
-
-/* A variable of that name counts only if it is, or points at, the memory that was mapped. */
-static void find_in_frames(const ms_scope *scope, const char *text, const ms_wire_buffer *buffer,
-                           buffer_info *out)
-{
-    MS_AUTO(ms_selection_free) ms_selection scratch = {0};
-    ms_resolved found;
-    ms_error *error = ms_resolve(scope, text, &scratch, &found);
-    const ms_type *type = error ? NULL : found.object.type;
-    ms_error_free(error);
-    if (!type)
-        return;
-    int64_t start = (int64_t)(found.range.start - buffer->base);
-    if (found.has_address && ms_range_has(found.range, buffer->host))
-        *out = info_of(type, false, start);
-    else if (type->kind == MS_TYPE_POINTER && found.value == buffer->base)
-        *out = info_of(type, true, 0);
-}
-
-static bool no_register(void *context, const char *name, uint64_t *out)
-{
-    (void)context;
-    (void)name;
-    *out = 0;
-    return false;
-}
-
-static ms_error *find_parameter(const ms_scope *scope, const char *function, const char *name,
-                                const ms_type **out)
-{
-    MS_EACH (loaded, &scope->layout->modules) {
-        ms_range code;
-        if (*out || !ms_module_linkage_symbol(loaded->module, function, &code))
-            continue;
-        MS_AUTO(ms_locals_free) ms_locals locals = {0};
-        ms_frame_state state = {code.start + loaded->bias, loaded->bias, 0, scope->memory,
-                                no_register};
-        MS_TRY(ms_module_locals(loaded->module, &state, &locals));
-        MS_EACH (local, &locals.variables)
-            if (local->type && !local->function && strcmp(local->name, name) == 0)
-                *out = local->type;
-    }
-    return NULL;
-}
-
-/* A `nowait` region runs far from its variables, but its outlined function has their types. */
-static ms_error *find_in_kernel(const ms_namer *namer, const ms_scope *scope, const char *name,
-                                buffer_info *out)
-{
-    MS_AUTO(ms_text_free) ms_text debug_twin = {0};
-    ms_text_format(&debug_twin, "%s_debug__", namer->kernel);
-    const ms_type *type = NULL;
-    MS_TRY(find_parameter(scope, ms_text_string(&debug_twin), name, &type));
-    MS_TRY(find_parameter(scope, namer->kernel, name, &type));
-    if (type && type->is_reference)
-        type = ms_type_pointee(type);
-    if (type)
-        *out = info_of(type, type->kind == MS_TYPE_POINTER, 0);
-    return NULL;
-}
-
-static ms_error *find_source(const ms_namer *namer, const ms_wire_buffer *buffer, buffer_info *out)
-{
-    ms_scope scope;
-    MS_TRY(namer->scope(namer->context, &scope));
-    scope.evaluator = NULL;
-    MS_AUTO_FREE char *text = strndup(buffer->name, before_sections(buffer->name));
-    if (!text)
-        return &ms_no_memory;
-    find_in_frames(&scope, text, buffer, out);
-    return out->whole || out->element || !*namer->kernel ? NULL
-                                                         : find_in_kernel(namer, &scope, text, out);
+    ms_text_add_bytes(key, &kind, 1);
+    ms_text_add_bytes(key, numbers, 3 * sizeof *numbers);
+    ms_text_add_bytes(key, name, strlen(name) + 1);
+    ms_text_add_bytes(key, type, strlen(type) + 1);
+    ms_text_add(key, namer->kernel);
 }
 
 /* The host has a variable of the same linkage name: OpenMP's original, or CUDA's shadow. */
-static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer, buffer_info *out)
+static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer, ms_declared *out)
 {
     ms_scope scope;
     MS_TRY(namer->scope(namer->context, &scope));
@@ -156,88 +52,23 @@ static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer
     return NULL;
 }
 
-/* A graph does not say what its kernels are, but an earlier launch may have. */
-static ms_error *find_signature(const ms_namer *namer, const ms_wire_buffer *buffer, ms_text *out)
-{
-    MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_scope scope;
-    if (!buffer->base) {
-        ms_kernel_signature(namer->kernel, out);
-        return NULL;
-    }
-    MS_TRY(namer->scope(namer->context, &scope));
-    for (char c; name.length < NAME_LIMIT && !name.failed &&
-                 ms_space_read(scope.memory, buffer->base + name.length, &c, 1) && c;)
-        ms_text_add_bytes(&name, &c, 1);
-    ms_kernel_signature(ms_text_string(&name), out);
-    return NULL;
-}
-
 static ms_error *find_declared(const ms_namer *namer, const ms_wire_buffer *buffer,
-                               buffer_info *out)
-{
-    MS_AUTO(ms_text_free) ms_text signature = {0}, type = {0};
-    bool is_opencl = buffer->type[0];
-    MS_TRY(find_signature(namer, buffer, &signature));
-    if (is_opencl)
-        ms_text_add(&type, buffer->type);
-    else
-        ms_kernel_parameter(ms_text_string(&signature), buffer->argument, &type);
-    if (!ms_kernel_strip_pointer(&type))
-        return NULL;
-    MS_TRY(ms_kernel_type(ms_module_set_types(namer->module_set), namer->platform,
-                          ms_text_string(&type), is_opencl, &out->element));
-    /* CUDA lays a struct out as the host does. OpenCL's is compiled separately, and may differ. */
-    if (out->element || is_opencl)
-        return NULL;
-    ms_scope scope;
-    const ms_type *record = NULL;
-    MS_TRY(namer->scope(namer->context, &scope));
-    ms_error_free(ms_resolve_type(&scope, ms_text_string(&type), &record));
-    out->element = record && record->size ? record : NULL;
-    return NULL;
-}
-
-static bool recall(const ms_namer *namer, const ms_text *key, buffer_info *out)
-{
-    entry *known;
-    HASH_FIND(hh, namer->cache->entries, key->data, key->length, known);
-    if (known)
-        *out = known->info;
-    return known;
-}
-
-static ms_error *keep(const ms_namer *namer, const ms_text *key, const buffer_info *info)
-{
-    if (HASH_COUNT(namer->cache->entries) >= CACHE_LIMIT)
-        ms_name_cache_free(namer->cache);
-    MS_AUTO_FREE entry *added = malloc(sizeof *added + key->length);
-    if (!added)
-        return &ms_no_memory;
-    added->info = *info;
-    memcpy(added->key, key->data, key->length);
-    HASH_ADD(hh, namer->cache->entries, key, key->length, added);
-    MS_TRY(ms_hash_check(&added->hh));
-    added = NULL;
-    return NULL;
-}
-
-static ms_error *find_info(const ms_namer *namer, const ms_wire_buffer *buffer, buffer_info *out)
+                               ms_declared *out)
 {
     MS_AUTO(ms_text_free) ms_text key = {0};
-    ms_text_format(&key, "%s\n%s\n%s\n%u", namer->kernel, buffer->name, buffer->type,
-                   buffer->flags);
-    if (buffer->flags & MS_BUFFER_ARGUMENT)
-        ms_text_format(&key, " %" PRIx64 " %u", buffer->base, buffer->argument);
-    MS_TRY(ms_text_check(&key));
-    if (recall(namer, &key, out))
+    bool has_base = buffer->flags & MS_BUFFER_ARGUMENT || is_opencl(buffer);
+    start_key(&key, namer, 'b', buffer->name, buffer->type,
+              (uint64_t[]){buffer->flags, buffer->argument, has_base ? buffer->base : 0});
+    if (ms_name_cache_find(namer->cache, &key, out, sizeof *out))
         return NULL;
     if (buffer->flags & MS_BUFFER_GLOBAL)
         MS_TRY(find_global(namer, buffer, out));
     else if (buffer->flags & MS_BUFFER_SOURCE)
-        MS_TRY(find_source(namer, buffer, out));
-    else if (buffer->type[0] || (buffer->flags & MS_BUFFER_ARGUMENT))
-        MS_TRY(find_declared(namer, buffer, out));
+        MS_TRY(ms_openmp_buffer_type(namer, buffer, out));
+    else if (is_opencl(buffer))
+        MS_TRY(ms_opencl_buffer_type(namer, buffer, out));
+    else if (!is_openmp(buffer))
+        MS_TRY(ms_cuda_buffer_type(namer, buffer, out));
     /*
      * Not cached outside a launch, or for a variable-length row: the same text may get another
      * type.
@@ -245,34 +76,121 @@ static ms_error *find_info(const ms_namer *namer, const ms_wire_buffer *buffer, 
     if (!*namer->kernel ||
         (out->element && out->element->kind == MS_TYPE_ARRAY && (buffer->flags & MS_BUFFER_SOURCE)))
         return NULL;
-    return keep(namer, &key, out);
+    return ms_name_cache_keep(namer->cache, &key, out, sizeof *out);
 }
 
-static ms_error *find_scalar(const ms_namer *namer, const ms_wire_scalar *scalar,
+/* Its name says nothing here, and several buffers may have been mapped under the same one. */
+static ms_error *find_reached(const ms_namer *namer, const ms_wire_buffer *buffer,
+                              const ms_type **out)
+{
+    MS_AUTO(ms_text_free) ms_text key = {0};
+    start_key(&key, namer, 'r', buffer->name, "",
+              (uint64_t[]){buffer->address, buffer->size, buffer->argument});
+    if (ms_name_cache_find(namer->cache, &key, out, sizeof(const ms_type *)))
+        return NULL;
+    MS_TRY(ms_openmp_reached_type(namer, buffer, out));
+    return ms_name_cache_keep(namer->cache, &key, out, sizeof(const ms_type *));
+}
+
+/* The last `-t NAME=TYPE` for something with either of these names, or this place; or null. */
+static const char *find_word(const ms_namer *namer, const char *name, const char *other_name,
+                             uint32_t allocation, const uint32_t *argument)
+{
+    const char *found = NULL;
+    for (size_t i = 0; namer->what && i < namer->what->named_types.count; i++) {
+        const char *word = namer->what->named_types.items[i];
+        char by_place[32] = "";
+        if (argument && ms_starts_with(word, "arg"))
+            (void)snprintf(by_place, sizeof by_place, "arg%" PRIu32, *argument);
+        if (ms_named_type_matches(word, name, allocation) ||
+            ms_named_type_matches(word, other_name, 0) ||
+            ms_named_type_matches(word, by_place, 0)) {
+            namer->cache->used_types |= UINT64_C(1) << i;
+            found = word;
+        }
+    }
+    return found;
+}
+
+/* `program` is an OpenCL buffer's `base`, or 0. */
+static ms_error *resolve_word(const ms_namer *namer, const char *word, uint64_t program,
+                              const ms_type **out)
+{
+    MS_AUTO(ms_text_free) ms_text key = {0};
+    const char *name = ms_named_type_text(word);
+    start_key(&key, namer, 't', name, "", (uint64_t[]){program, 0, 0});
+    if (ms_name_cache_find(namer->cache, &key, out, sizeof(const ms_type *)))
+        return NULL;
+    if (program)
+        MS_TRY(ms_opencl_find_type(namer, program, name, out));
+    else
+        MS_TRY(ms_kernel_type(ms_module_set_types(namer->module_set), namer->platform, name, false,
+                              out));
+    ms_scope scope;
+    if (!*out) {
+        MS_TRY(namer->scope(namer->context, &scope));
+        MS_TRY(ms_named_type_resolve(&scope, word, out));
+    }
+    return ms_name_cache_keep(namer->cache, &key, out, sizeof(const ms_type *));
+}
+
+ms_error *ms_named_buffer_type(const ms_namer *namer, const ms_wire_buffer *buffer,
+                               const char *name, const ms_type **out)
+{
+    bool has_place = is_opencl(buffer) && !buffer->request && namer->job &&
+                     !(namer->job->wire.flags & MS_JOB_ALL);
+    const char *word = find_word(namer, buffer->name, name, buffer->allocation,
+                                 has_place ? &buffer->argument : NULL);
+    *out = NULL;
+    return word ? resolve_word(namer, word, is_opencl(buffer) ? buffer->base : 0, out) : NULL;
+}
+
+ms_error *ms_check_named_types_used(const ms_name_cache *cache, const ms_what *what)
+{
+    for (size_t i = 0; i < what->named_types.count; i++)
+        if (!(cache->used_types >> i & 1))
+            return ms_named_type_unmatched(what->named_types.items[i]);
+    return NULL;
+}
+
+static uint64_t find_program(const ms_job *job)
+{
+    MS_EACH (buffer, &job->buffers)
+        if (is_opencl(buffer) && buffer->base && !buffer->request)
+            return buffer->base;
+    return 0;
+}
+
+static ms_error *find_scalar(const ms_namer *namer, const ms_wire_scalar *scalar, uint64_t program,
                              const ms_type **out)
 {
-    MS_AUTO(ms_text_free) ms_text signature = {0}, type = {0};
-    ms_kernel_signature(namer->kernel, &signature);
-    if (scalar->type[0])
-        ms_text_add(&type, scalar->type);
+    MS_AUTO(ms_text_free) ms_text key = {0};
+    start_key(&key, namer, 's', scalar->name, scalar->type,
+              (uint64_t[]){program, scalar->argument, 0});
+    if (ms_name_cache_find(namer->cache, &key, out, sizeof(const ms_type *)))
+        return NULL;
+    if (scalar->type[0] || program)
+        MS_TRY(ms_opencl_scalar_type(namer, program, scalar, out));
+    else if (ms_starts_with(namer->kernel, MS_OPENMP_KERNEL_PREFIX))
+        MS_TRY(ms_openmp_scalar_type(namer, scalar, out));
     else
-        ms_kernel_parameter(ms_text_string(&signature), scalar->argument, &type);
-    return ms_kernel_type(ms_module_set_types(namer->module_set), namer->platform,
-                          ms_text_string(&type), scalar->type[0], out);
+        MS_TRY(ms_cuda_scalar_type(namer, scalar, out));
+    return ms_name_cache_keep(namer->cache, &key, out, sizeof(const ms_type *));
 }
 
 ms_error *ms_scalar_type(const ms_namer *namer, const ms_wire_scalar *scalar, const ms_type **out)
 {
-    MS_AUTO(ms_text_free) ms_text key = {0};
-    ms_text_format(&key, "%s\n%s\n%s\nscalar %u", namer->kernel, scalar->name, scalar->type,
-                   scalar->argument);
-    MS_TRY(ms_text_check(&key));
-    buffer_info found = {0};
-    if (!recall(namer, &key, &found)) {
-        MS_TRY(find_scalar(namer, scalar, &found.whole));
-        MS_TRY(keep(namer, &key, &found));
-    }
-    *out = found.whole && found.whole->size == scalar->size ? found.whole : NULL;
+    ms_name_cache_trim(namer->cache);
+    uint64_t program = find_program(namer->job);
+    const char *word = find_word(namer, scalar->name, NULL, 0, &scalar->argument);
+    *out = NULL;
+    if (word)
+        MS_TRY(resolve_word(namer, word, program, out));
+    /* The same name may be a buffer in one kernel and a count in another. */
+    if (!*out || (*out)->size != scalar->size)
+        MS_TRY(find_scalar(namer, scalar, program, out));
+    if (*out && (*out)->size != scalar->size)
+        *out = NULL;
     return NULL;
 }
 
@@ -298,29 +216,58 @@ ms_error *ms_object_as_elements(ms_object *object, const ms_type *element,
     return NULL;
 }
 
-ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms_arena *arena,
-                         ms_object *out)
+/* Cuts the sections off OpenMP's "y[8:n]", and counts the elements from y[0]. */
+static void name_section(const ms_wire_buffer *buffer, const ms_declared *found,
+                         const ms_type *element, ms_arena *arena, ms_object *out)
 {
-    buffer_info found = {0};
-    MS_TRY(find_info(namer, buffer, &found));
-    *out = ms_buffer_object(buffer);
-    out->name = found.name ? found.name : out->name;
-    bool is_source = buffer->flags & MS_BUFFER_SOURCE;
-    uint64_t offset = is_source ? buffer->host - buffer->base - (uint64_t)found.start : 0;
-    bool has_section = is_source && before_sections(buffer->name) < strlen(buffer->name);
-    if (found.whole && !has_section && !offset && found.whole->size == buffer->size) {
-        out->type = found.whole;
-        return NULL;
-    }
-    const ms_type *element = found.element ? found.element : namer->element;
-    size_t length = is_source ? before_sections(buffer->name) : strlen(out->name);
+    uint64_t offset = buffer->host - buffer->base - (uint64_t)found->start;
+    size_t length = ms_openmp_name_length(buffer->name);
     /* Without its type, a member's place in the struct, and so its first index, is unknown. */
-    bool is_placed = found.element || !is_source || strcspn(out->name, ".-") >= length;
+    bool is_placed = found->element || strcspn(out->name, ".-") >= length;
     if (is_placed && (!offset || (element && (int64_t)offset > 0 && offset % element->size == 0))) {
         out->name = ms_arena_format(arena, "%.*s", (int)length, out->name);
         out->first_index = offset ? offset / element->size : 0;
     } else if (length == strlen(out->name)) {
         out->name = ms_arena_format(arena, "(part of %s)", out->name);
     }
-    return out->name ? ms_object_as_elements(out, element, namer->module_set) : &ms_no_memory;
+}
+
+static bool is_whole_variable(const ms_wire_buffer *buffer, const ms_declared *found)
+{
+    if (!found->whole || found->whole->size != buffer->size)
+        return false;
+    return !(buffer->flags & MS_BUFFER_SOURCE) ||
+           (buffer->host - buffer->base == (uint64_t)found->start &&
+            !buffer->name[ms_openmp_name_length(buffer->name)]);
+}
+
+ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms_arena *arena,
+                         ms_object *out)
+{
+    ms_declared found = {0};
+    const ms_type *element;
+    ms_name_cache_trim(namer->cache);
+    MS_TRY(find_declared(namer, buffer, &found));
+    MS_TRY(ms_named_buffer_type(namer, buffer, found.name, &element));
+    *out = ms_buffer_object(buffer);
+    out->name = found.name ? found.name : out->name;
+    if (!element && is_whole_variable(buffer, &found)) {
+        out->type = found.whole;
+        return NULL;
+    }
+    if (!element && !(found.yields && namer->element)) {
+        element = found.element;
+        out->is_type_guessed = element && found.is_guess;
+    }
+    if (!element)
+        element = namer->element;
+    if (!element && is_openmp(buffer) && !(buffer->flags & MS_BUFFER_GLOBAL) && *namer->kernel) {
+        MS_TRY(find_reached(namer, buffer, &element));
+        element = element && buffer->size % element->size == 0 ? element : NULL;
+    }
+    if (buffer->flags & MS_BUFFER_SOURCE)
+        name_section(buffer, &found, element, arena, out);
+    MS_TRY(out->name ? ms_object_as_elements(out, element, namer->module_set) : &ms_no_memory);
+    out->is_type_guessed &= out->type != NULL;
+    return NULL;
 }

@@ -5,14 +5,9 @@
  */
 #pragma once
 
+#include "core/device/name_cache.h"
 #include "core/device/protocol.h"
 #include "core/select/selection.h"
-
-/* Start from `{0}`. */
-typedef struct ms_name_cache {
-    struct ms_name_entry *entries;
-} ms_name_cache;
-void ms_name_cache_free(ms_name_cache *cache);
 
 typedef struct ms_namer {
     ms_name_cache *cache;
@@ -26,15 +21,20 @@ typedef struct ms_namer {
      */
     ms_error *(*scope)(void *context, ms_scope *out);
     void *context;
-    const struct ms_what *what; /* of a trace; otherwise null */
+    const struct ms_what *what; /* for its named types; may be null */
+    const struct ms_job *job;   /* set by the functions that are given both a job and a namer */
 } ms_namer;
 
 /* The strings of `out` are in `arena`, or are `buffer`'s own. */
 ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms_arena *arena,
                          ms_object *out);
-
-/* The type of an argument that is passed by value, which fits in its size; or null. */
+/* What `-t NAME=TYPE` says of a buffer that goes by `name` too; null if nothing. */
+ms_error *ms_named_buffer_type(const ms_namer *namer, const ms_wire_buffer *buffer,
+                               const char *name, const ms_type **out);
+/* The type of an argument that is passed by value, which has its size; or null. */
 ms_error *ms_scalar_type(const ms_namer *namer, const ms_wire_scalar *scalar, const ms_type **out);
+/* For the end of a trace: fails if a `-t NAME=TYPE` of its WHAT has named nothing in any launch. */
+ms_error *ms_check_named_types_used(const ms_name_cache *cache, const ms_what *what);
 
 /* A buffer with its name, and no type. */
 ms_object ms_buffer_object(const ms_wire_buffer *buffer);

@@ -132,8 +132,10 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
     if (size > buffer->size && !buffer->host)
         return ms_fail("'%s' is %s, but its buffer has only %s from there", reading->word,
                        ms_size(size).text, ms_size(buffer->size).text);
+    const ms_type *given;
+    MS_TRY(ms_named_buffer_type(namer, buffer, asked->name ? asked->name : reading->word, &given));
     *out = ms_buffer_object(buffer);
-    if (type && size == buffer->size && !(is_array && namer->element)) {
+    if (!given && type && size == buffer->size && !(is_array && namer->element)) {
         ms_object typed = *asked;
         typed.range = out->range;
         typed.space = out->space;
@@ -143,9 +145,8 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
         *out = typed;
         return NULL;
     }
-    const ms_type *element = namer->element ? namer->element
-                             : is_array     ? type->element
-                                            : reading->element;
+    given = given ? given : namer->element;
+    const ms_type *element = given ? given : is_array ? type->element : reading->element;
     if (!element && (buffer->type[0] || buffer->flags & MS_BUFFER_ARGUMENT)) {
         MS_TRY(ms_name_buffer(namer, buffer, arena, out));
         element = out->type ? out->type->element : NULL;
@@ -153,8 +154,7 @@ static ms_error *name_answer(const ms_device_reading *reading, const ms_wire_buf
     if (offset && (!element || offset % element->size))
         return ms_fail("only a part of '%s' is on the device; name that part", reading->word);
     out->name = asked->name ? asked->name : reading->word;
-    out->first_index =
-        (namer->element ? 0 : asked->first_index) + (offset ? offset / element->size : 0);
+    out->first_index = (given ? 0 : asked->first_index) + (offset ? offset / element->size : 0);
     return ms_object_as_elements(out, element, namer->module_set);
 }
 
@@ -170,6 +170,9 @@ static bool is_answered(const ms_device_requests *requests, const ms_job *job, c
 ms_error *ms_device_requests_name(const ms_device_requests *requests, const ms_job *job,
                                   const ms_namer *namer, ms_arena *arena, ms_objects *out)
 {
+    ms_namer with_job = *namer;
+    with_job.job = job;
+    namer = &with_job;
     MS_EACH (reading, &requests->readings)
         if (!is_answered(requests, job, reading->word))
             return ms_fail("'%s' is not device memory here: it is no cl_mem, points into no CUDA "

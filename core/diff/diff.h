@@ -57,6 +57,7 @@ typedef struct ms_diff_options {
     const ms_selection *ignored;     /* may be null */
     const ms_ranges *ignored_in_old; /* if paired, by the old side's addresses; may be null */
     const ms_type *element;       /* read untyped ranges and buffers as arrays of it; may be null */
+    const ms_words *named_types;  /* -t NAME=TYPE; if null, those of `only` */
     unsigned shown;               /* hidden classes to list all the same, as `1 << class` */
     bool raw;                     /* maximal byte runs, and nothing hidden */
     bool freed_nothing;           /* OLD is the start of a traced call, which never entered free */

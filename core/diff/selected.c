@@ -1,12 +1,35 @@
 /* The user's WHATs as names. They come before any other name, for as long as they are true. */
 #include "core/diff/counterparts.h"
 #include "core/diff/internal.h"
+#include "core/select/named_types.h"
+
+/* Null if there are none. */
+static const ms_words *named_types_of(const ms_diff *diff)
+{
+    const ms_words *words = diff->options.named_types;
+    return words || !diff->options.only ? words : &diff->options.only->named_types;
+}
+
+static ms_error *check_named_types(const ms_diff *diff)
+{
+    const ms_words *words = named_types_of(diff);
+    const ms_objects *others =
+        diff->options.only ? &diff->options.only->objects : &diff->old->objects;
+    const char *word =
+        words ? ms_named_types_find_unmatched(words, &diff->new->objects, others) : NULL;
+    return word ? ms_named_type_unmatched(word) : NULL;
+}
 
 static ms_error *add(ms_diff *diff, const ms_diff_space *space, ms_objects *layer, ms_object object)
 {
     if (!ms_diff_space_has(space, &object))
         return NULL;
+    if (named_types_of(diff))
+        MS_TRY(ms_named_types_apply(named_types_of(diff), diff->new, &object));
     const ms_type *element = diff->options.element;
+    if (element && element->size && object.is_type_guessed &&
+        element->size <= ms_range_size(object.range))
+        MS_TRY(ms_object_retype(&object, element, diff->new->module_set));
     if (!object.type && element && element->size <= ms_range_size(object.range))
         MS_TRY(ms_object_view_as(&object, element, diff->new->module_set, &diff->arena));
     return object.type || object.space ? MS_APPEND(layer, object) : NULL;
@@ -151,7 +174,10 @@ ms_range ms_diff_selected_in_old(const ms_diff_space *space, const ms_object *se
 void ms_diff_check_selected(const ms_object *selected, uint64_t address, ms_group *group)
 {
     const ms_diff_space *space = group->space;
-    group->is_guess = group->is_fresh = false;
+    group->is_guess = selected->is_type_guessed;
+    group->is_fresh = false;
+    if (selected->is_type_guessed)
+        group->known_end = 0;
     if (space == space->diff->spaces.items)
         ms_group_check_old(group, address, selected->range.start,
                            ms_diff_selected_in_old(space, selected));
@@ -162,6 +188,7 @@ ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space)
     if (space->has_selected)
         return NULL;
     space->has_selected = true;
+    MS_TRY(check_named_types(diff));
     if (diff->options.only)
         MS_EACH (object, &diff->options.only->objects)
             MS_TRY(add(diff, space, &space->selected[0], *object));

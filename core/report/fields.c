@@ -19,7 +19,7 @@ const char *ms_change_type_name(const ms_change *change)
 ms_marks ms_group_marks(const ms_group *group)
 {
     return (ms_marks){group->is_guess, group->is_fresh && group->kind == MS_MODIFIED,
-                      group->is_paired_by_place};
+                      group->is_paired_by_place, group->place.object.is_type_guessed};
 }
 
 ms_marks ms_change_marks(const ms_change *change)
@@ -33,6 +33,7 @@ ms_marks ms_change_marks(const ms_change *change)
 void ms_marks_add(ms_marks *all, ms_marks more)
 {
     all->is_guess |= more.is_guess;
+    all->is_type_guessed |= more.is_type_guessed;
     all->is_fresh |= more.is_fresh;
     all->is_paired_by_place |= more.is_paired_by_place;
 }
@@ -42,6 +43,9 @@ void ms_format_legend(ms_text *out, const ms_diff *diff, ms_marks used)
     if (used.is_paired_by_place)
         ms_text_add(out, "? marks a guess: at a name, or at old bytes that were paired only by "
                          "place\n");
+    else if (used.is_type_guessed)
+        ms_text_add(out, "? marks a guess, such as a buffer's type that its kernel only hints at; "
+                         "-t NAME=TYPE sets it\n");
     else if (used.is_guess)
         ms_text_add(out, "? marks a name that rests on a guess, such as a length from a block's "
                          "size\n");

@@ -10,7 +10,7 @@ const char *ms_change_type_name(const ms_change *change);
 
 /* What every format marks: see `is_guess` and `is_fresh` in ms_group. */
 typedef struct ms_marks {
-    bool is_guess, is_fresh, is_paired_by_place;
+    bool is_guess, is_fresh, is_paired_by_place, is_type_guessed;
 } ms_marks;
 
 ms_marks ms_group_marks(const ms_group *group);

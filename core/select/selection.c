@@ -20,6 +20,7 @@ void ms_what_free(ms_what *what)
     ms_array_free(&what->sections);
     ms_array_free(&what->modules);
     ms_array_free(&what->devices);
+    ms_array_free(&what->named_types);
 }
 
 void ms_selection_free(ms_selection *selection)
@@ -28,6 +29,7 @@ void ms_selection_free(ms_selection *selection)
     ms_array_free(&selection->objects);
     ms_array_free(&selection->bitfields);
     ms_array_free(&selection->unselected_bits);
+    ms_array_free(&selection->named_types);
     ms_gaps_free(&selection->gaps);
     ms_array_free(&selection->notes);
     ms_array_free(&selection->pointer_notes);
@@ -258,6 +260,11 @@ ms_error *ms_select(const ms_scope *scope, const ms_what *what, ms_selection *ou
     out->parts |= what->parts;
     if (what->type)
         MS_TRY(ms_resolve_type(scope, what->type, &out->element));
+    out->named_types.count = 0;
+    MS_EACH (word, &what->named_types) {
+        const char *copy = ms_arena_string(&out->arena, *word);
+        MS_TRY(copy ? MS_APPEND(&out->named_types, copy) : &ms_no_memory);
+    }
     MS_EACH (word, &what->expressions)
         MS_TRY(
             ms_error_wrap(select_expression(scope, *word, out), "cannot select '%.200s'", *word));

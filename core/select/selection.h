@@ -10,7 +10,8 @@ typedef MS_ARRAY(const char *) ms_words;
 typedef struct ms_what {
     ms_words expressions, sections, modules, devices;
     unsigned parts;
-    const char *type; /* -t, or null */
+    const char *type;     /* a plain -t, or null */
+    ms_words named_types; /* each -t NAME=TYPE: see named_types.h */
 } ms_what;
 
 bool ms_what_is_empty(const ms_what *what);
@@ -25,6 +26,7 @@ typedef struct ms_selection {
     ms_bit_ranges
         unselected_bits;    /* the bitfields that share those bytes, and were not asked for */
     const ms_type *element; /* -t, for the code that selects device buffers */
+    ms_words named_types;   /* the same for -t NAME=TYPE */
     ms_gaps gaps;           /* what the words ask for, but could not be selected */
     ms_words notes;
     ms_words pointer_notes; /* those of the notes that only say that a WHAT is a bare pointer */

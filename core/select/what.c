@@ -25,6 +25,9 @@ void ms_what_format(const ms_what *what, ms_text *out)
             add_word(out, "--region ", ms_region_names[i]);
     if (what->type && out->length)
         add_word(out, "-t ", what->type);
+    MS_EACH (word, &what->named_types)
+        if (out->length)
+            add_word(out, "-t ", *word);
 }
 
 bool ms_what_has_devices(const ms_what *what)
@@ -39,7 +42,8 @@ static ms_error *copy_string(const char **word, ms_arena *arena)
 
 ms_error *ms_what_copy_strings(ms_what *what, ms_arena *arena)
 {
-    ms_words *lists[] = {&what->expressions, &what->sections, &what->modules, &what->devices};
+    ms_words *lists[] = {&what->expressions, &what->sections, &what->modules, &what->devices,
+                         &what->named_types};
     for (size_t i = 0; i < MS_COUNT(lists); i++)
         MS_EACH (word, lists[i])
             MS_TRY(copy_string(word, arena));
