@@ -58,6 +58,7 @@ typedef struct agent_job {
     void *queue;                  /* where a launch's copies go */
     uint8_t *staging;
     size_t staging_size;
+    size_t copy_size;  /* the part of it that holds one copy of the buffers that fit */
     bool is_abandoned; /* a copy that missed its deadline may yet write to the staging memory */
     bool has_turn;
 } agent_job;
@@ -179,11 +180,43 @@ void agent_lock(void);
 void agent_unlock(void);
 /* Grows a table, which may move, to hold `count` items. Start from null and 0. */
 bool agent_reserve(void *address_of_items, size_t *size, size_t count, size_t item_size);
+/* Such a table. Start from `{0}`. */
+#define AGENT_TABLE(type)                                                                          \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, size;                                                                        \
+    }
+/* False if there is no room. */
+#define AGENT_APPEND(table, ...)                                                                   \
+    __extension__({                                                                                \
+        bool has_room = agent_reserve(&(table)->items, &(table)->size, (table)->count + 1,         \
+                                      sizeof *(table)->items);                                     \
+        if (has_room)                                                                              \
+            (table)->items[(table)->count++] = (__VA_ARGS__);                                      \
+        has_room;                                                                                  \
+    })
+/* Copies an item out under agent_lock. False past the last. */
+#define AGENT_GET(table, index, out)                                                               \
+    __extension__({                                                                                \
+        agent_lock();                                                                              \
+        bool exists = (index) < (table)->count;                                                    \
+        if (exists)                                                                                \
+            *(out) = (table)->items[index];                                                        \
+        agent_unlock();                                                                            \
+        exists;                                                                                    \
+    })
 /* Reads the program's memory where it may not be mapped. */
 bool agent_peek(uint64_t address, void *bytes, size_t size);
 
 /* Visits the section of this name in every loaded file. */
 typedef void agent_section_visitor(const uint8_t *start, size_t size, void *context);
 void agent_each_section(const char *name, agent_section_visitor *visit, void *context);
+typedef struct agent_section {
+    const uint8_t *start;
+    size_t size; /* 0 if the file has none */
+} agent_section;
+/* Visits every loaded file that has the first of up to four sections. The names end with null. */
+typedef void agent_file_visitor(const agent_section *sections, void *context);
+void agent_each_file(const char *const *names, agent_file_visitor *visit, void *context);
 /* Changes whenever a library is loaded or unloaded. */
 uint64_t agent_library_epoch(void);

@@ -4,23 +4,12 @@
  */
 #include "plugin/agent/cuda.h"
 
+#include <dlfcn.h>
+
 drv_functions drv;
 
 static void *request_context;
-
-/* Adds to the number of captures known to be under way, and returns it. */
-static int count_captures(int change)
-{
-    static int count;
-    static uint32_t epoch;
-    agent_lock();
-    count = (epoch == memsnap_agent.settings.epoch ? count : 0) + change;
-    count = count < 0 ? 0 : count;
-    epoch = memsnap_agent.settings.epoch;
-    int result = count;
-    agent_unlock();
-    return result;
-}
+static _Thread_local bool is_tracing_here;
 
 static bool check(agent_job *job, int error, const char *what)
 {
@@ -40,23 +29,6 @@ static bool await(agent_job *job, const char *late, const char *faulty)
         if (!agent_deadline_wait(&deadline))
             return agent_fail_timeout(job, late);
     return check(job, error, faulty);
-}
-
-static bool is_capturing(void *stream)
-{
-    int status = 0;
-    int error = drv.is_capturing ? drv.is_capturing(stream, &status) : 0;
-    return error ? error == DRV_ERROR_STREAM_CAPTURE_IMPLICIT : status != 0;
-}
-
-/*
- * Swaps this thread's stream capture mode. In the default one, another thread's capture forbids
- * this one's queries, and is spoiled by them.
- */
-static void exchange_mode(int *mode)
-{
-    if (drv.exchange_capture_mode)
-        drv.exchange_capture_mode(mode);
 }
 
 /* Memory from a pool or from cuMemMap has no context of its own. */
@@ -90,9 +62,8 @@ static bool settle(agent_job *job, const agent_buffer *buffer)
     if (!buffer->handle && !drv.current_device(&device) && device != agent_device_of(buffer))
         agent_note(job, "kernels on %s were not waited for, as the selected thread uses device %d",
                    buffer->space, device);
-    int mode = DRV_STREAM_CAPTURE_MODE_RELAXED;
-    exchange_mode(&mode);
-    bool idle = count_captures(0) || is_capturing(NULL)
+    drv_relax();
+    bool idle = drv_is_any_capturing()
                     ? agent_fail(job, "a stream is being captured into a graph, which waiting for "
                                       "the device would spoil")
                     : check(job, drv.synchronize(), "the device is in error");
@@ -114,6 +85,8 @@ static bool copy(agent_job *job, const agent_buffer *buffer, void *bytes, bool t
             return false;
         error = to_device ? drv.write(buffer->address, bytes, buffer->size)
                           : drv.read(bytes, buffer->address, buffer->size);
+        if (to_device)
+            drv_note_write(buffer->address);
         /* A write from pageable memory may return before it has arrived. */
         error = !error && to_device ? drv.synchronize() : error;
         leave_context();
@@ -136,7 +109,9 @@ static bool resolve(agent_job *job, const agent_buffer *request, agent_buffer *o
 {
     if ((request->flags & MS_REQUEST_ON_HOST) || !drv_find_allocation(request->address, out))
         return false;
+    drv_note_missed_calls();
     agent_remember(out);
+    uint64_t whole_size = out->size;
     if (request->address != out->address)
         out->flags = 0;
     out->size -= request->address - out->address;
@@ -146,105 +121,159 @@ static bool resolve(agent_job *job, const agent_buffer *request, agent_buffer *o
         agent_limit(job, out);
     else if (request->size < out->size)
         out->size = request->size;
+    if (out->size != whole_size)
+        out->allocation = out->is_uninitialised = 0;
     return true;
 }
 
-static const char *describe_kernel(drv_launch *launch)
+static void add_buffers(agent_job *job, const drv_launch *launch)
 {
-    const char *name = NULL;
-    if (drv.function.name && drv.function.name(&name, launch->kernel) == 0)
-        launch->queries = &drv.function;
-    else if (drv.kernel.name && drv.kernel.name(&name, launch->kernel) == 0)
-        launch->queries = &drv.kernel;
-    return launch->queries && name ? name : "kernel";
+    drv_note_missed_calls();
+    if (launch->graph) {
+        drv_add_graph(job, launch->graph);
+    } else if (launch->is_opaque) {
+        agent_add_known(job, &agent_cuda);
+        agent_leave_out(job, "this launch's parameters cannot be seen, so it is compared over the "
+                             "buffers allocated or used since tracing began");
+    } else {
+        drv_add_buffers(job, launch);
+    }
+    for (size_t i = 0; launch->grid && i < 3; i++) {
+        job->wire.grid[i] = launch->grid[i];
+        job->wire.block[i] = launch->block[i];
+        if (!i || launch->grid[i] != 1 || launch->block[i] != 1)
+            job->wire.dimensions = (uint32_t)i + 1;
+    }
+}
+
+/*
+ * NCCL's kernels wait for their peers. Where one thread launches them all, none can finish before
+ * the last is launched, so after the first has run out of time no other is waited for.
+ */
+static void await_kernel(agent_job *job, const char *name)
+{
+    static uint32_t stuck_generation;
+    uint32_t generation = job->wire.generation + 1;
+    bool is_collective = strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel");
+    if (is_collective && __atomic_load_n(&stuck_generation, __ATOMIC_RELAXED) == generation) {
+        agent_fail(job,
+                   "NCCL's kernels wait for each other, and an earlier one did not finish alone");
+    } else if (!await(job, "the kernel did not finish", "the kernel faulted")) {
+        if (drv.query_stream(job->queue) != DRV_ERROR_NOT_READY)
+            job->wire.flags |= MS_JOB_FAULTED;
+        else if (is_collective)
+            __atomic_store_n(&stuck_generation, generation, __ATOMIC_RELAXED);
+    }
+}
+
+/* Whether the job holds all that the launch may have written. */
+static bool has_seen_everything(const agent_job *job)
+{
+    return !agent_has_failed(job) && !memsnap_agent.settings.asks_before &&
+           !memchr(job->wire.notes, MS_NOTE_LEFT_OUT, job->wire.notes_size);
 }
 
 static uint64_t run_traced(agent_job *job, agent_call *call, const drv_launch *launch)
 {
-    int mode = DRV_STREAM_CAPTURE_MODE_RELAXED;
-    exchange_mode(&mode);
+    int mode = drv_relax();
+    uint64_t copies = drv_count_copies();
     job->queue = launch->stream;
-    if (launch->kernel && !launch->is_opaque) {
-        drv_add_buffers(job, launch);
-    } else {
-        agent_add_known(job, &agent_cuda);
-        if (!job->wire.buffer_count)
-            agent_leave_out(
-                job, "this launch is compared over the buffers allocated or used since tracing "
-                     "began, and there are none; name them with --device");
-    }
-    await(job, "earlier work did not finish", "the device was already in error");
+    add_buffers(job, launch);
+    if (await(job, "earlier work did not finish", "the device was already in error"))
+        drv_await_other_streams(job);
     agent_launch_before(job);
-    exchange_mode(&mode);
+    drv_restore(mode);
 
+    is_tracing_here = true;
     uint64_t result = agent_proceed(call);
-    exchange_mode(&mode);
-    if (check(job, (int)result, "the launch was refused") && !agent_has_failed(job) &&
-        !await(job, "the kernel did not finish", "the kernel faulted") &&
-        drv.query_stream(job->queue) != DRV_ERROR_NOT_READY)
-        job->wire.flags |= MS_JOB_FAULTED;
+    is_tracing_here = false;
+    mode = drv_relax();
+    if (check(job, (int)result, "the launch was refused") && !agent_has_failed(job))
+        await_kernel(job, launch->kernel.name);
     agent_launch_after(job);
-    exchange_mode(&mode);
+    drv_restore(mode);
+    drv_note_copies_since(job, copies);
+    if (!has_seen_everything(job))
+        drv_note_unseen_writes();
     return result;
 }
 
-/* A launch without a kernel is a graph's. */
-static uint64_t trace_launch(agent_call *call, drv_launch launch)
+static uint64_t trace_launch(agent_call *call, void *kernel, drv_launch launch)
 {
-    if (!launch.stream && strstr(call->slot->hook, "_ptsz"))
-        launch.stream = agent_pointer(DRV_STREAM_PER_THREAD);
-    launch.name = launch.kernel ? describe_kernel(&launch) : "graph";
+    if (!kernel && !launch.graph)
+        return agent_proceed(call);
+    launch.stream = drv_stream_of(call, launch.stream);
+    launch.kernel = kernel ? drv_describe(kernel) : (drv_kernel){.name = "graph"};
     /* A captured launch does not run now, but its buffers are those of a graph to come. */
-    if (is_capturing(launch.stream)) {
-        int mode = DRV_STREAM_CAPTURE_MODE_RELAXED;
-        exchange_mode(&mode);
-        if (launch.kernel)
+    if (drv_is_capturing(launch.stream)) {
+        int mode = drv_relax();
+        if (kernel)
             drv_remember_buffers(&launch);
-        exchange_mode(&mode);
+        drv_restore(mode);
         return agent_proceed(call);
     }
-    agent_job *job = agent_launch_begin(call, launch.name);
-    if (!job)
-        return agent_proceed(call);
-    uint64_t result = run_traced(job, call, &launch);
-    agent_launch_end(job);
+    agent_job *job = agent_launch_begin(call, launch.kernel.name);
+    if (job) {
+        uint64_t result = run_traced(job, call, &launch);
+        agent_launch_end(job);
+        return result;
+    }
+    uint64_t result = agent_proceed(call);
+    /* The driver may serve one entry point through another, and the outer one decides. */
+    if ((int)result == 0 && !is_tracing_here) {
+        drv_note_unseen_writes();
+        drv_note_stream(launch.stream);
+    }
     return result;
 }
-
-#define ARGUMENT(index) agent_pointer(call->arguments[index])
 
 /* (kernel, grid x y z, block x y z, shared memory, stream, parameters, extra) */
+static uint64_t launch_with(agent_call *call, void **extra)
+{
+    unsigned sizes[6];
+    for (size_t i = 0; i < AGENT_COUNT(sizes); i++)
+        sizes[i] = (unsigned)call->arguments[1 + i];
+    return trace_launch(
+        call, DRV_ARGUMENT(0),
+        (drv_launch){.stream = DRV_ARGUMENT(8), DRV_ARGUMENT(9), extra, sizes, sizes + 3});
+}
+
 static uint64_t on_launch(agent_call *call)
 {
-    bool has_extra = !strstr(call->slot->hook, "Cooperative");
-    if (!ARGUMENT(0))
-        return agent_proceed(call);
-    return trace_launch(
-        call, (drv_launch){ARGUMENT(0), ARGUMENT(8), ARGUMENT(9), has_extra ? ARGUMENT(10) : NULL});
+    return launch_with(call, DRV_ARGUMENT(10));
+}
+
+static uint64_t on_cooperative_launch(agent_call *call)
+{
+    return launch_with(call, NULL);
 }
 
 /* (configuration, kernel, parameters, extra) */
 static uint64_t on_configured_launch(agent_call *call)
 {
-    void *stream;
-    if (!ARGUMENT(1) ||
-        !agent_peek(call->arguments[0] + DRV_LAUNCH_CONFIG_STREAM_OFFSET, &stream, sizeof stream))
+    const drv_launch_config *config = DRV_ARGUMENT(0);
+    if (!config)
         return agent_proceed(call);
-    return trace_launch(call, (drv_launch){ARGUMENT(1), stream, ARGUMENT(2), ARGUMENT(3)});
+    return trace_launch(call, DRV_ARGUMENT(1),
+                        (drv_launch){.stream = config->stream,
+                                     DRV_ARGUMENT(2),
+                                     DRV_ARGUMENT(3),
+                                     config->grid,
+                                     config->block});
 }
 
 /* (kernel, width, height, stream), or less: the parameters were set by earlier calls. */
 static uint64_t on_old_launch(agent_call *call)
 {
-    void *stream = strstr(call->slot->hook, "Async") ? ARGUMENT(3) : NULL;
-    return ARGUMENT(0) ? trace_launch(call, (drv_launch){ARGUMENT(0), stream, .is_opaque = true})
-                       : agent_proceed(call);
+    void *stream = strstr(call->slot->hook, "Async") ? DRV_ARGUMENT(3) : NULL;
+    return trace_launch(call, DRV_ARGUMENT(0), (drv_launch){.stream = stream, .is_opaque = true});
 }
 
 static uint64_t on_multiple_devices(agent_call *call)
 {
     agent_job *job = agent_launch_begin(call, "multi-device launch");
     uint64_t result = agent_proceed(call);
+    drv_note_unseen_writes();
     if (job) {
         agent_fail(job, "it runs on several devices at once");
         agent_launch_end(job);
@@ -255,94 +284,117 @@ static uint64_t on_multiple_devices(agent_call *call)
 /* (graph, stream) */
 static uint64_t on_graph_launch(agent_call *call)
 {
-    return trace_launch(call, (drv_launch){.stream = ARGUMENT(1)});
+    return trace_launch(call, NULL,
+                        (drv_launch){.stream = DRV_ARGUMENT(1), .graph = DRV_ARGUMENT(0)});
 }
 
-/* (&pointer, ...) */
-static uint64_t on_allocate(agent_call *call)
-{
-    uint64_t result = agent_proceed(call);
-    agent_buffer buffer;
-    if ((int)result == 0 && drv_find_allocation(*(const uint64_t *)ARGUMENT(0), &buffer))
-        agent_remember(&buffer);
-    return result;
-}
-
-/* (&pointer, &size, module, name). Either result may be unwanted. */
-static uint64_t on_global(agent_call *call)
-{
-    uint64_t address = 0, size = 0;
-    if (!call->arguments[0] != !call->arguments[1]) {
-        call->arguments[0] = call->arguments[0] ? call->arguments[0] : agent_address(&address);
-        call->arguments[1] = call->arguments[1] ? call->arguments[1] : agent_address(&size);
-    }
-    uint64_t result = agent_proceed(call);
-    if ((int)result == 0 && call->arguments[0])
-        drv_remember_global(ARGUMENT(3), *(const uint64_t *)ARGUMENT(0),
-                            *(const size_t *)ARGUMENT(1));
-    return result;
-}
-
-/* cudart's __cudaRegisterVar(module, shadow, address, name, ...), before libcuda is even loaded. */
-static uint64_t on_register_variable(agent_call *call)
-{
-    if (ARGUMENT(3))
-        drv_expect_global(ARGUMENT(3));
-    return agent_proceed(call);
-}
-
-static uint64_t on_begin_capture(agent_call *call)
-{
-    uint64_t result = agent_proceed(call);
-    if ((int)result == 0)
-        count_captures(1);
-    return result;
-}
-
-/* Even an end that fails may end the capture, so the stream is asked. */
-static uint64_t on_end_capture(agent_call *call)
-{
-    void *stream = !ARGUMENT(0) && strstr(call->slot->hook, "_ptsz")
-                       ? agent_pointer(DRV_STREAM_PER_THREAD)
-                       : ARGUMENT(0);
-    bool was_capturing = is_capturing(stream);
-    uint64_t result = agent_proceed(call);
-    if (was_capturing && !is_capturing(stream))
-        count_captures(-1);
-    return result;
-}
-
-/* Functions that take a stream come in two forms, for the two meanings of stream 0. */
+/* Functions that use a stream come in two forms, for the two meanings of stream 0. */
 // clang-format off
-#define BOTH(name, launches, run) {{name, launches}, run}, {{name "_ptsz", launches}, run}
+#define LAUNCH(name, run) {{name, true}, run}, {{name "_ptsz", true}, run}
+#define ON_STREAM(name, run) {{name}, run}, {{name "_ptsz"}, run}
+#define BLOCKING(name, run) {{name}, run}, {{name "_ptds"}, run}
+#define COPY(name, version, run) BLOCKING(name version, run), ON_STREAM(name "Async" version, run)
+#define FILL(name, run) BLOCKING(name "_v2", run), ON_STREAM(name "Async", run)
 // clang-format on
 
 static const agent_hook hooks[] = {
-    BOTH("cuLaunchKernel", true, on_launch),
-    BOTH("cuLaunchCooperativeKernel", true, on_launch),
-    BOTH("cuLaunchKernelEx", true, on_configured_launch),
-    BOTH("cuGraphLaunch", true, on_graph_launch),
-    BOTH("cuStreamBeginCapture_v2", false, on_begin_capture),
-    BOTH("cuStreamBeginCaptureToGraph", false, on_begin_capture),
-    BOTH("cuStreamEndCapture", false, on_end_capture),
-    BOTH("cuMemAllocAsync", false, on_allocate),
-    BOTH("cuMemAllocFromPoolAsync", false, on_allocate),
+    LAUNCH("cuLaunchKernel", on_launch),
+    LAUNCH("cuLaunchCooperativeKernel", on_cooperative_launch),
+    LAUNCH("cuLaunchKernelEx", on_configured_launch),
+    LAUNCH("cuGraphLaunch", on_graph_launch),
     {{"cuLaunch", .launches = true}, on_old_launch},
     {{"cuLaunchGrid", .launches = true}, on_old_launch},
     {{"cuLaunchGridAsync", .launches = true}, on_old_launch},
     {{"cuLaunchCooperativeKernelMultiDevice", .launches = true}, on_multiple_devices},
-    {{"cuMemAlloc_v2"}, on_allocate},
-    {{"cuMemAllocPitch_v2"}, on_allocate},
-    {{"cuMemAllocManaged"}, on_allocate},
-    {{"cuModuleGetGlobal_v2"}, on_global},
-    {{"cuLibraryGetGlobal"}, on_global},
-    {{"__cudaRegisterVar"}, on_register_variable, .needs_no_runtime = true},
     {{"cuGetProcAddress", .only_discovers = true}},
     {{"cuGetProcAddress_v2", .only_discovers = true}},
+
+    {{"cuMemAlloc_v2"}, drv_on_allocate},
+    {{"cuMemAllocPitch_v2"}, drv_on_allocate},
+    {{"cuMemAllocManaged"}, drv_on_allocate},
+    ON_STREAM("cuMemAllocAsync", drv_on_allocate),
+    ON_STREAM("cuMemAllocFromPoolAsync", drv_on_allocate),
+
+    {{"cuModuleLoadData"}, drv_on_load_image},
+    {{"cuModuleLoadDataEx"}, drv_on_load_image},
+    {{"cuModuleLoadFatBinary"}, drv_on_load_image},
+    {{"cuLibraryLoadData"}, drv_on_load_image},
+    {{"cuModuleLoad"}, drv_on_load_file},
+    {{"cuLibraryLoadFromFile"}, drv_on_load_file},
+    {{"cuModuleGetGlobal_v2"}, drv_on_variable},
+    {{"cuLibraryGetGlobal"}, drv_on_variable},
+    {{"cuLibraryGetManaged"}, drv_on_variable},
+    {{"cuModuleUnload"}, drv_on_unload},
+    {{"cuLibraryUnload"}, drv_on_unload},
+    {{"cuCtxDestroy_v2"}, drv_on_destroy_context},
+    {{"cuGreenCtxDestroy"}, drv_on_destroy_context},
+    {{"cuDevicePrimaryCtxReset_v2"}, drv_on_destroy_context},
+    {{"cuDevicePrimaryCtxRelease_v2"}, drv_on_destroy_context},
+    /* cudart asks for the first versions of these. */
+    {{"cuDevicePrimaryCtxReset"}, drv_on_destroy_context},
+    {{"cuDevicePrimaryCtxRelease"}, drv_on_destroy_context},
+    {{"cuStreamDestroy"}, drv_on_destroy_stream},
+    {{"cuStreamDestroy_v2"}, drv_on_destroy_stream},
+
+    ON_STREAM("cuStreamBeginCapture_v2", drv_on_begin_capture),
+    ON_STREAM("cuStreamBeginCaptureToGraph", drv_on_begin_capture),
+    ON_STREAM("cuStreamEndCapture", drv_on_end_capture),
+    {{"cuGraphInstantiate"}, drv_on_instantiate},
+    {{"cuGraphInstantiate_v2"}, drv_on_instantiate},
+    {{"cuGraphInstantiateWithFlags"}, drv_on_instantiate},
+    ON_STREAM("cuGraphInstantiateWithParams", drv_on_instantiate),
+    {{"cuGraphExecUpdate"}, drv_on_update_graph},
+    {{"cuGraphExecUpdate_v2"}, drv_on_update_graph},
+    {{"cuGraphExecNodeSetParams"}, drv_on_update_node},
+    {{"cuGraphExecKernelNodeSetParams"}, drv_on_update_node},
+    {{"cuGraphExecKernelNodeSetParams_v2"}, drv_on_update_node},
+    {{"cuGraphExecMemcpyNodeSetParams"}, drv_on_update_node},
+    {{"cuGraphExecMemsetNodeSetParams"}, drv_on_update_node},
+    {{"cuGraphExecChildGraphNodeSetParams"}, drv_on_update_node},
+
+    COPY("cuMemcpy", "", drv_on_copy),
+    COPY("cuMemcpyHtoD", "_v2", drv_on_copy),
+    COPY("cuMemcpyDtoD", "_v2", drv_on_copy),
+    BLOCKING("cuMemcpyAtoD_v2", drv_on_copy),
+    COPY("cuMemcpyPeer", "", drv_on_wide_copy),
+    COPY("cuMemcpy2D", "_v2", drv_on_copy_2d),
+    BLOCKING("cuMemcpy2DUnaligned_v2", drv_on_copy_2d),
+    COPY("cuMemcpy3D", "_v2", drv_on_copy_3d),
+    COPY("cuMemcpy3DPeer", "", drv_on_copy_3d),
+    FILL("cuMemsetD8", drv_on_copy),
+    FILL("cuMemsetD16", drv_on_copy),
+    FILL("cuMemsetD32", drv_on_copy),
+    FILL("cuMemsetD2D8", drv_on_wide_copy),
+    FILL("cuMemsetD2D16", drv_on_wide_copy),
+    FILL("cuMemsetD2D32", drv_on_wide_copy),
+    ON_STREAM("cuStreamWriteValue32_v2", drv_on_write_value),
+    ON_STREAM("cuStreamWriteValue64_v2", drv_on_write_value),
+    ON_STREAM("cuStreamBatchMemOp_v2", drv_on_unseen_writes),
+    ON_STREAM("cuMemcpyBatchAsync", drv_on_unseen_writes),
+    ON_STREAM("cuMemcpyBatchAsync_v2", drv_on_unseen_writes),
+    ON_STREAM("cuMemcpy3DBatchAsync", drv_on_unseen_writes),
+    ON_STREAM("cuMemcpy3DBatchAsync_v2", drv_on_unseen_writes),
+    ON_STREAM("cuMemcpyWithAttributesAsync", drv_on_unseen_writes),
+    ON_STREAM("cuMemcpy3DWithAttributesAsync", drv_on_unseen_writes),
+    ON_STREAM("cuMemBatchDecompressAsync", drv_on_unseen_writes),
+    /* These come before another process, a network card or a disk writes to device memory. */
+    {{"cuIpcGetMemHandle"}, drv_on_unseen_writes},
+    {{"cuMemPoolExportPointer"}, drv_on_unseen_writes},
+    {{"cuMemGetHandleForAddressRange"}, drv_on_unseen_writes},
+    {{"cuPointerSetAttribute"}, drv_on_unseen_writes},
     {{NULL}},
 };
 
-/* Reports the entry points that the driver gives cudart, which need not be its exports. */
+static bool is_exported(void *function)
+{
+    Dl_info info;
+    return dladdr(function, &info) && info.dli_saddr == function;
+}
+
+/*
+ * Reports the entry points that the driver gives cudart, where they are not its exports. The first
+ * is reported in any case, which tells the debugger that this has been done.
+ */
 static void discover(void)
 {
     int version = 0;
@@ -354,10 +406,11 @@ static void discover(void)
         AGENT_SET(name, "%.*s", (int)strcspn(full, "_"), full);
         void *function = NULL;
         int status;
-        uint64_t flags = strstr(full, "_ptsz") ? DRV_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
-                                               : DRV_GET_PROC_ADDRESS_LEGACY_STREAM;
-        if (hook->run && name[0] &&
-            AGENT_DIRECT(drv.find_entry)(name, &function, version, flags, &status) == 0 && function)
+        uint64_t flags = strstr(full, "_pt") ? DRV_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                                             : DRV_GET_PROC_ADDRESS_LEGACY_STREAM;
+        if (hook->run &&
+            AGENT_DIRECT(drv.find_entry)(name, &function, version, flags, &status) == 0 &&
+            function && (hook == hooks || !is_exported(function)))
             agent_add_alias(full, function);
     }
 }
@@ -387,12 +440,22 @@ static const agent_import imports[] = {
     {"cuGetProcAddress_v2", &drv.find_entry, true},
     {"cuFuncGetName", &drv.function.name, true},
     {"cuFuncGetParamInfo", &drv.function.parameter, true},
+    {"cuFuncGetParamCount", &drv.function.count, true},
     {"cuFuncGetModule", &drv.function.module, true},
     {"cuModuleGetGlobal_v2", &drv.function.global, true},
+    {"cuModuleGetGlobal_v2", &drv.function.managed, true},
     {"cuKernelGetName", &drv.kernel.name, true},
     {"cuKernelGetParamInfo", &drv.kernel.parameter, true},
+    {"cuKernelGetParamCount", &drv.kernel.count, true},
     {"cuKernelGetLibrary", &drv.kernel.module, true},
     {"cuLibraryGetGlobal", &drv.kernel.global, true},
+    {"cuLibraryGetManaged", &drv.kernel.managed, true},
+    {"cuGraphGetNodes", &drv.graph.nodes, true},
+    {"cuGraphNodeGetType", &drv.graph.type, true},
+    {"cuGraphKernelNodeGetParams_v2", &drv.graph.kernel, true},
+    {"cuGraphMemcpyNodeGetParams", &drv.graph.copy, true},
+    {"cuGraphMemsetNodeGetParams", &drv.graph.fill, true},
+    {"cuGraphChildGraphNodeGetGraph", &drv.graph.child, true},
     {NULL},
 };
 

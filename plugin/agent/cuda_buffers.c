@@ -1,11 +1,9 @@
 /* Which memory a CUDA kernel can reach: the driver is asked about every word of its parameters. */
-#include <stdlib.h>
-
 #include "plugin/agent/cuda.h"
 
 enum {
     POINTER_LIMIT = 512,
-    PARAMETER_LIMIT = 32768,
+    LOWEST_POINTER = 1 << 16,
 };
 
 typedef struct found_pointer {
@@ -18,13 +16,27 @@ typedef struct found_pointers {
     found_pointer items[POINTER_LIMIT];
     size_t count;
     bool overflowed;
+    agent_job *job; /* gets the arguments that are no pointers; may be null */
 } found_pointers;
 
-/* Under agent_lock: the names that cudart has registered. */
-static struct {
-    char (*items)[sizeof(((agent_buffer *)0)->name)];
-    size_t count, size;
-} expected;
+/* Unlike most, this query succeeds for any word. */
+static unsigned attribute_of(uint64_t pointer, int attribute)
+{
+    unsigned value = 0;
+    return drv.pointer_attributes(1, &attribute, (void *[]){&value}, pointer) ? 0 : value;
+}
+
+static bool is_cuda_pointer(uint64_t word)
+{
+    return word >= LOWEST_POINTER && attribute_of(word, DRV_POINTER_ATTRIBUTE_MEMORY_TYPE);
+}
+
+/* The first query spares the second a failure at the end of each row of mappings. */
+static bool find_mapping(uint64_t pointer, uint64_t *start, size_t *size)
+{
+    return attribute_of(pointer, DRV_POINTER_ATTRIBUTE_MAPPED) &&
+           !drv.address_range(start, size, pointer);
+}
 
 /*
  * A range of virtual memory is only reserved. What can be read is the unbroken row of mappings
@@ -37,9 +49,9 @@ static void keep_mapped(uint64_t pointer, agent_buffer *range)
         return;
     uint64_t low = pointer + 1, high = pointer, limit = range->address + range->size, start;
     size_t size;
-    while (low > range->address && !drv.address_range(&start, &size, low - 1) && start < low)
+    while (low > range->address && find_mapping(low - 1, &start, &size) && start < low)
         low = start;
-    while (high < limit && !drv.address_range(&start, &size, high) && start + size > high)
+    while (high < limit && find_mapping(high, &start, &size) && start + size > high)
         high = start + size;
     drv.pop_context(&context);
     if (low >= high || low < range->address || high > limit)
@@ -68,89 +80,72 @@ bool drv_find_allocation(uint64_t pointer, agent_buffer *out)
     return true;
 }
 
-static bool describe_global(const char *name, uint64_t address, uint64_t size, agent_buffer *out)
+static void number(agent_buffer *buffer)
 {
-    if (!size || !drv_find_allocation(address, out))
+    buffer->allocation = agent_count_allocation(buffer->size);
+    AGENT_SET(buffer->name, "buffer%u", buffer->allocation);
+    agent_remember(buffer);
+}
+
+bool drv_know_allocation(uint64_t pointer, agent_buffer *out)
+{
+    if (!drv_find_allocation(pointer, out))
         return false;
-    out->address = address;
-    out->size = size;
-    out->flags = MS_BUFFER_GLOBAL;
-    AGENT_SET(out->name, "%s", name);
+    agent_remember(out);
+    if (!out->allocation && !(out->flags & MS_BUFFER_GLOBAL))
+        number(out);
     return true;
 }
 
-void drv_remember_global(const char *name, uint64_t address, uint64_t size)
+/* (&pointer, ...) */
+uint64_t drv_on_allocate(agent_call *call)
 {
+    uint64_t result = agent_proceed(call);
+    uint64_t pointer = (int)result == 0 ? *(const uint64_t *)DRV_ARGUMENT(0) : 0;
     agent_buffer buffer;
-    if (describe_global(name, address, size, &buffer))
-        agent_remember(&buffer);
-}
-
-void drv_expect_global(const char *name)
-{
-    agent_lock();
-    if (agent_reserve(&expected.items, &expected.size, expected.count + 1, sizeof *expected.items))
-        agent_set_text(expected.items[expected.count++], sizeof *expected.items, "%s", name);
-    agent_unlock();
-}
-
-static bool match_global(const agent_buffer *known, const void *key)
-{
-    (void)key;
-    return known->flags & MS_BUFFER_GLOBAL;
-}
-
-static bool expected_name(size_t index, char *out)
-{
-    agent_lock();
-    bool exists = index < expected.count;
-    if (exists)
-        memcpy(out, expected.items[index], sizeof *expected.items);
-    agent_unlock();
-    return exists;
-}
-
-static void find_globals(const drv_launch *launch)
-{
-    const drv_kernel_queries *queries = launch->queries;
-    void *module = NULL;
-    if (queries && queries->module && queries->global && queries->module(&module, launch->kernel))
-        module = NULL;
-    char name[sizeof *expected.items];
-    for (size_t i = 0; module && expected_name(i, name); i++) {
-        uint64_t address;
-        size_t size;
-        if (AGENT_DIRECT(queries->global)(&address, &size, module, name) == 0)
-            drv_remember_global(name, address, size);
+    if (!drv_find_allocation(pointer, &buffer))
+        return result;
+    if (buffer.address != pointer) {
+        drv_know_allocation(pointer, &buffer);
+        return result;
     }
+    drv_note_missed_calls();
+    /* The host writes to managed and pinned memory with no call that could be seen. */
+    buffer.is_uninitialised =
+        attribute_of(pointer, DRV_POINTER_ATTRIBUTE_MEMORY_TYPE) == DRV_MEMORYTYPE_DEVICE &&
+        !attribute_of(pointer, DRV_POINTER_ATTRIBUTE_IS_MANAGED);
+    number(&buffer);
+    return result;
 }
 
-static void add_globals(agent_job *job)
-{
-    agent_buffer buffer;
-    for (size_t cursor = 0; agent_recall(&agent_cuda, match_global, NULL, &cursor, &buffer);)
-        if (agent_cuda.locate(&buffer))
-            agent_add(job, &buffer);
-}
-
+/* Pointers differ from run to run, so they are blanked in what is kept as an argument. */
 static void scan(found_pointers *found, const uint8_t *bytes, size_t size, uint32_t argument)
 {
+    uint8_t kept[MS_SCALAR_SIZE];
+    memcpy(kept, bytes, size < sizeof kept ? size : sizeof kept);
+    bool has_pointer = false;
     for (size_t at = 0; at + 8 <= size; at += 8) {
         found_pointer pointer = {
             .argument = argument, .offset = (uint32_t)at, .is_whole = size == 8};
-        agent_buffer allocation;
         memcpy(&pointer.value, bytes + at, 8);
-        if (!drv_find_allocation(pointer.value, &allocation))
+        bool is_inside = is_cuda_pointer(pointer.value);
+        /* The end of a range may lie just past its allocation. */
+        if (!is_inside && !(found->count && is_cuda_pointer(pointer.value - 1)))
             continue;
-        if (found->count < POINTER_LIMIT)
+        has_pointer = true;
+        if (at < sizeof kept)
+            memset(kept + at, 0, 8);
+        if (is_inside && found->count < POINTER_LIMIT)
             found->items[found->count++] = pointer;
         else
-            found->overflowed = true;
+            found->overflowed |= is_inside;
     }
+    if (found->job && !(has_pointer && size == 8))
+        agent_add_scalar(found->job, argument, "", "", kept, size);
 }
 
-/* False if the parameters cannot be told apart, or even counted. */
-static bool scan_parameters(found_pointers *found, const drv_launch *launch)
+/* Returns the driver's error if the parameters cannot be told apart, or even counted. */
+static int scan_parameters(found_pointers *found, const drv_launch *launch)
 {
     const uint8_t *packed = NULL;
     size_t packed_size = 0;
@@ -160,43 +155,38 @@ static bool scan_parameters(found_pointers *found, const drv_launch *launch)
         else if (agent_address(item[0]) == DRV_LAUNCH_PARAM_BUFFER_SIZE && item[1])
             packed_size = *(const size_t *)item[1];
     }
-    if (!launch->queries || !launch->queries->parameter) {
+    drv_layout layout;
+    int error = drv_layout_of(&launch->kernel, &layout);
+    if (!launch->parameters && (error || !layout.count)) {
+        found->job = NULL;
         if (packed)
             scan(found, packed, packed_size, 0);
-        return !launch->parameters;
+        return 0;
     }
-    size_t offset, size;
-    for (uint32_t i = 0; i < PARAMETER_LIMIT; i++) {
-        int error = launch->queries->parameter(launch->kernel, i, &offset, &size);
-        /*
-         * That error marks the end of the parameters, but a kernel that is given any must have a
-         * first.
-         */
-        if (error)
-            return error == DRV_ERROR_INVALID_VALUE && (i || !packed_size);
+    for (uint32_t i = 0; !error && i < layout.count; i++) {
+        drv_parameter each = layout.items[i];
         if (launch->parameters && launch->parameters[i])
-            scan(found, launch->parameters[i], size, i);
-        else if (packed && offset + size <= packed_size)
-            scan(found, packed + offset, size, i);
+            scan(found, launch->parameters[i], each.size, i);
+        else if (packed && (size_t)each.offset + each.size <= packed_size)
+            scan(found, packed + each.offset, each.size, i);
     }
-    return true;
+    return error;
 }
 
 /* Records which kernel's parameter the buffer was. That gives its type when a graph changes it. */
 static bool remember_use(const drv_launch *launch, const found_pointer *pointer,
                          agent_buffer *whole)
 {
-    if (!drv_find_allocation(pointer->value, whole))
+    if (!drv_know_allocation(pointer->value, whole))
         return false;
-    agent_remember(whole);
     if (whole->flags & (MS_BUFFER_POOL | MS_BUFFER_GLOBAL))
         return true;
     if (pointer->value != whole->address) {
         whole->flags = MS_BUFFER_POOL;
-    } else if (pointer->is_whole && strncmp(launch->name, "_Z", 2) == 0) {
+    } else if (pointer->is_whole && strncmp(launch->kernel.name, "_Z", 2) == 0) {
         whole->flags = MS_BUFFER_ARGUMENT;
         whole->argument = pointer->argument;
-        whole->base = agent_address(launch->name);
+        whole->base = agent_address(launch->kernel.name);
     }
     agent_remember(whole);
     return true;
@@ -216,10 +206,15 @@ static void add_pointer(agent_job *job, const drv_launch *launch, const found_po
             end = other->value;
         is_first &= other->value < whole.address || other->value >= pointer->value;
     }
+    /* A piece is not the allocation, and what is written through it is not traced to that. */
+    if (end - pointer->value != whole.size) {
+        drv_note_write(whole.address);
+        whole.allocation = whole.is_uninitialised = 0;
+    }
     agent_buffer buffer = whole;
     buffer.address = pointer->value;
     buffer.size = end - pointer->value;
-    if (pointer->is_whole && strncmp(launch->name, "_Z", 2) == 0) {
+    if (pointer->is_whole && strncmp(launch->kernel.name, "_Z", 2) == 0) {
         buffer.flags = MS_BUFFER_ARGUMENT;
         buffer.argument = pointer->argument;
         buffer.base = 0;
@@ -242,31 +237,42 @@ static void add_pointer(agent_job *job, const drv_launch *launch, const found_po
     }
 }
 
-void drv_remember_buffers(const drv_launch *launch)
+bool drv_remember_buffers(const drv_launch *launch)
 {
     found_pointers found = {0};
-    scan_parameters(&found, launch);
-    find_globals(launch);
+    bool is_complete = !scan_parameters(&found, launch) && !found.overflowed;
     agent_buffer whole;
     for (size_t i = 0; i < found.count; i++)
         remember_use(launch, &found.items[i], &whole);
+    return drv_remember_variables(&launch->kernel) && is_complete;
+}
+
+static void explain_missing_layout(agent_job *job, int error)
+{
+    static const char instead[] = "this covers the buffers allocated or used since tracing began";
+    if (drv.function.parameter)
+        agent_leave_out(
+            job, "the driver does not describe this kernel's parameters (CUDA error %d), so %s",
+            error, instead);
+    else
+        agent_leave_out(job, "a driver before 12.4 does not describe a kernel's parameters, so %s",
+                        instead);
 }
 
 void drv_add_buffers(agent_job *job, const drv_launch *launch)
 {
-    found_pointers found = {0};
-    find_globals(launch);
-    if (!scan_parameters(&found, launch)) {
-        agent_leave_out(job,
-                        "the driver does not describe this kernel's parameters (none before 12.4 "
-                        "does), so this covers the buffers allocated or used since tracing began");
+    found_pointers found = {.job = job};
+    int error = scan_parameters(&found, launch);
+    if (error) {
+        explain_missing_layout(job, error);
+        drv_remember_variables(&launch->kernel);
         agent_add_known(job, &agent_cuda);
         return;
     }
     if (found.overflowed)
         agent_leave_out(job, "only the first %d pointers among its parameters are covered",
                         POINTER_LIMIT);
-    add_globals(job);
+    drv_add_variables(job, &launch->kernel);
     for (size_t i = 0; i < found.count; i++)
         add_pointer(job, launch, &found, &found.items[i]);
 }

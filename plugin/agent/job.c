@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "plugin/agent/free_memory.h"
 #include "plugin/agent/internal.h"
 
 enum {
     PAGE = 4096,
+    ALWAYS_ROOM = 64 << 20, /* staging memory that is taken without asking how much is free */
 };
 
 void agent_set_text(char *field, size_t size, const char *format, ...)
@@ -175,11 +177,27 @@ static uint64_t room_for(const agent_buffer *buffer)
     return (buffer->size + PAGE - 1) / PAGE * PAGE;
 }
 
-bool agent_job_reserve(agent_job *job, unsigned copies)
+/* The room for one copy of the buffers that fit, taken in order. */
+static uint64_t fit_buffers(const agent_job *job, uint64_t limit)
 {
     uint64_t size = 0;
     for (uint32_t i = 0; i < job->wire.buffer_count; i++)
-        size += copies * room_for(&job->buffers[i]);
+        if (room_for(&job->buffers[i]) <= limit - size)
+            size += room_for(&job->buffers[i]);
+    return size;
+}
+
+bool agent_job_reserve(agent_job *job, unsigned copies)
+{
+    uint64_t wanted = job->copy_size = fit_buffers(job, UINT64_MAX);
+    /* The kernel would grant any amount, and end the program once it was filled. */
+    if (wanted * copies > job->staging_size && wanted * copies > ALWAYS_ROOM)
+        job->copy_size = fit_buffers(job, (agent_free_memory() + job->staging_size) / 2 / copies);
+    if (job->copy_size < wanted)
+        agent_leave_out(job, "some buffers were not copied, since copies may take only half of the "
+                             "host's free memory; name fewer with --device, or lower 'memsnap set "
+                             "device-limit'");
+    uint64_t size = job->copy_size * copies;
     if (size <= job->staging_size && !job->is_abandoned)
         return true;
     agent_job_drop_staging(job);
@@ -197,14 +215,15 @@ bool agent_job_reserve(agent_job *job, unsigned copies)
 /* The second copies lie after all the first ones. */
 void agent_job_stage(agent_job *job, bool after)
 {
-    uint8_t *place = job->staging;
-    for (uint32_t i = 0; after && i < job->wire.buffer_count; i++)
-        place += room_for(&job->buffers[i]);
+    uint64_t used = 0;
     for (uint32_t i = 0; i < job->wire.buffer_count && !agent_has_failed(job); i++) {
         agent_buffer *buffer = &job->buffers[i];
+        if (room_for(buffer) > job->copy_size - used)
+            continue;
+        uint8_t *place = job->staging + (after ? job->copy_size : 0) + used;
         const agent_runtime *runtime = agent_runtime_of(buffer);
         if (runtime && buffer->size && runtime->copy(job, buffer, place, false))
             *(after ? &buffer->after : &buffer->before) = agent_address(place);
-        place += room_for(buffer);
+        used += room_for(buffer);
     }
 }

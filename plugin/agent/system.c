@@ -1,5 +1,6 @@
 /* Memory, time and libraries. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -16,6 +17,7 @@ enum {
     MILLISECOND = 1000000,
     SPIN_NS = 200000,
     HIGH_DESCRIPTOR = 900,
+    SECTION_LIMIT = 4,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -95,11 +97,25 @@ bool agent_reserve(void *address_of_items, size_t *size, size_t count, size_t it
     return true;
 }
 
+static bool read_at(int file, void *bytes, size_t size, uint64_t offset)
+{
+    return pread(file, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
 bool agent_peek(uint64_t address, void *bytes, size_t size)
 {
     struct iovec to = {bytes, size};
     struct iovec from = {agent_pointer(address), size};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size;
+    ssize_t got = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+    if (got >= 0 || errno == EFAULT)
+        return got == (ssize_t)size;
+    /* Sandboxes and emulators refuse that call. */
+    int file = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool is_read = read_at(file, bytes, size, address);
+    close(file);
+    return is_read;
 }
 
 uint64_t agent_clock_ns(void)
@@ -185,8 +201,8 @@ bool agent_bind(const agent_runtime *runtime)
 }
 
 typedef struct section_search {
-    const char *name;
-    agent_section_visitor *visit;
+    const char *const *names;
+    agent_file_visitor *visit;
     void *context;
 } section_search;
 
@@ -199,11 +215,6 @@ static bool is_loaded(const struct dl_phdr_info *info, const ElfW(Shdr) * sectio
     return false;
 }
 
-static bool read_at(int file, void *bytes, size_t size, uint64_t offset)
-{
-    return pread(file, bytes, size, (off_t)offset) == (ssize_t)size;
-}
-
 /* Section headers are not loaded, so they come from the file. */
 static int search_file(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -214,25 +225,46 @@ static int search_file(struct dl_phdr_info *info, size_t size, void *context)
         return 0;
     ElfW(Ehdr) header;
     ElfW(Shdr) names, section;
-    char name[64];
-    size_t length = strlen(search->name) + 1;
+    agent_section found[SECTION_LIMIT] = {0};
     bool valid =
-        length <= sizeof name && read_at(file, &header, sizeof header, 0) &&
+        read_at(file, &header, sizeof header, 0) &&
         read_at(file, &names, sizeof names, header.e_shoff + header.e_shstrndx * sizeof names);
-    for (size_t i = 0; valid && i < header.e_shnum; i++)
-        if (read_at(file, &section, sizeof section, header.e_shoff + i * sizeof section) &&
-            is_loaded(info, &section) &&
-            read_at(file, name, length, names.sh_offset + section.sh_name) &&
-            memcmp(name, search->name, length) == 0)
-            search->visit(agent_pointer(info->dlpi_addr + section.sh_addr), section.sh_size,
-                          search->context);
+    for (size_t i = 0; valid && i < header.e_shnum; i++) {
+        char name[64] = {0};
+        if (!read_at(file, &section, sizeof section, header.e_shoff + i * sizeof section) ||
+            !is_loaded(info, &section) ||
+            pread(file, name, sizeof name - 1, (off_t)(names.sh_offset + section.sh_name)) <= 0)
+            continue;
+        for (size_t j = 0; j < SECTION_LIMIT && search->names[j]; j++)
+            if (strcmp(name, search->names[j]) == 0)
+                found[j] = (agent_section){agent_pointer(info->dlpi_addr + section.sh_addr),
+                                           section.sh_size};
+    }
     close(file);
+    if (found->size)
+        search->visit(found, search->context);
     return 0;
+}
+
+void agent_each_file(const char *const *names, agent_file_visitor *visit, void *context)
+{
+    dl_iterate_phdr(search_file, &(section_search){names, visit, context});
+}
+
+typedef struct section_visit {
+    agent_section_visitor *visit;
+    void *context;
+} section_visit;
+
+static void visit_first(const agent_section *sections, void *context)
+{
+    const section_visit *to = context;
+    to->visit(sections->start, sections->size, to->context);
 }
 
 void agent_each_section(const char *name, agent_section_visitor *visit, void *context)
 {
-    dl_iterate_phdr(search_file, &(section_search){name, visit, context});
+    agent_each_file((const char *[]){name, NULL}, visit_first, &(section_visit){visit, context});
 }
 
 static int take_epoch(struct dl_phdr_info *info, size_t size, void *epoch)

@@ -13,7 +13,19 @@
 SAME(DRV_ERROR_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE);
 SAME(DRV_ERROR_NOT_READY, CUDA_ERROR_NOT_READY);
 SAME(DRV_ERROR_STREAM_CAPTURE_IMPLICIT, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
-SAME(DRV_LAUNCH_CONFIG_STREAM_OFFSET, offsetof(CUlaunchConfig, hStream));
+SAME(DRV_ERROR_NOT_SUPPORTED, CUDA_ERROR_NOT_SUPPORTED);
+SAME(offsetof(drv_launch_config, block), offsetof(CUlaunchConfig, blockDimX));
+SAME(offsetof(drv_launch_config, stream), offsetof(CUlaunchConfig, hStream));
+SAME(offsetof(drv_kernel_node, parameters), offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams));
+SAME(offsetof(drv_kernel_node, kernel), offsetof(CUDA_KERNEL_NODE_PARAMS, kern));
+SAME(sizeof(drv_kernel_node), sizeof(CUDA_KERNEL_NODE_PARAMS));
+SAME(DRV_MEMSET_NODE_WORDS * 8, sizeof(CUDA_MEMSET_NODE_PARAMS));
+CU(GRAPH_NODE_TYPE_KERNEL);
+CU(GRAPH_NODE_TYPE_MEMCPY);
+CU(GRAPH_NODE_TYPE_MEMSET);
+CU(MEMORYTYPE_DEVICE);
+CU(POINTER_ATTRIBUTE_IS_MANAGED);
+CU(POINTER_ATTRIBUTE_MAPPED);
 CU(POINTER_ATTRIBUTE_CONTEXT);
 CU(POINTER_ATTRIBUTE_MEMORY_TYPE);
 CU(POINTER_ATTRIBUTE_BUFFER_ID);
@@ -26,6 +38,15 @@ CU(GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
 CU(STREAM_PER_THREAD);
 CU(LAUNCH_PARAM_BUFFER_POINTER);
 CU(LAUNCH_PARAM_BUFFER_SIZE);
+#ifdef USE_TOOLKIT
+CU(GRAPH_NODE_TYPE_GRAPH);
+CU(GRAPH_NODE_TYPE_MEM_ALLOC);
+SAME(offsetof(drv_copy_2d, to_device), offsetof(CUDA_MEMCPY2D, dstDevice));
+SAME(offsetof(drv_copy_3d, to_host), offsetof(CUDA_MEMCPY3D, dstHost));
+SAME(offsetof(drv_copy_3d, to_device), offsetof(CUDA_MEMCPY3D, dstDevice));
+SAME(offsetof(drv_copy_3d, to_device), offsetof(CUDA_MEMCPY3D_PEER, dstDevice));
+SAME(sizeof(drv_copy_3d), sizeof(CUDA_MEMCPY3D));
+#endif
 
 CL(PLATFORM_NAME);
 CL(DEVICE_PLATFORM);
