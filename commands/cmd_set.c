@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "commands/command.h"
+#include "core/device/channel.h"
 #include "core/session/take.h"
 
 enum {
@@ -147,6 +148,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(ms_error_wrap(settings[chosen].set(op->session, args->words.items[1]), "cannot set %s",
                          keys[chosen]));
     /* A trace that is under way gets the new settings at its next launch. */
+    ms_channels_close_gates();
     ms_agent *agent;
     return ms_take_agent(op, &agent);
 }

@@ -7,7 +7,7 @@ const ms_option ms_trace_options[] = {
     {"match", 0, "REGEX", "only kernels or overloads whose name matches"},
     {"skip", 0, "N", "leave the first N matching calls alone"},
     {"limit", 0, "N", "end the trace after N calls"},
-    {"stop-on", 0, "EVENT", "stop after a call that made a change, or a new nan"},
+    {"stop-on", 0, "EVENT", "stop after a call that made a change, a new nan or a new inf"},
     {"quiet", 'q', NULL, "print only problems and stops; 'memsnap log' has the rest"},
     {"off", 0, NULL, "end this trace, or all"},
     {0},
@@ -24,16 +24,16 @@ static ms_error *read_traced_memory(const ms_args *args, ms_trace *trace)
 
 static ms_error *read_stop_events(const ms_args *args, ms_trace *trace)
 {
-    static const char *const events[] = {"change", "nan", NULL};
+    static const char *const events[] = {"change", "nan", "inf", NULL};
     MS_EACH (given, &args->options) {
         size_t event;
         if (!ms_option_is(given, "stop-on"))
             continue;
         MS_TRY(ms_option_choose("event", given->value, events, &event));
-        trace->stop_on |= event ? MS_STOP_ON_NAN : MS_STOP_ON_CHANGE;
+        trace->stop_on |= 1U << event;
     }
-    if (trace->stop_on & MS_STOP_ON_NAN && trace->series->view.diff.raw)
-        return ms_fail("--raw compares bytes and not floats, so it cannot stop on nan");
+    if (trace->stop_on & (MS_STOP_ON_NAN | MS_STOP_ON_INF) && trace->series->view.diff.raw)
+        return ms_fail("--raw compares bytes and not floats, so it cannot stop on nan or inf");
     return NULL;
 }
 

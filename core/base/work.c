@@ -1,6 +1,5 @@
 #include "core/base/work.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -99,16 +98,22 @@ static void *worker(void *q)
     return NULL;
 }
 
-/* Returns how many started. Signals stay with the debugger's own threads. */
-static size_t start_workers(queue *q, pthread_t *workers, size_t wanted)
+bool ms_thread_start(pthread_t *thread, void *(*run)(void *), void *context)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    size_t started = 0;
-    while (started < wanted && pthread_create(&workers[started], NULL, worker, q) == 0)
-        started++;
+    bool has_started = pthread_create(thread, NULL, run, context) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
+}
+
+/* Returns how many started. */
+static size_t start_workers(queue *q, pthread_t *workers, size_t wanted)
+{
+    size_t started = 0;
+    while (started < wanted && ms_thread_start(&workers[started], worker, q))
+        started++;
     return started;
 }
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "core/base/error.h"
 
 typedef struct ms_work {
@@ -40,6 +42,9 @@ typedef struct ms_tasks {
  * Starts the tasks in index order. After the first error it starts no more, and returns that error.
  */
 ms_error *ms_work_run(ms_work *work, const ms_tasks *tasks);
+
+/* Signals stay with the debugger's own threads. */
+bool ms_thread_start(pthread_t *thread, void *(*run)(void *), void *context);
 
 uint64_t ms_clock_ms(void);
 unsigned ms_default_threads(void);

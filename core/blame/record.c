@@ -1,13 +1,12 @@
 #include "core/base/file.h"
 #include "core/blame/internal.h"
+#include "core/target/callers.h"
 
 static size_t find_own_place(const ms_code_places *places)
 {
-    for (size_t i = 0; i < places->count; i++) {
-        const ms_code_place *place = &places->items[i];
-        if (place->line && !ms_is_system_path(place->file) && !ms_is_system_path(place->module))
+    for (size_t i = 0; i < places->count; i++)
+        if (ms_code_place_is_own(&places->items[i]))
             return i;
-    }
     for (size_t i = 0; i < places->count; i++)
         if (places->items[i].module && !ms_is_system_path(places->items[i].module))
             return i;

@@ -1,10 +1,14 @@
 #include "core/device/agent.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "core/linux/process.h"
 
@@ -175,6 +179,23 @@ ms_error *ms_agent_open_reader(const ms_agent *agent, ms_target *target, ms_spac
     return NULL;
 }
 
+void *ms_agent_map_file(const ms_agent *agent, uint64_t pid, int64_t descriptor, size_t *size)
+{
+    if (!agent->is_local || agent->debugger_reader || descriptor <= 0)
+        return NULL;
+    char path[64];
+    struct stat status;
+    (void)snprintf(path, sizeof path, "/proc/%" PRIu64 "/fd/%" PRId64, pid, descriptor);
+    MS_AUTO(ms_close_fd) int shared = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    /* If the file could shrink, a read of it could kill the debugger. */
+    int seals = shared < 0 ? -1 : fcntl(shared, F_GET_SEALS);
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(shared, &status) != 0)
+        return NULL;
+    *size = (size_t)status.st_size;
+    void *bytes = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
 void ms_job_free(ms_job *job)
 {
     ms_array_free(&job->buffers);
@@ -203,10 +224,10 @@ static ms_error *read_scalars(ms_job *job)
 }
 
 /* Validates every field, since the program may have overwritten the agent's memory. */
-ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uint64_t address)
+ms_error *ms_job_read_through(ms_job *job, ms_space *reader, uint64_t address)
 {
     ms_job_free(job);
-    MS_TRY(ms_agent_open_reader(agent, target, &job->reader));
+    job->reader = ms_space_retain(reader);
     job->address = address;
     ms_wire_job *wire = &job->wire;
     bool valid = ms_space_read(job->reader, address, wire, sizeof *wire) &&
@@ -228,6 +249,13 @@ ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uin
         buffer->size = ms_min(buffer->size, UINT64_MAX - buffer->address);
     }
     return read_scalars(job);
+}
+
+ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uint64_t address)
+{
+    MS_AUTO(ms_space_drop) ms_space *reader = NULL;
+    MS_TRY(ms_agent_open_reader(agent, target, &reader));
+    return ms_job_read_through(job, reader, address);
 }
 
 ms_error *ms_job_answer(ms_job *job, ms_target *target, const ms_wire_buffers *requests)

@@ -51,6 +51,8 @@ ms_error *ms_agent_write(const ms_agent *agent, ms_target *target, size_t offset
                          size_t size);
 /* The fastest way to read the agent's memory while the program stays stopped. */
 ms_error *ms_agent_open_reader(const ms_agent *agent, ms_target *target, ms_space **out);
+/* Maps memory that the agent shares through a descriptor of its own. Null if that cannot be. */
+void *ms_agent_map_file(const ms_agent *agent, uint64_t pid, int64_t descriptor, size_t *size);
 
 typedef MS_ARRAY(ms_wire_buffer) ms_wire_buffers;
 
@@ -67,6 +69,7 @@ typedef struct ms_job {
 } ms_job;
 
 ms_error *ms_job_read(ms_job *job, const ms_agent *agent, ms_target *target, uint64_t address);
+ms_error *ms_job_read_through(ms_job *job, ms_space *reader, uint64_t address);
 /* Sends back its kind and flags, with these requests, which may be null. */
 ms_error *ms_job_answer(ms_job *job, ms_target *target, const ms_wire_buffers *requests);
 void ms_job_free(ms_job *job);

@@ -15,12 +15,6 @@ typedef struct hook {
     ms_breakpoint breakpoint; /* an alias has one of its own */
 } hook;
 
-/* A hooked function in one library. Its place in the list is its slot in the agent. */
-typedef struct slot {
-    uint64_t function;
-    bool has_stub;
-} slot;
-
 /* What a thread is to do on reaching an address. */
 typedef enum {
     AT_SECOND_INSTRUCTION, /* the user's breakpoint at the first has been reported */
@@ -37,6 +31,8 @@ typedef struct waypoint {
     const hook *hook;
     uint64_t function;
     uint64_t arguments[MS_ARGUMENT_REGISTER_LIMIT], link;
+    bool is_shared; /* the function's first instruction, with a breakpoint of the user's */
+    ms_caller shown;
 } waypoint;
 
 struct ms_hooks {
@@ -51,8 +47,8 @@ struct ms_hooks {
     ms_sites sites;
     MS_ARRAY(waypoint) waypoints;
 
-    uint32_t loads; /* of the agent that the rest is about */
-    MS_ARRAY(slot) slots;
+    uint32_t loads;               /* of the agent that the rest is about */
+    MS_ARRAY(ms_hook_slot) slots; /* in the order of the agent's */
     ms_breakpoint event;
 };
 
@@ -81,13 +77,27 @@ static void follow_process(ms_hooks *hooks, ms_target *target)
     ms_sites_clear(&hooks->sites, target);
 }
 
+/* An agent that was inherited, or left by another debugger, has shortcuts to its slots. */
+static ms_error *adopt_slots(ms_hooks *hooks, ms_target *target)
+{
+    hooks->slots.count = 0;
+    ms_wire_slot wire;
+    for (uint64_t at = hooks->agent->address + offsetof(ms_wire_agent, slots);
+         hooks->slots.count < MS_AGENT_SLOTS &&
+         ms_space_read(target->memory, at, &wire, sizeof wire) && wire.function;
+         at += sizeof wire)
+        MS_TRY(
+            MS_APPEND(&hooks->slots, (ms_hook_slot){wire.function, wire.bypass != wire.function}));
+    return NULL;
+}
+
 /* Makes a loaded agent ready for launches. */
 static ms_error *arm(ms_hooks *hooks, ms_target *target)
 {
     if (hooks->loads != hooks->agent->loads) {
         hooks->loads = hooks->agent->loads;
-        hooks->slots.count = 0;
         remove_addresses(hooks, target);
+        MS_TRY(adopt_slots(hooks, target));
     }
     ms_breakpoint_request request = {
         .address = hooks->agent->fixed.event, .handler = on_event, .context = hooks};
@@ -123,7 +133,7 @@ static ms_error *find_slot(const hook *hooked, ms_target *target, uint64_t funct
     (void)snprintf(wire.hook, sizeof wire.hook, "%s", hooked->wire->name);
     MS_TRY(ms_agent_write(hooks->agent, target, offsetof(ms_wire_agent, slots) + *out * sizeof wire,
                           &wire, sizeof wire));
-    return MS_APPEND(&hooks->slots, (slot){function, first.length != 0});
+    return MS_APPEND(&hooks->slots, (ms_hook_slot){function, first.length != 0});
 }
 
 static ms_error *add_waypoint(ms_hooks *hooks, ms_target *target, const waypoint *point)
@@ -137,12 +147,14 @@ static ms_error *add_waypoint(ms_hooks *hooks, ms_target *target, const waypoint
  * Makes the thread call dlopen. It returns to dlerror, where a breakpoint decides whether to call
  * that.
  */
-static ms_error *divert_to_dlopen(const hook *hooked, ms_target *target, uint64_t function)
+static ms_error *divert_to_dlopen(const hook *hooked, const ms_hit *hit, uint64_t function)
 {
+    ms_target *target = hit->target;
     const ms_agent_file *file;
     const ms_abi *abi;
     uint64_t open;
-    waypoint point = {AFTER_DLOPEN, target->thread, .hook = hooked, .function = function};
+    waypoint point = {AFTER_DLOPEN, target->thread, .hook = hooked, .function = function,
+                      .is_shared = hit->is_shared};
     MS_TRY(ms_agent_check_target(target));
     MS_TRY(ms_agent_find_file(&file));
     MS_TRY(ms_agent_find_loader(target, &open, &point.address));
@@ -162,12 +174,13 @@ static ms_error *divert_to_dlopen(const hook *hooked, ms_target *target, uint64_
 }
 
 /* The thread is at the entry of a hooked function. */
-static ms_error *redirect(const hook *hooked, ms_target *target, uint64_t function)
+static ms_error *redirect(const hook *hooked, const ms_hit *hit, uint64_t function)
 {
+    ms_target *target = hit->target;
     ms_hooks *hooks = hooked->hooks;
     const ms_wire_agent *fixed = &hooks->agent->fixed;
     if (!ms_agent_is_loaded(hooks->agent, target))
-        return divert_to_dlopen(hooked, target, function);
+        return divert_to_dlopen(hooked, hit, function);
     size_t index;
     MS_TRY(arm(hooks, target));
     MS_TRY(find_slot(hooked, target, function, &index));
@@ -177,6 +190,7 @@ static ms_error *redirect(const hook *hooked, ms_target *target, uint64_t functi
         if (ms_range_has((ms_range){fixed->code_start, fixed->code_end}, entry.return_address))
             return NULL;
     }
+    MS_TRY(hooks->listener.call(hooks->listener.context, hit, index, &hooks->slots.items[index]));
     return target->control->write_register(target, "pc", fixed->entries[index]);
 }
 
@@ -200,9 +214,9 @@ static ms_error *enter(const hook *hooked, const ms_hit *hit)
         MS_TRY(ms_agent_load(hooked->hooks->agent, hit->target));
     ms_displaced first = hit->is_shared ? displace(hit->target, hit->pc) : (ms_displaced){0};
     if (!first.length || !first.is_undoable)
-        return redirect(hooked, hit->target, hit->pc);
+        return redirect(hooked, hit, hit->pc);
     waypoint point = {AT_SECOND_INSTRUCTION, hit->target->thread, hit->pc + first.length,
-                      .hook = hooked, .function = hit->pc};
+                      .hook = hooked,        .function = hit->pc, .is_shared = true};
     MS_TRY(ms_register_read(hit->target, "sp", &point.sp));
     return add_waypoint(hooked->hooks, hit->target, &point);
 }
@@ -249,8 +263,9 @@ static ms_error *restore_entry(ms_target *target, const waypoint *point)
     return control->write_register(target, "pc", point->function);
 }
 
-static ms_error *reach_waypoint(ms_hooks *hooks, ms_target *target, waypoint point)
+static ms_error *reach_waypoint(ms_hooks *hooks, const ms_hit *hit, waypoint point)
 {
+    ms_target *target = hit->target;
     const ms_abi *abi;
     uint64_t result;
     MS_TRY(ms_abi_of(target, &abi));
@@ -268,7 +283,9 @@ static ms_error *reach_waypoint(ms_hooks *hooks, ms_target *target, waypoint poi
         return ms_agent_load_error(target, result);
     if (point.kind == AFTER_DLOPEN && !ms_agent_is_loaded(hooks->agent, target))
         MS_TRY(ms_agent_adopt(hooks->agent, target, result));
-    return hooks->is_on ? redirect(point.hook, target, point.function) : NULL;
+    ms_hit at_entry = *hit;
+    at_entry.is_shared = point.is_shared;
+    return hooks->is_on ? redirect(point.hook, &at_entry, point.function) : NULL;
 }
 
 static bool on_waypoint(void *context, const ms_hit *hit)
@@ -284,7 +301,10 @@ static bool on_waypoint(void *context, const ms_hit *hit)
         waypoint point = *each;
         *each = hooks->waypoints.items[--hooks->waypoints.count];
         ms_sites_release(&hooks->sites, target, point.address);
-        return point.kind == AT_CALLER || give_up(hooks, hit, reach_waypoint(hooks, target, point));
+        if (point.kind != AT_CALLER)
+            return give_up(hooks, hit, reach_waypoint(hooks, hit, point));
+        ms_caller_show(target, point.shown);
+        return true;
     }
     return false;
 }
@@ -337,12 +357,13 @@ static bool on_event(void *context, const ms_hit *hit)
     return give_up(context, hit, handle_event(context, hit));
 }
 
-ms_error *ms_hooks_stop_after(ms_hooks *hooks, ms_target *target, const ms_job *job)
+ms_error *ms_hooks_stop_after(ms_hooks *hooks, ms_target *target, const ms_job *job,
+                              ms_caller shown)
 {
     follow_process(hooks, target);
-    return add_waypoint(
-        hooks, target,
-        &(waypoint){AT_CALLER, target->thread, job->wire.return_address, job->wire.return_sp});
+    return add_waypoint(hooks, target,
+                        &(waypoint){AT_CALLER, target->thread, job->wire.return_address,
+                                    job->wire.return_sp, .shown = shown});
 }
 
 /* Finds and hooks the aliases that a runtime has handed out before tracing began. */

@@ -39,7 +39,10 @@ static ms_error *fill_side(const ms_job *job, const char *space, ms_snapshot *sn
     MS_AUTO(ms_space_drop) ms_space *source = &staged->space;
     ms_memory *memory;
     MS_TRY(ms_snapshot_add_device(snapshot, space, source->platform, &memory));
-    if (ms_ranges_size(&ranges) >= DEFER_FROM && (source->concurrent || !staged->pieces.count))
+    /* A snapshot that has host memory too may be kept, as what the launch began with. */
+    bool may_be_kept = !earlier && snapshot->modules.count;
+    if (ms_ranges_size(&ranges) >= DEFER_FROM && !may_be_kept &&
+        (source->concurrent || !staged->pieces.count))
         return defer(memory, staged, &ranges);
     ms_fill fill = {.space = source,
                     .ranges = &ranges,

@@ -6,7 +6,7 @@
 
 /*
  * `objects` names the job's buffers. Large ones stay where they are, in the program, so both
- * snapshots are good only until it runs on.
+ * snapshots are good only until it runs on, unless `old` has host memory.
  */
 ms_error *ms_launch_fill(const ms_job *job, const ms_objects *objects, ms_snapshot *old,
                          ms_snapshot *new, ms_work *work);

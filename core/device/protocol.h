@@ -6,6 +6,9 @@
  * and copies the buffers before and after it. The agent then calls its empty `event` function with
  * a job, where a second breakpoint lets the debugger look. Outside a trace, the debugger fills in a
  * job and calls `serve`.
+ *
+ * Each breakpoint costs milliseconds, so a local program is spared both through a page that it
+ * shares with the debugger: see ms_wire_channel.
  */
 #pragma once
 
@@ -24,6 +27,7 @@ enum {
     MS_JOB_BUFFERS = 16384,
     MS_JOB_SCALARS = 64,
     MS_SCALAR_SIZE = 128,
+    MS_JOB_CALLERS = 32,
     MS_HOOK_NAME_SIZE = 48,
 };
 
@@ -101,7 +105,9 @@ typedef struct ms_wire_job {
     uint64_t index;             /* among the launches that match, from 1 */
     uint64_t name, name_size;
     uint64_t return_address, return_sp;
-    uint64_t scalars; /* MS_JOB_SCALARS long */
+    uint64_t callers[MS_JOB_CALLERS]; /* return addresses from that one outwards, up to a 0 */
+    uint64_t left_out;                /* how many earlier launches were not traced */
+    uint64_t scalars;                 /* MS_JOB_SCALARS long */
     uint32_t scalar_count;
     uint32_t dimensions;        /* of the grid; 0 if it is not known */
     uint64_t grid[3], block[3]; /* in the runtime's own terms; a block of 0 is its own choice */
@@ -138,6 +144,24 @@ typedef struct ms_wire_hook {
     uint32_t only_discovers; /* not needed once the aliases are known */
 } ms_wire_hook;
 
+typedef enum {
+    MS_CHANNEL_IDLE,
+    MS_CHANNEL_CLAIMED, /* by a thread of the program */
+    MS_CHANNEL_ASKED,   /* `job` has both its copies */
+    MS_CHANNEL_TAKEN,   /* by the debugger */
+    MS_CHANNEL_DONE,
+    MS_CHANNEL_NEEDS_STOP, /* the agent is to raise MS_JOB_AFTER all the same */
+} ms_channel_state;
+
+/* Both sides use atomic operations on it while the program runs. */
+typedef struct ms_wire_channel {
+    uint32_t state;     /* a futex */
+    uint32_t is_served; /* a thread of the debugger takes jobs */
+    uint64_t job;
+    /* While its gate is open, a slot's shortcut leads to its entry; otherwise to its function. */
+    uint8_t gates[MS_AGENT_SLOTS];
+} ms_wire_channel;
+
 typedef struct ms_wire_agent {
     uint64_t magic;
     uint64_t event, resume; /* the debugger turns a call of the first into one of the second */
@@ -145,8 +169,10 @@ typedef struct ms_wire_agent {
     uint64_t stubs;         /* room for code: MS_AGENT_STUB_SIZE bytes for each slot */
     uint64_t code_start, code_end, data_end;
     uint64_t entries[MS_AGENT_SLOTS];
+    uint64_t shortcuts[MS_AGENT_SLOTS]; /* may stand in for the program's pointers to a function */
 
     uint64_t request_job;
+    uint64_t channel_file; /* a descriptor for the channel; 0 while there is none */
     ms_wire_settings settings;
     uint64_t hints[MS_AGENT_HINTS]; /* values of the program's cl_command_queue variables */
     ms_wire_slot slots[MS_AGENT_SLOTS];

@@ -79,3 +79,5 @@ ms_error *ms_group_count_new_nans(ms_diff *diff, const ms_group *group, ms_nan_s
                                   ms_nan_count *count);
 /* Counts them anywhere in the groups whose class is listed by default. */
 ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities);
+/* Appends the first of those NaNs, or infinities, unescaped: "a[50].y  0 -> nan". */
+ms_error *ms_diff_format_first_nan(ms_diff *diff, bool wants_infinity, ms_text *out);

@@ -1,4 +1,5 @@
 /* Questions about a finished diff. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "core/diff/changes.h"
@@ -54,6 +55,56 @@ ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infini
     *nans = count.nans;
     *infinities = count.infinities;
     return NULL;
+}
+
+typedef struct {
+    tally tally;
+    bool wants_infinity;
+    ms_text *out;
+} first_search;
+
+static bool has_found(const first_search *search)
+{
+    ms_nan_count found = *search->tally.count;
+    *search->tally.count = (ms_nan_count){0};
+    return search->wants_infinity ? found.infinities : found.nans;
+}
+
+static ms_error *search_array(void *context, const ms_changed_array *array, bool *enter)
+{
+    first_search *search = context;
+    MS_TRY(count_array(&search->tally, array, enter));
+    *enter = has_found(search);
+    return NULL;
+}
+
+static ms_error *search_value(void *context, const ms_change *change)
+{
+    first_search *search = context;
+    ms_values values;
+    MS_TRY(count_value(&search->tally, change));
+    if (!has_found(search) || change->class >= MS_FIRST_HIDDEN_CLASS ||
+        !ms_change_values(change, &values))
+        return NULL;
+    if (ms_path_is_named(change->path))
+        ms_path_format(search->out, change->path);
+    else
+        ms_text_format(search->out, "0x%" PRIx64, change->range.start);
+    ms_text_add(search->out, "  ");
+    if (!change->is_fresh && !change->group->is_fresh) {
+        ms_format_scalar(search->out, &values.old);
+        ms_text_add(search->out, " -> ");
+    }
+    ms_format_scalar(search->out, &values.new);
+    if (change->group->place.object.is_type_guessed)
+        ms_text_format(search->out, ", if it is a %s: that type is a guess", change->type->name);
+    return &ms_stop;
+}
+
+ms_error *ms_diff_format_first_nan(ms_diff *diff, bool wants_infinity, ms_text *out)
+{
+    first_search search = {{diff, &(ms_nan_count){0}}, wants_infinity, out};
+    return ms_diff_walk(diff, &(ms_visitor){search_value, search_array, &search});
 }
 
 typedef struct {

@@ -16,3 +16,10 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace);
  */
 ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op);
 bool ms_trace_matches(const ms_trace *trace, const char *name);
+/* Passes on what was printed, if the trace has a console of its own. */
+void ms_trace_flush(ms_trace *trace);
+/* At a stop: keeps what the call or launch began with, or says why it cannot. Takes `error`. */
+void ms_trace_keep_inputs(ms_operation *op, const ms_snapshot *before, ms_error *error);
+
+/* conclusion.c: has the run summed up as the program exits, if this trace looks for anything. */
+ms_error *ms_trace_watch_exit(ms_trace *trace, ms_target *target);

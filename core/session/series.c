@@ -137,3 +137,10 @@ bool ms_series_finish(ms_series *series, ms_operation *op, ms_interval *interval
                 entry->listener->on_stop(entry->state, op, interval, reason);
     return reason;
 }
+
+void ms_series_exit(ms_series *series, ms_operation *op)
+{
+    MS_EACH (entry, &series->subscriptions)
+        if (entry->listener->on_exit)
+            entry->listener->on_exit(entry->state, op);
+}

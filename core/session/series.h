@@ -55,6 +55,8 @@ typedef struct ms_listener {
     const char *(*on_end)(void *state, ms_operation *op, const ms_interval *interval);
     /* If there is a reason to stop, and an `op`. All get the first reason that was given. */
     void (*on_stop)(void *state, ms_operation *op, const ms_interval *interval, const char *reason);
+    /* The program is about to exit. Only a trace tells of that. */
+    void (*on_exit)(void *state, ms_operation *op);
     void (*destroy)(void *state);
 } ms_listener;
 
@@ -99,3 +101,4 @@ ms_error *ms_series_advance(ms_series *series, ms_operation *op, ms_interval *in
  * stop. `op` may be null only if there is no diff.
  */
 bool ms_series_finish(ms_series *series, ms_operation *op, ms_interval *interval);
+void ms_series_exit(ms_series *series, ms_operation *op);

@@ -3,6 +3,7 @@
 #include "core/session/take.h"
 #include "core/trace/calls.h"
 #include "core/trace/frames.h"
+#include "core/types/scalar.h"
 
 enum {
     /* After so many calls in a row have freed too much to be noted, only one in so many is tried.
@@ -15,12 +16,15 @@ typedef struct function_trace {
     ms_calls *calls;
     size_t open;      /* calls under way */
     uint64_t unnoted; /* calls in a row whose frees were not all noted */
+    ms_caller_cache callers;
+    uint64_t process_id; /* that they are in */
 } function_trace;
 
 typedef struct traced_call {
     ms_interval interval;
     const ms_snapshot *before;
     ms_frees frees;
+    ms_arena arena; /* for its site and arguments */
 } traced_call;
 
 static const char *const endings[] = {
@@ -30,6 +34,55 @@ static const char *const endings[] = {
     [MS_END_LOST] = "it was never seen to end",
     [MS_END_DROPPED] = "the trace was ended first",
 };
+
+/* Null unless it is a number that is in place. A pointer would differ from run to run. */
+static const char *format_argument(const ms_capture *capture, const ms_local *local,
+                                   ms_arena *arena)
+{
+    const ms_type *type = local->type;
+    uint8_t bytes[MS_SCALAR_LIMIT];
+    if (!local->is_parameter || local->function || !type || !ms_type_is_scalar(type) ||
+        type->kind == MS_TYPE_POINTER || type->size > sizeof bytes)
+        return NULL;
+    if (local->place == MS_LOCAL_VALUE && type->size <= sizeof local->where)
+        ms_encode_unsigned(capture->reader->platform, local->where, bytes, type->size);
+    else if (local->place != MS_LOCAL_IN_MEMORY ||
+             !ms_space_read(capture->reader, local->where, bytes, type->size))
+        return NULL;
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_format_scalar(&text, &(ms_scalar){type, bytes, .platform = capture->reader->platform});
+    return ms_arena_string(arena, ms_text_string(&text));
+}
+
+static ms_error *take_arguments(const ms_capture *capture, traced_call *traced)
+{
+    const ms_frame *frame = ms_snapshot_selected_frame(capture->snapshot);
+    if (!frame || !frame->local_count)
+        return NULL;
+    ms_traced_call *id = &traced->interval.id;
+    ms_call_argument *arguments =
+        ms_arena_alloc(&traced->arena, frame->local_count * sizeof *arguments);
+    for (size_t i = 0; arguments && i < frame->local_count; i++) {
+        const char *value = format_argument(capture, &frame->locals[i], &traced->arena);
+        if (value)
+            arguments[id->argument_count++] = (ms_call_argument){frame->locals[i].name, value};
+    }
+    id->arguments = arguments;
+    return arguments ? NULL : &ms_no_memory;
+}
+
+static ms_error *take_site(function_trace *self, const ms_hit *hit, const ms_open_call *open)
+{
+    traced_call *traced = open->data;
+    ms_caller caller;
+    if (self->process_id != hit->target->process_id)
+        ms_caller_cache_free(&self->callers);
+    self->process_id = hit->target->process_id;
+    MS_TRY(
+        ms_caller_find(&self->callers, hit->target, &open->entry.return_address, 1, "", &caller));
+    traced->interval.id.site = caller.site ? ms_arena_string(&traced->arena, caller.site) : NULL;
+    return NULL;
+}
 
 static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture *capture,
                              traced_call *traced)
@@ -44,14 +97,17 @@ static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture 
                                 named, named));
     traced->before = ms_snapshot_retain(before);
     ms_series_set_last(trace->series, before);
-    return NULL;
+    return take_arguments(capture, traced);
 }
 
-/* Words may name parameters, which unoptimised code puts in place only in its prologue. */
-static bool has_words(const ms_trace *trace)
+/*
+ * Words may name parameters, and recordings hold them. Unoptimised code puts them in place only in
+ * its prologue.
+ */
+static bool needs_parameters(const ms_trace *trace)
 {
     return trace->series->what.expressions.count || trace->series->what.devices.count ||
-           trace->series->view.ignored.count;
+           trace->series->view.ignored.count || trace->record || trace->against;
 }
 
 /* Takes the snapshot from before the call, or puts that off until the end of its prologue. */
@@ -63,14 +119,16 @@ static ms_error *begin_snapshot(function_trace *self, const ms_hit *hit, ms_open
     MS_TRY(ms_trace_enter(self->trace, hit, &op));
     MS_TRY(ms_take_begin(&op, &capture));
     const ms_thread *thread = ms_snapshot_thread(capture.snapshot, open->thread);
+    if (at_entry && !self->trace->is_silent)
+        MS_TRY(take_site(self, hit, open));
     if (thread) {
         open->stack = thread->stack;
         open->descriptor = thread->control.start;
     }
-    if (at_entry && has_words(self->trace) &&
+    if (at_entry && needs_parameters(self->trace) &&
         (open->body = ms_snapshot_body_start(capture.snapshot, hit->pc)))
         return NULL;
-    if (at_entry && !has_words(self->trace))
+    if (at_entry && !needs_parameters(self->trace))
         MS_TRY(ms_snapshot_forget_unstored(capture.snapshot));
     return take_before(self, &op, &capture, open->data);
 }
@@ -102,7 +160,13 @@ static bool finish(function_trace *self, const ms_hit *hit, ms_interval *interva
     interval->id.kind = "function";
     interval->id.name = self->trace->function;
     interval->process_id = self->trace->process_id;
-    return ms_series_finish(self->trace->series, hit ? &op : NULL, interval);
+    interval->id.left_out = self->trace->skip;
+    bool stop = ms_series_finish(self->trace->series, hit ? &op : NULL, interval);
+    if (stop && hit)
+        ms_trace_keep_inputs(&op, interval->diff ? interval->diff->old : NULL, NULL);
+    if (hit)
+        ms_trace_flush(self->trace);
+    return stop;
 }
 
 /* For a call that cannot be followed. Takes over `error`. */
@@ -178,6 +242,7 @@ static bool on_end(void *context, const ms_hit *hit, ms_open_call *open, ms_call
     if (open->may_have_freed)
         self->unnoted = traced->frees.has_missed_one ? self->unnoted + 1 : 0;
     ms_frees_free(&traced->frees);
+    ms_arena_free(&traced->arena);
     if (!--self->open && self->trace->has_ended)
         ms_series_set_last(self->trace->series, NULL);
     return stop;
@@ -196,6 +261,7 @@ static void destroy(void *source, ms_target *target)
     function_trace *self = source;
     if (self->calls)
         ms_calls_free(self->calls, target);
+    ms_caller_cache_free(&self->callers);
     free(self);
 }
 

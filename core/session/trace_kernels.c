@@ -1,208 +1,204 @@
-/* `memsnap trace --kernels`: from the agent's events to a diff of each launch. */
-#include "core/device/describe.h"
-#include "core/device/launch.h"
-#include "core/device/requests.h"
-#include "core/device/window.h"
-#include "core/select/saved.h"
-#include "core/session/internal.h"
-#include "core/session/take.h"
-#include "core/trace/frames.h"
+/*
+ * `memsnap trace --kernels`: the agent's events. A launch comes by the channel, while the program
+ * runs. It comes by a breakpoint too if there is something to print or to ask the debugger, and
+ * where there is no channel.
+ */
+#include <time.h>
 
-/* What the user's WHAT meant as one launch began. */
-typedef struct launch {
-    uint64_t job;
-    /* Null unless it names host memory. It is not shared until the buffers have been added. */
-    ms_snapshot *host;
-    ms_device_requests requests;
-    ms_interval interval;
-} launch;
+#include "core/device/channel.h"
+#include "core/device/describe.h"
+#include "core/device/shortcuts.h"
+#include "core/session/internal.h"
+#include "core/session/launches.h"
+#include "core/session/take.h"
+
+enum {
+    HITS_WORTH_A_SHORTCUT = 2,
+    LOCK_PATIENCE_NS = 100000000,
+};
+
+/* A launch that the listeners have had. */
+typedef struct finished {
+    uint64_t job, index;
+    bool stops;
+    ms_caller caller;
+    const ms_snapshot *inputs; /* retained, or null; good only while the agent waits */
+} finished;
 
 typedef struct kernel_trace {
-    ms_trace *trace;
+    ms_launches launches;
     uint32_t generation;
     uint64_t process_id;
-    ms_agent *agent;
-    ms_window window;
-    ms_name_cache names;
-    const ms_type *element; /* -t, once resolved */
-    MS_ARRAY(launch) launches;
+    uint32_t loads; /* of the agent */
+
+    ms_channel *channel;
+    unsigned hits[MS_AGENT_SLOTS];
+    ms_shortcuts wanted, shortcuts;
+    /* For the channel's thread: the target less its debugger, and what it has left to do. */
+    ms_target running;
+    ms_space *reader;
+    ms_sink console; /* only its settings */
+    ms_text unprinted;
+    finished pending;
 } kernel_trace;
 
-/* One event from the agent. Most need no names, so `capture` begins only on demand. */
-typedef struct event {
-    kernel_trace *self;
-    ms_operation op;
-    ms_job *job;
-    ms_capture capture;
-    launch launch;
-    ms_arena arena;
-} event;
-
-static void free_launch(launch *ended)
+static void forget_pending(kernel_trace *self)
 {
-    ms_interval_free(&ended->interval);
-    ms_snapshot_drop_draft(&ended->host);
-    ms_device_requests_free(&ended->requests);
+    ms_snapshot_drop(&self->pending.inputs);
+    self->pending = (finished){0};
 }
 
-static void free_event(event *e)
+/* `target` may be null. */
+static void forget_process(kernel_trace *self, ms_target *target)
 {
-    free_launch(&e->launch);
-    ms_capture_end(&e->capture);
-    ms_arena_free(&e->arena);
-    ms_operation_end(&e->op);
+    if (self->channel)
+        ms_channel_close(MS_TAKE(self->channel));
+    if (target && target->state == MS_PROCESS_STOPPED && target->process_id == self->process_id)
+        ms_shortcuts_undo(&self->shortcuts, target);
+    ms_array_free(&self->shortcuts);
+    ms_array_free(&self->wanted);
+    memset(self->hits, 0, sizeof self->hits);
+    forget_pending(self);
+    ms_text_free(&self->unprinted);
+    ms_space_drop(&self->reader);
+    self->reader = NULL;
+    ms_launches_forget(&self->launches);
 }
 
-static void forget_process(kernel_trace *self)
-{
-    MS_EACH (open, &self->launches)
-        free_launch(open);
-    ms_array_free(&self->launches);
-    ms_name_cache_free(&self->names);
-    ms_window_close(&self->window);
-    self->element = NULL;
-}
-
-static ms_error *scope_of(void *context, ms_scope *out)
-{
-    event *e = context;
-    if (!e->capture.snapshot) {
-        MS_TRY(ms_launch_select_caller(e->job, e->op.host.target));
-        MS_TRY(ms_take_begin(&e->op, &e->capture));
-    }
-    *out = ms_capture_scope(&e->capture);
-    out->evaluator = NULL;
-    return NULL;
-}
-
-static ms_error *resolve_element(event *e)
-{
-    kernel_trace *self = e->self;
-    ms_scope scope;
-    if (self->element || !self->trace->series->what.type)
-        return NULL;
-    MS_TRY(scope_of(e, &scope));
-    return ms_resolve_type(&scope, self->trace->series->what.type, &self->element);
-}
-
-/* A word that does not resolve is no error: it may name a buffer that only other kernels have. */
-static void ignore_words(event *e, const ms_scope *scope, ms_named_snapshot old)
-{
-    MS_EACH (word, &e->self->trace->series->view.ignored)
-        ms_error_free(
-            ms_select_ignored(*word, scope, old, old, &e->launch.interval.comparison.ignored));
-}
-
-static ms_error *resolve_what(event *e)
-{
-    const ms_what *what = &e->self->trace->series->what;
-    ms_scope scope;
-    MS_TRY(scope_of(e, &scope));
-    MS_TRY(resolve_element(e));
-    MS_TRY(ms_device_requests_make(&scope, &what->devices, e->self->element, &e->launch.requests));
-    ms_what on_host = *what;
-    on_host.devices.count = 0;
-    on_host.parts &= ~MS_PART_DEVICE;
-    on_host.type = on_host.expressions.count ? on_host.type : NULL;
-    if (ms_what_is_empty(&on_host))
-        return NULL;
-    MS_TRY(ms_take_into(&e->op, &e->capture, &on_host, NULL));
-    ignore_words(e, &scope, (ms_named_snapshot){MS_BEFORE_NAME, e->capture.snapshot});
-    e->launch.host = MS_TAKE(e->capture.snapshot);
-    ms_snapshot_unwind(e->launch.host, e->job->wire.return_sp);
-    return NULL;
-}
-
-static ms_error *begin_launch(event *e)
-{
-    e->launch.job = e->job->address;
-    e->launch.interval.error = resolve_what(e);
-    if (e->self->trace->series->what.parts & MS_PART_DEVICE)
-        e->job->wire.flags |= MS_JOB_ALL;
-    MS_TRY(ms_job_answer(e->job, e->op.host.target, &e->launch.requests.wire));
-    MS_TRY(MS_APPEND(&e->self->launches, e->launch));
-    e->launch = (launch){0};
-    return NULL;
-}
-
-static ms_error *make_snapshots(event *e, ms_snapshot **old, ms_snapshot **new)
-{
-    ms_session *session = e->op.session;
-    if (e->launch.host) {
-        *old = MS_TAKE(e->launch.host);
-        MS_TRY(ms_take_again(&e->op, *old, new));
-        ms_snapshot_unwind(*new, e->job->wire.return_sp);
-        return NULL;
-    }
-    MS_TRY(ms_snapshot_create(session->module_set, session->store, e->job->reader->platform, old));
-    return ms_snapshot_create(session->module_set, session->store, e->job->reader->platform, new);
-}
-
-static ms_namer namer_of(event *e)
-{
-    kernel_trace *self = e->self;
-    return (ms_namer){&self->names,
-                      e->op.session->module_set,
-                      e->job->reader->platform,
-                      e->job->name,
-                      self->element,
-                      scope_of,
-                      e,
-                      &self->trace->series->what};
-}
-
-static ms_error *compare(event *e)
-{
-    kernel_trace *self = e->self;
-    MS_AUTO(ms_array_free) ms_objects objects = {0};
-    MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *old = NULL, *new = NULL;
-    ms_window_follow(&self->window, self->agent, e->op.host.target, e->job);
-    MS_TRY(MS_TAKE(e->launch.interval.error));
-    MS_TRY(resolve_element(e));
-    ms_namer namer = namer_of(e);
-    MS_TRY(ms_device_requests_name(&e->launch.requests, e->job, &namer, &e->arena, &objects));
-    const char *old_name = e->launch.host ? MS_BEFORE_NAME : MS_LIVE_NAME;
-    MS_TRY(make_snapshots(e, &old, &new));
-    MS_TRY(ms_launch_fill(e->job, &objects, old, new, e->op.host.work));
-    ms_named_snapshot before = {old_name, old}, after = {MS_LIVE_NAME, new};
-    MS_TRY(ms_comparison_ignore_kept(&e->launch.interval.comparison, &e->op,
-                                     &self->trace->series->view, before, before));
-    ignore_words(e, NULL, before);
-    return ms_comparison_diff(&e->launch.interval.comparison, &self->trace->series->view, before,
-                              after, e->op.host.work);
-}
-
-static ms_error *end_launch(event *e)
+static finished finish(ms_launch_event *e)
 {
     ms_trace *trace = e->self->trace;
-    ms_target *target = e->op.host.target;
-    MS_EACH (open, &e->self->launches) {
-        if (open->job == e->job->address) {
-            e->launch = *open;
-            *open = e->self->launches.items[--e->self->launches.count];
-            break;
-        }
-    }
-    /* It began under an earlier trace. */
-    if (e->job->wire.generation != e->self->generation)
-        return NULL;
     ms_interval *interval = &e->launch.interval;
-    ms_namer namer = namer_of(e);
-    MS_TRY(ms_launch_describe(e->job, &namer, &e->arena, &interval->id));
-    interval->process_id = trace->process_id;
-    interval->is_fault = e->job->wire.flags & MS_JOB_FAULTED;
-    interval->error = compare(e);
     trace->tally.begun++;
-    bool stop = ms_series_finish(trace->series, &e->op, interval);
+    bool stops = ms_series_finish(trace->series, &e->op, interval);
     trace->has_ended = trace->tally.begun == trace->last - trace->skip;
-    if (trace->has_ended) {
-        ms_hooks_stop(trace->traces->hooks, target);
-        ms_window_close(&e->self->window);
-    }
-    return stop ? ms_hooks_stop_after(trace->traces->hooks, target, e->job) : NULL;
+    return (finished){e->job->address, e->job->wire.index, stops, e->caller,
+                      stops && interval->diff ? ms_snapshot_retain(interval->diff->old) : NULL};
 }
 
-static ms_error *answer_question(event *e)
+static bool serve_locked(kernel_trace *self, uint64_t address)
+{
+    ms_trace *trace = self->launches.trace;
+    MS_AUTO(ms_sink_free) ms_sink out = ms_sink_to_text(&self->unprinted);
+    MS_AUTO(ms_job_free) ms_job job = {0};
+    ms_work work = {0};
+    MS_AUTO(ms_launch_event_free) ms_launch_event e = {&self->launches, &job, .is_running = true};
+    out.color = self->console.color;
+    out.width = self->console.width;
+    ms_error *error = ms_operation_begin(
+        &e.op, trace->session, &(ms_host){trace->front_end, NULL, &self->running, &out, &work});
+    if (!error)
+        error = ms_job_read_through(&job, self->reader, address);
+    ms_error_free(error);
+    if (error || job.wire.generation != self->generation || self->pending.job || trace->has_ended)
+        return false;
+    ms_launch_compare(&e);
+    if (e.needs_stop)
+        return false;
+    finished done = finish(&e);
+    ms_error_free(ms_sink_flush(&out));
+    if (done.stops || trace->has_ended || self->unprinted.length)
+        self->pending = done;
+    return !self->pending.job;
+}
+
+static bool serve(void *context, uint64_t address)
+{
+    kernel_trace *self = context;
+    pthread_mutex_t *lock = &self->launches.trace->session->lock;
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += LOCK_PATIENCE_NS;
+    until =
+        (struct timespec){until.tv_sec + until.tv_nsec / 1000000000, until.tv_nsec % 1000000000};
+    if (pthread_mutex_timedlock(lock, &until) != 0)
+        return false;
+    bool is_done = serve_locked(self, address);
+    pthread_mutex_unlock(lock);
+    return is_done;
+}
+
+/* A WHAT is resolved by the debugger as each launch begins, and the console is the debugger's. */
+static bool stops_at_every_launch(const ms_trace *trace)
+{
+    return !ms_what_is_empty(&trace->series->what) ||
+           (!trace->is_quiet && !trace->against && !trace->series->view.output);
+}
+
+static ms_error *open_channel(kernel_trace *self, ms_target *target)
+{
+    if (self->channel || self->launches.trace->has_ended ||
+        !(self->channel = ms_channel_open(self->launches.agent, target)))
+        return NULL;
+    target->control->watch_breakpoints(target, ms_channels_close_gates);
+    self->running = (ms_target){.id = target->id,
+                                .process_id = target->process_id,
+                                .pid = target->pid,
+                                .state = MS_PROCESS_RUNNING,
+                                .link = target->link};
+    MS_TRY(ms_agent_open_reader(self->launches.agent, target, &self->reader));
+    if (self->reader == target->memory)
+        ms_space_release(MS_TAKE(self->reader));
+    else if (!stops_at_every_launch(self->launches.trace))
+        ms_channel_serve(self->channel, serve, self);
+    return NULL;
+}
+
+static void print_unprinted(kernel_trace *self, ms_operation *op)
+{
+    ms_sink *out = ms_operation_out(op);
+    ms_sink_add(out, ms_text_string(&self->unprinted));
+    ms_text_free(&self->unprinted);
+    self->console = (ms_sink){.color = out->color, .width = out->width};
+}
+
+static ms_error *enter(kernel_trace *self, const ms_hit *hit, ms_operation *op)
+{
+    MS_TRY(ms_trace_enter(self->launches.trace, hit, op));
+    if (self->process_id != hit->target->process_id || self->loads != self->launches.agent->loads)
+        forget_process(self, NULL);
+    self->process_id = hit->target->process_id;
+    self->loads = self->launches.agent->loads;
+    print_unprinted(self, op);
+    return open_channel(self, hit->target);
+}
+
+static ms_error *end_launch(kernel_trace *self, ms_launch_event *e)
+{
+    ms_trace *trace = self->launches.trace;
+    ms_target *target = e->op.host.target;
+    ms_launch_reopen(e);
+    /* It began under an earlier trace. */
+    if (e->job->wire.generation != self->generation)
+        return NULL;
+    finished done = self->pending;
+    if (done.job == e->job->address && done.index == e->job->wire.index) {
+        self->pending = (finished){0};
+    } else {
+        /* Its own event never came, as in a call from the debugger's prompt. */
+        if (done.job == e->job->address)
+            forget_pending(self);
+        ms_launch_compare(e);
+        done = finish(e);
+    }
+    if (done.stops) {
+        MS_AUTO(ms_snapshot_drop) const ms_snapshot *copy = NULL;
+        ms_error *error = done.inputs ? ms_launch_copy_inputs(e, done.inputs, &copy) : NULL;
+        ms_trace_keep_inputs(&e->op, copy, error);
+    }
+    ms_snapshot_drop(&done.inputs);
+    ms_trace_flush(trace);
+    if (trace->has_ended) {
+        ms_hooks_stop(trace->traces->hooks, target);
+        ms_interval_free(&e->launch.interval);
+        e->launch.interval = (ms_interval){0};
+        forget_process(self, target);
+    }
+    return done.stops ? ms_hooks_stop_after(trace->traces->hooks, target, e->job, done.caller)
+                      : NULL;
+}
+
+static ms_error *answer_question(ms_launch_event *e)
 {
     const ms_trace *trace = e->self->trace;
     MS_AUTO(ms_text_free) ms_text name = {0};
@@ -214,39 +210,79 @@ static ms_error *answer_question(event *e)
 
 static ms_error *on_event(void *context, const ms_hit *hit, ms_job *job)
 {
-    MS_AUTO(free_event) event e = {context, .job = job};
-    MS_TRY(ms_trace_enter(e.self->trace, hit, &e.op));
-    if (e.self->process_id != hit->target->process_id)
-        forget_process(e.self);
-    e.self->process_id = hit->target->process_id;
+    kernel_trace *self = context;
+    MS_AUTO(ms_launch_event_free) ms_launch_event e = {&self->launches, job};
+    MS_TRY(enter(self, hit, &e.op));
     return job->wire.kind == MS_JOB_ASK      ? answer_question(&e)
-           : job->wire.kind == MS_JOB_BEFORE ? begin_launch(&e)
-                                             : end_launch(&e);
+           : job->wire.kind == MS_JOB_BEFORE ? ms_launch_open(&e)
+                                             : end_launch(self, &e);
+}
+
+static ms_error *make_shortcuts(kernel_trace *self, ms_operation *op)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(op, &capture));
+    return ms_shortcuts_make(&capture, ms_agent_range(self->launches.agent), &self->wanted,
+                             &self->shortcuts);
+}
+
+/* Calls that still come here after a search go through a pointer that is new, or out of reach. */
+static ms_error *on_call(void *context, const ms_hit *hit, size_t slot, const ms_hook_slot *hooked)
+{
+    kernel_trace *self = context;
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
+    MS_TRY(enter(self, hit, &op));
+    /* A breakpoint of the user's, or of another trace's, would be passed by. */
+    if (!self->channel || !hooked->has_stub || hit->is_shared ||
+        self->launches.trace->traces->all.count > 1)
+        return NULL;
+    ms_channel_set_gate(self->channel, slot, true);
+    unsigned hits = ++self->hits[slot];
+    if (hits == 1)
+        MS_TRY(
+            MS_APPEND(&self->wanted, (ms_shortcut){hooked->function,
+                                                   self->launches.agent->fixed.shortcuts[slot]}));
+    if (hits >= HITS_WORTH_A_SHORTCUT && !(hits & (hits - 1)))
+        ms_error_free(make_shortcuts(self, &op));
+    return NULL;
 }
 
 static bool on_failure(void *context, const ms_hit *hit, ms_error *error)
 {
     kernel_trace *self = context;
-    self->trace->has_ended = true;
-    ms_sink_add(hit->out, "error: kernels are no longer traced: ");
-    ms_sink_add_name(hit->out, error->message);
-    ms_sink_add(hit->out, "\n");
+    ms_trace *trace = self->launches.trace;
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
+    ms_error_free(ms_trace_enter(trace, hit, &op));
+    trace->has_ended = true;
+    forget_process(self, hit->target);
+    ms_tally_add(&trace->tally.doubts, "kernels were no longer traced: %s", error->message);
+    ms_sink *out = ms_operation_out(&op);
+    ms_sink_add(out, "error: kernels are no longer traced: ");
+    ms_sink_add_name(out, error->message);
+    ms_sink_add(out, "\n");
+    ms_trace_flush(trace);
     ms_error_free(error);
     return true;
+}
+
+static void on_exit_of_program(void *source, ms_operation *op)
+{
+    print_unprinted(source, op);
 }
 
 static void review(void *source, ms_target *target)
 {
     if (target->state == MS_PROCESS_EXITED)
-        forget_process(source);
+        forget_process(source, NULL);
 }
 
 static void destroy(void *source, ms_target *target)
 {
     kernel_trace *self = source;
-    if (target && self->trace->traces->hooks && !self->trace->is_replaced)
-        ms_hooks_stop(self->trace->traces->hooks, target);
-    forget_process(self);
+    const ms_trace *trace = self->launches.trace;
+    if (target && trace->traces->hooks && !trace->is_replaced)
+        ms_hooks_stop(trace->traces->hooks, target);
+    forget_process(self, target);
     free(self);
 }
 
@@ -256,14 +292,15 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace)
     kernel_trace *self = calloc(1, sizeof *self);
     if (!self)
         return &ms_no_memory;
-    self->trace = trace;
+    self->launches.trace = trace;
     trace->source = self;
     trace->review = review;
+    trace->on_exit = on_exit_of_program;
     trace->destroy = destroy;
     MS_TRY(ms_take_agent(op, &agent));
     if (!trace->traces->hooks)
         MS_TRY(ms_hooks_create(agent, &trace->traces->hooks));
-    self->agent = agent;
+    self->launches.agent = agent;
     ms_wire_settings *settings = &agent->settings;
     self->generation = ++settings->generation;
     settings->asks_names = trace->has_pattern;
@@ -271,5 +308,5 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace)
     settings->skip = trace->skip;
     settings->last = trace->last;
     return ms_hooks_start(trace->traces->hooks, op->host.target,
-                          &(ms_hook_listener){on_event, on_failure, self});
+                          &(ms_hook_listener){on_event, on_failure, on_call, self});
 }

@@ -1,9 +1,12 @@
+#include "core/device/channel.h"
 #include "core/session/internal.h"
 
 static void free_trace(ms_trace *trace, ms_target *target)
 {
     if (trace->source)
         trace->destroy(trace->source, target);
+    if (target && trace->at_exit)
+        target->control->remove_breakpoint(target, trace->at_exit);
     if (trace->has_pattern)
         regfree(&trace->pattern);
     ms_series_drop(&trace->series);
@@ -72,6 +75,8 @@ void ms_trace_free(ms_trace *trace)
 
 ms_error *ms_trace_set_pattern(ms_trace *trace, const char *pattern)
 {
+    if (!(trace->pattern_text = ms_arena_string(&trace->series->arena, pattern)))
+        return &ms_no_memory;
     int problem = regcomp(&trace->pattern, pattern, REG_EXTENDED | REG_NOSUB);
     trace->has_pattern = !problem;
     if (!problem)
@@ -99,7 +104,9 @@ static ms_error *add_listeners(ms_trace *trace)
     bool has_file = series->view.output;
     MS_TRY(ms_listen_tally(series, &trace->tally));
     MS_TRY(ms_listen_log(series, &trace->traces->log, trace->is_quiet && !has_file));
-    MS_TRY(ms_listen_stop(series, trace->stop_on));
+    MS_TRY(ms_listen_stop(series, trace->stop_on, &trace->tally));
+    if (!trace->function && trace->stop_on & MS_STOP_ON_NAN)
+        MS_TRY(ms_listen_copied_nans(series, &trace->tally));
     if (trace->is_silent)
         return NULL;
     MS_TRY(ms_listen_problems(series, !trace->is_quiet && !has_file));
@@ -117,7 +124,9 @@ static ms_error *begin(ms_operation *op, ms_trace *trace)
         replaced->is_replaced = true;
         ms_trace_remove(op, replaced);
     }
+    ms_channels_close_gates();
     MS_TRY(trace->function ? ms_trace_function(op, trace) : ms_trace_kernels(op, trace));
+    MS_TRY(ms_trace_watch_exit(trace, op->host.target));
     return MS_APPEND(&trace->traces->all, trace);
 }
 
@@ -145,12 +154,42 @@ ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op)
         trace->process_id = hit->target->process_id;
         trace->matched = 0;
         trace->tally = (ms_tally){0};
+        trace->has_exited = false;
     }
-    ms_host host = {trace->front_end, NULL, hit->target, hit->out, hit->work};
+    ms_host host = {trace->front_end, NULL, hit->target, trace->console ? trace->console : hit->out,
+                    hit->work};
     return ms_operation_begin(op, trace->session, &host);
 }
 
 bool ms_trace_matches(const ms_trace *trace, const char *name)
 {
     return !trace->has_pattern || regexec(&trace->pattern, name, 0, NULL, 0) == 0;
+}
+
+void ms_trace_flush(ms_trace *trace)
+{
+    if (trace->console)
+        ms_error_free(ms_sink_flush(trace->console));
+}
+
+void ms_trace_keep_inputs(ms_operation *op, const ms_snapshot *before, ms_error *error)
+{
+    ms_sink *out = ms_operation_out(op);
+    if (!error && before)
+        error = ms_workspace_keep_as_oldest(op->workspace, MS_INPUTS_NAME, before);
+    if (!error && before) {
+        ms_sink_add(out, "  Its inputs are in " MS_INPUTS_NAME ".\n");
+        return;
+    }
+    /* Those of an earlier stop must not pass for this one's. */
+    ms_snapshots *all = &op->workspace->snapshots;
+    const ms_named_snapshot *stale = ms_snapshots_find(all, MS_INPUTS_NAME);
+    if (stale)
+        ms_snapshots_remove(all, (size_t)(stale - all->items));
+    if (error) {
+        ms_sink_add(out, "  Its inputs could not be kept: ");
+        ms_sink_add_name(out, error->message);
+        ms_sink_add(out, "\n");
+    }
+    ms_error_free(error);
 }

@@ -9,6 +9,9 @@
 #include "core/device/hooks.h"
 #include "core/session/listeners/listeners.h"
 
+/* The snapshot that holds what a call or a launch began with, after a stop. */
+#define MS_INPUTS_NAME "_prev"
+
 typedef struct ms_trace {
     /* What the user asked for. Set it between ms_trace_create and ms_trace_start. */
     const char *function; /* null for kernels */
@@ -20,6 +23,10 @@ typedef struct ms_trace {
     bool is_quiet;       /* no reports on the console, except at a stop */
     bool is_silent;      /* no reports and no problems: the caller adds a listener of its own */
     bool notes_frees;    /* see core/alloc/frees.h */
+    const char *pattern_text;     /* as it was typed, or null */
+    const char *record, *against; /* paths, before ms_expand_run_path; or null */
+    /* If set, it gets what the console would, only from callbacks, and no summary at the exit. */
+    ms_sink *console;
 
     ms_session *session;
     ms_front_end front_end;
@@ -30,10 +37,13 @@ typedef struct ms_trace {
     uint64_t process_id;
     uint64_t matched; /* calls in that process, skipped ones included */
     ms_tally tally;   /* for that process */
+    bool has_exited;  /* that process has been seen to */
+    ms_breakpoint at_exit;
 
     /* What supplies the calls. `target` is null when the debugger is gone. */
     void *source;
     void (*review)(void *source, ms_target *target); /* notices that the process has died */
+    void (*on_exit)(void *source, ms_operation *op); /* before the listeners'; may be null */
     void (*destroy)(void *source, ms_target *target);
 } ms_trace;
 
@@ -62,3 +72,15 @@ ms_error *ms_trace_require_traceable(const ms_target *target);
  */
 ms_error *ms_trace_start(ms_operation *op, ms_trace *trace);
 void ms_trace_remove(ms_operation *op, ms_trace *trace);
+
+/*
+ * Sums the latest run up in one line, unescaped. The error is MS_ERROR_DIFFERENT if it met an event
+ * or a difference, and any other if the run is not known to be clean.
+ */
+ms_error *ms_trace_conclude(ms_trace *trace, ms_text *summary);
+
+/*
+ * Appends `path` with %p as the pid of the process, %r as its MPI rank and %% as %. The rank is in
+ * the environment: that of the process if it is local, and otherwise ours.
+ */
+ms_error *ms_expand_run_path(const char *path, uint64_t pid, ms_text *out);

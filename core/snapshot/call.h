@@ -20,5 +20,6 @@ typedef struct ms_traced_call {
     size_t argument_count;
     unsigned dimensions;
     uint64_t grid[3], block[3];
+    uint64_t left_out;    /* how many earlier ones were not traced */
     uint64_t allocations; /* equal in two runs that have allocated buffers of the same sizes */
 } ms_traced_call;

@@ -99,4 +99,12 @@ typedef struct ms_control {
      * debugger would forget that step and run on unless the handler stops. May be null.
      */
     bool (*ends_step)(ms_target *target);
+
+    /* For a callback that stops the program: the frame that the user is to find selected. */
+    void (*show_frame)(ms_target *target, uint32_t frame);
+    /*
+     * From now on, `notify` is called whenever the user may have set or enabled a breakpoint. That
+     * can be on any thread, and without the session's lock.
+     */
+    void (*watch_breakpoints)(ms_target *target, void (*notify)(void));
 } ms_control;

@@ -1,6 +1,6 @@
 /*
  * The entry points to which a breakpoint on a runtime's function moves the thread. They call that
- * runtime's hook.
+ * runtime's hook. Each has a shortcut, through which the program reaches it with no breakpoint.
  */
 #include <errno.h>
 
@@ -85,17 +85,43 @@ static uint64_t discover(agent_call *call)
     return agent_proceed(call);
 }
 
+static const agent_hook *hook_of(agent_call *call)
+{
+    static struct {
+        const agent_hook *hook;
+        const agent_runtime *runtime;
+    } found[MS_AGENT_SLOTS];
+    size_t index = (size_t)(call->slot - memsnap_agent.slots);
+    const agent_hook *hook = __atomic_load_n(&found[index].hook, __ATOMIC_ACQUIRE);
+    if (hook) {
+        call->runtime = __atomic_load_n(&found[index].runtime, __ATOMIC_RELAXED);
+    } else if ((hook = find_hook(call->slot->hook, &call->runtime))) {
+        __atomic_store_n(&found[index].runtime, call->runtime, __ATOMIC_RELAXED);
+        __atomic_store_n(&found[index].hook, hook, __ATOMIC_RELEASE);
+    }
+    return hook;
+}
+
 static uint64_t dispatch(agent_call *call)
 {
     if (agent_is_working)
         return agent_proceed(call);
     int saved_errno = errno;
     agent_is_working = true;
-    const agent_hook *hook = find_hook(call->slot->hook, &call->runtime);
+    agent_channel_create();
+    const agent_hook *hook = hook_of(call);
     uint64_t result = !hook ? agent_proceed(call) : hook->run ? hook->run(call) : discover(call);
     agent_is_working = false;
     errno = saved_errno;
     return result;
+}
+
+static hooked_function *pass_gate(size_t index, hooked_function *entry)
+{
+    const ms_wire_channel *channel = __atomic_load_n(&agent_channel, __ATOMIC_ACQUIRE);
+    return channel && __atomic_load_n(&channel->gates[index], __ATOMIC_RELAXED)
+               ? entry
+               : (hooked_function *)agent_pointer(memsnap_agent.slots[index].function);
 }
 
 /* Arguments that the caller did not pass are stray words of its stack, and are only passed on. */
@@ -107,7 +133,12 @@ static uint64_t dispatch(agent_call *call)
                            .return_address = agent_address(__builtin_return_address(0)),           \
                            .return_sp = agent_address(__builtin_dwarf_cfa())};                     \
         return dispatch(&call);                                                                    \
+    }                                                                                              \
+    static uint64_t memsnap_shortcut_##number(PARAMETERS)                                          \
+    {                                                                                              \
+        return pass_gate(0##number, memsnap_hook_##number)(a, b, c, d, e, f, g, h, i, j, k, l);    \
     }
+#define NAME_SHORTCUT(number) (uintptr_t) memsnap_shortcut_##number,
 #define NAME_ENTRY(number) (uintptr_t) memsnap_hook_##number,
 
 /* The numbers are octal. */
@@ -166,4 +197,5 @@ EXPORTED ms_wire_agent memsnap_agent = {
     .code_end = (uintptr_t)__etext,
     .data_end = (uintptr_t)_end,
     .entries = {EACH_SLOT(NAME_ENTRY)},
+    .shortcuts = {EACH_SLOT(NAME_SHORTCUT)},
 };

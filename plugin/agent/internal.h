@@ -26,6 +26,12 @@ uint64_t agent_allocations(void);
 bool agent_raise(ms_wire_job *job, ms_job_kind kind);
 ms_wire_job *agent_serve(void);
 
+/* Null until agent_channel_create has made it, and where it cannot. */
+extern ms_wire_channel *agent_channel;
+void agent_channel_create(void);
+/* Lets the debugger look at a finished launch with no stop. False if it needs one after all. */
+bool agent_hand_over(agent_job *job);
+
 /* Zeroed memory that whole-process snapshots leave alone. Null if there is none. */
 void *agent_map(size_t size);
 /* The same, but shared. `descriptor`, unless null, gets one for it, or -1. */

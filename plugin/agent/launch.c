@@ -1,10 +1,12 @@
 /* The steps around a traced launch. Launches take turns, so that each change has one cause. */
+#include <execinfo.h>
 #include <unistd.h>
 
 #include "plugin/agent/internal.h"
 
 enum {
     VERDICT_SLOTS = 4096,
+    OWN_FRAME_LIMIT = 12,
 };
 
 /* A runtime may launch through another: OpenMP does through CUDA. Only the outer one counts. */
@@ -13,7 +15,7 @@ static _Thread_local bool is_launching;
 /* Under agent_lock. */
 static struct {
     uint32_t generation;
-    uint64_t matched;
+    uint64_t matched, left_out;
     uint64_t verdicts[VERDICT_SLOTS]; /* the hash of a name, with its lowest bit for "wanted" */
     bool is_busy;
     uint64_t turns;
@@ -33,14 +35,14 @@ static void follow_settings(void)
     if (trace.generation == memsnap_agent.settings.generation)
         return;
     trace.generation = memsnap_agent.settings.generation;
-    trace.matched = 0;
+    trace.matched = trace.left_out = 0;
     memset(trace.verdicts, 0, sizeof trace.verdicts);
 }
 
 /* The debugger has the pattern and the demangler, and is asked once for each name. */
 static bool matches(const char *name)
 {
-    uint64_t hash = hash_name(name);
+    uint64_t hash = memsnap_agent.settings.asks_names ? hash_name(name) : 0;
     uint64_t *slot = &trace.verdicts[(hash >> 32) % VERDICT_SLOTS];
     agent_lock();
     follow_settings();
@@ -91,11 +93,30 @@ static void give_back(agent_job *job, bool had_turn)
         agent_job_free(extra);
 }
 
+static agent_job *leave_out(void)
+{
+    __atomic_add_fetch(&trace.left_out, 1, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+static void take_callers(ms_wire_job *wire)
+{
+    void *frames[OWN_FRAME_LIMIT + MS_JOB_CALLERS];
+    int count = backtrace(frames, AGENT_COUNT(frames)), first = 0;
+    while (first < count && agent_address(frames[first]) != wire->return_address)
+        first++;
+    wire->callers[0] = wire->return_address;
+    for (int i = 1; i < MS_JOB_CALLERS && first + i < count; i++)
+        wire->callers[i] = agent_address(frames[first + i]);
+}
+
 agent_job *agent_launch_begin(const agent_call *call, const char *name)
 {
     const ms_wire_settings *settings = &memsnap_agent.settings;
-    if (is_launching || !settings->is_tracing || !matches(name))
+    if (is_launching || !settings->is_tracing)
         return NULL;
+    if (!matches(name))
+        return leave_out();
     bool has_turn = take_turn();
     agent_lock();
     uint64_t index = ++trace.matched;
@@ -105,7 +126,7 @@ agent_job *agent_launch_begin(const agent_call *call, const char *name)
     if (index <= settings->skip || index > settings->last ||
         (!job && !(job = agent_job_create()))) {
         give_back(job, has_turn);
-        return NULL;
+        return leave_out();
     }
     is_launching = true;
     /* The debugger maps the staging memory for the length of one trace. */
@@ -121,6 +142,8 @@ agent_job *agent_launch_begin(const agent_call *call, const char *name)
     job->wire.name_size = strlen(name);
     job->wire.return_address = call->return_address;
     job->wire.return_sp = call->return_sp;
+    job->wire.left_out = __atomic_load_n(&trace.left_out, __ATOMIC_RELAXED);
+    take_callers(&job->wire);
     if (!has_turn)
         agent_note(job, "another launch was still running, and its changes may be included");
     return job;
@@ -147,7 +170,8 @@ void agent_launch_after(agent_job *job)
 
 void agent_launch_end(agent_job *job)
 {
-    agent_raise(&job->wire, MS_JOB_AFTER);
+    if (!agent_hand_over(job))
+        agent_raise(&job->wire, MS_JOB_AFTER);
     if (job->wire.staging_file >= 0)
         close(job->wire.staging_file);
     is_launching = false;

@@ -74,13 +74,27 @@ static ms_error *call(ms_target *target, ms_other_threads others, uint64_t funct
     return NULL;
 }
 
+static void show_frame(ms_target *target, uint32_t frame)
+{
+    (void)target;
+    MS_GDB_INSIST("show_frame", MS_GDB_NUMBER(frame));
+}
+
+static void watch_breakpoints(ms_target *target, void (*notify)(void))
+{
+    (void)target;
+    MS_GDB_INSIST("watch_breakpoints", MS_GDB_NUMBER((uintptr_t)notify));
+}
+
 ms_control ms_gdb_control = {.add_breakpoint = add_breakpoint,
                              .enable_breakpoint = enable_breakpoint,
                              .remove_breakpoint = remove_breakpoint,
                              .count_locations = count_locations,
                              .write_register = write_register,
                              .find_function = find_function,
-                             .call = call};
+                             .call = call,
+                             .show_frame = show_frame,
+                             .watch_breakpoints = watch_breakpoints};
 
 static ms_error *dispatch(ms_hit_handler *handler, void *context, ms_hit hit, bool *stop)
 {

@@ -374,6 +374,43 @@ ms_error *call(ms_target *target, ms_other_threads others, uint64_t function,
     });
 }
 
+void show_frame(ms_target *target, uint32_t frame)
+{
+    Target::of(target).sb_thread.SetSelectedFrame(frame);
+}
+
+struct BreakpointWatch {
+    lldb::SBListener listener{"memsnap.breakpoints"};
+    void (*notify)() = nullptr;
+};
+
+void *pass_on_changes(void *context)
+{
+    auto &watch = *static_cast<BreakpointWatch *>(context);
+    for (;;) {
+        lldb::SBEvent event;
+        if (watch.listener.WaitForEvent(UINT32_MAX, event))
+            watch.notify();
+    }
+}
+
+/* One thread serves every target. It is never ended, and neither is what it uses. */
+void watch_breakpoints(ms_target *target, void (*notify)())
+{
+    ms_error_free(guarded([&]() -> ms_error * {
+        static BreakpointWatch *watch = [&] {
+            auto *made = new BreakpointWatch;
+            made->notify = notify;
+            pthread_t thread;
+            ms_thread_start(&thread, pass_on_changes, made);
+            return made;
+        }();
+        watch->listener.StartListeningForEvents(Target::of(target).sb_target.GetBroadcaster(),
+                                                lldb::SBTarget::eBroadcastBitBreakpointChanged);
+        return nullptr;
+    }));
+}
+
 } // namespace
 
 ms_control control_table = {add_breakpoint,
@@ -384,6 +421,8 @@ ms_control control_table = {add_breakpoint,
                             find_function,
                             call,
                             /* prefers_calls */ true,
-                            ends_step};
+                            ends_step,
+                            show_frame,
+                            watch_breakpoints};
 
 } // namespace memsnap

@@ -1,4 +1,7 @@
+#include <inttypes.h>
+
 #include "core/diff/verdict.h"
+#include "core/report/call.h"
 #include "core/session/listeners/listeners.h"
 
 enum {
@@ -43,6 +46,8 @@ static void add_names(const ms_diff *diff, ms_text *out)
             return;
         }
         ms_text_format(out, "%s%.*s", count ? ", " : " in ", MS_LOG_NAME_WIDTH, name);
+        if (group->place.object.allocation && !ms_starts_with(name, "buffer"))
+            ms_text_format(out, " (buffer%" PRIu32 ")", group->place.object.allocation);
         shown[count++] = name;
     }
 }
@@ -95,6 +100,14 @@ static void format_summary(const ms_interval *interval, ms_text *out)
         add_first_clause(out, warning->text);
 }
 
+static void add_details(ms_text *report, const ms_traced_call *call)
+{
+    MS_AUTO(ms_text_free) ms_text details = {0};
+    ms_call_format_details(&details, call);
+    ms_text_add_name(report, ms_text_string(&details));
+    ms_text_add(report, details.length ? "\n" : "");
+}
+
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
 {
     (void)op;
@@ -106,11 +119,15 @@ static const char *on_end(void *state, ms_operation *op, const ms_interval *inte
         ms_text_free(&self->report);
         ms_text_format(&summary, "%.*s", 2 * MS_LOG_NAME_LIMIT, ms_text_string(&interval->problem));
     }
+    size_t length = self->report.length;
+    if (length)
+        add_details(&self->report, &interval->id);
     ms_error_free(ms_log_add(self->log, &(ms_log_entry){.process_id = interval->process_id,
                                                         .index = interval->id.index,
                                                         .name = interval->id.name,
                                                         .summary = ms_text_string(&summary),
                                                         .report = self->report.data}));
+    ms_text_truncate(&self->report, length);
     return NULL;
 }
 

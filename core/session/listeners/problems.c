@@ -1,5 +1,4 @@
-#include <inttypes.h>
-
+#include "core/report/call.h"
 #include "core/session/listeners/listeners.h"
 
 typedef struct {
@@ -8,14 +7,22 @@ typedef struct {
     ms_text last; /* the problem that was last printed in that process */
 } problems;
 
+void ms_write_line(ms_sink *out, const char *lead, const ms_text *text)
+{
+    if (!text->length)
+        return;
+    ms_sink_add(out, lead);
+    ms_sink_add_name(out, ms_text_string(text));
+    ms_sink_add(out, "\n");
+}
+
 void ms_interval_write_line(ms_sink *out, const char *lead, const ms_interval *interval,
                             const char *text)
 {
-    ms_sink_format(out, "%s%s #%" PRIu64 " ", lead, interval->id.kind, interval->id.index);
-    ms_sink_add_name(out, interval->id.name);
-    ms_sink_add(out, ": ");
-    ms_sink_add_name(out, text);
-    ms_sink_add(out, "\n");
+    MS_AUTO(ms_text_free) ms_text line = {0};
+    ms_call_format(&line, &interval->id);
+    ms_text_format(&line, ": %s", text);
+    ms_write_line(out, lead, &line);
 }
 
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)

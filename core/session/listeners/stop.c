@@ -1,56 +1,106 @@
+#include "core/report/call.h"
 #include "core/session/listeners/listeners.h"
 
 typedef struct {
     unsigned events;
-    bool has_warned;
+    ms_tally *tally;
 } stopper;
 
-/* Warns once of a changed buffer with no type, where the NaN that we wait for would go unseen. */
+static bool hides_floats(const ms_object *buffer)
+{
+    return !buffer->type;
+}
+
+/* Warns of the first few changed buffers in which the value that we wait for would go unseen. */
 static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *interval)
 {
     stopper *self = state;
-    if (!(self->events & MS_STOP_ON_NAN) || self->has_warned)
+    ms_tally_lines *doubts = &self->tally->doubts;
+    if (!(self->events & (MS_STOP_ON_NAN | MS_STOP_ON_INF)))
         return NULL;
     MS_EACH (group, &interval->diff->groups) {
         const ms_object *object = &group->place.object;
-        if (group->class != MS_CLASS_DEVICE || object->type || !object->name)
+        if (group->class != MS_CLASS_DEVICE || !object->name || !hides_floats(object))
             continue;
-        self->has_warned = true;
+        size_t told = doubts->count;
+        ms_tally_add(doubts,
+                     "the type of %.100s is unknown, so %s there goes unseen; trace with -t "
+                     "%.100s=TYPE, such as float, f64, f16, bf16 or int",
+                     object->name, self->events & MS_STOP_ON_NAN ? "a NaN" : "an Inf",
+                     object->name);
+        if (doubts->count == told)
+            continue;
         ms_sink *out = ms_operation_out(op);
-        ms_sink_add(out, "warning: the type of ");
-        ms_sink_add_name(out, object->name);
-        ms_sink_add(out,
-                    " is unknown, so a NaN there goes unseen; trace with -t float, f64 or f16\n");
-        break;
+        ms_sink_add(out, "warning: ");
+        ms_sink_add_name(out, doubts->lines[told]);
+        ms_sink_add(out, "\n");
     }
     return NULL;
+}
+
+static bool has_nan(const stopper *self, const ms_interval *interval)
+{
+    return self->events & MS_STOP_ON_NAN && interval->nans;
+}
+
+static bool has_infinity(const stopper *self, const ms_interval *interval)
+{
+    return self->events & MS_STOP_ON_INF && interval->infinities;
+}
+
+static const char *find_event(const stopper *self, const ms_interval *interval)
+{
+    if (interval->is_fault && self->events)
+        return "the device faulted";
+    if (has_nan(self, interval))
+        return "it made a new NaN";
+    if (has_infinity(self, interval))
+        return "it made a new Inf";
+    return self->events & MS_STOP_ON_CHANGE && interval->has_changed ? "it made a change" : NULL;
 }
 
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
 {
     (void)op;
-    const stopper *self = state;
+    stopper *self = state;
     if (interval->error == &ms_interrupted)
         return "interrupted";
-    if (interval->is_fault && self->events)
-        return "the device faulted";
-    if (self->events & MS_STOP_ON_NAN && interval->nans)
-        return "it made a new NaN";
-    return self->events & MS_STOP_ON_CHANGE && interval->has_changed ? "it made a change" : NULL;
+    const char *event = find_event(self, interval);
+    return event ? ms_tally_event(self->tally, interval, event) : NULL;
 }
 
 static void on_stop(void *state, ms_operation *op, const ms_interval *interval, const char *reason)
 {
-    (void)state;
-    ms_interval_write_line(ms_operation_out(op), "Stopped after ", interval, reason);
+    const stopper *self = state;
+    ms_sink *out = ms_operation_out(op);
+    MS_AUTO(ms_text_free) ms_text value = {0}, details = {0};
+    if (interval->diff && (has_nan(self, interval) || has_infinity(self, interval)))
+        ms_error_free(ms_diff_format_first_nan(interval->diff, !has_nan(self, interval), &value));
+    ms_call_format_details(&details, &interval->id);
+    ms_interval_write_line(out, "Stopped after ", interval, reason);
+    ms_write_line(out, "  ", &value);
+    ms_write_line(out, "  ", &details);
 }
 
-ms_error *ms_listen_stop(ms_series *series, unsigned events)
+static void on_exit_of_program(void *state, ms_operation *op)
 {
-    static const ms_listener listener = {
-        .needs_nans = true, .on_diff = on_diff, .on_end = on_end, .on_stop = on_stop};
+    (void)op;
+    static const char *const results[] = {"no change", "no new NaN", "no new Inf"};
+    const stopper *self = state;
+    for (size_t i = 0; i < MS_COUNT(results) && !self->tally->events.count; i++)
+        if (self->events >> i & 1)
+            ms_tally_add(&self->tally->results, "%s", results[i]);
+}
+
+ms_error *ms_listen_stop(ms_series *series, unsigned events, ms_tally *tally)
+{
+    static const ms_listener listener = {.needs_nans = true,
+                                         .on_diff = on_diff,
+                                         .on_end = on_end,
+                                         .on_stop = on_stop,
+                                         .on_exit = on_exit_of_program};
     stopper *self;
     MS_TRY(ms_series_listen_new(series, &listener, sizeof *self, (void **)&self));
-    self->events = events;
+    *self = (stopper){events, tally};
     return NULL;
 }

@@ -4,7 +4,9 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import itertools
+from typing import Callable
 
 import gdb
 
@@ -15,6 +17,7 @@ _ET_EXEC = b"\2\0", b"\0\2"
 
 _numbers = itertools.count(1)
 _all: dict[int, Breakpoint] = {}
+_watchers: dict[int, Callable[[], None]] = {}
 
 
 def _is_fixed(address: int) -> bool:
@@ -134,6 +137,22 @@ def count_locations(number: int) -> Reply:
     return [sum(_all[number].counts)]
 
 
+@service
+def show_frame(level: int) -> None:
+    hits.show_frame(level)
+
+
+@service
+def watch_breakpoints(notify: int) -> None:
+    _watchers[notify] = ctypes.CFUNCTYPE(None)(notify)
+
+
+def _on_set(breakpoint: gdb.Breakpoint) -> None:
+    if breakpoint.visible:
+        for notify in _watchers.values():
+            notify()
+
+
 def _on_new_file(event: gdb.NewObjFileEvent) -> None:
     names = functions.Names(event.new_objfile)
     for breakpoint in _all.values():
@@ -172,6 +191,8 @@ def _on_modified(site: gdb.Breakpoint) -> None:
 
 
 gdb.events.breakpoint_modified.connect(_on_modified)
+gdb.events.breakpoint_created.connect(_on_set)
+gdb.events.breakpoint_modified.connect(_on_set)
 gdb.events.new_objfile.connect(_on_new_file)
 gdb.events.exited.connect(_on_exit)
 if hasattr(gdb.events, "free_objfile"):

@@ -44,6 +44,7 @@ class _State:
     deciding = False  # inside Breakpoint.stop()
     suspended = False
     has_called = False  # the program has run since its registers were last read
+    shown_level = 0  # of the frame to select when the user next sees a stop of ours
     coming, present = _Stop(), _Stop()
     discarded: list[Trap] = []
     hit_counts: dict[int, int] = {}  # of the user's breakpoints, when the program was resumed
@@ -51,6 +52,10 @@ class _State:
 
 def is_deciding() -> bool:
     return _State.deciding
+
+
+def show_frame(level: int) -> None:
+    _State.shown_level = level
 
 
 def is_internal_stop() -> bool:
@@ -180,8 +185,9 @@ def take_over() -> None:
     if stop.is_ours:
         _prepare_to_resume()
     gdb.set_convenience_variable("_memsnap_resume", int(stop.is_ours and not stop.is_wanted))
+    level, _State.shown_level = _State.shown_level, 0
     if stop.is_ours and stop.is_wanted:
-        gdb.execute("frame")
+        gdb.execute(f"frame {level}" if level else "frame")
 
 
 def _on_resume(event: gdb.ContinueEvent) -> None:
