@@ -8,6 +8,7 @@
 #include "core/device/channel.h"
 #include "core/device/describe.h"
 #include "core/device/shortcuts.h"
+#include "core/device/unseen.h"
 #include "core/session/internal.h"
 #include "core/session/launches.h"
 #include "core/session/take.h"
@@ -30,6 +31,7 @@ typedef struct kernel_trace {
     uint32_t generation;
     uint64_t process_id;
     uint32_t loads; /* of the agent */
+    ms_unseen *unseen;
 
     ms_channel *channel;
     unsigned hits[MS_AGENT_SLOTS];
@@ -198,12 +200,17 @@ static ms_error *end_launch(kernel_trace *self, ms_launch_event *e)
                       : NULL;
 }
 
-static ms_error *answer_question(ms_launch_event *e)
+static bool wants(void *context, const char *kernel)
 {
-    const ms_trace *trace = e->self->trace;
+    const ms_trace *trace = ((kernel_trace *)context)->launches.trace;
     MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_kernel_display_name(e->job->name, &name);
-    if (ms_trace_matches(trace, ms_text_string(&name)) || ms_trace_matches(trace, e->job->name))
+    ms_kernel_display_name(kernel, &name);
+    return ms_trace_matches(trace, ms_text_string(&name)) || ms_trace_matches(trace, kernel);
+}
+
+static ms_error *answer_question(kernel_trace *self, ms_launch_event *e)
+{
+    if (wants(self, e->job->name))
         e->job->wire.flags |= MS_JOB_WANTED;
     return ms_job_answer(e->job, e->op.host.target, NULL);
 }
@@ -213,7 +220,7 @@ static ms_error *on_event(void *context, const ms_hit *hit, ms_job *job)
     kernel_trace *self = context;
     MS_AUTO(ms_launch_event_free) ms_launch_event e = {&self->launches, job};
     MS_TRY(enter(self, hit, &e.op));
-    return job->wire.kind == MS_JOB_ASK      ? answer_question(&e)
+    return job->wire.kind == MS_JOB_ASK      ? answer_question(self, &e)
            : job->wire.kind == MS_JOB_BEFORE ? ms_launch_open(&e)
                                              : end_launch(self, &e);
 }
@@ -265,9 +272,37 @@ static bool on_failure(void *context, const ms_hit *hit, ms_error *error)
     return true;
 }
 
+static ms_error *look_for_regions(kernel_trace *self, ms_operation *op)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_TRY(ms_take_begin(op, &capture));
+    return ms_unseen_look(self->unseen, op->host.target, capture.snapshot);
+}
+
+static ms_error *on_load(void *context, const ms_hit *hit)
+{
+    kernel_trace *self = context;
+    MS_AUTO(ms_operation_end) ms_operation op = {0};
+    MS_TRY(ms_trace_enter(self->launches.trace, hit, &op));
+    return look_for_regions(self, &op);
+}
+
 static void on_exit_of_program(void *source, ms_operation *op)
 {
-    print_unprinted(source, op);
+    kernel_trace *self = source;
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    MS_AUTO(ms_text_free) ms_text unseen = {0};
+    print_unprinted(self, op);
+    ms_unseen_format(self->unseen, NULL, &unseen);
+    /* The loaded modules can only excuse some of it. */
+    ms_error *error = unseen.length ? ms_take_begin(op, &capture) : NULL;
+    if (unseen.length && !error) {
+        ms_text_truncate(&unseen, 0);
+        ms_unseen_format(self->unseen, capture.snapshot, &unseen);
+    }
+    ms_error_free(error);
+    for (char *rest = unseen.data, *line; (line = strsep(&rest, "\n")) && *line;)
+        ms_tally_add(&self->launches.trace->tally.doubts, "%s", line);
 }
 
 static void review(void *source, ms_target *target)
@@ -282,6 +317,7 @@ static void destroy(void *source, ms_target *target)
     const ms_trace *trace = self->launches.trace;
     if (target && trace->traces->hooks && !trace->is_replaced)
         ms_hooks_stop(trace->traces->hooks, target);
+    ms_unseen_free(self->unseen, target);
     forget_process(self, target);
     free(self);
 }
@@ -307,6 +343,11 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace)
     settings->asks_before = !ms_what_is_empty(&trace->series->what);
     settings->skip = trace->skip;
     settings->last = trace->last;
-    return ms_hooks_start(trace->traces->hooks, op->host.target,
+    ms_target *target = op->host.target;
+    MS_TRY(ms_agent_check_target(target));
+    MS_TRY(ms_unseen_create(target, &(ms_unseen_listener){on_load, wants, self}, &self->unseen));
+    if (target->state == MS_PROCESS_STOPPED)
+        MS_TRY(look_for_regions(self, op));
+    return ms_hooks_start(trace->traces->hooks, target,
                           &(ms_hook_listener){on_event, on_failure, on_call, self});
 }

@@ -366,7 +366,17 @@ ms_error *call(ms_target *target, ms_other_threads others, uint64_t function,
         for (Record *record : records)
             count_hits(*record, LLDB_INVALID_BREAK_ID,
                        self.is_in_callback || record->process_id != target->process_id);
-        MS_TRY(call_function(target, others, function, arguments, count, result));
+        /* LLDB would run no handler meanwhile, and warn of each hit. */
+        std::vector<Record *> paused;
+        for (Record *record : records)
+            if (!self.is_in_callback && record->enabled && record->functions.size() > 1)
+                paused.push_back(record);
+        for (Record *record : paused)
+            record->breakpoint.SetEnabled(false);
+        ms_error *error = call_function(target, others, function, arguments, count, result);
+        for (Record *record : paused)
+            record->breakpoint.SetEnabled(true);
+        MS_TRY(error);
         /* The agent's own calls of hooked functions are not the program's. */
         for (Record *record : records)
             count_hits(*record, LLDB_INVALID_BREAK_ID, true);

@@ -20,7 +20,7 @@ ms_error *ms_listen_problems(ms_series *series, bool has_reports);
 ms_error *ms_listen_log(ms_series *series, ms_log *log, bool prints_on_stop);
 
 enum {
-    MS_TALLY_LINES = 4,
+    MS_TALLY_LINES = 8,
     MS_TALLY_LINE_SIZE = 512,
 };
 

@@ -1,6 +1,10 @@
 #include "core/report/call.h"
 #include "core/session/listeners/listeners.h"
 
+enum {
+    WARNING_LIMIT = 3,
+};
+
 typedef struct {
     unsigned events;
     ms_tally *tally;
@@ -20,7 +24,8 @@ static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *inter
         return NULL;
     MS_EACH (group, &interval->diff->groups) {
         const ms_object *object = &group->place.object;
-        if (group->class != MS_CLASS_DEVICE || !object->name || !hides_floats(object))
+        if (group->class != MS_CLASS_DEVICE || !object->name || !hides_floats(object) ||
+            doubts->count >= WARNING_LIMIT)
             continue;
         size_t told = doubts->count;
         ms_tally_add(doubts,
