@@ -67,6 +67,8 @@ ms_error *ms_pair_lone_on_heap(ms_pairing *pairing, ms_change_kind kind, ms_rang
 /* flatten.c: makes `by_new` and `by_old` from the pairs that have been found so far. */
 ms_error *ms_pair_flatten(ms_pairing *pairing);
 
+/* objects.c: the WHATs and the device buffers. */
+ms_error *ms_pair_objects(ms_pairing *pairing);
 /* modules.c */
 ms_error *ms_pair_modules(ms_pairing *pairing);
 /* threads.c */

@@ -7,57 +7,6 @@
 #include "core/diff/pair/internal.h"
 #include "core/select/region.h"
 
-static bool elements_agree(const ms_object *a, const ms_object *b)
-{
-    if (a->form == MS_NAME_OF_ELEMENTS && a->type && b->type)
-        return ms_types_agree(a->type->element, b->type->element);
-    return ms_types_agree(a->type, b->type);
-}
-
-/* Pairs the nth object of a name with the nth of that name on the other side. For device buffers
- * that is the order of allocation. */
-static const ms_object *counterpart(const ms_objects *own, const ms_object *object,
-                                    const ms_objects *others)
-{
-    size_t earlier = 0;
-    for (const ms_object *before = own->items; before < object; before++)
-        earlier += ms_objects_share_name(before, object);
-    MS_EACH (other, others)
-        if (ms_objects_share_name(other, object) && !earlier--)
-            return elements_agree(object, other) ? other : NULL;
-    return NULL;
-}
-
-static ms_error *report_lone_objects(ms_pairing *pairing, ms_change_kind kind,
-                                     const ms_objects *own, const ms_objects *others)
-{
-    MS_EACH (object, own) {
-        if (!ms_diff_space_has(pairing->space, object))
-            continue;
-        const ms_object *other = counterpart(own, object, others);
-        if (!other && object->space)
-            MS_TRY(ms_pair_lone(pairing, kind, object->range, object, MS_DETAIL_UNPAIRED));
-        if (other && ms_range_size(other->range) < ms_range_size(object->range))
-            MS_TRY(ms_pair_lone(
-                pairing, kind,
-                (ms_range){object->range.start + ms_range_size(other->range), object->range.end},
-                object, MS_DETAIL_LONGER));
-    }
-    return NULL;
-}
-
-static ms_error *pair_objects(ms_pairing *pairing)
-{
-    const ms_objects *old = &pairing->diff->old->objects, *new = &pairing->diff->new->objects;
-    MS_EACH (object, new) {
-        const ms_object *before = counterpart(new, object, old);
-        if (before && ms_diff_space_has(pairing->space, object))
-            MS_TRY(ms_pair_add(pairing, MS_PAIR_SELECTED, before->range, object->range, true));
-    }
-    MS_TRY(report_lone_objects(pairing, MS_REMOVED, old, new));
-    return report_lone_objects(pairing, MS_ADDED, new, old);
-}
-
 static ms_error *read_view(ms_space *space, uint64_t address, void *bytes, size_t size, size_t *got)
 {
     const ms_pair_view *view = (ms_pair_view *)space;
@@ -134,7 +83,7 @@ ms_error *ms_pairing_create(ms_diff *diff, ms_diff_space *space, const ms_ranges
     *pairing = (ms_pairing){diff, space, wanted};
     if (diff->options.only)
         MS_TRY(ms_region_ranges(diff->old, diff->options.only->parts, &pairing->wanted_in_old));
-    MS_TRY(pair_objects(pairing));
+    MS_TRY(ms_pair_objects(pairing));
     if (space == diff->spaces.items)
         MS_TRY(pair_host(pairing));
     MS_TRY(ms_pair_flatten(pairing));

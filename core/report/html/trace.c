@@ -5,22 +5,26 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "core/diff/verdict.h"
 #include "core/report/fields.h"
 #include "core/report/html/html.h"
 #include "core/report/html/page.h"
 
 enum {
-    ROW_BUDGET = 3000000, /* bytes */
+    ROW_BUDGET = 3000000,      /* bytes */
+    ARGUMENT_BUDGET = 1500000, /* of those, after which calls go without their arguments */
     DETAIL_BUDGET = 500000,
     NAN_RESERVE = 300000, /* on top of each */
     BUFFER_LIMIT = 64,    /* of one call */
     WARNING_LIMIT = 4,
+    ARGUMENT_LIMIT = 16,
 };
 
 static const ms_heat_limits heat_limits = {.maps = 4, .side = 64, .bytes = 20000};
 
 typedef struct buffer {
     const char *name;
+    const char *lane; /* its allocation; null if its name is all that is known of it */
     uint64_t size, changed, new_nan; /* a size of 0 is unknown */
 } buffer;
 
@@ -30,30 +34,41 @@ typedef struct call_row {
     size_t count;
     buffer *current;
     uint64_t new_nan;
-    ms_text name;
+    ms_text name, lane;
     ms_arena arena;
 } call_row;
 
 static void call_row_free(call_row *row)
 {
     ms_text_free(&row->name);
+    ms_text_free(&row->lane);
     ms_arena_free(&row->arena);
 }
 
-/* Makes the buffer called row->name the current one. */
+static bool is_chosen(const call_row *row, const buffer *listed)
+{
+    return strcmp(listed->name, ms_text_string(&row->name)) == 0 &&
+           strcmp(listed->lane ? listed->lane : "", ms_text_string(&row->lane)) == 0;
+}
+
+/* Makes the buffer of row->name and row->lane the current one. */
 static ms_error *choose_buffer(call_row *row, uint64_t size)
 {
     const char *name = ms_text_string(&row->name);
     for (row->current = row->buffers; row->current < row->buffers + row->count; row->current++)
-        if (strcmp(row->current->name, name) == 0)
+        if (is_chosen(row, row->current))
             return NULL;
     if (row->count > BUFFER_LIMIT) {
         row->current--;
         return NULL;
     }
     bool is_last = row->count++ == BUFFER_LIMIT;
-    *row->current =
-        (buffer){ms_arena_string(&row->arena, is_last ? "(others)" : name), is_last ? 0 : size};
+    *row->current = (buffer){ms_arena_string(&row->arena, is_last ? "(others)" : name),
+                             .size = is_last ? 0 : size};
+    if (!is_last && row->lane.length &&
+        !(row->current->lane = ms_arena_string(&row->arena, row->lane.data)))
+        return &ms_no_memory;
+    MS_TRY(ms_text_check(&row->lane));
     return row->current->name ? ms_text_check(&row->name) : &ms_no_memory;
 }
 
@@ -64,8 +79,11 @@ static ms_error *choose_buffer(call_row *row, uint64_t size)
 static ms_error *choose_object(call_row *row, const ms_object *object)
 {
     ms_text_truncate(&row->name, 0);
+    ms_text_truncate(&row->lane, 0);
     ms_object_format(&row->name, object);
-    if (object->space)
+    if (object->space && object->allocation)
+        ms_text_format(&row->lane, "buffer%" PRIu32 " (%s)", object->allocation, object->space);
+    else if (object->space)
         ms_text_format(&row->name, " (%s)", object->space);
     return choose_buffer(row, ms_range_size(object->range));
 }
@@ -76,6 +94,7 @@ static ms_error *add_group(call_row *row, const ms_group *group)
         MS_TRY(choose_object(row, &group->place.object));
     } else {
         ms_text_truncate(&row->name, 0);
+        ms_text_truncate(&row->lane, 0);
         ms_format_area(&row->name, group);
         MS_TRY(choose_buffer(row, 0));
     }
@@ -121,7 +140,14 @@ static void add_name(ms_json *json, const char *key, ms_page_memo *memo, const c
 static void add_buffer(ms_json *json, ms_page_memo *memo, const buffer *used)
 {
     ms_json_begin_array(json, NULL);
-    add_name(json, NULL, memo, used->name);
+    if (used->lane) {
+        ms_json_begin_array(json, NULL);
+        add_name(json, NULL, memo, used->name);
+        add_name(json, NULL, memo, used->lane);
+        ms_json_end(json);
+    } else {
+        add_name(json, NULL, memo, used->name);
+    }
     ms_json_unsigned(json, NULL, used->size);
     if (used->changed)
         ms_json_unsigned(json, NULL, used->changed);
@@ -130,7 +156,52 @@ static void add_buffer(ms_json *json, ms_page_memo *memo, const buffer *used)
     ms_json_end(json);
 }
 
-static void add_row(ms_json *json, const ms_report *report, const call_row *row)
+static void add_extent(ms_text *out, const uint64_t *sizes, unsigned dimensions)
+{
+    for (unsigned i = 0; i < dimensions; i++)
+        ms_text_format(out, "%s%" PRIu64, i ? " x " : "", sizes[i]);
+}
+
+static ms_error *add_launch(ms_json *json, ms_page_memo *memo, const ms_traced_call *call)
+{
+    if (call->site)
+        add_name(json, "site", memo, call->site);
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    add_extent(&text, call->grid, call->dimensions);
+    if (call->dimensions && call->block[0]) {
+        ms_text_add(&text, ", block ");
+        add_extent(&text, call->block, call->dimensions);
+    }
+    if (text.length)
+        add_name(json, "grid", memo, text.data);
+    ms_text_truncate(&text, 0);
+    for (size_t i = 0; i < ms_min(call->argument_count, ARGUMENT_LIMIT); i++)
+        ms_text_format(&text, "%s%s = %s", i ? ", " : "", call->arguments[i].name,
+                       call->arguments[i].value);
+    if (call->argument_count > ARGUMENT_LIMIT)
+        ms_text_add(&text, ", ...");
+    /* Not through the memo, which values that never come again would fill. */
+    if (text.length && memo->row_bytes < ARGUMENT_BUDGET)
+        ms_page_add_name(json, "arguments", text.data);
+    return ms_text_check(&text);
+}
+
+static ms_error *add_doubts(ms_json *json, ms_page_memo *memo, const ms_diff *diff)
+{
+    uint64_t missed = 0;
+    MS_EACH (gap, &diff->gaps.all)
+        missed += ms_gap_is_doubt(gap) ? ms_ranges_size(&gap->ranges) : 0;
+    if (missed)
+        ms_json_unsigned(json, "not_compared", missed);
+    MS_AUTO(ms_text_free) ms_text verdict = {0};
+    if (ms_diff_first_doubt(diff)) {
+        ms_diff_format_verdict(&verdict, diff);
+        add_name(json, "unsure", memo, ms_text_string(&verdict));
+    }
+    return ms_text_check(&verdict);
+}
+
+static ms_error *add_row(ms_json *json, const ms_report *report, const call_row *row)
 {
     const ms_diff *diff = report->diff;
     ms_json_unsigned(json, "index", report->call->index);
@@ -140,15 +211,15 @@ static void add_row(ms_json *json, const ms_report *report, const call_row *row)
     for (size_t i = 0; i < row->count; i++)
         add_buffer(json, report->page, &row->buffers[i]);
     ms_json_end(json);
-    uint64_t missed = diff->totals.unreadable + diff->totals.not_captured;
-    if (missed)
-        ms_json_unsigned(json, "not_compared", missed);
+    MS_TRY(add_launch(json, report->page, report->call));
+    MS_TRY(add_doubts(json, report->page, diff));
     if (!diff->warnings.count)
-        return;
+        return NULL;
     ms_json_begin_array(json, "warnings");
     for (size_t i = 0; i < ms_min(diff->warnings.count, WARNING_LIMIT); i++)
         add_name(json, NULL, report->page, diff->warnings.items[i].text);
     ms_json_end(json);
+    return NULL;
 }
 
 static void add_closing_note(const ms_report *report)
@@ -181,7 +252,7 @@ static ms_error *add_call(const ms_report *report, const call_row *row)
     if (report->diff->groups.count && memo->detail_bytes < DETAIL_BUDGET + reserve)
         MS_TRY(ms_page_add_heat(&json, report->diff, heat_limits));
     uint64_t row_start = ms_sink_position(&staged);
-    add_row(&json, report, row);
+    MS_TRY(add_row(&json, report, row));
     ms_page_close_document(&json);
     MS_TRY(ms_sink_flush(&staged));
     ms_sink_add_bytes(report->out, document.data, document.length);

@@ -1,6 +1,7 @@
 #include "core/report/text/blocks.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/report/text/folds.h"
 #include "core/report/text/heap.h"
@@ -35,6 +36,15 @@ static ms_text_block *last_block(const page *p)
     return p->blocks.count ? &p->blocks.items[p->blocks.count - 1] : NULL;
 }
 
+/* A device buffer's name is that of a parameter, which the next launch may give to another. */
+static void format_allocation(ms_text *out, const ms_object *object)
+{
+    char name[sizeof "buffer4294967295"];
+    (void)snprintf(name, sizeof name, "buffer%" PRIu32, object->allocation);
+    if (object->allocation && object->name && strcmp(object->name, name) != 0)
+        ms_text_format(out, " (%s)", name);
+}
+
 void ms_format_one_sided(ms_text *out, const ms_group *group)
 {
     MS_AUTO(ms_text_free) ms_text what = {0};
@@ -45,6 +55,7 @@ void ms_format_one_sided(ms_text *out, const ms_group *group)
         ms_text_format(&what, "%s%s, ", value.length ? " = " : "", ms_text_string(&value));
     }
     ms_format_area(&what, group);
+    format_allocation(&what, &group->place.object);
     ms_text_format(out, "%c %9s  0x%" PRIx64 "..0x%" PRIx64 "  ",
                    group->kind == MS_ADDED ? '+' : '-', ms_size(ms_range_size(group->range)).text,
                    group->range.start, group->range.end);
@@ -71,6 +82,7 @@ static void format_heading(ms_text *out, const ms_diff *diff, const ms_group *gr
                                           : ms_size(ms_range_size(place->object.range)).text);
         ms_format_area(out, group);
         ms_text_format(out, " 0x%" PRIx64, place->object.range.start);
+        format_allocation(out, &place->object);
     } else if (group->heap.kind == MS_HEAP_OBJECT || group->heap.kind == MS_HEAP_CONTAINER ||
                group->heap.block.start) {
         ms_format_heap_heading(out, group);
