@@ -76,16 +76,23 @@ static ms_error *add_mapped(const ms_snapshot *snapshot, unsigned flags, ms_rang
 }
 
 /* Moves what `ranges` has of `unread` to the snapshot's `skipped`, and records why. */
-static ms_error *skip(ms_snapshot *snapshot, ms_gap_cause cause, const ms_ranges *unread,
-                      ms_ranges *ranges)
+static ms_error *skip_as(ms_snapshot *snapshot, ms_gap gap, const ms_ranges *unread,
+                         ms_ranges *ranges)
 {
     MS_AUTO(ms_array_free) ms_ranges common = {0};
     MS_TRY(ms_ranges_add_common(&common, ranges, unread));
     if (!common.count)
         return NULL;
-    MS_TRY(ms_gaps_add_ranges(&snapshot->gaps, cause, &common));
+    gap.ranges = common;
+    MS_TRY(ms_gaps_add(&snapshot->gaps, &gap));
     MS_TRY(ms_ranges_unite(&snapshot->skipped, &common));
     return ms_ranges_subtract(ranges, &common);
+}
+
+static ms_error *skip(ms_snapshot *snapshot, ms_gap_cause cause, const ms_ranges *unread,
+                      ms_ranges *ranges)
+{
+    return skip_as(snapshot, (ms_gap){cause}, unread, ranges);
 }
 
 /* Skips what must not be read unasked. */
@@ -93,9 +100,12 @@ static ms_error *skip_unsafe(ms_capture *capture, ms_ranges *ranges)
 {
     ms_snapshot *snapshot = capture->snapshot;
     bool is_blind = !capture->is_local && !capture->setup.target->memory->ops->find_zeros;
-    MS_AUTO(ms_array_free) ms_ranges huge = {0}, devices = {0};
+    MS_AUTO(ms_array_free) ms_ranges huge = {0}, devices = {0}, registers = {0}, managed = {0};
     MS_EACH (mapping, &snapshot->mappings) {
-        if (ms_mapping_is_device(mapping))
+        ms_nvidia_use use = ms_mapping_nvidia_use(snapshot, mapping);
+        if (use)
+            MS_TRY(ms_ranges_add(use == MS_NVIDIA_MANAGED ? &managed : &registers, mapping->range));
+        else if (ms_mapping_is_device(mapping))
             MS_TRY(ms_ranges_add(&devices, mapping->range));
         else if (is_blind && ms_mapping_is_anonymous(mapping) &&
                  ms_range_size(mapping->range) > BLIND_MAPPING_LIMIT)
@@ -103,6 +113,12 @@ static ms_error *skip_unsafe(ms_capture *capture, ms_ranges *ranges)
     }
     MS_TRY(skip(snapshot, MS_GAP_TOO_LARGE, &huge, ranges));
     MS_TRY(skip(snapshot, MS_GAP_DEVICE_MAPPING, &devices, ranges));
+    MS_TRY(skip_as(
+        snapshot,
+        (ms_gap){MS_GAP_DEVICE_MAPPING,
+                 .text = "CUDA's managed memory was not read; give a pointer to it to --device"},
+        &managed, ranges));
+    MS_TRY(skip(snapshot, MS_GAP_REGISTERS, &registers, ranges));
     return skip(snapshot, MS_GAP_REGISTERS, &capture->devices, ranges);
 }
 

@@ -14,7 +14,7 @@ typedef enum {
     MS_GAP_NOT_CAPTURED, /* a snapshot does not hold it, and no other cause says why */
     MS_GAP_UNREADABLE,
     MS_GAP_DEVICE_MAPPING, /* reading it may have effects */
-    MS_GAP_REGISTERS,      /* a board's, which are no part of its memory unless they are named */
+    MS_GAP_REGISTERS,      /* a board's or a GPU's: no part of its memory unless they are named */
     MS_GAP_TOO_LARGE,
     MS_GAP_NEVER_READ,
     MS_GAP_NOT_IN_CORE,

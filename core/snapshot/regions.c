@@ -15,6 +15,25 @@ bool ms_mapping_is_device(const ms_mapping *mapping)
     return false;
 }
 
+static bool is_nvidia_control(const ms_mapping *mapping)
+{
+    if (!mapping || !ms_starts_with(mapping->name, "/dev/nvidia"))
+        return false;
+    const char *rest = mapping->name + strlen("/dev/nvidia");
+    return strcmp(rest, "ctl") == 0 || (*rest && !rest[strspn(rest, "0123456789")]);
+}
+
+ms_nvidia_use ms_mapping_nvidia_use(const ms_snapshot *snapshot, const ms_mapping *mapping)
+{
+    if (strcmp(mapping->name, "/dev/nvidia-uvm") != 0)
+        return is_nvidia_control(mapping) ? MS_NVIDIA_DRIVER : MS_NVIDIA_NONE;
+    /* Every context has one small mapping of this file, in the midst of the driver's others. */
+    bool is_drivers = ms_range_size(mapping->range) <= 2 << 20 &&
+                      is_nvidia_control(MS_FIND(&snapshot->mappings, mapping->range.start - 1)) &&
+                      is_nvidia_control(MS_FIND(&snapshot->mappings, mapping->range.end));
+    return is_drivers ? MS_NVIDIA_DRIVER : MS_NVIDIA_MANAGED;
+}
+
 bool ms_mapping_is_anonymous(const ms_mapping *mapping)
 {
     const char *name = mapping->name;

@@ -137,6 +137,13 @@ ms_error *ms_snapshot_part_ranges(const ms_snapshot *snapshot, unsigned parts, m
 ms_error *ms_snapshot_check_map(ms_snapshot *snapshot);
 /* Memory that the kernel or a device provides: reading it may fail, or have effects. */
 bool ms_mapping_is_device(const ms_mapping *mapping);
+typedef enum {
+    MS_NVIDIA_NONE,
+    MS_NVIDIA_DRIVER,  /* the driver's own registers, command queues and semaphores */
+    MS_NVIDIA_MANAGED, /* the program's data, which may be on the GPU at the moment */
+} ms_nvidia_use;
+/* What NVIDIA's driver keeps in one of the snapshot's mappings. */
+ms_nvidia_use ms_mapping_nvidia_use(const ms_snapshot *snapshot, const ms_mapping *mapping);
 /* Private memory with no file behind it. */
 bool ms_mapping_is_anonymous(const ms_mapping *mapping);
 /* From the red zone to the outermost frame, or to the end of the stack if that is known. */

@@ -330,10 +330,8 @@ static const agent_hook hooks[] = {
     {{"cuGreenCtxDestroy"}, drv_on_destroy_context},
     {{"cuDevicePrimaryCtxReset_v2"}, drv_on_destroy_context},
     {{"cuDevicePrimaryCtxRelease_v2"}, drv_on_destroy_context},
-    /* cudart asks for the first versions of these. */
     {{"cuDevicePrimaryCtxReset"}, drv_on_destroy_context},
     {{"cuDevicePrimaryCtxRelease"}, drv_on_destroy_context},
-    {{"cuStreamDestroy"}, drv_on_destroy_stream},
     {{"cuStreamDestroy_v2"}, drv_on_destroy_stream},
 
     ON_STREAM("cuStreamBeginCapture_v2", drv_on_begin_capture),
@@ -367,6 +365,9 @@ static const agent_hook hooks[] = {
     FILL("cuMemsetD2D8", drv_on_wide_copy),
     FILL("cuMemsetD2D16", drv_on_wide_copy),
     FILL("cuMemsetD2D32", drv_on_wide_copy),
+    ON_STREAM("cuStreamWriteValue32", drv_on_write_value),
+    ON_STREAM("cuStreamWriteValue64", drv_on_write_value),
+    ON_STREAM("cuStreamBatchMemOp", drv_on_unseen_writes),
     ON_STREAM("cuStreamWriteValue32_v2", drv_on_write_value),
     ON_STREAM("cuStreamWriteValue64_v2", drv_on_write_value),
     ON_STREAM("cuStreamBatchMemOp_v2", drv_on_unseen_writes),

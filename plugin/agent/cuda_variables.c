@@ -1,4 +1,6 @@
 /* Where `__device__`, `__constant__` and `__managed__` variables are. Each is asked for once. */
+#include <stdlib.h>
+
 #include "plugin/agent/cuda.h"
 
 /* A library has its own copy of each variable in every context. */
@@ -27,6 +29,29 @@ static bool is_same_module(const loaded_module *a, const loaded_module *b)
     return a->handle == b->handle && a->context == b->context;
 }
 
+/*
+ * nvcc puts a static variable in a namespace with a made-up name, which the host's shadow lacks and
+ * another build does not share. "_ZN21_INTERNAL_0a1b2c_a_cu2ns1xE" becomes "ns::x".
+ */
+static void set_name(agent_buffer *buffer, const char *linkage)
+{
+    char plain[sizeof buffer->name] = "";
+    bool is_nested = strncmp(linkage, "_ZN", 3) == 0, is_made_up = false;
+    const char *at = linkage + (is_nested ? 3 : 0);
+    while (is_nested && *at >= '1' && *at <= '9') {
+        char *part;
+        size_t length = strtoul(at, &part, 10), used = strlen(plain);
+        length = strnlen(part, length);
+        if (strncmp(part, "_INTERNAL_", 10) == 0 || strncmp(part, "_GLOBAL__N_", 11) == 0)
+            is_made_up = true;
+        else
+            agent_set_text(plain + used, sizeof plain - used, "%s%.*s", used ? "::" : "",
+                           (int)length, part);
+        at = part + length;
+    }
+    AGENT_SET(buffer->name, "%s", is_made_up && strcmp(at, "E") == 0 ? plain : linkage);
+}
+
 static bool remember(const char *name, uint64_t address, uint64_t size, loaded_module module)
 {
     variable added = {.module = module};
@@ -35,7 +60,7 @@ static bool remember(const char *name, uint64_t address, uint64_t size, loaded_m
     added.buffer.address = address;
     added.buffer.size = size;
     added.buffer.flags = MS_BUFFER_GLOBAL;
-    AGENT_SET(added.buffer.name, "%s", name);
+    set_name(&added.buffer, name);
     agent_remember(&added.buffer);
 
     agent_lock();

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import gdb
 
-from . import cores, sections, strings, target
+from . import cores, cuda, sections, strings, target
 from .bridge import Reply, service
 
 ON_TARGET = "target:"  # begins the name of a file that GDB reads through its stub
@@ -112,7 +112,7 @@ def _list_images() -> Reply:
         path, given_path = strings.paths_of(objfile)
         loaded = listed.get(path) or listed.get(given_path) or []
         code = [section for section in loaded if section.name == ".text"]
-        if loaded:
+        if loaded and not cuda.is_device_code(path):
             anchor = (code or loaded)[0]
             is_executable = path == strings.program_path()
             yield from (_local_path(objfile, is_executable), objfile.build_id, anchor.name,

@@ -13,7 +13,6 @@
  *
  *     STANDIN_LOG      prints each query about a kernel or a variable, with its result
  *     STANDIN_GARBAGE  fills new memory with this byte
- *     STANDIN_VERSION  is the driver's version
  *
  * Only its queues are locked: a worker that the agent gave up on may still be running one.
  */
@@ -242,7 +241,7 @@ CUresult cuInit(unsigned flags)
 
 CUresult cuDriverGetVersion(int *out)
 {
-    *out = getenv("STANDIN_VERSION") ? atoi(getenv("STANDIN_VERSION")) : 13000;
+    *out = 13000;
     return CUDA_SUCCESS;
 }
 
@@ -303,23 +302,24 @@ static CUdeviceptr add_allocation(void *bytes, size_t size)
 
 static CUdeviceptr allocate(size_t size)
 {
-    return add_allocation(NULL, size);
+    CUdeviceptr address = add_allocation(NULL, size);
+    if (getenv("STANDIN_GARBAGE"))
+        memset(standin_memory(address), atoi(getenv("STANDIN_GARBAGE")), size);
+    return address;
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr *out, size_t size)
 {
     *out = allocate(size);
-    if (getenv("STANDIN_GARBAGE"))
-        memset(standin_memory(*out), atoi(getenv("STANDIN_GARBAGE")), size);
     return sticky;
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *out, size_t size, CUstream stream)
 {
     (void)stream;
-    CUresult error = cuMemAlloc_v2(out, size);
+    *out = allocate(size);
     find(*out, 1)->is_from_pool = true;
-    return error;
+    return sticky;
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr *out, size_t size, unsigned flags)
