@@ -46,6 +46,8 @@ static uint64_t run_region(agent_job *job, agent_call *call, int device, omp_ker
     remap(omp.begin, call, device, &map);
     omp_add_region(job, device, &map, is_new);
     agent_launch_before(job);
+    omp_margins margins;
+    omp_margins_take(job, &margins);
 
     /* A `nowait` region is a task of its own already, so it can be waited for here. */
     if (kernel->version >= 2)
@@ -56,6 +58,7 @@ static uint64_t run_region(agent_job *job, agent_call *call, int device, omp_ker
         unmap_untouched(call, device, map);
         return result;
     }
+    omp_margins_check(job, &margins);
     agent_launch_after(job);
     remap(omp.end, call, device, &map);
     return result;

@@ -104,3 +104,21 @@ void omp_note_allocated(int device, uint64_t address, uint64_t size);
 /* Adds a region's arguments, and all the memory that it can be seen to reach. It is mapped. */
 void omp_add_region(agent_job *job, int device, const omp_map *map, const bool *is_new);
 void omp_add_globals(agent_job *job, int device);
+
+/* openmp_overrun.c */
+
+/* The spare bytes after a buffer, as they were before a launch. */
+typedef struct omp_margin {
+    const agent_buffer *buffer;
+    size_t size;
+    uint8_t bytes[64];
+} omp_margin;
+
+typedef struct omp_margins {
+    omp_margin items[32];
+    size_t count;
+} omp_margins;
+
+/* The job's buffers may not change between these two. */
+void omp_margins_take(const agent_job *job, omp_margins *out);
+void omp_margins_check(agent_job *job, const omp_margins *margins);

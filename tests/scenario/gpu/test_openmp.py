@@ -38,7 +38,7 @@ def test_every_region(dbg):
     diffs = trace.take()
     assert [diff.values("device") for diff in diffs] == LAUNCHES
     assert {change["space"] for diff in diffs for change in diff.changes} == {"openmp:0"}
-    assert "_shift_l" in calls(diffs)[2][0] and not any(map(warned, diffs))
+    assert calls(diffs)[2] == ("shift:22", 3) and not any(map(warned, diffs))
     assert dbg.evaluate("n") == 64 and dbg.evaluate("counter[1]") == 0
     dbg.resume()
     assert dbg.program_output() == subprocess.check_output([program()], text=True)
@@ -86,3 +86,86 @@ def test_without_debug_info_or_a_device(dbg):
 
     dbg.restart(None, env={"OMP_TARGET_OFFLOAD": "disabled"})
     assert all("on the host" in warned(diff) for diff in trace.take())
+
+
+def reach(debug="-g"):
+    return build("offload_reach.cpp", cc="clang++-19", flags=FLAGS, debug=debug)
+
+
+REACHED = ["view", "view-and-input", "lambda", "mapped-lambda", "device-pointer",
+           "pointer-into-a-mapping", "member", "shifted", "one-based", "beyond-the-section",
+           "atoms", "complex"]
+
+
+@pytest.mark.one_debugger
+@pytest.mark.parametrize("debug", ["-g", "-g -O1"])
+def test_every_way_to_a_buffer_stops_at_its_nan(dbg, debug):
+    dbg.load(reach(debug))
+    trace = Trace(dbg, "--kernels --stop-on nan")
+    dbg.restart(None, REACHED)
+    for case in REACHED:
+        [diff] = trace.take()
+        [(path, values)] = diff.values().items()
+        assert "[50]" in path and values == ("0", "nan") and not warned(diff), case
+        dbg.resume()
+    assert dbg.program_output() == "".join(f"{case} nan\n" for case in REACHED)
+
+
+@pytest.mark.one_debugger
+def test_pointers_that_only_the_device_holds(dbg):
+    dbg.load(reach())
+    trace = Trace(dbg, "--kernels -t buffer1=double")
+    dbg.restart(None, ["table-of-pointers"])
+    [diff] = trace.take()
+    assert diff.values() == {"buffer1[50]": ("0", "nan")}
+
+
+def gap_texts(diff):
+    return [w["text"] for w in diff.document["warnings"] if w["code"] == "not-covered"]
+
+
+@pytest.mark.one_debugger
+def test_writes_that_no_buffer_holds_are_not_a_clean_launch(dbg):
+    cases = ["last", "overrun", "not-mapped"]
+    dbg.load(reach())
+    trace = Trace(dbg, "--kernels")
+    dbg.restart(None, cases)
+    last, overrun, not_mapped = trace.take()
+    assert last.values() == {"cells[63]": ("0", "0.1")} and not warned(last)
+    assert "past the end of cells" in gap_texts(overrun)[0]
+    assert "v leads to memory" in gap_texts(not_mapped)[0]
+    assert dbg.program_output() == subprocess.check_output([reach(), *cases], text=True)
+
+
+@pytest.mark.one_debugger
+def test_memory_allocated_before_the_trace_is_not_covered(dbg):
+    dbg.launch(reach(), "BEFORE_VIEW", ["view"])
+    trace = Trace(dbg, "--kernels")
+    dbg.resume()
+    [diff] = trace.take()
+    assert "v leads to memory" in gap_texts(diff)[0]
+
+
+def inputs():
+    return build("offload_inputs.c", cc="clang-19", flags=FLAGS)
+
+
+@pytest.mark.one_version
+def test_arguments_teams_and_allocations(dbg):
+    dbg.load(inputs())
+    trace = Trace(dbg, "--kernels")
+    dbg.restart(None)
+    diffs = trace.take()
+    zeros, numbers, view = (diff.document["call"] for diff in diffs[:3])
+    assert [{a["name"]: a["value"] for a in call["arguments"]} for call in (zeros, numbers, view)] \
+        == [{"value": "0", "scale": "0", "stride": "0"},
+            {"value": "1.5", "scale": "0.25", "stride": "-2"},
+            {"v": "{cells = (pointer), count = 16}"}]
+    assert (numbers["grid"], numbers["block"]) == ([2], [1])
+    written = [{c["path"].split("[")[0]: c.get("allocation") for c in diff.changes}
+               for diff in diffs]
+    assert written == [{}, {"cells": 2}, {"buffer3": 3},
+                       {"result": None, "late": 4, "counter": None},
+                       {"late": 4, "raw": 3, "empty": 2}, {"sent": None}, {"sent": 5}]
+    # The runtime complains if it is asked where an argument of 0 is mapped.
+    assert dbg.program_output() == "8 9\n"
