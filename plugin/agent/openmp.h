@@ -85,6 +85,8 @@ bool omp_is_sent(const omp_map *map, int32_t index);
 uint64_t omp_host_of(const agent_buffer *buffer);
 bool omp_locate(agent_buffer *buffer);
 bool omp_read(const agent_buffer *buffer, void *bytes, size_t size);
+/* A quick test, which spares a search for most pairs of ints in an array. */
+bool omp_may_be_pointer(uint64_t word);
 /* What a host or device pointer leads to. A negative device is any. */
 bool omp_find_pointee(int device, uint64_t pointer, agent_buffer *out);
 /* The largest known mapping that contains this one. */

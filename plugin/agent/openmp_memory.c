@@ -192,8 +192,25 @@ bool omp_is_sent(const omp_map *map, int32_t index)
     return false;
 }
 
+/* Whether a buffer was seen where omp_may_be_pointer would otherwise rule one out. */
+static bool has_unusual_addresses;
+
+/* Above 4 GiB, Linux puts heaps, stacks and libraries in the upper half of a program's range. */
+static bool is_unusual(uint64_t address)
+{
+    return address >> 32 && address < agent_address(&has_unusual_addresses) / 2;
+}
+
+bool omp_may_be_pointer(uint64_t word)
+{
+    return word >= 0x10000 && !(word >> 48) &&
+           (!is_unusual(word) || __atomic_load_n(&has_unusual_addresses, __ATOMIC_RELAXED));
+}
+
 static void remember_as_seen(agent_buffer *buffer)
 {
+    if (is_unusual(buffer->address) || is_unusual(buffer->host))
+        __atomic_store_n(&has_unusual_addresses, true, __ATOMIC_RELAXED);
     buffer->argument = memsnap_agent.settings.epoch;
     if (!buffer->name[0] && buffer->allocation)
         AGENT_SET(buffer->name, "buffer%u", buffer->allocation);

@@ -17,7 +17,7 @@ typedef struct region {
     uint32_t argument; /* the parameter that the present item belongs to */
 } region;
 
-static bool may_be_pointer(uint64_t word)
+static bool is_in_address_range(uint64_t word)
 {
     return word >= 0x10000 && !(word >> 48);
 }
@@ -29,7 +29,7 @@ static bool may_be_pointer(uint64_t word)
 static bool is_address(uint64_t word)
 {
     uint64_t page = word & -(uint64_t)getpagesize();
-    return word >> 32 && may_be_pointer(word) && msync(agent_pointer(page), 1, MS_ASYNC) == 0;
+    return word >> 32 && is_in_address_range(word) && msync(agent_pointer(page), 1, MS_ASYNC) == 0;
 }
 
 static void add(const region *r, agent_buffer *buffer)
@@ -61,7 +61,7 @@ static void add_pointees(const region *r, const uint64_t *words, size_t count, b
 {
     agent_buffer found;
     for (size_t i = 0; i < count; i++)
-        if (may_be_pointer(words[i]) && (!i || words[i] != words[i - 1]) &&
+        if (omp_may_be_pointer(words[i]) && (!i || words[i] != words[i - 1]) &&
             omp_find_pointee(r->device, words[i], &found) &&
             (!has_leftovers || words[i] == found.address || words[i] == found.base))
             add(r, &found);
@@ -136,7 +136,7 @@ static void add_literal(const region *r, int32_t index, const agent_buffer *item
 {
     uint64_t value = r->map->starts[index], size = r->map->sizes[index];
     size = size && size < WORD ? size : WORD;
-    if (size == WORD && may_be_pointer(value) && add_pointee(r, value, item))
+    if (size == WORD && is_in_address_range(value) && add_pointee(r, value, item))
         return;
     if (size == WORD && is_address(value))
         leave_out_unknown(r, value, item->name);
@@ -154,7 +154,8 @@ static void add_private(const region *r, int32_t index, const agent_buffer *item
     memcpy(words, bytes, size < sizeof words ? size : sizeof words);
     agent_buffer found;
     for (size_t i = 0; i < AGENT_COUNT(words) && i < size / WORD; i++) {
-        bool is_known = may_be_pointer(words[i]) && omp_find_pointee(r->device, words[i], &found);
+        bool is_known =
+            is_in_address_range(words[i]) && omp_find_pointee(r->device, words[i], &found);
         if (!is_known && !is_address(words[i]))
             continue;
         if (!is_known)
