@@ -2,8 +2,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 
 foreach(source IN LISTS sources)
   if(source MATCHES "/cmd_([a-z_]+)\\.c$")
-    string(APPEND MEMSNAP_DECLARATIONS "extern const ms_command ms_command_${CMAKE_MATCH_1};\n")
-    string(APPEND MEMSNAP_ADDRESSES "&ms_command_${CMAKE_MATCH_1}, ")
+    # ms_command_run is the function that runs a command.
+    string(REGEX REPLACE "^run$" "run_program" name ${CMAKE_MATCH_1})
+    string(APPEND MEMSNAP_DECLARATIONS "extern const ms_command ms_command_${name};\n")
+    string(APPEND MEMSNAP_ADDRESSES "&ms_command_${name}, ")
   endif()
 endforeach()
 configure_file(table.c.in table.c @ONLY)

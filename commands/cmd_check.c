@@ -1,24 +1,22 @@
-#include <limits.h>
+#include <sys/wait.h>
 
-#include "commands/check/check.h"
-#include "commands/check/launch.h"
+#include "commands/batch/steps.h"
+#include "commands/batch/supervise.h"
 #include "commands/command.h"
 #include "commands/shared_options.h"
 #include "core/base/file.h"
-#include "core/base/inputs.h"
 #include "core/session/view.h"
 
 extern const ms_command ms_command_check;
 
 static ms_error *run_in_debugger(ms_operation *op, const ms_args *args)
 {
-    uint64_t channel = UINT64_MAX;
-    MS_TRY(ms_args_count(args, "channel", &channel));
-    if (channel > INT_MAX)
+    int channel;
+    if (!ms_batch_channel_of(args, &channel))
         return ms_fail(
             "run 'memsnap check' from your shell, since it starts a debugger of its own; "
             "here, use 'memsnap trace FUNCTION --ignore WHAT --stop-on change'");
-    return ms_check_step(op, (int)channel);
+    return ms_check_step(op, channel);
 }
 
 static ms_error *check_usage(const ms_args *args)
@@ -33,14 +31,27 @@ static ms_error *check_usage(const ms_args *args)
     return ms_args_has(args, "channel") ? ms_fail("--channel is for memsnap's own use") : NULL;
 }
 
-/* The program, and any file that its arguments name. */
-static ms_error *remember_inputs(const char *const *words, size_t count)
+static ms_error *add_trace_arguments(ms_supervisor *supervisor, const ms_args *args)
 {
-    MS_AUTO(ms_arena_free) ms_arena arena = {0};
-    MS_TRY(ms_inputs_remember_path(ms_find_program(words[0], &arena), MS_HOLDS_OTHER));
-    for (size_t i = 1; i < count; i++)
-        MS_TRY(ms_inputs_remember_path(words[i], MS_HOLDS_OTHER));
-    return NULL;
+    MS_EACH (given, &args->options) {
+        if (ms_option_is(given, "output") || ms_option_is(given, "debugger") ||
+            ms_option_is(given, "function"))
+            continue;
+        const char *name = ms_option_is(given, "allow") ? "ignore" : given->option->name;
+        MS_TRY(ms_supervisor_add_option(supervisor, name, given->value));
+    }
+    MS_TRY(ms_supervisor_add_word(supervisor, "--"));
+    return ms_supervisor_add_word(supervisor, ms_args_value(args, "function"));
+}
+
+static void print_pass(const ms_supervisor *supervisor, ms_sink *out)
+{
+    int status = WEXITSTATUS(supervisor->program.status);
+    ms_sink_add(out, "check passed: ");
+    ms_sink_add_name(out, ms_text_string(&supervisor->reason));
+    if (status)
+        ms_sink_format(out, " (the program exited with status %d)", status);
+    ms_sink_add(out, "\n");
 }
 
 static ms_error *run(ms_operation *op, const ms_args *args)
@@ -50,11 +61,17 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(check_usage(args));
     MS_AUTO(ms_view_free) ms_view view = {0};
     MS_AUTO(ms_file_drop) ms_file *file = NULL;
+    MS_AUTO(ms_supervisor_free) ms_supervisor supervisor = MS_SUPERVISOR(op, "check");
     MS_TRY(ms_view_from_args(args, &view));
-    MS_TRY(remember_inputs(args->words.items, args->words.count));
+    MS_TRY(ms_supervisor_start_program(&supervisor, args));
+    MS_TRY(add_trace_arguments(&supervisor, args));
     if (view.output)
         MS_TRY(ms_file_create(view.output, MS_FILE_IN_PLACE, &file));
-    MS_TRY(ms_check_run(op, args, file ? &file->sink : ms_operation_out(op), file || view.is_text));
+    MS_TRY(ms_supervisor_run(&supervisor, file ? &file->sink : ms_operation_out(op), NULL));
+    if (supervisor.verdict != MS_BATCH_PASSED)
+        return ms_fail_as(MS_ERROR_DIFFERENT, "check failed: %s", ms_text_string(&supervisor.reason));
+    if (file || view.is_text)
+        print_pass(&supervisor, ms_operation_out(op));
     return file ? ms_file_commit(file) : NULL;
 }
 

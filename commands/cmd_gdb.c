@@ -1,4 +1,4 @@
-#include "commands/check/launch.h"
+#include "commands/batch/launch.h"
 #include "commands/command.h"
 
 static ms_error *run(ms_operation *op, const ms_args *args)

@@ -74,6 +74,13 @@ typedef struct ms_blame {
 /* Call ms_blame_end first, unless the debugger is gone. */
 void ms_blame_free(ms_blame *blame);
 
+/*
+ * Finds the call path of a thread that has just hit a watchpoint, or returned from a call. Equal
+ * paths share one record.
+ */
+ms_error *ms_blame_find_path(ms_blame *blame, ms_target *target, uint32_t thread,
+                             const ms_call_path **out);
+
 /* Whether the hardware watchpoints could cover `range`, if none were in use. */
 bool ms_blame_fits(ms_platform platform, ms_range range);
 /* `selection` is what the one word `name` means in `scope`, whose evaluator is the target. */

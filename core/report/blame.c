@@ -74,6 +74,15 @@ static void add_place(ms_text *out, const ms_code_place *place)
     ms_text_add(out, ")");
 }
 
+void ms_call_path_print(const ms_call_path *path, ms_sink *out)
+{
+    for (size_t i = path->own; i < path->places.count; i++) {
+        ms_sink_add(out, i == path->own ? "  at   " : "  from ");
+        add_place(&out->pending, &path->places.items[i]);
+        ms_sink_add(out, "\n");
+    }
+}
+
 static void add_writer(ms_text *out, const ms_call_path *path)
 {
     if (!path) {

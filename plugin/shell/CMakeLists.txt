@@ -7,5 +7,5 @@ install(TARGETS memsnap)
 
 # Once installed, the program finds the debugger plugins from its own place.
 file(RELATIVE_PATH plugins ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/memsnap)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/commands/check/launch.c TARGET_DIRECTORY memsnap_commands
+set_source_files_properties(${PROJECT_SOURCE_DIR}/commands/batch/launch.c TARGET_DIRECTORY memsnap_commands
   PROPERTIES COMPILE_DEFINITIONS MEMSNAP_PLUGIN_FOLDER="${plugins}")

@@ -159,7 +159,7 @@ void fuzz_diff(ms_session *session, const ms_snapshot *old, const ms_snapshot *n
     fuzz_must(parse_view(options, "", &parsed));
     fuzz_must(ms_what_from_args(&parsed.args, 0, &what));
     ms_named_snapshot before = {"old", old}, after = {"new", new};
-    if (!fuzz_ok(ms_comparison_narrow(&comparison, &what, before, after)) ||
+    if (!fuzz_ok(ms_comparison_select(&comparison, &what, &before, &after)) ||
         !fuzz_ok(ms_comparison_diff(&comparison, &parsed.view, before, after, op.host.work)))
         return;
     if (comparison.diff->totals.changed && old == new)

@@ -13,7 +13,7 @@ enum {
 };
 
 static const fuzz_target *const targets[] = {&fuzz_core, &fuzz_elf,      &fuzz_heap,
-                                             &fuzz_line, &fuzz_mappings, &fuzz_replay,
+                                             &fuzz_line, &fuzz_mappings, &fuzz_npy, &fuzz_replay,
                                              &fuzz_size, &fuzz_snapshot};
 static const fuzz_target *target;
 static char scratch[] = P_tmpdir "/memsnap-fuzz-XXXXXX";

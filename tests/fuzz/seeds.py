@@ -1,5 +1,6 @@
 """Makes the fuzzers' subjects, seeds and dictionaries from the project's own programs."""
 
+import io
 import json
 import random
 import re
@@ -8,6 +9,8 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from harness import ROOT, build, drivers, footprint
 from harness.standalone import MEMSNAP
@@ -126,6 +129,23 @@ def replay_seeds(folder):
     return [b"\0" + dumps.encode(), b"\1" + buffers.encode()], {"# samples", "4095", "255"}
 
 
+def npy_seeds(_):
+    """Headers to be completed, then whole .npy and .npz files, all as NumPy writes them."""
+    inner = [("flag", "?"), ("w", ">f2", (2,))]
+    record = np.dtype([("id", "u1"), (("Title", "pos"), ">f8", (2, 3)), ("é\n", inner, (2,))], True)
+    dtypes = ["<f4", ">i8", "?", ">c16", "g", "S3", ">U2", "V2", "M8[ns]", record]
+    seeds = []
+    for number, dtype in enumerate(dtypes):
+        for shape, order in ((3, 2, 2), "F"), ((5,), "C"), ((), "C"):
+            array = np.ones(shape, dtype, order)
+            header = repr(np.lib.format.header_data_from_array_1_0(array))
+            seeds.append(bytes([0, number]) + header.encode())
+        file = io.BytesIO()
+        (np.save, np.savez, np.savez_compressed)[number % 3](file, np.ones((2, 3), dtype, "F"))
+        seeds.append(bytes([1, number]) + file.getvalue())
+    return seeds, {"True", "False", "('', '|V4')", "[('a', ", ")]", ", (2,)", "4294967296", "'>u2'"}
+
+
 def edit_seeds(numbers, count):
     """Each subject untouched, and then with a few random edits of 13 bytes."""
     chance = random.Random(1)
@@ -165,6 +185,7 @@ MAKERS = {
     "elf": elf_seeds,
     "size": size_seeds,
     "replay": replay_seeds,
+    "npy": npy_seeds,
     "mappings": lambda _: ([Path("/proc/self/maps").read_bytes()[-1000:].partition(b"\n")[2]], ()),
 }
 

@@ -1,9 +1,7 @@
 /* The debugger's half of `memsnap check`: a trace of the function, and a verdict on it. */
 #include <inttypes.h>
 
-#include "commands/check/check.h"
-#include "commands/shared_options.h"
-#include "core/session/tracing.h"
+#include "commands/batch/steps.h"
 
 enum {
     CALLS_SHOWN = 3, /* in text, unless -A is given */
@@ -20,11 +18,6 @@ typedef struct {
 static void free_watch(void *state)
 {
     ms_text_free(&((watch *)state)->doubt);
-}
-
-static ms_error *send_output(void *context, const char *bytes, size_t size)
-{
-    return ms_check_send(((watch *)context)->channel, MS_CHECK_OUTPUT, bytes, size);
 }
 
 /* These count as a change even where the bytes are in a hidden class. */
@@ -60,7 +53,7 @@ static ms_error *judge(watch *w, const ms_interval *interval)
     w->offending += is_offending;
     w->unjudged += diff->blocks.unjudged;
     if (is_offending && (w->shown < CALLS_SHOWN || !view->line_budget)) {
-        MS_AUTO(ms_sink_free) ms_sink out = {.write = send_output, .context = w};
+        MS_AUTO(ms_sink_free) ms_sink out = ms_batch_output(&w->channel);
         ms_report report = ms_view_report(view, diff, &out);
         report.call = &interval->id;
         report.continues = w->shown++;
@@ -91,24 +84,9 @@ static const char *on_end(void *state, ms_operation *op, const ms_interval *inte
 
 static ms_error *start_trace(ms_operation *op, watch *w)
 {
-    MS_AUTO(ms_arena_free) ms_arena arena = {0};
-    MS_AUTO(ms_array_free) ms_words words = {0};
-    MS_AUTO(ms_text_free) ms_text contents = {0};
-    for (int kind = 0; kind != MS_CHECK_GO;) {
-        MS_TRY(ms_check_receive(w->channel, &kind, &contents));
-        const char *word = ms_arena_string(&arena, ms_text_string(&contents));
-        if (kind == MS_CHECK_WORD)
-            MS_TRY(word ? MS_APPEND(&words, word) : &ms_no_memory);
-        else if (kind != MS_CHECK_GO)
-            return ms_fail("'memsnap check' has gone");
-    }
-    const ms_option *const tables[] = {ms_trace_options, ms_view_options, ms_what_options, NULL};
-    MS_AUTO(ms_args_free) ms_args args = {0};
-    MS_TRY(ms_require_stopped(op->host.target));
-    MS_TRY(ms_args_parse(tables, words.count, words.items, &args));
+    MS_AUTO(ms_batch_request_free) ms_batch_request request = {0};
     ms_trace *trace;
-    MS_TRY(ms_trace_require_traceable(op->host.target));
-    MS_TRY(ms_trace_from_args(&args, &trace));
+    MS_TRY(ms_batch_make_trace(op, w->channel, NULL, &request, &trace));
     trace->is_silent = true;
     trace->notes_frees = true;
     trace->series->view.diff.hides_heap_growth = true;
@@ -117,10 +95,7 @@ static ms_error *start_trace(ms_operation *op, watch *w)
     w->trace = trace;
     static const ms_listener listener = {.on_end = on_end};
     MS_TRY(ms_series_listen(trace->series, &listener, w));
-
-    int reply;
-    MS_TRY(ms_check_send(w->channel, MS_CHECK_ARMED, "", 0));
-    return ms_check_receive(w->channel, &reply, &contents);
+    return ms_batch_arm(w->channel);
 }
 
 /* A verdict needs calls that were all seen to return, and a program that ran to its end. */
@@ -128,12 +103,10 @@ static ms_error *require_evidence(const ms_operation *op, const watch *w)
 {
     const ms_trace *trace = w->trace;
     const ms_tally *tally = &trace->tally;
-    const ms_target *target = op->host.target;
     MS_TRY(ms_text_check(&w->doubt));
     if (w->doubt.length)
         return ms_fail("%s", w->doubt.data);
-    if (target && target->state != MS_PROCESS_EXITED && target->state != MS_PROCESS_NONE)
-        return ms_fail("the program stopped at a trap or a signal, before its end");
+    MS_TRY(ms_batch_require_end(op->host.target));
     if (tally->outcomes[MS_OUTCOME_SAME] + tally->outcomes[MS_OUTCOME_DIFFERENT] != tally->begun)
         return ms_fail("a call of %s: %s", trace->function, tally->first_problem);
     if (!tally->begun)
@@ -167,7 +140,7 @@ static ms_error *send_verdict(ms_operation *op, const watch *w)
                        ms_count(w->unjudged).text, ms_plural(w->unjudged), w->trace->function);
     if (w->shown < w->offending)
         ms_text_format(&reason, "; the first %d are shown, and -A shows all", CALLS_SHOWN);
-    return ms_check_send(w->channel, w->offending ? MS_CHECK_CHANGED : MS_CHECK_PASSED,
+    return ms_batch_send(w->channel, w->offending ? MS_BATCH_DIFFERENT : MS_BATCH_PASSED,
                          ms_text_string(&reason), reason.length);
 }
 
@@ -177,9 +150,5 @@ ms_error *ms_check_step(ms_operation *op, int channel)
     watch *w;
     MS_TRY(ms_workspace_feature(op->workspace, &feature, (void **)&w));
     w->channel = channel;
-    ms_error *error = w->trace ? send_verdict(op, w) : start_trace(op, w);
-    if (error)
-        ms_error_free(
-            ms_check_send(channel, MS_CHECK_UNSURE, error->message, strlen(error->message)));
-    return error;
+    return ms_batch_end_step(channel, w->trace ? send_verdict(op, w) : start_trace(op, w));
 }

@@ -1,4 +1,4 @@
-/* The processes that `memsnap check` starts, in the stand-alone program. None outlives it. */
+/* The processes that the stand-alone program starts for `check` and `run`. None outlives it. */
 #pragma once
 
 #include <sys/types.h>
@@ -17,8 +17,11 @@ typedef struct ms_child {
  * stopped at its very first instruction for a debugger to attach to. `argv` ends with null.
  */
 ms_error *ms_child_start_stopped(ms_child *child, const char *path, const char *const *argv);
-/* Starts a tool with no input, out of Ctrl-C's reach, printing to `log` and holding `kept`. */
-ms_error *ms_child_start_quiet(ms_child *child, const char *const *argv, int log, int kept);
+/*
+ * Starts a tool with no input, out of Ctrl-C's reach, printing to `log`. Of our other descriptors
+ * it gets only `kept`, where -1 is none.
+ */
+ms_error *ms_child_start_quiet(ms_child *child, const char *const *argv, int log, const int kept[2]);
 
 void ms_child_signal(const ms_child *child, int number);
 /* Does not wait. */

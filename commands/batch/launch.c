@@ -1,4 +1,4 @@
-#include "commands/check/launch.h"
+#include "commands/batch/launch.h"
 
 #include <dirent.h>
 #include <sys/stat.h>

@@ -1,5 +1,6 @@
-#include "commands/check/child.h"
+#include "commands/batch/child.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -13,8 +14,24 @@ typedef struct {
     const char *path;
     const char *const *argv;
     bool is_stopped;
-    int log, kept;
+    int log;
+    const int *kept;
 } request;
+
+/*
+ * The program's descriptors, such as MPI's socket, are not the tool's to hold. Nor is a library that
+ * is preloaded for the program, such as an OpenCL runtime, safe in it.
+ */
+static bool keep_only(const int *kept)
+{
+    DIR *open_ones = opendir("/proc/self/fd");
+    for (const struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
+        long fd = strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO)
+            fcntl((int)fd, F_SETFD, fd == kept[0] || fd == kept[1] ? 0 : FD_CLOEXEC);
+    }
+    return open_ones && closedir(open_ones) == 0 && unsetenv("LD_PRELOAD") == 0;
+}
 
 /* In the child. Returns only if a step has failed. */
 static void become(const request *r, pid_t parent)
@@ -27,7 +44,7 @@ static void become(const request *r, pid_t parent)
             return;
     } else if (setsid() < 0 || dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0 ||
                dup2(r->log, STDOUT_FILENO) < 0 || dup2(r->log, STDERR_FILENO) < 0 ||
-               fcntl(r->kept, F_SETFD, 0) != 0) {
+               !keep_only(r->kept)) {
         return;
     }
     execv(r->path, (char *const *)r->argv);
@@ -73,7 +90,7 @@ ms_error *ms_child_start_stopped(ms_child *child, const char *path, const char *
     return NULL;
 }
 
-ms_error *ms_child_start_quiet(ms_child *child, const char *const *argv, int log, int kept)
+ms_error *ms_child_start_quiet(ms_child *child, const char *const *argv, int log, const int kept[2])
 {
     return start(child, &(request){argv[0], argv, .log = log, .kept = kept});
 }
