@@ -69,7 +69,8 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         MS_TRY(ms_file_create(view.output, MS_FILE_IN_PLACE, &file));
     MS_TRY(ms_supervisor_run(&supervisor, file ? &file->sink : ms_operation_out(op), NULL));
     if (supervisor.verdict != MS_BATCH_PASSED)
-        return ms_fail_as(MS_ERROR_DIFFERENT, "check failed: %s", ms_text_string(&supervisor.reason));
+        return ms_fail_as(MS_ERROR_DIFFERENT, "check failed: %s",
+                          ms_text_string(&supervisor.reason));
     if (file || view.is_text)
         print_pass(&supervisor, ms_operation_out(op));
     return file ? ms_file_commit(file) : NULL;

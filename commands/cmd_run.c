@@ -117,7 +117,8 @@ static ms_error *trace_program(traced_run *run, const ms_args *args, const char 
     MS_TRY(protect_files(run, args));
     MS_TRY(open_outputs(run));
     MS_TRY(add_trace_arguments(run, args));
-    ms_sink *out = ms_operation_out(supervisor->op), *console = run->errors ? &run->errors->sink : out;
+    ms_sink *out = ms_operation_out(supervisor->op),
+            *console = run->errors ? &run->errors->sink : out;
     MS_TRY(ms_supervisor_run(supervisor, console, run->output ? &run->output->sink : out));
     if (run->output)
         MS_TRY(ms_file_commit(run->output));
@@ -127,7 +128,8 @@ static ms_error *trace_program(traced_run *run, const ms_args *args, const char 
     if (supervisor->verdict != MS_BATCH_PASSED)
         return ms_fail_as(MS_ERROR_DIFFERENT, "%s", reason);
     if (status)
-        return ms_fail("%s failed with status %d. Until then: %s", supervisor->name, status, reason);
+        return ms_fail("%s failed with status %d. Until then: %s", supervisor->name, status,
+                       reason);
     ms_sink_add(console, who);
     ms_sink_add_name(console, reason);
     ms_sink_add(console, ".\n");

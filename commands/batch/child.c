@@ -19,8 +19,8 @@ typedef struct {
 } request;
 
 /*
- * The program's descriptors, such as MPI's socket, are not the tool's to hold. Nor is a library that
- * is preloaded for the program, such as an OpenCL runtime, safe in it.
+ * The program's descriptors, such as MPI's socket, are not the tool's to hold. Nor is a library
+ * that is preloaded for the program, such as an OpenCL runtime, safe in it.
  */
 static bool keep_only(const int *kept)
 {

@@ -21,7 +21,8 @@ ms_error *ms_child_start_stopped(ms_child *child, const char *path, const char *
  * Starts a tool with no input, out of Ctrl-C's reach, printing to `log`. Of our other descriptors
  * it gets only `kept`, where -1 is none.
  */
-ms_error *ms_child_start_quiet(ms_child *child, const char *const *argv, int log, const int kept[2]);
+ms_error *ms_child_start_quiet(ms_child *child, const char *const *argv, int log,
+                               const int kept[2]);
 
 void ms_child_signal(const ms_child *child, int number);
 /* Does not wait. */

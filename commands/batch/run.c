@@ -65,7 +65,8 @@ static ms_error *describe_stop(ms_operation *op, traced_run *run)
     if (run->prev_path.length)
         return ms_error_wrap(save_prev(op, run), "--save-prev");
     if (ms_snapshots_find(&op->workspace->snapshots, MS_INPUTS_NAME))
-        ms_sink_add(&run->console, "To keep " MS_INPUTS_NAME ", add --save-prev FILE.msnap or FILE.npz.\n");
+        ms_sink_add(&run->console,
+                    "To keep " MS_INPUTS_NAME ", add --save-prev FILE.msnap or FILE.npz.\n");
     return NULL;
 }
 

@@ -52,7 +52,8 @@ static ms_error *add_script(ms_supervisor *self, int far_end)
 {
     ms_launch *launch = &self->launch;
     const char *pid = ms_arena_format(&launch->arena, "%d", self->program.pid);
-    const char *step = ms_arena_format(&launch->arena, "memsnap %s --channel %d", self->command, far_end);
+    const char *step =
+        ms_arena_format(&launch->arena, "memsnap %s --channel %d", self->command, far_end);
     if (!pid || !step)
         return &ms_no_memory;
     if (self->family == MS_GDB)
@@ -131,7 +132,8 @@ static ms_error *send_words(const ms_supervisor *self)
 static ms_error *copy_reports(const ms_supervisor *self, ms_sink *out)
 {
     char bytes[64 * 1024];
-    for (ssize_t size; self->reports[0] >= 0 && (size = read(self->reports[0], bytes, sizeof bytes)) > 0;) {
+    for (ssize_t size;
+         self->reports[0] >= 0 && (size = read(self->reports[0], bytes, sizeof bytes)) > 0;) {
         ms_sink_add_bytes(out, bytes, (size_t)size);
         MS_TRY(ms_sink_flush(out));
         MS_TRY(ms_work_poll(self->op->host.work));
@@ -193,8 +195,8 @@ static ms_error *conclude(ms_supervisor *self)
         poll(NULL, 0, 1);
     int status = self->program.status;
     if (self->program.has_ended && WIFSIGNALED(status))
-        return ms_fail("could not tell: %s was killed by signal %d (%s). Until then: %s", self->name,
-                       WTERMSIG(status), strsignal(WTERMSIG(status)), reason);
+        return ms_fail("could not tell: %s was killed by signal %d (%s). Until then: %s",
+                       self->name, WTERMSIG(status), strsignal(WTERMSIG(status)), reason);
     if (self->verdict == MS_BATCH_DIFFERENT)
         return NULL;
     if (self->verdict != MS_BATCH_PASSED && self->program.has_ended && WEXITSTATUS(status))
