@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "commands/batch/steps.h"
@@ -20,15 +21,15 @@ static const ms_option options[] = {
 typedef struct {
     ms_supervisor supervisor;
     ms_view view;
-    ms_file *output; /* -o; null without one */
-    ms_file *errors; /* standard error, if the reports need standard output to themselves */
+    ms_file *output; /* null if the reports go to standard output */
+    ms_sink errors;  /* standard error, for messages that would spoil JSON or CSV there */
 } traced_run;
 
 static void free_run(traced_run *run)
 {
     ms_supervisor_free(&run->supervisor);
     ms_file_drop(&run->output);
-    ms_file_drop(&run->errors);
+    ms_sink_free(&run->errors);
     ms_view_free(&run->view);
 }
 
@@ -79,16 +80,21 @@ static ms_error *protect_files(const traced_run *run, const ms_args *args)
     return ms_inputs_protect(ms_text_string(&written));
 }
 
+static ms_error *write_errors(void *context, const char *bytes, size_t size)
+{
+    (void)context;
+    return fwrite(bytes, 1, size, stderr) == size ? NULL : ms_fail_errno("cannot write a message");
+}
+
 static ms_error *open_outputs(traced_run *run)
 {
     MS_AUTO(ms_text_free) ms_text path = {0};
     const char *word = run->view.output;
-    if (word) {
+    if (word && strcmp(word, "/dev/stdout") != 0) {
         MS_TRY(ms_expand_run_path(word, (uint64_t)run->supervisor.program.pid, &path));
         MS_TRY(ms_file_create(ms_text_string(&path), MS_FILE_IN_PLACE, &run->output));
     }
-    if (!run->view.is_text && (!word || strcmp(word, "/dev/stdout") == 0))
-        MS_TRY(ms_file_create("/dev/stderr", MS_FILE_IN_PLACE, &run->errors));
+    run->errors.write = write_errors;
     return word || !run->view.is_text ? ms_supervisor_add_report_pipe(&run->supervisor) : NULL;
 }
 
@@ -117,8 +123,8 @@ static ms_error *trace_program(traced_run *run, const ms_args *args, const char 
     MS_TRY(protect_files(run, args));
     MS_TRY(open_outputs(run));
     MS_TRY(add_trace_arguments(run, args));
-    ms_sink *out = ms_operation_out(supervisor->op),
-            *console = run->errors ? &run->errors->sink : out;
+    ms_sink *out = ms_operation_out(supervisor->op);
+    ms_sink *console = run->view.is_text || run->output ? out : &run->errors;
     MS_TRY(ms_supervisor_run(supervisor, console, run->output ? &run->output->sink : out));
     if (run->output)
         MS_TRY(ms_file_commit(run->output));

@@ -23,7 +23,8 @@ static cl_kernel relax;
 static void step(float push)
 {
     CHECK(clSetKernelArg(relax, 1, sizeof push, &push));
-    CHECK(clEnqueueNDRangeKernel(queue, relax, 1, NULL, &(size_t){N}, NULL, 0, NULL, NULL)); // LAUNCH
+    size_t size = N;
+    CHECK(clEnqueueNDRangeKernel(queue, relax, 1, NULL, &size, NULL, 0, NULL, NULL)); // LAUNCH
     CHECK(clFinish(queue));
 }
 

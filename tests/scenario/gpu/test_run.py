@@ -13,8 +13,6 @@ from harness.traces import calls
 
 from .test_opencl import POCL, oclgrind
 
-pytestmark = pytest.mark.one_version
-
 
 def program():
     return build("relax_steps.c", flags="-lOpenCL")
@@ -33,6 +31,7 @@ def run(driver, tmp_path, environment):
     return run
 
 
+@pytest.mark.one_version
 def test_a_clean_run_reports_each_launch(run):
     done = run("--kernels --stop-on nan", program(), status=0)
     assert done.stdout.count("kernel #") == 5 and "5 kernel launches" in done.stdout
@@ -40,6 +39,7 @@ def test_a_clean_run_reports_each_launch(run):
     assert not done.stderr
 
 
+@pytest.mark.one_version
 def test_a_stop_says_where_keeps_the_inputs_and_ends_the_program(run, tmp_path):
     done = run("--kernels -q --stop-on nan --save-prev in.npz", program(), "nan", status=1,
                env=oclgrind())
@@ -63,6 +63,7 @@ def test_reports_are_kept_apart_from_messages(run, tmp_path):
     assert calls(Diff.parse_lines((tmp_path / "6.jsonl").read_text())) == [("relax", 2), ("relax", 3)]
 
 
+@pytest.mark.one_version
 def test_a_function_with_a_what_and_the_programs_own_surroundings(run, tmp_path):
     words = ["a b", "$HOME", "`1+1`", "", "--help"]
     done = run("--function scale values@n", build("checked.c"), "ok", *words, status=0, input="x")
@@ -71,6 +72,7 @@ def test_a_function_with_a_what_and_the_programs_own_surroundings(run, tmp_path)
                                       status=1).stderr
 
 
+@pytest.mark.one_version
 def test_descriptors_and_environment_are_untouched(run, tmp_path, environment):
     script = "env | cksum; ls /proc/self/fd; exec grep ^Sig[BI] /proc/self/status"
     with open(tmp_path / "held", "w") as held:
