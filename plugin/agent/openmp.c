@@ -37,6 +37,24 @@ static void unmap_untouched(const agent_call *call, int device, omp_map map)
     remap(omp.end, call, device, &map);
 }
 
+/*
+ * The runtime does not count a second mapping through a `declare mapper`. It would copy the struct
+ * again, over the pointers that it has attached, so here such an item asks for no copies.
+ */
+static uint64_t launch_mapped(const agent_call *call, omp_kernel *kernel, const omp_map *map)
+{
+    uint64_t types[map->count + 1];
+    for (int32_t i = 0; i < map->count; i++) {
+        types[i] = map->types[i];
+        if (map->mappers && map->mappers[i])
+            types[i] &= ~(uint64_t)(OMP_TO | OMP_FROM | OMP_ALWAYS);
+    }
+    kernel->types = types;
+    uint64_t result = agent_proceed(call);
+    kernel->types = map->types;
+    return result;
+}
+
 static uint64_t run_region(agent_job *job, agent_call *call, int device, omp_kernel *kernel)
 {
     /* A copy, since the runtime overwrites the count. */
@@ -52,7 +70,7 @@ static uint64_t run_region(agent_job *job, agent_call *call, int device, omp_ker
     /* A `nowait` region is a task of its own already, so it can be waited for here. */
     if (kernel->version >= 2)
         kernel->flags &= ~(uint64_t)OMP_NO_WAIT;
-    uint64_t result = agent_proceed(call);
+    uint64_t result = launch_mapped(call, kernel, &map);
     if ((int)result) {
         agent_fail(job, "it could not run on the device, so it runs on the host");
         unmap_untouched(call, device, map);

@@ -128,6 +128,20 @@ static double member()
     return mesh.cells[SPOILED];
 }
 
+struct Series {
+    int count;
+    double *cells;
+};
+#pragma omp declare mapper(Series s) map(s, s.cells [0:s.count])
+
+static double mapper()
+{
+    Series series{N, zeros()};
+#pragma omp target map(series)
+    series.cells[SPOILED] = NAN;
+    return series.cells[SPOILED];
+}
+
 // A ghost layer: the pointer is in the middle of the mapping.
 static double shifted()
 {
@@ -204,6 +218,7 @@ int main(int argc, char **argv)
         {"pointer-into-a-mapping", pointer_into_a_mapping},
         {"table-of-pointers", table_of_pointers},
         {"member", member},
+        {"mapper", mapper},
         {"shifted", shifted},
         {"one-based", one_based},
         {"beyond-the-section", beyond_the_section},

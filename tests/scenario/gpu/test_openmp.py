@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, build
+from harness.browser import ask
 from harness.traces import Trace, calls, warned
 
 FLAGS = "-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib"
@@ -94,7 +95,7 @@ def reach(debug="-g"):
 
 REACHED = ["view", "view-and-input", "lambda", "mapped-lambda", "device-pointer",
            "pointer-into-a-mapping", "member", "shifted", "one-based", "beyond-the-section",
-           "atoms", "complex"]
+           "atoms", "complex", "mapper"]  # the runtime never ends its mapping, so that comes last
 
 
 @pytest.mark.one_debugger
@@ -144,6 +145,18 @@ def test_memory_allocated_before_the_trace_is_not_covered(dbg):
     dbg.resume()
     [diff] = trace.take()
     assert "v leads to memory" in gap_texts(diff)[0]
+
+
+@pytest.mark.one_debugger
+def test_the_page_counts_launches_that_were_not_covered(dbg):
+    dbg.load(reach())
+    dbg.run("memsnap trace --kernels --html -o trace.html")
+    dbg.restart(None, ["last", "not-mapped", "overrun"])
+    seen = ask(dbg.folder / "trace.html",
+               'return {warnings: texts(".warning"), calls: rowsOf(all("table")[0])};')
+    assert seen["warnings"][0].startswith("Not everything was compared in 2 calls, first in #2")
+    assert ["not covered" in row[-1] for row in seen["calls"]] == [False, True, True]
+    assert all("offload_reach.cpp:" in " ".join(row) for row in seen["calls"])
 
 
 def inputs():
