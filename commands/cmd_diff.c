@@ -1,4 +1,5 @@
 #include "commands/command.h"
+#include "commands/diff_recordings.h"
 #include "commands/shared_options.h"
 #include "core/diff/verdict.h"
 #include "core/session/comparison.h"
@@ -57,8 +58,6 @@ static ms_error *open_two_files(file_diff *job)
 {
     const char *const *words = job->args->words.items;
     ms_opened *old = &job->files[0], *new = &job->files[1];
-    MS_TRY(ms_open_file(job->op, &job->settings, words[0], old));
-    MS_TRY(ms_open_file(job->op, &job->settings, words[1], new));
     MS_TRY(check_kinds(old, new));
     MS_TRY(ms_open_snapshots(job->op, &job->settings, NULL, old));
     MS_TRY(expect_snapshots(old, 1));
@@ -79,7 +78,6 @@ static ms_error *open_two_files(file_diff *job)
 static ms_error *open_one_file(file_diff *job)
 {
     ms_opened *both = &job->files[0];
-    MS_TRY(ms_open_file(job->op, &job->settings, job->args->words.items[0], both));
     MS_TRY(ms_open_snapshots(job->op, &job->settings, NULL, both));
     MS_TRY(expect_snapshots(both, 2));
     job->old = both->snapshots.items[0];
@@ -147,6 +145,13 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     MS_TRY(ms_view_from_args(args, &job.view));
     MS_TRY(ms_open_settings_from_args(args, &job.settings));
     MS_TRY(ms_error_wrap(open_noise(&job), "--ignore-changed"));
+    bool are_recordings = args->before_dashes == 2;
+    for (size_t i = 0; i < args->before_dashes; i++) {
+        MS_TRY(ms_open_file(op, &job.settings, args->words.items[i], &job.files[i]));
+        are_recordings &= job.files[i].kind == MS_OPENED_RECORDING && !job.files[i].choice;
+    }
+    if (are_recordings)
+        return ms_diff_recordings(op, args, &job.view, job.files);
     MS_TRY(args->before_dashes == 2 ? open_two_files(&job) : open_one_file(&job));
     return compare(&job);
 }
@@ -155,10 +160,11 @@ const ms_command ms_command_diff = {
     .name = "diff",
     .front_ends = MS_IN_PROGRAM,
     .usage = "OLD NEW [OPTIONS] [-- WHAT...]",
-    .summary = "Compare two snapshot files, ELF cores, raw dumps or NumPy arrays",
+    .summary = "Compare two snapshot files, recordings, ELF cores, raw dumps or NumPy arrays",
     .details =
         "FILE:NAME picks one snapshot of several. A file that holds two needs no NEW.\n"
         "A .npy file, or FILE.npz:KEY, compares with another or with one array of a snapshot.\n"
+        "Of two recordings it shows the first launch or call that differs; FILE:N is one alone.\n"
         "Exit status: 0 if they are the same, 1 if they differ, 2 for trouble. If no change is\n"
         "found but something that was asked for was not compared, it is 2.\n\n"
         "Examples:\n"

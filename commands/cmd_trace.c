@@ -109,6 +109,8 @@ const ms_command ms_command_trace = {
         "\n"
         "Examples:\n"
         "  memsnap trace --kernels --stop-on nan\n"
+        "  memsnap trace --kernels -q --record good.msnap\n"
+        "  memsnap trace --kernels --against good.msnap --rtol 1e-6\n"
         "  memsnap trace --kernels --match gemm -t f16 --json -o launches.jsonl\n"
         "  memsnap trace scale v@n --skip 100 --limit 3\n"
         "  memsnap trace --off\n",

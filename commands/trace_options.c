@@ -8,6 +8,8 @@ const ms_option ms_trace_options[] = {
     {"skip", 0, "N", "leave the first N matching calls alone"},
     {"limit", 0, "N", "end the trace after N calls"},
     {"stop-on", 0, "EVENT", "stop after a call that made a change, a new nan or a new inf"},
+    {"record", 0, "FILE", "keep every call in FILE; %r is the MPI rank, and %p the pid"},
+    {"against", 0, "FILE", "stop after a call whose results differ from that recording's"},
     {"quiet", 'q', NULL, "print only problems and stops; 'memsnap log' has the rest"},
     {"off", 0, NULL, "end this trace, or all"},
     {0},
@@ -46,6 +48,31 @@ static ms_error *read_call_range(const ms_args *args, ms_trace *trace)
     return limit ? NULL : ms_fail("--limit must be 1 or more");
 }
 
+static ms_error *read_path(const ms_args *args, const char *option, ms_trace *trace,
+                           const char **out)
+{
+    const char *path = ms_args_value(args, option);
+    if (path && !*path)
+        return ms_fail("--%s needs the name of a file", option);
+    return !path || (*out = ms_arena_string(&trace->series->arena, path)) ? NULL : &ms_no_memory;
+}
+
+static ms_error *read_recordings(const ms_args *args, ms_trace *trace)
+{
+    const char *output = trace->series->view.output;
+    MS_TRY(read_path(args, "record", trace, &trace->record));
+    MS_TRY(read_path(args, "against", trace, &trace->against));
+    if (trace->record && trace->against && strcmp(trace->record, trace->against) == 0)
+        return ms_fail(
+            "--record would overwrite the recording that --against reads; give another file");
+    if (trace->record && output && strcmp(trace->record, output) == 0)
+        return ms_fail("--record and -o need a file each");
+    if (trace->against && ms_args_has(args, "html"))
+        return ms_fail("--against prints only what differs; for a page, --record this run too, and "
+                       "give both recordings to 'memsnap diff --html'");
+    return NULL;
+}
+
 ms_error *ms_trace_from_args(const ms_args *args, ms_trace **out)
 {
     bool of_kernels = ms_args_has(args, "kernels");
@@ -59,6 +86,7 @@ ms_error *ms_trace_from_args(const ms_args *args, ms_trace **out)
         MS_TRY(ms_trace_set_pattern(trace, ms_args_value(args, "match")));
     MS_TRY(read_stop_events(args, trace));
     MS_TRY(read_call_range(args, trace));
+    MS_TRY(read_recordings(args, trace));
     trace->is_quiet = ms_args_has(args, "quiet");
     *out = MS_TAKE(trace);
     return NULL;

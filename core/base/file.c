@@ -97,8 +97,10 @@ ms_error *ms_file_create(const char *path, ms_file_mode mode, ms_file **out)
     file->room = stream ? UINT64_MAX : ms_file_size_limit();
     if (stream)
         file->fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    else if (mode == MS_FILE_IN_PLACE)
-        file->fd = open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    else if (mode != MS_FILE_ATOMIC)
+        file->fd =
+            open(file->path,
+                 O_WRONLY | O_CREAT | O_CLOEXEC | (mode == MS_FILE_IN_PLACE ? O_TRUNC : 0), 0600);
     else
         MS_TRY(open_temporary(file));
     if (file->fd < 0)

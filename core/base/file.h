@@ -17,7 +17,8 @@ typedef struct ms_file {
 
 typedef enum {
     MS_FILE_ATOMIC,
-    MS_FILE_IN_PLACE, /* truncated at once, and readable while it grows */
+    MS_FILE_IN_PLACE,    /* truncated at once, and readable while it grows */
+    MS_FILE_UNTRUNCATED, /* the same, but the caller truncates it */
 } ms_file_mode;
 
 ms_error *ms_file_create(const char *path, ms_file_mode mode, ms_file **out);

@@ -28,6 +28,8 @@ typedef struct ms_values {
 
 /* False unless the change is a modified scalar. */
 bool ms_change_values(const ms_change *change, ms_values *out);
+/* Appends its path and, for a scalar, its values, unescaped: "a[50].y  0 -> 1". */
+void ms_change_format(ms_text *out, const ms_change *change);
 /* For the values of a pointer. */
 ms_pointer ms_pointer_on_side(const ms_values *values, bool is_old);
 

@@ -57,6 +57,23 @@ ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infini
     return NULL;
 }
 
+void ms_change_format(ms_text *out, const ms_change *change)
+{
+    if (ms_path_is_named(change->path))
+        ms_path_format(out, change->path);
+    else
+        ms_text_format(out, "0x%" PRIx64, change->range.start);
+    ms_values values;
+    if (!ms_change_values(change, &values))
+        return;
+    ms_text_add(out, "  ");
+    if (!change->is_fresh && !change->group->is_fresh) {
+        ms_format_scalar(out, &values.old);
+        ms_text_add(out, " -> ");
+    }
+    ms_format_scalar(out, &values.new);
+}
+
 typedef struct {
     tally tally;
     bool wants_infinity;
@@ -81,21 +98,10 @@ static ms_error *search_array(void *context, const ms_changed_array *array, bool
 static ms_error *search_value(void *context, const ms_change *change)
 {
     first_search *search = context;
-    ms_values values;
     MS_TRY(count_value(&search->tally, change));
-    if (!has_found(search) || change->class >= MS_FIRST_HIDDEN_CLASS ||
-        !ms_change_values(change, &values))
+    if (!has_found(search) || change->class >= MS_FIRST_HIDDEN_CLASS)
         return NULL;
-    if (ms_path_is_named(change->path))
-        ms_path_format(search->out, change->path);
-    else
-        ms_text_format(search->out, "0x%" PRIx64, change->range.start);
-    ms_text_add(search->out, "  ");
-    if (!change->is_fresh && !change->group->is_fresh) {
-        ms_format_scalar(search->out, &values.old);
-        ms_text_add(search->out, " -> ");
-    }
-    ms_format_scalar(search->out, &values.new);
+    ms_change_format(search->out, change);
     if (change->group->place.object.is_type_guessed)
         ms_text_format(search->out, ", if it is a %s: that type is a guess", change->type->name);
     return &ms_stop;

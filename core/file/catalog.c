@@ -168,7 +168,7 @@ static ms_error *follow_links(ms_catalog *catalog, const ms_type *type)
 
 ms_error *ms_catalog_close(ms_catalog *catalog)
 {
-    for (size_t i = 0; i < catalog->types.count; i++) {
+    for (size_t i = catalog->written_types; i < catalog->types.count; i++) {
         MS_TRY(ms_work_poll(catalog->work));
         MS_TRY(follow_links(catalog, catalog->types.items[i]));
     }

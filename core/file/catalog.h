@@ -25,6 +25,8 @@ typedef struct ms_catalog {
     MS_ARRAY(const ms_type *) definitions; /* of opaque types, by ms_type.id */
     struct ms_asked_name *asked[2];        /* the names of complete types, and of opaque ones */
     ms_arena arena;
+    bool has_written;
+    size_t written_types, written_modules;
 } ms_catalog;
 
 ms_error *ms_catalog_add_snapshot(ms_catalog *catalog, const ms_snapshot *snapshot);

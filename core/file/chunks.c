@@ -58,18 +58,31 @@ static ms_error *emit(ms_chunk_writer *writer, const void *bytes, size_t size)
     return writer->out->write(writer->out->context, bytes, size);
 }
 
-ms_error *ms_chunk_writer_begin(ms_chunk_writer *writer, ms_sink *out)
+static ms_error *begin(ms_chunk_writer *writer, ms_sink *out, bool is_recording)
 {
-    *writer = (ms_chunk_writer){.out = out, .lock = PTHREAD_MUTEX_INITIALIZER};
-    uint8_t header[HEADER_SIZE] = MS_FILE_MAGIC;
+    *writer = (ms_chunk_writer){
+        .out = out, .is_recording = is_recording, .lock = PTHREAD_MUTEX_INITIALIZER};
+    uint8_t header[HEADER_SIZE];
+    memcpy(header, is_recording ? MS_RECORDING_MAGIC : MS_FILE_MAGIC, MS_FILE_MAGIC_SIZE);
     ms_encode_unsigned(little_endian, MS_FILE_VERSION, header + MS_FILE_MAGIC_SIZE, 4);
     return emit(writer, header, sizeof header);
+}
+
+ms_error *ms_chunk_writer_begin(ms_chunk_writer *writer, ms_sink *out)
+{
+    return begin(writer, out, false);
+}
+
+ms_error *ms_chunk_writer_begin_recording(ms_chunk_writer *writer, ms_sink *out)
+{
+    return begin(writer, out, true);
 }
 
 ms_error *ms_chunk_writer_reserve(ms_chunk_writer *writer, size_t count, size_t *first)
 {
     *first = writer->directory.count;
-    MS_TRY(MS_RESERVE(&writer->directory, *first + count));
+    if (!writer->is_recording)
+        MS_TRY(MS_RESERVE(&writer->directory, *first + count));
     writer->directory.count += count;
     return NULL;
 }
@@ -90,19 +103,23 @@ ms_error *ms_chunk_writer_write(ms_chunk_writer *writer, size_t place, ms_chunk_
     MS_AUTO(ms_compressor_drop) ms_compressor *compressor = take_compressor(writer);
     if (!compressor || (!compressor->context && !(compressor->context = ZSTD_createCCtx())))
         return &ms_no_memory;
-    MS_TRY(MS_RESERVE(&compressor->output, ZSTD_compressBound(size)));
-    char *stored = compressor->output.items;
-    size_t stored_size =
-        ZSTD_compressCCtx(compressor->context, stored, compressor->output.capacity, bytes, size,
-                          kind == MS_CHUNK_DATA ? DATA_LEVEL : TABLE_LEVEL);
+    MS_TRY(MS_RESERVE(&compressor->output, ENTRY_SIZE + ZSTD_compressBound(size)));
+    char *entry = compressor->output.items, *stored = entry + ENTRY_SIZE;
+    size_t stored_size = ZSTD_compressCCtx(
+        compressor->context, stored, ZSTD_compressBound(size), bytes, size,
+        kind == MS_CHUNK_DATA || kind == MS_CHUNK_CALL ? DATA_LEVEL : TABLE_LEVEL);
     if (ZSTD_isError(stored_size))
         return ms_fail("cannot compress: %s", ZSTD_getErrorName(stored_size));
-    uint64_t checksum = XXH3_64bits(stored, stored_size);
+    ms_chunk chunk = {
+        kind, MS_CHUNK_REQUIRED, place, stored_size, size, XXH3_64bits(stored, stored_size)};
+    encode_entry(&chunk, (uint8_t *)entry);
 
     pthread_mutex_lock(&writer->lock);
-    writer->directory.items[place] =
-        (ms_chunk){kind, MS_CHUNK_REQUIRED, writer->size, stored_size, size, checksum};
-    ms_error *error = emit(writer, stored, stored_size);
+    chunk.offset = writer->size;
+    if (!writer->is_recording)
+        writer->directory.items[place] = chunk;
+    ms_error *error = writer->is_recording ? emit(writer, entry, ENTRY_SIZE + stored_size)
+                                           : emit(writer, stored, stored_size);
     if (!error)
         error = MS_APPEND(&writer->idle, MS_TAKE(compressor));
     pthread_mutex_unlock(&writer->lock);
@@ -181,13 +198,13 @@ static ms_error *truncated(uint64_t file_size)
                    ms_count(file_size).text);
 }
 
-static ms_error *check_header(int fd, uint64_t file_size)
+static ms_error *check_header(int fd, uint64_t file_size, const char *magic)
 {
     uint8_t header[HEADER_SIZE];
     size_t size = ms_min(file_size, sizeof header);
     if (!ms_pread_all(fd, header, size, 0))
         return ms_fail_errno("cannot read the header");
-    if (memcmp(header, MS_FILE_MAGIC, ms_min(size, MS_FILE_MAGIC_SIZE)) != 0)
+    if (memcmp(header, magic, ms_min(size, MS_FILE_MAGIC_SIZE)) != 0)
         return ms_fail("not a snapshot file, or one whose header is damaged");
     if (size < sizeof header)
         return truncated(file_size);
@@ -220,7 +237,7 @@ ms_error *ms_chunks_list(int fd, uint64_t file_size, ms_chunks *out)
 {
     ms_chunk directory = {0};
     MS_AUTO_FREE uint8_t *entries = NULL;
-    MS_TRY(check_header(fd, file_size));
+    MS_TRY(check_header(fd, file_size, MS_FILE_MAGIC));
     MS_TRY(find_directory(fd, file_size, &directory));
     MS_TRY(ms_chunk_load(fd, &directory, &entries));
     for (uint64_t at = 0; at < directory.size; at += ENTRY_SIZE) {
@@ -230,4 +247,49 @@ ms_error *ms_chunks_list(int fd, uint64_t file_size, ms_chunks *out)
         MS_TRY(MS_APPEND(out, chunk));
     }
     return NULL;
+}
+
+/* Threads write the chunks of one launch in any order, so a place may come before its turn. */
+static ms_error *put_in_place(ms_chunks *chunks, uint64_t place, ms_chunk chunk)
+{
+    while (chunks->count <= place)
+        MS_TRY(MS_APPEND(chunks, (ms_chunk){0}));
+    chunks->items[place] = chunk;
+    return NULL;
+}
+
+ms_error *ms_chunks_list_recorded(int fd, uint64_t file_size, ms_work *work, ms_chunks *out,
+                                  bool *is_whole)
+{
+    if (file_size < HEADER_SIZE)
+        return ms_fail("the recording is truncated: it ends within its header");
+    MS_TRY(check_header(fd, file_size, MS_RECORDING_MAGIC));
+    uint64_t at = HEADER_SIZE;
+    for (uint8_t entry[ENTRY_SIZE]; file_size - at >= ENTRY_SIZE;) {
+        MS_TRY(ms_work_poll(work));
+        if (!ms_pread_all(fd, entry, sizeof entry, at))
+            return ms_fail_errno("cannot read the chunk at byte %" PRIu64, at);
+        ms_chunk chunk = decode_entry(entry);
+        uint64_t place = chunk.offset;
+        chunk.offset = at + ENTRY_SIZE;
+        if (!is_plausible(&chunk, file_size) || place > file_size / ENTRY_SIZE ||
+            (place < out->count && out->items[place].offset))
+            break;
+        MS_TRY(put_in_place(out, place, chunk));
+        at = chunk.offset + chunk.stored_size;
+    }
+    size_t present = 0;
+    while (present < out->count && out->items[present].offset)
+        present++;
+    *is_whole = at == file_size && present == out->count;
+    out->count = present;
+    return NULL;
+}
+
+ms_error *ms_chunk_skip(const ms_chunk *chunk)
+{
+    if (!(chunk->flags & MS_CHUNK_REQUIRED))
+        return NULL;
+    return ms_fail("the file needs a newer memsnap: this one does not know its '%.4s' chunk",
+                   (char[]){chunk->kind, chunk->kind >> 8, chunk->kind >> 16, chunk->kind >> 24});
 }

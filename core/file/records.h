@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/file/catalog.h"
+#include "core/file/recording.h"
 #include "core/file/stream.h"
 #include "core/file/wire.h"
 #include "core/snapshot/named.h"
@@ -15,12 +16,30 @@ typedef struct ms_tables {
     ms_module_set *module_set;
     ms_store *store;
     const ms_type **types; /* by number, so the first is null; in the module set's arena */
-    size_t type_count;
+    size_t type_count, type_room;
+    struct ms_type_nesting *nestings; /* by number too */
     MS_ARRAY(ms_module *) modules;
     ms_space *stream;
     uint64_t stream_size;
 } ms_tables;
 
+void ms_tables_free(ms_tables *tables);
+
+/* Closes the catalog, and writes the types and modules that it has gained since the last time. */
+ms_error *ms_write_catalog(ms_chunk_writer *container, ms_catalog *catalog);
+
+/* A table chunk, ready to be read. Start from `{0}`, and do not move it. */
+typedef struct ms_loaded_chunk {
+    ms_wire_reader in;
+    uint8_t *bytes;
+    ms_arena scratch;
+    const char *problem;
+} ms_loaded_chunk;
+
+ms_error *ms_load_chunk(const ms_input *input, const ms_chunk *chunk, ms_loaded_chunk *out);
+void ms_loaded_chunk_free(ms_loaded_chunk *loaded);
+
+/* Those that have not been written, which a reader adds to those that it has. */
 void ms_put_types(ms_text *out, const ms_catalog *catalog);
 ms_error *ms_get_types(ms_wire_reader *in, ms_tables *tables);
 
@@ -36,6 +55,11 @@ ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_named_snap
                           ms_stream_plan *plan, ms_work *work);
 /* Appends it to `out`. */
 ms_error *ms_get_snapshot(ms_wire_reader *in, const ms_tables *tables, ms_snapshots *out);
+
+/* A recording's. The caller frees `call`, even after an error. */
+ms_error *ms_put_call(ms_text *out, const ms_catalog *catalog, const ms_call_record *call,
+                      ms_stream_plan *plan, ms_work *work);
+ms_error *ms_get_call(ms_wire_reader *in, const ms_tables *tables, ms_call_record *call);
 
 void ms_put_thread(ms_text *out, const ms_catalog *catalog, const ms_thread *thread);
 /* The caller frees the thread's arrays, even after an error. */

@@ -14,6 +14,7 @@ enum {
 };
 
 typedef struct {
+    ms_range range; /* in the stream */
     ms_chunk chunk;
     unsigned small_loads;
     bool is_unpacked;
@@ -33,7 +34,7 @@ typedef struct {
     ms_space space;
     ms_input *input;
     MS_ARRAY(data_chunk) chunks;
-    uint64_t chunk_size, size;
+    uint64_t chunk_size, size; /* of the largest chunk, and of all */
 
     pthread_mutex_t lock; /* guards what follows, and the chunks' state */
     pthread_cond_t changed;
@@ -130,9 +131,8 @@ static ms_error *acquire(stream *s, data_chunk *chunk, bool is_small, slot **out
 }
 
 /* The bytes lie within one chunk. */
-static ms_error *read_part(stream *s, uint64_t offset, void *bytes, size_t size)
+static ms_error *read_part(stream *s, data_chunk *chunk, uint64_t offset, void *bytes, size_t size)
 {
-    data_chunk *chunk = &s->chunks.items[offset / s->chunk_size];
     slot *held = NULL;
     pthread_mutex_lock(&s->lock);
     ms_error *error = acquire(s, chunk, size <= MS_PAGE_SIZE, &held);
@@ -144,10 +144,9 @@ static ms_error *read_part(stream *s, uint64_t offset, void *bytes, size_t size)
     if (error)
         return error;
     if (!held)
-        return ms_spill_read(&s->unpacked, chunk->unpacked_at + offset % s->chunk_size, bytes,
-                             size);
+        return ms_spill_read(&s->unpacked, chunk->unpacked_at + offset, bytes, size);
 
-    memcpy(bytes, held->bytes + offset % s->chunk_size, size);
+    memcpy(bytes, held->bytes + offset, size);
     pthread_mutex_lock(&s->lock);
     if (!--held->users)
         pthread_cond_broadcast(&s->changed);
@@ -160,9 +159,9 @@ static ms_error *read_stream(ms_space *space, uint64_t offset, void *bytes, size
 {
     stream *s = (stream *)space;
     for (*got = 0; *got < size && offset < s->size;) {
-        size_t part =
-            ms_min(ms_min(size - *got, s->size - offset), s->chunk_size - offset % s->chunk_size);
-        MS_TRY(read_part(s, offset, (uint8_t *)bytes + *got, part));
+        data_chunk *chunk = MS_FIND(&s->chunks, offset);
+        size_t part = ms_min(size - *got, chunk->range.end - offset);
+        MS_TRY(read_part(s, chunk, offset - chunk->range.start, (uint8_t *)bytes + *got, part));
         offset += part;
         *got += part;
     }
@@ -180,18 +179,18 @@ static void destroy(ms_space *space)
     free(s);
 }
 
-static ms_error *add_chunk(stream *s, const ms_chunk *chunk)
+static ms_error *add_chunk(stream *s, const ms_chunk *chunk, bool is_even)
 {
-    if (!s->chunks.count)
-        s->chunk_size = chunk->size;
+    if (!s->chunks.count || !is_even)
+        s->chunk_size = ms_max(s->chunk_size, chunk->size);
     if (!chunk->size || chunk->size > s->chunk_size || s->chunk_size > LARGEST_CHUNK ||
-        s->size % s->chunk_size)
+        (is_even && s->size % s->chunk_size))
         return ms_fail("the file is damaged: its data chunks are not of one size");
     s->size += chunk->size;
-    return MS_APPEND(&s->chunks, (data_chunk){*chunk});
+    return MS_APPEND(&s->chunks, (data_chunk){{s->size - chunk->size, s->size}, *chunk});
 }
 
-ms_error *ms_stream_open(ms_input *input, const ms_chunks *directory, ms_space **out,
+ms_error *ms_stream_open(ms_input *input, const ms_chunks *directory, bool is_even, ms_space **out,
                          uint64_t *size)
 {
     static const ms_space_ops ops = {.read = read_stream, .destroy = destroy};
@@ -206,7 +205,7 @@ ms_error *ms_stream_open(ms_input *input, const ms_chunks *directory, ms_space *
     MS_AUTO(ms_space_drop) ms_space *space = &s->space;
     MS_EACH (chunk, directory)
         if (chunk->kind == MS_CHUNK_DATA)
-            MS_TRY(add_chunk(s, chunk));
+            MS_TRY(add_chunk(s, chunk, is_even));
     *size = s->size;
     *out = MS_TAKE(space);
     return NULL;

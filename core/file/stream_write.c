@@ -1,4 +1,5 @@
 #include "core/file/stream.h"
+#include "core/snapshot/windows.h"
 
 /* Twice the window of zstd's level 1, so that cutting costs next to nothing in size. */
 #define CHUNK_SIZE (UINT64_C(1) << 20)
@@ -21,8 +22,10 @@ static bool is_unchanged(const planner *p, const ms_extent *extent, ms_range par
         *ms_extent_page(extent, part.start) == *ms_extent_page(before, part.start))
         return true;
     size_t size;
-    const uint8_t *old = ms_memory_peek(earlier, part.start, &size);
-    const uint8_t *new = ms_memory_peek(p->memory, part.start, &size);
+    const uint8_t *old = ms_memory_in_place(earlier, part),
+                  *new = ms_memory_in_place(p->memory, part);
+    old = old ? old : ms_memory_peek(earlier, part.start, &size);
+    new = new ? new : ms_memory_peek(p->memory, part.start, &size);
     return old && (new != NULL) && memcmp(old, new, ms_range_size(part)) == 0;
 }
 
@@ -41,6 +44,25 @@ static ms_error *add_fresh(const planner *p, ms_range part)
                                (ms_file_extent){part, MS_FILE_EXTENT_DATA, place.start});
 }
 
+/* `part` is within one page. */
+static ms_error *add_distinct(const planner *p, ms_range part)
+{
+    uint8_t spare[MS_PAGE_SIZE];
+    size_t size = ms_range_size(part);
+    const uint8_t *bytes = ms_memory_in_place(p->memory, part);
+    if (!bytes)
+        MS_TRY(ms_memory_copy(p->memory, part, spare));
+    bytes = bytes ? bytes : spare;
+    if (memcmp(bytes, ms_zeros, size) == 0)
+        return ms_file_extents_add(p->extents, (ms_file_extent){part, MS_FILE_EXTENT_ZERO});
+    uint64_t offset = p->plan->size;
+    MS_TRY(ms_page_index_place(p->plan->index, bytes, size, &offset));
+    return offset == p->plan->size
+               ? add_fresh(p, part)
+               : ms_file_extents_add(p->extents,
+                                     (ms_file_extent){part, MS_FILE_EXTENT_DATA, offset});
+}
+
 static ms_error *plan_page(const planner *p, const ms_extent *extent, ms_range part)
 {
     if (extent->state == MS_EXTENT_STORED && *ms_extent_page(extent, part.start) == MS_ZERO_PAGE)
@@ -48,7 +70,7 @@ static ms_error *plan_page(const planner *p, const ms_extent *extent, ms_range p
     const ms_file_extent *before = p->earlier ? MS_FIND(&p->earlier->extents, part.start) : NULL;
     if (!before || before->kind != MS_FILE_EXTENT_DATA || before->range.end < part.end ||
         !is_unchanged(p, extent, part))
-        return add_fresh(p, part);
+        return p->plan->index ? add_distinct(p, part) : add_fresh(p, part);
     return ms_file_extents_add(
         p->extents, (ms_file_extent){part, MS_FILE_EXTENT_DATA,
                                      before->offset + (part.start - before->range.start)});
@@ -96,7 +118,8 @@ static ms_error *write_chunk(void *context, size_t index, void *scratch)
 {
     const compression *job = context;
     const ms_stream_plan *plan = job->plan;
-    ms_range chunk = {index * CHUNK_SIZE, ms_min((index + 1) * CHUNK_SIZE, plan->size)};
+    uint64_t start = plan->written + index * CHUNK_SIZE;
+    ms_range chunk = {start, ms_min(start + CHUNK_SIZE, plan->size)};
     for (size_t i = MS_SEEK(&plan->pieces, chunk.start);
          i < plan->pieces.count && plan->pieces.items[i].range.start < chunk.end; i++) {
         const ms_stream_piece *piece = &plan->pieces.items[i];
@@ -109,20 +132,24 @@ static ms_error *write_chunk(void *context, size_t index, void *scratch)
                                  ms_range_size(chunk));
 }
 
-ms_error *ms_stream_write(const ms_stream_plan *plan, ms_chunk_writer *container, ms_work *work)
+ms_error *ms_stream_write(ms_stream_plan *plan, ms_chunk_writer *container, ms_work *work)
 {
     compression job = {plan, container};
-    ms_tasks tasks = {.label = "exporting",
-                      .count = (plan->size + CHUNK_SIZE - 1) / CHUNK_SIZE,
-                      .bytes = plan->size,
+    uint64_t size = plan->size - plan->written;
+    ms_tasks tasks = {.label = plan->index ? "recording" : "exporting",
+                      .count = (size + CHUNK_SIZE - 1) / CHUNK_SIZE,
+                      .bytes = size,
                       .concurrent = true,
-                      .scratch_size = CHUNK_SIZE,
+                      .scratch_size = ms_min(size, CHUNK_SIZE),
                       .run = write_chunk,
                       .context = &job};
     MS_EACH (planned, &plan->memories)
         tasks.concurrent &= ms_memory_is_concurrent(planned->memory);
     MS_TRY(ms_chunk_writer_reserve(container, tasks.count, &job.first_place));
-    return ms_work_run(work, &tasks);
+    MS_TRY(ms_work_run(work, &tasks));
+    ms_stream_plan_free(plan);
+    plan->written = plan->size;
+    return NULL;
 }
 
 void ms_stream_plan_free(ms_stream_plan *plan)

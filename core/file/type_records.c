@@ -74,9 +74,9 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog)
 {
-    ms_wire_put(out, catalog->types.count);
-    MS_EACH (entry, &catalog->types) {
-        const ms_type *type = *entry;
+    ms_wire_put(out, catalog->types.count - catalog->written_types);
+    for (size_t i = catalog->written_types; i < catalog->types.count; i++) {
+        const ms_type *type = catalog->types.items[i];
         size_t start = out->length;
         ms_wire_put_string(out, type->name);
         /* A complete object's class has its virtual bases among its members. */
@@ -90,7 +90,7 @@ void ms_put_types(ms_text *out, const ms_catalog *catalog)
 }
 
 /* A type's depth and number of members, counting nested ones. */
-typedef struct {
+typedef struct ms_type_nesting {
     unsigned depth;
     uint64_t members;
 } nesting;
@@ -272,16 +272,33 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     }
 }
 
+/* The links of earlier types go on using the list that they were read with. */
+static ms_error *make_room(ms_tables *tables, ms_arena *arena, size_t total)
+{
+    if (total <= tables->type_room)
+        return NULL;
+    size_t room = ms_max(total, 2 * tables->type_room);
+    const ms_type **types = ms_arena_alloc(arena, room * sizeof *types);
+    nesting *nestings = types ? reallocarray(tables->nestings, room, sizeof *nestings) : NULL;
+    if (!nestings)
+        return &ms_no_memory;
+    memset(nestings + tables->type_room, 0, (room - tables->type_room) * sizeof *nestings);
+    for (size_t i = 0; i < tables->type_count; i++)
+        types[i] = tables->types[i];
+    tables->types = types;
+    tables->nestings = nestings;
+    tables->type_room = room;
+    return NULL;
+}
+
 ms_error *ms_get_types(ms_wire_reader *in, ms_tables *tables)
 {
     ms_types *types = ms_module_set_types(tables->module_set);
     in->arena = ms_types_arena(types);
-    size_t total = ms_wire_get_count(in) + 1;
-    MS_AUTO_FREE nesting *nestings = calloc(total, sizeof *nestings);
-    tables->types = ms_arena_alloc(in->arena, total * sizeof *tables->types);
-    if (!nestings || !tables->types)
-        return &ms_no_memory;
-    for (tables->type_count = 1; tables->type_count < total; tables->type_count++) {
+    size_t first = ms_max(tables->type_count, 1), total = first + ms_wire_get_count(in);
+    MS_TRY(make_room(tables, in->arena, total));
+    nesting *nestings = tables->nestings;
+    for (tables->type_count = first; tables->type_count < total; tables->type_count++) {
         ms_wire_reader record = ms_wire_get_record(in);
         ms_type type = {0};
         get_one(&record, &(type_reader){tables, total, nestings, &nestings[tables->type_count]},

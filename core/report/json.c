@@ -470,6 +470,46 @@ static void write_call(ms_json *json, const ms_traced_call *call)
     ms_json_end(json);
 }
 
+static void write_inputs(ms_json *json, const ms_divergence *divergence)
+{
+    static const char *const origins[] = {[MS_ORIGIN_LAUNCH] = "launch",
+                                          [MS_ORIGIN_COPY] = "copy",
+                                          [MS_ORIGIN_CALLER] = "caller",
+                                          [MS_ORIGIN_UNINITIALISED] = "uninitialised",
+                                          [MS_ORIGIN_UNKNOWN] = "unknown"};
+    ms_json_begin_array(json, "inputs");
+    MS_EACH (input, &divergence->inputs) {
+        ms_json_begin_object(json, NULL);
+        ms_json_string(json, "name", input->name);
+        ms_json_string(json, "origin", origins[input->origin]);
+        if (input->index)
+            ms_json_unsigned(json, "index", input->index);
+        ms_json_bool(json, "counts", input->counts);
+        ms_json_string(json, "text", input->text);
+        ms_json_end(json);
+    }
+    ms_json_end(json);
+}
+
+static void write_divergence(ms_json *json, const ms_report *report)
+{
+    const ms_divergence *divergence = report->divergence;
+    if (divergence->kind == MS_DIVERGENCE_NONE) {
+        ms_json_literal(json, "divergence", "null");
+        return;
+    }
+    ms_json_begin_object(json, "divergence");
+    ms_json_unsigned(json, "index", report->call->index);
+    ms_json_string(json, "name", report->call->name);
+    ms_json_bool(json, "inputs_differ", divergence->inputs_differ);
+    ms_json_string(json, "kind",
+                   divergence->kind == MS_DIVERGENCE_RESULTS ? "results" : "sequence");
+    ms_json_string(json, "good_name", divergence->good_name);
+    ms_json_string(json, "text", divergence->headline);
+    write_inputs(json, divergence);
+    ms_json_end(json);
+}
+
 static void write_side(ms_json *json, const char *key, const char *name,
                        const ms_snapshot *snapshot)
 {
@@ -509,6 +549,8 @@ ms_error *ms_write_json(const ms_report *report, ms_json_body *body)
     ms_json_unsigned(json, "schema", SCHEMA);
     if (report->call)
         write_call(json, report->call);
+    if (report->divergence)
+        write_divergence(json, report);
     write_side(json, "old", diff->old_name, diff->old);
     write_side(json, "new", diff->new_name, diff->new);
     w.listed_bytes = body ? ms_diff_visible(diff) : 0;

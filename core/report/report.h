@@ -3,6 +3,7 @@
 
 #include "core/base/json.h"
 #include "core/diff/changes.h"
+#include "core/report/divergence.h"
 #include "core/snapshot/call.h"
 
 #define MS_NO_LIMIT UINT64_MAX
@@ -14,10 +15,11 @@ typedef struct ms_report {
     unsigned line_budget;       /* if not 0, text shares this many lines fairly among the groups */
     unsigned depth;             /* of --stat and --html; 0 for the default */
     const ms_traced_call *call; /* may be null */
-    struct ms_page_memo *page;  /* what an HTML trace remembers between calls; may be null */
-    const char *way_to_all;     /* how to see what text leaves out; null for -A */
-    bool continues;             /* it follows another in the same output, so CSV needs no header */
-    bool has_marks;             /* CSV gets the columns `guess` and `fresh` */
+    const ms_divergence *divergence; /* null unless two runs were compared */
+    struct ms_page_memo *page;       /* what an HTML trace remembers between calls; may be null */
+    const char *way_to_all;          /* how to see what text leaves out; null for -A */
+    bool continues; /* it follows another in the same output, so CSV needs no header */
+    bool has_marks; /* CSV gets the columns `guess` and `fresh` */
 } ms_report;
 
 /* After Ctrl-C, JSON is closed properly with `complete` false, and the error is still returned. */

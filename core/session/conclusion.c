@@ -26,6 +26,8 @@ static void find_doubts(const ms_trace *trace, ms_tally_lines *out)
         ms_tally_add(out, "%s of them %s not compared in full, first %s",
                      ms_count(tally->incomplete).text, tally->incomplete == 1 ? "was" : "were",
                      tally->first_incomplete.lines[0]);
+    for (size_t i = 0; i < tally->unseen.count; i++)
+        ms_tally_add(out, "%s", tally->unseen.lines[i]);
     for (size_t i = 0; i < tally->doubts.count; i++)
         ms_tally_add(out, "%s", tally->doubts.lines[i]);
     if (ms_tally_under_way(tally) || !trace->has_exited)
@@ -86,7 +88,7 @@ static bool on_exit_of_program(void *context, const ms_hit *hit)
         trace->has_exited = true;
         if (trace->on_exit)
             trace->on_exit(trace->source, &op);
-        ms_series_exit(trace->series, &op);
+        ms_series_close(trace->series, &op, true);
         if (!trace->console)
             write_summary(ms_operation_out(&op), trace);
         ms_trace_flush(trace);

@@ -15,7 +15,6 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace);
  * happens. In a new process, this resets the trace's counts.
  */
 ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op);
-bool ms_trace_matches(const ms_trace *trace, const char *name);
 /* Passes on what was printed, if the trace has a console of its own. */
 void ms_trace_flush(ms_trace *trace);
 /* At a stop: keeps what the call or launch began with, or says why it cannot. Takes `error`. */

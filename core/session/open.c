@@ -22,9 +22,11 @@ static ms_error *detect_kind(ms_input *input, ms_opened_kind *out)
     size_t size;
     MS_TRY(input->space.ops->read(&input->space, 0, head, sizeof head, &size));
     ms_space_read(&input->space, input->size - sizeof tail, tail, sizeof tail);
+    if (size >= MS_FILE_MAGIC_SIZE && memcmp(head, MS_RECORDING_MAGIC, MS_FILE_MAGIC_SIZE) == 0)
+        *out = MS_OPENED_RECORDING;
     /* A damaged snapshot file must be refused, and never compared as plain bytes. */
-    if (ends_with(input->path, ".msnap") || memcmp(tail, MS_FILE_MAGIC, sizeof tail) == 0 ||
-        (size >= 4 && memcmp(head, MS_FILE_MAGIC, ms_min(size, strlen("?MSNAP"))) == 0))
+    else if (ends_with(input->path, ".msnap") || memcmp(tail, MS_FILE_MAGIC, sizeof tail) == 0 ||
+             (size >= 4 && memcmp(head, MS_FILE_MAGIC, ms_min(size, strlen("?MSNAP"))) == 0))
         *out = MS_OPENED_SNAPSHOTS;
     else if (ends_with(input->path, ".npy") || ends_with(input->path, ".npz") || ms_is_npz(input) ||
              (size >= MS_NPY_MAGIC_SIZE && memcmp(head, MS_NPY_MAGIC, MS_NPY_MAGIC_SIZE) == 0))
@@ -41,7 +43,7 @@ static ms_error *check_settings(const ms_open_settings *settings, const ms_opene
         return ms_fail("--exe is for ELF cores, and '%s' is not one", path);
     if (opened->kind != MS_OPENED_DUMP && (settings->has_base || settings->is_big_endian))
         return ms_fail("--base and --big-endian are for raw dumps, and '%s' is not one", path);
-    if (opened->kind != MS_OPENED_SNAPSHOTS && opened->kind != MS_OPENED_ARRAY && opened->choice)
+    if ((opened->kind == MS_OPENED_CORE || opened->kind == MS_OPENED_DUMP) && opened->choice)
         return ms_fail("'%s' is not a snapshot file, so it has no '%s'", path, opened->choice);
     return NULL;
 }
@@ -130,6 +132,55 @@ static ms_error *open_array(ms_operation *op, ms_opened *opened)
     return ms_snapshots_add(&opened->snapshots, name.data, array);
 }
 
+ms_error *ms_open_recording(ms_operation *op, const ms_opened *opened, ms_recording **out)
+{
+    if (opened->kind != MS_OPENED_RECORDING)
+        return ms_fail("'%s' is %s; 'memsnap trace --record FILE' makes one", opened->input->path,
+                       opened->input->size ? "not a recording" : "empty, and not a recording");
+    return ms_recording_open(opened->input, op->session->module_set, op->session->store,
+                             op->host.work, out);
+}
+
+static ms_error *add_side(ms_opened *opened, const char *side, const ms_snapshot *snapshot)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_text_format(&name, "%s%s", side, opened->choice);
+    MS_TRY(ms_text_check(&name));
+    return ms_snapshots_add(&opened->snapshots, name.data, snapshot);
+}
+
+/* FILE:38 has the two snapshots before38 and after38, and either name picks one. */
+static ms_error *open_recorded_call(ms_operation *op, ms_opened *opened)
+{
+    MS_AUTO(ms_recording_drop) ms_recording *recording = NULL;
+    MS_AUTO(ms_call_record_free) ms_call_record call = {0};
+    MS_TRY(ms_open_recording(op, opened, &recording));
+    const char *path = recording->path, *choice = opened->choice ? opened->choice : "";
+    bool only_before = ms_starts_with(choice, "before"),
+         only_after = ms_starts_with(choice, "after");
+    const char *digits =
+        only_before || only_after ? choice + strcspn(choice, "0123456789") : choice;
+    uint64_t index = digits[strspn(digits, "0123456789")] ? 0 : strtoull(digits, NULL, 10);
+    /* Calls are in the order in which they ended, so unless they nest the first try finds it. */
+    for (size_t i = 0; index && i < recording->count && call.id.index != index; i++) {
+        MS_TRY(ms_work_poll(op->host.work));
+        MS_TRY(ms_recording_read(
+            recording, (index - recording->trace.skip - 1 + i) % recording->count, &call));
+    }
+    if (!index || call.id.index != index)
+        return ms_fail(
+            "'%s' is a recording of %s %s, numbered from %s; compare it with another, or "
+            "choose one as in '%s:N', ':beforeN' or ':afterN'",
+            path, ms_count(recording->count).text, recording->trace.function ? "calls" : "launches",
+            ms_count(recording->trace.skip + 1).text, path);
+    if (!call.after)
+        return ms_fail("'%s' has no memory of #%s: %s", path, digits, call.problem);
+    if (only_before || only_after)
+        return add_side(opened, "", only_before ? call.before : call.after);
+    MS_TRY(add_side(opened, "before", call.before));
+    return add_side(opened, "after", call.after);
+}
+
 static uint64_t lowest_address(const ms_snapshot *snapshot)
 {
     return snapshot->mappings.count ? snapshot->mappings.items[0].range.start : 0;
@@ -189,6 +240,8 @@ ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
     opened->is_process_certain = true;
     if (opened->kind == MS_OPENED_SNAPSHOTS)
         return ms_error_wrap(open_snapshot_file(op, opened), "%s", path);
+    if (opened->kind == MS_OPENED_RECORDING)
+        return open_recorded_call(op, opened);
     if (opened->kind == MS_OPENED_CORE)
         return ms_error_wrap(open_core(op, settings, sibling, opened), "%s", path);
     if (opened->kind == MS_OPENED_ARRAY)

@@ -1,10 +1,11 @@
 /*
- * Opening a file as snapshots, whichever kind it is: a snapshot file, an ELF core, a raw dump or a
- * NumPy array.
+ * Opening a file as snapshots, whichever kind it is: a snapshot file, an ELF core, a raw dump, a
+ * NumPy array, or one call of a recording.
  */
 #pragma once
 
 #include "core/file/msnap.h"
+#include "core/file/recording.h"
 #include "core/session/session.h"
 
 /* The strings are borrowed, and null where they are not given. */
@@ -20,7 +21,8 @@ typedef enum {
     MS_OPENED_SNAPSHOTS,
     MS_OPENED_CORE,
     MS_OPENED_DUMP,
-    MS_OPENED_ARRAY, /* a .npy file, or one array of an .npz */
+    MS_OPENED_ARRAY,     /* a .npy file, or one array of an .npz */
+    MS_OPENED_RECORDING, /* FILE:N is its snapshots around call N */
 } ms_opened_kind;
 
 /* Start from `{0}`. */
@@ -42,4 +44,6 @@ ms_error *ms_open_file(ms_operation *op, const ms_open_settings *settings, const
  */
 ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
                             const ms_snapshot *sibling, ms_opened *opened);
+/* Fails unless it is a recording. */
+ms_error *ms_open_recording(ms_operation *op, const ms_opened *opened, ms_recording **out);
 void ms_opened_free(ms_opened *opened);

@@ -7,6 +7,17 @@ void ms_interval_free(ms_interval *interval)
     ms_comparison_free(&interval->comparison);
     ms_error_free(interval->error);
     ms_text_free(&interval->problem);
+    ms_call_record_free(&interval->record);
+}
+
+bool ms_interval_is_incomplete(const ms_interval *interval, ms_text *why)
+{
+    const ms_gap *doubt = interval->diff ? ms_diff_first_doubt(interval->diff) : NULL;
+    if (doubt)
+        ms_gap_format(why, doubt);
+    else if (!interval->diff)
+        ms_text_add(why, ms_text_string(&interval->problem));
+    return doubt || !interval->diff;
 }
 
 ms_error *ms_series_create(ms_series **out)
@@ -68,12 +79,14 @@ ms_error *ms_series_advance(ms_series *series, ms_operation *op, ms_interval *in
     return NULL;
 }
 
-static bool needs_nans(const ms_series *series)
+static ms_listener gather_needs(const ms_series *series)
 {
-    MS_EACH (entry, &series->subscriptions)
-        if (entry->listener->needs_nans)
-            return true;
-    return false;
+    ms_listener needs = {0};
+    MS_EACH (entry, &series->subscriptions) {
+        needs.needs_nans |= entry->listener->needs_nans;
+        needs.needs_record |= entry->listener->needs_record;
+    }
+    return needs;
 }
 
 static ms_error *deliver_diff(const ms_series *series, ms_operation *op, ms_interval *interval)
@@ -83,7 +96,7 @@ static ms_error *deliver_diff(const ms_series *series, ms_operation *op, ms_inte
         MS_TRY(ms_diff_warn(diff, MS_WARNING_CALL_ABANDONED,
                             "it did not return: %s; these are its changes up to then",
                             interval->abandoned));
-    if (needs_nans(series) && diff->groups.count && !diff->options.raw)
+    if (gather_needs(series).needs_nans && diff->groups.count && !diff->options.raw)
         MS_TRY(ms_diff_count_new_nans(diff, &interval->nans, &interval->infinities));
     MS_EACH (entry, &series->subscriptions)
         if (entry->listener->on_diff)
@@ -111,6 +124,33 @@ static void decide_outcome(ms_interval *interval)
         interval->outcome = interval->has_changed ? MS_OUTCOME_DIFFERENT : MS_OUTCOME_SAME;
 }
 
+static ms_error *fill_record(ms_interval *interval)
+{
+    ms_call_record *record = &interval->record;
+    const ms_diff *diff = interval->diff;
+    MS_AUTO(ms_text_free) ms_text why = {0};
+    if (ms_interval_is_incomplete(interval, &why) &&
+        !(record->problem = ms_arena_string(&record->arena, ms_text_string(&why))))
+        return &ms_no_memory;
+    if (!diff)
+        return NULL;
+    record->before = ms_snapshot_retain(diff->old);
+    record->after = ms_snapshot_retain(diff->new);
+    return ms_call_record_digest(record, !diff->totals.changed && !diff->groups.count &&
+                                             !diff->totals.unreadable);
+}
+
+static void make_record(ms_interval *interval)
+{
+    ms_error *error = fill_record(interval);
+    if (error) {
+        ms_call_record_free(&interval->record);
+        interval->record.problem = "its bytes could not be read";
+    }
+    ms_error_free(error);
+    interval->record.id = interval->id;
+}
+
 /* Returns the first reason to stop, or null. */
 static const char *deliver_end(const ms_series *series, ms_operation *op,
                                const ms_interval *interval)
@@ -130,6 +170,8 @@ bool ms_series_finish(ms_series *series, ms_operation *op, ms_interval *interval
     if (interval->diff && (interval->error = deliver_diff(series, op, interval)))
         interval->diff = NULL;
     decide_outcome(interval);
+    if (gather_needs(series).needs_record)
+        make_record(interval);
     const char *reason = deliver_end(series, op, interval);
     if (reason && op)
         MS_EACH (entry, &series->subscriptions)
@@ -138,9 +180,9 @@ bool ms_series_finish(ms_series *series, ms_operation *op, ms_interval *interval
     return reason;
 }
 
-void ms_series_exit(ms_series *series, ms_operation *op)
+void ms_series_close(ms_series *series, ms_operation *op, bool is_exit)
 {
     MS_EACH (entry, &series->subscriptions)
-        if (entry->listener->on_exit)
-            entry->listener->on_exit(entry->state, op);
+        if (entry->listener->on_close)
+            entry->listener->on_close(entry->state, op, is_exit);
 }

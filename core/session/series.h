@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "core/file/recording.h"
 #include "core/session/comparison.h"
 
 typedef enum {
@@ -32,11 +33,14 @@ typedef struct ms_interval {
     uint64_t nans, infinities; /* new ones; counted only if a listener needs them */
     /* Also from ms_series_finish, but only after `on_diff`. */
     ms_outcome outcome;
-    bool has_changed; /* may be true whatever the outcome */
-    ms_text problem;  /* empty unless it was abandoned or failed */
+    bool has_changed;      /* may be true whatever the outcome */
+    ms_text problem;       /* empty unless it was abandoned or failed */
+    ms_call_record record; /* only if a listener needs it; it borrows `id` */
 } ms_interval;
 
 void ms_interval_free(ms_interval *interval);
+/* Whether it has no diff, or one that leaves something out. `why` gets the reason. */
+bool ms_interval_is_incomplete(const ms_interval *interval, ms_text *why);
 
 /*
  * An interval goes to the listeners in three rounds, each in the order in which they were added.
@@ -45,7 +49,7 @@ void ms_interval_free(ms_interval *interval);
  * that wants their bytes must copy them then.
  */
 typedef struct ms_listener {
-    bool needs_nans;
+    bool needs_nans, needs_record;
     /* Only if there is a diff. A failure ends this round, and becomes the interval's error. */
     ms_error *(*on_diff)(void *state, ms_operation *op, const ms_interval *interval);
     /*
@@ -55,8 +59,8 @@ typedef struct ms_listener {
     const char *(*on_end)(void *state, ms_operation *op, const ms_interval *interval);
     /* If there is a reason to stop, and an `op`. All get the first reason that was given. */
     void (*on_stop)(void *state, ms_operation *op, const ms_interval *interval, const char *reason);
-    /* The program is about to exit. Only a trace tells of that. */
-    void (*on_exit)(void *state, ms_operation *op);
+    /* Only for a trace: its program is about to exit, or it is being ended at a stop. */
+    void (*on_close)(void *state, ms_operation *op, bool is_exit);
     void (*destroy)(void *state);
 } ms_listener;
 
@@ -101,4 +105,4 @@ ms_error *ms_series_advance(ms_series *series, ms_operation *op, ms_interval *in
  * stop. `op` may be null only if there is no diff.
  */
 bool ms_series_finish(ms_series *series, ms_operation *op, ms_interval *interval);
-void ms_series_exit(ms_series *series, ms_operation *op);
+void ms_series_close(ms_series *series, ms_operation *op, bool is_exit);

@@ -302,7 +302,7 @@ static void on_exit_of_program(void *source, ms_operation *op)
     }
     ms_error_free(error);
     for (char *rest = unseen.data, *line; (line = strsep(&rest, "\n")) && *line;)
-        ms_tally_add(&self->launches.trace->tally.doubts, "%s", line);
+        ms_tally_add(&self->launches.trace->tally.unseen, "%s", line);
 }
 
 static void review(void *source, ms_target *target)

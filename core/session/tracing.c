@@ -1,4 +1,5 @@
 #include "core/device/channel.h"
+#include "core/select/what.h"
 #include "core/session/internal.h"
 
 static void free_trace(ms_trace *trace, ms_target *target)
@@ -47,6 +48,10 @@ ms_trace *ms_traces_find(const ms_traces *traces, const char *function)
 void ms_trace_remove(ms_operation *op, ms_trace *trace)
 {
     ms_traces *traces = trace->traces;
+    const ms_target *target = op->host.target;
+    if (target && target->state == MS_PROCESS_STOPPED && target->process_id == trace->process_id &&
+        !trace->has_exited)
+        ms_series_close(trace->series, op, false);
     size_t kept = 0;
     MS_EACH (other, &traces->all)
         if (*other != trace)
@@ -98,19 +103,25 @@ static ms_error *check_output(const ms_trace *trace)
     return NULL;
 }
 
-static ms_error *add_listeners(ms_trace *trace)
+static ms_error *add_listeners(ms_operation *op, ms_trace *trace)
 {
     ms_series *series = trace->series;
     bool has_file = series->view.output;
     MS_TRY(ms_listen_tally(series, &trace->tally));
-    MS_TRY(ms_listen_log(series, &trace->traces->log, trace->is_quiet && !has_file));
+    MS_TRY(ms_listen_log(series, &trace->traces->log,
+                         trace->against || (trace->is_quiet && !has_file)));
+    if (trace->against)
+        MS_TRY(ms_listen_against(trace, op));
+    if (trace->record)
+        MS_TRY(ms_listen_record(trace));
     MS_TRY(ms_listen_stop(series, trace->stop_on, &trace->tally));
     if (!trace->function && trace->stop_on & MS_STOP_ON_NAN)
         MS_TRY(ms_listen_copied_nans(series, &trace->tally));
     if (trace->is_silent)
         return NULL;
-    MS_TRY(ms_listen_problems(series, !trace->is_quiet && !has_file));
-    return has_file || !trace->is_quiet ? ms_listen_print(series, NULL) : NULL;
+    bool prints_all = !trace->against && (has_file || !trace->is_quiet);
+    MS_TRY(ms_listen_problems(series, prints_all && !has_file));
+    return prints_all ? ms_listen_print(series, NULL) : NULL;
 }
 
 static ms_error *begin(ms_operation *op, ms_trace *trace)
@@ -118,7 +129,7 @@ static ms_error *begin(ms_operation *op, ms_trace *trace)
     MS_TRY(ms_traces_of(op, &trace->traces));
     MS_TRY(MS_RESERVE(&trace->traces->all, trace->traces->all.count + 1));
     MS_TRY(check_output(trace));
-    MS_TRY(add_listeners(trace));
+    MS_TRY(add_listeners(op, trace));
     ms_trace *replaced = ms_traces_find(trace->traces, trace->function);
     if (replaced) {
         replaced->is_replaced = true;
@@ -142,6 +153,7 @@ ms_error *ms_trace_start(ms_operation *op, ms_trace *trace)
     trace->session = op->session;
     trace->front_end = op->host.front_end;
     trace->process_id = op->host.target->process_id;
+    trace->pid = op->host.target->state == MS_PROCESS_STOPPED ? op->host.target->pid : 0;
     ms_error *error = begin(op, trace);
     if (error)
         free_trace(trace, op->host.target);
@@ -156,6 +168,7 @@ ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op)
         trace->tally = (ms_tally){0};
         trace->has_exited = false;
     }
+    trace->pid = hit->target->pid;
     ms_host host = {trace->front_end, NULL, hit->target, trace->console ? trace->console : hit->out,
                     hit->work};
     return ms_operation_begin(op, trace->session, &host);
@@ -192,4 +205,15 @@ void ms_trace_keep_inputs(ms_operation *op, const ms_snapshot *before, ms_error 
         ms_sink_add(out, "\n");
     }
     ms_error_free(error);
+}
+
+ms_error *ms_trace_describe(const ms_trace *trace, ms_recorded_trace *out)
+{
+    MS_AUTO(ms_text_free) ms_text what = {0};
+    if (!ms_what_is_empty(&trace->series->what))
+        ms_what_format(&trace->series->what, &what);
+    *out = (ms_recorded_trace){trace->function,
+                               ms_arena_string(&trace->series->arena, ms_text_string(&what)),
+                               trace->pattern_text, trace->skip, trace->last};
+    return out->what ? ms_text_check(&what) : &ms_no_memory;
 }

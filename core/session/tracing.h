@@ -34,7 +34,7 @@ typedef struct ms_trace {
     bool is_pending;  /* no module had the function when it began */
     bool has_ended;   /* it has reached `last`, or failed */
     bool is_replaced; /* by another of the same thing, which takes over its hooks */
-    uint64_t process_id;
+    uint64_t process_id, pid;
     uint64_t matched; /* calls in that process, skipped ones included */
     ms_tally tally;   /* for that process */
     bool has_exited;  /* that process has been seen to */
@@ -72,6 +72,11 @@ ms_error *ms_trace_require_traceable(const ms_target *target);
  */
 ms_error *ms_trace_start(ms_operation *op, ms_trace *trace);
 void ms_trace_remove(ms_operation *op, ms_trace *trace);
+
+/* What a recording says of it. The WHAT goes into the series' arena. */
+ms_error *ms_trace_describe(const ms_trace *trace, ms_recorded_trace *out);
+/* Whether the pattern, if there is one, matches this name. */
+bool ms_trace_matches(const ms_trace *trace, const char *name);
 
 /*
  * Sums the latest run up in one line, unescaped. The error is MS_ERROR_DIFFERENT if it met an event

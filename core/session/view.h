@@ -27,3 +27,4 @@ void ms_view_free(ms_view *view);
 ms_report ms_view_report(const ms_view *view, ms_diff *diff, ms_sink *out);
 /* Prints to the console, or replaces the file that -o names. */
 ms_error *ms_view_print(ms_operation *op, const ms_view *view, ms_diff *diff);
+ms_error *ms_view_print_report(ms_operation *op, const ms_view *view, ms_report report);

@@ -1,7 +1,6 @@
 #include "core/snapshot/windows.h"
 
-/* Null unless all of them are in this process, in one piece. */
-static const uint8_t *find_in_place(const ms_memory *memory, ms_range range)
+const uint8_t *ms_memory_in_place(const ms_memory *memory, ms_range range)
 {
     const ms_extent *extent = MS_FIND(&memory->extents, range.start);
     if (!extent || extent->range.end < range.end)
@@ -20,7 +19,7 @@ ms_error *ms_memory_each_window(const ms_memory *memory, ms_range range, uint64_
     uint64_t step = ms_min(MS_WINDOW_SIZE / unit * unit, ms_range_size(range));
     for (ms_range window = {0, range.start}; window.end < range.end;) {
         window = (ms_range){window.end, window.end + ms_min(step, range.end - window.end)};
-        const uint8_t *bytes = find_in_place(memory, window);
+        const uint8_t *bytes = ms_memory_in_place(memory, window);
         if (!bytes && !spare && !(spare = malloc(step)))
             return &ms_no_memory;
         if (!bytes)

@@ -87,7 +87,7 @@ static ms_memory through_a_file(ms_memory *memory)
     must(ms_input_open("race.msnap", &work, &input));
     unlink("race.msnap");
     must(ms_chunks_list(input->fd, input->size, &directory));
-    must(ms_stream_open(input, &directory, &stream, &size));
+    must(ms_stream_open(input, &directory, true, &stream, &size));
     ms_file_extents extents = {0};
     MS_EACH (extent, planned)
         must(ms_file_extents_add(&extents, *extent));

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/diff/verdict.h"
+#include "core/report/call.h"
 #include "core/report/text/blocks.h"
 #include "core/report/text/fit.h"
 #include "core/report/text/heap.h"
@@ -19,6 +20,34 @@ static void write_side(ms_sink *out, const char *name, const ms_snapshot *snapsh
     ms_sink_add(out, " (");
     ms_sink_add_name(out, snapshot->location);
     ms_sink_add(out, ")");
+}
+
+static void write_line(ms_sink *out, const char *lead, const char *text)
+{
+    ms_sink_add(out, lead);
+    ms_sink_add_name(out, text);
+    ms_sink_add(out, "\n");
+}
+
+static void write_divergence(const ms_report *report)
+{
+    const ms_divergence *divergence = report->divergence;
+    ms_sink *out = report->out;
+    MS_AUTO(ms_text_free) ms_text details = {0}, sides = {0};
+    write_line(out, "", divergence->headline);
+    size_t count = divergence->inputs.count;
+    size_t shown = report->line_budget ? ms_min(count, WARNING_LIMIT) : count;
+    for (size_t i = 0; i < shown; i++)
+        write_line(out, "  ", divergence->inputs.items[i].text);
+    if (shown < count)
+        ms_sink_format(out, "  ... and %s more (-A lists all)\n", ms_count(count - shown).text);
+    if (report->call && divergence->shows_details)
+        ms_call_format_details(&details, report->call);
+    if (details.length)
+        write_line(out, "", ms_text_string(&details));
+    ms_text_format(&sides, "Results, as %s -> %s:", report->diff->old_name, report->diff->new_name);
+    if (report->diff->groups.count)
+        write_line(out, "", ms_text_string(&sides));
 }
 
 static void write_headline(const ms_report *report)
@@ -76,7 +105,10 @@ static void write_warnings(const ms_report *report)
 
 void ms_write_heading(const ms_report *report)
 {
-    write_headline(report);
+    if (report->divergence)
+        write_divergence(report);
+    else
+        write_headline(report);
     write_warnings(report);
 }
 

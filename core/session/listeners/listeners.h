@@ -40,6 +40,7 @@ typedef struct ms_tally {
     uint64_t incomplete; /* not compared in full, whatever their outcome */
     ms_tally_lines first_incomplete;
     ms_tally_lines events;  /* what was looked for, and found */
+    ms_tally_lines unseen;  /* work of the program's that the trace could not see */
     ms_tally_lines doubts;  /* other reasons not to call the run clean */
     ms_tally_lines results; /* for the summary: "no new NaN" */
 } ms_tally;
@@ -47,8 +48,6 @@ typedef struct ms_tally {
 /* Counts outcomes in `tally`. */
 ms_error *ms_listen_tally(ms_series *series, ms_tally *tally);
 uint64_t ms_tally_under_way(const ms_tally *tally);
-/* Whether an interval has no diff, or one that leaves something out. `why` gets the reason. */
-bool ms_interval_is_incomplete(const ms_interval *interval, ms_text *why);
 /* For a listener's `on_end`: notes an event in `tally`, and returns `reason`. */
 const char *ms_tally_event(ms_tally *tally, const ms_interval *interval, const char *reason);
 
@@ -64,6 +63,14 @@ ms_error *ms_listen_stop(ms_series *series, unsigned events, ms_tally *tally);
 
 /* Tells of NaNs in device buffers that no launch made, and stops for one that came between two. */
 ms_error *ms_listen_copied_nans(ms_series *series, ms_tally *tally);
+
+struct ms_trace;
+/* The reason that --against gives for a stop. */
+extern const char ms_differs_reason[];
+/* Writes each interval to trace->record, afresh for each run. */
+ms_error *ms_listen_record(struct ms_trace *trace);
+/* Compares each with trace->against, prints those that differ as the view asks, and stops there. */
+ms_error *ms_listen_against(struct ms_trace *trace, ms_operation *op);
 
 /* Prints a line of text from the target, if there is any. */
 void ms_write_line(ms_sink *out, const char *lead, const ms_text *text);

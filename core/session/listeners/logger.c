@@ -133,10 +133,10 @@ static const char *on_end(void *state, ms_operation *op, const ms_interval *inte
 
 static void on_stop(void *state, ms_operation *op, const ms_interval *interval, const char *reason)
 {
-    (void)interval;
-    (void)reason;
     const logger *self = state;
-    if (self->prints_on_stop)
+    (void)interval;
+    /* That stop has a report of its own. */
+    if (self->prints_on_stop && reason != ms_differs_reason)
         ms_sink_add(ms_operation_out(op), ms_text_string(&self->report));
 }
 

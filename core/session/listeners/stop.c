@@ -87,12 +87,12 @@ static void on_stop(void *state, ms_operation *op, const ms_interval *interval, 
     ms_write_line(out, "  ", &details);
 }
 
-static void on_exit_of_program(void *state, ms_operation *op)
+static void on_close(void *state, ms_operation *op, bool is_exit)
 {
     (void)op;
     static const char *const results[] = {"no change", "no new NaN", "no new Inf"};
     const stopper *self = state;
-    for (size_t i = 0; i < MS_COUNT(results) && !self->tally->events.count; i++)
+    for (size_t i = 0; i < MS_COUNT(results) && is_exit && !self->tally->events.count; i++)
         if (self->events >> i & 1)
             ms_tally_add(&self->tally->results, "%s", results[i]);
 }
@@ -103,7 +103,7 @@ ms_error *ms_listen_stop(ms_series *series, unsigned events, ms_tally *tally)
                                          .on_diff = on_diff,
                                          .on_end = on_end,
                                          .on_stop = on_stop,
-                                         .on_exit = on_exit_of_program};
+                                         .on_close = on_close};
     stopper *self;
     MS_TRY(ms_series_listen_new(series, &listener, sizeof *self, (void **)&self));
     *self = (stopper){events, tally};

@@ -33,16 +33,6 @@ const char *ms_tally_event(ms_tally *tally, const ms_interval *interval, const c
     return reason;
 }
 
-bool ms_interval_is_incomplete(const ms_interval *interval, ms_text *why)
-{
-    const ms_gap *doubt = interval->diff ? ms_diff_first_doubt(interval->diff) : NULL;
-    if (doubt)
-        ms_gap_format(why, doubt);
-    else if (!interval->diff)
-        ms_text_add(why, ms_text_string(&interval->problem));
-    return doubt || !interval->diff;
-}
-
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
 {
     (void)op;
