@@ -4,6 +4,7 @@
 #include "core/file/npy.h"
 #include "core/select/saved.h"
 #include "core/select/stale.h"
+#include "core/session/another_run.h"
 #include "core/session/comparison.h"
 #include "core/session/take.h"
 
@@ -94,7 +95,7 @@ static ms_error *prepare_live(memdiff *m)
         return ms_rename_stale_objects(live, old, &scope);
     }
     MS_AUTO(ms_selection_free) ms_selection again = {0};
-    MS_TRY(ms_selection_carry_over(old, &scope, &again));
+    MS_TRY(ms_take_carry_over(m->op, &m->capture, old, &again));
     MS_TRY(ms_snapshot_set(live, &live->what, old->what));
     return ms_take_read(m->op, &m->capture, &again,
                         &(ms_capture_options){.base = old, .transient = !m->update});

@@ -1,5 +1,6 @@
 /* The options of every command that starts a trace. */
 #include "commands/shared_options.h"
+#include "core/select/named_types.h"
 #include "core/select/what.h"
 
 const ms_option ms_trace_options[] = {
@@ -21,6 +22,8 @@ static ms_error *read_traced_memory(const ms_args *args, ms_trace *trace)
     MS_TRY(ms_what_from_args(args, trace->function ? 1 : 0, what));
     if (what->type && trace->function && !what->expressions.count && !ms_what_has_devices(what))
         return ms_fail("-t needs a range or a device buffer to apply to");
+    if (trace->function)
+        MS_TRY(ms_what_check_named_types(what));
     return ms_what_copy_strings(what, &trace->series->arena);
 }
 

@@ -118,6 +118,7 @@ ms_error *ms_comparison_diff(ms_comparison *comparison, const ms_view *view, ms_
     options.freed_nothing = comparison->freed_nothing;
     options.frees = comparison->frees;
     options.old_map = comparison->old_map;
+    options.named_types = &comparison->only.named_types;
     if (comparison->only.element)
         options.element = comparison->only.element;
     return ms_diff_create(old, new, &options, work, &comparison->diff);

@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "core/device/channel.h"
-#include "core/device/describe.h"
 #include "core/device/shortcuts.h"
 #include "core/device/unseen.h"
 #include "core/session/internal.h"
@@ -202,10 +201,7 @@ static ms_error *end_launch(kernel_trace *self, ms_launch_event *e)
 
 static bool wants(void *context, const char *kernel)
 {
-    const ms_trace *trace = ((kernel_trace *)context)->launches.trace;
-    MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_kernel_display_name(kernel, &name);
-    return ms_trace_matches(trace, ms_text_string(&name)) || ms_trace_matches(trace, kernel);
+    return ms_trace_matches_kernel(((kernel_trace *)context)->launches.trace, kernel);
 }
 
 static ms_error *answer_question(kernel_trace *self, ms_launch_event *e)
@@ -292,7 +288,12 @@ static void on_exit_of_program(void *source, ms_operation *op)
     kernel_trace *self = source;
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_AUTO(ms_text_free) ms_text unseen = {0};
+    ms_trace *trace = self->launches.trace;
     print_unprinted(self, op);
+    ms_error *unused = ms_check_named_types_used(&self->launches.names, &trace->series->what);
+    if (unused && trace->tally.begun)
+        ms_tally_add(&trace->tally.doubts, "%s", unused->message);
+    ms_error_free(unused);
     ms_unseen_format(self->unseen, NULL, &unseen);
     /* The loaded modules can only excuse some of it. */
     ms_error *error = unseen.length ? ms_take_begin(op, &capture) : NULL;
@@ -302,7 +303,7 @@ static void on_exit_of_program(void *source, ms_operation *op)
     }
     ms_error_free(error);
     for (char *rest = unseen.data, *line; (line = strsep(&rest, "\n")) && *line;)
-        ms_tally_add(&self->launches.trace->tally.unseen, "%s", line);
+        ms_tally_add(&trace->tally.unseen, "%s", line);
 }
 
 static void review(void *source, ms_target *target)

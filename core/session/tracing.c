@@ -1,4 +1,5 @@
 #include "core/device/channel.h"
+#include "core/device/display_name.h"
 #include "core/select/what.h"
 #include "core/session/internal.h"
 
@@ -177,6 +178,17 @@ ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op)
 bool ms_trace_matches(const ms_trace *trace, const char *name)
 {
     return !trace->has_pattern || regexec(&trace->pattern, name, 0, NULL, 0) == 0;
+}
+
+bool ms_trace_matches_kernel(const ms_trace *trace, const char *linkage_name)
+{
+    MS_AUTO(ms_text_free) ms_text shown = {0}, full = {0};
+    if (ms_trace_matches(trace, linkage_name))
+        return true;
+    ms_kernel_display_name(linkage_name, &shown);
+    ms_kernel_full_name(linkage_name, &full);
+    return ms_trace_matches(trace, ms_text_string(&shown)) ||
+           ms_trace_matches(trace, ms_text_string(&full));
 }
 
 void ms_trace_flush(ms_trace *trace)

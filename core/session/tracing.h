@@ -77,6 +77,8 @@ void ms_trace_remove(ms_operation *op, ms_trace *trace);
 ms_error *ms_trace_describe(const ms_trace *trace, ms_recorded_trace *out);
 /* Whether the pattern, if there is one, matches this name. */
 bool ms_trace_matches(const ms_trace *trace, const char *name);
+/* The same for any of a kernel's names. */
+bool ms_trace_matches_kernel(const ms_trace *trace, const char *linkage_name);
 
 /*
  * Sums the latest run up in one line, unescaped. The error is MS_ERROR_DIFFERENT if it met an event

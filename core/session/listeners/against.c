@@ -17,8 +17,7 @@ typedef struct {
 
 static bool matches(const void *trace, const ms_traced_call *call)
 {
-    return ms_trace_matches(trace, call->name) ||
-           (call->linkage_name && ms_trace_matches(trace, call->linkage_name));
+    return ms_trace_matches_kernel(trace, call->linkage_name ? call->linkage_name : call->name);
 }
 
 static ms_error *open_recording(follower *self, ms_operation *op)

@@ -1,4 +1,5 @@
 #include "core/report/call.h"
+#include "core/select/named_types.h"
 #include "core/session/listeners/listeners.h"
 
 enum {
@@ -8,11 +9,20 @@ enum {
 typedef struct {
     unsigned events;
     ms_tally *tally;
+    const ms_what *what;
 } stopper;
 
-static bool hides_floats(const ms_object *buffer)
+/* Libraries pass floats as `uchar *`, so only the user can say that bytes are just that. */
+static bool may_hide_floats(const stopper *self, const ms_object *buffer)
 {
-    return !buffer->type;
+    const ms_type *element = buffer->type ? ms_type_innermost(buffer->type) : NULL;
+    if (!element || element->kind != MS_TYPE_INT || element->size != 1)
+        return !element;
+    MS_EACH (word, &self->what->named_types)
+        if (ms_named_type_matches(*word, buffer->name, buffer->allocation))
+            return false;
+    return buffer->form == MS_NAME_OF_ELEMENTS &&
+           !(self->what->type && strcmp(self->what->type, element->name) == 0);
 }
 
 /* Warns of the first few changed buffers in which the value that we wait for would go unseen. */
@@ -24,15 +34,15 @@ static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *inter
         return NULL;
     MS_EACH (group, &interval->diff->groups) {
         const ms_object *object = &group->place.object;
-        if (group->class != MS_CLASS_DEVICE || !object->name || !hides_floats(object) ||
+        if (group->class != MS_CLASS_DEVICE || !object->name || !may_hide_floats(self, object) ||
             doubts->count >= WARNING_LIMIT)
             continue;
         size_t told = doubts->count;
         ms_tally_add(doubts,
-                     "the type of %.100s is unknown, so %s there goes unseen; trace with -t "
-                     "%.100s=TYPE, such as float, f64, f16, bf16 or int",
-                     object->name, self->events & MS_STOP_ON_NAN ? "a NaN" : "an Inf",
-                     object->name);
+                     "the type of %.100s is %s, so %s there goes unseen; trace with -t "
+                     "%.100s=TYPE, such as float, f64, f16, bf16, int or u8",
+                     object->name, object->type ? "only bytes" : "unknown",
+                     self->events & MS_STOP_ON_NAN ? "a NaN" : "an Inf", object->name);
         if (doubts->count == told)
             continue;
         ms_sink *out = ms_operation_out(op);
@@ -106,6 +116,6 @@ ms_error *ms_listen_stop(ms_series *series, unsigned events, ms_tally *tally)
                                          .on_close = on_close};
     stopper *self;
     MS_TRY(ms_series_listen_new(series, &listener, sizeof *self, (void **)&self));
-    *self = (stopper){events, tally};
+    *self = (stopper){events, tally, &series->what};
     return NULL;
 }

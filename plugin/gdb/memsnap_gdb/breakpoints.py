@@ -10,7 +10,7 @@ from typing import Callable
 
 import gdb
 
-from . import functions, hits, strings
+from . import cuda, functions, hits, strings
 from .bridge import Reply, enter, service
 
 _ET_EXEC = b"\2\0", b"\0\2"
@@ -108,10 +108,15 @@ class Site(hits.Trap):
                           self.entry.is_inlined, is_shared, may_call))
 
 
+def _tell_cuda() -> None:
+    cuda.hide_probing(any("cuLaunchKernel" in each.names for each in _all.values()))
+
+
 @service
 def add_breakpoint(place: int | str, makes_calls: int, handler: int, context: int) -> Reply:
     number = next(_numbers)
     _all[number] = Breakpoint(place, bool(makes_calls), handler, context)
+    _tell_cuda()
     return [number]
 
 
@@ -130,6 +135,7 @@ def remove_breakpoint(number: int) -> None:
     removed = _all.pop(number)
     removed.enabled = False
     removed.drop_sites(list(removed.sites))
+    _tell_cuda()
 
 
 @service

@@ -6,7 +6,7 @@ import contextlib
 
 import gdb
 
-from . import focus, hits
+from . import cuda, focus, hits
 from .bridge import Reply, service
 
 
@@ -25,6 +25,7 @@ def write_register(name: str, value: int) -> None:
 def call(is_alone: int, function: int, *arguments: int) -> Reply:
     if hits.is_deciding():
         raise gdb.GdbError("GDB cannot make one while it decides whether to stop")
+    cuda.require_no_stopped_kernel()
     word = "unsigned long"
     types = ", ".join([word] * len(arguments)) or "void"
     values = ", ".join(f"{argument:#x}UL" for argument in arguments)

@@ -34,7 +34,8 @@ def test_swapped_arguments_differ_in_both_buffers(dbg):
     by_hand = "--device a --device b -t float"
     right = run(dbg, "ca", right="--region device", right_named=by_hand)
     swapped = run(dbg, "cb", swapped="--region device", swapped_named=by_hand)
-    for names in ["right swapped", "right_named swapped_named", "right_named swapped"]:
+    for names in ["right", "right_named",
+                  "right swapped", "right_named swapped_named", "right_named swapped"]:
         diff = dbg.diff(names, resolve=False)
         assert first_elements(diff) == list(zip(right, swapped)) == [("2", "1"), ("1", "2")]
         assert not diff.of_kind("added") and not diff.of_kind("removed")
