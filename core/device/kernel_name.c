@@ -174,6 +174,7 @@ ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name
         return NULL;
     MS_TRY(ms_types_array_of(types, lane, 4, out));
     ms_type triple = **out;
+    triple.canonical = NULL;
     triple.name = ms_arena_string(ms_types_arena(types), name);
     return ms_types_remember(types, triples, lane->id, &triple, out);
 }
@@ -181,5 +182,6 @@ ms_error *ms_kernel_type(ms_types *types, ms_platform platform, const char *name
 bool ms_kernel_type_is_triple(const ms_type *type)
 {
     return type->kind == MS_TYPE_ARRAY &&
-           type == ms_types_recall(type->table, triples, MS_TYPE_ARRAY, type->element->id);
+           type->canonical ==
+               ms_types_recall(type->table, triples, MS_TYPE_ARRAY, type->element->id);
 }

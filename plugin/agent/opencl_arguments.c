@@ -84,6 +84,7 @@ static ocl_parameter ask_about(void *kernel, uint32_t index)
         found.name[0] = 0;
     if (!found.region || !ARGUMENT_INFO(kernel, index, OCL_KERNEL_ARG_TYPE_NAME, &found.type))
         found.type[0] = 0;
+    found.program = ocl_program_of(kernel);
     return found;
 }
 
@@ -98,18 +99,23 @@ void ocl_get_argument(void *kernel, uint32_t index, ocl_argument *out)
     agent_unlock();
 }
 
+static void start_argument(void *kernel, void *original, uint32_t index)
+{
+    ocl_argument argument = {0};
+    if (original) {
+        argument = *lock_argument(original, index);
+        agent_unlock();
+    }
+    *lock_argument(kernel, index) = argument;
+    agent_unlock();
+}
+
 void ocl_start_kernel(void *kernel, void *original)
 {
     uint32_t count = 0;
     if (!kernel || !OCL_GET(ocl.kernel_info, kernel, OCL_KERNEL_NUM_ARGS, &count))
         return;
-    for (uint32_t i = 0; i < count; i++) {
-        ocl_argument argument = {0};
-        if (original) {
-            argument = *lock_argument(original, i);
-            agent_unlock();
-        }
-        *lock_argument(kernel, i) = argument;
-        agent_unlock();
-    }
+    for (uint32_t i = 0; i < count; i++)
+        start_argument(kernel, original, i);
+    start_argument(kernel, original, OCL_INDIRECT_POINTERS);
 }

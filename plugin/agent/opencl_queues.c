@@ -6,6 +6,7 @@
 
 enum {
     TABLE_SIZE = 64,
+    BATCH_SIZE = 32,
     SHORT_WAIT_NS = 500000000, /* while a user event is pending that may be what holds things up */
 };
 
@@ -101,6 +102,8 @@ static bool review_user_events(void *added)
 {
     bool any = false;
     for (size_t i = 0; i < TABLE_SIZE; i++) {
+        if (!added && !__atomic_load_n(&user_events[i], __ATOMIC_ACQUIRE))
+            continue;
         void *event = __atomic_exchange_n(&user_events[i], NULL, __ATOMIC_ACQ_REL);
         if (event && !is_pending(event)) {
             ocl.release_event(event);
@@ -122,15 +125,20 @@ void ocl_remember_user_event(void *event)
     review_user_events(event);
 }
 
+bool ocl_is_platform(void *device, const char *name)
+{
+    void *platform;
+    char own[256];
+    return OCL_GET(ocl.device_info, device, OCL_DEVICE_PLATFORM, &platform) &&
+           OCL_GET(ocl.platform_info, platform, OCL_PLATFORM_NAME, &own) && strcmp(own, name) == 0;
+}
+
 /* Oclgrind runs a queue inside clFlush, which no deadline can cut short. */
 static bool flush_blocks(void *queue)
 {
-    void *device, *platform;
-    char name[256];
+    void *device;
     return OCL_GET(ocl.queue_info, queue, OCL_QUEUE_DEVICE, &device) &&
-           OCL_GET(ocl.device_info, device, OCL_DEVICE_PLATFORM, &platform) &&
-           OCL_GET(ocl.platform_info, platform, OCL_PLATFORM_NAME, &name) &&
-           strcmp(name, "Oclgrind") == 0;
+           ocl_is_platform(device, "Oclgrind");
 }
 
 static bool fail_pending(agent_job *job)
@@ -161,6 +169,59 @@ static bool await(agent_job *job, void *queue, void *event, agent_deadline deadl
 bool ocl_await(agent_job *job, void *queue, void *event, const char *what)
 {
     return await(job, queue, event, agent_deadline_start()) || agent_fail_timeout(job, what);
+}
+
+static _Thread_local struct {
+    bool is_on, has_started;
+    size_t count;
+    struct {
+        void *event;
+        const char *what;
+    } items[BATCH_SIZE];
+} batch;
+
+void ocl_set_batching(bool is_on)
+{
+    batch.is_on = is_on;
+    batch.has_started = false;
+}
+
+bool ocl_await_batch(agent_job *job)
+{
+    bool is_done = true;
+    for (size_t i = 0; i < batch.count; i++) {
+        if (is_done)
+            is_done = ocl_await(job, job->queue, batch.items[i].event, batch.items[i].what);
+        else
+            ocl.release_event(batch.items[i].event);
+    }
+    batch.count = 0;
+    job->is_abandoned |= !is_done;
+    for (uint32_t i = 0; !is_done && i < job->wire.buffer_count; i++)
+        job->buffers[i].before = job->buffers[i].after = 0;
+    return is_done;
+}
+
+bool ocl_await_later(agent_job *job, void *event, const char *what)
+{
+    if (!batch.is_on)
+        return ocl_await(job, job->queue, event, what);
+    /* The first command is the one that waits for the program's own. */
+    batch.items[batch.count].what = batch.has_started ? what : "earlier work did not finish";
+    batch.has_started = true;
+    batch.items[batch.count++].event = event;
+    return batch.count < BATCH_SIZE || ocl_await_batch(job);
+}
+
+bool ocl_is_flowing(void *queue, uint32_t wait_count, void *const *waits)
+{
+    uint64_t properties;
+    for (uint32_t i = 0; waits && i < wait_count; i++)
+        if (!ocl_is_object(agent_address(waits[i])) || is_pending(waits[i]))
+            return false;
+    return OCL_GET(ocl.queue_info, queue, OCL_QUEUE_PROPERTIES, &properties) &&
+           !(properties & OCL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) && !is_stuck(queue) &&
+           !review_user_events(NULL);
 }
 
 static bool holds_up(void *event)

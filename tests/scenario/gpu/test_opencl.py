@@ -75,11 +75,11 @@ def test_by_hand_and_in_mid_run(dbg):
 def test_a_real_library(dbg):
     fft = build("opencl_fft.c", flags="-lclFFT -lOpenCL")
     dbg.load(fft)
-    trace = Trace(dbg, "--kernels -t float")
+    trace = Trace(dbg, "--kernels")
     dbg.restart(None, env=POCL)
     (diff,) = trace.take()
     assert calls([diff]) == [("fft_fwd", 1)]
-    assert diff.values() == {f"arg1[{2 * i}]": ("0", "2") for i in range(1, 16)}
+    assert diff.values() == {f"gb[{i}][0]": ("0", "2") for i in range(1, 16)}
 
 
 @pytest.mark.only("lldb")
