@@ -1,4 +1,7 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 
 #include "commands/batch/steps.h"
@@ -23,6 +26,7 @@ typedef struct {
     ms_view view;
     ms_file *output; /* null if the reports go to standard output */
     ms_sink errors;  /* standard error, for messages that would spoil JSON or CSV there */
+    int lock;        /* on that file, or -1 */
 } traced_run;
 
 static void free_run(traced_run *run)
@@ -30,6 +34,7 @@ static void free_run(traced_run *run)
     ms_supervisor_free(&run->supervisor);
     ms_file_drop(&run->output);
     ms_sink_free(&run->errors);
+    ms_close_fd(&run->lock);
     ms_view_free(&run->view);
 }
 
@@ -64,6 +69,23 @@ static ms_error *add_save_prev(traced_run *run, const char *word)
     return ms_supervisor_add_option(&run->supervisor, "save-prev", ms_text_string(&path));
 }
 
+/* Ranks that wrote to one file would garble it. Where there are no locks, they are trusted. */
+static ms_error *claim_file(const char *path, int *lock)
+{
+    struct stat status;
+    MS_AUTO_FREE char *expanded = ms_expand_home(path);
+    if (!expanded)
+        return &ms_no_memory;
+    if (stat(expanded, &status) == 0 && !S_ISREG(status.st_mode))
+        return NULL;
+    MS_TRY(ms_inputs_protect(expanded));
+    *lock = open(expanded, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (*lock >= 0 && flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return ms_fail("another run is writing to '%s'; %%r or %%p in the name gives each its own",
+                       path);
+    return NULL;
+}
+
 /* The debugger knows nothing of the files that the program's arguments name. */
 static ms_error *protect_files(const traced_run *run, const ms_args *args)
 {
@@ -76,6 +98,8 @@ static ms_error *protect_files(const traced_run *run, const ms_args *args)
     }
     if (!record)
         return NULL;
+    if (run->view.output && strcmp(record, run->view.output) == 0)
+        return ms_fail("--record and -o need a file each");
     MS_TRY(ms_expand_run_path(record, pid, &written));
     return ms_inputs_protect(ms_text_string(&written));
 }
@@ -92,6 +116,7 @@ static ms_error *open_outputs(traced_run *run)
     const char *word = run->view.output;
     if (word && strcmp(word, "/dev/stdout") != 0) {
         MS_TRY(ms_expand_run_path(word, (uint64_t)run->supervisor.program.pid, &path));
+        MS_TRY(claim_file(ms_text_string(&path), &run->lock));
         MS_TRY(ms_file_create(ms_text_string(&path), MS_FILE_IN_PLACE, &run->output));
     }
     run->errors.write = write_errors;
@@ -150,7 +175,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
                    ? ms_run_step(op, channel, options)
                    : ms_fail("run 'memsnap run' from your shell, since it starts a debugger of its "
                              "own; here, use 'memsnap trace'");
-    MS_AUTO(free_run) traced_run run = {MS_SUPERVISOR(op, "run")};
+    MS_AUTO(free_run) traced_run run = {MS_SUPERVISOR(op, "run"), .lock = -1};
     MS_TRY(check_usage(args));
     MS_TRY(ms_view_from_args(args, &run.view));
     MS_TRY(ms_supervisor_start_program(&run.supervisor, args));

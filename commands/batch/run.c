@@ -77,6 +77,8 @@ static ms_error *send_verdict(ms_operation *op, traced_run *run)
     MS_TRY(ms_traces_of(op, &traces));
     MS_AUTO(ms_text_free) ms_text reason = {0};
     ms_error *finding = ms_trace_conclude(run->trace, &reason);
+    /* This gives a recording its end. */
+    ms_trace_remove(op, MS_TAKE(run->trace));
     if (finding && finding->code != MS_ERROR_DIFFERENT)
         return finding;
     bool is_different = finding;

@@ -68,17 +68,36 @@ void fuzz_operation_begin(ms_operation *op, ms_session *session)
     fuzz_must(ms_operation_begin(op, session, &host));
 }
 
-bool fuzz_run_words(ms_session *session, size_t count, const char *const *words)
+static ms_error *run_command(const ms_command *command, ms_session *session, size_t count,
+                             const char *const *arguments)
 {
-    const ms_command *command;
-    if (!count || !fuzz_ok(ms_command_find(words[0], MS_IN_SHELL, &command)))
-        return false;
     ms_host host = fresh_host();
-    ms_error *error = ms_command_run(command, session, &host, count - 1, words + 1);
+    ms_error *error = ms_command_run(command, session, &host, count, arguments);
     check_is_text(printed.data, printed.length);
     if (error)
         check_is_text(error->message, strlen(error->message));
-    return fuzz_ok(error);
+    return error;
+}
+
+bool fuzz_run_words(ms_session *session, size_t count, const char *const *words)
+{
+    const ms_command *command;
+    return count && fuzz_ok(ms_command_find(words[0], MS_IN_SHELL, &command)) &&
+           fuzz_ok(run_command(command, session, count - 1, words + 1));
+}
+
+int fuzz_run_diff(ms_session *session, const char *arguments)
+{
+    MS_AUTO(ms_line_free) ms_line split = {0};
+    const ms_command *command;
+    fuzz_must(ms_line_split(arguments, &split));
+    fuzz_must(ms_command_find("diff", MS_IN_PROGRAM, &command));
+    ms_error *error = run_command(command, session, split.words.count, split.words.items);
+    int status = !error ? 0 : error->code == MS_ERROR_DIFFERENT ? 1 : 2;
+    ms_error_free(error);
+    if (status < 2 && strstr(arguments, "--json"))
+        check_is_json();
+    return status;
 }
 
 bool fuzz_run(ms_session *session, const char *line)

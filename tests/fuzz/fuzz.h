@@ -23,7 +23,7 @@ typedef struct fuzz_target {
 } fuzz_target;
 
 extern const fuzz_target fuzz_core, fuzz_elf, fuzz_heap, fuzz_line, fuzz_mappings, fuzz_npy,
-    fuzz_replay, fuzz_size, fuzz_snapshot;
+    fuzz_recording, fuzz_replay, fuzz_size, fuzz_snapshot;
 
 size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 
@@ -48,6 +48,8 @@ ms_session *fuzz_session_create(void);
 void fuzz_operation_begin(ms_operation *op, ms_session *session);
 /* Runs one of the shell's commands, and says whether it succeeded. */
 bool fuzz_run_words(ms_session *session, size_t count, const char *const *words);
+/* Runs `memsnap diff`, and returns its exit status. */
+int fuzz_run_diff(ms_session *session, const char *arguments);
 bool fuzz_run(ms_session *session, const char *line);
 void fuzz_complete(ms_session *session, const char *line);
 /* Makes one diff, with the options that `choice` picks, and prints it in every format. */
@@ -74,7 +76,8 @@ ms_error *fuzz_load(ms_session *session, const char *path, ms_snapshots *out);
 /* A session that lasts, and a subject's snapshots in it. */
 ms_session *fuzz_shared_session(void);
 const ms_snapshot *fuzz_shared_snapshot(unsigned subject, unsigned which);
-/* Makes each N.msnap from N.full, and its seed for the snapshot target, N.tables. */
+/* Makes each N.msnap from N.full, and its seed for the snapshot target, N.tables. Likewise N.calls
+ * from N.recording. */
 void fuzz_prepare_subjects(void);
 
 /* In the snapshot target's input, each chunk is its kind and its size in 32 bits, and its bytes. */
@@ -82,7 +85,8 @@ enum {
     FUZZ_CHOICE_BYTES = 3, /* before the chunks: the subject, the pairing and the options */
     FUZZ_CHUNK_HEADER = 8,
 };
-/* Appends the file's tables in that form, and its data as it is. */
+/* Appends the file's tables in that form, and its data as it is. For a recording `data` is null,
+ * and all goes to `tables`. */
 void fuzz_unpack(const char *path, ms_text *tables, ms_text *data);
 /* A mutator that misreads the tables would only make files that are refused. */
 void fuzz_check_grammar(uint32_t kind, const uint8_t *bytes, size_t size);

@@ -7,17 +7,29 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/check.h"
 
+#define SNAPSHOT_GRAMMAR                                                                           \
+    "sssnnnnnnn[nn][nn][nn][{snnn[nnd]}][{nnssnnnnnnn}][{nnnsnn}][{nnnnnn}]"                       \
+    "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]}][s][nnn][{nn[nn]s}]"
+
 /* As in docs/format.md: n is a number, s a string, [x] a list and {x} a record. */
 static const char *grammar_of(uint32_t kind)
 {
-    if (kind == MS_CHUNK_TYPES)
+    switch (kind) {
+    case MS_CHUNK_TYPES:
         return "[{snnnnnnnnn[{snnnnn}][sn][n]n}]";
-    if (kind == MS_CHUNK_MODULE)
+    case MS_CHUNK_MODULE:
         return "sssnnnnnnnnn[{nnsn}][{nnssnnn[s]}][{snn}]ssn";
-    return kind != MS_CHUNK_SNAPSHOT
-               ? ""
-               : "sssnnnnnnn[nn][nn][nn][{snnn[nnd]}][{nnssnnnnn}][{nnnsnn}][{nnnnnn}]"
-                 "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]}][s][nnn][{nn[nn]s}]";
+    case MS_CHUNK_SNAPSHOT:
+        return SNAPSHOT_GRAMMAR;
+    case MS_CHUNK_TRACE:
+        return "sssnn";
+    case MS_CHUNK_CALL:
+        return "{nsss[ssn][nn]nn}sn{" SNAPSHOT_GRAMMAR "}{" SNAPSHOT_GRAMMAR "}[nnnn]";
+    case MS_CHUNK_END:
+        return "ns";
+    default:
+        return "";
+    }
 }
 
 /*
@@ -28,7 +40,7 @@ typedef struct {
     const char *grammar;
     uint64_t *seed;
     ms_text *out;
-    uint32_t seen[128];
+    uint32_t seen[512];
     size_t letter; /* of the field to change */
     uint32_t index;
     uint64_t number; /* others from the chunk, to put in its place */

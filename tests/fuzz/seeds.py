@@ -38,6 +38,16 @@ SUBJECTS = [
     Subject(("heap_churn.c",), flags="-pthread"),
 ]
 
+# Pairs of runs that differ: the program, its flags, and the words of `memsnap run`.
+RECORDED = [
+    ("relax_steps.c", "-lOpenCL", "--kernels"),
+    ("relax_steps.c", "-lOpenCL", "--kernels -- drift"),
+    ("opencl_heat.c", "-lOpenCL", "--kernels --skip 9"),
+    ("opencl_heat.c", "-lOpenCL", "--kernels --skip 8"),
+    ("checked.c", "", "--function scale values@n calls"),
+    ("checked.c", "", "--function scale values@n calls -- overrun"),
+]
+
 
 def output_of(*words, **options):
     done = subprocess.run([MEMSNAP, *words], capture_output=True, **options)
@@ -72,6 +82,11 @@ def make_subjects(folder, fuzzer):
             dbg.run("set disable-randomization off")
             for number, subject in enumerate(SUBJECTS):
                 record(dbg, number, subject, folder)
+    for number, (source, flags, words) in enumerate(RECORDED):
+        options, _, arguments = words.partition(" -- ")
+        subprocess.run([MEMSNAP, "run", "--debugger", "gdb", "-q", *options.split(), "--record",
+                        folder / f"{number}.recording", "--", build(source, flags=flags),
+                        *arguments.split()], check=True, stdout=subprocess.DEVNULL)
     subprocess.run([fuzzer, "--prepare", f"--subjects={folder}"], check=True)
 
 
@@ -177,7 +192,14 @@ def snapshot_seeds(folder):
     return seeds, ()
 
 
+def recording_seeds(folder):
+    seeds = [bytes([number, i, i * 5 + number]) + (folder / f"{number}.calls").read_bytes()
+             + b"LIST\x10\0\0\0" + bytes(16) for number in range(len(RECORDED)) for i in range(4)]
+    return seeds, ()
+
+
 MAKERS = {
+    "recording": recording_seeds,
     "snapshot": snapshot_seeds,
     "heap": lambda _: edit_seeds(range(len(SUBJECTS)), 4),
     "line": line_seeds,

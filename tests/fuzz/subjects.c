@@ -52,18 +52,21 @@ void fuzz_unpack(const char *path, ms_text *tables, ms_text *data)
     MS_AUTO(ms_input_drop) ms_input *input = NULL;
     MS_AUTO(ms_array_free) ms_chunks chunks = {0};
     fuzz_must(ms_input_open(path, &(ms_work){0}, &input));
-    fuzz_must(ms_chunks_list(input->fd, input->size, &chunks));
+    fuzz_must(
+        data ? ms_chunks_list(input->fd, input->size, &chunks)
+             : ms_chunks_list_recorded(input->fd, input->size, &(ms_work){0}, &chunks, &(bool){0}));
     MS_EACH (chunk, &chunks) {
         MS_AUTO_FREE uint8_t *bytes = NULL;
         uint8_t header[FUZZ_CHUNK_HEADER];
         fuzz_must(ms_chunk_load(input->fd, chunk, &bytes));
         ms_encode_unsigned((ms_platform){0}, chunk->kind | chunk->size << 32, header,
                            sizeof header);
-        if (chunk->kind != MS_CHUNK_DATA) {
+        if (chunk->kind != MS_CHUNK_DATA)
             fuzz_check_grammar(chunk->kind, bytes, chunk->size);
+        bool is_apart = data && chunk->kind == MS_CHUNK_DATA;
+        if (!is_apart)
             ms_text_add_bytes(tables, header, sizeof header);
-        }
-        ms_text_add_bytes(chunk->kind == MS_CHUNK_DATA ? data : tables, bytes, chunk->size);
+        ms_text_add_bytes(is_apart ? data : tables, bytes, chunk->size);
     }
 }
 
@@ -134,4 +137,9 @@ void fuzz_prepare_subjects(void)
 {
     for (unsigned subject = 0; access(fuzz_subject_path(subject, "full"), R_OK) == 0; subject++)
         prepare(subject);
+    for (unsigned run = 0; access(fuzz_subject_path(run, "recording"), R_OK) == 0; run++) {
+        MS_AUTO(ms_text_free) ms_text chunks = {0};
+        fuzz_unpack(fuzz_subject_path(run, "recording"), &chunks, NULL);
+        fuzz_write_file(fuzz_subject_path(run, "calls"), chunks.data, chunks.length);
+    }
 }

@@ -1,5 +1,6 @@
 """`memsnap run`: a whole traced run from a shell, which passes only on evidence."""
 
+import fcntl
 import os
 import subprocess
 
@@ -100,6 +101,14 @@ def test_an_untyped_buffer_is_no_proof_against_nan(run):
     untyped = build("cuda/stale.c", flags=[standin_driver()])
     assert "type" in run("--kernels -q --stop-on nan", untyped, status=2).stderr
     run("--kernels -q --stop-on nan -t float", untyped, status=0)
+
+
+def test_a_file_that_another_run_writes_is_left_alone(tmp_path):
+    with open(tmp_path / "reports", "w") as taken:
+        print("its own", file=taken, flush=True)
+        fcntl.flock(taken, fcntl.LOCK_EX)
+        assert "%r" in trouble("run", "--kernels", "-o", taken.name, "--", program())
+    assert (tmp_path / "reports").read_text() == "its own\n"
 
 
 def test_usage(tmp_path):
