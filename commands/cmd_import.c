@@ -89,7 +89,11 @@ static ms_error *make_name(const import *job, const ms_opened *opened, const cha
 static void format_imported(ms_text *out, const ms_opened *opened, const char *name,
                             const ms_snapshot *snapshot)
 {
-    static const char *const kinds[] = {"", "the core ", "the raw dump ", "the array "};
+    static const char *const kinds[] = {[MS_OPENED_SNAPSHOTS] = "",
+                                        [MS_OPENED_CORE] = "the core ",
+                                        [MS_OPENED_DUMP] = "the raw dump ",
+                                        [MS_OPENED_ARRAY] = "the array ",
+                                        [MS_OPENED_RECORDING] = "the recording "};
     ms_text_format(out, "imported %s from %s", name, kinds[opened->kind]);
     ms_text_add_name(out, opened->input->path);
     ms_text_format(out, ": %s%s", ms_size(ms_snapshot_size(snapshot)).text,
