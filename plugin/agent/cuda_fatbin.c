@@ -31,7 +31,7 @@ typedef struct fatbin_entry {
     uint16_t kind, version;
     uint32_t header_size;
     uint64_t size;
-    uint32_t packed_size, unused[5];
+    uint32_t packed_size, unused[2], architecture, name_offset, name_size;
     uint64_t flags, reserved, unpacked_size;
 } fatbin_entry;
 
@@ -237,22 +237,23 @@ static span unpack(fatbin_reader *reader, const fatbin_entry *entry, span stored
                                         : unpack_zstd(reader, room, packed)};
 }
 
-/* Every architecture has the same kernels and variables, so the first of a kind will do. */
+/* One architecture stands for all. It is the newest, since an older one may lack some kernels. */
 static bool read_entry(fatbin_reader *reader, span entries, unsigned kind)
 {
-    fatbin_entry entry;
+    fatbin_entry entry, newest = {0};
+    span newest_stored = {0};
     for (size_t at = 0; take(entries, at, &entry, sizeof entry);
          at += entry.header_size + entry.size) {
         span stored = part_of(entries, at + entry.header_size, entry.size);
         if (!stored.bytes || entry.header_size < sizeof entry)
-            return false;
-        if (entry.kind != kind)
-            continue;
-        span code = unpack(reader, &entry, stored);
-        if (kind == ENTRY_CUBIN ? read_cubin(reader, code) : read_ptx(reader, code))
-            return true;
+            break;
+        if (entry.kind == kind && entry.architecture >= newest.architecture) {
+            newest = entry;
+            newest_stored = stored;
+        }
     }
-    return false;
+    span code = unpack(reader, &newest, newest_stored);
+    return kind == ENTRY_CUBIN ? read_cubin(reader, code) : read_ptx(reader, code);
 }
 
 size_t fatbin_size(const uint8_t *image, size_t limit)

@@ -60,16 +60,18 @@ static bool has_part(const char *name, size_t length, const char *part)
 
 bool drv_is_compilers_own(const char *name, size_t length)
 {
-    static const char *const prefixes[] = {"$",       "__unnamed_", "__cudart_", "__nv_",
-                                           "__const", "_ZTV",       "_ZTT",      "_ZTC",
-                                           "_ZTI",    "_ZTS",       "__T2"};
+    static const char *const prefixes[] = {
+        "__unnamed_", "__cudart_", "__nv_", "__const",         "_ZTV",     "_ZTT", "_ZTC", "_ZTI",
+        "_ZTS",       "__T2",      "__cr_", "precalc_xorwow_", "mrg32k3aM"};
+    if (memchr(name, '$', length))
+        return true;
     for (size_t i = 0; i < AGENT_COUNT(prefixes); i++)
         if (length >= strlen(prefixes[i]) && memcmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
-    /* Each file that includes Thrust or libcu++ gets dozens of empty objects of its own. */
+    /* Each file that includes Thrust, libcu++ or CuTe gets dozens of empty objects of its own. */
     return memmem(name, length, "_INTERNAL_", strlen("_INTERNAL_")) &&
            (has_part(name, length, "6thrust") || has_part(name, length, "4cuda") ||
-            has_part(name, length, "3cub"));
+            has_part(name, length, "3cub") || has_part(name, length, "4cute"));
 }
 
 static void add_symbol(void *image, fatbin_symbol_kind kind, const char *name, size_t length)

@@ -16,6 +16,7 @@ NVCC = shutil.which("nvcc", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
 needs_nvcc = pytest.mark.skipif(not NVCC, reason="there is no nvcc")
 
 _LAUNCH_CONFIGURATION = re.compile(r"<<<.*?>>>", re.S)
+_TOOLKITS_OWN = re.compile(r"(::)?(cuda|thrust|cub)::")
 _KERNEL = re.compile(r"\.entry (\w+)")
 _VARIABLE = re.compile(r"__cudaRegister(Managed)?Variable\(\w+, __shadow_var\((\w+),([\w:]+)\)")
 
@@ -53,11 +54,12 @@ def _device_code(host_code, flags):
     source, folder = host_code.sources[0], host_code.path.parent
     kernels = {name: _function_named(name)
                for name in _KERNEL.findall(next(folder.glob("*.ptx")).read_text())}
+    variables = _VARIABLE.findall(next(folder.glob("*.stub.c")).read_text())
     entries = [f'standin::kernel<{function}>("{name}", {function})'
-               for name, function in kernels.items()]
-    entries += [f'standin::variable("{name}", {variable}, {int(bool(managed))})'
-                for managed, name, variable
-                in _VARIABLE.findall(next(folder.glob("*.stub.c")).read_text())]
+               for name, function in kernels.items() if not _TOOLKITS_OWN.match(function)]
+    entries += [f'standin::variable("{name}", {variable.replace("::_NV_ANON_NAMESPACE", "")}, '
+                f'{int(bool(managed))})'
+                for managed, name, variable in variables if not _TOOLKITS_OWN.match(variable)]
     text = (f'#include "device_code.h"\n{_LAUNCH_CONFIGURATION.sub("", source.read_text())}\n'
             '__attribute__((visibility("default"))) standin_entry standin_device_code[] = '
             f'{{{", ".join(entries)}, {{}}}};\n')

@@ -1,7 +1,9 @@
 """LLDB 14 to 22, through its command line."""
 
+import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -58,6 +60,24 @@ class LldbDriver(Driver):
                               stderr=subprocess.STDOUT, errors="backslashreplace", timeout=TIMEOUT)
         print(shlex.join(map(str, command)), done.stdout, sep="\n")
         return done
+
+
+class OtherLldbDriver(LldbDriver):
+    """Any LLDB that works as it is installed."""
+
+    def __init__(self, program):
+        self.program = Path(shutil.which(program) or program).resolve()
+        text = subprocess.check_output([self.program, "--version"], text=True)
+        self.version = int(re.search(r"version (\d+)", text)[1])
+        self.name = "lldb"
+
+    def tool(self, name="lldb"):
+        return self.program if name == "lldb" else self.program.with_name(name)
+
+    def environment(self, home, extra=None):
+        server = self.tool("lldb-server")
+        found = {"LLDB_DEBUGSERVER_PATH": server} if server.exists() else {}
+        return clean_environment(home, {**found, **(extra or {})})
 
 
 class Lldb(Debugger):
@@ -145,3 +165,5 @@ class Lldb(Debugger):
 
 
 DRIVERS = [LldbDriver(version) for version in (14, 16, 19, 22)]
+if os.environ.get("MEMSNAP_TEST_LLDB"):
+    DRIVERS.append(OtherLldbDriver(os.environ["MEMSNAP_TEST_LLDB"]))

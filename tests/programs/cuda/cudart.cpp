@@ -40,21 +40,24 @@ void *look_up(const char *name, bool is_per_thread = false)
 {
     static auto find =
         (decltype(&cuGetProcAddress))dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
-    static thread_local bool has_context;
     void *function = nullptr;
     find(name, &function, CUDA_VERSION, is_per_thread ? 2 : 1, nullptr);
-    if (!has_context) {
-        has_context = true;
-        CUcontext context;
-        ((decltype(&cuDevicePrimaryCtxRetain))look_up("cuDevicePrimaryCtxRetain"))(&context, 0);
-        ((decltype(&cuCtxPushCurrent))look_up("cuCtxPushCurrent"))(context);
-    }
     return function;
+}
+
+void make_context_current()
+{
+    static thread_local CUcontext context;
+    if (context)
+        return;
+    ((decltype(&cuDevicePrimaryCtxRetain))look_up("cuDevicePrimaryCtxRetain"))(&context, 0);
+    ((decltype(&cuCtxPushCurrent))look_up("cuCtxPushCurrent"))(context);
 }
 
 template <int use> void *entry_point(const char *name)
 {
-    static thread_local void *function = look_up(name);
+    static void *function = look_up(name);
+    make_context_current();
     return function;
 }
 
@@ -91,8 +94,8 @@ const char *name_of(const void *on_host)
 extern "C" {
 static CUresult __cudart1003(const launch &l)
 {
-    static thread_local void *entries[] = {look_up("cuLaunchKernel"),
-                                           look_up("cuLaunchKernel", true)};
+    static void *entries[] = {look_up("cuLaunchKernel"), look_up("cuLaunchKernel", true)};
+    make_context_current();
     return ((decltype(&cuLaunchKernel))entries[l.is_per_thread])(
         (CUfunction)l.kernel, l.grid.x, l.grid.y, l.grid.z, l.block.x, l.block.y, l.block.z,
         l.shared, l.stream, l.arguments, nullptr);

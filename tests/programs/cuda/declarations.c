@@ -1,10 +1,6 @@
 /* Compiles only if the constants that the agent declares for itself are the vendors' own. */
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-
 #include "driver_api.h"
 #include "plugin/agent/cuda.h"
-#include "plugin/agent/opencl.h"
 
 #define SAME(a, b) _Static_assert((long)(a) == (long)(b), #b)
 #define CU(name) SAME(DRV_##name, CU_##name)
@@ -46,7 +42,11 @@ SAME(offsetof(drv_copy_3d, to_host), offsetof(CUDA_MEMCPY3D, dstHost));
 SAME(offsetof(drv_copy_3d, to_device), offsetof(CUDA_MEMCPY3D, dstDevice));
 SAME(offsetof(drv_copy_3d, to_device), offsetof(CUDA_MEMCPY3D_PEER, dstDevice));
 SAME(sizeof(drv_copy_3d), sizeof(CUDA_MEMCPY3D));
-#endif
+#else /* a machine with the toolkit need not have OpenCL */
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl.h>
+
+#include "plugin/agent/opencl.h"
 
 CL(PLATFORM_NAME);
 CL(DEVICE_PLATFORM);
@@ -77,3 +77,4 @@ CL(MEM_READ_WRITE);
 CL(MEM_HOST_WRITE_ONLY);
 CL(MEM_HOST_READ_ONLY);
 CL(MEM_HOST_NO_ACCESS);
+#endif

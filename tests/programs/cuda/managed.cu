@@ -21,7 +21,7 @@ __global__ void bump()
 
 __global__ void store(float *y, int at, float value)
 {
-    y[at] = value;
+    y[at] = value; // STORING
 }
 
 int main()

@@ -61,6 +61,6 @@ int main(int argc, char **argv)
     map("/dev/nvidia-uvm", 0x205200000);
     map("/dev/nvidiactl", 0x205400000);
     managed = argc > 1 ? map("/dev/nvidia-uvm", 0) : NULL;
-    submit(); // MAPPED
-    return 0; // SUBMITTED
+    submit();
+    return 0;
 }

@@ -1,5 +1,6 @@
-// A small computation over plain, pooled and managed memory, on two streams. With an argument, its
-// fourth launch has a wrong factor.
+// usage: pipeline right|wrong|filled
+// A small computation over plain, pooled and managed memory. `wrong` changes an argument of its
+// fourth launch, and `filled` what a buffer is cleared to.
 #include <cstdio>
 
 const int n = 256;
@@ -34,7 +35,7 @@ __global__ void stretch(float *y, int at, float factor)
     y[at] *= factor;
 }
 
-int main(int argc, char **)
+int main(int, char **argv)
 {
     static float twos[n];
     for (float &two : twos)
@@ -50,14 +51,14 @@ int main(int argc, char **)
     for (int i = 0; i < n; i++)
         shared[i] = 1;
     cudaMemcpy(d_x, twos, sizeof twos, cudaMemcpyHostToDevice);
-    cudaMemsetAsync(d_pooled, 0, sizeof twos, work);
+    cudaMemsetAsync(d_pooled, *argv[1] == 'f', sizeof twos, work);
     cudaDeviceSynchronize();
 
     // Only half of this buffer ever gets a value.
     fill<<<2, 64, 0, work>>>(d_half, n / 2, 3); // READY
     scale<<<1, 1, 0, work>>>(d_x, d_pooled, 5);
     add<<<1, dim3(2, 2), 0, work>>>(view{4, 3, shared}, d_pooled);
-    stretch<<<1, 1, 0, work>>>(d_half, 7, argc > 1 ? 2.5f : 2); // STRETCH
+    stretch<<<1, 1, 0, work>>>(d_half, 7, *argv[1] == 'w' ? 2.5f : 2); // STRETCH
 
     // The copy is to a part of the buffer that the kernel leaves alone.
     cudaMemsetAsync(d_x + 200, 0, 8 * sizeof(float), copies);

@@ -6,6 +6,7 @@ import pytest
 
 from harness import ROOT, build
 from harness.cuda import standin_driver
+from harness.standalone import launcher_environment, memsnap
 from harness.traces import Trace, calls, is_uncompared, warned
 
 RESULT = "1 2 3 4 5 6 7 8 9 1 1 12 error 700\n"
@@ -108,3 +109,59 @@ def test_an_array_across_mappings_and_a_kernel_without_a_description(dbg):
     by_hand = dbg.diff("pre")
     assert by_hand.values() == {"middle[0]": ("0", "3"), "middle[130]": ("0", "1")}
     assert "kernels on cuda:1 were not waited for" in warned(by_hand)
+
+
+def edge_case(dbg, case):
+    dbg.load(build("cuda/edges.c", flags=[standin_driver(), "-rdynamic", "-pthread"]))
+    trace = Trace(dbg, "--kernels")
+    dbg.restart(None, [case])
+    return trace.take()
+
+
+@pytest.mark.one_debugger
+def test_variables_of_a_module_that_is_in_no_file(dbg):
+    [tally] = edge_case(dbg, "ptx")
+    assert tally.values() == {"count": ("0", "1")} and not warned(tally)
+
+
+@pytest.mark.one_debugger
+def test_a_variable_that_the_driver_does_not_find(dbg):
+    assert "some variables" in edge_case(dbg, "lost")[0].warnings["not-covered"]
+
+
+@pytest.mark.one_debugger
+def test_a_handle_that_comes_to_mean_another_kernel(dbg):
+    diffs = edge_case(dbg, "reuse")
+    assert calls(diffs) == [("mark", 1), ("other", 2)]
+    assert [diff.changes[0]["new_hex"] for diff in diffs] == ["01", "02"]
+
+
+@pytest.mark.one_debugger
+def test_copies_that_would_not_fit_in_memory(dbg):
+    dbg.run("memsnap set device-limit 65536G")
+    [mark] = edge_case(dbg, "large")
+    assert [change["new_hex"] for change in mark.changes] == ["01"]
+    assert "half of the host's free memory" in warned(mark) and mark.document["gaps"]
+
+
+@pytest.mark.one_debugger
+def test_a_copy_by_another_thread_during_a_kernel(dbg):
+    assert "another thread copied into arg0" in warned(edge_case(dbg, "race")[0])
+
+
+@pytest.mark.one_debugger
+def test_only_the_first_collective_is_waited_for(dbg):
+    dbg.run("memsnap set device-timeout 100ms")
+    first, second = edge_case(dbg, "nccl")
+    assert is_uncompared(first, "did not finish within") and is_uncompared(second, "NCCL")
+
+
+@pytest.mark.one_debugger
+def test_the_drivers_mappings_and_managed_memory(driver, tmp_path):
+    def check(*arguments, status):
+        return memsnap("check", "--debugger", driver.family, "--function", "submit", "--",
+                       build("cuda/mappings.c"), *arguments, status=status, cwd=tmp_path,
+                       env=launcher_environment(driver, tmp_path))
+
+    check(status=0)
+    assert "CUDA's managed memory was not read" in check("managed", status=2).stderr
