@@ -117,8 +117,6 @@ static void format_line(ms_text *out, const char *key, const ms_object *array, u
         ms_text_add(&line, "; NumPy has no bf16, so its bits are in a uint16");
     if (losses & MS_DTYPE_HAS_BYTES)
         ms_text_add(&line, "; what NumPy has no dtype for, such as a union, is plain bytes");
-    if (array->is_uninitialised)
-        ms_text_add(&line, "; uninitialised");
     ms_text_add_name(out, ms_text_string(&line));
     ms_text_add(out, "\n");
 }

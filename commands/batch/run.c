@@ -1,6 +1,7 @@
 /* The debugger's half of `memsnap run`: the user's trace, and a verdict on it. */
 #include "commands/batch/steps.h"
 #include "commands/command.h"
+#include "core/base/file.h"
 #include "core/report/blame.h"
 
 extern const ms_command ms_command_export;
@@ -43,7 +44,8 @@ static void print_backtrace(ms_target *target, ms_sink *out)
     const ms_call_path *path = NULL;
     ms_error *error =
         target->stepper ? ms_blame_find_path(&paths, target, target->thread, &path) : NULL;
-    if (!error && path)
+    /* An interpreter's frames would say nothing. */
+    if (!error && path && !ms_is_system_path(path->places.items[path->own].module))
         ms_call_path_print(path, out);
     ms_error_free(error);
 }

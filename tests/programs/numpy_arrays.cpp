@@ -5,7 +5,10 @@
 #include <cstdlib>
 #include <vector>
 
-enum Phase { SOLID = -1, LIQUID = 2 };
+enum Phase {
+    SOLID = -1,
+    LIQUID = 2
+};
 
 struct Tagged {
     short tag;

@@ -37,7 +37,8 @@ def numbers(diff):
 
 
 def expected(old, new):
-    return {path(index): (old[tuple(index)], new[tuple(index)]) for index in np.argwhere(old != new)}
+    return {path(index): (old[tuple(index)], new[tuple(index)])
+            for index in np.argwhere(old != new)}
 
 
 @pytest.mark.parametrize("code", NUMBERS)

@@ -92,8 +92,10 @@ def test_a_reference_against_a_snapshot_and_live_memory(saved):
         "samples[2]": ("3", "4")}
     assert compare("ref.npz:counts", "both.msnap:named", "--", "counts").paths == ["counts[4][0]"]
     compare("ref.npz:waves", "both.msnap:named", "--", "waves", status=0)
-    for key, what, cause in (("grid", "", "name one of 'named'"), ("turned", "grid", "shapes differ"),
-                             ("grid", "counts@5", "dtypes differ"), ("counts", "0x1000+20", "none of"),
+    for key, what, cause in (("grid", "", "name one of 'named'"),
+                             ("turned", "grid", "shapes differ"),
+                             ("grid", "counts@5", "dtypes differ"),
+                             ("counts", "0x1000+20", "none of"),
                              ("samples", "waves", "lengths differ")):
         assert cause in trouble("diff", f"ref.npz:{key}", "both.msnap:named", "--", *what.split(),
                                 cwd=saved.folder)

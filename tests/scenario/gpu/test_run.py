@@ -61,7 +61,8 @@ def test_reports_are_kept_apart_from_messages(run, tmp_path):
 
     run("--kernels --skip 1 --limit 2 --json -o %r.jsonl", program(), status=0,
         env={"PMI_RANK": "6"})
-    assert calls(Diff.parse_lines((tmp_path / "6.jsonl").read_text())) == [("relax", 2), ("relax", 3)]
+    diffs = Diff.parse_lines((tmp_path / "6.jsonl").read_text())
+    assert calls(diffs) == [("relax", 2), ("relax", 3)]
 
 
 @pytest.mark.one_version
