@@ -16,6 +16,7 @@ typedef enum {
     MS_HOLDS_DUMP,
     MS_HOLDS_SNAPSHOTS,
     MS_HOLDS_SIZE_RECORD,
+    MS_HOLDS_RECORDING, /* that only --against has read, so no snapshot depends on it */
 } ms_file_contents;
 
 /* Opens and remembers a regular file or a pipe. `fd` is set even after some errors. */

@@ -543,7 +543,9 @@ ms_error *ms_write_json(const ms_report *report, ms_json_body *body)
     const ms_diff *diff = report->diff;
     /* A trace has one document a line. */
     MS_AUTO(free_writer)
-    writer w = {report, {report->out, report->call ? MS_JSON_ONE_LINE : MS_JSON_LINES}};
+    writer w = {
+        report,
+        {report->out, report->call || report->divergence ? MS_JSON_ONE_LINE : MS_JSON_LINES}};
     ms_json *json = &w.json;
     ms_json_begin_object(json, NULL);
     ms_json_unsigned(json, "schema", SCHEMA);

@@ -35,7 +35,7 @@ static const char *const endings[] = {
     [MS_END_DROPPED] = "the trace was ended first",
 };
 
-/* Null unless it is a number that is in place. A pointer would differ from run to run. */
+/* Null unless it is a parameter and a number. A pointer would differ from run to run. */
 static const char *format_argument(const ms_capture *capture, const ms_local *local,
                                    ms_arena *arena)
 {
@@ -48,13 +48,13 @@ static const char *format_argument(const ms_capture *capture, const ms_local *lo
         ms_encode_unsigned(capture->reader->platform, local->where, bytes, type->size);
     else if (local->place != MS_LOCAL_IN_MEMORY ||
              !ms_space_read(capture->reader, local->where, bytes, type->size))
-        return NULL;
+        return MS_UNKNOWN_VALUE;
     MS_AUTO(ms_text_free) ms_text text = {0};
     ms_format_scalar(&text, &(ms_scalar){type, bytes, .platform = capture->reader->platform});
     return ms_arena_string(arena, ms_text_string(&text));
 }
 
-static ms_error *take_arguments(const ms_capture *capture, traced_call *traced)
+static ms_error *take_arguments(const ms_capture *capture, traced_call *traced, bool keeps_unknown)
 {
     const ms_frame *frame = ms_snapshot_selected_frame(capture->snapshot);
     if (!frame || !frame->local_count)
@@ -64,7 +64,7 @@ static ms_error *take_arguments(const ms_capture *capture, traced_call *traced)
         ms_arena_alloc(&traced->arena, frame->local_count * sizeof *arguments);
     for (size_t i = 0; arguments && i < frame->local_count; i++) {
         const char *value = format_argument(capture, &frame->locals[i], &traced->arena);
-        if (value)
+        if (value && (keeps_unknown || strcmp(value, MS_UNKNOWN_VALUE) != 0))
             arguments[id->argument_count++] = (ms_call_argument){frame->locals[i].name, value};
     }
     id->arguments = arguments;
@@ -97,7 +97,7 @@ static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture 
                                 named, named));
     traced->before = ms_snapshot_retain(before);
     ms_series_set_last(trace->series, before);
-    return take_arguments(capture, traced);
+    return take_arguments(capture, traced, trace->record || trace->against);
 }
 
 /*

@@ -3,6 +3,9 @@
 
 #include "core/base/error.h"
 
+/* The value of a parameter that cannot be read. */
+#define MS_UNKNOWN_VALUE "?"
+
 typedef struct ms_call_argument {
     const char *name;
     const char *value; /* as text; equal values have equal text */

@@ -1,4 +1,5 @@
 #include "core/base/file.h"
+#include "core/base/inputs.h"
 #include "core/session/open.h"
 #include "core/session/reference/reference.h"
 #include "core/session/tracing.h"
@@ -28,6 +29,7 @@ static ms_error *open_recording(follower *self, ms_operation *op)
     MS_TRY(ms_expand_run_path(self->trace->against, self->trace->pid, &path));
     MS_TRY(ms_open_file(op, &(ms_open_settings){0}, path.data, &opened));
     MS_TRY(ms_open_recording(op, &opened, &self->recording));
+    MS_TRY(ms_inputs_remember_path(self->recording->path, MS_HOLDS_RECORDING));
     self->reference.good = self->recording;
     self->reference.good_name = self->recording->path;
     return ms_reference_check(&self->reference);

@@ -35,15 +35,20 @@ static ms_error *claim(ms_file *file)
                : ms_fail_errno("cannot write '%s'", file->path);
 }
 
-static ms_error *open_file(recording *self)
+static ms_error *create(const ms_trace *trace, ms_file_mode mode, ms_file **out)
 {
     MS_AUTO(ms_text_free) ms_text path = {0};
+    MS_TRY(ms_expand_run_path(trace->record, trace->pid, &path));
+    if (!trace->against)
+        ms_inputs_allow_update(path.data, MS_HOLDS_RECORDING);
+    return ms_file_create(path.data, mode, out);
+}
+
+static ms_error *open_file(recording *self)
+{
     close_file(self);
     self->calls = 0;
-    MS_TRY(ms_expand_run_path(self->trace->record, self->trace->pid, &path));
-    if (!self->trace->against)
-        ms_inputs_allow_update(path.data, MS_HOLDS_SNAPSHOTS);
-    MS_TRY(ms_file_create(path.data, MS_FILE_UNTRUNCATED, &self->file));
+    MS_TRY(create(self->trace, MS_FILE_UNTRUNCATED, &self->file));
     MS_TRY(claim(self->file));
     return ms_recorder_create(&self->file->sink, &self->description, &self->recorder);
 }
@@ -104,14 +109,10 @@ static void on_close(void *state, ms_operation *op, bool is_exit)
 /* A mistake in the path shows now, while an earlier recording there stays until the run begins. */
 static ms_error *check_path(const ms_trace *trace)
 {
-    MS_AUTO(ms_text_free) ms_text path = {0};
     MS_AUTO(ms_file_drop) ms_file *trial = NULL;
     if (!trace->pid && strchr(trace->record, '%'))
         return NULL;
-    MS_TRY(ms_expand_run_path(trace->record, trace->pid, &path));
-    if (!trace->against)
-        ms_inputs_allow_update(path.data, MS_HOLDS_SNAPSHOTS);
-    return ms_file_create(path.data, MS_FILE_ATOMIC, &trial);
+    return create(trace, MS_FILE_ATOMIC, &trial);
 }
 
 ms_error *ms_listen_record(ms_trace *trace)

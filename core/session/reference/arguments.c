@@ -22,11 +22,16 @@ static const ms_call_argument *find_counterpart(const ms_traced_call *good,
 static ms_error *compare_argument(const ms_call_pair *pair, const ms_call_argument *good,
                                   const ms_call_argument *bad)
 {
-    /* Where only one run knew its type, the two texts say nothing. */
-    if (strcmp(good->value, bad->value) == 0 ||
-        ms_starts_with(good->value, "0x") != ms_starts_with(bad->value, "0x"))
-        return NULL;
     MS_AUTO(ms_text_free) ms_text text = {0};
+    /* Where only one run knew its type, the two texts say nothing. */
+    if (strcmp(good->value, MS_UNKNOWN_VALUE) == 0 || strcmp(bad->value, MS_UNKNOWN_VALUE) == 0 ||
+        ms_starts_with(good->value, "0x") != ms_starts_with(bad->value, "0x")) {
+        ms_text_format(&text, "%s  %.60s -> %.60s: this argument could not be compared", bad->name,
+                       good->value, bad->value);
+        return ms_pair_add_input(pair, (ms_input_difference){bad->name, MS_ORIGIN_UNKNOWN}, &text);
+    }
+    if (strcmp(good->value, bad->value) == 0)
+        return NULL;
     if (bad->is_bytes)
         ms_text_format(&text, "%s: the bytes of this argument differ, perhaps only in padding",
                        bad->name);

@@ -44,7 +44,13 @@ def test_stops_after_the_guilty_call(dbg, tmp_path, subject, path):
 @pytest.mark.parametrize("fault, inputs", [("leak", []), ("share", [("share", "caller")]),
                                            ("refill", [("t->levels", "copy")])])
 def test_two_recordings_of_two_builds(tmp_path, fault, inputs):
-    good, bad = record(tmp_path, LEVELS, debug="-g -Og"), record(tmp_path, LEVELS, fault)
+    good, bad = record(tmp_path, LEVELS, debug="-g -no-pie"), record(tmp_path, LEVELS, fault)
     divergence = diff_files(good, bad, resolve=False).document["divergence"]
     assert (divergence["index"], divergence["inputs_differ"]) == (3, bool(inputs))
     assert [(each["name"], each["origin"]) for each in divergence["inputs"]] == inputs
+
+
+def test_an_argument_that_cannot_be_read_is_not_called_the_same(tmp_path):
+    good, bad = record(tmp_path, LEVELS, debug="-g -Og"), record(tmp_path, LEVELS, "share")
+    assert "share  ? -> 0.25: this argument could not be compared" in memsnap(
+        "diff", good, bad, status=1).stdout

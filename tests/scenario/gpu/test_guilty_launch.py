@@ -80,7 +80,7 @@ def test_the_users_frame_is_selected_above_cudart(dbg, flags):
     call = trace.take()[-1].document["call"]
     assert (call["name"], call["site"]) == ("divide", site(dbg, "DIVIDE"))
     assert [argument["value"] for argument in call["arguments"]] == ["100", "0"]
-    assert call["grid"] == call["block"] == [1, 1, 1]
+    assert call["grid"] == call["block"] == [1]
     assert site(dbg, "DIVIDE") in dbg.run("frame info" if dbg.driver.family == "lldb" else "frame")
 
 
