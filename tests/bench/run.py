@@ -11,6 +11,8 @@ COLUMNS = "{:<52} {:>11} {:>11}  {:<26} {:>9}  {}"
 
 
 def amount(value, unit):
+    if unit == "s" and value < 0.001:
+        return f"{value * 1e6:,.0f} us"
     if unit == "s":
         return f"{value * 1000:,.1f} ms" if value < 10 else f"{value:,.1f} s"
     if unit == "B":
