@@ -20,6 +20,7 @@ struct ms_channel {
     void *context;
     pthread_t thread;
     bool is_closing;
+    bool has_answered; /* the job that it has now */
 };
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -67,6 +68,18 @@ void ms_channels_close_gates(void)
     pthread_mutex_unlock(&list_lock);
 }
 
+static void answer(ms_channel *channel, ms_channel_state state)
+{
+    if (!channel->has_answered)
+        ms_futex_set(&channel->shared->state, state);
+    channel->has_answered = true;
+}
+
+void ms_channel_release(ms_channel *channel)
+{
+    answer(channel, MS_CHANNEL_DONE);
+}
+
 /* Ends by itself once the program has gone, or the debugger has detached from it. */
 static void *serve(void *context)
 {
@@ -83,9 +96,10 @@ static void *serve(void *context)
         }
         if (!ms_futex_swap(&shared->state, MS_CHANNEL_ASKED, MS_CHANNEL_TAKEN))
             continue;
+        channel->has_answered = false;
         state = channel->server(channel->context, shared->job) ? MS_CHANNEL_DONE
                                                                : MS_CHANNEL_NEEDS_STOP;
-        ms_futex_set(&shared->state, state);
+        answer(channel, state);
     }
     __atomic_store_n(&shared->is_served, false, __ATOMIC_RELEASE);
     close_gates(channel);

@@ -26,5 +26,7 @@ void ms_channels_close_gates(void);
  * its own, so it must not call the debugger, nor wait long for whoever may close the channel.
  */
 typedef bool ms_channel_server(void *context, uint64_t job);
+/* From the server: lets the agent go on at once, as if it had returned true. */
+void ms_channel_release(ms_channel *channel);
 /* If no thread can be had, launches just go on stopping. */
 void ms_channel_serve(ms_channel *channel, ms_channel_server *server, void *context);

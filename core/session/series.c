@@ -173,6 +173,11 @@ bool ms_series_finish(ms_series *series, ms_operation *op, ms_interval *interval
     if (gather_needs(series).needs_record)
         make_record(interval);
     const char *reason = deliver_end(series, op, interval);
+    if (interval->release && !reason)
+        interval->release(interval->context);
+    MS_EACH (entry, &series->subscriptions)
+        if (interval->release && entry->listener->on_release)
+            entry->listener->on_release(entry->state, op, interval);
     if (reason && op)
         MS_EACH (entry, &series->subscriptions)
             if (entry->listener->on_stop)

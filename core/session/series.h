@@ -27,6 +27,9 @@ typedef struct ms_interval {
     ms_error *error;       /* owned: why there is no diff, or how a listener failed on it */
     const char *abandoned; /* how it was left; null if it returned */
     bool is_fault;         /* the device faulted */
+    /* Null, or lets the program run on, for an interval whose snapshots no longer read from it. */
+    void (*release)(void *context);
+    void *context;
 
     /* From ms_series_finish. */
     ms_diff *diff;             /* the comparison's; null if there is an error */
@@ -43,7 +46,7 @@ void ms_interval_free(ms_interval *interval);
 bool ms_interval_is_incomplete(const ms_interval *interval, ms_text *why);
 
 /*
- * An interval goes to the listeners in three rounds, each in the order in which they were added.
+ * An interval goes to the listeners in rounds, each in the order in which they were added.
  * Any function may be null. The interval is borrowed for the length of the call, and the process
  * stays stopped. The snapshots of a call or a launch may still read from the process, so a listener
  * that wants their bytes must copy them then.
@@ -57,6 +60,11 @@ typedef struct ms_listener {
      * its process or its trace, and then there is nowhere to print.
      */
     const char *(*on_end)(void *state, ms_operation *op, const ms_interval *interval);
+    /*
+     * Only if the interval has `release`: work that cannot stop the program, nor print. Unless it
+     * is to stop, the program may be running by now.
+     */
+    void (*on_release)(void *state, ms_operation *op, const ms_interval *interval);
     /* If there is a reason to stop, and an `op`. All get the first reason that was given. */
     void (*on_stop)(void *state, ms_operation *op, const ms_interval *interval, const char *reason);
     /* Only for a trace: its program is about to exit, or it is being ended at a stop. */

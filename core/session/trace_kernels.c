@@ -26,7 +26,7 @@ typedef struct finished {
 } finished;
 
 typedef struct kernel_trace {
-    ms_launches launches;
+    ms_launches launches; /* first, so that an event leads here */
     uint32_t generation;
     uint64_t process_id;
     uint32_t loads; /* of the agent */
@@ -70,11 +70,26 @@ static finished finish(ms_launch_event *e)
 {
     ms_trace *trace = e->self->trace;
     ms_interval *interval = &e->launch.interval;
-    trace->tally.begun++;
+    trace->has_ended = ++trace->tally.begun == trace->last - trace->skip;
     bool stops = ms_series_finish(trace->series, &e->op, interval);
-    trace->has_ended = trace->tally.begun == trace->last - trace->skip;
     return (finished){e->job->address, e->job->wire.index, stops, e->caller,
                       stops && interval->diff ? ms_snapshot_retain(interval->diff->old) : NULL};
+}
+
+static void release(void *context)
+{
+    const ms_launch_event *e = context;
+    kernel_trace *self = (kernel_trace *)e->self;
+    if (!ms_sink_position(e->op.host.out) && !self->unprinted.length && !e->self->trace->has_ended)
+        ms_channel_release(self->channel);
+}
+
+static bool has_own_bytes(const ms_snapshot *snapshot)
+{
+    MS_EACH (device, &snapshot->devices)
+        if (device->source)
+            return false;
+    return true;
 }
 
 static bool serve_locked(kernel_trace *self, uint64_t address)
@@ -96,6 +111,12 @@ static bool serve_locked(kernel_trace *self, uint64_t address)
     ms_launch_compare(&e);
     if (e.needs_stop)
         return false;
+    ms_interval *interval = &e.launch.interval;
+    const ms_diff *diff = interval->comparison.diff;
+    if (diff && has_own_bytes(diff->old) && has_own_bytes(diff->new)) {
+        interval->release = release;
+        interval->context = &e;
+    }
     finished done = finish(&e);
     ms_error_free(ms_sink_flush(&out));
     if (done.stops || trace->has_ended || self->unprinted.length)

@@ -16,10 +16,8 @@ typedef struct {
     ms_text report; /* of the interval that is being finished */
 } logger;
 
-static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *interval)
+static ms_error *write_report(logger *self, const ms_interval *interval)
 {
-    (void)op;
-    logger *self = state;
     ms_text_free(&self->report);
     MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(&self->report);
     MS_TRY(ms_report_text(&(ms_report){.diff = interval->diff,
@@ -108,10 +106,8 @@ static void add_details(ms_text *report, const ms_traced_call *call)
     ms_text_add(report, details.length ? "\n" : "");
 }
 
-static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
+static void add_entry(logger *self, const ms_interval *interval)
 {
-    (void)op;
-    logger *self = state;
     MS_AUTO(ms_text_free) ms_text summary = {0};
     if (interval->diff) {
         format_summary(interval, &summary);
@@ -128,7 +124,32 @@ static const char *on_end(void *state, ms_operation *op, const ms_interval *inte
                                                         .summary = ms_text_string(&summary),
                                                         .report = self->report.data}));
     ms_text_truncate(&self->report, length);
+}
+
+static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *interval)
+{
+    (void)op;
+    return interval->release ? NULL : write_report(state, interval);
+}
+
+static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
+{
+    (void)op;
+    if (!interval->release)
+        add_entry(state, interval);
     return NULL;
+}
+
+/* Wording a report takes as long as a small launch does, so the next one need not wait for it. */
+static void on_release(void *state, ms_operation *op, const ms_interval *interval)
+{
+    (void)op;
+    logger *self = state;
+    ms_error *error = interval->diff ? write_report(self, interval) : NULL;
+    if (error)
+        ms_text_free(&self->report);
+    ms_error_free(error);
+    add_entry(self, interval);
 }
 
 static void on_stop(void *state, ms_operation *op, const ms_interval *interval, const char *reason)
@@ -150,6 +171,7 @@ ms_error *ms_listen_log(ms_series *series, ms_log *log, bool prints_on_stop)
     static const ms_listener listener = {.needs_nans = true,
                                          .on_diff = on_diff,
                                          .on_end = on_end,
+                                         .on_release = on_release,
                                          .on_stop = on_stop,
                                          .destroy = destroy};
     logger *self;
