@@ -1,29 +1,42 @@
 #include "core/file/moved.h"
 
 #include "core/file/extents.h"
+#include "core/types/padding.h"
 
 /* One memory of a snapshot, which it keeps alive. */
 typedef struct {
     ms_space space;
     const ms_snapshot *snapshot;
     const ms_memory *memory;
+    /* If not null, clears the padding of the elements that lie from `start` on. */
+    uint8_t *mask;
+    uint64_t start, element_size;
 } backing;
 
 static ms_error *read_backing(ms_space *space, uint64_t address, void *bytes, size_t size,
                               size_t *got)
 {
+    const backing *self = (backing *)space;
     *got = size;
-    return ms_memory_copy(((backing *)space)->memory, (ms_range){address, address + size}, bytes);
+    MS_TRY(ms_memory_copy(self->memory, (ms_range){address, address + size}, bytes));
+    if (!self->mask)
+        return NULL;
+    for (uint64_t i = 0, within = (address - self->start) % self->element_size; i < size; i++) {
+        ((uint8_t *)bytes)[i] &= self->mask[within];
+        within = within + 1 < self->element_size ? within + 1 : 0;
+    }
+    return NULL;
 }
 
 static void destroy(ms_space *space)
 {
     ms_snapshot_release(((backing *)space)->snapshot);
+    free(((backing *)space)->mask);
     free(space);
 }
 
 static ms_error *defer(ms_memory *memory, ms_file_extents *extents, const ms_snapshot *source,
-                       const ms_memory *origin)
+                       const ms_memory *origin, const ms_object *padded)
 {
     static const ms_space_ops ops = {.read = read_backing, .destroy = destroy};
     MS_SORT(extents, ms_range_compare);
@@ -37,6 +50,12 @@ static ms_error *defer(ms_memory *memory, ms_file_extents *extents, const ms_sna
                       ms_snapshot_retain(source),
                       origin};
     MS_AUTO(ms_space_drop) ms_space *bytes = &made->space, *moved = NULL;
+    if (padded && padded->type) {
+        const ms_type *element = ms_type_innermost(padded->type);
+        made->start = padded->range.start;
+        made->element_size = element->size;
+        MS_TRY(ms_type_padding_mask(element, &made->mask));
+    }
     MS_TRY(ms_file_extents_space_create(extents, bytes, memory->platform, &moved));
     return ms_memory_defer(memory, moved, NULL);
 }
@@ -60,7 +79,8 @@ static ms_error *add_extents(const ms_memory *origin, ms_range from, uint64_t to
 
 /* The space of the object number `first`, with it and all later objects that lie there. */
 static ms_error *fill_space(ms_snapshot *snapshot, const ms_snapshot *source,
-                            const ms_objects *from, const ms_objects *to, size_t first)
+                            const ms_objects *from, const ms_objects *to, size_t first,
+                            bool clears_padding)
 {
     const char *space = to->items[first].space;
     const ms_memory *origin = ms_snapshot_memory(source, from->items[first].space);
@@ -71,11 +91,12 @@ static ms_error *fill_space(ms_snapshot *snapshot, const ms_snapshot *source,
     for (size_t i = first; origin && i < to->count; i++)
         if (strcmp(ms_object_space(&to->items[i]), memory->name) == 0)
             MS_TRY(add_extents(origin, from->items[i].range, to->items[i].range.start, &extents));
-    return origin ? defer(memory, &extents, source, origin) : NULL;
+    ms_object sole = {from->items->range, .type = to->items->type};
+    return origin ? defer(memory, &extents, source, origin, clears_padding ? &sole : NULL) : NULL;
 }
 
-ms_error *ms_snapshot_move_objects(ms_snapshot *snapshot, const ms_snapshot *source,
-                                   const ms_objects *from, const ms_objects *to)
+static ms_error *move(ms_snapshot *snapshot, const ms_snapshot *source, const ms_objects *from,
+                      const ms_objects *to, bool clears_padding)
 {
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->location, source->location));
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->what, source->what));
@@ -93,7 +114,19 @@ ms_error *ms_snapshot_move_objects(ms_snapshot *snapshot, const ms_snapshot *sou
         if (!object->space)
             MS_TRY(ms_ranges_add(&snapshot->asked, object->range));
         if (!memory || (!object->space && !memory->source))
-            MS_TRY(fill_space(snapshot, source, from, to, i));
+            MS_TRY(fill_space(snapshot, source, from, to, i, clears_padding));
     }
     return NULL;
+}
+
+ms_error *ms_snapshot_move_objects(ms_snapshot *snapshot, const ms_snapshot *source,
+                                   const ms_objects *from, const ms_objects *to)
+{
+    return move(snapshot, source, from, to, false);
+}
+
+ms_error *ms_snapshot_move_without_padding(ms_snapshot *snapshot, const ms_snapshot *source,
+                                           const ms_objects *from, const ms_objects *to)
+{
+    return move(snapshot, source, from, to, true);
 }

@@ -9,3 +9,6 @@
  */
 ms_error *ms_snapshot_move_objects(ms_snapshot *snapshot, const ms_snapshot *source,
                                    const ms_objects *from, const ms_objects *to);
+/* The same for a single object, whose padding reads as zeros. */
+ms_error *ms_snapshot_move_without_padding(ms_snapshot *snapshot, const ms_snapshot *source,
+                                           const ms_objects *from, const ms_objects *to);

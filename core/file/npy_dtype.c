@@ -44,11 +44,21 @@ static bool is_complex(const ms_type *type)
            !is_other_template;
 }
 
+/* Text or bytes that came from a .npy file, and are named as there: S8, U8 or V8. */
+static bool is_numpy_row(const ms_type *type)
+{
+    const char *name = type->canonical->name;
+    char *end;
+    return type->kind == MS_TYPE_ARRAY && *name && strchr("SUV", *name) &&
+           strtoull(name + 1, &end, 10) == type->count && !*end &&
+           type->element->size == (*name == 'U' ? 4 : 1);
+}
+
 ms_dimensions ms_npy_dimensions_of(const ms_type *type)
 {
     ms_dimensions found = {.element = type};
     for (; found.element->kind == MS_TYPE_ARRAY && !is_complex(found.element) &&
-           found.rank < MS_TYPE_DEPTH_LIMIT;
+           !is_numpy_row(found.element) && found.rank < MS_TYPE_DEPTH_LIMIT;
          found.element = found.element->element)
         found.lengths[found.rank++] = found.element->count;
     return found;
@@ -56,7 +66,7 @@ ms_dimensions ms_npy_dimensions_of(const ms_type *type)
 
 static void add_code(const speller *s, char letter, uint64_t size, bool is_reversed)
 {
-    bool has_order = size > 1 && letter != 'V' && letter != 'S';
+    bool has_order = letter == 'U' || (size > 1 && letter != 'V' && letter != 'S');
     const char *order = !has_order ? "|" : s->platform.big_endian != is_reversed ? ">" : "<";
     ms_text_format(s->out, "'%s%c%" PRIu64 "'", order, letter, size);
 }
@@ -151,6 +161,8 @@ static void add_dtype(speller *s, const ms_type *type)
     bool is_word = type->size <= 8 && type->size && !(type->size & (type->size - 1));
     if (is_complex(type)) {
         add_code(s, 'c', type->size, false);
+    } else if (is_numpy_row(type)) {
+        add_code(s, type->canonical->name[0], type->count, false);
     } else if (is_numpy_float(type)) {
         add_code(s, 'f', type->size, false);
     } else if (type->kind == MS_TYPE_FLOAT && type->float_format == MS_FLOAT_BRAIN) {

@@ -213,6 +213,15 @@ static ms_error *require_twins(const pairing *p, const ms_type *a, const ms_type
     return ms_dimensions_have_same_shape(&first, &second) ? NULL : refuse(p, 0, SHAPES);
 }
 
+/* So a struct compares with the array that it was exported as, even if it has bases or unions. */
+static bool have_one_dtype(const ms_type *a, const ms_type *b)
+{
+    MS_AUTO(ms_text_free) ms_text first = {0}, second = {0};
+    ms_npy_format_dtype(&first, ms_npy_dimensions_of(a).element, (ms_platform){0}, &(unsigned){0});
+    ms_npy_format_dtype(&second, ms_npy_dimensions_of(b).element, (ms_platform){0}, &(unsigned){0});
+    return !first.failed && !second.failed && strcmp(first.data, second.data) == 0;
+}
+
 /* A guessed type, or plain bytes, gives way to the other side's. */
 static unsigned certainty(const side *s, const ms_object *array)
 {
@@ -233,7 +242,8 @@ static ms_error *choose_type(const pairing *p, size_t pair, const ms_object **ou
         return require_twins(p, home->type, guest->type);
     unsigned at_home = certainty(p->home, home), of_guest = certainty(p->guest, guest);
     bool are_both_typed = at_home == 3 && of_guest == 3;
-    if (are_both_typed && !ms_types_hold_same_numbers(home->type, guest->type))
+    if (are_both_typed && !ms_types_hold_same_numbers(home->type, guest->type) &&
+        !(p->guest->is_npy && have_one_dtype(home->type, guest->type)))
         return refuse(p, pair, DTYPES);
     if (ms_range_size(home->range) != ms_range_size(guest->range))
         return refuse(p, pair, SIZES);
@@ -292,7 +302,10 @@ static ms_error *make_view(const pairing *p, const side *s, ms_snapshot **out)
 {
     const ms_snapshot *home = p->home->snapshot;
     MS_TRY(ms_snapshot_create(home->module_set, home->host.store, home->host.platform, out));
-    MS_TRY(ms_snapshot_move_objects(*out, s->snapshot, &s->arrays.objects, &p->only->objects));
+    /* NumPy leaves whatever was there in padding, and does not copy it. */
+    const ms_objects *from = &s->arrays.objects, *to = &p->only->objects;
+    MS_TRY(p->guest->is_npy ? ms_snapshot_move_without_padding(*out, s->snapshot, from, to)
+                            : ms_snapshot_move_objects(*out, s->snapshot, from, to));
     (*out)->process_id = MS_PROCESS_OF_EVERY_NPY;
     return NULL;
 }

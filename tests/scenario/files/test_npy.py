@@ -94,6 +94,24 @@ def test_structured():
     assert "dtypes differ" in trouble("diff", "old.npy", renamed)
 
 
+def test_padding_is_no_difference():
+    dtype = np.dtype([("a", "u1"), ("b", [("c", "g"), ("d", "i2")], (2,))], align=True)
+    old, new = (np.frombuffer(bytearray([byte] * dtype.itemsize * 300), dtype) for byte in (1, 2))
+    for array in old, new:
+        array["a"], array["b"]["c"], array["b"]["d"] = 1, 2, 3
+    assert np.array_equal(old, new) and old.tobytes() != new.tobytes()
+    compare(old, new, status=0)
+    new["b"]["d"][299, 1] = 4
+    assert numbers(compare(old, new)) == {"array[299].b[1].d": (3, 4)}
+
+
+def test_a_big_endian_dump_is_exported_in_its_own_order():
+    np.array([1.5, -2], ">f4").tofile("big.bin")
+    memsnap(input="import big.bin --big-endian\nexport big --npz -t float -o big.npz", status=0)
+    [array] = np.load("big.npz").values()
+    assert array.dtype == ">f4" and list(array) == [1.5, -2]
+
+
 def test_no_dimensions_and_no_elements():
     assert numbers(compare(1.5, 2.5)) == {"array": (1.5, 2.5)}
     assert not compare(np.zeros((0, 3)), np.zeros((0, 3)), status=0).warnings
@@ -192,3 +210,8 @@ def test_import_and_export_again():
     memsnap(input="\n".join(lines), status=0)
     assert len(diff_files("both.msnap").paths) == old.size
     assert np.array_equal(np.load("again.npz")["array"], old)
+
+    words = np.array([("é", b"ab", b"\1\0")], [("u", "U1"), ("s", "S3"), ("v", "V2")])
+    memsnap(write("words.npy", words), input="export words --npz -o words.npz", status=0)
+    again = np.load("words.npz")["array"]
+    assert again.dtype == words.dtype and again.tobytes() == words.tobytes()

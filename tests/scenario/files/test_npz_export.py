@@ -100,6 +100,9 @@ def test_a_reference_against_a_snapshot_and_live_memory(saved):
         assert cause in trouble("diff", f"ref.npz:{key}", "both.msnap:named", "--", *what.split(),
                                 cwd=saved.folder)
 
+    np.save(saved.folder / "particles.npy", export(saved, "named -- particles")[0]["particles"])
+    compare("particles.npy", "both.msnap:named", "--", "particles", status=0)
+
     saved.run("memsnap import ref.npz:grid --as ref")
     saved.run("memdiff ref --ulp 1 --json -o live.json -- grid")
     assert Diff.parse((saved.folder / "live.json").read_text()).values() == {
