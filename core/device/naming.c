@@ -5,6 +5,7 @@
 
 #include "core/device/declared.h"
 #include "core/device/kernel_name.h"
+#include "core/device/opencl_protocol.h"
 #include "core/select/named_types.h"
 
 static bool is_opencl(const ms_wire_buffer *buffer)
@@ -28,6 +29,16 @@ static void start_key(ms_text *key, const ms_namer *namer, char kind, const char
     ms_text_add(key, namer->kernel);
 }
 
+/* For a `__managed__` variable the host has a pointer to it, which nvcc keeps in this section. */
+static bool is_managed_shadow(const ms_module *module, const ms_symbol *symbol)
+{
+    MS_EACH (section, &module->sections)
+        if (ms_range_has(section->range, symbol->range.start) &&
+            strcmp(section->name, "__nv_managed_data__") == 0)
+            return true;
+    return false;
+}
+
 /* The host has a variable of the same linkage name: OpenMP's original, or CUDA's shadow. */
 static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer, ms_declared *out)
 {
@@ -44,8 +55,19 @@ static ms_error *find_global(const ms_namer *namer, const ms_wire_buffer *buffer
         const ms_symbol *symbol = buffer->host         ? at_host
                                   : symbols.count == 1 ? *symbols.items
                                                        : NULL;
+        /* nvcc gives an anonymous namespace a name, which differs from build to build. */
+        const char *name = symbol && !strstr(symbol->name, "_GLOBAL__N_") ? symbol->name : NULL;
+        if (symbol && is_managed_shadow(loaded->module, symbol)) {
+            const ms_type *pointer = NULL;
+            MS_TRY(ms_module_symbol_type(loaded->module, symbol, &pointer));
+            const ms_type *type =
+                pointer && pointer->kind == MS_TYPE_POINTER ? ms_type_pointee(pointer) : NULL;
+            out->name = name;
+            out->whole = type && type->size == buffer->size ? type : NULL;
+            return NULL;
+        }
         if (symbol && ms_range_size(symbol->range) == buffer->size) {
-            out->name = symbol->name;
+            out->name = name;
             return ms_module_symbol_type(loaded->module, symbol, &out->whole);
         }
     }
@@ -265,6 +287,9 @@ ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms
         MS_TRY(find_reached(namer, buffer, &element));
         element = element && buffer->size % element->size == 0 ? element : NULL;
     }
+    /* Its elements might not line up with those of the sub-buffer. */
+    if (buffer->flags & MS_BUFFER_MARGIN && element && buffer->size % element->size)
+        element = NULL;
     if (buffer->flags & MS_BUFFER_SOURCE)
         name_section(buffer, &found, element, arena, out);
     MS_TRY(out->name ? ms_object_as_elements(out, element, namer->module_set) : &ms_no_memory);

@@ -108,13 +108,33 @@ ms_error *ms_opencl_find_type(const ms_namer *namer, uint64_t program, const cha
     return NULL;
 }
 
+/* A program that was made from a binary has no source, so a type is only a name. */
+static ms_error *guess_by_name(const ms_namer *namer, const char *name, const ms_type **out)
+{
+    static const char *const pyopencl[][2] = {{"cfloat_t", "float2"}, {"cdouble_t", "double2"}};
+    for (size_t i = 0; i < MS_COUNT(pyopencl); i++)
+        if (strcmp(name, pyopencl[i][0]) == 0)
+            return ms_opencl_find_type(namer, 0, pyopencl[i][1], out);
+    /* The host may have been compiled with the same header. */
+    ms_scope scope;
+    MS_TRY(namer->scope(namer->context, &scope));
+    ms_error_free(ms_resolve_type(&scope, name, out));
+    *out = *out && (*out)->size ? *out : NULL;
+    return NULL;
+}
+
 ms_error *ms_opencl_buffer_type(const ms_namer *namer, const ms_wire_buffer *buffer,
                                 ms_declared *out)
 {
     MS_AUTO(ms_text_free) ms_text type = {0};
     ms_text_add(&type, buffer->type);
-    if (ms_kernel_strip_pointer(&type))
-        MS_TRY(ms_opencl_find_type(namer, buffer->base, ms_text_string(&type), &out->element));
+    bool has_name = ms_kernel_strip_pointer(&type);
+    if (has_name)
+        MS_TRY(ms_opencl_find_type(namer, buffer->base, type.data, &out->element));
+    if (has_name && !out->element && !buffer->base) {
+        out->is_guess = out->yields = true;
+        return guess_by_name(namer, type.data, &out->element);
+    }
     /* With `--region device`, a buffer's place may be that in some other kernel. */
     bool is_parameter = !buffer->request && !(namer->job->wire.flags & MS_JOB_ALL) &&
                         !(buffer->flags & MS_BUFFER_MARGIN);

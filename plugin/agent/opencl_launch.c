@@ -112,9 +112,6 @@ static void add_margin(agent_job *job, const agent_buffer *inner, const agent_bu
     margin.handle = parent->handle;
     margin.flags |= MS_BUFFER_MARGIN;
     AGENT_SET(margin.name, "(%s %.100s)", is_after ? "after" : "before", inner->name);
-    /* Its elements would not line up with those of the sub-buffer. */
-    if (!is_after)
-        margin.type[0] = 0;
     agent_add(job, &margin);
 }
 

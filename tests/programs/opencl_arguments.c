@@ -1,4 +1,6 @@
 /* Arguments that are no buffers, buffers with no contents, and writes past a sub-buffer. */
+#include <malloc.h>
+
 #include "opencl_setup.h"
 
 static const char *const source =
@@ -40,20 +42,24 @@ static void pass_values(cl_kernel blend, cl_mem buffer)
     CHECK(clReleaseEvent(event));
 }
 
-/* Only the first stays uninitialised. */
-static void give_contents(cl_context context, cl_mem full)
+/* The first and the last stay uninitialised. From here on malloc, and so PoCL, hands out NaNs. */
+static void give_contents(cl_context context, cl_kernel poke, cl_mem full)
 {
-    cl_mem empty[5];
+    cl_mem empty[6];
     float one = 1;
-    for (int i = 0; i < 5; i++)
-        empty[i] = clCreateBuffer(context, CL_MEM_READ_WRITE, 64, NULL, NULL);
+    mallopt(M_PERTURB, 0x100);
+    for (int i = 0; i < 6; i++)
+        empty[i] = clCreateBuffer(context, CL_MEM_READ_WRITE, 8192, NULL, NULL);
     CHECK(clEnqueueWriteBuffer(queue, empty[1], CL_TRUE, 0, sizeof one, &one, 0, NULL, NULL));
     CHECK(clEnqueueFillBuffer(queue, empty[2], &one, sizeof one, 0, 64, 0, NULL, NULL));
     CHECK(clEnqueueCopyBuffer(queue, full, empty[3], 0, 0, 64, 0, NULL, NULL));
     void *mapped =
         clEnqueueMapBuffer(queue, empty[4], CL_TRUE, CL_MAP_WRITE, 0, 64, 0, NULL, NULL, NULL);
     CHECK(clEnqueueUnmapMemObject(queue, empty[4], mapped, 0, NULL, NULL));
-    CHECK(clFinish(queue));
+    for (int i = 0; i < 3; i++)
+        run(poke, empty[i], 0);
+    for (int i = 3; i < 6; i++) // HALFWAY
+        run(poke, empty[i], 0);
 }
 
 int main(void)
@@ -70,6 +76,6 @@ int main(void)
     run(poke, middle, 255);
     run(poke, middle, 258);
     run(poke, middle, -1);
-    give_contents(context, whole);
-    return 0; // DONE
+    give_contents(context, poke, whole); // POKED
+    return 0;
 }

@@ -8,6 +8,13 @@
 
 #include "opencl_setup.h"
 
+/* As if from a header that the kernels share. */
+typedef struct pair {
+    int key;
+    float value;
+} pair;
+pair shared_with_kernels;
+
 static cl_context context;
 static cl_device_id device;
 

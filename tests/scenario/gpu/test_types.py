@@ -83,13 +83,23 @@ def test_a_program_built_before_the_trace(dbg):
 
 
 @pytest.mark.one_debugger
-@pytest.mark.parametrize("how, source", [
-    ("binary", "kernel void k(global double *v) { v[2] = NAN; }"),
-    ("linked", '#include "embedded.h"\nkernel void k(global real *v) { v[2] = NAN; }')],
-    ids=["binary", "linked"])
-def test_programs_that_are_not_built_from_source(dbg, how, source):
-    (diff,) = trace_kernels(dbg, source, "-DUNUSED", "k", how=how)
+def test_a_linked_program(dbg):
+    source = '#include "embedded.h"\nkernel void k(global real *v) { v[2] = NAN; }'
+    (diff,) = trace_kernels(dbg, source, "-DUNUSED", "k", how="linked")
     assert new_values(diff) == {"v[2]": "nan"} and diff["v[2]"]["size"] == 8
+
+
+@pytest.mark.one_debugger
+def test_a_program_from_a_binary(dbg):
+    source = """
+        typedef struct { int key; float value; } pair;
+        typedef float secret;
+        kernel void k(global double *v, global pair *p, global secret *s)
+        { v[2] = p[3].value = s[4] = NAN; }"""
+    (diff,) = trace_kernels(dbg, source, "-DUNUSED", "k", how="binary")
+    assert [(change["type"], change["new"]) for change in diff.changes if change["type"]] == [
+        ("double", "nan"), ("float", "nan")]
+    assert guessed(diff) == {"p[3].value"} and "v[2]" in diff and len(diff.changes) == 3
 
 
 @pytest.mark.one_debugger
@@ -131,7 +141,9 @@ def test_types_by_name_outside_a_trace(dbg):
     assert dbg.diff("pre").values() == {"y[17]": ("1", "5"), "hidden[7]": ("16256", "16576")}
     dbg.save("post --device y --device hidden")
     assert new_values(dbg.diff("pre post -t hidden=float -- hidden")) == {"hidden[3]": "6"}
-    assert "named 'z'" in dbg.error("memdiff pre post -t z=float -- hidden")
+    assert new_values(dbg.diff("pre -t hidden=float")) == {"y[17]": "5", "hidden[3]": "6"}
+    for words in "pre post -t z=float -- hidden", "post -t z=float":
+        assert "named 'z'" in dbg.error(f"memdiff {words}")
 
 
 SCALARS = ["char", "uchar", "short", "ushort", "int", "unsigned", "long", "unsigned long", "float",
@@ -179,8 +191,8 @@ def test_random_structs_are_laid_out_as_the_compiler_does(dbg):
 @pytest.mark.one_debugger
 def test_arguments_sub_buffers_and_contents(dbg):
     dbg.load(build("opencl_arguments.c", flags="-lOpenCL"))
-    trace = Trace(dbg, "--kernels")
-    dbg.restart("DONE", env=POCL)
+    trace = Trace(dbg, "--kernels --stop-on nan")
+    dbg.restart("POKED", env=POCL)
     blend, inside, after, before = trace.take()
     assert arguments(blend) == {
         "gain": "0.25", "count": "-5000000000", "axis": "{1, 2, 3}", "scratch": "256 local bytes",
@@ -189,12 +201,16 @@ def test_arguments_sub_buffers_and_contents(dbg):
     assert new_values(inside) == {"v[255]": "42"} and inside["v[255]"]["allocation"] == 1
     assert inside.totals["compared"] == 1024 and not warned(inside)
     assert new_values(after) == {"(after v)[2]": "42"} and "out of bounds" in warned(after)
-    assert before.at(int(inside["v[255]"]["address"], 16) - 1024 + 3)
-    assert "out of bounds" in warned(before)
+    assert new_values(before) == {"(before v)[255]": "42"} and "out of bounds" in warned(before)
 
-    dbg.save("all --region device")
-    listing = dbg.run(f"memsnap export all --npz -o {dbg.folder}/all.npz").splitlines()
-    assert [line.split()[0] for line in listing if "uninitialised" in line] == ["buffer2"]
+    # A trace gives only a few such notes.
+    halfway = dbg.break_at("HALFWAY")
+    said = dbg.resume()
+    dbg.delete_breakpoint(halfway)
+    Trace(dbg, "--kernels --stop-on nan", "rest.jsonl")
+    said += dbg.resume()
+    assert ["never initialised" in line for line in said.splitlines()
+            if "NaN before it began" in line] == [True, False, False, False, False, True]
 
 
 def stops(dbg, program, count, args=()):
@@ -268,3 +284,7 @@ def test_cuda_templates_give_a_marked_guess(dbg):
     rows = [line for line in report.splitlines() if "NaN" in line or "-> nan" in line]
     assert rows and all(row.startswith("?") for row in rows)
     assert "? marks a guess" in report and "-t NAME=TYPE" in report
+
+    dbg.run("memsnap trace --kernels -q -t arg0_8=int -t nothing=int")
+    dbg.restart("main")
+    assert "-t nothing=int was not used" in dbg.resume()
