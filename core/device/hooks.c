@@ -389,7 +389,7 @@ static ms_error *set_breakpoints(ms_hooks *hooks, ms_target *target)
         MS_TRY(MS_APPEND(&names, named->wire->name));
     MS_TRY(MS_APPEND(&names, NULL));
     ms_breakpoint_request request = {
-        .functions = names.items, .handler = on_named_hook, .context = hooks};
+        .functions = names.items, .handler = on_named_hook, .context = hooks, .are_exported = true};
     /* Finding aliases calls hooked functions, and LLDB would print a warning for each call. */
     if (target->state == MS_PROCESS_STOPPED) {
         remove_breakpoint(target, &hooks->by_name);

@@ -116,8 +116,10 @@ static bool on_use(void *context, const ms_hit *hit)
 
 static ms_error *add_breakpoints(ms_unseen *self, ms_target *target)
 {
-    ms_breakpoint_request request = {
-        .functions = FUNCTIONS("__libc_start_main"), .handler = on_load, .context = self};
+    ms_breakpoint_request request = {.functions = FUNCTIONS("__libc_start_main"),
+                                     .handler = on_load,
+                                     .context = self,
+                                     .are_exported = true};
     MS_TRY(target->control->add_breakpoint(target, &request, &self->at_start));
     MS_AUTO(ms_array_free) MS_ARRAY(const char *) names = {0};
     for (size_t i = 0; i < MS_COUNT(runtimes); i++)
@@ -125,7 +127,8 @@ static ms_error *add_breakpoints(ms_unseen *self, ms_target *target)
             MS_TRY(MS_APPEND(&names, *name));
     MS_TRY(MS_APPEND(&names, "__tgt_register_lib"));
     MS_TRY(MS_APPEND(&names, NULL));
-    request = (ms_breakpoint_request){.functions = names.items, .handler = on_use, .context = self};
+    request = (ms_breakpoint_request){
+        .functions = names.items, .handler = on_use, .context = self, .are_exported = true};
     return target->control->add_breakpoint(target, &request, &self->at_use);
 }
 

@@ -105,6 +105,7 @@ ms_error *ms_trace_watch_exit(ms_trace *trace, ms_target *target)
     /* Handlers that run at exit may still launch kernels, so this is the very last function. */
     ms_breakpoint_request request = {.functions = (const char *[]){"_exit", NULL},
                                      .handler = on_exit_of_program,
-                                     .context = trace};
+                                     .context = trace,
+                                     .are_exported = !trace->function};
     return target->control->add_breakpoint(target, &request, &trace->at_exit);
 }

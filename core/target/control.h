@@ -51,6 +51,7 @@ typedef struct ms_breakpoint_request {
     bool makes_calls; /* GDB then has to stop, run the handler, and resume */
     ms_hit_handler *handler;
     void *context;
+    bool are_exported; /* only a module's exports need be found, which GDB does far sooner */
 } ms_breakpoint_request;
 
 enum {

@@ -13,6 +13,7 @@ static ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *
     ms_gdb_reply reply;
     ms_gdb_value place = {request->functions ? ms_text_string(&names) : NULL, request->address};
     MS_TRY(MS_GDB_ASK(&reply, "add_breakpoint", place, MS_GDB_NUMBER(request->makes_calls),
+                      MS_GDB_NUMBER(request->are_exported),
                       MS_GDB_NUMBER((uintptr_t)request->handler),
                       MS_GDB_NUMBER((uintptr_t)request->context)));
     *out = (ms_breakpoint)reply.items[0].number;

@@ -10,7 +10,7 @@ from typing import Callable
 
 import gdb
 
-from . import cuda, functions, hits, strings
+from . import cuda, exports, functions, hits, strings
 from .bridge import Reply, enter, service
 
 _ET_EXEC = b"\2\0", b"\0\2"
@@ -38,10 +38,12 @@ def _is_mapped(address: int) -> bool:
 
 
 class Breakpoint:
-    def __init__(self, place: int | str, makes_calls: bool, handler: int, context: int) -> None:
+    def __init__(self, place: int | str, makes_calls: bool, are_exported: bool, handler: int,
+                 context: int) -> None:
         """`place` is an address, or names of functions, one a line."""
         self.names = place.split("\n")[:-1] if isinstance(place, str) else []
         self.makes_calls = makes_calls
+        self.are_exported = are_exported
         self.handler = handler, context
         self.inferior = gdb.selected_inferior()
         self.enabled = True
@@ -57,12 +59,24 @@ class Breakpoint:
         """Looking a name up is slow, so a new file is worth it only if it may have that name."""
         if self.inferior != gdb.selected_inferior():
             return
+        if self.are_exported and self._locate_exports(new_file):
+            return
         for index, name in enumerate(self.names):
             if index not in self.settled or not new_file or new_file.may_have(name):
-                self._locate_name(index, name)
+                self._locate_name(index, functions.entries(name))
 
-    def _locate_name(self, index: int, name: str) -> None:
-        entries = functions.entries(name)
+    def _locate_exports(self, new_file: functions.Names | None) -> bool:
+        is_settled = len(self.settled) == len(self.names)
+        if is_settled and new_file and exports.in_file(new_file.path, self.names) == set():
+            return True
+        found = exports.entries(self.names)
+        if found is None:
+            return False
+        for index, name in enumerate(self.names):
+            self._locate_name(index, found[name])
+        return True
+
+    def _locate_name(self, index: int, entries: list[functions.Entry]) -> None:
         self.counts[index] = len(entries)
         # GDB inserts breakpoints before it has moved a new program to its place, and then fails.
         is_usable = _is_mapped if self.inferior.pid else _is_fixed
@@ -113,9 +127,10 @@ def _tell_cuda() -> None:
 
 
 @service
-def add_breakpoint(place: int | str, makes_calls: int, handler: int, context: int) -> Reply:
+def add_breakpoint(place: int | str, makes_calls: int, are_exported: int, handler: int,
+                   context: int) -> Reply:
     number = next(_numbers)
-    _all[number] = Breakpoint(place, bool(makes_calls), handler, context)
+    _all[number] = Breakpoint(place, bool(makes_calls), bool(are_exported), handler, context)
     _tell_cuda()
     return [number]
 

@@ -27,12 +27,12 @@ class Names:
     """The names in a file's symbol tables, as a quick way to rule a function out."""
 
     def __init__(self, file: gdb.Objfile) -> None:
-        self._path = strings.paths_of(file)[0]
+        self.path = strings.paths_of(file)[0]
 
     @functools.cached_property
     def _tables(self) -> bytes | None:
         try:
-            with open(self._path, "rb") as file:
+            with open(self.path, "rb") as file:
                 header = file.read(64)
                 if not header.startswith(b"\177ELF\2\1"):
                     return None
