@@ -11,17 +11,17 @@ typedef enum {
 
 /* How an input came to differ. */
 typedef enum {
-    MS_ORIGIN_NONE,
-    MS_ORIGIN_LAUNCH,        /* an earlier launch or call left it so */
-    MS_ORIGIN_COPY,          /* between launches, so by a copy; between calls, by the program */
-    MS_ORIGIN_CALLER,        /* it is an argument, or the grid */
-    MS_ORIGIN_UNINITIALISED, /* nothing has written those bytes in either run */
-    MS_ORIGIN_UNKNOWN,
-} ms_origin;
+    MS_INPUT_NONE,
+    MS_INPUT_LAUNCH,        /* an earlier launch or call left it so */
+    MS_INPUT_COPY,          /* between launches, so by a copy; between calls, by the program */
+    MS_INPUT_CALLER,        /* it is an argument, or the grid */
+    MS_INPUT_UNINITIALISED, /* nothing has written those bytes in either run */
+    MS_INPUT_UNKNOWN,
+} ms_input_origin;
 
 typedef struct ms_input_difference {
     const char *name;
-    ms_origin origin;
+    ms_input_origin origin;
     uint64_t index; /* of the launch that left it so, or after which the copy came; or 0 */
     bool counts;    /* it is known to be beyond the tolerance */
     const char *text;

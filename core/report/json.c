@@ -472,11 +472,11 @@ static void write_call(ms_json *json, const ms_traced_call *call)
 
 static void write_inputs(ms_json *json, const ms_divergence *divergence)
 {
-    static const char *const origins[] = {[MS_ORIGIN_LAUNCH] = "launch",
-                                          [MS_ORIGIN_COPY] = "copy",
-                                          [MS_ORIGIN_CALLER] = "caller",
-                                          [MS_ORIGIN_UNINITIALISED] = "uninitialised",
-                                          [MS_ORIGIN_UNKNOWN] = "unknown"};
+    static const char *const origins[] = {[MS_INPUT_LAUNCH] = "launch",
+                                          [MS_INPUT_COPY] = "copy",
+                                          [MS_INPUT_CALLER] = "caller",
+                                          [MS_INPUT_UNINITIALISED] = "uninitialised",
+                                          [MS_INPUT_UNKNOWN] = "unknown"};
     ms_json_begin_array(json, "inputs");
     MS_EACH (input, &divergence->inputs) {
         ms_json_begin_object(json, NULL);

@@ -29,8 +29,26 @@ void ms_caller_cache_free(ms_caller_cache *cache)
     ms_arena_free(&cache->arena);
 }
 
+/*
+ * Optimised clang code can leave the call that launches a target region with no line. The code
+ * after it has the file, and the region's name ends with the line.
+ */
+static ms_error *place_region(ms_caller_cache *cache, ms_target *target, uint64_t address,
+                              const char *kernel, ms_code_place *place)
+{
+    const char *colon = strrchr(kernel, ':');
+    uint32_t line = colon ? (uint32_t)strtoul(colon + 1, NULL, 10) : 0;
+    MS_AUTO(ms_array_free) ms_code_places after = {0};
+    if (place->line || !line)
+        return NULL;
+    MS_TRY(target->stepper->describe_code(target, address, &cache->arena, &after));
+    place->file = place->file ? place->file : after.items->file;
+    place->line = place->file ? line : 0;
+    return NULL;
+}
+
 static ms_error *describe(ms_caller_cache *cache, ms_target *target, uint64_t address,
-                          described **out)
+                          const char *kernel, described **out)
 {
     HASH_FIND(hh, cache->entries, &address, sizeof address, *out);
     if (*out)
@@ -39,6 +57,7 @@ static ms_error *describe(ms_caller_cache *cache, ms_target *target, uint64_t ad
         return ms_fail_as(MS_ERROR_NOT_FOUND, "the caller at 0x%" PRIx64 " is new", address);
     MS_AUTO(ms_array_free) ms_code_places places = {0};
     MS_TRY(target->stepper->describe_code(target, address - 1, &cache->arena, &places));
+    MS_TRY(place_region(cache, target, address, kernel, places.items));
     described entry = {
         .address = address,
         .places = ms_arena_copy(&cache->arena, places.items, places.count * sizeof *places.items),
@@ -51,15 +70,27 @@ static ms_error *describe(ms_caller_cache *cache, ms_target *target, uint64_t ad
     return ms_hash_check(&added->hh);
 }
 
+static bool is_in(const ms_code_place *place, const char *const *files, size_t count)
+{
+    for (size_t i = 0; place->file && i < count; i++)
+        if (strcmp(ms_base_name(place->file), files[i]) == 0)
+            return true;
+    return false;
+}
+
+/* OpenCL's C++ bindings, of which many programs keep a copy among their own sources. */
+static bool is_binding(const ms_code_place *place)
+{
+    static const char *const files[] = {"cl.hpp", "cl2.hpp", "opencl.hpp"};
+    return is_in(place, files, MS_COUNT(files));
+}
+
 /* What nvcc and Clang put between `kernel<<<...>>>` and the runtime, in the user's own module. */
 static bool is_launch_stub(const ms_code_place *place)
 {
     static const char *const files[] = {"cuda_runtime.h", "device_functions.h", "host_runtime.h"};
-    const char *file = place->file ? ms_base_name(place->file) : "";
-    for (size_t i = 0; i < MS_COUNT(files); i++)
-        if (strcmp(file, files[i]) == 0)
-            return true;
-    return strstr(file, ".cudafe1.") ||
+    return is_in(place, files, MS_COUNT(files)) ||
+           (place->file && strstr(ms_base_name(place->file), ".cudafe1.")) ||
            (place->function && strstr(place->function, "__device_stub_"));
 }
 
@@ -82,13 +113,13 @@ ms_error *ms_caller_find(ms_caller_cache *cache, ms_target *target, const uint64
     bool follows_stub = false;
     for (size_t i = 0; i < count && addresses[i]; i++) {
         described *entry;
-        MS_TRY(describe(cache, target, addresses[i], &entry));
+        MS_TRY(describe(cache, target, addresses[i], i ? "" : kernel, &entry));
         for (unsigned j = 0; j < entry->count; j++) {
             const ms_code_place *place = &entry->places[j];
             bool is_stub = is_launch_stub(place);
             bool is_skipped = is_stub || (follows_stub && is_named(place, kernel));
             follows_stub = is_stub;
-            if (is_skipped || !place->file || !ms_code_place_is_own(place))
+            if (is_skipped || is_binding(place) || !place->file || !ms_code_place_is_own(place))
                 continue;
             if (!entry->sites[j])
                 entry->sites[j] = ms_arena_format(&cache->arena, "%s:%" PRIu32,

@@ -75,6 +75,16 @@ uint64_t ocl_argument_word(void *kernel, uint32_t index)
 #define ARGUMENT_INFO(kernel, index, what, out)                                                    \
     (ocl.argument_info(kernel, index, what, sizeof *(out), out, NULL) == 0)
 
+/* PoCL renames OpenCL's built-in functions with macros, which catch a parameter such as `step` too.
+ */
+static void undo_renaming(char *name)
+{
+    static const char prefix[] = "_cl_";
+    size_t length = sizeof prefix - 1;
+    if (strncmp(name, prefix, length) == 0)
+        memmove(name, name + length, strlen(name + length) + 1);
+}
+
 static ocl_parameter ask_about(void *kernel, uint32_t index)
 {
     ocl_parameter found = {.is_asked = true};
@@ -84,6 +94,7 @@ static ocl_parameter ask_about(void *kernel, uint32_t index)
         found.name[0] = 0;
     if (!found.region || !ARGUMENT_INFO(kernel, index, OCL_KERNEL_ARG_TYPE_NAME, &found.type))
         found.type[0] = 0;
+    undo_renaming(found.name);
     found.program = ocl_program_of(kernel);
     return found;
 }

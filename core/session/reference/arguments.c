@@ -28,7 +28,7 @@ static ms_error *compare_argument(const ms_call_pair *pair, const ms_call_argume
         ms_starts_with(good->value, "0x") != ms_starts_with(bad->value, "0x")) {
         ms_text_format(&text, "%s  %.60s -> %.60s: this argument could not be compared", bad->name,
                        good->value, bad->value);
-        return ms_pair_add_input(pair, (ms_input_difference){bad->name, MS_ORIGIN_UNKNOWN}, &text);
+        return ms_pair_add_input(pair, (ms_input_difference){bad->name, MS_INPUT_UNKNOWN}, &text);
     }
     if (strcmp(good->value, bad->value) == 0)
         return NULL;
@@ -39,7 +39,7 @@ static ms_error *compare_argument(const ms_call_pair *pair, const ms_call_argume
         ms_text_format(&text, "%s  %.60s -> %.60s: an argument from the host", bad->name,
                        good->value, bad->value);
     return ms_pair_add_input(
-        pair, (ms_input_difference){bad->name, MS_ORIGIN_CALLER, .counts = !bad->is_bytes}, &text);
+        pair, (ms_input_difference){bad->name, MS_INPUT_CALLER, .counts = !bad->is_bytes}, &text);
 }
 
 ms_error *ms_pair_compare_arguments(const ms_call_pair *pair)
@@ -56,6 +56,6 @@ ms_error *ms_pair_compare_arguments(const ms_call_pair *pair)
     if (!text.length || !grid.length || strcmp(text.data, grid.data) == 0)
         return NULL;
     ms_text_format(&text, " -> %s", grid.data);
-    return ms_pair_add_input(pair, (ms_input_difference){"grid", MS_ORIGIN_CALLER, .counts = true},
+    return ms_pair_add_input(pair, (ms_input_difference){"grid", MS_INPUT_CALLER, .counts = true},
                              &text);
 }

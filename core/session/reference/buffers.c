@@ -8,7 +8,7 @@
 #include "core/session/reference/internal.h"
 
 typedef struct {
-    ms_origin origin;
+    ms_input_origin origin;
     uint64_t index; /* as in ms_input_difference */
     bool counts;    /* for an uninitialised buffer: what launches wrote was beyond the tolerance */
 } difference;
@@ -81,7 +81,7 @@ static ms_error *add_mismatches(const launch *l)
         MS_AUTO(ms_text_free) ms_text text = {0};
         format_mismatch(&text, l->pair, buffer);
         ms_input_difference input = {name_of(buffer->bad ? buffer->bad : buffer->good),
-                                     MS_ORIGIN_CALLER, .counts = true};
+                                     MS_INPUT_CALLER, .counts = true};
         if (text.length)
             MS_TRY(ms_pair_add_input(l->pair, input, &text));
     }
@@ -103,7 +103,7 @@ static ms_error *add_swap(const launch *l, const ms_buffer_pair *buffer)
     ms_text_format(&text, "%s: it is buffer%" PRIu32 ", which %s passes as %s", bad->name,
                    bad->allocation, l->pair->reference->good_name, good->name);
     return ms_pair_add_input(
-        l->pair, (ms_input_difference){bad->name, MS_ORIGIN_CALLER, .counts = true}, &text);
+        l->pair, (ms_input_difference){bad->name, MS_INPUT_CALLER, .counts = true}, &text);
 }
 
 static const ms_group *first_group_in(const ms_diff *diff, const ms_object *buffer)
@@ -131,14 +131,14 @@ static difference explain_input(const launch *l, const ms_buffer_pair *buffer, m
     ms_digest good = buffer->good_digests.before, bad = buffer->bad_digests.before;
     if (ms_digests_agree(good, bad) || buffer->is_other ||
         ms_range_size(buffer->good->range) != ms_range_size(buffer->bad->range))
-        return (difference){MS_ORIGIN_NONE};
+        return (difference){MS_INPUT_NONE};
     if (ms_digests_agree(good, last->good) && ms_digests_agree(bad, last->bad))
         return last->left;
     if (unseen != last->unseen ||
         (seen == MS_SEEN_OTHERWISE && l->pair->reference->progress.first_inexact))
-        return (difference){MS_ORIGIN_UNKNOWN, last->index, true};
-    return ms_buffer_pair_is_uninitialised(buffer) ? (difference){MS_ORIGIN_UNINITIALISED}
-                                                   : (difference){MS_ORIGIN_COPY, last->index};
+        return (difference){MS_INPUT_UNKNOWN, last->index, true};
+    return ms_buffer_pair_is_uninitialised(buffer) ? (difference){MS_INPUT_UNINITIALISED}
+                                                   : (difference){MS_INPUT_COPY, last->index};
 }
 
 static difference explain_result(const launch *l, const ms_buffer_pair *buffer, difference input)
@@ -146,13 +146,13 @@ static difference explain_result(const launch *l, const ms_buffer_pair *buffer, 
     const ms_diff *diff = l->pair->finding->comparison.diff;
     const ms_buffer_digests *good = &buffer->good_digests, *bad = &buffer->bad_digests;
     if (ms_digests_agree(good->after, bad->after))
-        return (difference){MS_ORIGIN_NONE};
+        return (difference){MS_INPUT_NONE};
     bool is_written =
         !ms_digests_agree(good->before, good->after) || !ms_digests_agree(bad->before, bad->after);
     if (!is_written || !has_change_in(diff, buffer->bad))
         return input;
-    bool was_so = input.origin == MS_ORIGIN_LAUNCH;
-    return (difference){MS_ORIGIN_LAUNCH, was_so ? input.index : l->pair->bad->id.index,
+    bool was_so = input.origin == MS_INPUT_LAUNCH;
+    return (difference){MS_INPUT_LAUNCH, was_so ? input.index : l->pair->bad->id.index,
                         (was_so && input.counts) || first_group_in(diff, buffer->bad)};
 }
 
@@ -160,7 +160,7 @@ static ms_error *follow(launch *l, const ms_buffer_pair *buffer)
 {
     const ms_call_pair *pair = l->pair;
     ms_reference_progress *progress = &pair->reference->progress;
-    difference input = {MS_ORIGIN_NONE};
+    difference input = {MS_INPUT_NONE};
     if (is_readable(buffer)) {
         ms_seen seen;
         sighting *last;
@@ -178,17 +178,17 @@ static void format_origin(ms_text *out, const launch *l, const ms_buffer_pair *b
                           difference input)
 {
     uint64_t first_inexact = l->pair->reference->progress.first_inexact;
-    if (input.origin == MS_ORIGIN_LAUNCH) {
+    if (input.origin == MS_INPUT_LAUNCH) {
         ms_text_format(out, "an earlier launch did it, and it has differed since kernel #%" PRIu64,
                        input.index);
         return;
     }
-    if (input.origin == MS_ORIGIN_UNINITIALISED) {
+    if (input.origin == MS_INPUT_UNINITIALISED) {
         ms_text_add(out,
                     "what was never initialised in it differs, which matters only if it is read");
         return;
     }
-    ms_text_add(out, input.origin == MS_ORIGIN_COPY ? "a copy did it, as from the host,"
+    ms_text_add(out, input.origin == MS_INPUT_COPY ? "a copy did it, as from the host,"
                      : ms_buffer_pair_is_uninitialised(buffer)
                          ? "it was never initialised, or a launch that was not compared did it"
                          : "a copy did it, or a launch that was not compared,");
@@ -196,7 +196,7 @@ static void format_origin(ms_text *out, const launch *l, const ms_buffer_pair *b
         ms_text_format(out, " after kernel #%" PRIu64, input.index);
     else
         ms_text_add(out, " before its first use");
-    if (input.origin == MS_ORIGIN_COPY && first_inexact)
+    if (input.origin == MS_INPUT_COPY && first_inexact)
         ms_text_format(out,
                        "; results have differed since kernel #%" PRIu64 ", and may be its source",
                        first_inexact);
@@ -207,13 +207,16 @@ static ms_error *add_input(const launch *l, const ms_buffer_pair *buffer, differ
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
     bool has_garbage = ms_buffer_pair_is_uninitialised(buffer);
+    /* Only its pointers or its padding differed. */
+    if (!has_garbage && !has_change_in(diff, buffer->bad) && !is_ignored(l->pair, buffer->bad))
+        return NULL;
     const ms_group *group = has_garbage ? NULL : first_group_in(diff, buffer->bad);
     bool counts = has_garbage ? input.counts : group != NULL;
     if (group)
         MS_TRY(ms_format_first_change(&text, diff, group));
     if (!text.length)
         ms_text_add(&text, name_of(buffer->bad));
-    if (!counts && input.origin != MS_ORIGIN_UNINITIALISED)
+    if (!counts && input.origin != MS_INPUT_UNINITIALISED)
         ms_text_add(&text, is_ignored(l->pair, buffer->bad)
                                ? " differed, and is ignored"
                                : " differed only within the tolerance");

@@ -59,8 +59,7 @@ static void format_origin(ms_text *out, const ms_reference_progress *progress, c
                           ms_input_difference *input)
 {
     input->index = progress->last_index;
-    input->origin =
-        !progress->last_index || progress->was_same ? MS_ORIGIN_COPY : MS_ORIGIN_UNKNOWN;
+    input->origin = !progress->last_index || progress->was_same ? MS_INPUT_COPY : MS_INPUT_UNKNOWN;
     if (!progress->last_index)
         ms_text_format(out, ": it differed before the first traced %s",
                        *kind == 'k' ? "launch" : "call");

@@ -1,4 +1,5 @@
 #include "core/file/moved.h"
+#include "core/session/reference/incidentals.h"
 #include "core/session/reference/internal.h"
 
 enum {
@@ -95,12 +96,13 @@ enum {
     SIDE_COUNT,
 };
 
-/* The good results in one space, less the garbage. All four sides have the same addresses. */
+/* The good results in one space, less garbage and incidentals. The sides share addresses. */
 typedef struct {
     ms_space space;
     const ms_snapshot *snapshots[SIDE_COUNT]; /* retained */
     const ms_memory *memories[SIDE_COUNT];
     ms_objects buffers;
+    const ms_snapshot *unmoved; /* the good launch; retained */
 } cleaned;
 
 /* A value is written whole, even where some of its bytes stay as they were. */
@@ -119,10 +121,12 @@ static ms_error *clean(const cleaned *self, const ms_object *buffer, ms_range ba
 {
     size_t size = ms_range_size(batch), step = value_size(buffer);
     MS_TRY(ms_memory_copy(self->memories[GOOD_AFTER], batch, sides[GOOD_AFTER]));
-    if (!buffer->is_uninitialised)
+    if (!buffer->is_uninitialised && !ms_may_have_incidentals(buffer))
         return NULL;
     MS_TRY(ms_memory_copy(self->memories[BAD_AFTER], batch, sides[BAD_AFTER]));
     if (memcmp(sides[GOOD_AFTER], sides[BAD_AFTER], size) == 0)
+        return NULL;
+    if (!buffer->is_uninitialised)
         return NULL;
     MS_TRY(ms_memory_copy(self->memories[GOOD_BEFORE], batch, sides[GOOD_BEFORE]));
     MS_TRY(ms_memory_copy(self->memories[BAD_BEFORE], batch, sides[BAD_BEFORE]));
@@ -146,6 +150,11 @@ static ms_error *read_cleaned(ms_space *space, uint64_t address, void *bytes, si
         ms_range batch = {at - skipped,
                           at - skipped + ms_min(BATCH, buffer->range.end - (at - skipped))};
         MS_TRY(clean(self, buffer, batch, sides));
+        if (ms_may_have_incidentals(buffer))
+            ms_level_incidentals(&(ms_pointer_targets){&self->unmoved->objects,
+                                                       &self->snapshots[BAD_AFTER]->objects,
+                                                       space->platform},
+                                 buffer, batch, sides[GOOD_AFTER], sides[BAD_AFTER]);
         size_t part = ms_min(size - *got, batch.end - at);
         memcpy((uint8_t *)bytes + *got, sides[GOOD_AFTER] + skipped, part);
         *got += part;
@@ -158,12 +167,13 @@ static void destroy_cleaned(ms_space *space)
     cleaned *self = (cleaned *)space;
     for (size_t i = 0; i < SIDE_COUNT; i++)
         ms_snapshot_release(self->snapshots[i]);
+    ms_snapshot_release(self->unmoved);
     ms_array_free(&self->buffers);
     free(self);
 }
 
-static ms_error *clean_space(const ms_snapshot *const sides[SIDE_COUNT], const char *space,
-                             ms_snapshot *out)
+static ms_error *clean_space(const ms_snapshot *const sides[SIDE_COUNT], const ms_snapshot *unmoved,
+                             const char *space, ms_snapshot *out)
 {
     static const ms_space_ops ops = {.read = read_cleaned, .destroy = destroy_cleaned};
     ms_memory *memory;
@@ -171,7 +181,7 @@ static ms_error *clean_space(const ms_snapshot *const sides[SIDE_COUNT], const c
     cleaned *self = malloc(sizeof *self);
     if (!self)
         return &ms_no_memory;
-    *self = (cleaned){{&ops, memory->platform, true}};
+    *self = (cleaned){{&ops, memory->platform, true}, .unmoved = ms_snapshot_retain(unmoved)};
     memory->source = &self->space;
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         self->snapshots[i] = ms_snapshot_retain(sides[i]);
@@ -188,16 +198,18 @@ static ms_error *clean_space(const ms_snapshot *const sides[SIDE_COUNT], const c
     return NULL;
 }
 
-static ms_error *clean_results(const ms_call_pair *pair, const layout *buffers,
+/* For the inputs, what each launch began with stands for its results too. */
+static ms_error *clean_results(const ms_call_pair *pair, const layout *buffers, bool of_results,
                                ms_snapshot **results)
 {
     MS_AUTO(ms_snapshot_drop_draft) ms_snapshot *before = NULL, *after = MS_TAKE(*results);
     MS_TRY(move(pair->good->before, &buffers->goods, &buffers->bads, &before));
     MS_TRY(create_like(after, results));
     MS_TRY(ms_snapshot_set(*results, &(*results)->location, after->location));
-    const ms_snapshot *const sides[] = {before, after, pair->bad->before, pair->bad->after};
+    const ms_snapshot *const sides[] = {before, after, pair->bad->before,
+                                        of_results ? pair->bad->after : pair->bad->before};
     MS_EACH (device, &after->devices)
-        MS_TRY(clean_space(sides, device->name, *results));
+        MS_TRY(clean_space(sides, pair->good->after, device->name, *results));
     return NULL;
 }
 
@@ -212,8 +224,8 @@ ms_error *ms_pair_diff_buffers(const ms_call_pair *pair, const ms_buffer_pairs *
                 &out->views[1]));
     bool has_garbage = false;
     MS_EACH (buffer, &laid.bads)
-        has_garbage |= buffer->is_uninitialised;
-    if (of_results && has_garbage)
-        MS_TRY(clean_results(pair, &laid, &out->views[0]));
+        has_garbage |= (of_results && buffer->is_uninitialised) || ms_may_have_incidentals(buffer);
+    if (has_garbage)
+        MS_TRY(clean_results(pair, &laid, of_results, &out->views[0]));
     return ms_pair_diff(pair, out->views[0], out->views[1], out);
 }
