@@ -28,7 +28,7 @@ typedef struct ms_stream_plan {
     ms_page_index *index; /* borrowed; null unless it is a recording's */
 } ms_stream_plan;
 
-/* `out` says where the memory's bytes will be, and holds until the next memory is added. */
+/* `out` says where the memory's bytes will be, and holds until the plan next changes. */
 ms_error *ms_stream_plan_add(ms_stream_plan *plan, const ms_memory *memory, ms_work *work,
                              const ms_file_extents **out);
 /* Writes what has been added since the last time, and lets go of those memories. */

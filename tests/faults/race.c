@@ -76,6 +76,9 @@ static ms_memory through_a_file(ms_memory *memory)
     must(ms_file_create("race.msnap", MS_FILE_ATOMIC, &file));
     must(ms_chunk_writer_begin(&container, &file->sink));
     must(ms_stream_plan_add(&plan, memory, &work, &planned));
+    ms_file_extents extents = {0};
+    MS_EACH (extent, planned)
+        must(ms_file_extents_add(&extents, *extent));
     must(ms_stream_write(&plan, &container, &work));
     must(ms_chunk_writer_end(&container));
     must(ms_file_commit(file));
@@ -88,9 +91,6 @@ static ms_memory through_a_file(ms_memory *memory)
     unlink("race.msnap");
     must(ms_chunks_list(input->fd, input->size, &directory));
     must(ms_stream_open(input, &directory, true, &stream, &size));
-    ms_file_extents extents = {0};
-    MS_EACH (extent, planned)
-        must(ms_file_extents_add(&extents, *extent));
     must(ms_file_extents_space_create(&extents, stream, platform, &space));
     ms_memory back = {"host", platform, memory->store};
     must(ms_memory_defer(&back, space, NULL));

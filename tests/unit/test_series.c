@@ -142,7 +142,10 @@ static void probe_destroy(void *state)
 
 static void add_probe(world *w, const char *name, const char *failure, const char *stop_reason)
 {
-    static const ms_listener listener = {false, probe_diff, probe_end, probe_stop, probe_destroy};
+    static const ms_listener listener = {.on_diff = probe_diff,
+                                         .on_end = probe_end,
+                                         .on_stop = probe_stop,
+                                         .destroy = probe_destroy};
     probe *p;
     assert_ok(ms_series_listen_new(w->series, &listener, sizeof *p, (void **)&p));
     *p = (probe){&w->heard, name, failure, stop_reason};
@@ -250,7 +253,8 @@ static void each_outcome_is_tallied_and_logged(void **state)
 static void it_stops_only_on_the_events_asked_for(void **state)
 {
     world *w = *state;
-    assert_ok(ms_listen_stop(w->series, MS_STOP_ON_NAN));
+    static ms_tally tally;
+    assert_ok(ms_listen_stop(w->series, MS_STOP_ON_NAN, &tally));
     start_from(w, 1);
     assert_false(finish_at(w, 2));
     assert_true(finish_at(w, NAN));
@@ -258,6 +262,7 @@ static void it_stops_only_on_the_events_asked_for(void **state)
     assert_false(finish_failed(w, 1, ms_fail("inlined")));
     assert_true(finish_failed(w, 1, &ms_interrupted));
     assert_string_equal(console(w), "Stopped after function #2 f: it made a new NaN\n"
+                                    "  x  2 -> nan\n"
                                     "Stopped after function #5 f: interrupted\n");
 }
 
