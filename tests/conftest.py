@@ -22,6 +22,27 @@ def pytest_configure(config):
         raise pytest.UsageError(str(problem))
 
 
+class Scenarios(pytest.Module):
+    """A file that needs a missing package becomes one failing test, so that the others can run."""
+
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            if not isinstance(missing := error.__cause__, ModuleNotFoundError):
+                raise
+            return [MissingPackage.from_parent(self, name=missing.name)]
+
+
+class MissingPackage(pytest.Item):
+    def runtest(self):
+        pytest.fail(f"Python has no module named {self.name}", pytrace=False)
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return Scenarios.from_parent(parent, path=module_path)
+
+
 def pytest_generate_tests(metafunc):
     if "driver" in metafunc.fixturenames:
         chosen = metafunc.config.drivers
