@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "plugin/lldb/host.h"
+#include "plugin/lldb/stop_hook.h"
 
 namespace memsnap
 {
@@ -93,8 +94,7 @@ thread_local uint32_t last_handled_stop;
 bool user_breaks_at(lldb::SBTarget &target, uint64_t pc)
 {
     /* LLDB 14 always stops when it steps from one breakpoint onto the next, so it must not. */
-    static const bool is_hopeless = strstr(lldb::SBDebugger::GetVersionString(), "version 14.");
-    if (is_hopeless)
+    if (is_older_than(15))
         return false;
     for (uint32_t i = 0; i < target.GetNumBreakpoints(); i++) {
         lldb::SBBreakpoint other = target.GetBreakpointAtIndex(i);
@@ -206,6 +206,8 @@ void retire(Target &target, ms_breakpoint id, Record &record)
     record.breakpoint.SetEnabled(false);
     target.sb_target.BreakpointDelete(record.breakpoint.GetID());
     registry().erase(id);
+    if (!target.is_in_callback && registry().of_target(target.sb_target).empty())
+        ms_error_free(mend_stops(&target, false));
 }
 
 bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocation &location)
@@ -214,6 +216,8 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
     Record *record = registry().find(id);
     if (!record || !host.target)
         return false;
+    const lldb::break_id_t number = record->breakpoint.GetID();
+    note_hit(host.target, number, false);
     if (!record->enabled ||
         (record->functions.empty() && record->process_id != host.target->process_id)) {
         retire(Target::of(host.target), id, *record);
@@ -242,6 +246,7 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
         hit.is_shared = user_breaks_at(Target::of(host.target).sb_target, hit.pc);
     }
     bool stop = record->handler(record->context, &hit);
+    note_hit(host.target, number, stop);
     last_handled_stop = thread.GetProcess().GetStopID(true);
     ms_error_free(ms_sink_flush(host.out));
     return stop;
@@ -296,6 +301,7 @@ ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *request
 {
     return guarded([&]() -> ms_error * {
         lldb::SBTarget &sb_target = Target::of(target).sb_target;
+        MS_TRY(mend_stops(target, true));
         std::vector<const char *> names;
         for (const char *const *name = request->functions; name && *name; name++)
             names.push_back(*name);
@@ -382,11 +388,6 @@ ms_error *call(ms_target *target, ms_other_threads others, uint64_t function,
             count_hits(*record, LLDB_INVALID_BREAK_ID, true);
         return nullptr;
     });
-}
-
-void show_frame(ms_target *target, uint32_t frame)
-{
-    Target::of(target).sb_thread.SetSelectedFrame(frame);
 }
 
 struct BreakpointWatch {

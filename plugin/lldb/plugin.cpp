@@ -5,6 +5,7 @@
 
 #include "plugin/lldb/host.h"
 #include "plugin/lldb/stepper.h"
+#include "plugin/lldb/stop_hook.h"
 
 extern "C" {
 #include "core/base/inputs.h"
@@ -32,6 +33,7 @@ public:
     bool DoExecute(lldb::SBDebugger debugger, char **argv,
                    lldb::SBCommandReturnObject &result) override
     {
+        lldb::ReturnStatus status = lldb::eReturnStatusSuccessFinishResult;
         ms_error *error = guarded([&]() -> ms_error * {
             size_t argc = 0;
             while (argv && argv[argc])
@@ -41,8 +43,14 @@ public:
             if (is_watchpoint_command(command, argv))
                 return run_watchpoint_command(debugger, session);
             Host host(debugger, result);
-            if (argc == 1 && std::string(command->name) + " " + argv[0] == MS_STOP_COMMAND)
+            if (argc == 1 && std::string(command->name) + " " + argv[0] == MS_STOP_COMMAND) {
+                const SessionLock hold(session);
                 host.prefer_console();
+                if (mend_stop(host.target)) {
+                    status = lldb::eReturnStatusSuccessContinuingNoResult;
+                    return nullptr;
+                }
+            }
             MS_TRY(remember_program(host.target));
             return ms_command_run(command, session, &host, argc, argv);
         });
@@ -50,7 +58,7 @@ public:
         if (error)
             result.SetError(error->message);
         else
-            result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
+            result.SetStatus(status);
         ms_error_free(error);
         return error == nullptr;
     }

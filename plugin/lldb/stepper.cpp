@@ -1,8 +1,8 @@
 #include "plugin/lldb/stepper.h"
 
 #include <climits>
-#include <map>
-#include <mutex>
+
+#include "plugin/lldb/stop_hook.h"
 
 namespace memsnap
 {
@@ -51,38 +51,6 @@ ms_error *move(ms_target *target, ms_move how, ms_sink *out)
         if (will_wait)
             refresh(self);
         return nullptr;
-    });
-}
-
-/* Zero for none. A hook is switched off and not deleted, since it may be the one that is running.
- */
-unsigned long &hook_of(const ms_target *target)
-{
-    static std::mutex lock;
-    static auto *hooks = new std::map<uint64_t, unsigned long>;
-    const std::lock_guard<std::mutex> held(lock);
-    return (*hooks)[target->id];
-}
-
-ms_error *report_stops(ms_target *target, bool wanted)
-{
-    return guarded([&]() -> ms_error * {
-        lldb::SBDebugger debugger = Target::of(target).sb_target.GetDebugger();
-        sweep_watchpoints(target);
-        unsigned long &hook = hook_of(target);
-        lldb::SBCommandReturnObject result;
-        const std::string command =
-            std::string("target stop-hook ") + (wanted ? "enable " : "disable ");
-        if (hook)
-            debugger.GetCommandInterpreter().HandleCommand((command + std::to_string(hook)).c_str(),
-                                                           result);
-        if (!wanted || (hook && result.Succeeded()))
-            return nullptr;
-        const std::string added =
-            command_output(debugger, "target stop-hook add -o 'memsnap " MS_STOP_COMMAND "'");
-        const size_t sign = added.find('#');
-        hook = sign == std::string::npos ? 0 : strtoul(added.c_str() + sign + 1, nullptr, 10);
-        return hook ? nullptr : ms_fail("LLDB could not add a stop hook");
     });
 }
 

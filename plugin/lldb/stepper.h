@@ -1,4 +1,4 @@
-/* LLDB's stepping, stop hooks and watchpoints, as an ms_stepper. */
+/* LLDB's stepping and watchpoints, as an ms_stepper. */
 #pragma once
 
 #include "plugin/lldb/target.h"

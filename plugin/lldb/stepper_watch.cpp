@@ -30,12 +30,6 @@ std::map<ms_watchpoint, Watch> &watches_of(const ms_target *target)
     return (*all)[target->id];
 }
 
-bool is_older_than(unsigned long version)
-{
-    const char *number = strstr(lldb::SBDebugger::GetVersionString(), "version ");
-    return !number || strtoul(number + strlen("version "), nullptr, 10) < version;
-}
-
 /*
  * A line often ends with its store. LLDB then reports the watchpoint, drops the step that has
  * arrived, and would take "continue" to mean all the way.

@@ -113,6 +113,12 @@ Target::Target(lldb::SBTarget target, const lldb::SBThread &selected_thread, boo
     }
 }
 
+bool is_older_than(unsigned long version)
+{
+    const char *number = strstr(lldb::SBDebugger::GetVersionString(), "version ");
+    return !number || strtoul(number + strlen("version "), nullptr, 10) < version;
+}
+
 Target::~Target()
 {
     restore_cache();

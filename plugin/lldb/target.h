@@ -61,6 +61,8 @@ lldb::SBTarget current_target(lldb::SBDebugger debugger);
 
 /* Runs an LLDB command without echo or history, and returns its output; "" if it fails. */
 std::string command_output(lldb::SBDebugger debugger, const char *command);
+/* Of this LLDB. */
+bool is_older_than(unsigned long version);
 
 extern const ms_inspector inspector;
 

@@ -124,3 +124,10 @@ def test_stepping_out_of_a_traced_call(dbg):
     dbg.finish()
     dbg.next()
     assert dbg.evaluate("progress") == 22 and len(trace.take()) == 1
+
+
+def test_a_library_loads_as_a_call_begins(dbg):
+    dbg.launch(build("loading_meanwhile.c", flags="-pthread"))
+    trace = Trace(dbg, "tick ticks")
+    dbg.run_to("DONE")
+    assert len(trace.take()) == dbg.evaluate("ticks")
