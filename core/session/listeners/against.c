@@ -4,6 +4,10 @@
 #include "core/session/reference/reference.h"
 #include "core/session/tracing.h"
 
+enum {
+    CONSOLE_LINES = 12, /* of a report that goes to a file in full */
+};
+
 const char ms_differs_reason[] = "it differs from the recording";
 
 typedef struct {
@@ -59,7 +63,8 @@ static ms_error *print(follower *self, ms_operation *op, const ms_finding *findi
     if (!finding->divergence.kind)
         return NULL;
     report.out = ms_operation_out(op);
-    report.limit = 0;
+    report.limit = MS_NO_LIMIT;
+    report.line_budget = CONSOLE_LINES;
     return ms_report_text(&report);
 }
 

@@ -60,6 +60,7 @@ def test_stops_at_the_guilty_launch(dbg, record):
     trace = Trace(dbg, f"--kernels --against {good}")
     said = dbg.resume()
     assert "kernel #5 spread (opencl_heat.c:" in said and "its inputs were the same" in said
+    assert f"{rod_after(5)[200]:.4f}"[:-1] in said
     (diff,) = trace.take()
     divergence = diff.document["divergence"]
     assert [divergence[key] for key in ("index", "name", "inputs_differ")] == [5, "spread", False]
