@@ -1,5 +1,6 @@
 """Quiet traces and recordings on PoCL, under both debuggers. The program times its own launches."""
 
+import statistics
 import subprocess
 import tempfile
 import time
@@ -9,7 +10,7 @@ from harness import build, drivers
 from harness.standalone import MEMSNAP
 from measure import GIB, MIB, Row, debugger, memory
 
-ROUNDS = 5
+ROUNDS = 7
 SMALL = 10000, 256, 1
 
 
@@ -24,10 +25,14 @@ def each_launch(dbg, options, *args):
     return float(dbg.program_output().split()[-2])
 
 
-def least(dbg, runs):
-    """For each (options, args), the best of several rounds in which they take turns."""
+def medians(dbg, runs):
+    """For each (options, args), over several rounds in which they take turns.
+
+    Not the best: a wait takes half as long while the scheduler happens to keep both of the
+    program's threads on one core.
+    """
     rounds = [[each_launch(dbg, options, *args) for options, args in runs] for _ in range(ROUNDS)]
-    return [min(times) for times in zip(*rounds)]
+    return [statistics.median(times) for times in zip(*rounds)]
 
 
 def bench_small():
@@ -36,16 +41,24 @@ def bench_small():
             dbg.load(loop())
             file = dbg.folder / "good.msnap"
             quiet = ["-q --stop-on nan", f"-q --record {file}", f"--against {file}"]
-            left_out = ["--skip 20000", "--match none"]
-            bare, read, *times = least(dbg, [
-                ("", [*SMALL, "each"]), ("", [*SMALL, "reads"]),
-                *((options, [*SMALL, "each"]) for options in quiet + left_out)])
+            read, *times = medians(dbg, [("", [*SMALL, "reads"]),
+                                         *((options, [*SMALL, "each"]) for options in quiet)])
             for options, seconds in zip(quiet, times):
                 yield Row(f"Small launch, {options.removesuffix(f' {file}')}, {name}", seconds,
                           read, "reading back twice", at_most=2)
-            for options, seconds in zip(left_out, times[len(quiet):]):
-                yield Row(f"Launch left out by {options.split()[0]}, {name}", seconds, bare,
-                          "untraced", at_most=1.2)
+
+
+def bench_left_out():
+    left_out = ["--skip 1000000", "--match none"]
+    for name in drivers.DEFAULT, "gdb":
+        with debugger(name) as dbg:
+            dbg.load(loop())
+            for launches, way, label in (10000, "each", ""), (100000, "queued", ", not waited for"):
+                bare, *times = medians(dbg, [(options, [launches, 256, 1, way])
+                                             for options in ["", *left_out]])
+                for options, seconds in zip(left_out, times):
+                    yield Row(f"Launch left out by {options.split()[0]}{label}, {name}", seconds,
+                              bare, "untraced", at_most=1.2)
 
 
 def seconds_of(*command):

@@ -1,8 +1,8 @@
 /*
  * For the benchmark: LAUNCHES launches over two buffers of BYTES each, of which the kernel changes
  * one float in STRIDE. With a fourth argument, the kernel's arguments are set for every launch.
- * If that is "reads", both buffers are read back before and after each, and if it is "distinct",
- * no two of their pages are equal.
+ * If that is "reads", both buffers are read back before and after each; if "distinct", no two of
+ * their pages are equal; and if "queued", the program waits only after each thousand.
  */
 #include <string.h>
 #include <time.h>
@@ -47,6 +47,7 @@ int main(int argc, char **argv)
     int stride = (int)strtol(argv[3], NULL, 10);
     int reads = argc > 4 && strcmp(argv[4], "reads") == 0;
     size_t period = argc > 4 && strcmp(argv[4], "distinct") == 0 ? bytes : 1000;
+    long batch = argc > 4 && strcmp(argv[4], "queued") == 0 ? 1000 : 1;
     cl_device_id device;
     cl_context context = open_context(&device);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
@@ -73,7 +74,8 @@ int main(int argc, char **argv)
         if (reads)
             read_back(queue, buffers, (char *)host, bytes);
         CHECK(clEnqueueNDRangeKernel(queue, add, 1, NULL, &items, NULL, 0, NULL, NULL));
-        CHECK(clFinish(queue));
+        if (i < 0 || (launches - 1 - i) % batch == 0)
+            CHECK(clFinish(queue));
         if (reads)
             read_back(queue, buffers, (char *)host + 2 * bytes, bytes);
     }
