@@ -114,6 +114,29 @@ static ms_error *find_reached(const ms_namer *namer, const ms_wire_buffer *buffe
     return ms_name_cache_keep(namer->cache, &key, out, sizeof(const ms_type *));
 }
 
+static bool has_place(const ms_job *job, const ms_wire_buffer *buffer)
+{
+    return is_opencl(buffer) && !buffer->request && job && !(job->wire.flags & MS_JOB_ALL);
+}
+
+bool ms_name_by_place(const ms_job *job, const char *what, ms_text *out)
+{
+    size_t length = strcspn(what, "[.-@");
+    const char *name = NULL;
+    MS_EACH (buffer, &job->buffers) {
+        if (strncmp(buffer->name, what, length) == 0 && !buffer->name[length])
+            return false;
+        char place[32];
+        if (!name && has_place(job, buffer) &&
+            (size_t)snprintf(place, sizeof place, "arg%" PRIu32, buffer->argument) == length &&
+            strncmp(place, what, length) == 0)
+            name = buffer->name;
+    }
+    if (name)
+        ms_text_format(out, "%s%s", name, what + length);
+    return name;
+}
+
 /* The last `-t NAME=TYPE` for something with either of these names, or this place; or null. */
 static const char *find_word(const ms_namer *namer, const char *name, const char *other_name,
                              uint32_t allocation, const uint32_t *argument)
@@ -159,10 +182,8 @@ static ms_error *resolve_word(const ms_namer *namer, const char *word, uint64_t 
 ms_error *ms_named_buffer_type(const ms_namer *namer, const ms_wire_buffer *buffer,
                                const char *name, const ms_type **out)
 {
-    bool has_place = is_opencl(buffer) && !buffer->request && namer->job &&
-                     !(namer->job->wire.flags & MS_JOB_ALL);
     const char *word = find_word(namer, buffer->name, name, buffer->allocation,
-                                 has_place ? &buffer->argument : NULL);
+                                 has_place(namer->job, buffer) ? &buffer->argument : NULL);
     *out = NULL;
     return word ? resolve_word(namer, word, is_opencl(buffer) ? buffer->base : 0, out) : NULL;
 }

@@ -28,6 +28,8 @@ typedef struct ms_namer {
 /* The strings of `out` are in `arena`, or are `buffer`'s own. */
 ms_error *ms_name_buffer(const ms_namer *namer, const ms_wire_buffer *buffer, ms_arena *arena,
                          ms_object *out);
+/* If `what` starts with argN, for an OpenCL buffer that has a name, spells it with that name. */
+bool ms_name_by_place(const struct ms_job *job, const char *what, ms_text *out);
 /* What `-t NAME=TYPE` says of a buffer that goes by `name` too; null if nothing. */
 ms_error *ms_named_buffer_type(const ms_namer *namer, const ms_wire_buffer *buffer,
                                const char *name, const ms_type **out);

@@ -1,5 +1,6 @@
 #include "core/select/saved.h"
 
+#include "core/select/named_types.h"
 #include "core/value/owned_ranges.h"
 
 /* Resolves it in the new snapshot or, failing that, in the old one of the same process. */
@@ -24,6 +25,8 @@ static ms_error *select_in_either(const ms_what *what, const ms_snapshot *old,
 static bool has_label(const ms_object *object, const char *word)
 {
     MS_AUTO(ms_text_free) ms_text whole = {0};
+    if (object->allocation && ms_named_type_matches(word, NULL, object->allocation))
+        return true;
     if (object->name)
         ms_object_format(&whole, object);
     return object->name && (strcmp(ms_text_string(&whole), word) == 0 ||

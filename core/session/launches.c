@@ -61,9 +61,13 @@ static ms_error *resolve_element(ms_launch_event *e)
 /* A word that does not resolve is no error: it may name a buffer that only other kernels have. */
 static void ignore_words(ms_launch_event *e, const ms_scope *scope, ms_named_snapshot old)
 {
-    MS_EACH (word, &e->self->trace->series->view.ignored)
+    MS_EACH (word, &e->self->trace->series->view.ignored) {
+        MS_AUTO(ms_text_free) ms_text named = {0};
+        const char *what =
+            !scope && ms_name_by_place(e->job, *word, &named) ? ms_text_string(&named) : *word;
         ms_error_free(
-            ms_select_ignored(*word, scope, old, old, &e->launch.interval.comparison.ignored));
+            ms_select_ignored(what, scope, old, old, &e->launch.interval.comparison.ignored));
+    }
 }
 
 static ms_error *resolve_what(ms_launch_event *e)

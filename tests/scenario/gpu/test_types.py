@@ -130,6 +130,14 @@ def test_types_by_name(dbg):
 
 
 @pytest.mark.one_debugger
+def test_ignoring_by_place_and_by_allocation(dbg):
+    source = DECLARATIONS + "kernel void odd(global int *arg1, global int *b) { *arg1 = *b = -1; }"
+    plain, move, raw, odd = trace_kernels(dbg, source, "-DPRECISION=64", "plain move bytes odd",
+                                          "--ignore arg1 --ignore buffer3")
+    assert (plain.paths, move.paths, raw.paths, odd.paths) == (["v[7]"], [], ["image[7]"], ["b[0]"])
+
+
+@pytest.mark.one_debugger
 def test_types_by_name_outside_a_trace(dbg):
     dbg.launch(build("opencl_launches.c", flags="-lOpenCL"), "CREATED", env=POCL)
     dbg.save("pre --device y --device hidden -t y=float -t hidden=u16")
