@@ -6,6 +6,11 @@
 
 extern const ms_command ms_command_diff;
 
+static const ms_option own_options[] = {
+    MS_BY_NAME_OPTION,
+    {0},
+};
+
 typedef struct {
     ms_operation *op;
     const ms_args *args;
@@ -152,6 +157,8 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     }
     if (are_recordings)
         return ms_diff_recordings(op, args, &job.view, job.files);
+    if (job.view.pairs_by_name)
+        return ms_fail("--by-name is for two recordings");
     MS_TRY(args->before_dashes == 2 ? open_two_files(&job) : open_one_file(&job));
     return compare(&job);
 }
@@ -172,6 +179,6 @@ const ms_command ms_command_diff = {
         "  memsnap diff core.1 core.2 --exe ./server\n"
         "  memsnap diff cpu.bin gpu.bin -t float --ulp 4\n"
         "  memsnap diff reference.npy run.msnap --rtol 1e-6 -- grid\n",
-    .options = {ms_open_options, ms_view_options, ms_what_options},
+    .options = {own_options, ms_open_options, ms_view_options, ms_what_options},
     .run = run,
 };

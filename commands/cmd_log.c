@@ -31,6 +31,11 @@ static ms_error *run(ms_operation *op, const ms_args *args)
     else
         ms_sink_add(out, traces->all.count ? "No traced call has ended yet.\n"
                                            : "The log is empty; 'memsnap trace' fills it.\n");
+    const ms_trace *kernels = ms_traces_find(traces, NULL);
+    if (kernels && *kernels->open_launch && !ms_args_has(args, "clear")) {
+        ms_sink_add_name(out, kernels->open_launch);
+        ms_sink_add(out, " has begun, and not finished.\n");
+    }
     return NULL;
 }
 

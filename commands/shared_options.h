@@ -34,5 +34,11 @@ ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series *
 
 /* --kernels, --match, --skip, --limit, --stop-on, --quiet and --off. */
 extern const ms_option ms_trace_options[];
+/* One of those, which the diff of two recordings has too. */
+#define MS_BY_NAME_OPTION                                                                          \
+    {                                                                                              \
+        "by-name", 0, NULL,                                                                        \
+            "pair a recording's buffers by parameter, whatever order they were made in"            \
+    }
 /* From those, the WHAT and view options, and the words. The trace has not started. */
 ms_error *ms_trace_from_args(const ms_args *args, ms_trace **out);

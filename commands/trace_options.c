@@ -11,6 +11,7 @@ const ms_option ms_trace_options[] = {
     {"stop-on", 0, "EVENT", "stop after a call that made a change, a new nan or a new inf"},
     {"record", 0, "FILE", "keep every call in FILE; %r is the MPI rank, and %p the pid"},
     {"against", 0, "FILE", "stop after a call whose results differ from that recording's"},
+    MS_BY_NAME_OPTION,
     {"quiet", 'q', NULL, "print only problems and stops; 'memsnap log' has the rest"},
     {"off", 0, NULL, "end this trace, or all"},
     {0},
@@ -70,6 +71,8 @@ static ms_error *read_recordings(const ms_args *args, ms_trace *trace)
             "--record would overwrite the recording that --against reads; give another file");
     if (trace->record && output && strcmp(trace->record, output) == 0)
         return ms_fail("--record and -o need a file each");
+    if (trace->series->view.pairs_by_name && !trace->against)
+        return ms_fail("--by-name goes with --against");
     if (trace->against && ms_args_has(args, "html"))
         return ms_fail("--against prints only what differs; for a page, --record this run too, and "
                        "give both recordings to 'memsnap diff --html'");

@@ -168,6 +168,7 @@ ms_error *ms_view_from_args(const ms_args *args, ms_view *out)
     MS_TRY(ms_args_count(args, "ulp", &diff->tolerance.ulps));
     if (ms_args_has(args, "shape"))
         MS_TRY(read_shape(ms_args_value(args, "shape"), &diff->shape));
+    out->pairs_by_name = ms_args_has(args, "by-name");
     diff->raw = ms_args_has(args, "raw");
     if ((diff->raw || out->format == ms_report_replay) &&
         (diff->direction || !ms_tolerance_is_exact(&diff->tolerance)))

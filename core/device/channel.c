@@ -49,6 +49,14 @@ ms_channel *ms_channel_open(const ms_agent *agent, ms_target *target)
     return channel;
 }
 
+uint64_t ms_channel_launch(const ms_channel *channel, ms_text *linkage_name)
+{
+    const ms_wire_channel *shared = channel->shared;
+    uint64_t index = __atomic_load_n(&shared->launch_index, __ATOMIC_ACQUIRE);
+    ms_text_format(linkage_name, "%.*s", (int)sizeof shared->launch_name, shared->launch_name);
+    return index;
+}
+
 void ms_channel_set_gate(ms_channel *channel, size_t slot, bool is_open)
 {
     __atomic_store_n(&channel->shared->gates[slot], is_open, __ATOMIC_RELAXED);

@@ -14,6 +14,9 @@ ms_channel *ms_channel_open(const ms_agent *agent, ms_target *target);
 /* Closes the gates, and waits for the server to end. */
 void ms_channel_close(ms_channel *channel);
 
+/* The index of the launch that is under way, or that the program died in; or 0. Adds its name. */
+uint64_t ms_channel_launch(const ms_channel *channel, ms_text *linkage_name);
+
 void ms_channel_set_gate(ms_channel *channel, size_t slot, bool is_open);
 /*
  * Those of every channel, from any thread. The next call of each function then reaches its first

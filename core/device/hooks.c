@@ -212,7 +212,8 @@ static ms_error *enter(const hook *hooked, const ms_hit *hit)
 {
     if (hit->may_call && hit->target->control->prefers_calls)
         MS_TRY(ms_agent_load(hooked->hooks->agent, hit->target));
-    ms_displaced first = hit->is_shared ? displace(hit->target, hit->pc) : (ms_displaced){0};
+    ms_displaced first =
+        hit->is_shared && !hit->must_not_step ? displace(hit->target, hit->pc) : (ms_displaced){0};
     if (!first.length || !first.is_undoable)
         return redirect(hooked, hit, hit->pc);
     waypoint point = {AT_SECOND_INSTRUCTION, hit->target->thread, hit->pc + first.length,

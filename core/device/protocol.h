@@ -158,6 +158,9 @@ typedef struct ms_wire_channel {
     uint32_t state;     /* a futex */
     uint32_t is_served; /* a thread of the debugger takes jobs */
     uint64_t job;
+    /* The traced launch that is under way, or 0. This outlasts a program that dies in it. */
+    uint64_t launch_index;
+    char launch_name[1024];
     /* While its gate is open, a slot's shortcut leads to its entry; otherwise to its function. */
     uint8_t gates[MS_AGENT_SLOTS];
 } ms_wire_channel;

@@ -266,6 +266,9 @@ typedef struct ms_pointer {
     const ms_type *pointee; /* may be null */
 } ms_pointer;
 
+/* Tolerated and ignored changes count too. */
+bool ms_diff_has_change_in(const ms_diff *diff, const ms_object *buffer);
+
 /*
  * Names what it points at ("&pool[3]", "main"). Adds nothing if it cannot. `alternative` gets a
  * second name if it may mean either the end of an array or what starts there.

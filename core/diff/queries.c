@@ -57,6 +57,15 @@ ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infini
     return NULL;
 }
 
+bool ms_diff_has_change_in(const ms_diff *diff, const ms_object *buffer)
+{
+    MS_EACH (space, &diff->spaces)
+        if (ms_diff_space_has(space, buffer) &&
+            ms_delta_next(&space->delta, buffer->range) < buffer->range.end)
+            return true;
+    return false;
+}
+
 void ms_change_format(ms_text *out, const ms_change *change)
 {
     if (ms_path_is_named(change->path))

@@ -342,13 +342,14 @@ ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)
             return owner;
         }
     } else {
-        owner.holds.start = address;
         ms_blocks_use(graph->blocks, address, &owner.holds.end);
     }
     const ms_span *span = MS_FIND_NARROWING(&graph->spans, address, &owner.holds);
     if (span) {
         owner.node = span->node;
         owner.rival = span->rival;
+    } else if (!block) {
+        owner.holds.start = address;
     }
     return owner;
 }

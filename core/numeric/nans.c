@@ -74,14 +74,18 @@ static bool may_have_nan(const search *s, const uint8_t *bytes, size_t size)
 static void count_element(const search *s, uint64_t address, const uint8_t *bytes)
 {
     MS_EACH (place, &s->floats) {
-        uint64_t before;
-        if (!is_nan(place,
-                    ms_decode_unsigned(s->earlier->platform, bytes + place->offset, place->size)))
+        uint64_t before, at = address + place->offset;
+        uint64_t now = ms_decode_unsigned(s->earlier->platform, bytes + place->offset, place->size);
+        if (!is_nan(place, now))
             continue;
         s->found->count++;
-        if (ms_memory_read_unsigned(s->earlier, address + place->offset, place->size, &before) &&
-            is_nan(place, before) && !s->found->kept++)
-            s->found->first_kept = address + place->offset;
+        if (!ms_memory_read_unsigned(s->earlier, at, place->size, &before) ||
+            !is_nan(place, before))
+            continue;
+        if (!s->found->kept++)
+            s->found->first_kept = at;
+        if (before != now && !s->found->rewritten++)
+            s->found->first_rewritten = at;
     }
 }
 

@@ -7,6 +7,7 @@
 typedef struct ms_held_nans {
     uint64_t count;
     uint64_t kept, first_kept; /* those that `earlier` has too, and the address of the first */
+    uint64_t rewritten, first_rewritten; /* of those, the ones with other bits */
 } ms_held_nans;
 
 /*

@@ -32,6 +32,8 @@ typedef struct ms_divergence {
     const char *headline;
     const char *good_name; /* of the call in the good run; null if that had ended */
     bool inputs_differ;
+    bool
+        inputs_are_unknown; /* memory differed before the call, which may or may not have read it */
     MS_ARRAY(ms_input_difference) inputs;
     bool shows_details; /* of the call, in text; false where a stop goes on to print them */
 } ms_divergence;

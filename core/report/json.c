@@ -501,7 +501,10 @@ static void write_divergence(ms_json *json, const ms_report *report)
     ms_json_begin_object(json, "divergence");
     ms_json_unsigned(json, "index", report->call->index);
     ms_json_string(json, "name", report->call->name);
-    ms_json_bool(json, "inputs_differ", divergence->inputs_differ);
+    if (divergence->inputs_are_unknown && !divergence->inputs_differ)
+        ms_json_literal(json, "inputs_differ", "null");
+    else
+        ms_json_bool(json, "inputs_differ", divergence->inputs_differ);
     ms_json_string(json, "kind",
                    divergence->kind == MS_DIVERGENCE_RESULTS ? "results" : "sequence");
     ms_json_string(json, "good_name", divergence->good_name);

@@ -19,7 +19,7 @@ static void find_doubts(const ms_trace *trace, ms_tally_lines *out)
     if (!tally->begun && trace->function)
         ms_tally_add(out, "no call of %s was seen%s%s", trace->function, narrowed,
                      trace->is_pending ? "; check its name, and that it is not inlined" : "");
-    else if (!tally->begun)
+    else if (!tally->begun && !*trace->open_launch)
         ms_tally_add(out, "no kernel launch was seen%s%s", narrowed,
                      *narrowed ? "" : "; memsnap hooks CUDA, OpenCL and LLVM's OpenMP offload");
     if (tally->incomplete)
@@ -30,10 +30,14 @@ static void find_doubts(const ms_trace *trace, ms_tally_lines *out)
         ms_tally_add(out, "%s", tally->unseen.lines[i]);
     for (size_t i = 0; i < tally->doubts.count; i++)
         ms_tally_add(out, "%s", tally->doubts.lines[i]);
-    if (ms_tally_under_way(tally) || !trace->has_exited)
-        ms_tally_add(out, "%s",
-                     trace->has_exited ? "a call was still under way at the end"
-                                       : "the program was not seen to exit");
+    MS_AUTO(ms_text_free) ms_text count = {0};
+    format_count(&count, trace, tally->begun);
+    if (!trace->has_exited && *trace->open_launch)
+        ms_tally_add(out, "%s had begun, and did not finish", trace->open_launch);
+    else if (!trace->has_exited)
+        ms_tally_add(out, "the program was not seen to exit, after %s", ms_text_string(&count));
+    else if (ms_tally_under_way(tally))
+        ms_tally_add(out, "a call was still under way at the end");
 }
 
 static void format_summary(ms_text *out, const ms_trace *trace, bool has_doubts)

@@ -25,7 +25,7 @@ typedef struct ms_launches {
     MS_ARRAY(ms_open_launch) open;
 } ms_launches;
 
-void ms_launches_forget(ms_launches *launches);
+void ms_launches_forget(ms_launches *self);
 
 /* One event from the agent. Most need no names, so `capture` begins only on demand. */
 typedef struct ms_launch_event {

@@ -1,4 +1,5 @@
 /* `memsnap trace FUNCTION`: a snapshot as each call begins, and a diff as it ends. */
+#include "core/report/inventory.h"
 #include "core/session/internal.h"
 #include "core/session/take.h"
 #include "core/trace/calls.h"
@@ -16,6 +17,7 @@ typedef struct function_trace {
     ms_calls *calls;
     size_t open;      /* calls under way */
     uint64_t unnoted; /* calls in a row whose frees were not all noted */
+    bool has_hinted;  /* about what its WHAT has come to mean */
     ms_caller_cache callers;
     uint64_t process_id; /* that they are in */
 } function_trace;
@@ -90,11 +92,15 @@ static ms_error *take_before(function_trace *self, ms_operation *op, ms_capture 
     const ms_trace *trace = self->trace;
     MS_TRY(ms_take_into(op, capture, &trace->series->what, trace->series->last));
     const ms_snapshot *before = capture->snapshot;
+    const ms_view *view = &trace->series->view;
+    if (!self->has_hinted && !trace->is_silent && (view->is_text || view->output))
+        MS_EACH (hint, &before->hints)
+            ms_write_remark(ms_operation_out(op), "note", *hint);
+    self->has_hinted = true;
     ms_scope scope = ms_capture_scope(capture);
     scope.evaluator = NULL;
     ms_named_snapshot named = {MS_BEFORE_NAME, before};
-    MS_TRY(ms_comparison_ignore(&traced->interval.comparison, op, &trace->series->view, &scope,
-                                named, named));
+    MS_TRY(ms_comparison_ignore(&traced->interval.comparison, op, view, &scope, named, named));
     traced->before = ms_snapshot_retain(before);
     ms_series_set_last(trace->series, before);
     return take_arguments(capture, traced, trace->record || trace->against);
@@ -118,6 +124,7 @@ static ms_error *begin_snapshot(function_trace *self, const ms_hit *hit, ms_open
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_TRY(ms_trace_enter(self->trace, hit, &op));
     MS_TRY(ms_take_begin(&op, &capture));
+    ms_snapshot_select_real_frame(capture.snapshot);
     const ms_thread *thread = ms_snapshot_thread(capture.snapshot, open->thread);
     if (at_entry && !self->trace->is_silent)
         MS_TRY(take_site(self, hit, open));

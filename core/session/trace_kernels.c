@@ -3,9 +3,12 @@
  * runs. It comes by a breakpoint too if there is something to print or to ask the debugger, and
  * where there is no channel.
  */
+#include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "core/device/channel.h"
+#include "core/device/display_name.h"
 #include "core/device/shortcuts.h"
 #include "core/device/unseen.h"
 #include "core/session/internal.h"
@@ -327,8 +330,23 @@ static void on_exit_of_program(void *source, ms_operation *op)
         ms_tally_add(&trace->tally.unseen, "%s", line);
 }
 
+static void note_open_launch(kernel_trace *self)
+{
+    ms_trace *trace = self->launches.trace;
+    MS_AUTO(ms_text_free) ms_text linkage_name = {0}, name = {0};
+    uint64_t index = ms_channel_launch(self->channel, &linkage_name);
+    *trace->open_launch = 0;
+    if (!index)
+        return;
+    ms_kernel_display_name(ms_text_string(&linkage_name), &name);
+    (void)snprintf(trace->open_launch, sizeof trace->open_launch, "kernel #%" PRIu64 " %s", index,
+                   ms_text_string(&name));
+}
+
 static void review(void *source, ms_target *target)
 {
+    if (((kernel_trace *)source)->channel)
+        note_open_launch(source);
     if (target->state == MS_PROCESS_EXITED)
         forget_process(source, NULL);
 }

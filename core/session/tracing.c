@@ -168,6 +168,7 @@ ms_error *ms_trace_enter(ms_trace *trace, const ms_hit *hit, ms_operation *op)
         trace->matched = 0;
         trace->tally = (ms_tally){0};
         trace->has_exited = false;
+        *trace->open_launch = 0;
     }
     trace->pid = hit->target->pid;
     ms_host host = {trace->front_end, NULL, hit->target, trace->console ? trace->console : hit->out,

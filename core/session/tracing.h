@@ -35,9 +35,10 @@ typedef struct ms_trace {
     bool has_ended;   /* it has reached `last`, or failed */
     bool is_replaced; /* by another of the same thing, which takes over its hooks */
     uint64_t process_id, pid;
-    uint64_t matched; /* calls in that process, skipped ones included */
-    ms_tally tally;   /* for that process */
-    bool has_exited;  /* that process has been seen to */
+    uint64_t matched;      /* calls in that process, skipped ones included */
+    ms_tally tally;        /* for that process */
+    bool has_exited;       /* that process has been seen to */
+    char open_launch[160]; /* "kernel #5 f", if it is under way or the program died in it */
     ms_breakpoint at_exit;
 
     /* What supplies the calls. `target` is null when the debugger is gone. */

@@ -9,7 +9,8 @@ typedef struct ms_view {
     ms_diff_options diff; /* without its selections */
     ms_reporter *format;
     bool is_text;
-    bool has_marks; /* --marks */
+    bool has_marks;     /* --marks */
+    bool pairs_by_name; /* --by-name, for a recording's buffers */
     uint64_t limit;
     unsigned line_budget;
     unsigned depth;

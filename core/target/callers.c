@@ -30,8 +30,8 @@ void ms_caller_cache_free(ms_caller_cache *cache)
 }
 
 /*
- * Optimised clang code can leave the call that launches a target region with no line. The code
- * after it has the file, and the region's name ends with the line.
+ * A target region's name ends with its pragma's line. The call that launches it may have that of a
+ * clause, or in optimised clang code none, and then the code after it has the file.
  */
 static ms_error *place_region(ms_caller_cache *cache, ms_target *target, uint64_t address,
                               const char *kernel, ms_code_place *place)
@@ -39,7 +39,7 @@ static ms_error *place_region(ms_caller_cache *cache, ms_target *target, uint64_
     const char *colon = strrchr(kernel, ':');
     uint32_t line = colon ? (uint32_t)strtoul(colon + 1, NULL, 10) : 0;
     MS_AUTO(ms_array_free) ms_code_places after = {0};
-    if (place->line || !line)
+    if (!line)
         return NULL;
     MS_TRY(target->stepper->describe_code(target, address, &cache->arena, &after));
     place->file = place->file ? place->file : after.items->file;

@@ -31,9 +31,10 @@ typedef struct ms_hit {
      */
     uint64_t missed;
     uint64_t missed_names; /* a bit for each name_index among those; the last for all from 63 on */
-    bool is_inlined; /* a copy of the named function inside another one, so there is no call */
-    bool is_shared;  /* a breakpoint of the user's is at this very address too */
-    bool may_call;   /* `call` works here; always so with `makes_calls` */
+    bool is_inlined;    /* a copy of the named function inside another one, so there is no call */
+    bool is_shared;     /* a breakpoint of the user's is at this very address too */
+    bool must_not_step; /* onto another breakpoint of ours: the debugger would stop there */
+    bool may_call;      /* `call` works here; always so with `makes_calls` */
 } ms_hit;
 
 /* True stops the program there, as a user's breakpoint would. False leaves any stepping alone. */

@@ -16,6 +16,17 @@ void ms_snapshot_unwind(ms_snapshot *snapshot, uint64_t sp)
     }
 }
 
+void ms_snapshot_select_real_frame(ms_snapshot *snapshot)
+{
+    const ms_thread *thread = ms_snapshot_thread(snapshot, snapshot->thread);
+    for (size_t i = 0; thread && i < thread->frames.count; i++) {
+        const ms_frame *frame = &thread->frames.items[i];
+        if (!ms_range_size(frame->range) || ms_range_compare(frame, thread->frames.items) != 0)
+            return;
+        snapshot->frame = frame->number;
+    }
+}
+
 static ms_error *forget_unstored(ms_frame *frame, ms_arena *arena)
 {
     if (!frame->local_count)

@@ -15,6 +15,9 @@ void ms_snapshot_unwind(ms_snapshot *snapshot, uint64_t sp);
  */
 ms_error *ms_snapshot_forget_unstored(ms_snapshot *snapshot);
 
+/* Likewise. Selects the innermost real function's frame, and not that of one inlined at its pc. */
+void ms_snapshot_select_real_frame(ms_snapshot *snapshot);
+
 /*
  * For a layout taken at a function's first instruction: where its parameters are in place. 0 if
  * that is here, or is not known.

@@ -43,6 +43,15 @@ static bool has_lost_debugger(void)
     return strstr(status, "TracerPid:\t0\n");
 }
 
+void agent_announce(uint64_t index, const char *name)
+{
+    ms_wire_channel *channel = __atomic_load_n(&agent_channel, __ATOMIC_ACQUIRE);
+    if (!channel)
+        return;
+    AGENT_SET(channel->launch_name, "%s", name);
+    __atomic_store_n(&channel->launch_index, index, __ATOMIC_RELEASE);
+}
+
 bool agent_hand_over(agent_job *job)
 {
     ms_wire_channel *channel = __atomic_load_n(&agent_channel, __ATOMIC_ACQUIRE);

@@ -144,6 +144,7 @@ agent_job *agent_launch_begin(const agent_call *call, const char *name)
     job->wire.return_sp = call->return_sp;
     job->wire.left_out = __atomic_load_n(&trace.left_out, __ATOMIC_RELAXED);
     take_callers(&job->wire);
+    agent_announce(index, name);
     if (!has_turn)
         agent_note(job, "another launch was still running, and its changes may be included");
     return job;
@@ -170,6 +171,7 @@ void agent_launch_after(agent_job *job)
 
 void agent_launch_end(agent_job *job)
 {
+    agent_announce(0, "");
     if (!agent_hand_over(job))
         agent_raise(&job->wire, MS_JOB_AFTER);
     if (job->wire.staging_file >= 0)

@@ -93,9 +93,6 @@ thread_local uint32_t last_handled_stop;
 
 bool user_breaks_at(lldb::SBTarget &target, uint64_t pc)
 {
-    /* LLDB 14 always stops when it steps from one breakpoint onto the next, so it must not. */
-    if (is_older_than(15))
-        return false;
     for (uint32_t i = 0; i < target.GetNumBreakpoints(); i++) {
         lldb::SBBreakpoint other = target.GetBreakpointAtIndex(i);
         if (!other.MatchesName(GROUP) && other.IsEnabled() &&
@@ -244,6 +241,7 @@ bool dispatch(ms_breakpoint id, lldb::SBThread &thread, lldb::SBBreakpointLocati
         hit.name_index = place.name_index;
         hit.is_inlined = place.is_inlined;
         hit.is_shared = user_breaks_at(Target::of(host.target).sb_target, hit.pc);
+        hit.must_not_step = is_older_than(15);
     }
     bool stop = record->handler(record->context, &hit);
     note_hit(host.target, number, stop);

@@ -144,7 +144,9 @@ bool read_register(ms_target *target, uint32_t number, uint32_t index, const cha
             value.SetPreferSyntheticValue(false);
             value.SetPreferDynamicValue(lldb::eNoDynamicValues);
             lldb::SBError error;
-            *out = value.GetValueAsUnsigned(error);
+            /* A float in a vector register is in its low half. */
+            *out = value.GetByteSize() > sizeof *out ? value.GetData().GetUnsignedInt64(error, 0)
+                                                     : value.GetValueAsUnsigned(error);
             found = error.Success();
         }
         return nullptr;

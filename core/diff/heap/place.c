@@ -13,6 +13,8 @@ static ms_byte_use clip_to_use(const ms_blocks *blocks, uint64_t address, ms_gro
     ms_range same = {ms_align_down(address, blocks->snapshot->host.platform.pointer_size)};
     ms_byte_use use = ms_blocks_use(blocks, address, &same.end);
     const ms_block *block = use == MS_BYTES_USED ? ms_blocks_find(blocks, address) : NULL;
+    /* The object there, if there is one, tells where it starts. */
+    same.start = use == MS_BYTES_UNKNOWN ? 0 : same.start;
     narrow(group, block ? block->range : same);
     return use;
 }
@@ -70,7 +72,7 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     MS_TRY(ms_heap_graph(diff, false, &graph));
     ms_heap_owner owner = ms_graph_find(graph, address);
     if (!owner.node && !ms_range_size(group->heap.block))
-        owner.holds.start = ms_min(owner.holds.start, group->range.start);
+        owner.holds.start = ms_align_down(address, diff->new->host.platform.pointer_size);
     MS_TRY(ms_heap_prefer_newer(diff, &owner));
     narrow(group, owner.holds);
     group->heap.nodes.via = owner.via;

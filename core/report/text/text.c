@@ -35,10 +35,18 @@ static void write_divergence(const ms_report *report)
     ms_sink *out = report->out;
     MS_AUTO(ms_text_free) ms_text details = {0}, sides = {0};
     write_line(out, "", divergence->headline);
-    size_t count = divergence->inputs.count;
-    size_t shown = report->line_budget ? ms_min(count, WARNING_LIMIT) : count;
-    for (size_t i = 0; i < shown; i++)
-        write_line(out, "  ", divergence->inputs.items[i].text);
+    /* Those that count come first, and leave no room for memory that may never be read. */
+    size_t count = divergence->inputs.count, shown = 0;
+    for (int counts = 1; counts >= 0; counts--) {
+        MS_EACH (input, &divergence->inputs) {
+            bool is_idle = divergence->inputs_differ && input->origin == MS_INPUT_UNINITIALISED;
+            if (input->counts != counts ||
+                (report->line_budget && (is_idle || shown == WARNING_LIMIT)))
+                continue;
+            write_line(out, "  ", input->text);
+            shown++;
+        }
+    }
     if (shown < count)
         ms_sink_format(out, "  ... and %s more (-A lists all)\n", ms_count(count - shown).text);
     if (report->call && divergence->shows_details)

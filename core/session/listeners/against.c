@@ -117,7 +117,8 @@ static ms_error *conclude(follower *self, ms_operation *op)
     ms_run_ending ending = {self->trace->has_ended ? MS_RUN_LEFT : MS_RUN_EXITED};
     MS_TRY(ms_reference_end(&self->reference, op, ending, &finding));
     if (finding.divergence.kind) {
-        ms_tally_add(&tally->events, "its end: %s goes on", self->reference.good_name);
+        ms_tally_add(&tally->events, "the program's end, which came before that of %s",
+                     self->reference.good_name);
         return print(self, op, &finding);
     }
     if (*self->reference.progress.doubt && !tally->incomplete)

@@ -1,6 +1,8 @@
 /*
  * A NaN that a launch finds and leaves, where the last launch to have that buffer left fewer, was
  * put there between the two. One that the launch overwrites does no harm, and is often on purpose.
+ * Memory that was never initialised may hold NaNs too, which must not hide those that a launch
+ * makes.
  */
 #include <inttypes.h>
 
@@ -12,12 +14,14 @@
 
 enum {
     NOTE_LIMIT = 3, /* in one run, besides those at stops */
+    NAMES_WIDTH = 60,
 };
 
 typedef struct {
     const ms_type *type;
     uint64_t index, nans;
-    uint64_t unseen; /* launches until then that were not traced, or not in full */
+    uint64_t unseen;  /* launches until then that were not traced, or not in full */
+    bool was_written; /* by any launch */
 } sighting;
 
 typedef struct {
@@ -27,17 +31,25 @@ typedef struct {
     unsigned notes;
     /* Of the interval that is being finished. */
     ms_text finding;
-    bool is_new; /* since an earlier launch */
+    bool is_new;      /* since an earlier launch */
+    bool is_made;     /* by this launch, over one that was never initialised */
+    ms_text unfilled; /* the buffers that it left alone, and that nothing has given a value */
 } watcher;
+
+static void format_place(ms_text *out, const ms_diff *diff, const ms_object *buffer,
+                         uint64_t address)
+{
+    MS_AUTO(ms_path_free) ms_path path = {buffer};
+    ms_memory_space bytes = ms_memory_as_space(ms_snapshot_memory(diff->new, buffer->space));
+    ms_path_to_field(&path, &bytes.space, address);
+    ms_text_truncate(out, 0);
+    ms_path_format(out, &path);
+}
 
 static void format_finding(ms_text *out, const ms_diff *diff, const ms_object *buffer,
                            const ms_held_nans *held)
 {
-    MS_AUTO(ms_path_free) ms_path path = {buffer};
-    ms_memory_space bytes = ms_memory_as_space(ms_snapshot_memory(diff->new, buffer->space));
-    ms_path_to_field(&path, &bytes.space, held->first_kept);
-    ms_text_truncate(out, 0);
-    ms_path_format(out, &path);
+    format_place(out, diff, buffer, held->first_kept);
     if (held->kept > 1)
         ms_text_format(out, " and %s more", ms_count(held->kept - 1).text);
     ms_text_format(out, " %s NaN before it began", held->kept > 1 ? "were" : "was");
@@ -73,13 +85,21 @@ static ms_error *look_at(watcher *self, const ms_interval *interval, const ms_ob
     uint64_t unseen = interval->id.left_out + self->tally->incomplete;
     bool is_comparable =
         seen == MS_SEEN_NEVER ? !buffer->is_type_guessed : seen == MS_SEEN_SO && last->type == type;
-    if (is_comparable && held.kept > last->nans && !self->is_new &&
-        (last->index || !self->finding.length)) {
+    if (held.rewritten && buffer->is_uninitialised && !last->was_written && !self->is_made) {
+        format_place(&self->finding, interval->diff, buffer, held.first_rewritten);
+        ms_text_add(&self->finding, " is NaN, and was another NaN that was never initialised");
+        self->is_made = self->is_new = true;
+    } else if (is_comparable && held.kept > last->nans && !self->is_new &&
+               (last->index || !self->finding.length)) {
         format_finding(&self->finding, interval->diff, buffer, &held);
         format_source(&self->finding, buffer, last, unseen);
         self->is_new = last->index && unseen == last->unseen;
     }
-    *last = (sighting){type, interval->id.index, held.count, unseen};
+    bool was_written = last->was_written || seen == MS_SEEN_OTHERWISE ||
+                       ms_diff_has_change_in(interval->diff, buffer);
+    if (buffer->is_uninitialised && !was_written && self->unfilled.length < NAMES_WIDTH)
+        ms_text_format(&self->unfilled, "%s%s", self->unfilled.length ? ", " : "", buffer->name);
+    *last = (sighting){type, interval->id.index, held.count, unseen, was_written};
     return NULL;
 }
 
@@ -93,7 +113,8 @@ static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *inter
     }
     self->process_id = interval->process_id;
     ms_text_truncate(&self->finding, 0);
-    self->is_new = false;
+    ms_text_truncate(&self->unfilled, 0);
+    self->is_new = self->is_made = false;
     MS_EACH (object, &interval->diff->new->objects) {
         bool is_ignored = false;
         MS_EACH (ignored, &interval->comparison.ignored.objects)
@@ -112,7 +133,8 @@ static const char *on_end(void *state, ms_operation *op, const ms_interval *inte
     if (!self->finding.length)
         return NULL;
     if (self->is_new)
-        return ms_tally_event(self->tally, interval, "a new NaN came by a copy");
+        return ms_tally_event(self->tally, interval,
+                              self->is_made ? "it made a new NaN" : "a new NaN came by a copy");
     ms_tally_add(&self->tally->results, "some NaNs that no traced launch made");
     if (!interval->nans && self->notes++ < NOTE_LIMIT)
         ms_interval_write_line(ms_operation_out(op), "note: ", interval,
@@ -126,6 +148,9 @@ static void on_stop(void *state, ms_operation *op, const ms_interval *interval, 
     const watcher *self = state;
     if (self->is_new || interval->nans)
         ms_write_line(ms_operation_out(op), "  ", &self->finding);
+    if (interval->diff && (self->is_made || interval->nans || interval->infinities))
+        ms_write_line(ms_operation_out(op),
+                      "  Never initialised, which matters if it read them: ", &self->unfilled);
 }
 
 static void destroy(void *state)
@@ -133,6 +158,7 @@ static void destroy(void *state)
     watcher *self = state;
     ms_sightings_clear(&self->sightings);
     ms_text_free(&self->finding);
+    ms_text_free(&self->unfilled);
 }
 
 ms_error *ms_listen_copied_nans(ms_series *series, ms_tally *tally)

@@ -6,6 +6,7 @@
 
 enum {
     LOGGED_LINES = 200,
+    LINES_AT_A_STOP = 16,
     NAMES_SHOWN = 3,
 };
 
@@ -16,16 +17,18 @@ typedef struct {
     ms_text report; /* of the interval that is being finished */
 } logger;
 
-static ms_error *write_report(logger *self, const ms_interval *interval)
+static ms_error *write_report(logger *self, const ms_interval *interval, unsigned lines)
 {
     ms_text_free(&self->report);
     MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(&self->report);
-    MS_TRY(ms_report_text(&(ms_report){.diff = interval->diff,
-                                       .out = &sink,
-                                       .limit = MS_NO_LIMIT,
-                                       .line_budget = LOGGED_LINES,
-                                       .depth = self->depth,
-                                       .call = &interval->id}));
+    MS_TRY(ms_report_text(&(ms_report){
+        .diff = interval->diff,
+        .out = &sink,
+        .limit = MS_NO_LIMIT,
+        .line_budget = lines,
+        .depth = self->depth,
+        .call = &interval->id,
+        .way_to_all = lines == LINES_AT_A_STOP ? "'memdiff _prev -A' lists all" : NULL}));
     return ms_sink_flush(&sink);
 }
 
@@ -129,7 +132,7 @@ static void add_entry(logger *self, const ms_interval *interval)
 static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *interval)
 {
     (void)op;
-    return interval->release ? NULL : write_report(state, interval);
+    return interval->release ? NULL : write_report(state, interval, LOGGED_LINES);
 }
 
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
@@ -145,7 +148,7 @@ static void on_release(void *state, ms_operation *op, const ms_interval *interva
 {
     (void)op;
     logger *self = state;
-    ms_error *error = interval->diff ? write_report(self, interval) : NULL;
+    ms_error *error = interval->diff ? write_report(self, interval, LOGGED_LINES) : NULL;
     if (error)
         ms_text_free(&self->report);
     ms_error_free(error);
@@ -154,11 +157,12 @@ static void on_release(void *state, ms_operation *op, const ms_interval *interva
 
 static void on_stop(void *state, ms_operation *op, const ms_interval *interval, const char *reason)
 {
-    const logger *self = state;
-    (void)interval;
+    logger *self = state;
     /* That stop has a report of its own. */
-    if (self->prints_on_stop && reason != ms_differs_reason)
-        ms_sink_add(ms_operation_out(op), ms_text_string(&self->report));
+    if (!self->prints_on_stop || reason == ms_differs_reason || !interval->diff)
+        return;
+    ms_error_free(write_report(self, interval, LINES_AT_A_STOP));
+    ms_sink_add(ms_operation_out(op), ms_text_string(&self->report));
 }
 
 static void destroy(void *state)

@@ -1,6 +1,10 @@
 #include "core/report/call.h"
 #include "core/session/reference/internal.h"
 
+enum {
+    VALUE_WIDTH = 60,
+};
+
 /* By name; by place if the two runs, as two runtimes may, have not one name in common. */
 static const ms_call_argument *find_counterpart(const ms_traced_call *good,
                                                 const ms_traced_call *bad, size_t index)
@@ -19,6 +23,19 @@ static const ms_call_argument *find_counterpart(const ms_traced_call *good,
     return are_alike ? &good->arguments[index] : found;
 }
 
+/* A long struct is shown from its first member that differs. */
+static void format_values(ms_text *out, const char *good, const char *bad)
+{
+    size_t from = 0;
+    bool is_long = strlen(good) > VALUE_WIDTH || strlen(bad) > VALUE_WIDTH;
+    for (size_t i = 0; is_long && good[i] && good[i] == bad[i]; i++)
+        from = good[i] == ',' ? i : from;
+    const char *const values[] = {good + from, bad + from};
+    for (size_t i = 0; i < 2; i++)
+        ms_text_format(out, "%s%s%.*s%s", i ? " -> " : "", from ? "{..." : "", VALUE_WIDTH,
+                       values[i], strlen(values[i]) > VALUE_WIDTH ? "..." : "");
+}
+
 static ms_error *compare_argument(const ms_call_pair *pair, const ms_call_argument *good,
                                   const ms_call_argument *bad)
 {
@@ -32,12 +49,14 @@ static ms_error *compare_argument(const ms_call_pair *pair, const ms_call_argume
     }
     if (strcmp(good->value, bad->value) == 0)
         return NULL;
-    if (bad->is_bytes)
+    if (bad->is_bytes) {
         ms_text_format(&text, "%s: the bytes of this argument differ, perhaps only in padding",
                        bad->name);
-    else
-        ms_text_format(&text, "%s  %.60s -> %.60s: an argument from the host", bad->name,
-                       good->value, bad->value);
+    } else {
+        ms_text_format(&text, "%s  ", bad->name);
+        format_values(&text, good->value, bad->value);
+        ms_text_add(&text, ": an argument from the host");
+    }
     return ms_pair_add_input(
         pair, (ms_input_difference){bad->name, MS_INPUT_CALLER, .counts = !bad->is_bytes}, &text);
 }

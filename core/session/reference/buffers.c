@@ -11,6 +11,11 @@ typedef struct {
     ms_input_origin origin;
     uint64_t index; /* as in ms_input_difference */
     bool counts;    /* for an uninitialised buffer: what launches wrote was beyond the tolerance */
+    enum {
+        IN_BOTH,
+        IN_GOOD,
+        IN_BAD
+    } copied; /* for a copy: the runs that are known to have one */
 } difference;
 
 typedef struct {
@@ -54,6 +59,12 @@ static bool is_ignored(const ms_call_pair *pair, const ms_object *buffer)
     return false;
 }
 
+/* Only the order of allocation says that a new buffer is another, and a port may change that. */
+static const char *way_out(const ms_buffer_pair *buffer)
+{
+    return buffer->is_new ? "; if they are only made in another order, add --by-name" : "";
+}
+
 /* Appends how the launch's buffer is not the good one's, whatever is in it. */
 static void format_mismatch(ms_text *out, const ms_call_pair *pair, const ms_buffer_pair *buffer)
 {
@@ -67,8 +78,8 @@ static void format_mismatch(ms_text *out, const ms_call_pair *pair, const ms_buf
                        bad ? pair->reference->bad_name : pair->reference->good_name);
     else if (buffer->is_other)
         ms_text_format(
-            out, "%s  buffer%" PRIu32 " -> buffer%" PRIu32 ": it was given another allocation",
-            name_of(bad), good->allocation, bad->allocation);
+            out, "%s  buffer%" PRIu32 " -> buffer%" PRIu32 ": it was given another allocation%s",
+            name_of(bad), good->allocation, bad->allocation, way_out(buffer));
     else if (ms_range_size(good->range) != ms_range_size(bad->range))
         ms_text_format(out, "%s  %s -> %s bytes: the buffer has another size", name_of(bad),
                        ms_count(ms_range_size(good->range)).text,
@@ -100,8 +111,8 @@ static ms_error *add_swap(const launch *l, const ms_buffer_pair *buffer)
     if (!is_swapped)
         return NULL;
     MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_text_format(&text, "%s: it is buffer%" PRIu32 ", which %s passes as %s", bad->name,
-                   bad->allocation, l->pair->reference->good_name, good->name);
+    ms_text_format(&text, "%s: it is buffer%" PRIu32 ", which %s passes as %s%s", bad->name,
+                   bad->allocation, l->pair->reference->good_name, good->name, way_out(buffer));
     return ms_pair_add_input(
         l->pair, (ms_input_difference){bad->name, MS_INPUT_CALLER, .counts = true}, &text);
 }
@@ -113,16 +124,6 @@ static const ms_group *first_group_in(const ms_diff *diff, const ms_object *buff
             ms_range_overlaps(group->range, buffer->range))
             return group;
     return NULL;
-}
-
-/* Tolerated and ignored changes count too. */
-static bool has_change_in(const ms_diff *diff, const ms_object *buffer)
-{
-    MS_EACH (space, &diff->spaces)
-        if (ms_diff_space_has(space, buffer) &&
-            ms_delta_next(&space->delta, buffer->range) < buffer->range.end)
-            return true;
-    return false;
 }
 
 static difference explain_input(const launch *l, const ms_buffer_pair *buffer, ms_seen seen,
@@ -137,8 +138,14 @@ static difference explain_input(const launch *l, const ms_buffer_pair *buffer, m
     if (unseen != last->unseen ||
         (seen == MS_SEEN_OTHERWISE && l->pair->reference->progress.first_inexact))
         return (difference){MS_INPUT_UNKNOWN, last->index, true};
-    return ms_buffer_pair_is_uninitialised(buffer) ? (difference){MS_INPUT_UNINITIALISED}
-                                                   : (difference){MS_INPUT_COPY, last->index};
+    if (ms_buffer_pair_is_uninitialised(buffer))
+        return (difference){MS_INPUT_UNINITIALISED};
+    bool good_has_none = buffer->good->is_uninitialised || ms_digests_agree(good, last->good);
+    bool bad_has_none = buffer->bad->is_uninitialised || ms_digests_agree(bad, last->bad);
+    return (difference){MS_INPUT_COPY, last->index,
+                        .copied = bad_has_none    ? IN_GOOD
+                                  : good_has_none ? IN_BAD
+                                                  : IN_BOTH};
 }
 
 static difference explain_result(const launch *l, const ms_buffer_pair *buffer, difference input)
@@ -149,7 +156,7 @@ static difference explain_result(const launch *l, const ms_buffer_pair *buffer, 
         return (difference){MS_INPUT_NONE};
     bool is_written =
         !ms_digests_agree(good->before, good->after) || !ms_digests_agree(bad->before, bad->after);
-    if (!is_written || !has_change_in(diff, buffer->bad))
+    if (!is_written || !ms_diff_has_change_in(diff, buffer->bad))
         return input;
     bool was_so = input.origin == MS_INPUT_LAUNCH;
     return (difference){MS_INPUT_LAUNCH, was_so ? input.index : l->pair->bad->id.index,
@@ -188,15 +195,21 @@ static void format_origin(ms_text *out, const launch *l, const ms_buffer_pair *b
                     "what was never initialised in it differs, which matters only if it is read");
         return;
     }
-    ms_text_add(out, input.origin == MS_INPUT_COPY ? "a copy did it, as from the host,"
-                     : ms_buffer_pair_is_uninitialised(buffer)
-                         ? "it was never initialised, or a launch that was not compared did it"
-                         : "a copy did it, or a launch that was not compared,");
+    const ms_reference *reference = l->pair->reference;
+    if (input.copied)
+        ms_text_format(out, "%s: only %s changed it by a copy",
+                       input.copied == IN_GOOD ? "a copy is missing" : "a copy did it",
+                       input.copied == IN_GOOD ? reference->good_name : reference->bad_name);
+    else
+        ms_text_add(out, input.origin == MS_INPUT_COPY ? "a copy did it, as from the host,"
+                         : ms_buffer_pair_is_uninitialised(buffer)
+                             ? "it was never initialised, or a launch that was not compared did it"
+                             : "a copy did it, or a launch that was not compared,");
     if (input.index)
         ms_text_format(out, " after kernel #%" PRIu64, input.index);
     else
         ms_text_add(out, " before its first use");
-    if (input.origin == MS_INPUT_COPY && first_inexact)
+    if (input.origin == MS_INPUT_COPY && input.copied != IN_GOOD && first_inexact)
         ms_text_format(out,
                        "; results have differed since kernel #%" PRIu64 ", and may be its source",
                        first_inexact);
@@ -208,7 +221,8 @@ static ms_error *add_input(const launch *l, const ms_buffer_pair *buffer, differ
     MS_AUTO(ms_text_free) ms_text text = {0};
     bool has_garbage = ms_buffer_pair_is_uninitialised(buffer);
     /* Only its pointers or its padding differed. */
-    if (!has_garbage && !has_change_in(diff, buffer->bad) && !is_ignored(l->pair, buffer->bad))
+    if (!has_garbage && !ms_diff_has_change_in(diff, buffer->bad) &&
+        !is_ignored(l->pair, buffer->bad))
         return NULL;
     const ms_group *group = has_garbage ? NULL : first_group_in(diff, buffer->bad);
     bool counts = has_garbage ? input.counts : group != NULL;

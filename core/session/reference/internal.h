@@ -37,6 +37,7 @@ typedef struct ms_buffer_pair {
     const ms_object *good, *bad; /* one is null if the other run's launch lacks it */
     ms_buffer_digests good_digests, bad_digests;
     bool is_other; /* they are different allocations, and share only their parameter */
+    bool is_new;   /* no earlier launch has paired the bad one */
 } ms_buffer_pair;
 typedef MS_ARRAY(ms_buffer_pair) ms_buffer_pairs;
 

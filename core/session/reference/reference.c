@@ -127,7 +127,7 @@ static ms_error *complete(const ms_reference *reference, ms_operation *op, const
     if (!out->comparison.diff)
         MS_TRY(make_blank_diff(reference, op, &out->comparison));
     ms_diff *diff = out->comparison.diff;
-    /* That there are two processes goes without saying, and so does an empty diff. */
+    /* Two processes at two places go without saying, and so does an empty diff. */
     if (!diff->old->objects.count && !diff->old->modules.count) {
         ms_gaps_free(&diff->gaps);
         diff->gaps = (ms_gaps){0};
@@ -135,7 +135,8 @@ static ms_error *complete(const ms_reference *reference, ms_operation *op, const
     }
     size_t kept = 0;
     MS_EACH (warning, &diff->warnings)
-        if (warning->code != MS_WARNING_DIFFERENT_PROCESSES)
+        if (warning->code != MS_WARNING_DIFFERENT_PROCESSES &&
+            warning->code != MS_WARNING_DIFFERENT_STOPS)
             diff->warnings.items[kept++] = *warning;
     diff->warnings.count = kept;
     if (*reference->progress.doubt)
@@ -173,6 +174,21 @@ static void doubt_end(ms_reference *reference, const char *name, ms_run_end how)
                        ms_count(same).text, noun(reference, same));
 }
 
+static void format_inputs(ms_text *out, const ms_call_pair *pair)
+{
+    const ms_divergence *divergence = &pair->finding->divergence;
+    if (divergence->inputs_differ) {
+        ms_text_add(out, "its inputs already differed:");
+    } else if (divergence->inputs_are_unknown) {
+        ms_text_add(out, "what it read is not known without a WHAT, but before it these differed:");
+    } else {
+        ms_text_add(out, "its inputs were the same");
+        if (*pair->reference->bad.what)
+            ms_text_format(out, " within %.100s", pair->reference->bad.what);
+        ms_text_add(out, divergence->inputs.count ? ", except that:" : "");
+    }
+}
+
 static ms_error *word_results(const ms_call_pair *pair)
 {
     ms_finding *finding = pair->finding;
@@ -181,10 +197,12 @@ static ms_error *word_results(const ms_call_pair *pair)
     finding->id = pair->bad->id;
     finding->divergence.good_name = pair->good->id.name;
     format_call(&headline, &pair->bad->id);
-    ms_text_format(&headline, " differs from %s; its inputs %s", pair->reference->good_name,
-                   finding->divergence.inputs_differ  ? "already differed:"
-                   : finding->divergence.inputs.count ? "were the same, except that:"
-                                                      : "were the same");
+    ms_text_format(&headline, " differs from %s", pair->reference->good_name);
+    /* --match has numbered the launches anew. */
+    if (is_filtered(pair->reference))
+        ms_text_format(&headline, ":%zu", pair->reference->progress.place);
+    ms_text_add(&headline, "; ");
+    format_inputs(&headline, pair);
     return complete(pair->reference, pair->op, &headline, finding);
 }
 

@@ -34,6 +34,7 @@ typedef struct ms_reference_progress {
     /* Of device buffers. */
     ms_sightings sightings;
     MS_ARRAY(uint32_t) partners[2]; /* by a good or a bad allocation, the other run's; or 0 */
+    bool is_reordered;              /* the runs were seen to allocate in different orders */
     /* Of host memory: the last call, and whether all that was compared was the same after it. */
     uint64_t last_index;
     bool was_same;
