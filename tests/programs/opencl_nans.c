@@ -34,7 +34,8 @@ int main(int argc, char **argv)
     cl_mem v = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof host, host, NULL);
     launch("fill", strcmp(way, "given") == 0 ? 8 : N, v, 2);
     if (strcmp(way, "upload") == 0)
-        CHECK(clEnqueueWriteBuffer(queue, v, CL_TRUE, 20 * sizeof(float), sizeof(float), &(float){NAN}, 0, NULL, NULL));
+        CHECK(clEnqueueWriteBuffer(queue, v, CL_TRUE, 20 * sizeof(float), sizeof(float),
+                                   &(float){NAN}, 0, NULL, NULL));
     launch("divide", 1, v, strcmp(way, "divide") == 0 ? 0 : 4);
     launch("cancel", 1, v, 1);
     return clFinish(queue);

@@ -35,6 +35,7 @@ def test_stops_after_the_guilty_call(dbg, tmp_path, subject, path):
     (diff,) = trace.take()
     assert diff.values() == {path: ("8", "7")}
     assert diff.document["divergence"]["index"] == dbg.evaluate("call") == 3
+    assert diff.document["divergence"]["inputs_differ"] is (None if subject == WHOLE else False)
     call = diff.document["call"]
     assert call["arguments"] == [{"name": "share", "value": "0.5"}]
     assert call["site"] == "{}:{}".format(*dbg.program.mark("CALL"))
@@ -50,7 +51,24 @@ def test_two_recordings_of_two_builds(tmp_path, fault, inputs):
     assert [(each["name"], each["origin"]) for each in divergence["inputs"]] == inputs
 
 
-def test_an_argument_that_cannot_be_read_is_not_called_the_same(tmp_path):
-    good, bad = record(tmp_path, LEVELS, debug="-g -Og"), record(tmp_path, LEVELS, "share")
-    assert "share  ? -> 0.25: this argument could not be compared" in memsnap(
-        "diff", good, bad, status=1).stdout
+@pytest.mark.one_version
+@pytest.mark.parametrize("cc", ["g++", "clang++-19"])
+def test_an_object_in_optimised_code(dbg, cc):
+    """Its pointers differ in every run, and the function begins with another that is inlined."""
+    dbg.load(build("recorded_objects.cpp", cc=cc, debug="-g -O2"))
+    dbg.randomize()
+    first = Trace(dbg, "advance domain --record good.msnap", "first.jsonl")
+    dbg.restart(None)
+    heights = first.take()[0].arrays["domain.heights"]
+    assert (heights["elements"], heights["changed"]) == (64, 64)
+
+    trace = Trace(dbg, "advance domain --against good.msnap")
+    dbg.restart(None)
+    assert trace.take()[0].document["divergence"] is None
+    dbg.restart(None, [3])
+    (diff,) = trace.take()
+    assert diff.document["divergence"]["index"] == 2
+    assert diff.values() == {f"domain.heights[{i}]": ("4", "5") for i in range(64)}
+    assert [each["text"] for each in diff.document["divergence"]["inputs"]] == [
+        "rate  2 -> 3: an argument from the host",
+        "seed  ? -> ?: this argument could not be compared"]

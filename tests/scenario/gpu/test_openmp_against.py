@@ -22,6 +22,12 @@ def test_addresses_and_memory_that_was_never_initialised(dbg):
                                         {"MALLOC_PERTURB_": "90"})
 
 
+def test_a_map_clause_in_another_order(dbg):
+    dbg.load(build("offload_order.c", cc="clang-19", flags=FLAGS))
+    traced(dbg, "--record good.msnap", [])
+    assert "the same results" in traced(dbg, "--against good.msnap", ["reordered"])
+
+
 def test_pointers_and_padding_in_a_buffer(dbg):
     dbg.load(build("offload_pointers.c", cc="clang-19", flags=FLAGS))
     traced(dbg, "--record good.msnap", [1, 3])
