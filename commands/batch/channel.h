@@ -8,6 +8,10 @@
 
 #include "core/base/text.h"
 
+enum {
+    MS_BATCH_MESSAGE_LIMIT = 32 * 1024,
+};
+
 /* In the order in which they are sent. */
 typedef enum {
     MS_BATCH_WORD = 'w',   /* to the debugger: an argument for the trace */

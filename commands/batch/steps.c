@@ -29,17 +29,26 @@ ms_error *ms_batch_make_trace(ms_operation *op, int channel, const ms_option *ow
     return ms_trace_from_args(&request->args, out);
 }
 
-ms_error *ms_batch_arm(int channel)
+static ms_error *send_and_wait(int channel, ms_batch_message kind, const char *bytes, size_t size)
 {
     MS_AUTO(ms_text_free) ms_text contents = {0};
     int reply;
-    MS_TRY(ms_batch_send(channel, MS_BATCH_ARMED, "", 0));
+    MS_TRY(ms_batch_send(channel, kind, bytes, size));
     return ms_batch_receive(channel, &reply, &contents);
 }
 
+ms_error *ms_batch_arm(int channel)
+{
+    return send_and_wait(channel, MS_BATCH_ARMED, "", 0);
+}
+
+/* Waits until it has been printed, or the program's own output could overtake it. */
 static ms_error *send_output(void *context, const char *bytes, size_t size)
 {
-    return ms_batch_send(*(int *)context, MS_BATCH_OUTPUT, bytes, size);
+    for (size_t at = 0; at < size; at += MS_BATCH_MESSAGE_LIMIT)
+        MS_TRY(send_and_wait(*(int *)context, MS_BATCH_OUTPUT, bytes + at,
+                             ms_min(size - at, MS_BATCH_MESSAGE_LIMIT)));
+    return NULL;
 }
 
 ms_sink ms_batch_output(int *channel)

@@ -165,6 +165,7 @@ static ms_error *listen_to_debugger(ms_supervisor *self, ms_sink *console, ms_si
         } else if (kind == MS_BATCH_OUTPUT) {
             ms_sink_add_bytes(console, self->reason.data, self->reason.length);
             MS_TRY(ms_sink_flush(console));
+            ms_error_free(ms_batch_send(self->channel, MS_BATCH_GO, "", 0));
         } else if (!(self->verdict = kind)) {
             return NULL;
         }

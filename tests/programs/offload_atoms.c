@@ -14,8 +14,8 @@ int main(int argc, char **argv)
     float below = (float)-argc;
     atom *a = calloc(64, sizeof *a);
     a[50].y = 7;
-#pragma omp target teams distribute parallel for map(tofrom : a [0:n])
-    for (int i = 0; i < n; i++) { // REGION
+#pragma omp target teams distribute parallel for map(tofrom : a [0:n]) // REGION
+    for (int i = 0; i < n; i++) {
         a[i].x = (float)i;
         a[i].y = i == 50 ? sqrtf(below) : 1;
     }

@@ -38,8 +38,8 @@ def record(driver, tmp_path_factory):
                        **{key: str(value) for key, value in env.items()}}
         if not file.exists():
             memsnap("run", "--debugger", driver.family, "--kernels", "-q", "--record",
-                               file, *options.split(), "--", program(debug), *arguments,
-                               status=status, env=environment, **more)
+                    file, *options.split(), "--", program(debug), *arguments,
+                    status=status, env=environment, **more)
         return file
     return run
 
