@@ -57,6 +57,7 @@ static const struct {
     {"#define N\n#include \"once.h\"\n#include <once.h>\ntypedef char t[N];", "", 3},
     {"void f() { typedef long t; char *s = \"}\"; }\ntypedef char t;", "", 1},
     {"enum e { A = 2, B }; typedef struct { char a[B]; enum e b; } t;", "", 8},
+    {"// one\r#define T \\\r\n short\r\ntypedef T t;", "", 2},
     {"typedef union { char a[5]; int b; } t;", "", 8},
     {"#ifdef __NV_CL_C_VERSION\n#pragma unroll\nvoid f() {}\n#endif\ntypedef int t;", "", 4},
 

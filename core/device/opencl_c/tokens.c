@@ -4,9 +4,11 @@
 
 void ms_c_join_lines(char *text)
 {
+    for (char *at = text; (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? ' ' : '\n';
     char *kept = text;
     for (const char *at = text; *at;) {
-        size_t gap = *at == '\\' ? 1 + strspn(at + 1, " \t\r") : 0;
+        size_t gap = *at == '\\' ? 1 + strspn(at + 1, " \t") : 0;
         if (gap && at[gap] == '\n')
             at += gap + 1;
         else

@@ -25,7 +25,7 @@ typedef struct ms_c_token {
 } ms_c_token;
 typedef MS_ARRAY(ms_c_token) ms_c_tokens;
 
-/* Joins the lines that end in a backslash, in place. */
+/* In place, makes each line end a \n, and joins the lines that end in a backslash. */
 void ms_c_join_lines(char *text);
 /* Takes the next token off a text, past spaces and comments. */
 ms_c_token ms_c_next_token(const char **at);
