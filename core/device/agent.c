@@ -272,9 +272,18 @@ ms_error *ms_job_answer(ms_job *job, ms_target *target, const ms_wire_buffers *r
                               offsetof(ms_wire_job, buffer_count));
 }
 
-static ms_error *serve(const ms_agent *agent, ms_target *target, uint64_t *job)
+static ms_error *serve(ms_agent *agent, ms_target *target, uint64_t *job)
 {
-    MS_TRY(target->control->call(target, MS_OTHERS_RUN, agent->fixed.serve, NULL, 0, job));
+    agent->settings.is_held = agent->settings.is_tracing;
+    ms_error *error = ms_agent_configure(agent, target);
+    if (!error)
+        error = target->control->call(target, MS_OTHERS_RUN, agent->fixed.serve, NULL, 0, job);
+    agent->settings.is_held = false;
+    agent->missed_launches += target->control->take_ignored_hits(target);
+    ms_error *release = ms_agent_configure(agent, target);
+    if (error)
+        ms_error_free(MS_TAKE(release));
+    MS_TRY(error ? error : release);
     return *job ? NULL : ms_fail("the program is out of memory, or its device does not answer");
 }
 
@@ -282,7 +291,6 @@ ms_error *ms_agent_request(ms_agent *agent, ms_target *target, ms_job_kind kind,
                            const ms_wire_buffers *requests, ms_job *out)
 {
     uint64_t address = 0;
-    MS_TRY(ms_agent_configure(agent, target));
     ms_space_read_pointer(target->memory, agent->address + offsetof(ms_wire_agent, request_job),
                           &address);
     if (!address)

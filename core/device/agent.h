@@ -12,6 +12,7 @@
 typedef struct ms_agent {
     ms_wire_settings settings; /* ms_agent_configure sends them */
     bool debugger_reader;
+    uint64_t missed_launches; /* that went by the trace, and that it has yet to own up to */
 
     uint64_t process_id, address; /* of the program's ms_wire_agent; 0 until it is loaded */
     uint32_t loads;               /* tells one loaded agent from the next */

@@ -39,7 +39,7 @@ struct ms_hooks {
     ms_agent *agent;
     ms_hook_listener listener;
     bool is_on;
-    MS_ARRAY(hook) named;
+    MS_ARRAY(hook) named; /* those that launch come first */
     ms_breakpoint by_name;
     hook aliases[MS_AGENT_ALIASES];
 
@@ -239,10 +239,13 @@ static bool on_hook(void *context, const ms_hit *hit)
 static bool on_named_hook(void *context, const ms_hit *hit)
 {
     ms_hooks *hooks = context;
-    bool only_launches = true;
-    for (size_t i = 0; i < hooks->named.count; i++)
-        only_launches &=
-            !(hit->missed_names >> ms_min(i, 63) & 1) || hooks->named.items[i].wire->launches;
+    bool only_launches = true, has_launch = false;
+    for (size_t i = 0; i < hooks->named.count; i++) {
+        bool is_missed = hit->missed_names >> ms_min(i, 63) & 1;
+        only_launches &= !is_missed || hooks->named.items[i].wire->launches;
+        has_launch |= is_missed && hooks->named.items[i].wire->launches;
+    }
+    hooks->agent->missed_launches += only_launches ? hit->missed : has_launch;
     /* After a missed call, what the agent has recorded of earlier ones may be out of date. */
     hooks->agent->settings.epoch += !only_launches;
     if (hit->missed)
@@ -317,8 +320,10 @@ static ms_error *hook_alias(ms_hooks *hooks, ms_target *target, const ms_wire_sl
         if (strncmp(named->wire->name, alias->hook, sizeof alias->hook) != 0)
             continue;
         *out = (hook){hooks, named->wire};
-        ms_breakpoint_request request = {
-            .address = alias->function, .handler = on_hook, .context = out};
+        ms_breakpoint_request request = {.address = alias->function,
+                                         .handler = on_hook,
+                                         .context = out,
+                                         .counted = named->wire->launches != 0};
         MS_TRY(target->control->add_breakpoint(target, &request, &out->breakpoint));
         /* The export itself is hooked by name already. */
         if (alias->function == target->control->find_function(target, named->wire->name))
@@ -391,6 +396,8 @@ static ms_error *set_breakpoints(ms_hooks *hooks, ms_target *target)
     MS_TRY(MS_APPEND(&names, NULL));
     ms_breakpoint_request request = {
         .functions = names.items, .handler = on_named_hook, .context = hooks, .are_exported = true};
+    MS_EACH (named, &hooks->named)
+        request.counted += named->wire->launches != 0;
     /* Finding aliases calls hooked functions, and LLDB would print a warning for each call. */
     if (target->state == MS_PROCESS_STOPPED) {
         remove_breakpoint(target, &hooks->by_name);
@@ -429,8 +436,10 @@ ms_error *ms_hooks_create(ms_agent *agent, ms_hooks **out)
         return &ms_no_memory;
     *hooks = (ms_hooks){.agent = agent, .sites = {on_waypoint, hooks}};
     ms_error *error = NULL;
-    for (size_t i = 0; !error && file->hook(i); i++)
-        error = MS_APPEND(&hooks->named, (hook){hooks, file->hook(i)});
+    for (int launches = 1; launches >= 0; launches--)
+        for (size_t i = 0; !error && file->hook(i); i++)
+            if ((file->hook(i)->launches != 0) == launches)
+                error = MS_APPEND(&hooks->named, (hook){hooks, file->hook(i)});
     if (error)
         ms_hooks_free(hooks);
     else

@@ -125,7 +125,8 @@ typedef struct ms_wire_job {
 typedef struct ms_wire_settings {
     uint32_t generation; /* changes with each trace */
     uint32_t epoch;      /* changes when the hooks go on or off: calls may have been missed */
-    uint32_t is_tracing, asks_names, asks_before, unused;
+    uint32_t is_tracing, asks_names, asks_before;
+    uint32_t is_held;    /* a request is being served, and breakpoints do not stop: launches wait */
     uint64_t skip, last; /* launches with an index above `skip`, up to `last`, are traced */
     uint64_t timeout_ms;
     uint64_t size_limit; /* for a buffer whose size is only that of its allocation */

@@ -32,6 +32,7 @@ void ms_launches_forget(ms_launches *self)
     ms_caller_cache_free(&self->callers);
     ms_window_close(&self->window);
     self->element = NULL;
+    self->missed = 0;
 }
 
 static ms_error *scope_of(void *context, ms_scope *out)
@@ -168,7 +169,7 @@ static ms_error *describe(ms_launch_event *e)
     ms_traced_call *id = &e->launch.interval.id;
     ms_namer namer = namer_of(e);
     ms_error *error = ms_launch_describe(e->job, &namer, &e->arena, id);
-    id->left_out = e->job->wire.left_out;
+    id->left_out = e->job->wire.left_out + e->self->missed;
     MS_TRY(error);
     error = ms_caller_find(&e->self->callers, e->is_running ? NULL : e->op.host.target,
                            e->job->wire.callers, MS_JOB_CALLERS, id->name, &e->caller);

@@ -22,6 +22,7 @@ typedef struct ms_launches {
     ms_name_cache names;
     ms_caller_cache callers;
     const ms_type *element; /* -t, once resolved */
+    uint64_t missed;        /* launches that the agent never saw, or saw under another trace */
     MS_ARRAY(ms_open_launch) open;
 } ms_launches;
 

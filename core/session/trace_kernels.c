@@ -11,6 +11,7 @@
 #include "core/device/display_name.h"
 #include "core/device/shortcuts.h"
 #include "core/device/unseen.h"
+#include "core/report/inventory.h"
 #include "core/session/internal.h"
 #include "core/session/launches.h"
 #include "core/session/take.h"
@@ -69,6 +70,18 @@ static void forget_process(kernel_trace *self, ms_target *target)
     ms_launches_forget(&self->launches);
 }
 
+static void own_up_to_missed(ms_launches *self)
+{
+    uint64_t count = self->agent->missed_launches;
+    self->agent->missed_launches = 0;
+    if (count && !self->missed)
+        ms_tally_add(&self->trace->tally.unseen,
+                     "launches went by unseen before #%s, as happens under 'step' or Ctrl-C, "
+                     "during a read by hand, and as a trace begins",
+                     ms_count(self->trace->skip + self->trace->tally.begun + 1).text);
+    self->missed += count;
+}
+
 static finished finish(ms_launch_event *e)
 {
     ms_trace *trace = e->self->trace;
@@ -111,6 +124,7 @@ static bool serve_locked(kernel_trace *self, uint64_t address)
     ms_error_free(error);
     if (error || job.wire.generation != self->generation || self->pending.job || trace->has_ended)
         return false;
+    own_up_to_missed(&self->launches);
     ms_launch_compare(&e);
     if (e.needs_stop)
         return false;
@@ -194,8 +208,14 @@ static ms_error *end_launch(kernel_trace *self, ms_launch_event *e)
     ms_target *target = e->op.host.target;
     ms_launch_reopen(e);
     /* It began under an earlier trace. */
-    if (e->job->wire.generation != self->generation)
+    bool is_earlier = e->job->wire.generation != self->generation;
+    self->launches.agent->missed_launches += is_earlier;
+    own_up_to_missed(&self->launches);
+    if (is_earlier) {
+        ms_write_remark(ms_operation_out(&e->op), "warning",
+                        "a launch that began under the earlier trace was not compared");
         return NULL;
+    }
     finished done = self->pending;
     if (done.job == e->job->address && done.index == e->job->wire.index) {
         self->pending = (finished){0};
@@ -314,6 +334,7 @@ static void on_exit_of_program(void *source, ms_operation *op)
     MS_AUTO(ms_text_free) ms_text unseen = {0};
     ms_trace *trace = self->launches.trace;
     print_unprinted(self, op);
+    own_up_to_missed(&self->launches);
     ms_error *unused = ms_check_named_types_used(&self->launches.names, &trace->series->what);
     if (unused && trace->tally.begun)
         ms_tally_add(&trace->tally.doubts, "%s", unused->message);
@@ -377,6 +398,7 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace)
     if (!trace->traces->hooks)
         MS_TRY(ms_hooks_create(agent, &trace->traces->hooks));
     self->launches.agent = agent;
+    agent->missed_launches = 0;
     ms_wire_settings *settings = &agent->settings;
     self->generation = ++settings->generation;
     settings->asks_names = trace->has_pattern;

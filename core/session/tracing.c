@@ -1,5 +1,6 @@
 #include "core/device/channel.h"
 #include "core/device/display_name.h"
+#include "core/report/inventory.h"
 #include "core/select/what.h"
 #include "core/session/internal.h"
 
@@ -132,6 +133,11 @@ static ms_error *begin(ms_operation *op, ms_trace *trace)
     MS_TRY(check_output(trace));
     MS_TRY(add_listeners(op, trace));
     ms_trace *replaced = ms_traces_find(trace->traces, trace->function);
+    if (replaced && trace->against && replaced->tally.begun && trace->pid &&
+        replaced->process_id == trace->process_id)
+        ms_write_remark(ms_operation_out(op), "warning",
+                        "numbering starts anew, so the next one is compared with the recording's "
+                        "first; run the program again to compare it from its start");
     if (replaced) {
         replaced->is_replaced = true;
         ms_trace_remove(op, replaced);

@@ -53,6 +53,7 @@ typedef struct ms_breakpoint_request {
     ms_hit_handler *handler;
     void *context;
     bool are_exported; /* only a module's exports need be found, which GDB does far sooner */
+    size_t counted;    /* so many of its first names, or its address, count for take_ignored_hits */
 } ms_breakpoint_request;
 
 enum {
@@ -109,4 +110,6 @@ typedef struct ms_control {
      * can be on any thread, and without the session's lock.
      */
     void (*watch_breakpoints)(ms_target *target, void (*notify)(void));
+    /* The counted hits, during calls, since this was last asked. */
+    uint64_t (*take_ignored_hits)(ms_target *target);
 } ms_control;

@@ -43,6 +43,13 @@ static bool has_lost_debugger(void)
     return strstr(status, "TracerPid:\t0\n");
 }
 
+void agent_wait_while_held(void)
+{
+    while (__atomic_load_n(&memsnap_agent.settings.is_held, __ATOMIC_RELAXED) &&
+           !has_lost_debugger())
+        usleep(1000);
+}
+
 void agent_announce(uint64_t index, const char *name)
 {
     ms_wire_channel *channel = __atomic_load_n(&agent_channel, __ATOMIC_ACQUIRE);

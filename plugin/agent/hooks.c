@@ -119,7 +119,8 @@ static uint64_t dispatch(agent_call *call)
 static hooked_function *pass_gate(size_t index, hooked_function *entry)
 {
     const ms_wire_channel *channel = __atomic_load_n(&agent_channel, __ATOMIC_ACQUIRE);
-    return channel && __atomic_load_n(&channel->gates[index], __ATOMIC_RELAXED)
+    return memsnap_agent.settings.is_held ||
+                   (channel && __atomic_load_n(&channel->gates[index], __ATOMIC_RELAXED))
                ? entry
                : (hooked_function *)agent_pointer(memsnap_agent.slots[index].function);
 }
@@ -167,9 +168,11 @@ bool agent_raise(ms_wire_job *job, ms_job_kind kind)
 {
     bool (*volatile event)(ms_wire_job *) = memsnap_event;
     job->kind = kind;
-    for (int attempt = 0; attempt < 3; attempt++)
+    for (int attempt = 0; attempt < 3; attempt++) {
+        agent_wait_while_held();
         if (event(job))
             return true;
+    }
     return false;
 }
 

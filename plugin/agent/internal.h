@@ -31,6 +31,7 @@ extern ms_wire_channel *agent_channel;
 void agent_channel_create(void);
 /* Lets the debugger look at a finished launch with no stop. False if it needs one after all. */
 bool agent_hand_over(agent_job *job);
+void agent_wait_while_held(void);
 /* Says which launch is under way; 0 for none. */
 void agent_announce(uint64_t index, const char *name);
 

@@ -115,6 +115,9 @@ agent_job *agent_launch_begin(const agent_call *call, const char *name)
     const ms_wire_settings *settings = &memsnap_agent.settings;
     if (is_launching || !settings->is_tracing)
         return NULL;
+    agent_wait_while_held();
+    if (!settings->is_tracing)
+        return NULL;
     if (!matches(name))
         return leave_out();
     bool has_turn = take_turn();

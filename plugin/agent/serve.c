@@ -92,22 +92,31 @@ static bool join(pthread_t worker)
     return true;
 }
 
+/* A debugger may abandon the call while it waits, so nothing is then left for it to put back. */
 static agent_job *run(agent_job *job)
 {
     job->wire.failure[0] = 0;
     job->wire.notes_size = 0;
+    bool was_working = agent_is_working;
+    agent_is_working = true;
     AGENT_EACH_RUNTIME(each)
     if ((*each)->prepare && agent_bind(*each))
         (*each)->prepare();
     pthread_t worker;
-    if (!start_worker(job, &worker)) {
+    bool has_started = start_worker(job, &worker);
+    agent_is_working = was_working;
+    if (!has_started) {
         agent_fail(job, "the program cannot start another thread");
         return job;
     }
-    if (join(worker))
-        return job;
-    pthread_detach(worker);
+    void *stack = worker_stack;
     worker_stack = NULL;
+    memsnap_agent.request_job = 0;
+    if (join(worker)) {
+        worker_stack = stack;
+        return job;
+    }
+    pthread_detach(worker);
     job = agent_job_create();
     if (job)
         agent_fail_timeout(job, "the device did not answer");
@@ -118,12 +127,9 @@ static agent_job *run(agent_job *job)
 ms_wire_job *agent_serve(void)
 {
     int saved_errno = errno;
-    bool was_working = agent_is_working;
-    agent_is_working = true;
     agent_job *job = agent_pointer(memsnap_agent.request_job);
     job = job ? run(job) : agent_job_create();
     memsnap_agent.request_job = agent_address(job);
-    agent_is_working = was_working;
     errno = saved_errno;
     return job ? &job->wire : NULL;
 }

@@ -13,7 +13,7 @@ static ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *
     ms_gdb_reply reply;
     ms_gdb_value place = {request->functions ? ms_text_string(&names) : NULL, request->address};
     MS_TRY(MS_GDB_ASK(&reply, "add_breakpoint", place, MS_GDB_NUMBER(request->makes_calls),
-                      MS_GDB_NUMBER(request->are_exported),
+                      MS_GDB_NUMBER(request->are_exported), MS_GDB_NUMBER(request->counted),
                       MS_GDB_NUMBER((uintptr_t)request->handler),
                       MS_GDB_NUMBER((uintptr_t)request->context)));
     *out = (ms_breakpoint)reply.items[0].number;
@@ -87,6 +87,14 @@ static void watch_breakpoints(ms_target *target, void (*notify)(void))
     MS_GDB_INSIST("watch_breakpoints", MS_GDB_NUMBER((uintptr_t)notify));
 }
 
+static uint64_t take_ignored_hits(ms_target *target)
+{
+    (void)target;
+    ms_gdb_reply reply;
+    return ms_gdb_answered(MS_GDB_ASK(&reply, "take_ignored_hits"), &reply) ? reply.items[0].number
+                                                                            : 0;
+}
+
 ms_control ms_gdb_control = {.add_breakpoint = add_breakpoint,
                              .enable_breakpoint = enable_breakpoint,
                              .remove_breakpoint = remove_breakpoint,
@@ -95,7 +103,8 @@ ms_control ms_gdb_control = {.add_breakpoint = add_breakpoint,
                              .find_function = find_function,
                              .call = call,
                              .show_frame = show_frame,
-                             .watch_breakpoints = watch_breakpoints};
+                             .watch_breakpoints = watch_breakpoints,
+                             .take_ignored_hits = take_ignored_hits};
 
 static ms_error *dispatch(ms_hit_handler *handler, void *context, ms_hit hit, bool *stop)
 {

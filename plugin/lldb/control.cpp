@@ -38,6 +38,8 @@ struct Record {
     bool enabled = true;
     bool is_removed = false; /* but not yet deleted */
     uint64_t missed = 0, missed_names = 0;
+    size_t counted = 0;
+    uint64_t ignored = 0; /* counted hits during calls */
 };
 
 /* Callbacks carry a number and not a pointer, since one may be under way as its record goes. */
@@ -168,6 +170,19 @@ void count_hits(Record &record, lldb::break_id_t current, bool forgive)
             record.missed_names |= UINT64_C(1) << ms_min(place.name_index, 63);
         }
         place.hits = hits;
+    }
+}
+
+void count_ignored_hits(Record &record)
+{
+    for (size_t i = 0; record.counted && i < record.breakpoint.GetNumLocations(); i++) {
+        lldb::SBBreakpointLocation location = record.breakpoint.GetLocationAtIndex(i);
+        const uint32_t hits = location.GetHitCount();
+        if (!hits)
+            continue;
+        const Place &place = place_of(record, location);
+        if (place.symbol && place.name_index < record.counted && hits > place.hits)
+            record.ignored += hits - place.hits;
     }
 }
 
@@ -316,6 +331,7 @@ ms_error *add_breakpoint(ms_target *target, const ms_breakpoint_request *request
         }
         record.handler = request->handler;
         record.context = request->context;
+        record.counted = request->counted;
         record.process_id = target->process_id;
         hide(sb_target, record.breakpoint);
         *out = registry().add(record);
@@ -361,6 +377,25 @@ bool ends_step(ms_target *target)
                TRAP_TRACE;
 }
 
+/*
+ * LLDB would run no handler during a call, and warn of each hit. LLDB 14 and 22 may also abandon
+ * the call over one, so there even those that should be counted are paused.
+ */
+void pause_for_call(Record &record, std::vector<lldb::SBBreakpointLocation> &paused)
+{
+    const size_t counted = is_older_than(16) || !is_older_than(20) ? 0 : record.counted;
+    if (record.functions.size() <= 1 && !record.counted)
+        return;
+    for (size_t i = 0; i < record.breakpoint.GetNumLocations(); i++) {
+        lldb::SBBreakpointLocation location = record.breakpoint.GetLocationAtIndex(i);
+        const Place &place = place_of(record, location);
+        if (location.IsEnabled() && (!place.symbol || place.name_index >= counted)) {
+            location.SetEnabled(false);
+            paused.push_back(location);
+        }
+    }
+}
+
 ms_error *call(ms_target *target, ms_other_threads others, uint64_t function,
                const uint64_t *arguments, size_t count, uint64_t *result)
 {
@@ -370,22 +405,29 @@ ms_error *call(ms_target *target, ms_other_threads others, uint64_t function,
         for (Record *record : records)
             count_hits(*record, LLDB_INVALID_BREAK_ID,
                        self.is_in_callback || record->process_id != target->process_id);
-        /* LLDB would run no handler meanwhile, and warn of each hit. */
-        std::vector<Record *> paused;
+        std::vector<lldb::SBBreakpointLocation> paused;
         for (Record *record : records)
-            if (!self.is_in_callback && record->enabled && record->functions.size() > 1)
-                paused.push_back(record);
-        for (Record *record : paused)
-            record->breakpoint.SetEnabled(false);
+            if (!self.is_in_callback && record->enabled)
+                pause_for_call(*record, paused);
         ms_error *error = call_function(target, others, function, arguments, count, result);
-        for (Record *record : paused)
-            record->breakpoint.SetEnabled(true);
+        for (lldb::SBBreakpointLocation &location : paused)
+            location.SetEnabled(true);
+        for (Record *record : records)
+            count_ignored_hits(*record);
         MS_TRY(error);
         /* The agent's own calls of hooked functions are not the program's. */
         for (Record *record : records)
             count_hits(*record, LLDB_INVALID_BREAK_ID, true);
         return nullptr;
     });
+}
+
+uint64_t take_ignored_hits(ms_target *target)
+{
+    uint64_t hits = 0;
+    for (Record *record : registry().of_target(Target::of(target).sb_target))
+        hits += std::exchange(record->ignored, 0);
+    return hits;
 }
 
 struct BreakpointWatch {
@@ -432,6 +474,7 @@ ms_control control_table = {add_breakpoint,
                             /* prefers_calls */ true,
                             ends_step,
                             show_frame,
-                            watch_breakpoints};
+                            watch_breakpoints,
+                            take_ignored_hits};
 
 } // namespace memsnap

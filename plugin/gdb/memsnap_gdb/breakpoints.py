@@ -38,12 +38,13 @@ def _is_mapped(address: int) -> bool:
 
 
 class Breakpoint:
-    def __init__(self, place: int | str, makes_calls: bool, are_exported: bool, handler: int,
-                 context: int) -> None:
+    def __init__(self, place: int | str, makes_calls: bool, are_exported: bool, counted: int,
+                 handler: int, context: int) -> None:
         """`place` is an address, or names of functions, one a line."""
         self.names = place.split("\n")[:-1] if isinstance(place, str) else []
         self.makes_calls = makes_calls
         self.are_exported = are_exported
+        self.counted = counted
         self.handler = handler, context
         self.inferior = gdb.selected_inferior()
         self.enabled = True
@@ -105,6 +106,8 @@ class Site(hits.Trap):
         super().__init__(entry.address, owner.makes_calls)
         self.name_index = name_index
         self.entry = entry
+        self.is_counted = name_index < owner.counted
+        self.is_by_name = bool(owner.names)
         self.library = strings.library_at(entry.address)
         if not owner.enabled:
             self.enabled = False
@@ -115,7 +118,7 @@ class Site(hits.Trap):
                 and owner.inferior == gdb.selected_inferior())
 
     def handle(self, may_call: bool) -> bool:
-        by_name = bool(self.owner.names)
+        by_name = self.is_by_name
         is_shared = by_name and hits.user_breaks_at(self.address)
         return bool(enter("hit", *self.owner.handler, self.address,
                           self.entry.function if by_name else None, self.name_index,
@@ -127,10 +130,11 @@ def _tell_cuda() -> None:
 
 
 @service
-def add_breakpoint(place: int | str, makes_calls: int, are_exported: int, handler: int,
-                   context: int) -> Reply:
+def add_breakpoint(place: int | str, makes_calls: int, are_exported: int, counted: int,
+                   handler: int, context: int) -> Reply:
     number = next(_numbers)
-    _all[number] = Breakpoint(place, bool(makes_calls), bool(are_exported), handler, context)
+    _all[number] = Breakpoint(place, bool(makes_calls), bool(are_exported), counted, handler,
+                              context)
     _tell_cuda()
     return [number]
 
@@ -156,6 +160,11 @@ def remove_breakpoint(number: int) -> None:
 @service
 def count_locations(number: int) -> Reply:
     return [sum(_all[number].counts)]
+
+
+@service
+def take_ignored_hits() -> Reply:
+    return [hits.take_ignored()]
 
 
 @service

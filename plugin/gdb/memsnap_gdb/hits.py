@@ -26,6 +26,7 @@ end"""
 # The breakpoints that GDB sets for itself during `next`, `step`, `finish`, `until` or a call.
 _STEPPING = re.compile(r"^-?\d+\s+(step resume|finish|until|call dummy|longjmp|exception)\s+"
                        r"(keep|del|dstp)", re.M)
+_TRAP_TRACE = 2
 
 
 class _Stop:
@@ -44,6 +45,7 @@ class _State:
     deciding = False  # inside Breakpoint.stop()
     suspended = False
     has_called = False  # the program has run since its registers were last read
+    ignored = 0  # hits of counted breakpoints while suspended
     shown_level = 0  # of the frame to select when the user next sees a stop of ours
     coming, present = _Stop(), _Stop()
     discarded: list[Trap] = []
@@ -56,6 +58,11 @@ def is_deciding() -> bool:
 
 def show_frame(level: int) -> None:
     _State.shown_level = level
+
+
+def take_ignored() -> int:
+    count, _State.ignored = _State.ignored, 0
+    return count
 
 
 def is_internal_stop() -> bool:
@@ -95,6 +102,8 @@ def user_breaks_at(address: int) -> bool:
 
 
 class Trap(gdb.Breakpoint):
+    is_counted = is_by_name = False
+
     def __init__(self, address: int, makes_calls: bool) -> None:
         with focus.language_c():
             super().__init__(f"*{address:#x}", internal=True)
@@ -125,13 +134,24 @@ class Trap(gdb.Breakpoint):
             return True
 
     def stop(self) -> bool:
-        if _State.suspended or not self.applies():
+        if not self.applies():
+            return False
+        if _State.suspended:
+            _State.ignored += self.is_counted
             return False
         _State.deciding = True
         try:
             return self._decide()
         finally:
             _State.deciding = False
+
+    def _has_left_a_step(self) -> bool:
+        """GDB aborts if it goes on with a line's steps after the handler has moved the thread."""
+        if self.is_by_name or gdb.newest_frame().pc() == self.address:
+            return False
+        kinds = {kind for kind, _ in _STEPPING.findall(strings.run("maint info breakpoints"))}
+        return (bool(kinds) and kinds <= {"longjmp", "exception"} and
+                gdb.parse_and_eval("$_siginfo")["si_code"] == _TRAP_TRACE)
 
     def _decide(self) -> bool:
         # A breakpoint of the user's may have commands that resume before ours are run.
@@ -141,7 +161,7 @@ class Trap(gdb.Breakpoint):
                 _State.coming.waiting.append(self)
                 _State.coming.is_wanted |= is_stepping  # a step cannot be taken up again
                 return True
-        wants_stop = self.run_handler(False)
+        wants_stop = self.run_handler(False) or self._has_left_a_step()
         _State.coming.is_wanted |= wants_stop
         return wants_stop
 

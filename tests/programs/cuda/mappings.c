@@ -32,10 +32,13 @@ static void write_file(const char *path, const char *format, unsigned number)
 static void make_own_dev(void)
 {
     unsigned user = getuid(), group = getgid();
-    require(unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0, "unshare");
-    write_file("/proc/self/setgroups", "deny", 0);
-    write_file("/proc/self/uid_map", "0 %u 1", user);
-    write_file("/proc/self/gid_map", "0 %u 1", group);
+    if (unshare(CLONE_NEWUSER) == 0) { /* a chroot allows none, and root needs none */
+        write_file("/proc/self/setgroups", "deny", 0);
+        write_file("/proc/self/uid_map", "0 %u 1", user);
+        write_file("/proc/self/gid_map", "0 %u 1", group);
+    }
+    require(unshare(CLONE_NEWNS) == 0, "unshare");
+    require(mount(NULL, "/dev", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "a private /dev");
     require(mount("none", "/dev", "tmpfs", 0, NULL) == 0, "mount");
 }
 

@@ -95,3 +95,50 @@ def test_a_forked_child_and_a_detached_program_go_on_untraced(dbg, tmp_path):
     dbg.run("detach")
     said = subprocess.run(["cat", ended], capture_output=True, text=True, timeout=TIMEOUT).stdout
     assert said == "child 40, parent 40\n"
+
+
+@pytest.mark.parametrize("before", [5, 0])
+def test_another_thread_launches_during_a_read_by_hand(dbg, before):
+    """Its launches wait. If it has made none yet, they have no shortcut, and are owned up to."""
+    threaded = build("opencl_second_thread.c", flags="-lOpenCL -pthread")
+    dbg.launch(threaded, "main", [before, 3], POCL)
+    dbg.run("memsnap trace --kernels -q")
+    dbg.run_to("WAITING")
+    dbg.write(dbg.address("may_go"), b"\1")
+    dbg.run("memsnap set device-timeout 1")
+    dbg.error("memsnap save meanwhile --device v")  # it waits in vain for the user event
+    said = dbg.resume()
+    if before:
+        assert "Traced 8 kernel launches.\n" in said
+    else:
+        assert "warning: no kernel launch was seen" in said
+        can_count = dbg.driver.family == "gdb" or 16 <= dbg.driver.version <= 19
+        assert ("went by unseen before #1" in said) == can_count
+
+
+@pytest.mark.one_version
+def test_a_trace_that_is_replaced_during_a_launch(dbg):
+    start(dbg, 40)
+    dbg.run("memsnap trace --kernels -q --record good.msnap")
+    dbg.run_to("HALFWAY")
+    dbg.run_to("clFlush")
+    assert "kernel #23 add has begun" in dbg.run("memsnap log -c 1")
+    dbg.run("memsnap trace --kernels -q")
+    dbg.run_to("DONE")
+    assert "numbering starts anew" in dbg.run("memsnap trace --kernels --against good.msnap")
+    dbg.restart("HALFWAY", [40, 256, 1, "each"], POCL)
+    dbg.run_to("clFlush")
+    dbg.run("memsnap trace --kernels -q")
+    said = dbg.resume()
+    assert "Traced 19 kernel launches; not all was covered" in said and "unseen before #1" in said
+
+
+def test_next_from_a_breakpoint_on_the_launch_function(dbg):
+    start(dbg, 4)
+    dbg.run("memsnap trace --kernels -q")
+    dbg.run_to("HALFWAY")
+    own = dbg.break_at("clEnqueueNDRangeKernel")
+    dbg.resume()
+    dbg.next()
+    dbg.delete_breakpoint(own)
+    assert "Traced 6 kernel launches.\n" in dbg.resume()
