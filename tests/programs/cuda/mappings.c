@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SIZE (2 << 20)
@@ -40,6 +41,7 @@ static void make_own_dev(void)
     require(unshare(CLONE_NEWNS) == 0, "unshare");
     require(mount(NULL, "/dev", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "a private /dev");
     require(mount("none", "/dev", "tmpfs", 0, NULL) == 0, "mount");
+    require(mkdir("/dev/dev", 0700) == 0, "mkdir");
 }
 
 static int *map(const char *path, unsigned long address)
@@ -59,11 +61,13 @@ void submit(void)
 int main(int argc, char **argv)
 {
     make_own_dev();
-    doorbell = map("/dev/nvidia0", 0x200200000);
-    map("/dev/nvidiactl", 0x205000000);
-    map("/dev/nvidia-uvm", 0x205200000);
-    map("/dev/nvidiactl", 0x205400000);
-    managed = argc > 1 ? map("/dev/nvidia-uvm", 0) : NULL;
+    doorbell = map("/dev/dev/nvidia0", 0x200200000);
+    map("/dev/dev/nvidiactl", 0x205000000);
+    map("/dev/dev/nvidia-uvm", 0x205200000);
+    map("/dev/dev/nvidiactl", 0x205400000);
+    managed = argc > 1 ? map("/dev/dev/nvidia-uvm", 0) : NULL;
+    /* Their paths then start at that file system's root, even when seen from inside a chroot. */
+    require(umount2("/dev", MNT_DETACH) == 0, "umount");
     submit();
     return 0;
 }
