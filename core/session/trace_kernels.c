@@ -169,7 +169,6 @@ static ms_error *open_channel(kernel_trace *self, ms_target *target)
     if (self->channel || self->launches.trace->has_ended ||
         !(self->channel = ms_channel_open(self->launches.agent, target)))
         return NULL;
-    target->control->watch_breakpoints(target, ms_channels_close_gates);
     self->running = (ms_target){.id = target->id,
                                 .process_id = target->process_id,
                                 .pid = target->pid,
@@ -407,6 +406,7 @@ ms_error *ms_trace_kernels(ms_operation *op, ms_trace *trace)
     settings->last = trace->last;
     ms_target *target = op->host.target;
     MS_TRY(ms_agent_check_target(target));
+    target->control->watch_breakpoints(target, ms_channels_close_gates);
     MS_TRY(ms_unseen_create(target, &(ms_unseen_listener){on_load, wants, self}, &self->unseen));
     if (target->state == MS_PROCESS_STOPPED)
         MS_TRY(look_for_regions(self, op));

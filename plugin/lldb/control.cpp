@@ -458,7 +458,8 @@ void watch_breakpoints(ms_target *target, void (*notify)())
         }();
         watch->listener.StartListeningForEvents(Target::of(target).sb_target.GetBroadcaster(),
                                                 lldb::SBTarget::eBroadcastBitBreakpointChanged);
-        return nullptr;
+        /* An event may come only after the program has been resumed; a stop hook is never late. */
+        return notify_at_stops(target, notify);
     }));
 }
 

@@ -24,6 +24,7 @@ struct Handled {
 struct Hook {
     unsigned long number = 0; /* zero for none */
     bool reports = false, mends = false;
+    void (*notify)() = nullptr;
     Handled handled;
 };
 
@@ -39,7 +40,7 @@ Hook &hook_of(const ms_target *target)
 ms_error *apply(ms_target *target, Hook &hook)
 {
     lldb::SBDebugger debugger = Target::of(target).sb_target.GetDebugger();
-    const bool wanted = hook.reports || hook.mends;
+    const bool wanted = hook.reports || hook.mends || hook.notify;
     lldb::SBCommandReturnObject result;
     const std::string command = std::string("target stop-hook ") +
                                 (wanted ? "enable " : "disable ") + std::to_string(hook.number);
@@ -117,10 +118,18 @@ ms_error *report_stops(ms_target *target, bool wanted)
 ms_error *mend_stops(ms_target *target, bool wanted)
 {
     Hook &hook = hook_of(target);
-    if (is_older_than(21) || hook.mends == wanted)
+    const bool mends = wanted && !is_older_than(21);
+    if (hook.mends == mends && (wanted || !hook.notify))
         return nullptr;
-    hook.mends = wanted;
+    hook.mends = mends;
+    hook.notify = wanted ? hook.notify : nullptr;
     return apply(target, hook);
+}
+
+ms_error *notify_at_stops(ms_target *target, void (*notify)())
+{
+    Hook &hook = hook_of(target);
+    return std::exchange(hook.notify, notify) ? nullptr : apply(target, hook);
 }
 
 void note_hit(ms_target *target, lldb::break_id_t breakpoint, bool wants_stop)
@@ -140,6 +149,8 @@ void show_frame(ms_target *target, uint32_t frame)
 
 bool mend_stop(ms_target *target)
 {
+    if (target && hook_of(target).notify)
+        hook_of(target).notify();
     if (!target || target->state != MS_PROCESS_STOPPED || !hook_of(target).mends)
         return false;
     Target &self = Target::of(target);

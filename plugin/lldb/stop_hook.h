@@ -15,6 +15,9 @@ ms_error *report_stops(ms_target *target, bool wanted);
 /* Whether the target has breakpoints of ours, whose stops may need mending. */
 ms_error *mend_stops(ms_target *target, bool wanted);
 
+/* Calls `notify` at each stop that the user sees, until mend_stops is turned off. */
+ms_error *notify_at_stops(ms_target *target, void (*notify)());
+
 /* For a callback that has run. */
 void note_hit(ms_target *target, lldb::break_id_t breakpoint, bool wants_stop);
 /* As ms_control's. */
