@@ -8,7 +8,9 @@ from .sources import debian_source
 
 def source():
     """Its folder, after its own default build: -O2 -g, with the jemalloc that it bundles."""
-    return debian_source("redis", "make -j2 -C src redis-server")
+    # One of Debian's patches leaves it able to link only with the system's jemalloc.
+    return debian_source("redis", "cat debian/patches/*USE_SYSTEM_JEMALLOC* | patch -R -p1",
+                         "make -j2 -C src redis-server")
 
 
 def encode(*words):
@@ -53,7 +55,7 @@ class Redis:
     def ask_each(self, *commands):
         """The same for several, of less than 16 KiB in all, which the server takes in one read."""
         self.socket.sendall(b"".join(encode(*words) for words in commands))
-        self.dbg.run_to("readQueryFromClient")
+        self.dbg.run_to("processCommand")
         self.dbg.run_to("epoll_wait")
         return [self.reply() for _ in commands]
 
