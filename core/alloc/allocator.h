@@ -35,6 +35,9 @@ typedef struct ms_allocator {
      * and the part of a free block that has been left alone for as long as nobody used it. */
     uint64_t (*live_size)(ms_space *live, uint64_t pointer);
     ms_range (*left_by_free)(const ms_blocks *blocks, const ms_block *block);
+    /* For one that can free a block with no call of free or realloc: whether those calls, which
+     * freed `size` bytes of its blocks between the two snapshots, are known to be all. */
+    bool (*freed_only)(const ms_blocks *old, const ms_blocks *new, uint64_t size);
     /* What to say of a free block, in place of "free". */
     const char *(*free_state_name)(const ms_block *block);
     /* Whether a variable that is not in `state` is its own all the same. */

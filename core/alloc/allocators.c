@@ -2,5 +2,10 @@
 #include "core/alloc/allocator.h"
 
 extern const ms_allocator ms_glibc_allocator;
+extern const ms_allocator ms_jemalloc_allocator;
 
-const ms_allocator *const ms_allocators[] = {&ms_glibc_allocator, NULL};
+const ms_allocator *const ms_allocators[] = {
+    &ms_glibc_allocator,
+    &ms_jemalloc_allocator,
+    NULL,
+};

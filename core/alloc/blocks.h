@@ -39,6 +39,9 @@ typedef struct ms_segment {
 typedef enum {
     MS_DAMAGE_HEADER, /* a block's size field */
     MS_DAMAGE_LINK,   /* a free block's link to the next */
+    /* With these two, the word is an entry in a list of free blocks, and `block` is its value. */
+    MS_DAMAGE_DOUBLE_FREE, /* that block is free in another place too */
+    MS_DAMAGE_BAD_FREE,    /* no block of that list's size starts there */
 } ms_damage_kind;
 
 typedef struct ms_damage {
@@ -75,6 +78,8 @@ ms_error *ms_blocks_read_state(ms_blocks *blocks, const ms_snapshot *snapshot);
 void ms_blocks_free(ms_blocks *blocks);
 /* `replacement`, unless one of the allocators has read its blocks. */
 const ms_module *ms_blocks_unknown_malloc(const ms_blocks *blocks);
+/* For an interval in which free and realloc were not called: whether nothing was freed. */
+bool ms_blocks_freed_nothing(const ms_blocks *old, const ms_blocks *new);
 
 static inline bool ms_block_is_free(const ms_block *block)
 {

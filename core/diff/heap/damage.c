@@ -19,7 +19,7 @@ static bool was_left_alone(const ms_diff *diff, const ms_block *block, uint64_t 
     const ms_blocks *old = &diff->heap->old.blocks;
     const ms_block *before = ms_blocks_find(old, address);
     uint64_t end;
-    return diff->options.freed_nothing && !old->is_busy && before &&
+    return diff->heap->freed_nothing && !old->is_busy && before &&
            ms_range_compare(before, block) == 0 && before->list == block->list &&
            ms_blocks_use(old, address, &end) == MS_BYTES_FREE;
 }

@@ -101,7 +101,7 @@ static ms_heap_reuse judge_reuse(ms_diff *diff)
     const ms_diff_heap *heap = diff->heap;
     if (!heap->is_state_unchanged || heap->old.blocks.is_busy || heap->new.blocks.is_busy)
         return MS_REUSE_POSSIBLE;
-    if (diff->options.freed_nothing)
+    if (heap->freed_nothing)
         return MS_REUSE_EXCLUDED;
     if (!made_no_calls(diff))
         return MS_REUSE_POSSIBLE;
@@ -110,6 +110,9 @@ static ms_heap_reuse judge_reuse(ms_diff *diff)
 
 void ms_heap_check_activity(ms_diff *diff)
 {
+    diff->heap->freed_nothing =
+        diff->options.freed_nothing &&
+        ms_blocks_freed_nothing(&diff->heap->old.blocks, &diff->heap->new.blocks);
     diff->heap->is_state_unchanged = is_state_unchanged(diff);
     diff->heap->reuse = judge_reuse(diff);
 }

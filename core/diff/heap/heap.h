@@ -43,10 +43,11 @@ typedef struct ms_diff_heap {
     ms_ranges pools;            /* of the new side */
     ms_blocks state; /* of the new side, for when only an allocator's variables have changed */
     bool has_state, has_blocks;
-    bool is_state_unchanged;      /* the allocators' variables and blocks are just as they were */
-    ms_heap_reuse reuse;          /* MS_REUSE_POSSIBLE unless they are */
-    ms_place last_place;          /* caches the address map's answer, which most blocks share */
-    uint64_t suspect;             /* 0, or the first byte that was written after free */
+    bool is_state_unchanged; /* the allocators' variables and blocks are just as they were */
+    bool freed_nothing;  /* as in the options, and no allocator has freed a block in another way */
+    ms_heap_reuse reuse; /* MS_REUSE_POSSIBLE unless they are */
+    ms_place last_place; /* caches the address map's answer, which most blocks share */
+    uint64_t suspect;    /* 0, or the first byte that was written after free */
     ms_ranges written_after_free; /* words that differ from what a noted free left there */
     ms_text names[3];             /* of the group that was last named */
     struct {

@@ -94,9 +94,9 @@ def test_a_caller_names_the_heap_and_registers_do_too(dbg):
 
 @pytest.mark.one_debugger
 @pytest.mark.parametrize("options, env, allocator", [
-    ({}, {"LD_PRELOAD": "libjemalloc.so.2"}, "libjemalloc"),
+    ({}, {"LD_PRELOAD": "libtcmalloc_minimal.so.4"}, "libtcmalloc"),
     ({"flags": "-fsanitize=address"}, {"ASAN_OPTIONS": "detect_leaks=0"}, "libasan")],
-    ids=["jemalloc", "asan"])
+    ids=["tcmalloc", "asan"])
 def test_another_allocator(dbg, options, env, allocator):
     diff = run_between_marks(dbg, names_program(**options), env=env)
     values = diff.values("heap")
