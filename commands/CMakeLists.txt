@@ -2,8 +2,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 
 foreach(source IN LISTS sources)
   if(source MATCHES "/cmd_([a-z_]+)\\.c$")
-    # ms_command_run is the function that runs a command.
+    # ms_command_run and ms_command_find are functions.
     string(REGEX REPLACE "^run$" "run_program" name ${CMAKE_MATCH_1})
+    string(REGEX REPLACE "^find$" "find_value" name ${name})
     string(APPEND MEMSNAP_DECLARATIONS "extern const ms_command ms_command_${name};\n")
     string(APPEND MEMSNAP_ADDRESSES "&ms_command_${name}, ")
   endif()

@@ -159,7 +159,8 @@ const ms_command ms_command_where = {
     .summary = "Explain an address, or list the modules that define a name",
     .details =
         "For an address: its space, mapping, module, section, object and field, heap block or\n"
-        "frame. A WHAT such as *p or &count stands for its address.\n"
+        "frame; for a block, also the pointers and the raw words that lead into it.\n"
+        "A WHAT such as *p or &count stands for its address.\n"
         "For a name: each module of each target, in search order, that defines it or only uses\n"
         "it, with a variable's value.\n\n"
         "Examples:\n"

@@ -144,9 +144,12 @@ static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *op
     ms_snapshot *snapshot = capture->snapshot;
     if (snapshot->parts & MS_PART_PROCESS) {
         /* The heap is named by following locals, so it needs the frames of every thread. */
-        MS_EACH (thread, &snapshot->threads)
+        MS_EACH (thread, &snapshot->threads) {
             if (snapshot->parts & (MS_PART_STACK | MS_PART_HEAP))
                 MS_TRY(ms_capture_thread_frames(capture, thread));
+            if ((snapshot->parts & MS_PART_PROCESS) == MS_PART_PROCESS && !capture->setup.is_step)
+                ms_capture_registers(capture, thread);
+        }
         MS_TRY(ms_region_ranges(snapshot, snapshot->parts, out));
     }
     if (options->also)

@@ -35,6 +35,23 @@ static ms_error *note_blank_stacks(ms_capture *capture)
     return NULL;
 }
 
+void ms_capture_registers(const ms_capture *capture, ms_thread *thread)
+{
+    ms_target *target = capture->setup.target;
+    ms_platform platform = capture->snapshot->host.platform;
+    ms_register_numbers general = ms_arch_of(platform)->banks[0].numbers;
+    ms_register_set set = {0};
+    for (unsigned number = general.first; number < general.first + general.count; number++) {
+        ms_register named;
+        if (number >= MS_GENERAL_REGISTER_LIMIT || !ms_arch_register(platform, number, &named) ||
+            !target->inspector->read_register(target, thread->id.number, 0, named.name,
+                                              &set.values[number]))
+            return;
+        set.known |= 1U << number;
+    }
+    thread->registers = set;
+}
+
 ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads)
 {
     ms_target *target = capture->setup.target;

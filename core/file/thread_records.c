@@ -74,6 +74,10 @@ void ms_put_thread(ms_text *out, const ms_catalog *catalog, const ms_thread *thr
         ms_wire_put_range(out, block->range);
         ms_wire_put(out, ms_catalog_module_number(catalog, block->module));
     }
+    ms_wire_put(out, thread->registers.known);
+    for (unsigned number = 0; number < MS_GENERAL_REGISTER_LIMIT; number++)
+        if (thread->registers.known >> number & 1)
+            ms_wire_put(out, thread->registers.values[number]);
     ms_wire_put_record(out, start);
 }
 
@@ -97,5 +101,10 @@ ms_error *ms_get_thread(ms_wire_reader *outer, const ms_tables *tables, ms_threa
         block.module = ms_get_module_number(&in, tables);
         MS_TRY(MS_APPEND(&thread->tls, block));
     }
+    if (in.at < in.end)
+        thread->registers.known = (uint32_t)ms_wire_get_up_to(&in, UINT32_MAX);
+    for (unsigned number = 0; number < MS_GENERAL_REGISTER_LIMIT; number++)
+        if (thread->registers.known >> number & 1)
+            thread->registers.values[number] = ms_wire_get(&in);
     return NULL;
 }

@@ -143,35 +143,3 @@ ms_error *ms_graph_name_pointer(ms_graph *graph, ms_graph_pointer pointer, ms_pa
     uint64_t offset = pointer.address - ms_record_base(&graph->records.items[pointer.node]);
     return ms_graph_site(graph, pointer.node, offset, style, name, out);
 }
-
-typedef struct {
-    ms_graph *graph;
-    ms_range range;
-    size_t left;
-    ms_text *out;
-    ms_ranges listed; /* the pointers themselves: overlapping objects share some */
-} search;
-
-static ms_error *list_referrer(void *context, ms_graph_pointer pointer)
-{
-    search *self = context;
-    if (!ms_range_has(self->range, pointer.value) || MS_FIND(&self->listed, pointer.address))
-        return NULL;
-    if (pointer.address)
-        MS_TRY(ms_ranges_add(&self->listed, (ms_range){pointer.address, pointer.address + 1}));
-    MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_object object;
-    MS_TRY(ms_graph_name_pointer(self->graph, pointer, MS_PATH_SHORT, &name, &object));
-    ms_text_add_name(self->out, ms_text_string(&name));
-    ms_text_add(self->out, "\n");
-    return --self->left ? NULL : &ms_stop;
-}
-
-ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out)
-{
-    search self = {graph, range, limit, out};
-    ms_error *error = limit ? ms_graph_each_pointer(graph, list_referrer, &self) : NULL;
-    ms_array_free(&self.listed);
-    MS_TRY(ms_error_except(error, MS_ERROR_STOP));
-    return ms_text_check(out);
-}

@@ -139,6 +139,3 @@ ms_error *ms_graph_each_pointer(ms_graph *graph,
                                 void *context);
 ms_error *ms_graph_name_pointer(ms_graph *graph, ms_graph_pointer pointer, ms_path_style style,
                                 ms_text *name, ms_object *out);
-
-/* Lists, a line each and the shortest first, up to `limit` pointers into `range`. */
-ms_error *ms_graph_referrers(ms_graph *graph, ms_range range, size_t limit, ms_text *out);

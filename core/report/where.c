@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/report/matches.h"
 #include "core/value/locate.h"
 #include "core/value/preview.h"
 
@@ -99,7 +100,37 @@ static void write_block(ms_sink *out, const ms_address_info *info)
         line(out, "block", "none that %s is known to own", info->allocator->name);
 }
 
-ms_error *ms_write_address(ms_sink *out, const ms_address_info *info, ms_space *memory)
+/* Leftovers are only counted: every block that was ever used has some. */
+static ms_error *write_words(ms_sink *out, ms_address_info *info)
+{
+    MS_AUTO(ms_match_name_free) ms_match_name name = {0};
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_match_summary rest = info->words;
+    const char *label = "words";
+    MS_EACH (match, &info->words.first) {
+        if (match->kind >= MS_MATCH_FREE)
+            break;
+        MS_TRY(ms_search_name(&info->search, match, &name));
+        ms_text_truncate(&text, 0);
+        if (name.label.length)
+            ms_text_format(&text, "%s%s, ", name.label.data, name.is_guess ? " (a guess)" : "");
+        ms_format_match_place(&text, match, &name);
+        if (match->kind != MS_MATCH_REGISTER)
+            ms_text_format(&text, ", at 0x%" PRIx64, match->range.start);
+        if (match->count > 1)
+            ms_text_format(&text, " (and %s more there)", ms_count(match->count - 1).text);
+        line(out, label, "%s", ms_text_string(&text));
+        label = "";
+        rest.counts[match->kind] -= match->count;
+    }
+    ms_text_truncate(&text, 0);
+    ms_format_match_counts(&text, &rest);
+    if (text.length)
+        line(out, label, "%s %s", *label ? "only" : "and", text.data);
+    return ms_text_check(&text);
+}
+
+ms_error *ms_write_address(ms_sink *out, ms_address_info *info, ms_space *memory)
 {
     ms_sink_format(out, "0x%" PRIx64 "\n", info->address);
     line(out, "space", MS_HOST_SPACE);
@@ -123,7 +154,7 @@ ms_error *ms_write_address(ms_sink *out, const ms_address_info *info, ms_space *
         line(out, at == info->referrers.data ? "pointers" : "", "%.*s", (int)length, at);
         at += length + (at[length] != '\0');
     }
-    return NULL;
+    return write_words(out, info);
 }
 
 ms_error *ms_write_device_address(ms_sink *out, ms_named_snapshot holder, const ms_object *buffer,

@@ -5,7 +5,7 @@
 #include "core/snapshot/named.h"
 #include "core/where/where.h"
 
-ms_error *ms_write_address(ms_sink *out, const ms_address_info *info, ms_space *memory);
+ms_error *ms_write_address(ms_sink *out, ms_address_info *info, ms_space *memory);
 ms_error *ms_write_device_address(ms_sink *out, ms_named_snapshot holder, const ms_object *buffer,
                                   uint64_t address);
 /* `memory` may be null. */

@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "core/arch/arch.h"
 #include "core/elf/dwarf/locals.h"
 #include "core/snapshot/gaps.h"
 #include "core/snapshot/memory.h"
@@ -66,6 +67,7 @@ typedef struct ms_thread {
     ms_range rseq;             /* what the kernel rewrites whenever the thread is scheduled */
     MS_ARRAY(ms_frame) frames; /* innermost first; none if the snapshot did not need them */
     MS_ARRAY(ms_tls_block) tls;
+    ms_register_set registers; /* all the general ones of its innermost frame, or none */
 } ms_thread;
 
 typedef struct ms_snapshot {

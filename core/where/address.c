@@ -3,6 +3,7 @@
 
 enum {
     REFERRER_LIMIT = 4,
+    WORD_ROWS = 10,
 };
 
 static ms_error *check_pools(const ms_snapshot *snapshot, uint64_t address, bool *is_in_pool)
@@ -49,6 +50,44 @@ static ms_error *add_owner(ms_address_info *info, ms_node_id id)
     return NULL;
 }
 
+typedef struct {
+    ms_address_info *info;
+    size_t left;
+} referrer_search;
+
+static ms_error *list_referrer(void *context, ms_graph_pointer pointer)
+{
+    referrer_search *self = context;
+    ms_address_info *info = self->info;
+    /* Objects that overlap share pointers. */
+    ms_ranges *listed = &info->search.left_out;
+    if (!ms_range_has(info->block->range, pointer.value) || MS_FIND(listed, pointer.address))
+        return NULL;
+    if (pointer.address)
+        MS_TRY(ms_ranges_add(listed, (ms_range){pointer.address, pointer.address + 1}));
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_object object;
+    MS_TRY(ms_graph_name_pointer(info->graph, pointer, MS_PATH_SHORT, &name, &object));
+    ms_text_add_name(&info->referrers, ms_text_string(&name));
+    ms_text_add(&info->referrers, "\n");
+    return --self->left ? NULL : &ms_stop;
+}
+
+static ms_error *find_referrers(ms_address_info *info, ms_work *work)
+{
+    MS_TRY(ms_error_except(
+        ms_graph_each_pointer(info->graph, list_referrer, &(referrer_search){info, REFERRER_LIMIT}),
+        MS_ERROR_STOP));
+    MS_TRY(ms_text_check(&info->referrers));
+    ms_range block = info->block->range;
+    ms_needle word = {info->snapshot->host.platform.pointer_size, NULL, block.start, block.end - 1};
+    info->search.blocks = &info->blocks;
+    info->search.graph = info->graph;
+    MS_TRY(
+        ms_search_run(&info->search, info->snapshot, &(ms_needles){{word}, 1, MS_TYPE_INT}, work));
+    return ms_search_summarise(&info->search, WORD_ROWS, &info->words);
+}
+
 static ms_error *find_on_heap(ms_address_info *info, ms_work *work)
 {
     const ms_segment *segment = MS_FIND(&info->blocks.segments, info->address);
@@ -63,9 +102,7 @@ static ms_error *find_on_heap(ms_address_info *info, ms_work *work)
         MS_TRY(add_owner(info, owner.node));
     if (owner.rival)
         MS_TRY(add_owner(info, owner.rival));
-    if (!info->block)
-        return NULL;
-    return ms_graph_referrers(info->graph, info->block->range, REFERRER_LIMIT, &info->referrers);
+    return info->block ? find_referrers(info, work) : NULL;
 }
 
 ms_error *ms_address_info_find(ms_address_info *info, const ms_snapshot *snapshot, uint64_t address,
@@ -88,6 +125,8 @@ void ms_address_info_free(ms_address_info *info)
     for (size_t i = 0; i < MS_COUNT(info->owners); i++)
         ms_text_free(&info->owners[i].name);
     ms_text_free(&info->referrers);
+    ms_array_free(&info->words.first);
+    ms_search_free(&info->search);
     ms_graph_drop(&info->graph);
     ms_blocks_free(&info->blocks);
     ms_address_map_drop(&info->address_map);

@@ -7,6 +7,7 @@
 #include "core/alloc/allocator.h"
 #include "core/heap/graph.h"
 #include "core/snapshot/names.h"
+#include "core/where/matches.h"
 
 /* An object that has the address. */
 typedef struct ms_address_owner {
@@ -23,16 +24,18 @@ typedef struct ms_address_info {
     ms_address_owner owners[2]; /* two if pointers disagree about a block's type */
     size_t owner_count;
 
-    bool is_on_heap; /* and the snapshot holds its bytes. If not, the next four are not set. */
+    bool is_on_heap; /* and the snapshot holds its bytes. If not, the next five are not set. */
     ms_byte_use use;
     const ms_allocator *allocator; /* whose segment it is in; otherwise the first */
     const ms_block *block;         /* may be null */
     ms_text referrers;             /* a line for each of the first few pointers into the block */
+    ms_match_summary words;        /* the other words that hold an address in the block */
 
     /* What the above point into. */
     ms_address_map *address_map;
     ms_blocks blocks;
     ms_graph *graph;
+    ms_search search;
 } ms_address_info;
 
 /* Whether explaining the address takes the bytes of the whole process, and not only its frames. */
