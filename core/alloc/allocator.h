@@ -38,6 +38,10 @@ typedef struct ms_allocator {
     /* For one that can free a block with no call of free or realloc: whether those calls, which
      * freed `size` bytes of its blocks between the two snapshots, are known to be all. */
     bool (*freed_only)(const ms_blocks *old, const ms_blocks *new, uint64_t size);
+    /* For `memsnap verify`: what is checked, such as "headers and free lists"; and checks that
+     * would slow every diff. Those add to `own->damage`. `all` is what ms_blocks_read found. */
+    const char *checks;
+    ms_error *(*find_more_damage)(ms_blocks *own, const ms_blocks *all, ms_work *work);
     /* What to say of a free block, in place of "free". */
     const char *(*free_state_name)(const ms_block *block);
     /* Whether a variable that is not in `state` is its own all the same. */

@@ -38,7 +38,7 @@ typedef struct ms_segment {
 
 typedef enum {
     MS_DAMAGE_HEADER, /* a block's size field */
-    MS_DAMAGE_LINK,   /* a free block's link to the next */
+    MS_DAMAGE_LINK,   /* a free block's link to the next, or another word that is kept there */
     /* With these two, the word is an entry in a list of free blocks, and `block` is its value. */
     MS_DAMAGE_DOUBLE_FREE, /* that block is free in another place too */
     MS_DAMAGE_BAD_FREE,    /* no block of that list's size starts there */
@@ -65,8 +65,9 @@ typedef struct ms_blocks {
     unsigned with_state;          /* the allocators whose variables were found, as `1 << index` */
     unsigned complete;            /* likewise, those whose segments add up to all that they have */
     const ms_module *replacement; /* a module that takes the place of the C library's malloc */
-    bool is_busy;      /* a thread was stopped inside an allocator, so damage means nothing */
-    uint8_t reader;    /* while one allocator fills it in, the index of that */
+    bool is_busy;     /* a thread was stopped inside an allocator, so damage means nothing */
+    bool is_aborting; /* an allocator has found something wrong itself, and is ending the program */
+    uint8_t reader;   /* while one allocator fills it in, the index of that */
     size_t last_found; /* searches mostly ask about the same block, or a neighbour */
 } ms_blocks;
 

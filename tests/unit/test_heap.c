@@ -210,7 +210,8 @@ static void a_broken_or_circular_free_list_loses_no_block(void **unused)
         fake_heap_put(&heap, blocks[2], is_cycle ? blocks[2] ^ blocks[2] >> 12 : 0);
         look(&after, &heap, &before);
         assert_int_equal(after.blocks.damage.count, 1);
-        assert_int_equal(after.blocks.damage.items[0].kind, MS_DAMAGE_LINK);
+        assert_int_equal(after.blocks.damage.items[0].kind,
+                         is_cycle ? MS_DAMAGE_DOUBLE_FREE : MS_DAMAGE_LINK);
         for (size_t i = 0; i < MS_COUNT(blocks); i++)
             assert_int_equal(list_at(&after, blocks[i]), MS_GLIBC_TCACHE);
         forget(&after);

@@ -276,32 +276,38 @@ static bool may_be_malloc(const ms_loaded_module *loaded, uint64_t pc)
            code.start - (pc - loaded->bias) < HELPERS_SIZE;
 }
 
+typedef enum {
+    OUTSIDE_MALLOC,
+    INSIDE_MALLOC,
+    ABORTING_IN_MALLOC, /* it has found the damage itself */
+} thread_place;
+
 /* At any depth, since a signal handler may have interrupted it. */
-static bool is_inside_malloc(const ms_glibc *glibc, const ms_thread *thread)
+static thread_place place_of(const ms_glibc *glibc, const ms_thread *thread)
 {
     const ms_snapshot *snapshot = glibc->blocks->snapshot;
+    thread_place inside = INSIDE_MALLOC;
     MS_EACH (frame, &thread->frames) {
         const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
         if (!loaded || !ms_glibc_lives_in(snapshot, loaded->module))
             continue;
-        if (!frame->function && may_be_malloc(loaded, frame->pc))
-            return true;
-        if (!frame->function)
-            continue;
-        /* It has found the damage itself, and is about to abort. */
-        if (strstr(frame->function, "abort"))
-            return false;
-        if (is_malloc_function(frame->function))
-            return true;
+        if (frame->function ? is_malloc_function(frame->function)
+                            : may_be_malloc(loaded, frame->pc))
+            return inside;
+        if (frame->function && strstr(frame->function, "abort"))
+            inside = ABORTING_IN_MALLOC;
     }
-    return false;
+    return OUTSIDE_MALLOC;
 }
 
 static ms_error *find_threads(ms_glibc *glibc)
 {
     ms_blocks *blocks = glibc->blocks;
+    size_t aborting = 0, locked = 0;
     MS_EACH (thread, &blocks->snapshot->threads) {
-        blocks->is_busy |= is_inside_malloc(glibc, thread);
+        thread_place place = place_of(glibc, thread);
+        blocks->is_busy |= place == INSIDE_MALLOC;
+        aborting += place == ABORTING_IN_MALLOC;
         MS_EACH (block, &thread->tls)
             if (block->module == glibc->library)
                 MS_TRY(find_thread_state(glibc, block->range));
@@ -309,8 +315,11 @@ static ms_error *find_threads(ms_glibc *glibc)
     MS_EACH (arena, &glibc->arenas) {
         uint64_t lock = 0;
         ms_memory_read_unsigned(glibc->memory, arena->range.start, 4, &lock);
-        blocks->is_busy |= lock != 0;
+        locked += lock != 0;
     }
+    /* A thread that aborts may keep its arena locked. */
+    blocks->is_busy |= locked > aborting;
+    blocks->is_aborting = aborting;
     return NULL;
 }
 

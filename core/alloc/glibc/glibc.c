@@ -45,6 +45,13 @@ static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *
     return ms_glibc_mark_lists(&glibc);
 }
 
+static ms_error *find_more_damage(ms_blocks *own, const ms_blocks *all, ms_work *work)
+{
+    MS_AUTO(free_glibc) ms_glibc glibc = {.work = work};
+    MS_TRY(begin(&glibc, own));
+    return ms_glibc_check(&glibc, all);
+}
+
 /* A free chunk is not split if too little would be left for another. */
 static bool fits(const ms_blocks *blocks, const ms_block *block, uint64_t size)
 {
@@ -173,6 +180,8 @@ const ms_allocator ms_glibc_allocator = {
     .free_contents = free_contents,
     .live_size = live_size,
     .left_by_free = left_by_free,
+    .checks = "chunk sizes, bins, fastbins and thread caches",
+    .find_more_damage = find_more_damage,
     .free_state_name = free_state_name,
     .owns_symbol = owns_symbol,
     .clip_to_tampering = clip_to_tampering,

@@ -177,3 +177,6 @@ uint64_t ms_glibc_follow(const ms_glibc *glibc, uint64_t chunk, uint64_t limit, 
 
 /* lists.c: marks the blocks in caches and fastbins. */
 ms_error *ms_glibc_mark_lists(ms_glibc *glibc);
+
+/* check.c: adds the damage that the walk and the lists do not come across. */
+ms_error *ms_glibc_check(const ms_glibc *glibc, const ms_blocks *all);

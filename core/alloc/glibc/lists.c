@@ -50,11 +50,32 @@ static ms_block *mark_list(const ms_glibc *glibc, const free_list *list, uint64_
     return last;
 }
 
-static ms_error *add_broken_link(const ms_glibc *glibc, const ms_block *block)
+static bool is_free_already(const ms_glibc *glibc, uint64_t start)
+{
+    const ms_block *block = ms_blocks_find(glibc->blocks, start);
+    return block && block->range.start == start && ms_block_is_free(block);
+}
+
+static ms_error *add_broken_link(const ms_glibc *glibc, const free_list *list,
+                                 const ms_block *block)
 {
     uint64_t start = block->range.start;
+    uint64_t next = ms_glibc_unmask_link(start, ms_glibc_word(glibc, start)) + list->skew;
     ms_damage damage = {{start, start + glibc->sizes.word}, start, MS_DAMAGE_LINK, true};
+    if (is_free_already(glibc, next))
+        damage = (ms_damage){damage.range, next, MS_DAMAGE_DOUBLE_FREE};
     return MS_APPEND(&glibc->blocks->damage, damage);
+}
+
+/* For a list whose first block is none that it could hold. */
+static ms_error *add_broken_head(const ms_glibc *glibc, uint64_t head, uint64_t start)
+{
+    if (!glibc->knows_caches || ms_glibc_may_be_unread(glibc, start))
+        return NULL;
+    ms_damage_kind kind =
+        is_free_already(glibc, start) ? MS_DAMAGE_DOUBLE_FREE : MS_DAMAGE_BAD_FREE;
+    return MS_APPEND(&glibc->blocks->damage,
+                     (ms_damage){{head, head + glibc->sizes.word}, start, kind});
 }
 
 /* Marks the rest of a broken list: the blocks that were in it before, and have the same links. */
@@ -77,15 +98,18 @@ static ms_error *mark_lost(const ms_glibc *glibc, const ms_block *broken)
     return ms_work_poll(glibc->work);
 }
 
+/* `head` is the address of the list's first link. */
 static ms_error *follow_list(const ms_glibc *glibc, const free_list *list, uint64_t head,
                              uint64_t expected)
 {
-    uint64_t length;
+    uint64_t length, first = ms_glibc_word(glibc, head);
     list_ending ending;
-    const ms_block *last = mark_list(glibc, list, head, &length, &ending);
+    const ms_block *last = mark_list(glibc, list, first, &length, &ending);
+    if (first && !last)
+        return add_broken_head(glibc, head, first + list->skew);
     if (!last || ending == LIST_LEAVES_VIEW || (ending == LIST_ENDS && length >= expected))
         return NULL;
-    MS_TRY(add_broken_link(glibc, last));
+    MS_TRY(add_broken_link(glibc, list, last));
     return mark_lost(glibc, last);
 }
 
@@ -105,7 +129,7 @@ static ms_error *mark_cache(const ms_glibc *glibc, const ms_tcache *cache)
         if (cache->has_counts)
             ms_memory_read_unsigned(glibc->memory, cache->address + i * cache->count_size,
                                     cache->count_size, &count);
-        MS_TRY(follow_list(glibc, &list, ms_glibc_word(glibc, heads + i * sizes.word), count));
+        MS_TRY(follow_list(glibc, &list, heads + i * sizes.word, count));
     }
     return NULL;
 }
@@ -131,6 +155,6 @@ ms_error *ms_glibc_mark_lists(ms_glibc *glibc)
     free_list fast = {MS_GLIBC_FASTBIN, .skew = 2 * glibc->sizes.word};
     MS_EACH (arena, &glibc->arenas)
         for (uint64_t at = arena->fastbins.start; at < arena->fastbins.end; at += glibc->sizes.word)
-            MS_TRY(follow_list(glibc, &fast, ms_glibc_word(glibc, at), 0));
+            MS_TRY(follow_list(glibc, &fast, at, 0));
     return NULL;
 }
