@@ -11,6 +11,8 @@
 
 typedef struct ms_allocator {
     const char *name;
+    /* It may clear or protect the free pages of its segments at any time, even within malloc. */
+    bool purges;
 
     /* Whether its variables may be in this module. Asked for each change in a module's data. */
     bool (*lives_in)(const ms_snapshot *snapshot, const ms_module *module);
@@ -31,8 +33,9 @@ typedef struct ms_allocator {
     ms_error *(*find_pools)(const ms_snapshot *snapshot, ms_ranges *out);
     /* A free block without the links that it keeps there. */
     ms_range (*free_contents)(const ms_blocks *blocks, const ms_block *block);
-    /* These two go together. The size of the block that a running program is about to free, or 0;
-     * and the part of a free block that has been left alone for as long as nobody used it. */
+    /* The size of the block that a running program is about to free, or 0; and the part of a free
+     * block that has been left alone for as long as nobody used it. The first needs the second.
+     * The second alone will do where a block keeps its bounds when it is freed. */
     uint64_t (*live_size)(ms_space *live, uint64_t pointer);
     ms_range (*left_by_free)(const ms_blocks *blocks, const ms_block *block);
     /* For one that can free a block with no call of free or realloc: whether those calls, which

@@ -3,9 +3,11 @@
 
 extern const ms_allocator ms_glibc_allocator;
 extern const ms_allocator ms_jemalloc_allocator;
+extern const ms_allocator ms_mimalloc_allocator;
 
 const ms_allocator *const ms_allocators[] = {
     &ms_glibc_allocator,
     &ms_jemalloc_allocator,
+    &ms_mimalloc_allocator,
     NULL,
 };

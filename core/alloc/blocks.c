@@ -1,5 +1,6 @@
 /* The table of blocks: adding to it, and searching it. */
 #include "core/alloc/allocator.h"
+#include "core/alloc/library.h"
 
 enum {
     INDEX_SHIFT = 10,    /* one entry of a segment's index for each KiB */
@@ -171,6 +172,16 @@ const char *ms_block_state_name(const ms_block *block)
     if (!ms_block_is_free(block))
         return block->state == MS_BLOCK_USED ? "in use" : "malloc's own";
     return allocator->free_state_name ? allocator->free_state_name(block) : "free";
+}
+
+bool ms_blocks_may_be_purged(const ms_blocks *blocks, const ms_block *block, ms_range part)
+{
+    const ms_allocator *allocator = ms_block_allocator(block);
+    if (!allocator->purges)
+        return false;
+    if (allocator->free_contents)
+        part = ms_range_clip(part, allocator->free_contents(blocks, block));
+    return ms_next_nonzero_word(&blocks->snapshot->host, part) == part.end;
 }
 
 bool ms_blocks_clip_to_tampering(const ms_blocks *old, const ms_blocks *new, uint64_t address,

@@ -119,6 +119,9 @@ bool ms_block_fits(const ms_blocks *blocks, const ms_block *block, uint64_t size
 /* "in use", "free", or a finer state. */
 const char *ms_block_state_name(const ms_block *block);
 
+/* Whether this part of a free block is all zeros, which its allocator may have made it. */
+bool ms_blocks_may_be_purged(const ms_blocks *blocks, const ms_block *block, ms_range part);
+
 /* For a change at `address` in a free block: narrows `range` to the bytes that its allocator would
  * never have changed, or to those that it might have. Returns true for the former. */
 bool ms_blocks_clip_to_tampering(const ms_blocks *old, const ms_blocks *new, uint64_t address,

@@ -11,9 +11,10 @@ enum {
 };
 
 typedef struct ms_freed_block {
-    ms_range range;
+    ms_range range; /* empty if no allocator can tell its size from the pointer alone */
     uint8_t allocator;
-    uint8_t *bytes; /* owned; null for a large block */
+    uint8_t *bytes; /* owned; null once they prove nothing */
+    size_t held;    /* of those, which may be fewer or more than the block has */
 } ms_freed_block;
 
 /* Start from `{0}`. */
@@ -28,10 +29,12 @@ void ms_frees_note(ms_frees *frees, ms_space *live, uint64_t pointer);
 /* For one that is entering a function that may take free blocks and give them back by itself. */
 void ms_frees_forget_bytes(ms_frees *frees);
 void ms_frees_free(ms_frees *frees);
+/* Whether the process may have an allocator that frees blocks without a call of free or realloc. */
+bool ms_frees_may_go_unseen(const ms_snapshot *snapshot);
 
 /*
  * Adds to `judged` the bytes of free blocks that only the program can have changed since they were
  * freed, and to `written` the words among those that did change.
  */
-ms_error *ms_frees_judge(const ms_frees *frees, const ms_blocks *blocks, ms_ranges *judged,
-                         ms_ranges *written);
+ms_error *ms_frees_judge(const ms_frees *frees, const ms_blocks *old, const ms_blocks *blocks,
+                         ms_ranges *judged, ms_ranges *written);

@@ -120,10 +120,45 @@ static ms_error *nest_segments(ms_blocks *blocks, const ms_blocks *inner, ms_ran
     MS_AUTO(ms_array_free) pieces all = {0};
     MS_AUTO(ms_blocks_free) ms_blocks merged = {0};
     MS_TRY(cut_pieces(blocks, inner, taken, &all));
+    MS_TRY(MS_RESERVE(&merged.all, blocks->all.count + inner->all.count));
     MS_EACH (next, &all)
         MS_TRY(add_piece(&merged, next));
     MS_TRY(set_aside_outer_blocks(blocks, taken));
     swap_segments(blocks, &merged);
+    return NULL;
+}
+
+static bool segments_overlap(const ms_blocks *a, const ms_blocks *b)
+{
+    MS_EACH (segment, &b->segments) {
+        size_t next = MS_SEEK(&a->segments, segment->range.start);
+        if (next < a->segments.count && a->segments.items[next].range.start < segment->range.end)
+            return true;
+    }
+    return false;
+}
+
+/* Moves the segments of `from`, none of which overlaps one of `to`, into place from the last on. */
+static ms_error *interleave_segments(ms_blocks *to, ms_blocks *from)
+{
+    if (!to->segments.count || to->all.count < from->all.count)
+        swap_segments(to, from);
+    size_t kept = to->segments.count, end = to->all.count + from->all.count;
+    MS_TRY(MS_RESERVE(&to->all, end));
+    MS_TRY(MS_RESERVE(&to->segments, kept + from->segments.count));
+    to->all.count = end;
+    to->segments.count += from->segments.count;
+    while (from->segments.count) {
+        ms_segment *slot = &to->segments.items[kept + from->segments.count - 1];
+        const ms_segment *added = &from->segments.items[from->segments.count - 1];
+        bool is_kept = kept && to->segments.items[kept - 1].range.start > added->range.start;
+        *slot = is_kept ? to->segments.items[--kept] : from->segments.items[--from->segments.count];
+        end -= slot->count;
+        if (slot->count)
+            memmove(to->all.items + end, (is_kept ? to : from)->all.items + slot->first,
+                    slot->count * sizeof(ms_block));
+        slot->first = end;
+    }
     return NULL;
 }
 
@@ -132,9 +167,9 @@ static ms_error *merge_segments(ms_blocks *blocks, ms_blocks *own)
     MS_AUTO(ms_array_free) ms_ranges taken = {0};
     if (!own->segments.count)
         return NULL;
-    /* Mostly there is one allocator, whose millions of blocks need not be copied. */
-    if (!blocks->segments.count) {
-        swap_segments(blocks, own);
+    /* Mostly one allocator has nearly all the blocks, and its table need not be copied. */
+    if (!segments_overlap(blocks, own)) {
+        MS_TRY(interleave_segments(blocks, own));
         MS_TRY(ms_ranges_add(&taken, MS_ALL_ADDRESSES));
     } else {
         MS_TRY(nest_segments(blocks, own, &taken));

@@ -19,6 +19,9 @@
 #ifndef PREFIX
 #define PREFIX
 #endif
+#ifndef ALIGNS
+#define ALIGNS 1
+#endif
 #ifndef HUGE_SIZE
 #define HUGE_SIZE (40 << 20)
 #endif
@@ -78,7 +81,7 @@ static void churn(void)
             block = API(realloc)(block, size);
         else if (choice > 2)
             block = API(malloc)(size);
-        else if (choice)
+        else if (choice || !ALIGNS)
             block = API(calloc)(1, size);
         else if (API(posix_memalign)(&block, (size_t)16 << rand_r(&seed) % 10, size))
             abort();

@@ -98,6 +98,13 @@ static const char *free_state_name(const ms_block *block)
     return names[block->list];
 }
 
+static ms_range left_by_free(const ms_blocks *blocks, const ms_block *block)
+{
+    (void)blocks;
+    bool is_block = block->list == MS_JE_IN_SLAB || block->list == MS_JE_CACHED;
+    return is_block ? block->range : (ms_range){0};
+}
+
 /* Adds up what the threads have ever freed. False if that is not known. */
 static bool count_freed(const ms_snapshot *snapshot, uint64_t *out)
 {
@@ -134,5 +141,8 @@ const ms_allocator ms_jemalloc_allocator = {
     .fits = fits,
     .free_state_name = free_state_name,
     .owns_symbol = owns_symbol,
+    .left_by_free = left_by_free,
     .freed_only = freed_only,
+    .checks = "thread caches",
+    .purges = true,
 };

@@ -59,6 +59,16 @@ bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
     const ms_block *block = ms_blocks_find(new, address);
     if (!block || !ms_block_is_free(block))
         return damage;
+    if (!damage && ms_block_allocator(block)->purges) {
+        uint64_t start = ms_align_down(address, MS_PAGE_SIZE);
+        ms_range page = ms_range_clip(block->range, (ms_range){start, start + MS_PAGE_SIZE});
+        bool may_warn = heap->freed_nothing || heap->reuse != MS_REUSE_POSSIBLE ||
+                        heap->written_after_free.count;
+        if (may_warn)
+            group->range = ms_range_clip(group->range, page);
+        if (!may_warn || ms_blocks_may_be_purged(new, block, page))
+            return false;
+    }
     bool is_proven =
         damage || MS_FIND_NARROWING(&heap->written_after_free, address, &group->range) ||
         heap->reuse == MS_REUSE_EXCLUDED || was_left_alone(diff, block, address) ||

@@ -47,11 +47,15 @@ ms_error *ms_diff_judge_frees(ms_diff *diff, ms_diff_space *host)
 {
     const ms_frees *frees = diff->options.frees;
     ms_diff_heap *heap = diff->heap;
-    if (!frees || diff->options.freed_nothing || host != diff->spaces.items)
+    if (!frees || host != diff->spaces.items ||
+        (diff->options.freed_nothing && !ms_frees_may_go_unseen(diff->new)))
         return NULL;
     MS_AUTO(ms_array_free) ms_ranges judged = {0};
     MS_TRY(ms_heap_load(diff));
+    if (heap->freed_nothing)
+        return NULL;
     if (!heap->old.blocks.is_busy && !heap->new.blocks.is_busy)
-        MS_TRY(ms_frees_judge(frees, &heap->new.blocks, &judged, &heap->written_after_free));
+        MS_TRY(ms_frees_judge(frees, &heap->old.blocks, &heap->new.blocks, &judged,
+                              &heap->written_after_free));
     return count_unjudged(diff, &judged);
 }

@@ -37,9 +37,12 @@ static bool is_allocators_own(const ms_diff *diff, const ms_group *group)
         group->kind == MS_ADDED ? &diff->heap->new.blocks : &diff->heap->old.blocks;
     const ms_blocks *other =
         group->kind == MS_ADDED ? &diff->heap->old.blocks : &diff->heap->new.blocks;
-    /* Memory that the other side's allocator has too was only protected, and by the program. */
+    /* Memory that the other side's allocator has too was only protected, and by the program,
+     * unless that allocator does so itself. */
     size_t next = MS_SEEK(&other->segments, group->range.start);
-    if (next < other->segments.count && other->segments.items[next].range.start < group->range.end)
+    if (next < other->segments.count &&
+        other->segments.items[next].range.start < group->range.end &&
+        !ms_allocators[other->segments.items[next].allocator]->purges)
         return false;
     return !own->is_busy && lies_in_segments(own, group->range) && !holds_used_block(own, group);
 }
