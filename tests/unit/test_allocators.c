@@ -69,7 +69,8 @@ static bool fits(const ms_blocks *blocks, const ms_block *block, uint64_t size)
     return size == ms_range_size(block->range);
 }
 
-static const ms_allocator slots = {"slots", lives_in, find_state, read_slots, fits, find_pools};
+static const ms_allocator slots = {"slots",   .lives_in = lives_in, find_state, read_slots, fits,
+                                   find_pools};
 extern const ms_allocator ms_glibc_allocator;
 
 /* The linker takes this list, and so leaves out the one in core/alloc/allocators.c. */

@@ -76,7 +76,7 @@ ms_error *ms_mi_find_pages(ms_mimalloc *mi);
 /* Appends the blocks, as if all were in use. */
 ms_error *ms_mi_add_blocks(ms_mimalloc *mi);
 
-/* lists.c: marks the free blocks, and those that hold a heap. */
+/* lists.c: marks the free blocks, and those that hold a heap. Sets `complete`. */
 ms_error *ms_mi_mark_lists(ms_mimalloc *mi);
 /* The heap that owns a page; 0 if its thread has exited. */
 uint64_t ms_mi_heap_of(const ms_mimalloc *mi, const ms_mi_page *page);

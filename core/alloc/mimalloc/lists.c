@@ -9,6 +9,7 @@ enum {
     RECORD_HEAP = 48,
 
     HEAP_DELAYED = 2840,
+    HEAP_PAGE_COUNT = 3024,
     HEAP_NEXT = 3048,
     THREAD_HEAPS = 24,
 };
@@ -128,7 +129,7 @@ static ms_error *mark_page(const ms_mimalloc *mi, const ms_mi_page *page)
 
 /* The heaps that a program makes lie in blocks, and come before the one that the thread began with.
  */
-static ms_error *mark_heaps(const ms_mimalloc *mi, uint64_t thread)
+static ms_error *mark_heaps(const ms_mimalloc *mi, uint64_t thread, uint64_t *page_count)
 {
     for (uint64_t heap = ms_word_at(mi->memory, thread + THREAD_HEAPS);
          heap && ms_word_at(mi->memory, heap) == thread;
@@ -137,6 +138,7 @@ static ms_error *mark_heaps(const ms_mimalloc *mi, uint64_t thread)
         ms_block *block = block_at(mi, NULL, heap);
         if (block && block->state != MS_BLOCK_USED)
             break;
+        *page_count += ms_word_at(mi->memory, heap + HEAP_PAGE_COUNT);
         list_walk delayed;
         MS_TRY(follow(mi, NULL, heap + HEAP_DELAYED, MS_MI_DELAYED, &delayed));
         if (!block)
@@ -149,12 +151,19 @@ static ms_error *mark_heaps(const ms_mimalloc *mi, uint64_t thread)
 
 ms_error *ms_mi_mark_lists(ms_mimalloc *mi)
 {
+    uint64_t owned = 0, counted = 0;
     MS_EACH (page, &mi->pages) {
+        owned += ms_mi_heap_of(mi, page) != 0;
         MS_TRY(ms_work_poll(mi->work));
         if (page->record)
             MS_TRY(mark_page(mi, page));
     }
     MS_EACH (thread, &mi->threads)
-        MS_TRY(mark_heaps(mi, thread->start));
+        MS_TRY(mark_heaps(mi, thread->start, &counted));
+    /* Only the search finds the pages of threads that have exited, so it must have seen it all. */
+    ms_blocks *blocks = mi->blocks;
+    bool is_all =
+        owned == counted && !blocks->unknown.count && blocks->snapshot->parts & MS_PART_HEAP;
+    blocks->complete = (unsigned)is_all << blocks->reader;
     return NULL;
 }
