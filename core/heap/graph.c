@@ -1,9 +1,9 @@
 #include "core/heap/internal.h"
 #include "core/types/scalar.h"
 
-ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
-                          const ms_objects *roots, const ms_graph_old_side *old, ms_work *work,
-                          ms_graph **out)
+static ms_error *create(const ms_blocks *blocks, ms_address_map *address_map,
+                        const ms_objects *roots, const ms_graph_old_side *old, bool is_by_lifetime,
+                        ms_work *work, ms_graph **out)
 {
     MS_AUTO(ms_graph_drop) ms_graph *graph = calloc(1, sizeof *graph);
     if (!graph)
@@ -15,6 +15,7 @@ ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
                         .memory = ms_memory_as_space(&blocks->snapshot->host),
                         .layouts.snapshot = blocks->snapshot,
                         .old = old,
+                        .is_by_lifetime = is_by_lifetime,
                         .uses = calloc(blocks->all.count + 1, sizeof *graph->uses)};
     if (!graph->uses)
         return &ms_no_memory;
@@ -28,6 +29,20 @@ ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
         MS_TRY(ms_graph_walk(graph, roots));
     *out = MS_TAKE(graph);
     return NULL;
+}
+
+ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
+                          const ms_objects *roots, const ms_graph_old_side *old, ms_work *work,
+                          ms_graph **out)
+{
+    return create(blocks, address_map, roots, old, false, work, out);
+}
+
+ms_error *ms_graph_create_by_lifetime(const ms_blocks *blocks, ms_address_map *address_map,
+                                      const ms_objects *roots, const ms_graph_old_side *old,
+                                      ms_work *work, ms_graph **out)
+{
+    return create(blocks, address_map, roots, old, true, work, out);
 }
 
 void ms_graph_free(ms_graph *graph)

@@ -51,6 +51,11 @@ typedef struct ms_graph_old_side {
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
                           const ms_objects *roots, const ms_graph_old_side *old, ms_work *work,
                           ms_graph **out);
+/* The same, but an object goes by the longest-lived variable that reaches it, however far that is:
+ * the program's globals, then the locals of main and of other callers, and last the innermost. */
+ms_error *ms_graph_create_by_lifetime(const ms_blocks *blocks, ms_address_map *address_map,
+                                      const ms_objects *roots, const ms_graph_old_side *old,
+                                      ms_work *work, ms_graph **out);
 void ms_graph_free(ms_graph *graph);
 MS_DEFINE_DROP(ms_graph, ms_graph_free)
 
@@ -109,6 +114,7 @@ ms_node_id ms_graph_find_dangling(const ms_graph *graph, uint64_t address);
 typedef enum {
     MS_PATH_EXACT, /* a valid WHAT, and plain C wherever the objects are */
     MS_PATH_SHORT, /* for reading: `head->next{500}` */
+    MS_PATH_OWNER, /* the same without indexes and keys: `cache.items[]->name` */
 } ms_path_style;
 
 /*

@@ -91,6 +91,7 @@ struct ms_graph {
     ms_memory_space memory;
     ms_layouts layouts;
     ms_arena arena;
+    bool is_by_lifetime; /* see ms_graph_create_by_lifetime */
 
     MS_ARRAY(ms_record) records; /* number 0 is unused */
     MS_ARRAY(ms_root) roots;

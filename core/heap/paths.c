@@ -21,6 +21,7 @@ typedef struct {
     ms_path path;
     ms_arena names;    /* of a cast and of keys */
     ms_name_form form; /* how the path so far relates to the node that it has reached */
+    bool is_general;   /* for MS_PATH_OWNER */
 } builder;
 
 static void free_builder(builder *b)
@@ -239,6 +240,7 @@ static ms_error *build(builder *b, ms_node_id id, ms_path_style style)
 {
     chain up;
     MS_TRY(climb(b->graph, id, &up));
+    b->is_general = style == MS_PATH_OWNER;
     if (style == MS_PATH_EXACT)
         return build_exact(b, &up);
     build_short(b, &up);
@@ -250,6 +252,8 @@ static ms_error *name_object(builder *b, ms_text *name, ms_object *object)
 {
     ms_text_truncate(name, 0);
     b->path.root = &b->root;
+    if (b->is_general)
+        ms_path_generalise(&b->path);
     if (b->root.name)
         object->is_parenthesized = ms_path_format_operand(name, &b->path);
     object->name = name->length ? name->data : NULL;

@@ -172,9 +172,12 @@ static ms_error *add_module(ms_graph *graph, const ms_loaded_module *loaded, boo
     return NULL;
 }
 
-static unsigned level_of_frame(const ms_snapshot *snapshot, const ms_thread *thread,
+static unsigned level_of_frame(const ms_graph *graph, const ms_thread *thread,
                                const ms_frame *frame)
 {
+    const ms_snapshot *snapshot = graph->snapshot;
+    if (graph->is_by_lifetime)
+        return frame->function && strcmp(frame->function, "main") == 0 ? 1 : frame->number ? 2 : 3;
     return thread->id.number != snapshot->thread ? 3 : frame->number != snapshot->frame;
 }
 
@@ -185,7 +188,7 @@ ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned 
         MS_TRY(add_given(graph, given));
     MS_EACH (thread, &snapshot->threads)
         MS_EACH (frame, &thread->frames)
-            if (level_of_frame(snapshot, thread, frame) == level)
+            if (level_of_frame(graph, thread, frame) == level)
                 MS_TRY(add_frame(graph, thread, frame));
     MS_AUTO(ms_array_free) ms_module_order order = {0};
     MS_TRY(ms_modules_in_order(snapshot, &order));

@@ -137,10 +137,10 @@ static ms_error *expand(walker *w, size_t end)
 static ms_error *find_nodes(walker *w, const ms_objects *given)
 {
     w->next = 1;
-    w->round = STEADY;
+    w->round = w->graph->is_by_lifetime ? CHANGED : STEADY;
     for (unsigned level = 0; level < MS_ROOT_LEVELS; level++) {
         MS_TRY(ms_graph_add_roots(w->graph, given, level));
-        MS_TRY(expand(w, w->graph->records.count));
+        MS_TRY(expand(w, w->graph->is_by_lifetime ? SIZE_MAX : w->graph->records.count));
     }
     MS_TRY(expand(w, SIZE_MAX));
     while (++w->round < ROUNDS) {

@@ -24,6 +24,14 @@ void ms_path_append(ms_path *path, const ms_path *more)
         keep(path, *step);
 }
 
+void ms_path_generalise(ms_path *path)
+{
+    MS_EACH (step, &path->steps)
+        if (step->kind == MS_STEP_INDEX || step->kind == MS_STEP_KEY ||
+            step->kind == MS_STEP_TEXT_KEY || step->kind == MS_STEP_POSITION)
+            step->kind = MS_STEP_ANY;
+}
+
 void ms_path_free(ms_path *path)
 {
     ms_array_free(&path->steps);
@@ -147,6 +155,9 @@ static void add_suffix(printer *p, const ms_step *step)
         break;
     case MS_STEP_POSITION:
         ms_text_format(p->out, "[#%" PRIu64 "]", step->number);
+        break;
+    case MS_STEP_ANY:
+        ms_text_add(p->out, "[]");
         break;
     case MS_STEP_REPEAT:
         ms_text_format(p->out, "{%" PRIu64 "}", step->number);

@@ -17,6 +17,7 @@ typedef enum {
     MS_STEP_KEY,         /* [name]: a map's key that is a number or an enumerator */
     MS_STEP_TEXT_KEY,    /* ["name"] */
     MS_STEP_POSITION,    /* [#number]: a map's entry whose key cannot be typed */
+    MS_STEP_ANY,         /* []: any element; the one step that is no part of a WHAT */
     MS_STEP_DEREFERENCE, /* to what a pointer points at */
     MS_STEP_REPEAT,      /* {number}: the steps since the last dereference, so often in all */
     MS_STEP_BYTES,       /* +number; only at the end */
@@ -42,6 +43,8 @@ typedef struct ms_path {
 void ms_path_push(ms_path *path, ms_step step);
 /* Adds another path's steps as they are. */
 void ms_path_append(ms_path *path, const ms_path *more);
+/* Replaces every index and key by MS_STEP_ANY. */
+void ms_path_generalise(ms_path *path);
 void ms_path_free(ms_path *path);
 
 static inline void ms_path_truncate(ms_path *path, size_t count)

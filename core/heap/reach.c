@@ -1,0 +1,350 @@
+#include "core/heap/reach.h"
+
+#include <inttypes.h>
+
+#include "core/alloc/allocator.h"
+#include "core/snapshot/stacks.h"
+
+enum {
+    FILTER_SHIFT = 6, /* a bit for each 64 bytes */
+    FILTER_BITS_A_BLOCK = 32,
+    FILTER_LEAST_BITS = 1 << 16,
+    SWEEP_SHARE = 64, /* a queue with more than this share of the blocks is taken by address */
+    DESCRIPTOR_SLACK = 64,
+    POLL_INTERVAL = 1024, /* blocks */
+};
+
+ms_error *ms_reach_begin(ms_reach *reach, const ms_blocks *blocks, ms_address_map *address_map,
+                         ms_work *work)
+{
+    *reach = (ms_reach){blocks,
+                        address_map,
+                        work,
+                        calloc(blocks->all.count + 1, sizeof *reach->states),
+                        calloc(blocks->all.count + 1, sizeof *reach->holders),
+                        .leader = SIZE_MAX};
+    if (!reach->states || !reach->holders)
+        return &ms_no_memory;
+    /* No address is in a block of no bytes. */
+    for (size_t i = 0; i < blocks->all.count; i++)
+        if (blocks->all.items[i].state != MS_BLOCK_USED ||
+            !ms_range_size(blocks->all.items[i].range))
+            reach->states[i] = MS_REACH_GIVEN;
+    return NULL;
+}
+
+void ms_reach_free(ms_reach *reach)
+{
+    free(reach->states);
+    free(reach->holders);
+    free(reach->filter);
+    ms_array_free(&reach->queue);
+    *reach = (ms_reach){0};
+}
+
+static ms_error *make_filter(ms_reach *reach)
+{
+    const ms_blocks *blocks = reach->blocks;
+    for (size_t i = 0; i < blocks->all.count; i++)
+        reach->unseen += reach->states[i] == MS_REACH_UNSEEN;
+    uint64_t bits = FILTER_LEAST_BITS;
+    while (bits < reach->unseen * FILTER_BITS_A_BLOCK)
+        bits *= 2;
+    if (!(reach->filter = calloc(bits / 64, sizeof *reach->filter)))
+        return &ms_no_memory;
+    reach->filter_mask = bits - 1;
+    for (size_t i = 0; i < blocks->all.count; i++) {
+        if (reach->states[i] != MS_REACH_UNSEEN)
+            continue;
+        ms_range range = blocks->all.items[i].range;
+        reach->span = (ms_range){reach->span.end ? reach->span.start : range.start, range.end};
+        uint64_t first = range.start >> FILTER_SHIFT;
+        for (uint64_t n = ms_min(((range.end - 1) >> FILTER_SHIFT) - first + 1, bits); n--;) {
+            uint64_t bit = (first + n) & reach->filter_mask;
+            reach->filter[bit / 64] |= UINT64_C(1) << bit % 64;
+        }
+    }
+    return NULL;
+}
+
+static inline bool may_be_unseen(const ms_reach *reach, uint64_t value)
+{
+    uint64_t bit = value >> FILTER_SHIFT & reach->filter_mask;
+    return ms_range_has(reach->span, value) && reach->filter[bit / 64] >> bit % 64 & 1;
+}
+
+/* An allocator's variables keep none of its own blocks. They do keep what it got from another. */
+static ms_error *is_bookkeeping(ms_reach *reach, uint64_t address, const ms_block *block, bool *out)
+{
+    const ms_snapshot *snapshot = reach->blocks->snapshot;
+    ms_place place;
+    ms_address_map_find_area(reach->address_map, address, &place);
+    *out = MS_FIND(&reach->blocks->state, address) != NULL;
+    if (!place.module)
+        return NULL;
+    if (!ms_block_allocator(block)->lives_in(snapshot, place.module->module)) {
+        *out = false;
+        return NULL;
+    }
+    MS_TRY(ms_address_map_find(reach->address_map, address, &place));
+    *out |= place.symbol && ms_allocators_own_symbol(snapshot, place.module->module, place.symbol);
+    return NULL;
+}
+
+static ms_error *take_word(ms_reach *reach, uint64_t address, uint64_t value, bool is_root)
+{
+    const ms_block *block = ms_blocks_find(reach->blocks, value);
+    if (!block)
+        return NULL;
+    size_t index = (size_t)(block - reach->blocks->all.items);
+    if (reach->states[index] == MS_REACH_LOST && index != reach->leader) {
+        reach->states[index] = MS_REACH_LOST_HELD;
+        reach->holders[index] = address;
+    }
+    if (reach->states[index] != MS_REACH_UNSEEN)
+        return NULL;
+    bool is_ignored = false;
+    if (is_root)
+        MS_TRY(is_bookkeeping(reach, address, block, &is_ignored));
+    if (is_ignored)
+        return NULL;
+    reach->states[index] = reach->leader == SIZE_MAX ? MS_REACH_QUEUED : MS_REACH_LOST_HELD;
+    reach->holders[index] = address;
+    reach->unseen--;
+    return MS_APPEND(&reach->queue, index);
+}
+
+/* The first address from `at` on whose bytes are there, and may be other than zero. */
+static uint64_t skip_blank(const ms_memory *memory, uint64_t at, uint64_t end)
+{
+    for (size_t i = MS_SEEK(&memory->extents, at); i < memory->extents.count; i++) {
+        const ms_extent *extent = &memory->extents.items[i];
+        if (extent->range.start >= end)
+            break;
+        if (extent->state == MS_EXTENT_STORED || extent->state == MS_EXTENT_DEFERRED)
+            return ms_max(at, extent->range.start);
+    }
+    return end;
+}
+
+static ms_error *scan_range(ms_reach *reach, ms_range range, bool is_root)
+{
+    const ms_memory *memory = &reach->blocks->snapshot->host;
+    ms_platform platform = memory->platform;
+    size_t word = platform.pointer_size;
+    for (uint64_t at = range.start; at < range.end;) {
+        uint64_t end = ms_next_boundary(at, MS_PAGE_SIZE, range.end);
+        size_t size = 0;
+        const uint8_t *bytes = ms_memory_peek(memory, at, &size);
+        size = bytes ? ms_min(size, end - at) : 0;
+        /* Nothing that `take_word` does reads this memory, so `bytes` holds. */
+        for (size_t offset = -at & (word - 1); offset + word <= size; offset += word) {
+            uint64_t value = ms_decode_unsigned(platform, bytes + offset, word);
+            if (may_be_unseen(reach, value))
+                MS_TRY(take_word(reach, at + offset, value, is_root));
+        }
+        at = bytes ? at + size : end;
+        if (at < range.end) {
+            MS_TRY(ms_work_poll(reach->work));
+            at = skip_blank(memory, at, range.end);
+        }
+    }
+    return NULL;
+}
+
+/* Scans the blocks in use that are in `state`, and leaves them in `next`. */
+static ms_error *sweep(ms_reach *reach, ms_reach_state state, ms_reach_state next)
+{
+    const ms_block *blocks = reach->blocks->all.items;
+    for (size_t i = 0; i < reach->blocks->all.count && reach->unseen; i++) {
+        if (i % POLL_INTERVAL == 0)
+            MS_TRY(ms_work_poll(reach->work));
+        if (reach->states[i] != state || blocks[i].state != MS_BLOCK_USED)
+            continue;
+        reach->states[i] = next;
+        MS_TRY(scan_range(reach, blocks[i].range, false));
+    }
+    return NULL;
+}
+
+/* Breadth first, so that a block's holder is near a root. */
+static ms_error *drain(ms_reach *reach)
+{
+    size_t count = reach->blocks->all.count, swept_to = 0;
+    for (size_t next = 0; next < reach->queue.count && reach->unseen; next++) {
+        if (next >= swept_to && reach->queue.count - next > count / SWEEP_SHARE + POLL_INTERVAL) {
+            swept_to = reach->queue.count;
+            MS_TRY(sweep(reach, MS_REACH_QUEUED, MS_REACH_HELD));
+        }
+        size_t index = reach->queue.items[next];
+        if (next % POLL_INTERVAL == 0)
+            MS_TRY(ms_work_poll(reach->work));
+        if (reach->states[index] != MS_REACH_QUEUED)
+            continue;
+        reach->states[index] = MS_REACH_HELD;
+        MS_TRY(scan_range(reach, reach->blocks->all.items[index].range, false));
+    }
+    MS_EACH (index, &reach->queue)
+        reach->states[*index] = MS_REACH_HELD;
+    reach->queue.count = 0;
+    return NULL;
+}
+
+/* In the order in which they claim blocks: the later, the likelier to be stale. */
+typedef enum {
+    ROOT_VARIABLES,
+    ROOT_STACKS,
+    ROOT_UNKNOWN,
+    ROOT_KINDS,
+} root_kind;
+
+typedef struct {
+    ms_ranges of_kind[ROOT_KINDS];
+} roots;
+
+static void free_roots(roots *all)
+{
+    for (size_t kind = 0; kind < ROOT_KINDS; kind++)
+        ms_array_free(&all->of_kind[kind]);
+}
+
+/* The C library keeps a finished thread's stack, and its descriptor there still holds blocks. */
+static ms_range without_retired_stack(const ms_snapshot *snapshot, ms_range range)
+{
+    ms_range stack = ms_stack_find_retired(snapshot, range.start, NULL);
+    if (!ms_range_size(stack))
+        return range;
+    uint64_t descriptor = ms_align_down(
+        stack.end - ms_range_size(snapshot->threads.items[0].control), DESCRIPTOR_SLACK);
+    return ms_range_clip(range, (ms_range){descriptor, UINT64_MAX});
+}
+
+static ms_error *add_roots(const ms_reach *reach, ms_range range, roots *out)
+{
+    const ms_blocks *blocks = reach->blocks;
+    for (ms_range part = {.end = range.start}; part.end < range.end;) {
+        ms_place place;
+        ms_address_map_find_area(reach->address_map, part.end, &place);
+        part = (ms_range){part.end, ms_min(range.end, ms_max(place.holds.end, part.end + 1))};
+        /* Only a module's variables can be told apart by whose they are. */
+        if (place.area == MS_AREA_DEAD_STACK ||
+            (!place.module && MS_FIND_NARROWING(&blocks->state, part.start, &part)))
+            continue;
+        root_kind kind = place.area == MS_AREA_STACK ? ROOT_STACKS
+                         : place.module              ? ROOT_VARIABLES
+                                                     : ROOT_UNKNOWN;
+        MS_TRY(ms_ranges_add(
+            &out->of_kind[kind],
+            place.area == MS_AREA_HEAP ? without_retired_stack(blocks->snapshot, part) : part));
+    }
+    return NULL;
+}
+
+/* A frame may have its locals in memory that an allocator calls its own, as under ASan. */
+static ms_error *add_locals(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_AUTO(ms_array_free) ms_ranges found = {0};
+    MS_EACH (thread, &snapshot->threads)
+        MS_EACH (frame, &thread->frames)
+            for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
+                 local++)
+                if (local->place == MS_LOCAL_IN_MEMORY && local->type && !local->is_static &&
+                    !ms_range_has(thread->stack, local->where))
+                    MS_TRY(MS_APPEND(&found,
+                                     (ms_range){local->where, local->where + local->type->size}));
+    return ms_ranges_add_unsorted(out, &found);
+}
+
+static ms_error *find_roots(const ms_reach *reach, roots *out)
+{
+    const ms_blocks *blocks = reach->blocks;
+    MS_AUTO(ms_array_free) ms_ranges held = {0}, tiled = {0};
+    MS_TRY(ms_memory_ranges(&blocks->snapshot->host,
+                            1U << MS_EXTENT_STORED | 1U << MS_EXTENT_DEFERRED, &held));
+    MS_EACH (segment, &blocks->segments)
+        MS_TRY(ms_ranges_add(&tiled, segment->range));
+    MS_TRY(ms_ranges_subtract(&tiled, &blocks->unknown));
+    MS_TRY(ms_ranges_unite(&tiled, &blocks->released));
+    MS_TRY(ms_ranges_subtract(&held, &tiled));
+    MS_EACH (range, &held)
+        MS_TRY(add_roots(reach, *range, out));
+    return add_locals(blocks->snapshot, &out->of_kind[ROOT_STACKS]);
+}
+
+static ms_error *scan_registers(ms_reach *reach)
+{
+    MS_EACH (thread, &reach->blocks->snapshot->threads)
+        for (unsigned number = 0; number < MS_GENERAL_REGISTER_LIMIT; number++)
+            if (thread->registers.known >> number & 1)
+                MS_TRY(take_word(reach, 0, thread->registers.values[number], false));
+    return NULL;
+}
+
+ms_error *ms_reach_scan(ms_reach *reach)
+{
+    MS_AUTO(free_roots) roots all = {0};
+    MS_TRY(make_filter(reach));
+    MS_TRY(find_roots(reach, &all));
+    for (root_kind kind = 0; kind < ROOT_KINDS; kind++) {
+        MS_EACH (range, &all.of_kind[kind])
+            if (reach->unseen)
+                MS_TRY(scan_range(reach, *range, true));
+        if (kind == ROOT_VARIABLES)
+            MS_TRY(sweep(reach, MS_REACH_GIVEN, MS_REACH_GIVEN));
+        MS_TRY(drain(reach));
+    }
+    MS_TRY(scan_registers(reach));
+    return drain(reach);
+}
+
+ms_error *ms_reach_trace_lost(ms_reach *reach, size_t block)
+{
+    if (reach->states[block] != MS_REACH_UNSEEN)
+        return NULL;
+    reach->states[block] = MS_REACH_LOST;
+    reach->leader = block;
+    reach->queue.count = 0;
+    MS_TRY(MS_APPEND(&reach->queue, block));
+    for (size_t next = 0; next < reach->queue.count; next++) {
+        if ((block + next) % POLL_INTERVAL == 0)
+            MS_TRY(ms_work_poll(reach->work));
+        MS_TRY(scan_range(reach, reach->blocks->all.items[reach->queue.items[next]].range, false));
+    }
+    return NULL;
+}
+
+/* The program's own memory that the snapshot has no bytes for. */
+static ms_error *find_missing(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_AUTO(ms_array_free) ms_ranges held = {0}, harmless = {0};
+    MS_TRY(ms_snapshot_part_ranges(snapshot, MS_PART_PROCESS & ~MS_PART_OTHER, out));
+    MS_TRY(ms_memory_ranges(&snapshot->host, MS_READABLE_STATES, &held));
+    MS_EACH (thread, &snapshot->threads) {
+        uint64_t live = ms_stack_maybe_live(snapshot, thread).start;
+        if (ms_range_has(thread->stack, live))
+            MS_TRY(MS_APPEND(&harmless, (ms_range){thread->stack.start, live}));
+    }
+    MS_TRY(ms_ranges_add_unsorted(&held, &harmless));
+    return ms_ranges_subtract(out, &held);
+}
+
+ms_error *ms_reach_find_lack(const ms_snapshot *snapshot, ms_text *out)
+{
+    bool has_registers = snapshot->threads.count;
+    MS_EACH (thread, &snapshot->threads)
+        has_registers &= thread->registers.known != 0;
+    MS_AUTO(ms_array_free) ms_ranges missing = {0};
+    MS_TRY(find_missing(snapshot, &missing));
+    if ((snapshot->parts & MS_PART_PROCESS) != MS_PART_PROCESS)
+        ms_text_add(out, "the rest of the process");
+    else if (ms_gaps_find(&snapshot->gaps, MS_GAP_NO_MEMORY_MAP) || !snapshot->mappings.count)
+        ms_text_add(out, "a memory map");
+    else if (ms_gaps_find(&snapshot->gaps, MS_GAP_CORE_BLANK))
+        ms_text_add(out, "memory that its core has only zeros for");
+    else if (missing.count)
+        ms_text_format(out, "%s of memory, from 0x%" PRIx64, ms_size(ms_ranges_size(&missing)).text,
+                       missing.items[0].start);
+    else if (!has_registers)
+        ms_text_add(out, "the registers");
+    return ms_text_check(out);
+}
