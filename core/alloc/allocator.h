@@ -31,6 +31,10 @@ typedef struct ms_allocator {
 
     /* Adds the parts of modules that it takes its blocks from. The snapshot may hold no bytes. */
     ms_error *(*find_pools)(const ms_snapshot *snapshot, ms_ranges *out);
+    /* Adds its variables in a module that it lives in, if its blocks cannot be read without them.
+     * A snapshot of the heap then holds them too. */
+    ms_error *(*find_variables)(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                                ms_ranges *out);
     /* A free block without the links that it keeps there. */
     ms_range (*free_contents)(const ms_blocks *blocks, const ms_block *block);
     /* The size of the block that a running program is about to free, or 0; and the part of a free
@@ -78,3 +82,4 @@ bool ms_allocators_own_symbol(const ms_snapshot *snapshot, const ms_module *modu
                               const ms_symbol *symbol);
 bool ms_allocators_may_keep_key_in(const ms_module *module, const ms_section *section);
 ms_error *ms_allocators_find_pools(const ms_snapshot *snapshot, ms_ranges *out);
+ms_error *ms_allocators_find_variables(const ms_snapshot *snapshot, ms_ranges *out);

@@ -30,16 +30,57 @@ uint64_t ms_next_nonzero_word(const ms_memory *memory, ms_range range)
     return range.end;
 }
 
+static ms_error *add_thread_locals(const ms_snapshot *snapshot, const ms_module *module,
+                                   ms_range offsets, ms_ranges *out)
+{
+    MS_EACH (thread, &snapshot->threads)
+        MS_EACH (block, &thread->tls)
+            if (block->module == module)
+                MS_TRY(ms_ranges_add(
+                    out, ms_range_clip(block->range, ms_range_shift(offsets, block->range.start))));
+    return NULL;
+}
+
+/* The loader protects some writable sections once it has relocated them. */
+static bool may_change(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                       const ms_section *section)
+{
+    if (!section || !section->writable)
+        return false;
+    const ms_mapping *mapping = MS_FIND(&snapshot->mappings, section->range.start + loaded->bias);
+    return !mapping || mapping->flags & MS_WRITABLE;
+}
+
+ms_error *ms_add_variable_ranges(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                                 bool (*owns)(const ms_snapshot *, const ms_module *,
+                                              const ms_symbol *),
+                                 ms_ranges *out)
+{
+    ms_module *module = loaded->module;
+    if (!owns) {
+        MS_EACH (section, &module->sections)
+            if (may_change(snapshot, loaded, section))
+                MS_TRY(ms_ranges_add(out, ms_range_shift(section->range, loaded->bias)));
+        return add_thread_locals(snapshot, module, (ms_range){0, module->tls_size}, out);
+    }
+    MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};
+    MS_TRY(ms_module_symbols(module, &symbols));
+    MS_EACH (each, &symbols) {
+        const ms_symbol *symbol = *each;
+        const ms_section *section = MS_FIND(&module->sections, symbol->range.start);
+        if (symbol->kind == MS_SYMBOL_FUNCTION || !owns(snapshot, module, symbol))
+            continue;
+        if (symbol->kind == MS_SYMBOL_TLS)
+            MS_TRY(add_thread_locals(snapshot, module, symbol->range, out));
+        else if (may_change(snapshot, loaded, section))
+            MS_TRY(ms_ranges_add(out, ms_range_shift(symbol->range, loaded->bias)));
+    }
+    return NULL;
+}
+
 ms_error *ms_blocks_add_library_state(ms_blocks *own, const ms_loaded_module *loaded)
 {
-    MS_EACH (section, &loaded->module->sections)
-        if (section->writable)
-            MS_TRY(ms_ranges_add(&own->state, ms_range_shift(section->range, loaded->bias)));
-    MS_EACH (thread, &own->snapshot->threads)
-        MS_EACH (block, &thread->tls)
-            if (block->module == loaded->module)
-                MS_TRY(ms_ranges_add(&own->state, block->range));
-    return NULL;
+    return ms_add_variable_ranges(own->snapshot, loaded, NULL, &own->state);
 }
 
 bool ms_is_running_in(const ms_snapshot *snapshot, const ms_loaded_module *loaded,

@@ -21,6 +21,12 @@ uint64_t ms_next_nonzero_word(const ms_memory *memory, ms_range range);
 
 /* For a module that holds nothing but the allocator: adds its data and thread-locals to `state`. */
 ms_error *ms_blocks_add_library_state(ms_blocks *own, const ms_loaded_module *loaded);
+/* Adds the module's variables and thread-locals for which `owns` holds, or with null all its data.
+ */
+ms_error *ms_add_variable_ranges(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                                 bool (*owns)(const ms_snapshot *, const ms_module *,
+                                              const ms_symbol *),
+                                 ms_ranges *out);
 
 /*
  * Whether a thread has a frame in one of the module's functions for which `is_own` holds, or with

@@ -34,6 +34,15 @@ ms_error *ms_allocators_find_pools(const ms_snapshot *snapshot, ms_ranges *out)
     return NULL;
 }
 
+ms_error *ms_allocators_find_variables(const ms_snapshot *snapshot, ms_ranges *out)
+{
+    MS_EACH_ALLOCATOR (allocator)
+        MS_EACH (loaded, &snapshot->modules)
+            if ((*allocator)->find_variables && (*allocator)->lives_in(snapshot, loaded->module))
+                MS_TRY((*allocator)->find_variables(snapshot, loaded, out));
+    return NULL;
+}
+
 /* Whether an inner allocator can have been given all of `range`. A stale one may be anywhere. */
 static bool has_room_for(const ms_blocks *outer, ms_range range)
 {

@@ -59,5 +59,6 @@ ms_error *ms_region_ranges(const ms_snapshot *snapshot, unsigned parts, ms_range
     if (!(parts & MS_PART_HEAP))
         return NULL;
     MS_TRY(add_huge_pages(snapshot, out));
+    MS_TRY(ms_allocators_find_variables(snapshot, out));
     return ms_allocators_find_pools(snapshot, out);
 }

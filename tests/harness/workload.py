@@ -1,7 +1,7 @@
 """Judges what memsnap says of any allocator by tests/programs/allocator_workload.c's own record."""
 
-from .diff import Diff
 from .programs import build
+from .standalone import launcher_environment, memsnap
 
 STOPS = ["START", "BEFORE", "AFTER"]
 
@@ -52,10 +52,9 @@ def assert_blocks_agree(dbg):
     return diff
 
 
-def traced_calls(dbg):
-    """After `run_workload`: {function: its calls' diffs}, for the functions at the end."""
-    for function in "only_allocates", "leaks", "writes":
-        dbg.run(f"memsnap trace {function} --json -o {function}.json")
-    dbg.run_to("END")
-    return {function: Diff.parse_lines((dbg.folder / f"{function}.json").read_text())
-            for function in ("only_allocates", "leaks", "writes")}
+def check(driver, folder, function, *command, status, options=""):
+    """All that `memsnap check` prints of a function."""
+    done = memsnap("check", "--debugger", driver.family, "--function", function, *options.split(),
+                   "--", *command, status=status, cwd=folder,
+                   env=launcher_environment(driver, folder))
+    return done.stdout + done.stderr

@@ -73,12 +73,17 @@ static inline unsigned ms_je_small_classes(ms_je_build build)
     return build.quantum == 8 ? 39 : 36;
 }
 
+static inline bool ms_je_is_library(const ms_module *module)
+{
+    return ms_starts_with(module->soname, "libjemalloc");
+}
+
 /* variables.c */
 bool ms_je_may_live_in(const ms_module *module);
 bool ms_je_owns_symbol(const ms_module *module, const ms_symbol *symbol);
 /* Finds the copies that have been used, and whose build is known. */
 ms_error *ms_je_find_copies(const ms_snapshot *snapshot, ms_je_copies *out);
-/* Fills in `state` and `is_busy`. */
+/* Fills in `is_busy`, and the `state` of a copy that shares its module. */
 ms_error *ms_je_add_state(ms_blocks *own, const ms_je_copy *copy);
 /* Whether it can be told when a thread is inside this copy. */
 bool ms_je_shows_when_busy(const ms_je_copy *copy);

@@ -17,8 +17,18 @@ static bool owns_symbol(const ms_snapshot *snapshot, const ms_module *module,
     return ms_je_owns_symbol(module, symbol);
 }
 
+static ms_error *find_variables(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                                ms_ranges *out)
+{
+    return ms_add_variable_ranges(snapshot, loaded,
+                                  ms_je_is_library(loaded->module) ? NULL : owns_symbol, out);
+}
+
 static ms_error *begin(ms_blocks *own, ms_je_copies *copies)
 {
+    MS_EACH (loaded, &own->snapshot->modules)
+        if (ms_je_is_library(loaded->module))
+            MS_TRY(ms_blocks_add_library_state(own, loaded));
     MS_TRY(ms_je_find_copies(own->snapshot, copies));
     MS_EACH (copy, copies)
         MS_TRY(ms_je_add_state(own, copy));
@@ -139,6 +149,7 @@ const ms_allocator ms_jemalloc_allocator = {
     .find_state = find_state,
     .read = read_blocks,
     .fits = fits,
+    .find_variables = find_variables,
     .free_state_name = free_state_name,
     .owns_symbol = owns_symbol,
     .left_by_free = left_by_free,

@@ -26,11 +26,6 @@ bool ms_je_may_live_in(const ms_module *module)
            find_bss(module);
 }
 
-static bool is_library(const ms_module *module)
-{
-    return ms_starts_with(module->soname, "libjemalloc");
-}
-
 /* Its external names start with "je_", and a bundled copy may put more before that. */
 static const char *without_prefix(const char *name)
 {
@@ -77,7 +72,7 @@ bool ms_je_owns_symbol(const ms_module *module, const ms_symbol *symbol)
     if (!ms_je_may_live_in(module))
         return false;
     const char *name = without_prefix(symbol->name);
-    if (is_library(module) || (name && ms_name_is_among(name, externals)))
+    if (ms_je_is_library(module) || (name && ms_name_is_among(name, externals)))
         return true;
     for (size_t i = 0; symbol->file && i < MS_COUNT(statics); i++)
         if (strcmp(symbol->file, statics[i].file) == 0)
@@ -172,17 +167,17 @@ bool ms_je_shows_when_busy(const ms_je_copy *copy)
 {
     ms_module *module = copy->loaded->module;
     ms_range range;
-    return is_library(module) || ms_module_linkage_symbol(module, "je_tsd_tls", &range) ||
+    return ms_je_is_library(module) || ms_module_linkage_symbol(module, "je_tsd_tls", &range) ||
            ms_module_linkage_symbol(module, "_rjem_je_tsd_tls", &range);
 }
 
 ms_error *ms_je_add_state(ms_blocks *own, const ms_je_copy *copy)
 {
-    bool is_alone = is_library(copy->loaded->module);
+    bool is_alone = ms_je_is_library(copy->loaded->module);
     own->is_busy |=
         ms_is_running_in(own->snapshot, copy->loaded, is_alone ? NULL : is_own_function);
     if (is_alone)
-        return ms_blocks_add_library_state(own, copy->loaded);
+        return NULL;
     MS_EACH (thread, &own->snapshot->threads) {
         uint64_t lookups = ms_je_lookups_of(copy, thread);
         if (lookups)

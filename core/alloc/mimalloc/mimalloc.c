@@ -18,6 +18,13 @@ static ms_error *find_state(ms_blocks *own)
     return ms_mi_find_state(&mi);
 }
 
+static ms_error *find_variables(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
+                                ms_ranges *out)
+{
+    return ms_add_variable_ranges(snapshot, loaded,
+                                  ms_mi_is_library(loaded->module) ? NULL : ms_mi_owns_symbol, out);
+}
+
 static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *work)
 {
     MS_AUTO(free_mimalloc) ms_mimalloc mi = {own, earlier, &own->snapshot->host, .work = work};
@@ -85,6 +92,7 @@ const ms_allocator ms_mimalloc_allocator = {
     .find_state = find_state,
     .read = read_blocks,
     .fits = fits,
+    .find_variables = find_variables,
     .free_contents = free_contents,
     .left_by_free = left_by_free,
     .freed_only = freed_only,

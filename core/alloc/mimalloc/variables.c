@@ -76,7 +76,8 @@ static ms_range find_variable(const ms_mimalloc *mi, const char *name, const cha
 static bool is_own_function(const char *name)
 {
     return ms_name_is_among(name, "mi_* _mi_* malloc calloc realloc free cfree vfree __libc_free "
-                                  "__libc_cfree __libc_malloc __libc_realloc operator*");
+                                  "__libc_cfree __libc_malloc __libc_realloc") ||
+           ms_starts_with(name, "operator new") || ms_starts_with(name, "operator delete");
 }
 
 ms_error *ms_mi_find_state(ms_mimalloc *mi)

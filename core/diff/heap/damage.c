@@ -188,7 +188,8 @@ static ms_error *note_unknown_bounds(ms_diff *diff)
     const ms_module *replacement = ms_blocks_unknown_malloc(blocks);
     if (replacement)
         return ms_diff_warn(diff, MS_WARNING_NO_BLOCK_BOUNDS,
-                            "malloc is %s's, not glibc's, so block bounds are unknown",
+                            "malloc is %s's, and memsnap cannot read this build of it, so block "
+                            "bounds are unknown",
                             replacement->name);
     uint64_t outside = 0, lost = 0;
     MS_EACH (group, &diff->groups)
