@@ -35,6 +35,9 @@ SUBJECTS = [
     Subject(("values.c",)),
     Subject(("travel.cpp",), what=f"grid world.level {PARTS}"),
     Subject(("heap_names.c", "heap_secret.c"), flags="-m32", has_cores=True),
+    Subject(("allocator_misuse.c",), ("READY", "HEALTHY"),
+            flags="-DJEMALLOC -pthread -l:libjemalloc.so.2"),
+    Subject(("allocator_misuse.c",), ("READY", "HEALTHY"), flags="-pthread -l:libmimalloc.so.2"),
     Subject(("heap_churn.c",), flags="-pthread"),
 ]
 

@@ -40,11 +40,10 @@ bool ms_mi_owns_symbol(const ms_snapshot *snapshot, const ms_module *module,
         "tld_main td_cache thread_count os_preloading aligned_base cache_available* cache_inuse "
         "abandoned_visited* abandoned_count abandoned_readers mi_segment_map mi_arenas "
         "mi_arena_count mi_huge_start mi_pthread_key mi_process_start mi_clock_diff";
-    if (!ms_mi_lives_in(snapshot, module))
-        return false;
     if (ms_mi_is_library(module) || ms_starts_with(symbol->name, "_mi_"))
-        return true;
-    if (!symbol->file || !ms_name_is_among(symbol->file, files))
+        return ms_mi_lives_in(snapshot, module);
+    if (!symbol->file || !ms_name_is_among(symbol->file, files) ||
+        !ms_mi_lives_in(snapshot, module))
         return false;
     return ms_name_is_among(symbol->name, statics) ||
            (strcmp(symbol->name, "cache") == 0 && ms_range_size(symbol->range) == CACHE_SIZE) ||
