@@ -68,18 +68,8 @@ static ms_error *find_live(ms_operation *op, const ms_args *args)
 static ms_error *find_in_file(ms_operation *op, const ms_args *args, const char *path)
 {
     MS_AUTO(ms_opened_free) ms_opened opened = {0};
-    ms_open_settings settings;
-    MS_TRY(ms_open_settings_from_args(args, &settings));
-    settings.type = NULL; /* here -t is the value's, and not that of a dump's elements */
-    MS_TRY(ms_open_file(op, &settings, path, &opened));
-    MS_TRY(ms_open_snapshots(op, &settings, NULL, &opened));
-    const ms_snapshots *held = &opened.snapshots;
-    if (held->count == 1)
-        return find_saved(op, args, held->items[0]);
-    MS_AUTO(ms_text_free) ms_text names = {0};
-    ms_snapshots_format_names(held, &names);
-    return ms_fail("'%s' holds %zu snapshots (%s); choose one as in '%s:%s'", opened.input->path,
-                   held->count, ms_text_string(&names), opened.input->path, held->items[0].name);
+    MS_TRY(ms_open_one_from_args(op, args, path, &opened));
+    return find_saved(op, args, opened.snapshots.items[0]);
 }
 
 static ms_error *run(ms_operation *op, const ms_args *args)
@@ -95,9 +85,7 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         return ms_fail("name a snapshot file or a core to look in: memsnap find VALUE --in FILE");
     if (is_program)
         return find_in_file(op, args, name ? name : args->words.items[1]);
-    for (const ms_option *option = ms_open_options; option->name; option++)
-        if (ms_args_has(args, option->name))
-            return ms_fail("--%s is for opening a file; import that first", option->name);
+    MS_TRY(ms_refuse_open_options(args));
     if (op->host.front_end != MS_IN_SHELL && (!name || strcmp(name, MS_LIVE_NAME) == 0))
         return find_live(op, args);
     ms_named_snapshot saved;

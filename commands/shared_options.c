@@ -63,6 +63,31 @@ ms_error *ms_open_settings_from_args(const ms_args *args, ms_open_settings *out)
     return ms_args_count(args, "base", &out->base);
 }
 
+ms_error *ms_open_one_from_args(ms_operation *op, const ms_args *args, const char *path,
+                                ms_opened *out)
+{
+    ms_open_settings settings;
+    MS_TRY(ms_open_settings_from_args(args, &settings));
+    settings.type = NULL;
+    MS_TRY(ms_open_file(op, &settings, path, out));
+    MS_TRY(ms_open_snapshots(op, &settings, NULL, out));
+    const ms_snapshots *held = &out->snapshots;
+    if (held->count == 1)
+        return NULL;
+    MS_AUTO(ms_text_free) ms_text names = {0};
+    ms_snapshots_format_names(held, &names);
+    return ms_fail("'%s' holds %zu snapshots (%s); choose one as in '%s:%s'", out->input->path,
+                   held->count, ms_text_string(&names), out->input->path, held->items[0].name);
+}
+
+ms_error *ms_refuse_open_options(const ms_args *args)
+{
+    for (const ms_option *option = ms_open_options; option->name; option++)
+        if (ms_args_has(args, option->name))
+            return ms_fail("--%s is for opening a file; import that first", option->name);
+    return NULL;
+}
+
 ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series **out)
 {
     if (ms_args_has(args, "html"))

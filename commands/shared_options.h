@@ -28,6 +28,11 @@ ms_error *ms_view_from_args(const ms_args *args, ms_view *out);
 /* --exe, --sysroot, --dump, --base and --big-endian. */
 extern const ms_option ms_open_options[];
 ms_error *ms_open_settings_from_args(const ms_args *args, ms_open_settings *out);
+/* Opens a file that must hold one snapshot, or FILE:NAME, by those options but for -t. */
+ms_error *ms_open_one_from_args(ms_operation *op, const ms_args *args, const char *path,
+                                ms_opened *out);
+/* Fails if one of them was given, for a command that is to open no file. */
+ms_error *ms_refuse_open_options(const ms_args *args);
 
 /* From the WHAT and view options, and the words from `first_word` on. */
 ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series **out);

@@ -13,10 +13,10 @@ core/elf
 core/snapshot
 core/value core/alloc core/delta core/linux core/footprint
 core/heap core/select core/numeric core/file
-core/capture
+core/capture core/verify core/where
 core/device
 core/diff
-core/blame core/restore core/where core/trace
+core/blame core/restore core/trace
 core/report
 core/session
 commands

@@ -129,7 +129,11 @@ static bool take_change(ms_target *target, ms_watched *watched, ms_write *write)
         return false;
     if (!ms_space_read(target->memory, watched->range.start, write->new,
                        ms_range_size(watched->range))) {
-        if (can_read_stack(target))
+        if (!can_read_stack(target))
+            return false;
+        if (watched->is_awaited)
+            memset(watched->value, 0, sizeof watched->value);
+        else
             end_watch(watched, target, "its memory was unmapped");
         return false;
     }
@@ -268,8 +272,14 @@ static ms_error *init_watched(ms_blame *blame, const ms_scope *scope, const ms_s
     watched->piece_count = split(watched->platform, watched->range, watched->pieces);
     if (!watched->piece_count)
         return ms_fail("it is too large for hardware watchpoints");
-    if (!ms_space_read(scope->memory, watched->range.start, watched->value,
-                       ms_range_size(watched->range)))
+    /* An address from an earlier run may be in a part of the heap that does not exist yet. */
+    const ms_mappings *mappings = &scope->layout->mappings;
+    watched->is_awaited = !watched->object.type && mappings->count &&
+                          watched->range.start > mappings->items->range.start &&
+                          watched->range.start < mappings->items[mappings->count - 1].range.start &&
+                          !MS_FIND(mappings, watched->range.start);
+    if (!watched->is_awaited && !ms_space_read(scope->memory, watched->range.start, watched->value,
+                                               ms_range_size(watched->range)))
         return ms_fail("its memory cannot be read");
     return find_owning_call(scope, watched);
 }

@@ -49,6 +49,7 @@ typedef struct ms_watched {
     uint64_t changes;
     MS_ARRAY(ms_writer) writers;
 
+    bool is_awaited;   /* it was not mapped when the watch began, and counts as zeros until it is */
     const char *ended; /* why it is no longer watched; null while it is */
     ms_watchpoint watchpoints[MS_WATCHPOINT_LIMIT];
     ms_range pieces[MS_WATCHPOINT_LIMIT];

@@ -1,6 +1,7 @@
 /* The inside of an ms_graph, shared by the files that build it and those that read it. */
 #pragma once
 
+#include "core/heap/collisions.h"
 #include "core/heap/graph.h"
 #include "core/value/pointer_map.h"
 #include "core/value/vtables.h"
@@ -99,6 +100,8 @@ struct ms_graph {
     ms_node_ids dangling;
     MS_ARRAY(ms_span)
     spans; /* the owner of each byte, among the nodes that share or lack a block */
+
+    ms_collisions collisions; /* in the arena */
 
     const ms_graph_old_side *old; /* may be null */
     ms_memory_space old_memory;

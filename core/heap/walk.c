@@ -186,6 +186,7 @@ ms_error *ms_graph_walk(ms_graph *graph, const ms_objects *given)
 {
     MS_AUTO(free_walker) walker w = {graph};
     MS_TRY(find_nodes(&w, given));
+    MS_TRY(ms_graph_find_collisions(graph));
     MS_TRY(pass_on_disputes(&w));
     if (!w.barred.count)
         return NULL;

@@ -162,6 +162,16 @@ static ms_error *format_watched(ms_text *out, ms_watched *watched, bool all, uns
         else if (i == shown / 2)
             ms_text_format(out, "%9s... and %zu more (-A lists all)\n", "", count - shown);
     }
+    /* A bare address has had many owners, and only the last can have left it as it is. */
+    const ms_write *last = NULL;
+    MS_EACH (writer, &watched->writers)
+        if (!last || writer->last.index > last->index)
+            last = &writer->last;
+    if (count < 2 || watched->object.type)
+        return NULL;
+    ms_text_format(out, "  The last change, #%" PRIu64 ": ", last->index);
+    add_writer(out, last->path);
+    ms_text_add(out, "\n");
     return NULL;
 }
 

@@ -131,6 +131,9 @@ static ms_error *watch(ms_operation *op, ms_blame *record, const ms_capture *cap
                          "cannot watch '%s'", word));
     MS_EACH (note, &selection.notes)
         ms_write_remark(ms_operation_out(op), "note", *note);
+    if (record->watched.items[record->watched.count - 1]->is_awaited)
+        ms_write_remark(ms_operation_out(op), "note",
+                        "nothing is mapped there yet; it counts as zeros until something is");
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 enum {
     BIN_COUNT = 127,
+    KEYS_TRIED = 4,
     SURELY_LARGE = 1024,    /* on every platform, such a chunk has links by size too */
     SEARCH_LIMIT = 4 << 20, /* of a statically linked program's .bss */
 };
@@ -142,23 +143,35 @@ static bool is_key(const checker *self, uint64_t value)
            is_in_bss(self, value);
 }
 
+/* Links have been masked since 2.32, when the key was still the address of the cache. */
+static bool cannot_be_key(const checker *self, uint64_t value)
+{
+    const ms_block *cache = ms_blocks_find(self->all, value);
+    return !(cache && cache->state == MS_BLOCK_INTERNAL) && !may_be_unread(self, value) &&
+           (!value || !is_in_bss(self, value));
+}
+
 static ms_error *check_keys(const checker *self)
 {
-    enum {
-        CANDIDATES = 4
-    };
     MS_AUTO(ms_array_free) MS_ARRAY(uint64_t) cached = {0};
-    MS_EACH (block, &self->all->all)
-        if (block->allocator == self->glibc->blocks->reader && block->list == MS_GLIBC_TCACHE)
-            MS_TRY(MS_APPEND(&cached, block->range.start));
+    bool is_masked = false;
+    MS_EACH (block, &self->all->all) {
+        uint64_t start = block->range.start;
+        if (block->allocator != self->glibc->blocks->reader || block->list != MS_GLIBC_TCACHE)
+            continue;
+        is_masked |= !ms_glibc_unmask_link(start, ms_glibc_word(self->glibc, start));
+        MS_TRY(MS_APPEND(&cached, start));
+    }
     uint64_t key = 0;
-    for (size_t i = 0; i < ms_min(cached.count, CANDIDATES) && !key; i++) {
+    for (size_t i = 0; i < ms_min(cached.count, KEYS_TRIED) && !key; i++) {
         uint64_t value = ms_glibc_word(self->glibc, cached.items[i] + self->word);
         key = is_key(self, value) ? value : 0;
     }
-    MS_EACH (start, &cached)
-        if (key && ms_glibc_word(self->glibc, *start + self->word) != key)
-            MS_TRY(add(self, MS_DAMAGE_LINK, *start + self->word, *start));
+    for (size_t i = 0; i < cached.count; i++) {
+        uint64_t start = cached.items[i], value = ms_glibc_word(self->glibc, start + self->word);
+        if (key ? value != key : is_masked && i < KEYS_TRIED && cannot_be_key(self, value))
+            MS_TRY(add(self, MS_DAMAGE_LINK, start + self->word, start));
+    }
     return NULL;
 }
 
