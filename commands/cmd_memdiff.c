@@ -157,6 +157,7 @@ const ms_command ms_command_memdiff = {
                "Examples:\n"
                "  memdiff pre\n"
                "  memdiff pre post --json -o changes.json\n"
+               "  memdiff pre --growth\n"
                "  memdiff pre --raw -- config\n"
                "  memdiff pre --ulp 1 -- y@n\n"
                "  memdiff pre --ignore stats --exit-code\n",

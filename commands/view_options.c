@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "commands/shared_options.h"
+#include "core/report/growth.h"
 #include "core/report/html/html.h"
 #include "core/report/stat.h"
 
@@ -14,6 +15,7 @@ const ms_option ms_view_options[] = {
     {"raw", 'R', NULL, "exact runs of differing bytes, in hex; hides nothing"},
     {"stat", 0, NULL, "a table of changed bytes by module and section"},
     {"depth", 0, "N", "of that table: 1 module, 2 source directory, 3 file, 4 symbol"},
+    {"growth", 0, NULL, "net heap blocks by type and owner, and which are unreachable"},
     {"json", 0, NULL, "write JSON"},
     {"csv", 0, NULL, "write CSV"},
     {"marks", 0, NULL, "add the columns guess and fresh to that CSV"},
@@ -50,22 +52,32 @@ static ms_error *read_format(const ms_args *args, ms_view *view)
 {
     static const struct {
         const char *option;
-        ms_reporter *format, *as_stat;
-    } formats[] = {{"json", ms_report_json, ms_report_stat_json},
-                   {"csv", ms_report_csv, ms_report_stat_csv},
+        ms_reporter *format, *as_stat, *as_growth;
+    } formats[] = {{"json", ms_report_json, ms_report_stat_json, ms_report_growth_json},
+                   {"csv", ms_report_csv, ms_report_stat_csv, ms_report_growth_csv},
                    {"html", ms_report_html, ms_report_html},
                    {"replay", ms_report_replay, NULL}};
     const char *chosen = NULL;
     bool is_stat = ms_args_has(args, "stat");
-    view->format = is_stat ? ms_report_stat_text : ms_report_text;
+    bool is_growth = view->diff.is_for_growth = ms_args_has(args, "growth");
+    if (is_growth && (is_stat || ms_args_has(args, "raw")))
+        return ms_fail("--growth counts blocks, and --%s bytes; choose one",
+                       is_stat ? "stat" : "raw");
+    view->format = is_growth ? ms_report_growth_text
+                   : is_stat ? ms_report_stat_text
+                             : ms_report_text;
     for (size_t i = 0; i < MS_COUNT(formats); i++) {
         if (!ms_args_has(args, formats[i].option))
             continue;
         if (chosen)
             return ms_fail("--%s and --%s are both formats; choose one", chosen, formats[i].option);
         chosen = formats[i].option;
-        view->format = is_stat ? formats[i].as_stat : formats[i].format;
+        view->format = is_growth ? formats[i].as_growth
+                       : is_stat ? formats[i].as_stat
+                                 : formats[i].format;
     }
+    if (!view->format && is_growth)
+        return ms_fail("--growth is written as text, --json or --csv; leave out --%s", chosen);
     if (!view->format)
         return ms_fail("--%s lists bytes and --stat counts them; choose one", chosen);
     if (view->format == ms_report_html &&
@@ -73,7 +85,8 @@ static ms_error *read_format(const ms_args *args, ms_view *view)
         return &ms_no_memory;
     view->has_marks = ms_args_has(args, "marks");
     if (view->has_marks && view->format != ms_report_csv)
-        return ms_fail("--marks is for --csv without --stat; the other formats always have them");
+        return ms_fail(
+            "--marks is for --csv without --stat or --growth; the other formats always have them");
     view->is_text = !chosen;
     view->limit = MS_NO_LIMIT;
     MS_TRY(ms_args_count(args, "count", &view->limit));

@@ -147,7 +147,7 @@ static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *op
         MS_EACH (thread, &snapshot->threads) {
             if (snapshot->parts & (MS_PART_STACK | MS_PART_HEAP))
                 MS_TRY(ms_capture_thread_frames(capture, thread));
-            if ((snapshot->parts & MS_PART_PROCESS) == MS_PART_PROCESS && !capture->setup.is_step)
+            if ((snapshot->parts & MS_PART_PROCESS) == MS_PART_PROCESS && !capture->skips_registers)
                 ms_capture_registers(capture, thread);
         }
         MS_TRY(ms_region_ranges(snapshot, snapshot->parts, out));

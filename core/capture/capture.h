@@ -49,6 +49,7 @@ typedef struct ms_capture {
     bool is_local;         /* the pid is proven to be this very process, on this machine */
     uint64_t tid;          /* if it is: a thread by which to find it in /proc */
     bool is_direct;
+    bool skips_registers;    /* of a whole process; a series sets it, unless it looks for leaks */
     bool has_unsound_frames; /* and a note says so */
     const char *reader_reason;
 } ms_capture;
@@ -74,6 +75,8 @@ ms_error *ms_capture_host(ms_capture *capture, const ms_selection *selection,
 
 /* The frames of every thread whose stack `ranges` touch, for a caller that fills in the bytes. */
 ms_error *ms_capture_frames(ms_capture *capture, const ms_ranges *ranges);
+/* Likewise one thread's general registers. It gets none if any cannot be read. */
+void ms_capture_registers(const ms_capture *capture, ms_thread *thread);
 
 /* A layout that has only modules, and none from a JIT. The process need not be stopped. */
 ms_error *ms_list_running_modules(ms_target *target, ms_module_set *module_set, ms_store *store,

@@ -13,8 +13,6 @@ ms_error *ms_capture_modules(ms_capture *capture);
 ms_error *ms_capture_jit_modules(ms_capture *capture);
 /* threads.c: every thread's stack pointer and stack, but no frames. */
 ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads);
-/* The same file: one thread's general registers. It gets none if any cannot be read. */
-void ms_capture_registers(const ms_capture *capture, ms_thread *thread);
 /* frames.c: does nothing if the thread has its frames already. */
 ms_error *ms_capture_thread_frames(ms_capture *capture, ms_thread *thread);
 /* glibc_threads.c: thread descriptors, thread-local blocks, and the stacks that glibc made. */

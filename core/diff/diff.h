@@ -63,6 +63,7 @@ typedef struct ms_diff_options {
     bool freed_nothing;           /* OLD is the start of a traced call, which never entered free */
     const struct ms_frees *frees; /* what it freed in between, if that was noted; or null */
     bool hides_heap_growth;       /* an allocator's mappings that hold nothing of the program's */
+    bool is_for_growth; /* heap paths start at the longest-lived variable, not the nearest */
     ms_tolerance tolerance;
     ms_shape shape;          /* for flat arrays of that many elements */
     ms_direction direction;  /* values that moved otherwise count as ignored */

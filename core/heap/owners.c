@@ -10,6 +10,7 @@ enum {
      * apart, it may be one within another, so it takes a second return. */
     CYCLE_LIMIT = 3,
     RECENT_TURNS = 256,
+    TEXT_HEADER_LIMIT = 32, /* bytes that a string may keep in front of its characters */
 };
 
 typedef struct route {
@@ -260,7 +261,7 @@ static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *bl
     if (record->edge == MS_EDGE_VIA)
         return;
     const ms_type *type = ms_record_layout(graph, record)->type;
-    if (record->address != block->range.start && !type->is_char &&
+    if (record->address - block->range.start > (type->is_char ? TEXT_HEADER_LIMIT : 0) &&
         2 * ms_range_size(ms_record_range(graph, record)) < ms_range_size(block->range))
         return;
     out->type = type;

@@ -330,9 +330,6 @@ static ms_error *find_missing(const ms_snapshot *snapshot, ms_ranges *out)
 
 ms_error *ms_reach_find_lack(const ms_snapshot *snapshot, ms_text *out)
 {
-    bool has_registers = snapshot->threads.count;
-    MS_EACH (thread, &snapshot->threads)
-        has_registers &= thread->registers.known != 0;
     MS_AUTO(ms_array_free) ms_ranges missing = {0};
     MS_TRY(find_missing(snapshot, &missing));
     if ((snapshot->parts & MS_PART_PROCESS) != MS_PART_PROCESS)
@@ -344,7 +341,7 @@ ms_error *ms_reach_find_lack(const ms_snapshot *snapshot, ms_text *out)
     else if (missing.count)
         ms_text_format(out, "%s of memory, from 0x%" PRIx64, ms_size(ms_ranges_size(&missing)).text,
                        missing.items[0].start);
-    else if (!has_registers)
+    else if (!ms_snapshot_has_registers(snapshot))
         ms_text_add(out, "the registers");
     return ms_text_check(out);
 }

@@ -147,14 +147,6 @@ static ms_error *write_screenful(writer *w)
     return ms_text_check(&w->text);
 }
 
-static bool has_all_registers(const ms_snapshot *snapshot)
-{
-    MS_EACH (thread, &snapshot->threads)
-        if (!thread->registers.known)
-            return false;
-    return true;
-}
-
 typedef void omission_taker(writer *w, const char *phrase);
 
 MS_PRINTF(3, 4) static void omit(writer *w, omission_taker *take, const char *format, ...)
@@ -176,7 +168,8 @@ static ms_error *each_omission(writer *w, omission_taker *take)
         omit(w, take, "code and other read-only memory");
     else if (snapshot->what && *snapshot->what)
         omit(w, take, "all but what was saved (%s)", snapshot->what);
-    if (!ms_sought_is_text(w->report->sought) && !has_all_registers(snapshot))
+    if (!ms_sought_is_text(w->report->sought) && snapshot->threads.count &&
+        !ms_snapshot_has_registers(snapshot))
         omit(w, take, "registers");
     if (snapshot->devices.count)
         omit(w, take, "device buffers");

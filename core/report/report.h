@@ -18,8 +18,9 @@ typedef struct ms_report {
     const ms_divergence *divergence; /* null unless two runs were compared */
     struct ms_page_memo *page;       /* what an HTML trace remembers between calls; may be null */
     const char *way_to_all;          /* how to see what text leaves out; null for -A */
-    bool continues; /* it follows another in the same output, so CSV needs no header */
-    bool has_marks; /* CSV gets the columns `guess` and `fresh` */
+    const char *verdict; /* what the headline says after its colon; null for the bytes changed */
+    bool continues;      /* it follows another in the same output, so CSV needs no header */
+    bool has_marks;      /* CSV gets the columns `guess` and `fresh` */
 } ms_report;
 
 /* After Ctrl-C, JSON is closed properly with `complete` false, and the error is still returned. */

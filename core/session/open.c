@@ -227,6 +227,8 @@ static ms_error *open_core(ms_operation *op, const ms_open_settings *settings,
     MS_TRY(ms_capture_begin(&capture, &(ms_capture_setup){&core->target, session->module_set,
                                                           session->store, &memo, op->host.work}));
     MS_TRY(ms_capture_frames(&capture, &(ms_ranges){&everything, 1, 1}));
+    MS_EACH (thread, &capture.snapshot->threads)
+        ms_capture_registers(&capture, thread);
     MS_TRY(ms_core_fill(core, capture.snapshot));
     identify_process(opened, capture.snapshot, sibling);
     return add_named_after_file(opened, capture.snapshot);

@@ -3,6 +3,12 @@
 #include "core/report/inventory.h"
 #include "core/session/take.h"
 
+static ms_error *begin_capture(const ms_series *series, ms_operation *op, ms_capture *capture)
+{
+    capture->skips_registers = !series->view.diff.is_for_growth;
+    return ms_take_begin_step(op, capture);
+}
+
 static ms_error *begin_in(ms_series *series, ms_operation *op, ms_capture *capture)
 {
     MS_TRY(ms_take_into(op, capture, &series->what, NULL));
@@ -20,7 +26,7 @@ static ms_error *begin_in(ms_series *series, ms_operation *op, ms_capture *captu
 ms_error *ms_steps_begin(ms_series *series, ms_operation *op)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin_step(op, &capture));
+    MS_TRY(begin_capture(series, op, &capture));
     return begin_in(series, op, &capture);
 }
 
@@ -32,7 +38,7 @@ static bool is_new_process(const ms_series *series, const ms_capture *capture)
 ms_error *ms_steps_catch_up(ms_series *series, ms_operation *op)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin_step(op, &capture));
+    MS_TRY(begin_capture(series, op, &capture));
     if (is_new_process(series, &capture))
         return begin_in(series, op, &capture);
     MS_TRY(ms_take_reread(op, &capture, series->last, NULL, false));
@@ -67,7 +73,7 @@ static void format_move(const char *from, const char *to, ms_text *out)
 ms_error *ms_steps_finish(ms_series *series, ms_operation *op, uint64_t index)
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
-    MS_TRY(ms_take_begin_step(op, &capture));
+    MS_TRY(begin_capture(series, op, &capture));
     if (is_new_process(series, &capture))
         return begin_in(series, op, &capture);
     MS_TRY(ms_take_reread(op, &capture, series->last, NULL, false));

@@ -204,6 +204,7 @@ ms_error *ms_take_again(ms_operation *op, const ms_snapshot *old, ms_snapshot **
 {
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_TRY(ms_take_begin(op, &capture));
+    capture.skips_registers = !ms_snapshot_has_registers(old);
     MS_TRY(ms_take_reread(op, &capture, old, NULL, true));
     *draft = MS_TAKE(capture.snapshot);
     return NULL;

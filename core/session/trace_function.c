@@ -124,6 +124,7 @@ static ms_error *begin_snapshot(function_trace *self, const ms_hit *hit, ms_open
     MS_AUTO(ms_capture_end) ms_capture capture = {0};
     MS_TRY(ms_trace_enter(self->trace, hit, &op));
     MS_TRY(ms_take_begin(&op, &capture));
+    capture.skips_registers = !self->trace->series->view.diff.is_for_growth;
     ms_snapshot_select_real_frame(capture.snapshot);
     const ms_thread *thread = ms_snapshot_thread(capture.snapshot, open->thread);
     if (at_entry && !self->trace->is_silent)

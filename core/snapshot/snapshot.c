@@ -171,3 +171,11 @@ uint64_t ms_snapshot_size(const ms_snapshot *snapshot)
         size += memory_size(device);
     return size;
 }
+
+bool ms_snapshot_has_registers(const ms_snapshot *snapshot)
+{
+    MS_EACH (thread, &snapshot->threads)
+        if (!thread->registers.known)
+            return false;
+    return snapshot->threads.count;
+}

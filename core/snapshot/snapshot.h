@@ -128,6 +128,8 @@ const ms_frame *ms_snapshot_selected_frame(const ms_snapshot *snapshot);
 const ms_loaded_module *ms_snapshot_executable(const ms_snapshot *snapshot);
 const ms_loaded_module *ms_snapshot_module_at(const ms_snapshot *snapshot, uint64_t address);
 
+/* Whether it holds the registers of every thread. */
+bool ms_snapshot_has_registers(const ms_snapshot *snapshot);
 /* Whether the address is in a module's code, or the kernel's. */
 bool ms_snapshot_is_code(const ms_snapshot *snapshot, uint64_t address);
 

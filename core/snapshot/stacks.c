@@ -179,11 +179,12 @@ ms_range ms_stack_find_retired(const ms_snapshot *snapshot, uint64_t address,
     if (earlier && ms_range_has(earlier->stack, address))
         return is_retired(snapshot, earlier->stack, earlier->control) ? earlier->stack
                                                                       : (ms_range){0};
-    /* One that no snapshot saw in use is a mapping with a guard below it. */
+    /* One that no snapshot saw in use is a mapping with a guard below it, which gcore calls
+     * readable. */
     const ms_mapping *mapping = MS_FIND(&snapshot->mappings, address);
     const ms_mapping *guard =
         mapping ? MS_FIND(&snapshot->mappings, mapping->range.start - 1) : NULL;
-    if (!guard || guard->flags & MS_READABLE || !snapshot->threads.count)
+    if (!guard || guard->flags & MS_WRITABLE || !snapshot->threads.count)
         return (ms_range){0};
     ms_range stack = {guard->range.start, mapping->range.end};
     uint64_t size = ms_range_size(snapshot->threads.items[0].control);

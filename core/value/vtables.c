@@ -53,9 +53,9 @@ ms_error *ms_vtable_find(const ms_snapshot *snapshot, uint64_t pointer, ms_vtabl
     if (!symbol || !ms_starts_with(symbol->name, VTABLE_PREFIX))
         return NULL;
     out->range = ms_range_shift(symbol->range, loaded->bias);
+    out->class_name = symbol->name + strlen(VTABLE_PREFIX);
     bool ambiguous = false;
-    MS_TRY(ms_module_find_type(loaded->module, symbol->name + strlen(VTABLE_PREFIX), &out->type,
-                               &ambiguous));
+    MS_TRY(ms_module_find_type(loaded->module, out->class_name, &out->type, &ambiguous));
     if (ambiguous || (out->type && (out->type->kind != MS_TYPE_STRUCT || !out->type->size)))
         out->type = NULL;
     /* While it is built as a base, a class with virtual bases points at another kind of table. */

@@ -6,6 +6,7 @@
 typedef struct ms_vtable {
     ms_range range;      /* as loaded; empty if the address is in no vtable */
     const ms_type *type; /* null if the class has no debug info */
+    const char *class_name;
 } ms_vtable;
 
 /* Whether its objects start with a pointer to a vtable. */

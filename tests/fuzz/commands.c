@@ -167,8 +167,8 @@ void fuzz_diff(ms_session *session, const ms_snapshot *old, const ms_snapshot *n
                                           "--section .data --section .bss",
                                           "--region stack --region tls --region device"};
     static const char *const formats[] = {
-        "",         "-c 60",  "--json -c 60",  "--csv -c 60",
-        "--replay", "--html", "--stat --json", "--stat --depth 4"};
+        "",       "-c 60",         "--json -c 60",     "--csv -c 60", "--replay",
+        "--html", "--stat --json", "--stat --depth 4", "--growth",    "--growth --json"};
     const char *options = choices[choice % MS_COUNT(choices)];
     MS_AUTO(ms_operation_end) ms_operation op = {0};
     MS_AUTO(free_parsed_view) parsed_view parsed = {0};

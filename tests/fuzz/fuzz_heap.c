@@ -2,6 +2,7 @@
  * The walks of malloc's chunks, of pointers and of containers: a real program's types over bytes
  * that have been scribbled on. The input is a subject, a pairing, options and then edits.
  */
+#include "core/report/where.h"
 #include "tests/fuzz/scribble.h"
 
 typedef struct {
@@ -56,6 +57,22 @@ static void copy_memory(copied_memory *copy, const ms_snapshot *snapshot)
     }
 }
 
+/* As `memsnap where` does, which also finds and names the words that point there. */
+static void explain_a_block(const ms_snapshot *snapshot, unsigned choice)
+{
+    MS_EACH (mapping, &snapshot->mappings) {
+        if (strcmp(mapping->name, "[heap]") != 0)
+            continue;
+        MS_AUTO(ms_address_info_free) ms_address_info info = {0};
+        MS_AUTO(ms_text_free) ms_text text = {0};
+        MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(&text);
+        ms_memory_space memory = ms_memory_as_space(&snapshot->host);
+        if (fuzz_ok(ms_address_info_find(&info, snapshot, mapping->range.start + 32 * choice,
+                                         &(ms_work){0})))
+            fuzz_ok(ms_write_address(&sink, &info, &memory.space));
+    }
+}
+
 static void run(fuzz_input input)
 {
     static copied_memory copies[FUZZ_SUBJECT_LIMIT];
@@ -74,6 +91,7 @@ static void run(fuzz_input input)
     const ms_snapshot *sound = fuzz_shared_snapshot(subject, pairing % 3);
     bool is_old = pairing / 3 % 3 == 0;
     fuzz_diff(fuzz_shared_session(), is_old ? &damaged : sound, is_old ? sound : &damaged, options);
+    explain_a_block(&damaged, options);
     fuzz_canvas_restore(&copy->canvas);
     free(damaged.host.cache);
 }

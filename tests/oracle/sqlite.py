@@ -64,10 +64,10 @@ CASES = {
 }
 
 
-def program():
+def program(source="truth/sqlite_statements.c"):
     folder = debian_source("sqlite3", "./configure --disable-tcl --disable-readline",
                            "make sqlite3.c", "gcc -g -O0 -c sqlite3.c")
-    return build("truth/sqlite_statements.c", flags=[f"-I{folder}", folder / "sqlite3.o", "-lm"])
+    return build(source, flags=[f"-I{folder}", folder / "sqlite3.o", "-lm"])
 
 
 def compare(dbg, witness, case):

@@ -204,3 +204,16 @@ ms_error *ms_diff_each_block(ms_diff *diff, const ms_group *bulk, ms_group_taker
     }
     return NULL;
 }
+
+ms_error *ms_heap_each_lone_block(ms_diff *diff, ms_change_kind kind, ms_block_taker *take,
+                                  void *context)
+{
+    if (!(kind == MS_ADDED ? diff->blocks.allocated : diff->blocks.freed).count)
+        return NULL;
+    MS_AUTO(free_sweep) sweep self = {0};
+    MS_TRY(begin(&self, diff, kind));
+    MS_EACH (block, &self.own->all)
+        if (find_detail(&self, block) != MS_DETAIL_NONE)
+            MS_TRY(take(context, kind, block));
+    return NULL;
+}

@@ -70,6 +70,11 @@ ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out);
 /* Swaps the owner and its rival if only the pointer to the rival has just been set. */
 ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_heap_owner *owner);
 
+/* blocks.c: gives each block that was allocated, or each that was freed. */
+typedef ms_error *ms_block_taker(void *context, ms_change_kind kind, const ms_block *block);
+ms_error *ms_heap_each_lone_block(ms_diff *diff, ms_change_kind kind, ms_block_taker *take,
+                                  void *context);
+
 /* names.c: gives a group the names of its nodes. They hold until the next group is named. */
 ms_error *ms_heap_name(ms_diff *diff, ms_group *group);
 /* Makes them last as long as the diff. */

@@ -72,6 +72,14 @@ static ms_error *has_old_type(void *context, const ms_type *type, bool *out)
     return ms_diff_has_old_type(context, type, out);
 }
 
+static ms_error *create_graph(ms_diff *diff, ms_heap_side *side, const ms_objects *roots,
+                              const ms_graph_old_side *old)
+{
+    ms_address_map *map = side == &diff->heap->old ? diff->old_map : diff->new_map;
+    return (diff->options.is_for_growth ? ms_graph_create_by_lifetime : ms_graph_create)(
+        &side->blocks, map, roots, old, diff->work, &side->graph);
+}
+
 static ms_error *create_new_graph(ms_diff *diff)
 {
     ms_diff_heap *heap = diff->heap;
@@ -88,15 +96,13 @@ static ms_error *create_new_graph(ms_diff *diff)
     const ms_objects *selected = &host->selected[!host->selected[0].count];
     const ms_graph_old_side *old =
         diff->processes == MS_PROCESSES_BY_ADDRESS ? NULL : &heap->old_side;
-    MS_TRY(ms_graph_create(&heap->new.blocks, diff->new_map, selected, old, diff->work,
-                           &heap->new.graph));
+    MS_TRY(create_graph(diff, &heap->new, selected, old));
     if (!selected->count)
         MS_TRY(ms_heap_find_parameters(diff));
     if (!heap->parameters.count)
         return NULL;
     ms_graph_free(MS_TAKE(heap->new.graph));
-    return ms_graph_create(&heap->new.blocks, diff->new_map, &heap->parameters, old, diff->work,
-                           &heap->new.graph);
+    return create_graph(diff, &heap->new, &heap->parameters, old);
 }
 
 ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
@@ -105,9 +111,7 @@ ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
     MS_TRY(ms_heap_load(diff));
     /* A WHAT was resolved on the new side, and may have meant something else before. */
     if (!side->graph)
-        MS_TRY(old_side ? ms_graph_create(&side->blocks, diff->old_map, NULL, NULL, diff->work,
-                                          &side->graph)
-                        : create_new_graph(diff));
+        MS_TRY(old_side ? create_graph(diff, side, NULL, NULL) : create_new_graph(diff));
     *out = side->graph;
     return NULL;
 }

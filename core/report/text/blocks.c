@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/report/text/block_groups.h"
 #include "core/report/text/folds.h"
 #include "core/report/text/heap.h"
 #include "core/report/text/lines.h"
@@ -12,6 +13,8 @@
 enum {
     ROWS_A_BATCH = 512, /* without a budget, so many are aligned together and then written */
 };
+
+#define BLOCKS_HEADING "blocks allocated and freed"
 
 typedef struct {
     const ms_report *report;
@@ -69,7 +72,7 @@ static void format_heading(ms_text *out, const ms_diff *diff, const ms_group *gr
 {
     const ms_place *place = &group->place;
     if (group->heap.kind == MS_HEAP_BLOCK) {
-        ms_text_add(out, "blocks allocated and freed");
+        ms_text_add(out, BLOCKS_HEADING);
     } else if (group->kind != MS_MODIFIED && (ms_diff_is_paired(diff) || !place->frame)) {
         ms_text_add(out, ms_diff_is_paired(diff)         ? "not in both runs"
                          : place->symbol                 ? "new variables"
@@ -400,11 +403,56 @@ static ms_error *collect_bulk(page *p, const ms_group *group)
     return NULL;
 }
 
+static ms_error *collect_example(void *context, const ms_group *group)
+{
+    return collect_group(context, group);
+}
+
+static ms_error *collect_block_group(page *p, const ms_growth_row *alike)
+{
+    if (alike->net.blocks == 1 || alike->net.blocks == -1) {
+        ms_group example = ms_block_group_example(p->report->diff, alike);
+        return ms_group_each(p->report->diff, &example, collect_example, p);
+    }
+    MS_AUTO(ms_text_free) ms_text heading = {0}, line = {0};
+    ms_text_add(&heading, BLOCKS_HEADING);
+    MS_TRY(add_item(p, &heading, MS_TIER_BLOCKS, MS_CLASS_HEAP, 0));
+    ms_text_block *b = last_block(p);
+    b->counts_items = true;
+    MS_TRY(open_passage(p, b, NULL));
+    if (b->is_cut)
+        return NULL;
+    ms_format_block_group(&line, alike);
+    ms_row row = {.name = "", .note = line.data, .marks.is_guess = alike->is_guess};
+    return line.failed ? &ms_no_memory : ms_error_except(take_row(p, &row), MS_ERROR_STOP);
+}
+
+static ms_error *collect_block_groups(page *p, const ms_block_groups *groups)
+{
+    size_t count = ms_min(groups->rows.count, p->report->line_budget + 1);
+    for (size_t i = 0; i < count; i++)
+        MS_TRY(collect_block_group(p, groups->rows.items[i]));
+    if (last_block(p))
+        last_block(p)->item_count += groups->rows.count - count;
+    return NULL;
+}
+
 static ms_error *collect(page *p)
 {
     const ms_diff *diff = p->report->diff;
+    MS_AUTO(ms_block_groups_free) ms_block_groups alike = {0};
+    if (p->report->line_budget)
+        MS_TRY(ms_block_groups_find(&alike, p->report->diff));
+    bool has_grouped = false;
     for (size_t i = 0; i < diff->groups.count;) {
         const ms_group *group = &diff->groups.items[i];
+        if (alike.rows.count && ms_group_is_whole_blocks(group)) {
+            if (!has_grouped)
+                MS_TRY(collect_block_groups(p, &alike));
+            has_grouped = true;
+            i++;
+            continue;
+        }
         ms_fold fold = ms_fold_from(p->report, group);
         if (fold.end == group)
             MS_TRY(group->parts ? collect_bulk(p, group) : collect_group(p, group));

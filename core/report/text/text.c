@@ -70,7 +70,10 @@ static void write_headline(const ms_report *report)
         ms_sink_add(out, " -> ");
         write_side(out, report->diff->new_name, report->diff->new);
     }
-    ms_diff_format_verdict(&verdict, report->diff);
+    if (report->verdict)
+        ms_text_add(&verdict, report->verdict);
+    else
+        ms_diff_format_verdict(&verdict, report->diff);
     ms_sink_add(out, ": ");
     ms_sink_add_name(out, ms_text_string(&verdict));
     ms_sink_add(out, "\n");

@@ -150,10 +150,12 @@ def test_more_blocks_than_get_a_record_each(dbg):
     added = [c for c in dbg.diff("empty").of_kind("added") if "block" in c]
     assert len({c["address"] for c in added if c["type"] == "struct node"}) == count
     text = dbg.run("memdiff empty")
-    assert "*head  struct node {val = 0, next = 0x" in text
+    assert re.search(r"\+ 140.6 KiB +6,000 blocks  via head  struct node\n(?!  \.\.\.)", text)
     assert "Heap: 6,000 blocks allocated (140.6 KiB); net +140.6 KiB" in text
-    shown = len(re.findall(r"\+ +24 B", text))
-    assert f"... and {count - shown:,} more" in text
+    assert re.search(r"- 140.6 KiB +6,000 blocks  via head", dbg.run("memdiff built empty"))
+    text = dbg.run("memdiff empty -A")
+    assert "*head  struct node {val = 0, next = 0x" in text
+    assert len(re.findall(r"\+ +24 B", text)) == count
     assert len(dbg.diff("built empty").of_kind("removed")) >= count
 
     dbg.run_to("ALL_CHANGED")

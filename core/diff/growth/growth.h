@@ -1,0 +1,43 @@
+/*
+ * "What leaks?": the blocks that a diff's new side has more than its old one, by type and owner
+ * (core/heap/owners.h), and how many of them nothing points to (core/heap/reach.h).
+ */
+#pragma once
+
+#include "core/diff/diff.h"
+
+typedef struct ms_block_count {
+    int64_t blocks, bytes;
+} ms_block_count;
+
+typedef struct ms_growth_row {
+    const char *type;  /* "struct node", "char[]", or else "48-byte block" */
+    const char *owner; /* null if nothing says whose they are */
+    ms_block_count net;
+    ms_block_count unreachable; /* now, and not before */
+    ms_block_count dropped;     /* those of them that the old side had too, under this owner */
+    bool has_type, is_guess;
+    /* One of the blocks, or empty: one that came and is reachable, one that went, and a lost one.
+     */
+    ms_range added, removed, lost;
+} ms_growth_row;
+
+/* Start from `{0}`. It owns its strings. */
+typedef struct ms_growth {
+    MS_ARRAY(ms_growth_row) rows; /* by net bytes, the largest first */
+    ms_block_count net, unreachable;
+    /* What the new side lacks to prove a block unreachable: "the registers". None is counted then.
+     * Null if it lacks nothing. */
+    const char *lack;
+    bool
+        is_in_allocator; /* a thread may be stopped there, with a block that it has yet to return */
+    ms_arena arena;
+} ms_growth;
+
+ms_error *ms_growth_find(ms_growth *growth, ms_diff *diff);
+/*
+ * Only groups the blocks that were allocated, or those that were freed, without a scan. It leaves
+ * out what belongs to a container, whose own row tells of that.
+ */
+ms_error *ms_growth_group_blocks(ms_growth *growth, ms_diff *diff, ms_change_kind kind);
+void ms_growth_free(ms_growth *growth);

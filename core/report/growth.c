@@ -1,0 +1,307 @@
+#include "core/report/growth.h"
+
+#include <inttypes.h>
+
+#include "core/base/csv.h"
+#include "core/diff/growth/growth.h"
+#include "core/diff/verdict.h"
+#include "core/report/text/lines.h"
+
+enum {
+    SCREEN_ROWS = 15,
+    ROWS_ASSURED = 3,      /* in each section */
+    TYPE_WIDTH_LIMIT = 28, /* of the column; a longer name pushes the rest along */
+    SAMPLE_LEAST = 4,      /* characters that make a block's start worth showing as text */
+    SAMPLE_MOST = 20,
+};
+
+typedef enum {
+    UNREACHABLE,
+    GREW,
+    SHRANK,
+    SECTIONS,
+} section;
+
+/* The part of a row that belongs in one section. */
+typedef struct {
+    const ms_growth_row *row;
+    section section;
+    ms_block_count count;
+} line;
+typedef MS_ARRAY(line) lines;
+
+static uint64_t magnitude(int64_t value)
+{
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+static ms_figure with_sign(int64_t value, ms_figure (*format)(uint64_t))
+{
+    ms_figure figure = format(magnitude(value));
+    if (value) {
+        memmove(figure.text + 1, figure.text, sizeof figure.text - 1);
+        figure.text[0] = value < 0 ? '-' : '+';
+    }
+    return figure;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const line *a = left, *b = right;
+    if (a->section != b->section)
+        return MS_ORDER(a->section, b->section);
+    return a->count.bytes != b->count.bytes
+               ? MS_ORDER(magnitude(b->count.bytes), magnitude(a->count.bytes))
+               : MS_ORDER(a->row, b->row);
+}
+
+static int64_t reachable_part(int64_t net, int64_t unreachable, int64_t dropped)
+{
+    return (int64_t)((uint64_t)net - (uint64_t)unreachable + (uint64_t)dropped);
+}
+
+static ms_error *make_lines(const ms_growth *growth, lines *out)
+{
+    MS_EACH (row, &growth->rows) {
+        ms_block_count rest = {
+            reachable_part(row->net.blocks, row->unreachable.blocks, row->dropped.blocks),
+            reachable_part(row->net.bytes, row->unreachable.bytes, row->dropped.bytes)};
+        if (row->unreachable.blocks)
+            MS_TRY(MS_APPEND(out, (line){row, UNREACHABLE, row->unreachable}));
+        if (rest.blocks || rest.bytes)
+            MS_TRY(MS_APPEND(out, (line){row, rest.bytes < 0 ? SHRANK : GREW, rest}));
+    }
+    MS_SORT(out, compare_lines);
+    return NULL;
+}
+
+/* What a block without a name starts with often tells whose it is. */
+static void format_sample(ms_text *out, const ms_memory *memory, ms_range block)
+{
+    uint8_t bytes[SAMPLE_MOST + 1];
+    size_t size = ms_min(ms_range_size(block), sizeof bytes), length = 0;
+    if (!ms_memory_read(memory, block.start, bytes, size))
+        return;
+    while (length < size && bytes[length] >= ' ' && bytes[length] <= '~')
+        length++;
+    uint64_t word = 0;
+    ms_memory_read_pointer(memory, block.start, &word);
+    /* The bytes of an address may all be letters. */
+    if (length < SAMPLE_LEAST || (length < size && bytes[length]) ||
+        MS_FIND(&memory->extents, word))
+        return;
+    ms_text_add(out, " \"");
+    ms_text_add_escaped(out, bytes, ms_min(length, SAMPLE_MOST), true);
+    ms_text_add(out, length > SAMPLE_MOST ? "\"..." : "\"");
+}
+
+static void write_line(const ms_report *report, const ms_growth *growth, const line *shown,
+                       size_t type_width)
+{
+    const ms_growth_row *row = shown->row;
+    ms_sink *out = report->out;
+    bool is_lost = shown->section == UNREACHABLE;
+    ms_sink_format(out, "%c %10s %11s  ", row->is_guess ? '?' : ' ',
+                   with_sign(shown->count.blocks, ms_count).text,
+                   with_sign(shown->count.bytes, ms_size).text);
+    ms_sink_add_name(out, row->type);
+    ms_sink_format(out, "%*s", (int)(ms_max(type_width, strlen(row->type)) - strlen(row->type)),
+                   "");
+    if (row->owner) {
+        ms_sink_add(out, is_lost && row->dropped.blocks ? "  was " : "  ");
+        ms_sink_add_name(out, row->owner);
+    } else if (shown->section == GREW && !growth->lack) {
+        ms_sink_add(out, "  (a register or a stack slot)");
+    }
+    ms_range example = is_lost ? row->lost : shown->section == GREW ? row->added : (ms_range){0};
+    if (example.end && (is_lost || !row->owner || !row->has_type)) {
+        ms_sink_format(out, "  %s0x%" PRIx64, shown->count.blocks > 1 ? "e.g. " : "",
+                       example.start);
+        format_sample(&out->pending, &report->diff->new->host, example);
+    }
+    ms_sink_add(out, "\n");
+}
+
+static void share_rows(const ms_report *report, const size_t *counts, size_t *shown)
+{
+    uint64_t left = report->line_budget ? ms_min(report->line_budget, SCREEN_ROWS) : report->limit;
+    for (int pass = !report->line_budget; pass < 2; pass++) {
+        for (section s = 0; s < SECTIONS; s++) {
+            size_t more = ms_min(ms_min(counts[s] - shown[s], left), pass ? left : ROWS_ASSURED);
+            shown[s] += more;
+            left -= more;
+        }
+    }
+}
+
+static void write_rest(ms_sink *out, const line *first, size_t count)
+{
+    uint64_t blocks = 0, bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        blocks += (uint64_t)first[i].count.blocks;
+        bytes += (uint64_t)first[i].count.bytes;
+    }
+    if (count)
+        ms_sink_format(out, "  %10s %11s  in %s more row%s (-A lists all)\n",
+                       with_sign((int64_t)blocks, ms_count).text,
+                       with_sign((int64_t)bytes, ms_size).text, ms_count(count).text,
+                       ms_plural(count));
+}
+
+/* Returns whether a row that it shows is a guess. */
+static bool write_sections(const ms_report *report, const ms_growth *growth, const lines *all)
+{
+    const char *headings[SECTIONS] = {"unreachable  nothing in use points to these",
+                                      growth->lack ? "grew" : "grew  and still reachable",
+                                      "shrank"};
+    size_t counts[SECTIONS] = {0}, shown[SECTIONS] = {0}, starts[SECTIONS] = {0}, width = 0;
+    MS_EACH (each, all)
+        if (!counts[each->section]++)
+            starts[each->section] = (size_t)(each - all->items);
+    share_rows(report, counts, shown);
+    bool has_guess = false;
+    for (section s = 0; s < SECTIONS; s++) {
+        for (size_t i = 0; i < shown[s]; i++) {
+            const ms_growth_row *row = all->items[starts[s] + i].row;
+            width =
+                strlen(row->type) <= TYPE_WIDTH_LIMIT ? ms_max(width, strlen(row->type)) : width;
+            has_guess |= row->is_guess;
+        }
+    }
+    for (section s = 0; s < SECTIONS; s++) {
+        if (!counts[s])
+            continue;
+        ms_write_block_heading(report->out, headings[s]);
+        for (size_t i = 0; i < shown[s]; i++)
+            write_line(report, growth, &all->items[starts[s] + i], width);
+        write_rest(report->out, &all->items[starts[s] + shown[s]], counts[s] - shown[s]);
+    }
+    return has_guess;
+}
+
+static bool has_unknown_blocks(const ms_diff *diff)
+{
+    MS_EACH (warning, &diff->warnings)
+        if (warning->code == MS_WARNING_NO_BLOCK_BOUNDS)
+            return true;
+    return false;
+}
+
+static void format_verdict(ms_text *out, const ms_diff *diff, const ms_growth *growth)
+{
+    ms_block_count net = growth->net, lost = growth->unreachable;
+    if (net.blocks || net.bytes)
+        ms_text_format(out, "%s block%s, %s", with_sign(net.blocks, ms_count).text,
+                       ms_plural(magnitude(net.blocks)), with_sign(net.bytes, ms_size).text);
+    else
+        ms_text_add(out, "no net growth");
+    ms_text_add(out, has_unknown_blocks(diff) ? " among the blocks that are known"
+                     : diff->options.only     ? " in what was selected"
+                                              : "");
+    if (lost.blocks)
+        ms_text_format(out, "; %s newly unreachable (%s)", ms_count((uint64_t)lost.blocks).text,
+                       ms_size(magnitude(lost.bytes)).text);
+    else if (!growth->lack)
+        ms_text_add(out, "; none newly unreachable");
+    ms_diff_format_reservations(out, diff);
+}
+
+ms_error *ms_report_growth_text(const ms_report *report)
+{
+    MS_AUTO(ms_growth_free) ms_growth growth = {0};
+    MS_AUTO(ms_array_free) lines all = {0};
+    MS_AUTO(ms_text_free) ms_text verdict = {0};
+    ms_sink *out = report->out;
+    MS_TRY(ms_growth_find(&growth, report->diff));
+    MS_TRY(make_lines(&growth, &all));
+    format_verdict(&verdict, report->diff, &growth);
+    MS_TRY(ms_text_check(&verdict));
+    ms_report headed = *report;
+    headed.verdict = verdict.data;
+    ms_write_heading(&headed);
+    if (growth.lack) {
+        ms_sink_add(out, "note: which blocks are unreachable is not known, since '");
+        ms_sink_add_name(out, report->diff->new_name);
+        ms_sink_format(out, "' lacks %s\n", growth.lack);
+    } else if (growth.is_in_allocator && growth.unreachable.blocks) {
+        ms_sink_add(out, "note: a thread may be inside the allocator, where the block that it is "
+                         "working on looks unreachable\n");
+    }
+    ms_sink_add(out, all.count && !report->call ? "\n" : "");
+    if (write_sections(report, &growth, &all))
+        ms_sink_add(out, "? marks a type that is a guess\n");
+    ms_format_gaps(&out->pending, report->diff);
+    return NULL;
+}
+
+static void write_json_counts(ms_json *json, const ms_growth *growth, ms_block_count net,
+                              ms_block_count unreachable)
+{
+    ms_json_signed(json, "blocks", net.blocks);
+    ms_json_signed(json, "bytes", net.bytes);
+    if (growth->lack) {
+        ms_json_literal(json, "unreachable", "null");
+        return;
+    }
+    ms_json_signed(json, "unreachable", unreachable.blocks);
+    ms_json_signed(json, "unreachable_bytes", unreachable.bytes);
+}
+
+static ms_error *write_json_rows(const ms_report *report, ms_json *json)
+{
+    MS_AUTO(ms_growth_free) ms_growth growth = {0};
+    MS_TRY(ms_growth_find(&growth, report->diff));
+    ms_json_break(json);
+    ms_json_begin_array(json, "growth");
+    for (size_t i = 0; i < ms_min(growth.rows.count, report->limit); i++) {
+        const ms_growth_row *row = &growth.rows.items[i];
+        ms_json_break(json);
+        ms_json_begin_object(json, NULL);
+        ms_json_string(json, "type", row->type);
+        ms_json_string(json, "owner", row->owner);
+        write_json_counts(json, &growth, row->net, row->unreachable);
+        if (row->lost.end || row->added.end)
+            ms_json_address(json, "example", row->lost.end ? row->lost.start : row->added.start);
+        if (row->is_guess)
+            ms_json_bool(json, "guess", true);
+        ms_json_end(json);
+    }
+    ms_json_end(json);
+    ms_json_break(json);
+    ms_json_begin_object(json, "growth_totals");
+    write_json_counts(json, &growth, growth.net, growth.unreachable);
+    if (growth.lack)
+        ms_json_string(json, "lacks", growth.lack);
+    ms_json_end(json);
+    return NULL;
+}
+
+ms_error *ms_report_growth_json(const ms_report *report)
+{
+    return ms_write_json(report, write_json_rows);
+}
+
+ms_error *ms_report_growth_csv(const ms_report *report)
+{
+    ms_sink *out = report->out;
+    MS_AUTO(ms_growth_free) ms_growth growth = {0};
+    MS_TRY(ms_growth_find(&growth, report->diff));
+    if (!report->continues)
+        ms_sink_format(out, "type,owner,blocks,bytes,unreachable%s\n",
+                       report->call ? ",call,call_name" : "");
+    for (size_t i = 0; i < ms_min(growth.rows.count, report->limit); i++) {
+        const ms_growth_row *row = &growth.rows.items[i];
+        ms_csv_text(&out->pending, row->type);
+        ms_sink_add(out, ",");
+        ms_csv_text(&out->pending, row->owner ? row->owner : "");
+        ms_sink_format(out, ",%" PRId64 ",%" PRId64 ",", row->net.blocks, row->net.bytes);
+        if (!growth.lack)
+            ms_sink_format(out, "%" PRId64, row->unreachable.blocks);
+        if (report->call) {
+            ms_sink_format(out, ",%" PRIu64 ",", report->call->index);
+            ms_csv_text(&out->pending, report->call->name);
+        }
+        ms_sink_add(out, "\n");
+    }
+    return NULL;
+}
