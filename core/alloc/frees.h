@@ -36,5 +36,5 @@ bool ms_frees_may_go_unseen(const ms_snapshot *snapshot);
  * Adds to `judged` the bytes of free blocks that only the program can have changed since they were
  * freed, and to `written` the words among those that did change.
  */
-ms_error *ms_frees_judge(const ms_frees *frees, const ms_blocks *old, const ms_blocks *blocks,
+ms_error *ms_frees_judge(const ms_frees *noted, const ms_blocks *old, const ms_blocks *blocks,
                          ms_ranges *judged, ms_ranges *written);

@@ -2,6 +2,7 @@
  * The walks of malloc's chunks, of pointers and of containers: a real program's types over bytes
  * that have been scribbled on. The input is a subject, a pairing, options and then edits.
  */
+#include "core/alloc/allocator.h"
 #include "core/report/where.h"
 #include "tests/fuzz/scribble.h"
 
@@ -36,7 +37,7 @@ static void add_regions(fuzz_canvas *canvas, const ms_snapshot *snapshot, copied
         ms_range part = ms_range_clip(mapping->range, extent.range);
         const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, part.start);
         bool is_own = loaded ? !loaded->order : strcmp(mapping->name, "[heap]") == 0;
-        bool is_walked = !loaded || ms_starts_with(loaded->module->name, "libc.");
+        bool is_walked = !loaded || ms_allocators_live_in(snapshot, loaded->module);
         for (int n = is_own ? 3 : is_walked; n--;)
             fuzz_canvas_add(canvas, part, extent.bytes + (part.start - extent.range.start));
     }

@@ -1,5 +1,6 @@
 """Debian's stripped jemalloc and mimalloc, and the jemalloc that Redis bundles."""
 
+import json
 import re
 
 import pytest
@@ -33,6 +34,14 @@ def variables_of(diff):
     return {re.match(r"\w*", change["path"] or "")[0] for change in diff.of_class("global")}
 
 
+def damage_of(dbg):
+    """{code: block}, from a check that left nothing in doubt."""
+    dbg.attempt("memsnap verify --json -o verify.json")
+    report = json.loads((dbg.folder / "verify.json").read_text())
+    assert not any(part["doubt"] for part in report["not_checked"])
+    return {damage["code"]: int(damage["block"]["address"], 16) for damage in report["damage"]}
+
+
 @pytest.mark.one_version
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_blocks_agree_with_the_programs_record(dbg, allocator):
@@ -41,6 +50,7 @@ def test_blocks_agree_with_the_programs_record(dbg, allocator):
     assert variables_of(diff) <= {"slots", "freed", "seed", "free_count", "is_last_turn", "turns",
                                   "__nptl_nthreads"}
     assert not [c for c in diff.of_class("tls") if "malloc" in c.get("module", "")]
+    assert not damage_of(dbg)
     live = record(dbg, "after")
     gone = [address for address, _ in record(dbg, "freed")
             if not any(0 <= address - start < size for start, size in live)]
@@ -138,12 +148,33 @@ def test_freed_blocks_and_the_programs_own_caches(dbg, allocator):
     for right in Diff.parse_lines((dbg.folder / "uses_a_block_again.json").read_text()):
         assert not right.warnings and not right.of_class("heap")
 
+    assert not damage_of(dbg)
     dbg.save("healthy")
     dbg.run_to("LINK")
     diff = dbg.diff("healthy")
     assert "neighbours[1]->id" in diff.warnings["write-after-free"]
     # The blocks behind mimalloc's broken link are still free.
     assert not diff.of_kind("added")
+    assert list(damage_of(dbg).values()) == [dbg.evaluate("neighbours[1]")] * (
+        allocator == "mimalloc")
+    dbg.run_to("TWICE")
+    assert damage_of(dbg)["double-free"] == dbg.evaluate("neighbours[4]")
+
+
+@pytest.mark.only("gdb")
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_a_thread_inside_the_allocator_is_no_damage(dbg, allocator):
+    dbg.launch(workload_for(allocator), "BEFORE")
+    inside = 0
+    for _ in range(40):
+        dbg.save("pre")
+        dbg.run("stepi 23")
+        assert "warning" not in dbg.run("memdiff pre")
+        dbg.attempt("memsnap verify --json -o verify.json")
+        report = json.loads((dbg.folder / "verify.json").read_text())
+        assert not report["damage"]
+        inside += any(part["doubt"] for part in report["not_checked"])
+    assert 0 < inside < 40
 
 
 @pytest.mark.one_debugger
@@ -167,7 +198,8 @@ def test_redis_counts_the_same_bytes(dbg):
         server.ask_each(*[("SET", f"key{i}", "x" * 5 * i) for i in range(60)], ("DEL", "first"),
                         ("SETRANGE", "large", 300000, "x"))
         diff = dbg.diff("pre")
-        assert diff.document["blocks"]["net_bytes"] == dbg.evaluate("*(long *)&used_memory") - before
+        after = dbg.evaluate("*(long *)&used_memory")
+    assert diff.document["blocks"]["net_bytes"] == after - before
     assert not diff.warnings
     assert variables_of(diff) <= {"server", "redisCommandTable", "used_memory"}
     assert not [c for c in diff.changes if re.search(r"je_|\bb0\b|tsd", str(c))]
