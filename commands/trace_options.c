@@ -8,7 +8,8 @@ const ms_option ms_trace_options[] = {
     {"match", 0, "REGEX", "only kernels or overloads whose name matches"},
     {"skip", 0, "N", "leave the first N matching calls alone"},
     {"limit", 0, "N", "end the trace after N calls"},
-    {"stop-on", 0, "EVENT", "stop after a call that made a change, a new nan or a new inf"},
+    {"stop-on", 0, "EVENT",
+     "stop after a call that made a change, a new nan or inf, or corruption"},
     {"record", 0, "FILE", "keep every call in FILE; %r is the MPI rank, and %p the pid"},
     {"against", 0, "FILE", "stop after a call whose results differ from that recording's"},
     MS_BY_NAME_OPTION,
@@ -30,7 +31,7 @@ static ms_error *read_traced_memory(const ms_args *args, ms_trace *trace)
 
 static ms_error *read_stop_events(const ms_args *args, ms_trace *trace)
 {
-    static const char *const events[] = {"change", "nan", "inf", NULL};
+    static const char *const events[] = {"change", "nan", "inf", "corruption", NULL};
     MS_EACH (given, &args->options) {
         size_t event;
         if (!ms_option_is(given, "stop-on"))
@@ -40,6 +41,13 @@ static ms_error *read_stop_events(const ms_args *args, ms_trace *trace)
     }
     if (trace->stop_on & (MS_STOP_ON_NAN | MS_STOP_ON_INF) && trace->series->view.diff.raw)
         return ms_fail("--raw compares bytes and not floats, so it cannot stop on nan or inf");
+    const ms_what *what = &trace->series->what;
+    unsigned needed = MS_PART_HEAP | MS_PART_GLOBALS;
+    bool has_heap = (trace->function && ms_what_is_empty(what)) || (what->parts & needed) == needed;
+    if (trace->stop_on & MS_STOP_ON_CORRUPTION && !has_heap)
+        return ms_fail("--stop-on corruption checks the host's whole heap; %s --region heap "
+                       "--region globals",
+                       trace->function ? "leave the WHAT out, or add" : "add");
     return NULL;
 }
 

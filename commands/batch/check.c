@@ -25,6 +25,7 @@ static bool has_heap_damage(const ms_diff *diff)
 {
     MS_EACH (warning, &diff->warnings)
         if (warning->code == MS_WARNING_WRITE_AFTER_FREE ||
+            warning->code == MS_WARNING_DOUBLE_FREE || warning->code == MS_WARNING_BAD_FREE ||
             warning->code == MS_WARNING_HEAP_HEADER_OVERWRITTEN)
             return true;
     return false;

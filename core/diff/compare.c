@@ -69,6 +69,15 @@ static ms_error *check_shape(ms_diff *diff)
         ms_count(search.wanted).text, ms_count(search.other).text);
 }
 
+/* The search for overruns takes the groups in order, and what it finds changes that order. */
+static ms_error *put_damage_first(ms_diff *diff)
+{
+    MS_EACH (warning, &diff->warnings)
+        if (ms_range_size(warning->damaged))
+            return ms_diff_sort_groups(diff);
+    return NULL;
+}
+
 static ms_error *compare(ms_diff *diff)
 {
     MS_TRY(pass_on_notes(diff));
@@ -98,6 +107,7 @@ static ms_error *compare(ms_diff *diff)
     MS_TRY(ms_diff_note_debug_problems(diff));
     MS_TRY(ms_diff_warn_of_heap(diff));
     MS_TRY(ms_diff_warn_of_overruns(diff));
+    MS_TRY(put_damage_first(diff));
     return ms_diff_check(diff);
 }
 

@@ -13,6 +13,16 @@ const char *ms_class_name(ms_class class)
     return names[class];
 }
 
+ms_error *ms_diff_add_warning(ms_diff *diff, ms_warning warning, const ms_text *text)
+{
+    MS_TRY(ms_text_check(text));
+    MS_EACH (earlier, &diff->warnings)
+        if (strcmp(earlier->text, ms_text_string(text)) == 0)
+            return NULL;
+    warning.text = ms_arena_string(&diff->arena, ms_text_string(text));
+    return warning.text ? MS_APPEND(&diff->warnings, warning) : &ms_no_memory;
+}
+
 ms_error *ms_diff_warn(ms_diff *diff, ms_warning_code code, const char *format, ...)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
@@ -20,12 +30,7 @@ ms_error *ms_diff_warn(ms_diff *diff, ms_warning_code code, const char *format, 
     va_start(args, format);
     ms_text_vformat(&text, format, args);
     va_end(args);
-    MS_TRY(ms_text_check(&text));
-    MS_EACH (earlier, &diff->warnings)
-        if (strcmp(earlier->text, ms_text_string(&text)) == 0)
-            return NULL;
-    const char *kept = ms_arena_string(&diff->arena, ms_text_string(&text));
-    return kept ? MS_APPEND(&diff->warnings, (ms_warning){code, kept}) : &ms_no_memory;
+    return ms_diff_add_warning(diff, (ms_warning){code}, &text);
 }
 
 bool ms_diff_lists(const ms_diff *diff, ms_class class)

@@ -15,6 +15,7 @@
 #include "core/select/selection.h"
 #include "core/snapshot/address_map.h"
 #include "core/snapshot/named.h"
+#include "core/verify/advice.h"
 
 typedef enum {
     MS_CLASS_LOCAL,
@@ -196,6 +197,10 @@ typedef struct ms_block_totals {
 typedef struct ms_warning {
     ms_warning_code code;
     const char *text;
+    /* For one of corruption. */
+    ms_range damaged; /* on the host; empty for any other warning */
+    bool is_old;      /* the old snapshot has that damage too */
+    ms_advice advice;
 } ms_warning;
 
 /* Bytes, except `runs`. */
@@ -233,6 +238,10 @@ MS_DEFINE_DROP(ms_diff, ms_diff_free)
 
 ms_error *ms_diff_warn(ms_diff *diff, ms_warning_code code, const char *format, ...)
     MS_PRINTF(3, 4);
+
+struct ms_verification;
+/* Checks one side's heap as ms_verify does, with the blocks and names that the diff has found. */
+ms_error *ms_diff_verify(ms_diff *diff, bool old_side, size_t named, struct ms_verification *out);
 
 static inline bool ms_diff_is_paired(const ms_diff *diff)
 {

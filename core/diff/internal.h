@@ -8,6 +8,12 @@
 #include "core/diff/pair/pair.h"
 
 /* diff.c */
+/* `warning` has all but its text. Its advice comes from ms_diff_adviser. */
+ms_error *ms_diff_add_warning(ms_diff *diff, ms_warning warning, const ms_text *text);
+static inline ms_adviser ms_diff_adviser(ms_diff *diff)
+{
+    return (ms_adviser){&diff->arena, diff->new, diff->old};
+}
 /*
  * Lists a group that was added or removed, or counts it if its class is hidden. If the other side
  * may only have lost it, it is not captured instead.

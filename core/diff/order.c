@@ -12,6 +12,7 @@ enum {
 /* The fields by which groups are sorted, most significant first. */
 enum {
     KEY_TIER,
+    KEY_IS_HARMLESS,
     KEY_DISTANCE,
     KEY_CLASS,
     KEY_THREAD,
@@ -95,9 +96,22 @@ static bool has_lost_return_address(const ms_group *group)
            old != new &&ms_snapshot_is_code(diff->old, old) && !ms_snapshot_is_code(diff->new, new);
 }
 
+static bool is_warned_of(const ms_group *group)
+{
+    const ms_diff *diff = group->space->diff;
+    if (group->kind != MS_MODIFIED || group->parts || group->class >= MS_FIRST_HIDDEN_CLASS ||
+        group->space != diff->spaces.items)
+        return false;
+    MS_EACH (warning, &diff->warnings)
+        if (!warning->is_old && ms_range_overlaps(warning->damaged, group->range))
+            return true;
+    return false;
+}
+
 static bool is_damage(const ms_group *group)
 {
-    return group->heap.kind == MS_HEAP_HEADER || ms_group_is_in_free_block(group) ||
+    return is_warned_of(group) || group->heap.kind == MS_HEAP_HEADER ||
+           ms_group_is_in_free_block(group) ||
            (group->place.frame && has_lost_return_address(group));
 }
 
@@ -177,6 +191,7 @@ static keyed_group key_group(const ms_group *group, uint32_t last_near_frame)
     ms_tier tier = ms_group_tier(group);
     keyed_group keyed = {{[KEY_TIER] = tier, [KEY_ADDRESS] = group->range.start}, group};
     uint64_t *key = keyed.key;
+    key[KEY_IS_HARMLESS] = !is_warned_of(group);
     if (group->kind == MS_MODIFIED) {
         key[KEY_DISTANCE] = distance_of(group, tier, last_near_frame);
         key[KEY_CLASS] = group->class;

@@ -3,6 +3,7 @@
  * by itself. Copying a struct changes neighbours and padding too, so each rule asks for more.
  */
 #include "core/diff/internal.h"
+#include "core/types/scalar.h"
 #include "core/value/locate.h"
 
 enum {
@@ -41,8 +42,18 @@ static uint64_t text_length(const ms_memory *memory, uint64_t start, uint64_t li
     return length;
 }
 
+/* The scalar at `address`, or the struct whose padding it is. */
+static ms_part innermost_at(const ms_object *object, uint64_t address)
+{
+    ms_part part = ms_object_part(object);
+    while (ms_part_child_at(&part, address, &part))
+        continue;
+    return part;
+}
+
+/* `global` gets its range if that is a global's part, and otherwise stays empty. */
 static ms_error *name_neighbour(ms_diff *diff, const ms_group *group, uint64_t address,
-                                ms_text *out)
+                                ms_text *out, ms_range *global)
 {
     ms_place place = group->place;
     if (!ms_range_has(place.object.range, address))
@@ -55,19 +66,15 @@ static ms_error *name_neighbour(ms_diff *diff, const ms_group *group, uint64_t a
     }
     /* The array, and not its first element. */
     ms_step last = ms_path_last(&path);
-    if (path.steps.count > 1 && last.kind == MS_STEP_INDEX && !last.number)
+    if (path.steps.count > 1 && last.kind == MS_STEP_INDEX && !last.number) {
         path.steps.count--;
+    } else if (place.area == MS_AREA_MODULE && place.object.type) {
+        ms_part part = innermost_at(&place.object, address);
+        if (ms_type_is_scalar(part.type) && !part.type->is_char)
+            *global = ms_part_range(&part);
+    }
     ms_path_format(out, &path);
     return ms_text_check(out);
-}
-
-/* The scalar at `address`, or the struct whose padding it is. */
-static ms_part innermost_at(const ms_object *object, uint64_t address)
-{
-    ms_part part = ms_object_part(object);
-    while (ms_part_child_at(&part, address, &part))
-        continue;
-    return part;
 }
 
 static bool is_text_at(const ms_group *group, uint64_t address)
@@ -107,15 +114,20 @@ static ms_error *check_spill(search *self, const ms_change *change)
         (is_text_at(group, end) && (!old_length || !byte_at(space->new, end + spill + 1)));
     if (old_length == size || !is_one_run || is_filling)
         return NULL;
-    MS_AUTO(ms_text_free) ms_text name = {0}, neighbour = {0};
-    ms_path_format(&name, change->path);
-    MS_TRY(ms_text_check(&name));
-    MS_TRY(name_neighbour(self->diff, group, end, &neighbour));
+    MS_AUTO(ms_text_free) ms_text text = {0}, neighbour = {0};
+    ms_range global = {0}, spilt = {end, run.end};
+    MS_TRY(name_neighbour(self->diff, group, end, &neighbour, &global));
+    ms_text_add(&text, "one change runs from ");
+    ms_path_format(&text, change->path);
+    ms_text_format(&text, ", which has lost its terminator, %s byte%s into %s",
+                   ms_count(run.end - end).text, ms_plural(run.end - end), neighbour.data);
+    ms_warning warning = {MS_WARNING_FIELD_OVERFLOW, NULL, {end - 1, run.end}};
+    ms_adviser adviser = ms_diff_adviser(self->diff);
+    MS_TRY(ms_range_size(global)
+               ? ms_advise_blame_global(&adviser, neighbour.data, global, &warning.advice)
+               : ms_advise_blame(&adviser, spilt, MS_WHO_WROTE_IT, &warning.advice));
     self->warnings++;
-    return ms_diff_warn(self->diff, MS_WARNING_FIELD_OVERFLOW,
-                        "one change runs from %s, which has lost its terminator, %s byte%s into %s",
-                        name.data, ms_count(run.end - end).text, ms_plural(run.end - end),
-                        neighbour.data);
+    return ms_diff_add_warning(self->diff, warning, &text);
 }
 
 /* Whether `range` of `memory` has the bytes of the struct at `own` in some other place. */
@@ -186,14 +198,17 @@ static ms_error *check_padding(search *self, const ms_change *change)
             ms_range_size(change->range) ||
         may_be_copy(self, ms_part_range(&whole)))
         return NULL;
-    MS_AUTO(ms_text_free) ms_text name = {0};
-    ms_path_format(&name, change->path);
-    MS_TRY(ms_text_check(&name));
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    ms_text_add(&text, "padding changed at ");
+    ms_path_format(&text, change->path);
+    if (change->padding_after)
+        ms_text_format(&text, ", after .%s", change->padding_after);
+    ms_text_add(&text, ", and no field of that struct did");
+    ms_warning warning = {MS_WARNING_PADDING_CHANGED, NULL, change->range};
+    ms_adviser adviser = ms_diff_adviser(self->diff);
+    MS_TRY(ms_advise_blame(&adviser, change->range, MS_WHO_WROTE_IT, &warning.advice));
     self->warnings++;
-    return ms_diff_warn(self->diff, MS_WARNING_PADDING_CHANGED,
-                        "padding changed at %s%s%s, and no field of that struct did", name.data,
-                        change->padding_after ? ", after ." : "",
-                        change->padding_after ? change->padding_after : "");
+    return ms_diff_add_warning(self->diff, warning, &text);
 }
 
 static ms_error *check_change(void *context, const ms_change *change)

@@ -4,6 +4,7 @@
 #include "core/diff/elements.h"
 #include "core/diff/pair/pair.h"
 #include "core/diff/stretches.h"
+#include "core/report/damage.h"
 #include "core/report/fields.h"
 #include "core/report/report.h"
 #include "core/value/preview.h"
@@ -406,6 +407,7 @@ static void write_warnings(ms_json *json, const ms_diff *diff)
         ms_json_begin_object(json, NULL);
         ms_json_string(json, "code", ms_warning_name(warning->code));
         ms_json_string(json, "text", warning->text);
+        ms_write_advice_json(json, &warning->advice);
         ms_json_end(json);
     }
     ms_json_end(json);

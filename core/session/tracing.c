@@ -117,6 +117,8 @@ static ms_error *add_listeners(ms_operation *op, ms_trace *trace)
     if (trace->record)
         MS_TRY(ms_listen_record(trace));
     MS_TRY(ms_listen_stop(series, trace->stop_on, &trace->tally));
+    if (trace->stop_on & MS_STOP_ON_CORRUPTION)
+        MS_TRY(ms_listen_corruption(series, !has_file, &trace->tally));
     if (!trace->function && trace->stop_on & MS_STOP_ON_NAN)
         MS_TRY(ms_listen_copied_nans(series, &trace->tally));
     if (trace->is_silent)

@@ -46,8 +46,8 @@ void ms_format_sample(const ms_memory *memory, ms_range range, ms_text *out)
     for (size_t i = 0; i < size; i++)
         text += ms_is_text_byte(bytes[i]);
     uint64_t word = 0;
-    bool is_pointer = ms_memory_read_pointer(memory, range.start, &word) &&
-                      size >= memory->platform.pointer_size && MS_FIND(&memory->extents, word);
+    bool is_pointer =
+        ms_memory_read_pointer(memory, range.start, &word) && MS_FIND(&memory->extents, word);
     if (!is_pointer && size && 2 * text >= size) {
         ms_text_add(out, "\"");
         ms_text_add_escaped(out, bytes, size, true);

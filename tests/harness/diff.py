@@ -5,7 +5,8 @@ import json
 HIDDEN_CLASSES = {"dead-stack", "allocator", "freed", "loader", "debugger", "per-process",
                   "relocated", "ignored", "tolerance"}
 CLASSES = {"global", "local", "tls", "heap", "device", "other"} | HIDDEN_CLASSES
-CORRUPTION = {"heap-header-overwritten", "write-after-free", "field-overflow", "padding-changed"}
+CORRUPTION = {"heap-header-overwritten", "write-after-free", "field-overflow", "padding-changed",
+              "double-free", "bad-free", "block-overflow", "objects-overlap"}
 
 
 def differing_addresses(change):

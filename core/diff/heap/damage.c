@@ -8,9 +8,11 @@
 
 #include "core/diff/heap/heap.h"
 #include "core/value/locate.h"
+#include "core/verify/wording.h"
 
 enum {
     WARNING_LIMIT = 3,
+    OLD_DAMAGE_LIMIT = 256,
 };
 
 /* Without a free, the allocator writes only the links of a block that it leaves as it is. */
@@ -73,7 +75,8 @@ bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group)
         damage || MS_FIND_NARROWING(&heap->written_after_free, address, &group->range) ||
         heap->reuse == MS_REUSE_EXCLUDED || was_left_alone(diff, block, address) ||
         (!old->is_busy && ms_blocks_clip_to_tampering(old, new, address, &group->range));
-    if (is_proven && !heap->suspect)
+    /* A double free has a warning of its own. */
+    if (is_proven && !heap->suspect && !(damage && damage->kind != MS_DAMAGE_LINK))
         heap->suspect = address;
     return is_proven || heap->reuse == MS_REUSE_UNLIKELY;
 }
@@ -124,26 +127,86 @@ static ms_error *format_overflow(ms_diff *diff, const ms_damage *damage, ms_text
     return NULL;
 }
 
+static bool was_damaged(const ms_diff *diff, const ms_damage *damage)
+{
+    return MS_FIND(&diff->heap->old.blocks.damage, damage->range.start) &&
+           ms_delta_next(&diff->spaces.items->delta, damage->range) == damage->range.end;
+}
+
+static void format_header_change(ms_diff *diff, const ms_damage *damage, ms_text *out)
+{
+    const ms_diff_heap *heap = diff->heap;
+    ms_range range = damage->range;
+    uint64_t end, size = 0;
+    bool is_size = ms_damage_is_size(&heap->new.blocks, damage);
+    bool has_old = ms_delta_next(&diff->spaces.items->delta, range) < range.end &&
+                   ms_blocks_use(&heap->old.blocks, range.start, &end) == MS_BYTES_BOOKKEEPING;
+    ms_text_add(out, is_size ? "size " : "");
+    for (int is_old = has_old; is_old >= 0; is_old--) {
+        const ms_memory *memory = &(is_old ? diff->old : diff->new)->host;
+        if (is_size && ms_memory_read_pointer(memory, range.start, &size))
+            ms_text_format(out, "0x%" PRIx64, size);
+        else
+            ms_format_sample(memory, range, out);
+        ms_text_add(out, is_old ? " -> " : "");
+    }
+}
+
+/* Gives a warning about the bytes that it says are damaged, and advises watching them. */
+static ms_error *warn_to_blame(ms_diff *diff, ms_warning warning, const ms_text *text)
+{
+    ms_adviser adviser = ms_diff_adviser(diff);
+    adviser.before = warning.is_old ? NULL : adviser.before;
+    MS_TRY(ms_advise_blame(&adviser, warning.damaged, MS_WHO_WROTE_IT, &warning.advice));
+    /* The block that ran into a header is listed first too. */
+    warning.damaged.start -= warning.code == MS_WARNING_HEAP_HEADER_OVERWRITTEN;
+    return ms_diff_add_warning(diff, warning, text);
+}
+
 static ms_error *warn_of_header(ms_diff *diff, const ms_damage *damage)
 {
-    MS_AUTO(ms_text_free) ms_text text = {0};
-    uint64_t old = 0, new = 0, end;
-    ms_memory_read_pointer(&diff->new->host, damage->range.start, &new);
-    ms_memory_read_pointer(&diff->old->host, damage->range.start, &old);
-    ms_text_format(&text, "malloc header of 0x%" PRIx64 " overwritten: size ", damage->block);
-    if (new != old &&
-        ms_blocks_use(&diff->heap->old.blocks, damage->range.start, &end) == MS_BYTES_BOOKKEEPING)
-        ms_text_format(&text, "0x%" PRIx64 " -> ", old);
-    bool was_damaged = old == new &&MS_FIND(&diff->heap->old.blocks.damage, damage->range.start);
-    ms_text_format(&text, "0x%" PRIx64 "%s", new,
-                   was_damaged ? ", already in the old snapshot" : "");
+    MS_AUTO(ms_text_free) ms_text text = {0}, block = {0};
+    ms_warning warning = {MS_WARNING_HEAP_HEADER_OVERWRITTEN, NULL, damage->range,
+                          was_damaged(diff, damage)};
+    ms_text_format(&block, "0x%" PRIx64, damage->block);
+    MS_TRY(ms_text_check(&block));
+    ms_format_header(damage, block.data, &text);
+    ms_text_add(&text, " overwritten: ");
+    format_header_change(diff, damage, &text);
+    ms_text_add(&text, warning.is_old ? ", already in the old snapshot" : "");
     MS_TRY(format_overflow(diff, damage, &text));
     if (damage->is_repaired)
         ms_text_format(&text, "; using the heap layout from '%s'", diff->old_name);
     else if (MS_FIND(&diff->heap->new.blocks.unknown, damage->block))
         ms_text_add(&text, "; block bounds after it are unknown");
-    MS_TRY(ms_text_check(&text));
-    return ms_diff_warn(diff, MS_WARNING_HEAP_HEADER_OVERWRITTEN, "%s", text.data);
+    return warn_to_blame(diff, warning, &text);
+}
+
+static ms_error *warn_of_bad_free(ms_diff *diff, const ms_damage *damage)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    bool is_twice = damage->kind == MS_DAMAGE_DOUBLE_FREE;
+    ms_warning warning = {is_twice ? MS_WARNING_DOUBLE_FREE : MS_WARNING_BAD_FREE, NULL,
+                          damage->range};
+    ms_adviser adviser = ms_diff_adviser(diff);
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, false, &graph));
+    MS_TRY(ms_describe_bad_free(&adviser, &diff->heap->new.blocks, graph, damage, &text,
+                                &warning.advice));
+    return ms_diff_add_warning(diff, warning, &text);
+}
+
+/* An entry moves about in its list, so it is known by the block that it leads to. */
+static bool is_new_bad_free(const ms_diff *diff, const ms_damage *damage)
+{
+    if (damage->kind != MS_DAMAGE_DOUBLE_FREE && damage->kind != MS_DAMAGE_BAD_FREE)
+        return false;
+    const ms_blocks *old = &diff->heap->old.blocks;
+    for (size_t i = 0; i < ms_min(old->damage.count, OLD_DAMAGE_LIMIT); i++)
+        if (old->damage.items[i].kind == damage->kind &&
+            old->damage.items[i].block == damage->block)
+            return false;
+    return true;
 }
 
 static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
@@ -151,7 +214,7 @@ static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
     const ms_diff_heap *heap = diff->heap;
     const ms_block *block = ms_blocks_find(&heap->new.blocks, address);
     const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
-    MS_AUTO(ms_text_free) ms_text where = {0};
+    MS_AUTO(ms_text_free) ms_text text = {0};
     uint64_t end;
     const char *what = before && ms_block_is_free(before) ? "is free in both snapshots and"
                        : ms_blocks_use(&heap->new.blocks, address, &end) == MS_BYTES_FREE
@@ -161,11 +224,13 @@ static ms_error *warn_of_write(ms_diff *diff, uint64_t address)
         what = "was freed, and then";
     ms_graph *graph;
     MS_TRY(ms_heap_graph(diff, false, &graph));
-    MS_TRY(add_place(diff, ms_graph_find_dangling(graph, address), address, &where));
-    MS_TRY(ms_text_check(&where));
-    return ms_diff_warn(diff, MS_WARNING_WRITE_AFTER_FREE,
-                        "block 0x%" PRIx64 " %s changed at %s (write after free?)",
-                        block->range.start, what, where.data);
+    ms_text_format(&text, "block 0x%" PRIx64 " %s changed at ", block->range.start, what);
+    MS_TRY(add_place(diff, ms_graph_find_dangling(graph, address), address, &text));
+    ms_text_add(&text, " (write after free?)");
+    ms_warning warning = {MS_WARNING_WRITE_AFTER_FREE, NULL, {address, block->range.end}};
+    warning.damaged.end =
+        ms_next_boundary(address, diff->new->host.platform.pointer_size, block->range.end);
+    return warn_to_blame(diff, warning, &text);
 }
 
 /* The changed bytes of a group that lie in no segment, and those where a segment's bounds were
@@ -213,7 +278,11 @@ ms_error *ms_diff_warn_of_heap(ms_diff *diff)
     const ms_blocks *blocks = &heap->new.blocks;
     if (!heap->has_blocks)
         return NULL;
-    if (diff->processes != MS_ONE_PROCESS || blocks->is_busy)
+    if (diff->processes != MS_ONE_PROCESS)
+        return note_unknown_bounds(diff);
+    MS_TRY(ms_heap_warn_of_crossings(diff));
+    MS_TRY(ms_heap_warn_of_overlaps(diff));
+    if (blocks->is_busy)
         return note_unknown_bounds(diff);
     unsigned count = 0;
     MS_EACH (damage, &blocks->damage)
@@ -223,6 +292,10 @@ ms_error *ms_diff_warn_of_heap(ms_diff *diff)
         MS_TRY(ms_diff_warn(diff, MS_WARNING_HEAP_HEADER_OVERWRITTEN,
                             "%s more malloc headers overwritten",
                             ms_count(count - WARNING_LIMIT).text));
+    count = 0;
+    MS_EACH (damage, &blocks->damage)
+        if (is_new_bad_free(diff, damage) && count++ < WARNING_LIMIT)
+            MS_TRY(warn_of_bad_free(diff, damage));
     if (heap->suspect)
         MS_TRY(warn_of_write(diff, heap->suspect));
     else if (heap->written_after_free.count) /* it is ignored, or holds its old value again */

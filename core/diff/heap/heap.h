@@ -100,3 +100,7 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
 /* damage.c: for a change in the allocator's own bytes or in a free block. Narrows the group to the
  * bytes that the program has damaged, or to those that it has not. Returns true for the former. */
 bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group);
+
+/* crossings.c and overlaps.c, for two sides of one process whose blocks have been read. */
+ms_error *ms_heap_warn_of_crossings(ms_diff *diff);
+ms_error *ms_heap_warn_of_overlaps(ms_diff *diff);

@@ -1,6 +1,7 @@
 /* The blocks and the graph of each side, read on first need. */
 #include "core/diff/counterparts.h"
 #include "core/diff/heap/heap.h"
+#include "core/verify/verify.h"
 
 ms_error *ms_diff_create_heap(ms_diff *diff)
 {
@@ -114,6 +115,14 @@ ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
         MS_TRY(old_side ? create_graph(diff, side, NULL, NULL) : create_new_graph(diff));
     *out = side->graph;
     return NULL;
+}
+
+ms_error *ms_diff_verify(ms_diff *diff, bool old_side, size_t named, ms_verification *out)
+{
+    ms_heap_side *side = old_side ? &diff->heap->old : &diff->heap->new;
+    ms_graph *graph;
+    MS_TRY(ms_heap_graph(diff, old_side, &graph));
+    return ms_verify_heap(&side->blocks, graph, NULL, named, diff->work, out);
 }
 
 ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_heap_owner *owner)

@@ -3,6 +3,7 @@
 
 #include "core/diff/verdict.h"
 #include "core/report/call.h"
+#include "core/report/damage.h"
 #include "core/report/text/blocks.h"
 #include "core/report/text/fit.h"
 #include "core/report/text/heap.h"
@@ -79,16 +80,14 @@ static void write_headline(const ms_report *report)
     ms_sink_add(out, "\n");
 }
 
-/* The warning about a malloc header is long, so each of its clauses gets a line. */
+/* A warning of corruption is long, so each of its clauses gets a line. */
 static void write_warning(ms_sink *out, const ms_warning *warning)
 {
-    MS_AUTO(ms_text_free) ms_text text = {0};
-    ms_text_add_name(&text, warning->text);
-    const char *rest = ms_text_string(&text);
-    bool splits = warning->code == MS_WARNING_HEAP_HEADER_OVERWRITTEN;
-    for (const char *end; splits && (end = strstr(rest, "; ")); rest = end + 2)
-        ms_sink_format(out, "%.*s\n  ", (int)(end - rest), rest);
-    ms_sink_format(out, "%s\n", rest);
+    if (warning->advice.count)
+        ms_write_clauses(out, warning->text);
+    else
+        write_line(out, "", warning->text);
+    ms_write_advice(out, &warning->advice);
 }
 
 static void write_warnings(const ms_report *report)
@@ -103,6 +102,7 @@ static void write_warnings(const ms_report *report)
             continue;
         ms_report_color(out, MS_YELLOW,
                         warning->code == MS_WARNING_NOTE ||
+                                warning->code == MS_WARNING_MAY_OVERLAP ||
                                 warning->code == MS_WARNING_NOT_FOLLOWED ||
                                 warning->code == MS_WARNING_NO_BLOCK_BOUNDS ||
                                 warning->code == MS_WARNING_DIFFERENT_PROCESSES

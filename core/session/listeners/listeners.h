@@ -56,10 +56,17 @@ enum {
     MS_STOP_ON_CHANGE = 1,
     MS_STOP_ON_NAN = 2,
     MS_STOP_ON_INF = 4,
+    MS_STOP_ON_CORRUPTION = 8,
 };
 
 /* Stops the program on those events and on Ctrl-C, and prints the reason for any stop. */
 ms_error *ms_listen_stop(ms_series *series, unsigned events, ms_tally *tally);
+
+/*
+ * Checks the heap after each interval, and stops the program if it has new damage. Without
+ * `has_reports` the console does not show the diff, so a stop prints its warnings of corruption.
+ */
+ms_error *ms_listen_corruption(ms_series *series, bool has_reports, ms_tally *tally);
 
 /* Tells of NaNs in device buffers that no launch made, and stops for one that came between two. */
 ms_error *ms_listen_copied_nans(ms_series *series, ms_tally *tally);

@@ -57,8 +57,9 @@ static void add_names(const ms_diff *diff, ms_text *out)
 static const ms_warning *first_warning(const ms_diff *diff)
 {
     MS_EACH (warning, &diff->warnings)
-        if (warning->code != MS_WARNING_NOTE && warning->code != MS_WARNING_NOT_COVERED &&
-            warning->code != MS_WARNING_NOT_FOLLOWED && warning->code != MS_WARNING_NO_BLOCK_BOUNDS)
+        if (warning->code != MS_WARNING_NOTE && warning->code != MS_WARNING_MAY_OVERLAP &&
+            warning->code != MS_WARNING_NOT_COVERED && warning->code != MS_WARNING_NOT_FOLLOWED &&
+            warning->code != MS_WARNING_NO_BLOCK_BOUNDS)
             return warning;
     return NULL;
 }

@@ -100,7 +100,8 @@ static void on_stop(void *state, ms_operation *op, const ms_interval *interval, 
 static void on_close(void *state, ms_operation *op, bool is_exit)
 {
     (void)op;
-    static const char *const results[] = {"no change", "no new NaN", "no new Inf"};
+    static const char *const results[] = {"no change", "no new NaN", "no new Inf",
+                                          "no new corruption"};
     const stopper *self = state;
     for (size_t i = 0; i < MS_COUNT(results) && is_exit && !self->tally->events.count; i++)
         if (self->events >> i & 1)

@@ -45,7 +45,7 @@ NOINLINE static void log_in(long user)
     struct session **last = &sessions;
     while (*last)
         last = &(*last)->next;
-    *last = session;
+    *last = session; // LINK
 }
 
 NOINLINE static void receive(long id)
