@@ -9,7 +9,7 @@
 
 #define SNAPSHOT_GRAMMAR                                                                           \
     "sssnnnnnnn[nn][nn][nn][{snnn[nnd]}][{nnssnnnnnnn}][{nnnsnn}][{nnnnnn}]"                       \
-    "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]}][s][nnn][{nn[nn]s}]"
+    "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]m}][s][nnn][{nn[nn]s}]"
 
 /* As in docs/format.md: n is a number, s a string, [x] a list and {x} a record. */
 static const char *grammar_of(uint32_t kind)
@@ -144,6 +144,10 @@ static void copy_fields(pass *p, ms_wire_reader *in, const char *letter)
             const char *string = ms_wire_get_string_or_null(in);
             ms_wire_put_string(p->out, is_chosen(p, letter) ? new_string(p) : string);
             p->string = random_below(p->seed, 4) ? p->string : string;
+        } else if (*letter == 'm') {
+            /* A mask is followed by a number for each of its bits. */
+            for (uint64_t mask = copy_number(p, in, letter); mask; mask &= mask - 1)
+                copy_number(p, in, letter);
         } else if (copy_number(p, in, letter) == MS_FILE_EXTENT_DATA && *letter == 'd') {
             /* A run's state is followed by an offset if it is data. */
             copy_number(p, in, letter);
