@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/alloc/blocks.h"
+#include "core/alloc/scratch.h"
 
 typedef struct ms_allocator {
     const char *name;
@@ -35,6 +36,8 @@ typedef struct ms_allocator {
      * A snapshot of the heap then holds them too. */
     ms_error *(*find_variables)(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
                                 ms_ranges *out);
+    /* Adds its scratch memory, at a cost that does not grow with the heap. */
+    ms_error *(*find_scratch)(const ms_snapshot *snapshot, ms_scratch *out);
     /* A free block without the links that it keeps there. */
     ms_range (*free_contents)(const ms_blocks *blocks, const ms_block *block);
     /* The size of the block that a running program is about to free, or 0; and the part of a free
@@ -83,3 +86,6 @@ bool ms_allocators_own_symbol(const ms_snapshot *snapshot, const ms_module *modu
 bool ms_allocators_may_keep_key_in(const ms_module *module, const ms_section *section);
 ms_error *ms_allocators_find_pools(const ms_snapshot *snapshot, ms_ranges *out);
 ms_error *ms_allocators_find_variables(const ms_snapshot *snapshot, ms_ranges *out);
+
+/* This one reads memory. */
+ms_error *ms_allocators_find_scratch(const ms_snapshot *snapshot, ms_scratch *out);

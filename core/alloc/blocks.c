@@ -51,6 +51,7 @@ void ms_blocks_free(ms_blocks *blocks)
     ms_array_free(&blocks->pools);
     ms_array_free(&blocks->state);
     ms_array_free(&blocks->damage);
+    ms_array_free(&blocks->borrowed);
     *blocks = (ms_blocks){0};
 }
 

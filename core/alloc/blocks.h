@@ -58,6 +58,8 @@ typedef struct ms_blocks {
     MS_ARRAY(ms_segment) segments;
     MS_ARRAY(ms_block) outer; /* those that left `all` because a segment lies in them */
     MS_ARRAY(ms_damage) damage;
+    /* From one allocator, unsorted: where it has tables in blocks that it took from another. */
+    MS_ARRAY(uint64_t) borrowed;
     ms_ranges unknown;            /* the parts of segments in which the bounds were lost */
     ms_ranges released;           /* still mapped behind a segment that shrank, and cleared */
     ms_ranges pools;              /* as from ms_allocators_find_pools */

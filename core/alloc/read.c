@@ -43,6 +43,14 @@ ms_error *ms_allocators_find_variables(const ms_snapshot *snapshot, ms_ranges *o
     return NULL;
 }
 
+ms_error *ms_allocators_find_scratch(const ms_snapshot *snapshot, ms_scratch *out)
+{
+    MS_EACH_ALLOCATOR (allocator)
+        if ((*allocator)->find_scratch)
+            MS_TRY((*allocator)->find_scratch(snapshot, out));
+    return NULL;
+}
+
 /* Whether an inner allocator can have been given all of `range`. A stale one may be anywhere. */
 static bool has_room_for(const ms_blocks *outer, ms_range range)
 {
@@ -191,6 +199,15 @@ static ms_error *merge_segments(ms_blocks *blocks, ms_blocks *own)
     return NULL;
 }
 
+static void mark_borrowed(ms_blocks *blocks, const ms_blocks *own)
+{
+    MS_EACH (address, &own->borrowed) {
+        ms_block *block = MS_FIND(&blocks->all, *address);
+        if (block && block->state == MS_BLOCK_USED)
+            block->state = MS_BLOCK_INTERNAL;
+    }
+}
+
 static ms_error *merge_state(ms_blocks *blocks, const ms_blocks *own)
 {
     blocks->with_state |= (unsigned)(own->state.count != 0) << own->reader;
@@ -227,6 +244,7 @@ ms_error *ms_blocks_read(ms_blocks *blocks, const ms_snapshot *snapshot, const m
         MS_AUTO(ms_blocks_free) ms_blocks own = {snapshot, .reader = i};
         MS_TRY(ms_allocators[i]->read(&own, earlier, work));
         MS_TRY(merge_state(blocks, &own));
+        mark_borrowed(blocks, &own);
         MS_TRY(merge_segments(blocks, &own));
     }
     return ms_allocators_find_pools(snapshot, &blocks->pools);

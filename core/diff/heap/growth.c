@@ -6,7 +6,8 @@ static bool lies_in_segments(const ms_blocks *blocks, ms_range range)
     for (ms_range part = {.end = range.start}; part.end < range.end;) {
         part = (ms_range){part.end, range.end};
         if (!MS_FIND_NARROWING(&blocks->segments, part.start, &part) &&
-            !MS_FIND_NARROWING(&blocks->released, part.start, &part))
+            !MS_FIND_NARROWING(&blocks->released, part.start, &part) &&
+            !MS_FIND_NARROWING(&blocks->state, part.start, &part))
             return false;
     }
     return !ms_ranges_overlap(&blocks->unknown, range);

@@ -95,8 +95,9 @@ def test_a_caller_names_the_heap_and_registers_do_too(dbg):
 @pytest.mark.one_debugger
 @pytest.mark.parametrize("options, env, allocator", [
     ({}, {"LD_PRELOAD": "libtcmalloc_minimal.so.4"}, "libtcmalloc"),
-    ({"flags": "-fsanitize=address"}, {"ASAN_OPTIONS": "detect_leaks=0"}, "libasan")],
-    ids=["tcmalloc", "asan"])
+    ({"flags": "-fsanitize=address -m32"}, {"ASAN_OPTIONS": "detect_leaks=0"}, "libasan"),
+    ({"flags": "-fsanitize=leak"}, {"LSAN_OPTIONS": "detect_leaks=0"}, "liblsan")],
+    ids=["tcmalloc", "asan-32", "lsan"])
 def test_another_allocator(dbg, options, env, allocator):
     diff = run_between_marks(dbg, names_program(**options), env=env)
     values = diff.values("heap")
