@@ -17,6 +17,8 @@ ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads);
 ms_error *ms_capture_thread_frames(ms_capture *capture, ms_thread *thread);
 /* glibc_threads.c: thread descriptors, thread-local blocks, and the stacks that glibc made. */
 ms_error *ms_capture_glibc_threads(ms_capture *capture);
+/* musl_threads.c: the descriptors and stacks of threads other than the first. */
+void ms_capture_musl_threads(ms_capture *capture);
 /* identity.c */
 void ms_capture_identity(ms_capture *capture);
 ms_error *ms_capture_debugger_pages(ms_capture *capture);

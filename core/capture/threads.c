@@ -72,5 +72,6 @@ ms_error *ms_capture_threads(ms_capture *capture, const ms_thread_ids *threads)
         MS_TRY(MS_APPEND(&snapshot->threads, thread));
     }
     MS_TRY(ms_capture_glibc_threads(capture));
+    ms_capture_musl_threads(capture);
     return target->link == MS_LINK_CORE ? note_blank_stacks(capture) : NULL;
 }
