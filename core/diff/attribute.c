@@ -1,7 +1,6 @@
 /* Gives each changed byte an owner and a class, and gathers the bytes into groups. */
 #include "core/diff/counterparts.h"
 #include "core/diff/heap/heap.h"
-#include "core/diff/sanitizer.h"
 #include "core/snapshot/stacks.h"
 
 enum {
@@ -45,13 +44,30 @@ static void clip_to_finished_thread(ms_diff *diff, uint64_t address, ms_group *g
         group->class = MS_CLASS_DEAD_STACK;
 }
 
+/* Hides the tables of an allocator's runtime, and what is not in use of the stacks that it keeps.
+ */
+static ms_error *clip_to_scratch(ms_diff *diff, uint64_t address, ms_group *group)
+{
+    ms_scratch *scratch = &diff->heap->scratch;
+    if (!diff->heap->has_scratch)
+        MS_TRY(ms_allocators_find_scratch(diff->new, scratch));
+    diff->heap->has_scratch = true;
+    if (MS_FIND_NARROWING(&scratch->tables, address, &group->range)) {
+        group->class = MS_CLASS_ALLOCATOR;
+    } else if (MS_FIND_NARROWING(&scratch->stacks, address, &group->range)) {
+        bool is_live = MS_FIND_NARROWING(&scratch->locals, address, &group->range);
+        group->place.area = is_live ? MS_AREA_STACK : MS_AREA_DEAD_STACK;
+        group->class = ms_class_of_area(group->place.area);
+    }
+    return NULL;
+}
+
 /* Moves a group to a hidden class if its change is not the program's doing. Each rule needs
  * evidence, because hiding a real change is worse than listing noise. */
 static void clip_to_noise(ms_diff *diff, uint64_t address, ms_group *group)
 {
     const ms_place *place = &group->place;
     if (place->area == MS_AREA_HEAP && !ms_diff_is_paired(diff)) {
-        ms_clip_to_sanitizer(diff, address, group);
         clip_to_finished_thread(diff, address, group);
     } else if (place->area == MS_AREA_MODULE && place->module->module->is_loader) {
         group->class = MS_CLASS_LOADER;
@@ -88,6 +104,8 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     if (needs_name && ms_diff_lists(diff, group->class))
         MS_TRY(ms_address_map_find(diff->new_map, address, place));
     group->range = ms_range_clip(group->range, place->holds);
+    if (group->class == MS_CLASS_HEAP && !ms_diff_is_paired(diff))
+        MS_TRY(clip_to_scratch(diff, address, group));
     if (group->class == MS_CLASS_HEAP) {
         diff->heap->last_place = *place;
         diff->heap->last_place.holds = group->range;

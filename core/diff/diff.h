@@ -228,7 +228,6 @@ typedef struct ms_diff {
     ms_totals totals;
     ms_block_totals blocks;
     struct ms_diff_heap *heap;      /* see heap/heap.h */
-    struct ms_sanitizer *sanitizer; /* see sanitizer.h; null until it is needed */
 } ms_diff;
 
 ms_error *ms_diff_create(ms_named_snapshot old, ms_named_snapshot new,

@@ -41,8 +41,9 @@ typedef struct ms_diff_heap {
     ms_graph_old_side old_side; /* of the new side's graph */
     ms_objects parameters;      /* more roots for that: see parameters.c */
     ms_ranges pools;            /* of the new side */
+    ms_scratch scratch;         /* likewise */
     ms_blocks state; /* of the new side, for when only an allocator's variables have changed */
-    bool has_state, has_blocks;
+    bool has_scratch, has_state, has_blocks;
     bool is_state_unchanged; /* the allocators' variables and blocks are just as they were */
     bool freed_nothing;  /* as in the options, and no allocator has freed a block in another way */
     ms_heap_reuse reuse; /* MS_REUSE_POSSIBLE unless they are */

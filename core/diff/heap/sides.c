@@ -24,6 +24,7 @@ void ms_diff_free_heap(ms_diff *diff)
     ms_blocks_free(&heap->new.blocks);
     ms_blocks_free(&heap->state);
     ms_array_free(&heap->pools);
+    ms_scratch_free(&heap->scratch);
     ms_array_free(&heap->parameters);
     ms_array_free(&heap->written_after_free);
     for (size_t i = 0; i < MS_COUNT(heap->names); i++)
