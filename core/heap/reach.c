@@ -6,13 +6,12 @@
 #include "core/snapshot/stacks.h"
 
 enum {
-    FILTER_SHIFT = 6, /* a bit for each 64 bytes */
-    FILTER_BITS_A_BLOCK = 32,
-    FILTER_LEAST_BITS = 1 << 16,
     SWEEP_SHARE = 64, /* a queue with more than this share of the blocks is taken by address */
     DESCRIPTOR_SLACK = 64,
     POLL_INTERVAL = 1024, /* blocks */
 };
+
+_Static_assert(MS_REACH_UNSEEN == 0, "the states are the marks of an ms_block_set");
 
 ms_error *ms_reach_begin(ms_reach *reach, const ms_blocks *blocks, ms_address_map *address_map,
                          ms_work *work)
@@ -22,7 +21,7 @@ ms_error *ms_reach_begin(ms_reach *reach, const ms_blocks *blocks, ms_address_ma
                         work,
                         calloc(blocks->all.count + 1, sizeof *reach->states),
                         calloc(blocks->all.count + 1, sizeof *reach->holders),
-                        .leader = SIZE_MAX};
+                        .leader = MS_NO_BLOCK};
     if (!reach->states || !reach->holders)
         return &ms_no_memory;
     /* No address is in a block of no bytes. */
@@ -37,40 +36,9 @@ void ms_reach_free(ms_reach *reach)
 {
     free(reach->states);
     free(reach->holders);
-    free(reach->filter);
+    ms_block_set_free(&reach->sought);
     ms_array_free(&reach->queue);
     *reach = (ms_reach){0};
-}
-
-static ms_error *make_filter(ms_reach *reach)
-{
-    const ms_blocks *blocks = reach->blocks;
-    for (size_t i = 0; i < blocks->all.count; i++)
-        reach->unseen += reach->states[i] == MS_REACH_UNSEEN;
-    uint64_t bits = FILTER_LEAST_BITS;
-    while (bits < reach->unseen * FILTER_BITS_A_BLOCK)
-        bits *= 2;
-    if (!(reach->filter = calloc(bits / 64, sizeof *reach->filter)))
-        return &ms_no_memory;
-    reach->filter_mask = bits - 1;
-    for (size_t i = 0; i < blocks->all.count; i++) {
-        if (reach->states[i] != MS_REACH_UNSEEN)
-            continue;
-        ms_range range = blocks->all.items[i].range;
-        reach->span = (ms_range){reach->span.end ? reach->span.start : range.start, range.end};
-        uint64_t first = range.start >> FILTER_SHIFT;
-        for (uint64_t n = ms_min(((range.end - 1) >> FILTER_SHIFT) - first + 1, bits); n--;) {
-            uint64_t bit = (first + n) & reach->filter_mask;
-            reach->filter[bit / 64] |= UINT64_C(1) << bit % 64;
-        }
-    }
-    return NULL;
-}
-
-static inline bool may_be_unseen(const ms_reach *reach, uint64_t value)
-{
-    uint64_t bit = value >> FILTER_SHIFT & reach->filter_mask;
-    return ms_range_has(reach->span, value) && reach->filter[bit / 64] >> bit % 64 & 1;
 }
 
 /* An allocator's variables keep none of its own blocks. They do keep what it got from another. */
@@ -93,10 +61,9 @@ static ms_error *is_bookkeeping(ms_reach *reach, uint64_t address, const ms_bloc
 
 static ms_error *take_word(ms_reach *reach, uint64_t address, uint64_t value, bool is_root)
 {
-    const ms_block *block = ms_blocks_find(reach->blocks, value);
-    if (!block)
+    size_t index = ms_block_set_find(&reach->sought, value);
+    if (index == MS_NO_BLOCK)
         return NULL;
-    size_t index = (size_t)(block - reach->blocks->all.items);
     if (reach->states[index] == MS_REACH_LOST && index != reach->leader) {
         reach->states[index] = MS_REACH_LOST_HELD;
         reach->holders[index] = address;
@@ -105,10 +72,10 @@ static ms_error *take_word(ms_reach *reach, uint64_t address, uint64_t value, bo
         return NULL;
     bool is_ignored = false;
     if (is_root)
-        MS_TRY(is_bookkeeping(reach, address, block, &is_ignored));
+        MS_TRY(is_bookkeeping(reach, address, &reach->blocks->all.items[index], &is_ignored));
     if (is_ignored)
         return NULL;
-    reach->states[index] = reach->leader == SIZE_MAX ? MS_REACH_QUEUED : MS_REACH_LOST_HELD;
+    reach->states[index] = reach->leader == MS_NO_BLOCK ? MS_REACH_QUEUED : MS_REACH_LOST_HELD;
     reach->holders[index] = address;
     reach->unseen--;
     return MS_APPEND(&reach->queue, index);
@@ -140,7 +107,7 @@ static ms_error *scan_range(ms_reach *reach, ms_range range, bool is_root)
         /* Nothing that `take_word` does reads this memory, so `bytes` holds. */
         for (size_t offset = -at & (word - 1); offset + word <= size; offset += word) {
             uint64_t value = ms_decode_unsigned(platform, bytes + offset, word);
-            if (may_be_unseen(reach, value))
+            if (ms_block_set_may_have(&reach->sought, value))
                 MS_TRY(take_word(reach, at + offset, value, is_root));
         }
         at = bytes ? at + size : end;
@@ -283,7 +250,8 @@ static ms_error *scan_registers(ms_reach *reach)
 ms_error *ms_reach_scan(ms_reach *reach)
 {
     MS_AUTO(free_roots) roots all = {0};
-    MS_TRY(make_filter(reach));
+    MS_TRY(ms_block_set_fill(&reach->sought, reach->blocks, reach->states));
+    reach->unseen = reach->sought.count;
     MS_TRY(find_roots(reach, &all));
     for (root_kind kind = 0; kind < ROOT_KINDS; kind++) {
         MS_EACH (range, &all.of_kind[kind])

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "core/alloc/blocks.h"
+#include "core/heap/block_set.h"
 
 typedef enum {
     MS_REACH_UNSEEN, /* after the scan: unreachable, and not yet traced */
@@ -27,12 +27,10 @@ typedef struct ms_reach {
      * from holder to holder always comes to an end. */
     uint64_t *holders;
 
-    /* A quick test that most words fail: a bit for each hashed stretch that has an unseen block. */
-    uint64_t *filter, filter_mask;
-    ms_range span;
+    ms_block_set sought; /* those that were unseen when the scan began */
     size_t unseen;
     MS_ARRAY(size_t) queue;
-    size_t leader; /* whose group is being traced; SIZE_MAX during the scan */
+    size_t leader; /* whose group is being traced; MS_NO_BLOCK during the scan */
 } ms_reach;
 
 /* Every block in use starts as unseen. The caller may then set some to MS_REACH_GIVEN. */

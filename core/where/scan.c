@@ -39,13 +39,28 @@ DEFINE_HAS_WORD(uint8_t)
 DEFINE_HAS_WORD(uint16_t)
 DEFINE_HAS_WORD(uint32_t)
 
+/* The usual case, in half the instructions. */
+static bool has_32_bits(const uint8_t *bytes, uint32_t low, uint32_t span)
+{
+    if (span)
+        return has_uint32_t(bytes, low, span);
+    uint32_t any = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < STRIDE / sizeof any; i++) {
+        uint32_t word;
+        memcpy(&word, bytes + i * sizeof word, sizeof word);
+        any |= -(uint32_t)(word == low);
+    }
+    return any;
+}
+
 /* Compares halves, for which every processor has vectors. So it may say yes in vain. */
 static bool may_have_uint64_t(const uint8_t *bytes, uint64_t low, uint64_t span)
 {
     if (span > UINT32_MAX / 2 || (!(uint32_t)low && low >> 32))
-        return has_uint32_t(bytes, (uint32_t)(low >> 32),
-                            (uint32_t)(((low + span) >> 32) - (low >> 32)));
-    return has_uint32_t(bytes, (uint32_t)low, (uint32_t)span);
+        return has_32_bits(bytes, (uint32_t)(low >> 32),
+                           (uint32_t)(((low + span) >> 32) - (low >> 32)));
+    return has_32_bits(bytes, (uint32_t)low, (uint32_t)span);
 }
 
 static bool may_have_word(const ms_needle *needle, bool is_swapped, const uint8_t *bytes)
@@ -60,7 +75,7 @@ static bool may_have_word(const ms_needle *needle, bool is_swapped, const uint8_
     case 2:
         return has_uint16_t(bytes, (uint16_t)low, (uint16_t)span);
     case 4:
-        return has_uint32_t(bytes, (uint32_t)low, (uint32_t)span);
+        return has_32_bits(bytes, (uint32_t)low, (uint32_t)span);
     default:
         return may_have_uint64_t(bytes, low, span);
     }
@@ -84,8 +99,9 @@ static anchors anchors_of(const ms_needle *needle)
 static bool may_have_bytes(const ms_needle *needle, anchors at, const uint8_t *bytes)
 {
     uint8_t first = needle->bytes[at.first], last = needle->bytes[at.last], any = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < STRIDE; i++)
-        any |= (bytes[i + at.first] == first) & (bytes[i + at.last] == last);
+        any |= (uint8_t)(-(bytes[i + at.first] == first) & -(bytes[i + at.last] == last));
     return any;
 }
 
