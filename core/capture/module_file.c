@@ -58,8 +58,8 @@ static file_rank rank_of(const search *s, const ms_module *module)
     ms_capture *capture = s->capture;
     if (is_mapped_file(capture, s->mapping, module))
         return PROVEN;
-    ms_match match = ms_module_match(module, capture->careful, s->bias, &s->head,
-                                     capture->setup.target->link != MS_LINK_CORE);
+    ms_module_likeness match = ms_module_match(module, capture->careful, s->bias, &s->head,
+                                               capture->setup.target->link != MS_LINK_CORE);
     if (match < MS_MATCH_LAYOUT || (match != MS_MATCH_BUILD_ID && is_replacement(s, module)))
         return OTHER_BUILD;
     if (module->is_debug_file || match == MS_MATCH_LAYOUT || !ms_module_file_is_intact(module))
@@ -216,7 +216,8 @@ static ms_module_outcome weigh_claim(const search *s)
 {
     const ms_module_claim *claim = s->claim;
     ms_capture *capture = s->capture;
-    ms_match match = ms_module_match(claim->module, capture->reader, claim->bias, NULL, false);
+    ms_module_likeness match =
+        ms_module_match(claim->module, capture->reader, claim->bias, NULL, false);
     if (match == MS_MATCH_OTHER_BUILD)
         return MS_MODULE_FILE_DIFFERS;
     if (is_firmware(s))

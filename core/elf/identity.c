@@ -58,7 +58,7 @@ void ms_elf_read_evidence(ms_module *module)
 }
 
 /* Anything but a build id's note there proves nothing: firmware is often flashed without it. */
-static ms_match match_note(const ms_module *module, ms_space *memory, uint64_t bias)
+static ms_module_likeness match_note(const ms_module *module, ms_space *memory, uint64_t bias)
 {
     uint8_t note[NOTE_HEADER_SIZE + BUILD_ID_LIMIT];
     size_t size = strlen(module->build_id) / 2;
@@ -85,8 +85,8 @@ static bool is_laid_out_alike(const ms_elf_head *loaded, const ms_elf_head *debu
     return loaded->entry == debug->entry;
 }
 
-ms_match ms_module_match(const ms_module *module, ms_space *memory, uint64_t bias,
-                         const ms_elf_head *head, bool is_whole)
+ms_module_likeness ms_module_match(const ms_module *module, ms_space *memory, uint64_t bias,
+                                   const ms_elf_head *head, bool is_whole)
 {
     const ms_module_contents *contents = module->contents;
     if (head && *head->build_id)
@@ -99,7 +99,7 @@ ms_match ms_module_match(const ms_module *module, ms_space *memory, uint64_t bia
     if (!head)
         return match_note(module, memory, bias);
     if (*module->build_id) {
-        ms_match match = match_note(module, memory, bias);
+        ms_module_likeness match = match_note(module, memory, bias);
         if (match != MS_MATCH_UNKNOWN)
             return match;
         /* The note lies past the first page, which is all that a core has. */

@@ -14,14 +14,14 @@ typedef enum {
     MS_MATCH_LAYOUT,   /* its segments agree, and it or the memory has no more to compare */
     MS_MATCH_BYTES,    /* it has no build id, and its read-only bytes agree */
     MS_MATCH_BUILD_ID, /* proof */
-} ms_match;
+} ms_module_likeness;
 
 /*
  * Compares the module with what `memory` has at `bias`. `head` is the first page there, or null if
  * there is none, as in firmware. `is_whole` is false for a core, which lacks code and constants.
  */
-ms_match ms_module_match(const ms_module *module, ms_space *memory, uint64_t bias,
-                         const ms_elf_head *head, bool is_whole);
+ms_module_likeness ms_module_match(const ms_module *module, ms_space *memory, uint64_t bias,
+                                   const ms_elf_head *head, bool is_whole);
 
 /* Whether its code is in `memory`: for a module whose first page was not loaded with it. */
 bool ms_module_code_is_at(const ms_module *module, ms_space *memory, uint64_t bias);

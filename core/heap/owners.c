@@ -244,7 +244,7 @@ static ms_error *name_route(ms_owners *owners, route *way)
 
 /* A pointer into a block gives it a type only if its object is most of the block. */
 static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *block,
-                      ms_ownership *out)
+                      ms_block_owner *out)
 {
     ms_graph *graph = owners->graph;
     const ms_record *record = &graph->records.items[id];
@@ -269,12 +269,12 @@ static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *bl
     out->is_guess = record->is_disputed || (record->is_guess && !ms_record_has_length(record));
 }
 
-ms_error *ms_owners_find(ms_owners *owners, const ms_block *block, ms_ownership *out)
+ms_error *ms_owners_find(ms_owners *owners, const ms_block *block, ms_block_owner *out)
 {
     ms_graph *graph = owners->graph;
     ms_heap_owner found = ms_graph_find(graph, block->range.start);
     ms_node_id id = found.node ? found.node : found.via;
-    *out = (ms_ownership){0};
+    *out = (ms_block_owner){0};
     if (!id)
         return NULL;
     route *way;

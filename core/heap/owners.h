@@ -17,16 +17,16 @@ void ms_owners_free(ms_owners *owners);
 MS_DEFINE_DROP(ms_owners, ms_owners_free)
 
 /* Strings live as long as the ms_owners. All is zero if no path leads into the block. */
-typedef struct ms_ownership {
+typedef struct ms_block_owner {
     const char *owner;
     const ms_type *type; /* of the block's object, or of each; null if no pointer says */
     bool is_array;
     bool is_guess;
     bool is_in_container;
     bool is_steady; /* its path led to the same object on the old side */
-} ms_ownership;
+} ms_block_owner;
 
-ms_error *ms_owners_find(ms_owners *owners, const ms_block *block, ms_ownership *out);
+ms_error *ms_owners_find(ms_owners *owners, const ms_block *block, ms_block_owner *out);
 /* The owner of what the word at `address` holds, though it is no typed pointer: a union, say. Null
  * if the word is in no named object. */
 ms_error *ms_owners_name_word(ms_owners *owners, uint64_t address, const char **out);

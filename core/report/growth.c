@@ -11,7 +11,8 @@ enum {
     SCREEN_ROWS = 15,
     ROWS_ASSURED = 3,      /* in each section */
     TYPE_WIDTH_LIMIT = 28, /* of the column; a longer name pushes the rest along */
-    SAMPLE_LEAST = 4,      /* characters that make a block's start worth showing as text */
+    SAMPLE_REACH = 96,     /* bytes of a block in which text is looked for */
+    SAMPLE_LEAST = 7,      /* characters: the 6 bytes of an address may all be letters */
     SAMPLE_MOST = 20,
 };
 
@@ -75,24 +76,24 @@ static ms_error *make_lines(const ms_growth *growth, lines *out)
     return NULL;
 }
 
-/* What a block without a name starts with often tells whose it is. */
+/* The first text in a block often tells whose it is. */
 static void format_sample(ms_text *out, const ms_memory *memory, ms_range block)
 {
-    uint8_t bytes[SAMPLE_MOST + 1];
-    size_t size = ms_min(ms_range_size(block), sizeof bytes), length = 0;
+    uint8_t bytes[SAMPLE_REACH];
+    size_t size = ms_min(ms_range_size(block), sizeof bytes);
     if (!ms_memory_read(memory, block.start, bytes, size))
         return;
-    while (length < size && bytes[length] >= ' ' && bytes[length] <= '~')
-        length++;
-    uint64_t word = 0;
-    ms_memory_read_pointer(memory, block.start, &word);
-    /* The bytes of an address may all be letters. */
-    if (length < SAMPLE_LEAST || (length < size && bytes[length]) ||
-        MS_FIND(&memory->extents, word))
+    for (size_t start = 0, end; start < size; start = end + 1) {
+        for (end = start; end < size && bytes[end] >= ' ' && bytes[end] <= '~';)
+            end++;
+        size_t length = end - start;
+        if (length < SAMPLE_LEAST || (end < size && bytes[end] && bytes[end] != '\n'))
+            continue;
+        ms_text_add(out, " \"");
+        ms_text_add_escaped(out, bytes + start, ms_min(length, SAMPLE_MOST), true);
+        ms_text_add(out, length > SAMPLE_MOST ? "\"..." : "\"");
         return;
-    ms_text_add(out, " \"");
-    ms_text_add_escaped(out, bytes, ms_min(length, SAMPLE_MOST), true);
-    ms_text_add(out, length > SAMPLE_MOST ? "\"..." : "\"");
+    }
 }
 
 static void write_line(const ms_report *report, const ms_growth *growth, const line *shown,
@@ -195,14 +196,13 @@ static void format_verdict(ms_text *out, const ms_diff *diff, const ms_growth *g
                        ms_plural(magnitude(net.blocks)), with_sign(net.bytes, ms_size).text);
     else
         ms_text_add(out, "no net growth");
-    ms_text_add(out, has_unknown_blocks(diff) ? " among the blocks that are known"
-                     : diff->options.only     ? " in what was selected"
-                                              : "");
+    ms_text_add(out, diff->options.only ? " in what was selected" : "");
     if (lost.blocks)
         ms_text_format(out, "; %s newly unreachable (%s)", ms_count((uint64_t)lost.blocks).text,
                        ms_size(magnitude(lost.bytes)).text);
     else if (!growth->lack)
         ms_text_add(out, "; none newly unreachable");
+    ms_text_add(out, has_unknown_blocks(diff) ? "; not counted: memory of unknown blocks" : "");
     ms_diff_format_reservations(out, diff);
 }
 

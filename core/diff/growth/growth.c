@@ -58,7 +58,7 @@ static void count_block(ms_labeller *self, const ms_labelled_side *side, const m
 static ms_error *label_block(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
                              const ms_label **out)
 {
-    ms_ownership known;
+    ms_block_owner known;
     MS_TRY(ms_work_poll(self->diff->work));
     MS_TRY(ms_labeller_ownership(self, side, block, &known));
     *out = NULL;
@@ -87,7 +87,7 @@ static ms_error *sort_out_twins(counter *c, twins pair)
     if (ms_delta_next(&self->diff->spaces.items->delta, range) == range.end)
         return NULL;
     MS_TRY(ms_work_poll(self->diff->work));
-    ms_ownership known;
+    ms_block_owner known;
     const char *classes[2] = {0};
     MS_TRY(ms_labeller_ownership(self, &self->new, pair.new, &known));
     if (!known.type) {

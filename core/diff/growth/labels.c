@@ -180,7 +180,7 @@ ms_error *ms_labeller_class(ms_labeller *self, const ms_labelled_side *side, con
 }
 
 ms_error *ms_labeller_ownership(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
-                                ms_ownership *out)
+                                ms_block_owner *out)
 {
     if (!side->owners) {
         ms_graph *graph;
@@ -397,7 +397,7 @@ static ms_error *label_leaked(ms_labeller *self, ms_labelled_side *side, const m
 }
 
 static ms_error *label_by_path(ms_labeller *self, const ms_labelled_side *side,
-                               const ms_block *block, const ms_ownership *known,
+                               const ms_block *block, const ms_block_owner *known,
                                const ms_label **out)
 {
     ms_block_traits traits = {known->owner, known->type, .is_array = known->is_array,
@@ -424,7 +424,7 @@ static ms_error *label_by_holder(ms_labeller *self, ms_labelled_side *side, size
     ms_reach_state state = side->reach.states[index];
     if (state == MS_REACH_LOST_HELD && holder)
         return label_leaked(self, side, block, above, holder, &side->labels[index]);
-    ms_ownership known = {0};
+    ms_block_owner known = {0};
     if (state == MS_REACH_GIVEN)
         MS_TRY(ms_owners_find(side->owners, block, &known));
     else if (state == MS_REACH_HELD && word)
@@ -436,7 +436,7 @@ static ms_error *label_by_holder(ms_labeller *self, ms_labelled_side *side, size
 }
 
 ms_error *ms_labeller_label(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
-                            const ms_ownership *known, const ms_label **out)
+                            const ms_block_owner *known, const ms_label **out)
 {
     if (known->owner || !self->may_scan)
         return label_by_path(self, side, block, known, out);

@@ -50,10 +50,10 @@ void ms_labeller_end(ms_labeller *self);
 ms_error *ms_labeller_scan(ms_labeller *self, ms_labelled_side *side);
 /* What typed pointers say of a block. */
 ms_error *ms_labeller_ownership(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
-                                ms_ownership *out);
+                                ms_block_owner *out);
 /* `known` is from ms_labeller_ownership. Where it has no owner, the side may be scanned. */
 ms_error *ms_labeller_label(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
-                            const ms_ownership *known, const ms_label **out);
+                            const ms_block_owner *known, const ms_label **out);
 /* The name of the class whose vtable the block starts with, or null. */
 ms_error *ms_labeller_class(ms_labeller *self, const ms_labelled_side *side, const ms_block *block,
                             const char **out);

@@ -47,7 +47,8 @@ static ms_error *ask_module(ms_declaration declaration, const char *name, ms_mod
     return NULL;
 }
 
-static ms_error *is_worth_asking(ms_module *module, const char *name, ms_search search, bool *out)
+static ms_error *is_worth_asking(ms_module *module, const char *name, ms_definition_search search,
+                                 bool *out)
 {
     bool is_libc = module->is_loader || ms_module_runs_threads(module) ||
                    ms_starts_with(module->name, "libm.so");
@@ -63,7 +64,7 @@ static ms_error *is_worth_asking(ms_module *module, const char *name, ms_search 
 }
 
 static ms_error *ask_modules(const ms_declaration *declaration, const char *name,
-                             const ms_companions *modules, ms_search search, offer *out)
+                             const ms_companions *modules, ms_definition_search search, offer *out)
 {
     *out = (offer){0};
     MS_EACH (module, modules) {
@@ -83,7 +84,7 @@ static ms_error *format_name(ms_declaration declaration, ms_text *out)
 }
 
 ms_error *ms_declaration_find_foreign(const ms_declaration *declaration,
-                                      const ms_companions *modules, ms_search search,
+                                      const ms_companions *modules, ms_definition_search search,
                                       ms_dwarf **owner, Dwarf_Die *out)
 {
     *owner = NULL;

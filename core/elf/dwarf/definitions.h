@@ -38,11 +38,11 @@ typedef enum {
     MS_SEARCH_ALL,
     MS_SEARCH_RIVALS, /* not the C library, whose tags a program does not reuse */
     MS_SEARCH_CLASS,  /* those with a symbol, such as a constructor, that names the class */
-} ms_search;
+} ms_definition_search;
 
 /* In the other `modules`. `owner` is null if there is none. */
 ms_error *ms_declaration_find_foreign(const ms_declaration *declaration,
-                                      const ms_companions *modules, ms_search search,
+                                      const ms_companions *modules, ms_definition_search search,
                                       ms_dwarf **owner, Dwarf_Die *out);
 
 /*

@@ -135,10 +135,36 @@ def test_valgrind_and_leak_sanitizer_agree(dbg):
 
 
 @pytest.mark.one_debugger
-@pytest.mark.parametrize("flags, preload", [("", "libjemalloc.so.2"), ("", "libmimalloc.so.2")])
+@pytest.mark.parametrize("flags, preload", [("", "libjemalloc.so.2"), ("", "libmimalloc.so.2"),
+                                            ("-fsanitize=address", None)])
 def test_other_allocators(dbg, flags, preload):
     run_leaks(dbg, flags, {"LD_PRELOAD": preload} if preload else None)
     check_leaks(growth(dbg, "pre"))
+
+
+@pytest.mark.one_debugger
+@pytest.mark.parametrize("cc, flags", [("musl-gcc", "-static"), ("gcc", "-m32")])
+def test_other_c_libraries(dbg, cc, flags):
+    dbg.launch(build("lost_chains.c", cc=cc, flags=f"-pthread {flags}"), "BEFORE")
+    dbg.save("pre")
+    dbg.run_to("AFTER")
+    assert {row["owner"]: (row["blocks"], row["unreachable"])
+            for row in growth(dbg, "pre")["growth"]} == {
+        "kept": (200, 0), "untyped": (1, 0), "untyped...": (39, 0), "dropped": (0, 30), None: (7, 7)}
+
+
+@pytest.mark.only("gdb")
+def test_python_with_references_that_are_never_dropped(dbg):
+    dbg.launch("/usr/bin/python3.11-dbg", "os_getppid_impl",
+               args=[ROOT / "tests/programs/python_leak.py"])
+    dbg.save("pre")
+    dbg.run_to("os_getppid_impl")
+    kept = growth(dbg, "pre")["growth_totals"]
+    assert kept["blocks"] > 3 * 2900 and kept["unreachable"] == 0
+    dbg.run_to("os_getppid_impl")
+    # The interpreter's free lists may still hold the last few.
+    assert 450 <= totals(growth(dbg, "pre"))[1] <= 500
+    assert '"leaked string' in dbg.run("memdiff pre --growth")
 
 
 @pytest.mark.only("gdb")

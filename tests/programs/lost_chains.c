@@ -1,0 +1,48 @@
+/* Chains that are kept, dropped and never stored, on a thread that ends and so holds none. */
+#include <pthread.h>
+#include <stdlib.h>
+
+struct link {
+    struct link *next;
+    long serial, padding[5];
+} *kept, *dropped;
+void *untyped;
+
+static struct link *chain(int length)
+{
+    struct link *first = NULL;
+    while (length--) {
+        struct link *link = calloc(1, sizeof *link);
+        *link = (struct link){first, length + 1};
+        first = link;
+    }
+    return first;
+}
+
+static void *prepare(void *unused)
+{
+    dropped = chain(31);
+    struct link *first = dropped;
+    dropped = first->next;
+    free(first);
+    return unused;
+}
+
+static void *work(void *unused)
+{
+    kept = chain(200);
+    untyped = chain(40);
+    chain(7);
+    dropped = NULL;
+    return unused;
+}
+
+int main(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, prepare, NULL);
+    pthread_join(thread, NULL);
+    pthread_create(&thread, NULL, work, NULL); // BEFORE
+    pthread_join(thread, NULL);
+    return 0; // AFTER
+}
