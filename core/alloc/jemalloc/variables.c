@@ -171,8 +171,20 @@ bool ms_je_shows_when_busy(const ms_je_copy *copy)
            ms_module_linkage_symbol(module, "_rjem_je_tsd_tls", &range);
 }
 
+/* It asks for the program break as it starts, and may take its memory from there. */
+static ms_error *add_break(ms_blocks *own)
+{
+    ms_range range;
+    MS_EACH (loaded, &own->snapshot->modules)
+        if (ms_module_is_libc(loaded->module) &&
+            ms_module_linkage_symbol(loaded->module, "__curbrk", &range))
+            return ms_ranges_add(&own->state, ms_range_shift(range, loaded->bias));
+    return NULL;
+}
+
 ms_error *ms_je_add_state(ms_blocks *own, const ms_je_copy *copy)
 {
+    MS_TRY(add_break(own));
     bool is_alone = ms_je_is_library(copy->loaded->module);
     own->is_busy |=
         ms_is_running_in(own->snapshot, copy->loaded, is_alone ? NULL : is_own_function);

@@ -90,14 +90,14 @@ def test_files_cores_and_the_heap_alone(dbg, allocator):
 @pytest.mark.one_debugger
 @pytest.mark.parametrize("allocator, env", [
     ("jemalloc", {"MALLOC_CONF": "tcache:false,retain:false,cache_oblivious:false"}),
-    ("jemalloc", {"MALLOC_CONF": "dirty_decay_ms:0,tcache_max:4000000,narenas:1"}),
+    ("jemalloc", {"MALLOC_CONF": "dirty_decay_ms:0,tcache_max:4000000,narenas:1,dss:primary"}),
     ("mimalloc", {"MIMALLOC_DECOMMIT_DELAY": "0", "MIMALLOC_SEGMENT_DECOMMIT_DELAY": "0"}),
     ("bundled", {"LD_PRELOAD": LIBRARIES["jemalloc"]}),
     ("bundled", {"LD_PRELOAD": LIBRARIES["mimalloc"]})],
     ids=["no-caches", "large-caches", "purging", "two-jemallocs", "beside-mimalloc"])
 def test_other_settings_and_two_at_once(dbg, allocator, env):
     run_workload(dbg, workload_for(allocator), seed=7, env=env)
-    assert_blocks_agree(dbg)
+    assert "__curbrk" not in variables_of(assert_blocks_agree(dbg))
 
 
 @pytest.mark.one_debugger
