@@ -10,7 +10,7 @@ enum {
      * apart, it may be one within another, so it takes a second return. */
     CYCLE_LIMIT = 3,
     RECENT_TURNS = 256,
-    TEXT_HEADER_LIMIT = 32, /* bytes that a string may keep in front of its characters */
+    HEADER_LIMIT = 32, /* bytes that may come before the elements of a block */
 };
 
 typedef struct route {
@@ -252,6 +252,8 @@ static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *bl
         const ms_type *container = ms_graph_container(graph, id);
         const ms_value_type *value =
             container ? ms_value_type_of(container, graph->snapshot->host.platform) : NULL;
+        if (!value)
+            return;
         out->type = ms_value_is(value, MS_VALUE_TEXT) ? owners->character
                     : ms_value_is_vector(value)       ? value->element
                                                       : NULL;
@@ -261,11 +263,12 @@ static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *bl
     if (record->edge == MS_EDGE_VIA)
         return;
     const ms_type *type = ms_record_layout(graph, record)->type;
-    if (record->address - block->range.start > (type->is_char ? TEXT_HEADER_LIMIT : 0) &&
+    bool is_array = ms_record_is_array(record) || type->is_char;
+    if (record->address - block->range.start > (is_array ? HEADER_LIMIT : 0) &&
         2 * ms_range_size(ms_record_range(graph, record)) < ms_range_size(block->range))
         return;
     out->type = type;
-    out->is_array = ms_record_is_array(record) || type->is_char;
+    out->is_array = is_array;
     out->is_guess = record->is_disputed || (record->is_guess && !ms_record_has_length(record));
 }
 

@@ -1,6 +1,7 @@
 #include "core/report/growth.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/base/csv.h"
 #include "core/diff/growth/growth.h"
@@ -9,6 +10,7 @@
 
 enum {
     SCREEN_ROWS = 15,
+    SIZES_SHOWN = 2,       /* of one owner's untyped blocks, before the rest share a line */
     ROWS_ASSURED = 3,      /* in each section */
     TYPE_WIDTH_LIMIT = 28, /* of the column; a longer name pushes the rest along */
     SAMPLE_REACH = 96,     /* bytes of a block in which text is looked for */
@@ -28,6 +30,7 @@ typedef struct {
     const ms_growth_row *row;
     section section;
     ms_block_count count;
+    size_t sizes; /* if not 0, it stands for so many rows of untyped blocks with one owner */
 } line;
 typedef MS_ARRAY(line) lines;
 
@@ -61,7 +64,43 @@ static int64_t reachable_part(int64_t net, int64_t unreachable, int64_t dropped)
     return (int64_t)((uint64_t)net - (uint64_t)unreachable + (uint64_t)dropped);
 }
 
-static ms_error *make_lines(const ms_growth *growth, lines *out)
+static int compare_families(const line *a, const line *b)
+{
+    if (a->section != b->section || a->row->has_type != b->row->has_type)
+        return a->section != b->section ? MS_ORDER(a->section, b->section)
+                                        : MS_ORDER(a->row->has_type, b->row->has_type);
+    return strcmp(a->row->owner ? a->row->owner : "", b->row->owner ? b->row->owner : "");
+}
+
+static int compare_within_families(const void *left, const void *right)
+{
+    int order = compare_families(left, right);
+    return order ? order : compare_lines(left, right);
+}
+
+/* One owner's strings and buffers come in many sizes, which must not fill the screen. */
+static void join_sizes(lines *all)
+{
+    MS_SORT(all, compare_within_families);
+    size_t kept = 0;
+    for (size_t first = 0, end; first < all->count; first = end) {
+        for (end = first + 1;
+             end < all->count && !compare_families(&all->items[first], &all->items[end]);)
+            end++;
+        bool joins = !all->items[first].row->has_type && end - first > SIZES_SHOWN + 1;
+        for (size_t i = first; i < end; i++) {
+            if (!joins || i <= first + SIZES_SHOWN) {
+                all->items[kept++] = all->items[i];
+                continue;
+            }
+            ms_block_count_add(&all->items[kept - 1].count, all->items[i].count);
+            all->items[kept - 1].sizes = end - first - SIZES_SHOWN;
+        }
+    }
+    all->count = kept;
+}
+
+static ms_error *make_lines(const ms_growth *growth, bool is_screenful, lines *out)
 {
     MS_EACH (row, &growth->rows) {
         ms_block_count rest = {
@@ -72,6 +111,8 @@ static ms_error *make_lines(const ms_growth *growth, lines *out)
         if (rest.blocks || rest.bytes)
             MS_TRY(MS_APPEND(out, (line){row, rest.bytes < 0 ? SHRANK : GREW, rest}));
     }
+    if (is_screenful && out->count > SCREEN_ROWS)
+        join_sizes(out);
     MS_SORT(out, compare_lines);
     return NULL;
 }
@@ -105,9 +146,11 @@ static void write_line(const ms_report *report, const ms_growth *growth, const l
     ms_sink_format(out, "%c %10s %11s  ", row->is_guess ? '?' : ' ',
                    with_sign(shown->count.blocks, ms_count).text,
                    with_sign(shown->count.bytes, ms_size).text);
-    ms_sink_add_name(out, row->type);
-    ms_sink_format(out, "%*s", (int)(ms_max(type_width, strlen(row->type)) - strlen(row->type)),
-                   "");
+    char sizes[sizeof(ms_figure) + sizeof " other sizes"];
+    (void)snprintf(sizes, sizeof sizes, "%s other sizes", ms_count(shown->sizes).text);
+    const char *type = shown->sizes ? sizes : row->type;
+    ms_sink_add_name(out, type);
+    ms_sink_format(out, "%*s", (int)(ms_max(type_width, strlen(type)) - strlen(type)), "");
     if (row->owner) {
         ms_sink_add(out, is_lost && row->dropped.blocks ? "  was " : "  ");
         ms_sink_add_name(out, row->owner);
@@ -115,7 +158,7 @@ static void write_line(const ms_report *report, const ms_growth *growth, const l
         ms_sink_add(out, "  (a register or a stack slot)");
     }
     ms_range example = is_lost ? row->lost : shown->section == GREW ? row->added : (ms_range){0};
-    if (example.end && (is_lost || !row->owner || !row->has_type)) {
+    if (example.end && !shown->sizes && (is_lost || !row->owner || !row->has_type)) {
         ms_sink_format(out, "  %s0x%" PRIx64, shown->count.blocks > 1 ? "e.g. " : "",
                        example.start);
         format_sample(&out->pending, &report->diff->new->host, example);
@@ -137,16 +180,13 @@ static void share_rows(const ms_report *report, const size_t *counts, size_t *sh
 
 static void write_rest(ms_sink *out, const line *first, size_t count)
 {
-    uint64_t blocks = 0, bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        blocks += (uint64_t)first[i].count.blocks;
-        bytes += (uint64_t)first[i].count.bytes;
-    }
+    ms_block_count sum = {0};
+    for (size_t i = 0; i < count; i++)
+        ms_block_count_add(&sum, first[i].count);
     if (count)
         ms_sink_format(out, "  %10s %11s  in %s more row%s (-A lists all)\n",
-                       with_sign((int64_t)blocks, ms_count).text,
-                       with_sign((int64_t)bytes, ms_size).text, ms_count(count).text,
-                       ms_plural(count));
+                       with_sign(sum.blocks, ms_count).text, with_sign(sum.bytes, ms_size).text,
+                       ms_count(count).text, ms_plural(count));
 }
 
 /* Returns whether a row that it shows is a guess. */
@@ -213,7 +253,7 @@ ms_error *ms_report_growth_text(const ms_report *report)
     MS_AUTO(ms_text_free) ms_text verdict = {0};
     ms_sink *out = report->out;
     MS_TRY(ms_growth_find(&growth, report->diff));
-    MS_TRY(make_lines(&growth, &all));
+    MS_TRY(make_lines(&growth, report->line_budget, &all));
     format_verdict(&verdict, report->diff, &growth);
     MS_TRY(ms_text_check(&verdict));
     ms_report headed = *report;

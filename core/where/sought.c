@@ -231,7 +231,7 @@ static ms_error *take_number(parser *p)
 
 static bool is_searchable(const ms_type *type)
 {
-    return type && ms_type_is_scalar(type) && type->size && type->size <= sizeof(uint64_t) &&
+    return ms_type_is_scalar(type) && type->size && type->size <= sizeof(uint64_t) &&
            (type->kind != MS_TYPE_FLOAT ||
             (type->float_format && type->float_format <= MS_FLOAT_DOUBLE));
 }
@@ -310,7 +310,7 @@ static ms_error *take_expression_or_text(parser *p)
     if (resolved.bits.size)
         return ms_fail("'%.200s' is a bitfield; give its value as a number", word);
     bool is_bare = is_identifier(word);
-    if (is_searchable(type) && (p->type || !is_bare || !is_library_variable(p))) {
+    if (type && is_searchable(type) && (p->type || !is_bare || !is_library_variable(p))) {
         if (is_bare && !p->type && type->kind != MS_TYPE_POINTER)
             MS_TRY(add_note(
                 p, ms_arena_format(arena, "'%s' is a variable; for the text, add -t text", word)));

@@ -39,8 +39,9 @@ def bench_redis():
         dbg.save("filled")
         redis.ask("SET", "key:7", "a value that needs a new block")
         dbg.save("changed")
-        yield Row("--growth, Redis with 1M keys", best(dbg, "memdiff filled changed --growth").seconds,
-                  best(dbg, "memdiff filled changed").seconds, "naming them", at_most=2)
+        naming, growth = (best(dbg, f"memdiff filled changed {option}").seconds
+                          for option in ("", "--growth"))
+        yield Row("--growth, Redis with 1M keys", growth, naming, "naming them", at_most=2)
 
 
 def measure_find(size, values, in_snapshot):

@@ -247,20 +247,14 @@ static int compare_rows(const void *left, const void *right)
     return order ? order : strcmp(a->type, b->type);
 }
 
-static void add_count(ms_block_count *sum, ms_block_count more)
-{
-    sum->blocks += more.blocks;
-    sum->bytes = (int64_t)((uint64_t)sum->bytes + (uint64_t)more.bytes);
-}
-
 static void finish(ms_growth *growth)
 {
     size_t kept = 0;
     MS_EACH (row, &growth->rows) {
         if (row->unreachable.blocks <= 0)
             row->unreachable = (ms_block_count){0};
-        add_count(&growth->net, row->net);
-        add_count(&growth->unreachable, row->unreachable);
+        ms_block_count_add(&growth->net, row->net);
+        ms_block_count_add(&growth->unreachable, row->unreachable);
         if (row->net.blocks || row->net.bytes || row->unreachable.blocks)
             growth->rows.items[kept++] = *row;
     }

@@ -10,6 +10,13 @@ typedef struct ms_block_count {
     int64_t blocks, bytes;
 } ms_block_count;
 
+/* It wraps, since a damaged heap may claim any sizes. */
+static inline void ms_block_count_add(ms_block_count *sum, ms_block_count more)
+{
+    sum->blocks += more.blocks;
+    sum->bytes = (int64_t)((uint64_t)sum->bytes + (uint64_t)more.bytes);
+}
+
 typedef struct ms_growth_row {
     const char *type;  /* "struct node", "char[]", or else "48-byte block" */
     const char *owner; /* null if nothing says whose they are */

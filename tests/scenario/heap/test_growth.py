@@ -150,7 +150,8 @@ def test_other_c_libraries(dbg, cc, flags):
     dbg.run_to("AFTER")
     assert {row["owner"]: (row["blocks"], row["unreachable"])
             for row in growth(dbg, "pre")["growth"]} == {
-        "kept": (200, 0), "untyped": (1, 0), "untyped...": (39, 0), "dropped": (0, 30), None: (7, 7)}
+        "kept": (200, 0), "untyped": (1, 0), "untyped...": (39, 0), "dropped": (0, 30),
+        None: (7, 7)}
 
 
 @pytest.mark.only("gdb")
@@ -164,7 +165,8 @@ def test_python_with_references_that_are_never_dropped(dbg):
     dbg.run_to("os_getppid_impl")
     # The interpreter's free lists may still hold the last few.
     assert 450 <= totals(growth(dbg, "pre"))[1] <= 500
-    assert '"leaked string' in dbg.run("memdiff pre --growth")
+    screen = dbg.run("memdiff pre --growth")
+    assert '"leaked string' in screen and "other sizes" in screen
 
 
 @pytest.mark.only("gdb")

@@ -74,10 +74,11 @@ def test_numbers_pointers_and_text(dbg):
     screen = dbg.run(f"memsnap find {PLANTED}")
     assert screen.index("config.port") < screen.index("free block") < screen.index("dead stack")
 
-    for words, cause in {"&nosuch": "nosuch", "70000 -t short": "not fit", "1.5 -t int": "whole",
-                         "1 -t 'struct account'": "up to 8 bytes", "*accounts": "put &", "": "usage",
-                         "1e99 -t float": "range", "1 --in nosuch": "nosuch",
-                         "99999999999999999999": "64 bits"}.items():
+    for words, cause in {
+        "&nosuch": "nosuch", "70000 -t short": "not fit", "1.5 -t int": "whole", "": "usage",
+        "1 -t 'struct account'": "up to 8 bytes", "*accounts": "put &", "1e99 -t float": "range",
+        "1 --in nosuch": "nosuch", "99999999999999999999": "64 bits",
+    }.items():
         assert cause in dbg.error(f"memsnap find {words}")
 
     words = dbg.run("memsnap where *accounts->next").split("  pointers ")[1]
