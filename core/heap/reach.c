@@ -36,6 +36,8 @@ void ms_reach_free(ms_reach *reach)
 {
     free(reach->states);
     free(reach->holders);
+    free(reach->is_new);
+    ms_array_free(&reach->leftovers);
     ms_block_set_free(&reach->sought);
     ms_array_free(&reach->queue);
     *reach = (ms_reach){0};
@@ -59,6 +61,26 @@ static ms_error *is_bookkeeping(ms_reach *reach, uint64_t address, const ms_bloc
     return NULL;
 }
 
+typedef struct ms_leftover {
+    uint64_t address;
+    size_t block;
+} leftover;
+
+static bool is_leftover(const ms_reach *reach, uint64_t address, uint64_t value, size_t block)
+{
+    uint64_t before;
+    return reach->earlier && reach->is_new[block] &&
+           ms_memory_read_pointer(reach->earlier, address, &before) && before == value;
+}
+
+static ms_error *hold(ms_reach *reach, uint64_t address, size_t block)
+{
+    reach->states[block] = reach->leader == MS_NO_BLOCK ? MS_REACH_QUEUED : MS_REACH_LOST_HELD;
+    reach->holders[block] = address;
+    reach->unseen--;
+    return MS_APPEND(&reach->queue, block);
+}
+
 static ms_error *take_word(ms_reach *reach, uint64_t address, uint64_t value, bool is_root)
 {
     size_t index = ms_block_set_find(&reach->sought, value);
@@ -75,10 +97,9 @@ static ms_error *take_word(ms_reach *reach, uint64_t address, uint64_t value, bo
         MS_TRY(is_bookkeeping(reach, address, &reach->blocks->all.items[index], &is_ignored));
     if (is_ignored)
         return NULL;
-    reach->states[index] = reach->leader == MS_NO_BLOCK ? MS_REACH_QUEUED : MS_REACH_LOST_HELD;
-    reach->holders[index] = address;
-    reach->unseen--;
-    return MS_APPEND(&reach->queue, index);
+    return is_leftover(reach, address, value, index)
+               ? MS_APPEND(&reach->leftovers, (leftover){address, index})
+               : hold(reach, address, index);
 }
 
 /* The first address from `at` on whose bytes are there, and may be other than zero. */
@@ -262,6 +283,11 @@ ms_error *ms_reach_scan(ms_reach *reach)
         MS_TRY(drain(reach));
     }
     MS_TRY(scan_registers(reach));
+    MS_TRY(drain(reach));
+    reach->earlier = NULL;
+    MS_EACH (word, &reach->leftovers)
+        if (reach->states[word->block] == MS_REACH_UNSEEN)
+            MS_TRY(hold(reach, word->address, word->block));
     return drain(reach);
 }
 

@@ -27,6 +27,12 @@ typedef struct ms_reach {
      * from holder to holder always comes to an end. */
     uint64_t *holders;
 
+    /* The caller may set these two before the scan. A word that pointed at a new block before that
+     * was allocated is likely a leftover, so it is the holder only if no other word is. */
+    const ms_memory *earlier;
+    uint8_t *is_new; /* by block; freed with the rest */
+    MS_ARRAY(struct ms_leftover) leftovers;
+
     ms_block_set sought; /* those that were unseen when the scan began */
     size_t unseen;
     MS_ARRAY(size_t) queue;

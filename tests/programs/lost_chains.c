@@ -7,6 +7,7 @@ struct link {
     long serial, padding[5];
 } *kept, *dropped;
 void *untyped;
+unsigned long leftover; /* the address of a free block, which the untyped chain then takes */
 
 static struct link *chain(int length)
 {
@@ -24,14 +25,15 @@ static void *prepare(void *unused)
     dropped = chain(31);
     struct link *first = dropped;
     dropped = first->next;
+    leftover = (unsigned long)first;
     free(first);
     return unused;
 }
 
 static void *work(void *unused)
 {
-    kept = chain(200);
     untyped = chain(40);
+    kept = chain(200);
     chain(7);
     dropped = NULL;
     return unused;

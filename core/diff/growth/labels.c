@@ -207,6 +207,21 @@ static ms_error *trace_lost(ms_labeller *self, ms_labelled_side *side)
     return NULL;
 }
 
+static ms_error *mark_new(void *context, ms_change_kind kind, const ms_block *block)
+{
+    ms_labelled_side *side = context;
+    side->reach.is_new[ms_side_index(side, block)] = kind == MS_ADDED;
+    return NULL;
+}
+
+static ms_error *mark_new_blocks(ms_diff *diff, ms_labelled_side *side)
+{
+    if (!(side->reach.is_new = calloc(side->blocks->all.count + 1, 1)))
+        return &ms_no_memory;
+    side->reach.earlier = &diff->old->host;
+    return ms_heap_each_lone_block(diff, MS_ADDED, mark_new, side);
+}
+
 ms_error *ms_labeller_scan(ms_labeller *self, ms_labelled_side *side)
 {
     if (side->labels)
@@ -223,6 +238,8 @@ ms_error *ms_labeller_scan(ms_labeller *self, ms_labelled_side *side)
         if (owner.node || owner.via)
             side->reach.states[i] = MS_REACH_GIVEN;
     }
+    if (!side->is_old && diff->processes == MS_ONE_PROCESS)
+        MS_TRY(mark_new_blocks(diff, side));
     MS_TRY(ms_reach_scan(&side->reach));
     MS_AUTO(ms_text_free) ms_text lack = {0};
     MS_TRY(ms_reach_find_lack(side->blocks->snapshot, &lack));
