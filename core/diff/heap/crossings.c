@@ -12,13 +12,14 @@
 
 enum {
     WARNING_LIMIT = 3,
-    TAIL_SIZE = 8,      /* at the end of the first block, which must be text or one repeated byte */
+    TAIL_SIZE = 8,      /* of what is read at the end of the first block */
     SPILL_LIMIT = 4096, /* of what is read of the second */
+    SHORTEST_TAIL = 2,
     SHORTEST_SPILL = 2,
     CONVINCING_SPILL = 8,
     BUFFER_SIZE = 512, /* from here on, blocks of plain bytes may be filled in turn on purpose */
     FEW_CROSSINGS = 2, /* any more of text into text are the program's habit */
-    SEARCH_LIMIT = 12, /* of all memory */
+    SEARCH_LIMIT = 16, /* of all memory */
     HITS_TRIED = 4096,
     HOLDER_REACH = 32, /* into a block, for a pointer that lies behind a header */
 };
@@ -40,7 +41,7 @@ typedef enum {
 
 typedef struct {
     const ms_block *first, *second;
-    uint8_t tail[TAIL_SIZE];
+    uint64_t tail; /* how many bytes of text or of a fill end the first block, up to TAIL_SIZE */
     bool is_text, is_fill; /* the tail */
     uint64_t spill;        /* how far the same goes on in the second block */
 } crossing;
@@ -89,17 +90,19 @@ static uint64_t word_at(const ms_memory *memory, uint64_t address)
 static void measure(const search *self, crossing *own)
 {
     uint64_t boundary = own->second->range.start;
+    uint8_t tail[TAIL_SIZE];
     if (ms_range_size(own->first->range) < TAIL_SIZE || !has_changed(self, boundary - 2, 2) ||
-        !ms_memory_read(self->new, boundary - TAIL_SIZE, own->tail, TAIL_SIZE))
+        !ms_memory_read(self->new, boundary - TAIL_SIZE, tail, TAIL_SIZE))
         return;
     /* Blanks, zeros and ones are what innocent code clears with. */
-    uint8_t last = own->tail[TAIL_SIZE - 1];
-    own->is_text = true;
+    uint8_t last = tail[TAIL_SIZE - 1];
     own->is_fill = last && last != ' ' && last != UINT8_MAX;
     for (size_t i = 0; i < TAIL_SIZE; i++) {
-        own->is_text &= ms_is_text_byte(own->tail[i]);
-        own->is_fill &= own->tail[i] == last;
+        own->tail = ms_is_text_byte(tail[i]) ? own->tail + 1 : 0;
+        own->is_fill &= tail[i] == last;
     }
+    own->is_text = own->tail >= SHORTEST_TAIL;
+    own->tail = own->is_fill ? TAIL_SIZE : own->tail;
     if ((!own->is_text && !own->is_fill) ||
         is_address(self->diff->new, word_at(self->new, boundary)))
         return;
@@ -147,6 +150,7 @@ static ms_error *find_content(const search *self, uint64_t address, content *out
 typedef struct {
     bool has_steady; /* one that has not changed, in a global or in another block in use */
     bool has_new; /* one that has, as a new owner's would, or a free list's; or too many to tell */
+    bool has_start; /* any at all that points at its very start */
 } holders;
 
 static ms_error *find_holders(search *self, const ms_block *block, holders *out)
@@ -169,6 +173,10 @@ static ms_error *find_holders(search *self, const ms_block *block, holders *out)
         if (!has_hit || holder == block || place.area == MS_AREA_STACK ||
             place.area == MS_AREA_DEAD_STACK)
             continue;
+        uint64_t end;
+        ms_byte_use use = ms_blocks_use(self->blocks, hit.address, &end);
+        out->has_start |= word_at(self->new, hit.address) == range.start &&
+                          (use == MS_BYTES_USED || use == MS_BYTES_UNKNOWN);
         /* A cursor that has run past the end of the first block points just behind the start. */
         if (word_at(self->old, hit.address) != word_at(self->new, hit.address))
             out->has_new |= word_at(self->new, hit.address) == range.start;
@@ -197,17 +205,24 @@ static ms_error *is_same_object(search *self, const ms_block *block, bool *out)
     return NULL;
 }
 
-/* Whether the text on both sides of the boundary lies in one piece somewhere else too. */
+/* Whether the text on both sides of the boundary lies in one piece somewhere else, as a copy's
+ * source. */
 static ms_error *has_source(search *self, const crossing *own, bool *out)
 {
-    uint8_t text[TAIL_SIZE + CONVINCING_SPILL];
-    ms_needles needles = {
-        {{TAIL_SIZE + ms_min(own->spill, CONVINCING_SPILL), text}}, 1, MS_TYPE_ARRAY};
+    uint8_t text[2 * TAIL_SIZE];
+    size_t size = ms_min(own->tail + own->spill, sizeof text);
+    ms_needles needles = {{{size, text}}, 1, MS_TYPE_ARRAY};
     MS_AUTO(ms_hits_free) ms_hits hits = {0};
-    if (self->searches++ < SEARCH_LIMIT &&
-        ms_memory_read(self->new, own->second->range.start - TAIL_SIZE, text, needles.items->size))
+    if (size > TAIL_SIZE && self->searches++ < SEARCH_LIMIT &&
+        ms_memory_read(self->new, own->second->range.start - own->tail, text, size))
         MS_TRY(ms_hits_find(&hits, self->new, &needles, self->diff->work));
-    *out = hits.total > 1;
+    ms_scan_hit hit = {0};
+    bool has_hit = hits.total > 1;
+    for (unsigned tries = 0; has_hit && !*out && tries < HITS_TRIED; tries++) {
+        MS_TRY(ms_hits_next(&hits, hit.address + 1, &hit, &has_hit));
+        const ms_block *block = ms_blocks_find(self->blocks, hit.address);
+        *out = has_hit && (!block || hit.address + size <= block->range.end);
+    }
     return NULL;
 }
 
@@ -251,18 +266,28 @@ static ms_error *weigh_spill(search *self, const crossing *own, content victim, 
     /* Objects that are no longer needed may be filled with a pattern, one after the other. */
     if (!own->is_text && has_changed(self, start + own->spill, size - own->spill))
         return NULL;
-    bool is_foreign = is_field || was_binary(self, own), is_one_write = own->is_fill;
-    if (is_foreign && own->is_text && own->spill >= CONVINCING_SPILL) {
-        *out = CERTAIN;
+    bool is_one_write = own->is_fill, is_long = own->is_text && own->spill >= CONVINCING_SPILL;
+    if (is_field) {
+        if (!is_one_write && !is_long)
+            MS_TRY(has_source(self, own, &is_one_write));
+        *out = !is_one_write && !is_long ? INNOCENT : own->is_text ? CERTAIN : PLAUSIBLE;
         return NULL;
     }
-    bool ends_a_string = byte_at(self->old, start) && !byte_at(self->new, start + own->spill);
-    if (!is_one_write && (is_foreign || (stops_inside && ends_a_string)))
+    /* Plain bytes prove little: they may have been leftovers, in a block that is yet to be used. */
+    uint64_t end = start + own->spill;
+    bool was_foreign = was_binary(self, own);
+    bool is_terminated = stops_inside && !byte_at(self->new, end);
+    is_one_write &= stops_inside;
+    is_one_write |= was_foreign && is_long && own->tail == TAIL_SIZE && is_terminated &&
+                    byte_at(self->old, end);
+    if (!is_one_write && !own->is_fill &&
+        (was_foreign || (is_terminated && byte_at(self->old, start))))
         MS_TRY(has_source(self, own, &is_one_write));
-    if (is_one_write && is_foreign && own->is_text)
-        *out = CERTAIN;
-    else if (is_one_write && stops_inside)
-        *out = PLAUSIBLE;
+    /* A block that is held only by a pointer into it starts with a header, which is never text. */
+    holders found = {0};
+    if (!is_one_write && was_foreign && is_long)
+        MS_TRY(find_holders(self, own->second, &found));
+    *out = is_one_write || (found.has_steady && !found.has_start) ? PLAUSIBLE : INNOCENT;
     return NULL;
 }
 
@@ -280,8 +305,8 @@ static ms_error *weigh(search *self, const crossing *own, evidence *out)
     MS_TRY(find_content(self, boundary, &victim));
     if (culprit >= POINTER && !own->is_text)
         return NULL;
-    if (lost_pointer && (own->is_text ? victim == POINTER || own->spill >= self->word
-                                      : victim == POINTER && culprit == NUMBERS))
+    bool is_text = own->is_text && (own->tail == TAIL_SIZE || own->spill >= self->word);
+    if (lost_pointer && victim == POINTER && (is_text || culprit == NUMBERS))
         *out = CERTAIN;
     else if (own->spill >= SHORTEST_SPILL)
         MS_TRY(weigh_spill(self, own, victim, out));

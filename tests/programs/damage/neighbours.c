@@ -108,6 +108,8 @@ static void innocent(void)
     CASE("sentinel", account, account->next = &home,
          (numbers = (int *)left, count_up(numbers, 8), fill(account, -1, 8)));
     CASE("numbers", numbers, (void)0, (count_up((int *)left, 8), count_up(numbers, 3)));
+    CASE("leftovers", right, copy(right, &left, sizeof left),
+         (copy(left, message, SIZE), copy(right, message, 20)));
     CASE("renewed", account, account->next = &home, renew_as_text());
 }
 

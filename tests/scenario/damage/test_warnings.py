@@ -7,7 +7,7 @@ from harness.damage import line_of, warning, writes
 from harness.diff import CORRUPTION
 
 INNOCENT = ["both-filled", "both-texts", "chunks", "blanks", "field", "link", "sentinel", "numbers",
-            "renewed"]
+            "leftovers", "renewed"]
 GUILTY = {"text-into-struct": "COPY", "short-text-into-struct": "COPY", "text-into-text": "COPY",
           "fill-into-text": "FILL", "text-into-opaque": "COPY", "numbers-into-pointer": "COUNT_UP"}
 
