@@ -49,6 +49,8 @@ static const scene scenes[] = {
     {SAVED, "find config.list->next"},
     {SAVED, "find 1.5 --in pre --json"},
     {SAVED, "memdiff pre --growth"},
+    {SAVED, "verify"},
+    {SAVED, "verify pre --json"},
     {SAVED, "resolve --json config.list->next grid"},
     {SAVED, "resolve --in pre config.list->next"},
     {BOTH, "list"},

@@ -3,6 +3,7 @@
  * that have been scribbled on. The input is a subject, a pairing, options and then edits.
  */
 #include "core/alloc/allocator.h"
+#include "core/report/damage.h"
 #include "core/report/where.h"
 #include "tests/fuzz/scribble.h"
 
@@ -74,6 +75,15 @@ static void explain_a_block(const ms_snapshot *snapshot, unsigned choice)
     }
 }
 
+static void verify(const ms_snapshot *snapshot)
+{
+    MS_AUTO(ms_verification_free) ms_verification result = {0};
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    MS_AUTO(ms_sink_free) ms_sink sink = ms_sink_to_text(&text);
+    if (fuzz_ok(ms_verify(snapshot, 3, &(ms_work){0}, &result)))
+        ms_write_verification(&sink, (ms_named_snapshot){"damaged", snapshot}, &result);
+}
+
 static void run(fuzz_input input)
 {
     static copied_memory copies[FUZZ_SUBJECT_LIMIT];
@@ -92,7 +102,10 @@ static void run(fuzz_input input)
     const ms_snapshot *sound = fuzz_shared_snapshot(subject, pairing % 3);
     bool is_old = pairing / 3 % 3 == 0;
     fuzz_diff(fuzz_shared_session(), is_old ? &damaged : sound, is_old ? sound : &damaged, options);
-    explain_a_block(&damaged, options);
+    if (options % 2)
+        verify(&damaged);
+    else
+        explain_a_block(&damaged, options);
     fuzz_canvas_restore(&copy->canvas);
     free(damaged.host.cache);
 }

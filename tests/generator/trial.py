@@ -5,6 +5,7 @@ import json
 import random
 from dataclasses import dataclass, field
 
+from harness.damage import verify
 from harness.resolving import path_faults
 
 from .checks import Fault, judge
@@ -60,6 +61,7 @@ def run_seed(dbg, seed, folder, only=""):
     dbg.resume()
     first, second = stops(1)
     compare("one run", first, second)
+    outcome.faults += [Fault("false damage", found["text"]) for found in verify(dbg)["damage"]]
     dbg.kill()
     dbg.restart(None, args=[folder / "truth2", 2])
     compare("two runs", first, *stops(2))

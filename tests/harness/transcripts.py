@@ -107,11 +107,11 @@ class Stage(contextlib.ExitStack):
 
     def __init__(self, folder):
         super().__init__()
-        self.folder, self.varying = folder, []
+        self.folder, self.varying, self.retyped = folder, [], {}
         self.driver = drivers.known()[drivers.DEFAULT]
         self.names = {"build": build, "folder": folder, "put": self.put, "sh": self.sh,
                       "varies": lambda *patterns: self.varying.extend(patterns),
-                      "BUILD": BUILD}
+                      "retype": self.retyped.__setitem__, "BUILD": BUILD}
 
     def put(self, file, name=""):
         return shutil.copy(file, self.folder / name)
@@ -139,6 +139,7 @@ class Stage(contextlib.ExitStack):
 
     def type(self, prompt, command, must_succeed):
         """The lines that it prints."""
+        command = " ".join(self.retyped.get(word, word) for word in command.split(" "))
         if prompt == "$":
             output = self.sh(command, must_succeed)
         else:

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from harness import ROOT, build
+from harness.damage import verify
 from harness.diff import differing_addresses
 
 pytestmark = pytest.mark.one_version
@@ -24,6 +25,7 @@ def audit(dbg, title):
     """Checks the default view and every path, and returns the Diff."""
     diff = dbg.diff("pre")
     assert set(diff.warnings) <= {"no-block-bounds"}
+    assert verify(dbg)["verdict"] == "sound"
     assert len(dbg.run("memdiff pre").splitlines()) <= SCREEN
     sizes = {"named": 0, "via": 0, "unnamed": 0}
     for change in kept(diff):
