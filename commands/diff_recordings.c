@@ -21,7 +21,7 @@ static ms_error *read_types(ms_operation *op, const ms_args *args, ms_what *what
 
 /* `call` is where `out` borrows from. */
 static ms_error *search(ms_operation *op, ms_reference *reference, const ms_recording *bad,
-                        ms_call_record *call, ms_finding *out)
+                        ms_call_record *call, ms_call_finding *out)
 {
     for (size_t place = 0; place < bad->count; place++) {
         MS_TRY(ms_work_poll(op->host.work));
@@ -29,7 +29,7 @@ static ms_error *search(ms_operation *op, ms_reference *reference, const ms_reco
         MS_TRY(ms_reference_compare(reference, op, call, NULL, out));
         if (out->divergence.kind)
             return NULL;
-        ms_finding_free(out);
+        ms_call_finding_free(out);
     }
     MS_TRY(ms_reference_end(reference, op, bad->ending, out));
     return out->divergence.kind ? NULL : ms_reference_sum_up(reference, op, out);
@@ -46,7 +46,7 @@ ms_error *ms_diff_recordings(ms_operation *op, const ms_args *args, ms_view *vie
     MS_AUTO(ms_reference_rewind)
     ms_reference reference = {good, good->path, bad->path, view, bad->trace};
     MS_AUTO(ms_call_record_free) ms_call_record call = {0};
-    MS_AUTO(ms_finding_free) ms_finding finding = {0};
+    MS_AUTO(ms_call_finding_free) ms_call_finding finding = {0};
     MS_TRY(ms_reference_check(&reference));
     MS_TRY(search(op, &reference, bad, &call, &finding));
     finding.divergence.shows_details = true;

@@ -49,7 +49,7 @@ static ms_error *follow_process(follower *self, ms_operation *op)
     return strchr(self->trace->against, '%') ? open_recording(self, op) : NULL;
 }
 
-static ms_error *print(follower *self, ms_operation *op, const ms_finding *finding)
+static ms_error *print(follower *self, ms_operation *op, const ms_call_finding *finding)
 {
     const ms_view *view = &self->trace->series->view;
     ms_report report = ms_finding_report(finding, view, ms_operation_out(op));
@@ -85,7 +85,7 @@ static const char *fail(follower *self, ms_operation *op, ms_error *error)
 static const char *on_end(void *state, ms_operation *op, const ms_interval *interval)
 {
     follower *self = state;
-    MS_AUTO(ms_finding_free) ms_finding finding = {0};
+    MS_AUTO(ms_call_finding_free) ms_call_finding finding = {0};
     if (!op)
         return NULL;
     ms_error *error = follow_process(self, op);
@@ -109,7 +109,7 @@ static const char *on_end(void *state, ms_operation *op, const ms_interval *inte
 static ms_error *conclude(follower *self, ms_operation *op)
 {
     ms_tally *tally = &self->trace->tally;
-    MS_AUTO(ms_finding_free) ms_finding finding = {0};
+    MS_AUTO(ms_call_finding_free) ms_call_finding finding = {0};
     MS_AUTO(ms_text_free) ms_text result = {0};
     MS_TRY(follow_process(self, op));
     if (self->has_failed || !tally->begun)
@@ -129,7 +129,7 @@ static ms_error *conclude(follower *self, ms_operation *op)
     ms_tally_add(&tally->results, "%s", ms_text_string(&result));
     if (!self->file && self->trace->series->view.is_text)
         return NULL;
-    ms_finding_free(&finding);
+    ms_call_finding_free(&finding);
     MS_TRY(ms_reference_sum_up(&self->reference, op, &finding));
     return print(self, op, &finding);
 }

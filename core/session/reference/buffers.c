@@ -260,7 +260,7 @@ static ms_error *add_inputs(const launch *l)
 static ms_error *compare_results(launch *l)
 {
     const ms_call_pair *pair = l->pair;
-    ms_finding *finding = pair->finding;
+    ms_call_finding *finding = pair->finding;
     uint64_t equal = 0;
     MS_EACH (buffer, &l->all) {
         if (!is_readable(buffer))

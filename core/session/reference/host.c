@@ -171,7 +171,7 @@ static ms_error *add_inputs(const ms_call_pair *pair, const ms_ranges *ignored)
 ms_error *ms_pair_compare_host(const ms_call_pair *pair)
 {
     ms_reference_progress *progress = &pair->reference->progress;
-    ms_finding *finding = pair->finding;
+    ms_call_finding *finding = pair->finding;
     MS_TRY(ms_pair_diff(pair, pair->good->after, pair->bad->after, &finding->comparison));
     MS_AUTO(ms_array_free) ms_ranges pointers = {0};
     bool is_whole_process = pair->bad->after->parts & MS_PART_PROCESS;

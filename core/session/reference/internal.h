@@ -9,7 +9,7 @@ typedef struct ms_call_pair {
     ms_operation *op;
     const ms_call_record *good, *bad;
     const ms_selection *ignored;
-    ms_finding *finding;
+    ms_call_finding *finding;
 } ms_call_pair;
 
 /* pair.c */

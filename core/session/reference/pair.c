@@ -42,7 +42,7 @@ ms_error *ms_pair_diff(const ms_call_pair *pair, const ms_snapshot *good, const 
 ms_error *ms_pair_add_input(const ms_call_pair *pair, ms_input_difference input,
                             const ms_text *text)
 {
-    ms_finding *finding = pair->finding;
+    ms_call_finding *finding = pair->finding;
     MS_TRY(ms_text_check(text));
     input.name = ms_arena_string(&finding->arena, input.name);
     input.text = ms_arena_string(&finding->arena, ms_text_string(text));

@@ -4,16 +4,16 @@
 #include "core/report/call.h"
 #include "core/session/reference/internal.h"
 
-void ms_finding_free(ms_finding *finding)
+void ms_call_finding_free(ms_call_finding *finding)
 {
     ms_comparison_free(&finding->comparison);
     ms_array_free(&finding->divergence.inputs);
     ms_call_record_free(&finding->good);
     ms_arena_free(&finding->arena);
-    *finding = (ms_finding){0};
+    *finding = (ms_call_finding){0};
 }
 
-ms_report ms_finding_report(const ms_finding *finding, const ms_view *view, ms_sink *out)
+ms_report ms_finding_report(const ms_call_finding *finding, const ms_view *view, ms_sink *out)
 {
     ms_report report = ms_view_report(view, finding->comparison.diff, out);
     report.call = finding->divergence.kind ? &finding->id : NULL;
@@ -121,7 +121,7 @@ static ms_error *make_blank_diff(const ms_reference *reference, ms_operation *op
 
 /* Gives the finding its headline, and a diff if it has none. */
 static ms_error *complete(const ms_reference *reference, ms_operation *op, const ms_text *headline,
-                          ms_finding *out)
+                          ms_call_finding *out)
 {
     MS_TRY(ms_text_check(headline));
     if (!out->comparison.diff)
@@ -147,7 +147,7 @@ static ms_error *complete(const ms_reference *reference, ms_operation *op, const
 
 /* Either call is null if its run has ended. */
 static ms_error *part(ms_reference *reference, ms_operation *op, const ms_traced_call *good,
-                      const ms_traced_call *bad, ms_finding *out)
+                      const ms_traced_call *bad, ms_call_finding *out)
 {
     MS_AUTO(ms_text_free) ms_text headline = {0};
     reference->progress.has_parted = true;
@@ -191,7 +191,7 @@ static void format_inputs(ms_text *out, const ms_call_pair *pair)
 
 static ms_error *word_results(const ms_call_pair *pair)
 {
-    ms_finding *finding = pair->finding;
+    ms_call_finding *finding = pair->finding;
     MS_AUTO(ms_text_free) ms_text headline = {0};
     MS_TRY(ms_pair_compare_arguments(pair));
     finding->id = pair->bad->id;
@@ -217,7 +217,7 @@ static ms_error *compare(const ms_call_pair *pair)
 {
     ms_reference_progress *progress = &pair->reference->progress;
     const ms_call_record *good = pair->good, *bad = pair->bad;
-    const ms_finding *finding = pair->finding;
+    const ms_call_finding *finding = pair->finding;
     doubt_call(pair->reference, pair->reference->good_name, good);
     doubt_call(pair->reference, pair->reference->bad_name, bad);
     if (good->after && bad->after) {
@@ -238,7 +238,7 @@ static ms_error *compare(const ms_call_pair *pair)
 }
 
 ms_error *ms_reference_compare(ms_reference *reference, ms_operation *op, const ms_call_record *bad,
-                               const ms_selection *ignored, ms_finding *out)
+                               const ms_selection *ignored, ms_call_finding *out)
 {
     const ms_recording *good = reference->good;
     if (reference->progress.has_parted)
@@ -264,7 +264,7 @@ ms_error *ms_reference_compare(ms_reference *reference, ms_operation *op, const 
 }
 
 ms_error *ms_reference_end(ms_reference *reference, ms_operation *op, ms_run_ending ending,
-                           ms_finding *out)
+                           ms_call_finding *out)
 {
     const ms_recording *good = reference->good;
     bool found = false;
@@ -299,7 +299,7 @@ void ms_reference_format_result(ms_text *out, const ms_reference *reference)
                        ms_count(progress->tolerated).text, progress->first_inexact);
 }
 
-ms_error *ms_reference_sum_up(const ms_reference *reference, ms_operation *op, ms_finding *out)
+ms_error *ms_reference_sum_up(const ms_reference *reference, ms_operation *op, ms_call_finding *out)
 {
     const ms_reference_progress *progress = &reference->progress;
     MS_AUTO(ms_text_free) ms_text headline = {0};

@@ -9,17 +9,17 @@
 #include "core/session/comparison.h"
 
 /* What came of comparing one call. Start from `{0}`. */
-typedef struct ms_finding {
+typedef struct ms_call_finding {
     ms_divergence divergence; /* of kind MS_DIVERGENCE_NONE if the call is the same */
     ms_traced_call id;        /* may borrow from the call that was fed in */
     ms_call_record good;
     ms_comparison comparison; /* has a diff if there is a divergence, from the good result */
     ms_arena arena;
-} ms_finding;
+} ms_call_finding;
 
-void ms_finding_free(ms_finding *finding);
+void ms_call_finding_free(ms_call_finding *finding);
 /* For view->format. */
-ms_report ms_finding_report(const ms_finding *finding, const ms_view *view, ms_sink *out);
+ms_report ms_finding_report(const ms_call_finding *finding, const ms_view *view, ms_sink *out);
 
 /* What is known of the two runs so far. */
 typedef struct ms_reference_progress {
@@ -62,11 +62,12 @@ void ms_reference_rewind(ms_reference *reference);
 
 /* `ignored` is what the view's --ignore meant in the bad run; if null, it is resolved here. */
 ms_error *ms_reference_compare(ms_reference *reference, ms_operation *op, const ms_call_record *bad,
-                               const ms_selection *ignored, ms_finding *out);
+                               const ms_selection *ignored, ms_call_finding *out);
 /* After the bad run's last call. The good one may have more. */
 ms_error *ms_reference_end(ms_reference *reference, ms_operation *op, ms_run_ending ending,
-                           ms_finding *out);
+                           ms_call_finding *out);
 /* If no call differed: "the same results as good.msnap", and how closely. */
 void ms_reference_format_result(ms_text *out, const ms_reference *reference);
 /* Makes a finding that says so. */
-ms_error *ms_reference_sum_up(const ms_reference *reference, ms_operation *op, ms_finding *out);
+ms_error *ms_reference_sum_up(const ms_reference *reference, ms_operation *op,
+                              ms_call_finding *out);
