@@ -5,6 +5,11 @@ struct point {
     long x, y, z;
 };
 
+extern "C" const char *__asan_default_options()
+{
+    return "quarantine_size_mb=0:thread_local_quarantine_size_kb=0";
+}
+
 void reuses(long value)
 {
     delete new point{value, value, value};

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 void *PyObject_Malloc(size_t), *PyMem_Malloc(size_t);
-void PyObject_Free(void *), PyMem_Free(void *);
+void PyObject_Free(void *), PyMem_Free(void *), PyObject_SetArenaAllocator(void *);
 
 enum {
     SLOTS = 9000, /* enough for an arena or two */
@@ -84,6 +84,20 @@ void writes(void)
 {
     PyObject_Free(PyObject_Malloc(100));
     account->balance++;
+}
+
+static void *take_arena(void *context, size_t size)
+{
+    return malloc(size);
+}
+
+/* Some are older than this, and came from mmap. */
+static void keep_arena(void *context, void *arena, size_t size) {}
+
+void take_arenas_from_malloc(void)
+{
+    void *allocator[] = {NULL, take_arena, keep_arena};
+    PyObject_SetArenaAllocator(allocator);
 }
 
 void work(void)

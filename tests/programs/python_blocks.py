@@ -1,4 +1,4 @@
-"""usage: python_blocks.py LIBRARY. Runs python_blocks.c's functions, and some Python between."""
+"""usage: python_blocks.py LIBRARY [nested]. Runs python_blocks.c's functions, and some Python."""
 
 import ctypes
 import gc
@@ -17,9 +17,12 @@ def depth(calls):
 
 
 library = ctypes.PyDLL(sys.argv[1])
+if "nested" in sys.argv:
+    library.take_arenas_from_malloc()
 library.work()
 
 gc.disable()
+sys.setswitchinterval(1000)  # so the other thread runs only while this one waits
 questions, answers = queue.SimpleQueue(), queue.SimpleQueue()
 threading.Thread(target=serve, args=(questions, answers), daemon=True).start()
 words = {}

@@ -26,9 +26,6 @@ static bool owns_symbol(const ms_snapshot *snapshot, const ms_module *module,
 static ms_error *find_variables(const ms_snapshot *snapshot, const ms_loaded_module *loaded,
                                 ms_ranges *out)
 {
-    ms_range shadow = {0};
-    ms_module_linkage_symbol(loaded->module, MS_ASAN_SHADOW_VARIABLE, &shadow);
-    MS_TRY(ms_ranges_add(out, ms_range_shift(shadow, loaded->bias)));
     return ms_add_variable_ranges(snapshot, loaded, loaded->order ? NULL : owns_symbol, out);
 }
 
@@ -82,8 +79,6 @@ static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *
         MS_TRY(ms_asan_add_tables(&asan, &own->state));
     MS_EACH (region, &regions)
         MS_TRY(ms_asan_walk(&asan, region, own, work));
-    if (own->is_busy)
-        own->damage.count = 0;
     return NULL;
 }
 

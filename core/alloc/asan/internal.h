@@ -8,9 +8,6 @@
 #include "core/alloc/allocator.h"
 #include "core/alloc/library.h"
 
-/* It is exported, so a stripped runtime has it too. */
-#define MS_ASAN_SHADOW_VARIABLE "__asan_shadow_memory_dynamic_address"
-
 enum {
     MS_ASAN_GRANULE = 8,
     MS_ASAN_HEADER = 16,
@@ -35,7 +32,7 @@ typedef struct ms_asan {
     const ms_loaded_module *runtime;
     uint64_t word;
     uint64_t shadow_offset; /* 0 if unknown */
-    ms_range allocator;     /* its one variable; in a stripped runtime, where that is to be found */
+    ms_range allocator;     /* its one variable; in a stripped runtime, all that may be its */
 } ms_asan;
 
 /* runtime.c */

@@ -3,8 +3,7 @@
 #include "core/alloc/asan/internal.h"
 
 enum {
-    /* Of .bss, if there are no symbols. The runtime is linked first, and its allocator early. */
-    SEARCH_LIMIT = 64 << 10,
+    SEARCH_LIMIT = 16 << 20, /* of .bss, if there are no symbols: the runtime is linked first */
     FEWEST_ADDRESS_BITS = 30,
 };
 
@@ -13,7 +12,7 @@ const ms_loaded_module *ms_asan_runtime(const ms_snapshot *snapshot)
     ms_range unused;
     MS_EACH (loaded, &snapshot->modules)
         if (!loaded->is_jit && (!loaded->order || strstr(loaded->module->name, "asan")) &&
-            ms_module_linkage_symbol(loaded->module, MS_ASAN_SHADOW_VARIABLE, &unused))
+            ms_module_linkage_symbol(loaded->module, "__asan_init", &unused))
             return loaded;
     return NULL;
 }
@@ -33,6 +32,18 @@ static bool is_high_shadow(ms_range range, uint64_t offset)
     uint64_t size = range.end - offset;
     return offset && offset < range.start && range.start == offset + range.end / MS_ASAN_GRANULE &&
            !(size & (size - 1)) && size >= (UINT64_C(1) << FEWEST_ADDRESS_BITS) / MS_ASAN_GRANULE;
+}
+
+/* A variable has it too, but only if the runtime has symbols. A core mostly lacks the shadow. */
+static uint64_t find_shadow_offset(const ms_asan *asan)
+{
+    const ms_mappings *mappings = &asan->snapshot->mappings;
+    MS_EACH (mapping, mappings) {
+        uint64_t offset = mapping->range.start - mapping->range.end / MS_ASAN_GRANULE;
+        if (is_high_shadow(mapping->range, offset) && MS_FIND(mappings, offset))
+            return offset;
+    }
+    return 0;
 }
 
 ms_error *ms_asan_add_shadow(const ms_asan *asan, ms_ranges *out)
@@ -64,8 +75,7 @@ bool ms_asan_begin(ms_asan *asan, const ms_snapshot *snapshot)
                       snapshot->host.platform.pointer_size};
     if (!asan->runtime)
         return false;
-    asan->shadow_offset =
-        ms_word_at(asan->memory, ms_asan_variable(asan, MS_ASAN_SHADOW_VARIABLE).start);
+    asan->shadow_offset = find_shadow_offset(asan);
     asan->allocator = find_allocator(asan);
     return true;
 }

@@ -15,7 +15,6 @@ enum {
     FREED_BYTES = 4,
     FIRST_MALLOCS_BY_SIZE = 13,
     COUNTERS = 68,
-    INTERNAL_HEAP = 0xfe, /* the shadow of the runtime's small records */
     /* A table of call stacks is an array of pointers to equal parts, after a lock. */
     PARTS = 1 << 15,
     PART_ENTRIES = 1 << 16,
@@ -52,19 +51,8 @@ static bool read_vector(const ms_asan *asan, uint64_t address, ms_range *room, u
            *count <= ms_min(ms_range_size(*room) / 8, THREAD_LIMIT);
 }
 
-/* The registry has a vector of pointers to a small record of each thread that there ever was. */
-static ms_range find_contexts(const ms_asan *asan)
-{
-    uint64_t registry = ms_word_at(
-        asan->memory, ms_asan_variable(asan, "_ZN6__asanL20asan_thread_registryE").start);
-    ms_range room;
-    for (uint64_t i = 0, count; registry && i < REGISTRY_WORDS; i++)
-        if (read_vector(asan, registry + 8 * i, &room, &count))
-            return (ms_range){room.start, room.start + 8 * count};
-    return (ms_range){0};
-}
-
-/* A living thread also has a large record, with its caches. Each of the two points at the other. */
+/* Each thread has a small record, its context. A living one also has a large record with its
+ * caches, and each of the two points at the other. */
 static uint64_t find_record(const ms_asan *asan, uint64_t context)
 {
     for (uint64_t i = 0; context && i < CONTEXT_WORDS; i++) {
@@ -73,6 +61,22 @@ static uint64_t find_record(const ms_asan *asan, uint64_t context)
             return record;
     }
     return 0;
+}
+
+/* The registry has a vector of pointers to the contexts, and the first thread's comes first. */
+static ms_range find_contexts(const ms_asan *asan)
+{
+    ms_range rest = asan->allocator, room;
+    ms_range pointer = ms_asan_variable(asan, "_ZN6__asanL20asan_thread_registryE");
+    if (pointer.end)
+        rest = ms_range_shift((ms_range){0, UINT64_C(8) * REGISTRY_WORDS},
+                              ms_word_at(asan->memory, pointer.start));
+    for (uint64_t count; (rest.start = ms_next_nonzero_word(asan->memory, rest)) + 8 < rest.end;
+         rest.start += 8)
+        if (read_vector(asan, rest.start, &room, &count) &&
+            (pointer.end || find_record(asan, ms_word_at(asan->memory, room.start))))
+            return (ms_range){room.start, room.start + 8 * count};
+    return (ms_range){0};
 }
 
 /* Behind the caches are counters, and those of each size add up to the first. 0 if none do. */
@@ -103,14 +107,13 @@ bool ms_asan_count_freed(const ms_asan *asan, uint64_t *out)
     return offset;
 }
 
-/* The small records are cut from pages that the shadow marks. */
+/* Contexts are cut from mappings that hold only the runtime's small records. */
 static ms_error *add_threads(const ms_asan *asan, ms_ranges *out)
 {
     ms_range contexts = find_contexts(asan);
     for (uint64_t at = contexts.start; at < contexts.end; at += 8) {
         uint64_t context = ms_word_at(asan->memory, at);
-        if (ms_asan_shadow(asan, context) == INTERNAL_HEAP)
-            MS_TRY(add_mapped(asan, ms_align_down(context, MS_PAGE_SIZE), 1, out));
+        MS_TRY(add_mapped(asan, ms_align_down(context, MS_PAGE_SIZE), 1, out));
         MS_TRY(add_mapped(asan, find_record(asan, context), RECORD_SIZE, out));
     }
     return NULL;

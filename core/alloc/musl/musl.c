@@ -89,8 +89,6 @@ static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *
     own->is_busy = is_inside(snapshot, library);
     MS_EACH (thread, &snapshot->threads)
         own->is_busy |= own->damage.count && may_be_inside(snapshot, library, thread);
-    if (own->is_busy)
-        own->damage.count = 0;
     return NULL;
 }
 

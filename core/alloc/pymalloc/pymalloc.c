@@ -111,8 +111,6 @@ static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *
         self.arenas.count && ms_is_running_in(own->snapshot, self.library, is_pymalloc_function);
     MS_EACH (thread, &own->snapshot->threads)
         own->is_busy |= may_be_inside(&self, thread);
-    if (own->is_busy)
-        own->damage.count = 0;
     return NULL;
 }
 

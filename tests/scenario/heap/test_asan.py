@@ -56,14 +56,12 @@ def test_odd_blocks_and_an_overwritten_header(dbg):
 
 @pytest.mark.one_debugger
 def test_check(driver, tmp_path):
-    def run(function, program, status, more=""):
-        return check(driver, tmp_path, function, "env", f"ASAN_OPTIONS=detect_leaks=0:{more}",
-                     program, status=status)
+    def run(function, program, status):
+        return check(driver, tmp_path, function, program, status=status)
 
     for cc in "gcc", "clang-19":
         run("only_allocates", workload(FLAGS, cc=cc), 0)
     assert "100 B" in run("leaks", workload(FLAGS, cc="clang-19"), 1)
     assert "account->balance" in run("writes", workload(FLAGS, cc="gcc"), 1)
     assert "write after free" in run("uses_after_free", build("odd_blocks.c", flags=FLAGS), 1)
-    run("reuses", build("deleted.cpp", flags=FLAGS), 0,
-        "quarantine_size_mb=0:thread_local_quarantine_size_kb=0")
+    run("reuses", build("deleted.cpp", flags=FLAGS), 0)

@@ -68,6 +68,16 @@ def test_odd_blocks_and_damage(dbg):
     assert hex(name) in dbg.attempt("memsnap verify").output
 
 
+@pytest.mark.only("gdb")
+def test_no_instruction_of_malloc_or_free_looks_like_damage(dbg):
+    dbg.launch(odd_blocks(), "uses_after_free")
+    verdicts = set()
+    while dbg.run("frame").find(" main ") < 0:
+        dbg.run("stepi")
+        verdicts.add(dbg.attempt("memsnap verify").output.splitlines()[0].partition("): ")[2])
+    assert verdicts == {"no damage found", "the heap could not be checked in full"}
+
+
 @pytest.mark.one_debugger
 def test_check(driver, tmp_path):
     program = workload("-DHUGE_SIZE=400000", cc="musl-gcc")

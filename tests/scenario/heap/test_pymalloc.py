@@ -55,7 +55,7 @@ def test_blocks_agree_with_the_program_and_the_interpreter(dbg, has_hooks):
         old, new = map(int, diff.values()["interpreters_count"])
         tally = diff.document["blocks"]
         assert abs(new - old) > 5000 and tally["allocated"] - tally["freed"] == new - old
-        assert not diff.warnings
+        assert set(diff.warnings) <= {"capture"}, "wherever the other thread has stopped"
 
     dbg.run_to("SOUND")
     dbg.save("sound")
@@ -65,6 +65,16 @@ def test_blocks_agree_with_the_program_and_the_interpreter(dbg, has_hooks):
     code, victim = ("heap-header-overwritten", "name") if has_hooks else ("write-after-free", "stale")
     assert hex(dbg.evaluate(victim)) in diff.warnings[code]
     assert not dbg.attempt("memsnap verify").ok
+
+
+@pytest.mark.one_debugger
+def test_arenas_in_blocks_from_malloc(dbg):
+    dbg.launch(Program(stripped_python(dbg.folder), library().sources), "START",
+               args=["-S", SCRIPT, library(), "nested"], env={"PYTHONHOME": "/usr"})
+    dbg.save("start")
+    dbg.run_to("BEFORE")
+    assert_agrees(dbg.diff("start"), set(), record(dbg, "before"))
+    dbg.run("memsnap verify")
 
 
 @pytest.mark.one_debugger
