@@ -1,5 +1,7 @@
 #include "core/session/blaming.h"
 
+#include <inttypes.h>
+
 #include "core/diff/changes.h"
 #include "core/report/blame.h"
 #include "core/report/inventory.h"
@@ -58,15 +60,27 @@ typedef struct {
     size_t count;
 } offers;
 
+/* As much as one watchpoint covers, from `start` on. */
+static void offer_word(ms_text *out, ms_platform platform, uint64_t start, uint64_t end)
+{
+    ms_text_format(out, "\n  memsnap blame 0x%" PRIx64 "+%" PRIu64, start,
+                   ms_next_boundary(start, platform.pointer_size, end) - start);
+}
+
 static ms_error *offer_field(void *context, const ms_change *change)
 {
     offers *o = context;
-    if (!ms_path_is_named(change->path) || change->group->kind != MS_MODIFIED ||
-        !ms_blame_fits(change->group->space->new->platform, change->range))
+    ms_diff_space *space = change->group->space;
+    if (change->group->kind != MS_MODIFIED)
         return NULL;
     if (o->count++ == FIELDS_OFFERED) {
         ms_text_add(o->out, "\n  ...");
         return &ms_stop;
+    }
+    if (!ms_path_is_named(change->path) || !ms_blame_fits(space->new->platform, change->range)) {
+        offer_word(o->out, space->new->platform, ms_delta_next(&space->delta, change->range),
+                   change->range.end);
+        return NULL;
     }
     MS_AUTO(ms_text_free) ms_text path = {0};
     ms_path_format(&path, change->path);
@@ -84,7 +98,8 @@ static ms_error *offer_since(ms_operation *op, ms_named_snapshot old, const ms_s
     MS_TRY(ms_take_begin(op, &capture));
     MS_TRY(ms_take_reread(op, &capture, old.snapshot, selection, true));
     MS_TRY(ms_diff_create(old, (ms_named_snapshot){MS_LIVE_NAME, capture.snapshot},
-                          &(ms_diff_options){.only = selection}, op->host.work, &diff));
+                          &(ms_diff_options){.only = selection, .shown = ~0U}, op->host.work,
+                          &diff));
     return ms_diff_walk(diff, &(ms_visitor){offer_field, NULL, &(offers){out}});
 }
 
@@ -109,13 +124,18 @@ static ms_error *refuse_large(ms_operation *op, const ms_snapshot *layout,
         tried++;
         MS_TRY(offer_since(op, old, selection, &fields));
     }
+    bool has_fields = fields.length;
+    if (!has_fields && selection->ranges.count) {
+        ms_text_add(&fields, "; an overflow from before it would change its first word:");
+        offer_word(&fields, layout->host.platform, selection->ranges.items->start,
+                   selection->ranges.items->end);
+    }
     return ms_fail("its %s are too much for %d hardware watchpoints of %d aligned bytes; %s%s%s%s",
                    ms_size(ms_ranges_size(&selection->ranges)).text, MS_WATCHPOINT_LIMIT,
                    layout->host.platform.pointer_size,
-                   fields.length ? "these fields have changed since '"
-                                 : "name a field, or find one with 'memsnap save' and 'memdiff'",
-                   fields.length ? old.name : "", fields.length ? "':" : "",
-                   ms_text_string(&fields));
+                   has_fields ? "these fields have changed since '"
+                              : "name a field, or find one with 'memsnap save' and 'memdiff'",
+                   has_fields ? old.name : "", has_fields ? "':" : "", ms_text_string(&fields));
 }
 
 static ms_error *watch(ms_operation *op, ms_blame *record, const ms_capture *capture,

@@ -163,7 +163,7 @@ static ms_error *check_keys(const checker *self)
         MS_TRY(MS_APPEND(&cached, start));
     }
     uint64_t key = 0;
-    for (size_t i = 0; i < ms_min(cached.count, KEYS_TRIED) && !key; i++) {
+    for (size_t i = 0; i < cached.count && i < KEYS_TRIED && !key; i++) {
         uint64_t value = ms_glibc_word(self->glibc, cached.items[i] + self->word);
         key = is_key(self, value) ? value : 0;
     }

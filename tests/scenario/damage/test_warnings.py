@@ -58,6 +58,17 @@ def test_each_warning_leads_to_its_line(dbg):
 
 
 @pytest.mark.one_debugger
+def test_a_victim_that_is_too_large_to_watch(dbg):
+    dbg.launch(build("damage/faults.c"), "store", args=["large-link"])
+    victim = dbg.evaluate("victim")
+    assert dbg.error("memsnap blame victim@64").rstrip().endswith(f"blame {victim:#x}+8")
+    dbg.save("pre")
+    dbg.run_to("END")
+    for what in "victim@64", f"{victim:#x}+64":
+        assert f"\n  memsnap blame {victim + 16:#x}+8" in dbg.error(f"memsnap blame {what}")
+
+
+@pytest.mark.one_debugger
 def test_a_double_free(dbg):
     dbg.launch(build("damage/faults.c"), "store", args=["cache-twice"])
     diff = until(dbg, "END")
