@@ -10,6 +10,7 @@ enum {
     NEIGHBOUR_LIMIT = 64, /* of the nodes that are looked at on either side of one */
     LARGEST_ALIGNMENT = 16,
     SHORTEST_TEXT = 2,
+    SHORTEST_SPILL = 4,
     LONGEST_NAME = 256, /* a longer array of characters may be a pool itself */
     POLL_INTERVAL = 4096,
 };
@@ -127,6 +128,24 @@ static ms_error *find_claims(ms_graph *graph, const ms_ranges *suspects, claims 
     return NULL;
 }
 
+static bool is_address(const ms_graph *graph, uint64_t value)
+{
+    return MS_FIND(&graph->snapshot->mappings, value) ||
+           MS_FIND(&graph->snapshot->host.extents, value);
+}
+
+static uint64_t word_at(const ms_graph *graph, uint64_t address)
+{
+    uint64_t value;
+    return ms_memory_read_pointer(&graph->snapshot->host, address, &value) ? value : 0;
+}
+
+static bool is_spilt_into(const ms_graph *graph, uint64_t text, uint64_t start)
+{
+    return text + text_length(graph, text) >= start + SHORTEST_SPILL &&
+           !is_address(graph, word_at(graph, start));
+}
+
 /* Whether `outer` has a place for `inner`: a member of its type, or bytes that anything may use. */
 static bool holds(const ms_graph *graph, const claim *outer, const claim *inner)
 {
@@ -143,8 +162,7 @@ static bool holds(const ms_graph *graph, const claim *outer, const claim *inner)
         /* A last member may be declared long, and given only the room that its text needs. */
         bool is_struct = inner->type && inner->type->kind == MS_TYPE_STRUCT;
         return !is_struct || !ms_type_is_text(part.type) || part.address == start ||
-               part.type->size > LONGEST_NAME ||
-               part.address + text_length(graph, part.address) < start;
+               part.type->size > LONGEST_NAME || !is_spilt_into(graph, part.address, start);
     } while (ms_part_child_at(&part, start, &part));
     return false;
 }
@@ -177,7 +195,7 @@ static bool has_sound_pointers(const ms_graph *graph, const claim *own, ms_range
         if (part.type->kind != MS_TYPE_POINTER || part.address != at ||
             !ms_memory_read_pointer(&snapshot->host, at, &value) || !value)
             continue;
-        if (!MS_FIND(&snapshot->mappings, value) && !MS_FIND(&snapshot->host.extents, value))
+        if (!is_address(graph, value))
             return false;
         *is_linked |=
             value == other->range.start && are_namesakes(ms_type_pointee(part.type), other->type);
@@ -244,25 +262,84 @@ static const claim *find_intruder(const ms_graph *graph, const claims *all, cons
     return NULL;
 }
 
-static ms_error *find_pairs(ms_graph *graph, const claims *all, pairs *out)
+/* A pool's further blocks start with only a part of its header, as in nginx: the part that says
+ * where the block ends. */
+static bool is_pool_header(const ms_graph *graph, ms_range head)
 {
+    const ms_block *block = ms_blocks_find(graph->blocks, head.start);
+    uint64_t word = graph->snapshot->host.platform.pointer_size;
+    if (block && block->range.start != head.start)
+        return false;
+    for (uint64_t at = head.start; at < head.end; at += word) {
+        uint64_t value = word_at(graph, at);
+        if (value > head.start && (block ? ms_block_fits(graph->blocks, block, value - head.start)
+                                         : (value - head.start) % MS_PAGE_SIZE == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool is_plausible(const ms_graph *graph, const claims *all, pair *both)
+{
+    const claim *first = both->first, *second = both->second;
+    ms_range head = {first->range.start, second->range.start};
+    ms_range tail = {first->range.end, second->range.end};
+    /* The next of its type may overlap the second in turn. */
+    if (are_namesakes(first->type, second->type))
+        tail.end = ms_min(tail.end, head.end + ms_range_size(head));
+    return !may_be_cut_short(first->type) && !is_pool_header(graph, head) &&
+           !has_rival(graph, all, both) &&
+           has_sound_pointers(graph, first, head, second, &both->is_proven) &&
+           has_sound_pointers(graph, second, tail, first, &both->is_proven);
+}
+
+/* What is known of a node. */
+enum {
+    CONTESTED = 1, /* it overlaps another */
+    PAIRED = 2,    /* ... as a short allocation would make it */
+    DOUBTFUL = 4,  /* the path to it goes through bytes that may be something else's */
+};
+
+/* `contested` gets the bytes that two nodes share, whether or not they make a pair. */
+static ms_error *find_pairs(ms_graph *graph, const claims *all, uint8_t *marks,
+                            ms_ranges *contested, pairs *out)
+{
+    MS_AUTO(ms_array_free) ms_ranges list = {0};
     MS_EACH (first, all) {
         MS_TRY(ms_work_poll(graph->work));
         if (!is_one_struct(graph, record_of(graph, first)))
             continue;
         pair both = {first, find_intruder(graph, all, first)};
-        if (!both.second || may_be_cut_short(first->type) || has_rival(graph, all, &both))
+        if (!both.second)
             continue;
-        ms_range head = {first->range.start, both.second->range.start};
-        ms_range tail = {first->range.end, both.second->range.end};
-        /* The next of its type may overlap the second in turn. */
-        if (are_namesakes(first->type, both.second->type))
-            tail.end = ms_min(tail.end, head.end + ms_range_size(head));
-        if (has_sound_pointers(graph, first, head, both.second, &both.is_proven) &&
-            has_sound_pointers(graph, both.second, tail, first, &both.is_proven))
+        bool is_pair = is_plausible(graph, all, &both);
+        marks[first->id] |= CONTESTED | (is_pair ? PAIRED : 0);
+        marks[both.second->id] |= CONTESTED | (is_pair ? PAIRED : 0);
+        MS_TRY(MS_APPEND(&list, (ms_range){both.second->range.start, first->range.end}));
+        if (is_pair)
             MS_TRY(MS_APPEND(out, both));
     }
-    return NULL;
+    return ms_ranges_add_unsorted(contested, &list);
+}
+
+/* Following the wrong type's pointers makes up objects, which then overlap real ones. */
+static void drop_doubtful(const ms_graph *graph, uint8_t *marks, const ms_ranges *contested,
+                          pairs *found)
+{
+    for (ms_node_id id = 1; id < graph->records.count; id++) {
+        const ms_record *record = &graph->records.items[id];
+        const ms_record *parent = &graph->records.items[record->parent];
+        uint8_t known = marks[record->parent] | (parent->is_disputed ? CONTESTED : 0);
+        if (known & DOUBTFUL ||
+            (known & CONTESTED &&
+             (!(known & PAIRED) || MS_FIND(contested, ms_record_base(parent) + record->offset))))
+            marks[id] |= DOUBTFUL;
+    }
+    size_t kept = 0;
+    MS_EACH (both, found)
+        if (!((marks[both->first->id] | marks[both->second->id]) & DOUBTFUL))
+            found->items[kept++] = *both;
+    found->count = kept;
 }
 
 static uint64_t room_of(const pair *both)
@@ -328,7 +405,7 @@ static ms_error *describe(ms_graph *graph, const claim *own, uint64_t address, m
 
 ms_error *ms_graph_find_collisions(ms_graph *graph)
 {
-    MS_AUTO(ms_array_free) ms_ranges suspects = {0};
+    MS_AUTO(ms_array_free) ms_ranges suspects = {0}, contested = {0};
     MS_AUTO(ms_array_free) claims all = {0};
     MS_AUTO(ms_array_free) pairs found = {0};
     /* Without spans, no block has more than one object. */
@@ -337,7 +414,9 @@ ms_error *ms_graph_find_collisions(ms_graph *graph)
     if (!suspects.count)
         return NULL;
     MS_TRY(find_claims(graph, &suspects, &all));
-    MS_TRY(find_pairs(graph, &all, &found));
+    MS_AUTO_FREE uint8_t *marks = calloc(graph->records.count, 1);
+    MS_TRY(marks ? find_pairs(graph, &all, marks, &contested, &found) : &ms_no_memory);
+    drop_doubtful(graph, marks, &contested, &found);
     prove_repeats(&found);
     size_t count = ms_min(found.count, COLLISION_LIMIT);
     ms_collision *items = ms_arena_alloc(&graph->arena, (count + 1) * sizeof *items);

@@ -26,6 +26,16 @@ struct session {
     long last_seen;
 };
 
+/* As in nginx, only a pool's first chunk has room for all of this. */
+struct chunk {
+    char *end;
+    struct chunk *next;
+    struct request *current;
+    long limit;
+};
+
+struct chunk *chunks[2];
+struct request *in_chunks[2];
 struct pool *pool;
 struct session *sessions;
 struct request *pending[4];
@@ -71,12 +81,24 @@ NOINLINE static void reset_and_reuse(void)
     log_in(10);
 }
 
+/* Healthy, though each request lies in the last two members of its chunk. */
+NOINLINE static void fill_chunks(void)
+{
+    for (int i = 0; i < 2; i++) {
+        chunks[i] = calloc(1, 256);
+        chunks[i]->end = (char *)chunks[i] + 256;
+        in_chunks[i] = (struct request *)&chunks[i]->current;
+        *in_chunks[i] = (struct request){i, "/"};
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1 && !strcmp(argv[1], "short"))
         session_size = offsetof(struct session, last_seen);
     pool = calloc(1, sizeof *pool);
-    log_in(7);  // START
+    log_in(7); // START
+    fill_chunks();
     receive(1); // FIRST_REQUEST
     log_in(8);  // SECOND_USER
     receive(2);
