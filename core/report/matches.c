@@ -166,7 +166,7 @@ static ms_error *each_omission(writer *w, omission_taker *take)
     const ms_snapshot *snapshot = search->snapshot;
     if ((snapshot->parts & MS_PART_PROCESS) == MS_PART_PROCESS)
         omit(w, take, "code and other read-only memory");
-    else if (snapshot->what && *snapshot->what)
+    else if (snapshot->pid && snapshot->what && *snapshot->what)
         omit(w, take, "all but what was saved (%s)", snapshot->what);
     if (!ms_sought_is_text(w->report->sought) && snapshot->threads.count &&
         !ms_snapshot_has_registers(snapshot))

@@ -297,10 +297,14 @@ static ms_error *take_expression_or_text(parser *p)
         return ms_error_wrap(error, "'%.200s' has no value (for the text, add -t text)", word);
     if (error) {
         /* Such as a variable that is optimised out, or a member that is misspelt. */
-        bool is_near_miss = error->code != MS_ERROR_SYNTAX && error->code != MS_ERROR_NOT_FOUND;
+        bool is_near_miss = error->code != MS_ERROR_SYNTAX && error->code != MS_ERROR_NOT_FOUND &&
+                            !isdigit((unsigned char)*word);
         const char *note = ms_arena_format(arena, "taken as text, since %s", error->message);
         ms_error_free(error);
-        MS_TRY(is_near_miss ? add_note(p, note) : NULL);
+        if (*word == '$')
+            MS_TRY(add_note(p, "for a debugger's variable, print it and give the number"));
+        else if (is_near_miss)
+            MS_TRY(add_note(p, note));
         return take_text(p);
     }
     const ms_type *type = resolved.object.type;

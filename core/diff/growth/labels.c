@@ -17,10 +17,10 @@ typedef struct ms_row_entry {
 } row_entry;
 
 typedef enum {
-    MEMO_VTABLE,      /* of a snapshot, by address */
-    MEMO_FURTHER,     /* of an owner */
-    MEMO_LEAKED_WORD, /* of a label, by offset */
-    MEMO_ROOT_WORD,   /* of a variable or an area, by offset */
+    MEMO_VTABLE,       /* of a snapshot, by address */
+    MEMO_FURTHER,      /* of an owner */
+    MEMO_UNOWNED_WORD, /* of a label, by offset */
+    MEMO_ROOT_WORD,    /* of a variable or an area, by offset */
 } memo_kind;
 
 typedef struct {
@@ -166,7 +166,8 @@ static ms_error *take_class(ms_labeller *self, const ms_labelled_side *side, con
         known->type = vtable.type;
     }
     if (known->name && (!known->type || known->type->size <= ms_range_size(block->range)))
-        *traits = (ms_block_traits){traits->owner, known->type, known->name};
+        *traits = (ms_block_traits){traits->owner, known->type, known->name,
+                                    .has_unowned_holder = traits->has_unowned_holder};
     return NULL;
 }
 
@@ -351,18 +352,18 @@ static ms_error *find_held_type(const ms_snapshot *snapshot, const ms_type *site
     return NULL;
 }
 
-static ms_error *explain_leaked_word(ms_labeller *self, const ms_snapshot *snapshot,
-                                     const ms_label *holder, uint64_t offset, memo **out)
+static ms_error *explain_unowned_word(ms_labeller *self, const ms_snapshot *snapshot,
+                                      const ms_label *holder, uint64_t offset, memo **out)
 {
     const ms_type *type = holder->traits.type, *site;
     if (type && holder->traits.is_array)
         offset %= type->size;
     offset = type && offset < type->size ? ms_type_first_offset(type, offset, &site) : UINT64_MAX;
-    MS_TRY(recall(self, MEMO_LEAKED_WORD, holder, offset, out));
+    MS_TRY(recall(self, MEMO_UNOWNED_WORD, holder, offset, out));
     if ((*out)->is_known)
         return NULL;
     MS_AUTO(ms_text_free) ms_text root = {0}, name = {0};
-    ms_text_format(&root, "(leaked %s)", self->growth->rows.items[holder->row].type);
+    ms_text_format(&root, "(unowned %s)", self->growth->rows.items[holder->row].type);
     MS_TRY(ms_text_check(&root));
     MS_AUTO(ms_path_free) ms_path path = {&(ms_object){.name = root.data}};
     if (type && offset != UINT64_MAX)
@@ -382,7 +383,7 @@ static void take_held_type(const ms_labelled_side *side, const ms_block *block, 
                                 side->reach.holders[ms_side_index(side, block)], &value) ||
         value != block->range.start)
         return;
-    bool is_one = ms_type_is_record(type) && ms_block_fits(side->blocks, block, type->size);
+    bool is_one = !type->is_char && ms_block_fits(side->blocks, block, type->size);
     const ms_member *last = type->member_count ? &type->members[type->member_count - 1] : NULL;
     is_one |= last && last->type->kind == MS_TYPE_ARRAY && last->type->count <= 1;
     if (!is_one && ms_type_is_record(type) &&
@@ -393,16 +394,17 @@ static void take_held_type(const ms_labelled_side *side, const ms_block *block, 
     traits->is_guess = !is_one && ms_type_is_record(type);
 }
 
-/* `holder` is the label of the leaked block `above`, in which a word holds this one. */
-static ms_error *label_leaked(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
-                              const ms_block *above, const ms_label *holder, const ms_label **out)
+/* `holder` is the label of `above`, which no variable leads to, and in which a word holds this. */
+static ms_error *label_unowned(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
+                               const ms_block *above, const ms_label *holder, const ms_label **out)
 {
     ms_block_traits traits = {0};
     memo *word;
-    MS_TRY(explain_leaked_word(self, side->blocks->snapshot, holder,
-                               side->reach.holders[ms_side_index(side, block)] - above->range.start,
-                               &word));
+    MS_TRY(explain_unowned_word(
+        self, side->blocks->snapshot, holder,
+        side->reach.holders[ms_side_index(side, block)] - above->range.start, &word));
     traits.owner = word->name;
+    traits.has_unowned_holder = true;
     take_held_type(side, block, word->type, &traits);
     MS_TRY(take_class(self, side, block, &traits));
     MS_TRY(find_label(self, traits, block, out));
@@ -439,8 +441,10 @@ static ms_error *label_by_holder(ms_labeller *self, ms_labelled_side *side, size
     const ms_label *holder = above ? side->labels[ms_side_index(side, above)] : NULL;
     uint64_t word = side->reach.holders[index];
     ms_reach_state state = side->reach.states[index];
-    if (state == MS_REACH_LOST_HELD && holder)
-        return label_leaked(self, side, block, above, holder, &side->labels[index]);
+    /* What only a register or a stack slot keeps is often the last of a series of leaks. */
+    if (holder &&
+        (state == MS_REACH_LOST_HELD || !holder->traits.owner || holder->traits.has_unowned_holder))
+        return label_unowned(self, side, block, above, holder, &side->labels[index]);
     ms_block_owner known = {0};
     if (state == MS_REACH_GIVEN)
         MS_TRY(ms_owners_find(side->owners, block, &known));

@@ -27,7 +27,7 @@ TYPED = {
     ("Request", "requests[]"): (-6, 0),
     ("Job", "jobs[]"): (-15, 0),
     ("Iter", None): (50, 50),
-    ("Cursor", "(leaked Iter).cursor"): (50, 50),
+    ("Cursor", "(unowned Iter).cursor"): (50, 50),
     ("Session", "sessions[]"): (0, 3),
 }
 UNTYPED = {"opaque": (1, 0), "opaque...": (6, 0), "disguised": (1, 0), "interior": (1, 0),
