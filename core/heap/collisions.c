@@ -398,7 +398,8 @@ static ms_error *describe(ms_graph *graph, const claim *own, uint64_t address, m
     if (!field)
         return NULL;
     MS_AUTO(ms_path_free) ms_path path = {&object};
-    ms_path_to_field(&path, &graph->memory.space, address);
+    if (ms_path_to_field(&path, &graph->memory.space, address) == address - object.range.start)
+        return NULL;
     ms_path_format(&part, &path);
     return keep(graph, &part, field);
 }

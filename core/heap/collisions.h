@@ -17,7 +17,7 @@ typedef struct ms_collider {
 
 typedef struct ms_collision {
     ms_collider first, second; /* the second starts inside the first */
-    const char *field;         /* the first's path to where the second starts */
+    const char *field;         /* the first's path to where the second starts, or null */
     /* One points at the other, or the same type is cut short in the same way somewhere else. */
     bool is_proven;
 } ms_collision;

@@ -104,9 +104,11 @@ ms_error *ms_describe_collision(const ms_adviser *adviser, const ms_collision *c
     format_collider(first, out);
     ms_text_add(out, " overlaps ");
     format_collider(&collision->second, out);
-    ms_text_format(out, "; the first has room for %s of its %s bytes, and none for %s",
+    ms_text_format(out, "; the first has room for %s of its %s bytes",
                    ms_count(shared.start - first->range.start).text,
-                   ms_count(ms_range_size(first->range)).text, collision->field);
+                   ms_count(ms_range_size(first->range)).text);
+    if (collision->field)
+        ms_text_format(out, ", and none for %s", collision->field);
     ms_text_add(out, is_certain
                          ? "; was its allocation too short?"
                          : "; its allocation was too short, or one of the pointers is stale");
