@@ -80,6 +80,7 @@ static const ms_option options[] = {
     {"function", 'f', "FUNCTION", "the function whose every call is compared"},
     {"allow", 0, "WHAT", "memory that it may change, in its own terms: out@n, *self"},
     {"region", 0, "REGION", "look only at globals, heap, stack or tls"},
+    MS_DESCRIBE_OPTION,
     {"skip", 0, "N", "leave the first N calls alone"},
     {"limit", 0, "N", "compare only N calls, and let the rest run at full speed"},
     {"json", 0, NULL, "write a line of JSON for each offending call"},

@@ -8,6 +8,7 @@ extern const ms_command ms_command_diff;
 
 static const ms_option own_options[] = {
     MS_BY_NAME_OPTION,
+    MS_DESCRIBE_OPTION,
     {0},
 };
 
@@ -155,11 +156,14 @@ static ms_error *run(ms_operation *op, const ms_args *args)
         MS_TRY(ms_open_file(op, &job.settings, args->words.items[i], &job.files[i]));
         are_recordings &= job.files[i].kind == MS_OPENED_RECORDING && !job.files[i].choice;
     }
-    if (are_recordings)
+    if (are_recordings) {
+        MS_TRY(ms_describe_from_args(op, args, NULL));
         return ms_diff_recordings(op, args, &job.view, job.files);
+    }
     if (job.view.pairs_by_name)
         return ms_fail("--by-name is for two recordings");
     MS_TRY(args->before_dashes == 2 ? open_two_files(&job) : open_one_file(&job));
+    MS_TRY(ms_describe_from_args(op, args, job.new.snapshot));
     return compare(&job);
 }
 

@@ -16,6 +16,7 @@ extern const ms_command ms_command_run_program;
 static const ms_option options[] = {
     {"function", 'f', "FUNCTION", "trace every call of this function, in place of --kernels"},
     {"save-prev", 0, "FILE", "at a stop, write what the launch or call began with; .npz for NumPy"},
+    MS_DESCRIBE_OPTION,
     {"debugger", 0, "lldb|gdb", "by default LLDB if it is installed, and otherwise GDB"},
     {"channel", 0, "FD", NULL},
     {0},

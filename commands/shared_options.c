@@ -1,5 +1,7 @@
 #include "commands/shared_options.h"
 
+#include "core/session/describe.h"
+
 #include "core/select/named_types.h"
 #include "core/select/what.h"
 
@@ -101,5 +103,13 @@ ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series *
     if (steps->view.line_budget)
         steps->view.line_budget = STEP_LINES;
     *out = MS_TAKE(steps);
+    return NULL;
+}
+
+ms_error *ms_describe_from_args(ms_operation *op, const ms_args *args, const ms_snapshot *program)
+{
+    MS_EACH (given, &args->options)
+        if (ms_option_is(given, "describe"))
+            MS_TRY(ms_describe_file(op, given->value, program, NULL));
     return NULL;
 }

@@ -34,6 +34,13 @@ ms_error *ms_open_one_from_args(ms_operation *op, const ms_args *args, const cha
 /* Fails if one of them was given, for a command that is to open no file. */
 ms_error *ms_refuse_open_options(const ms_args *args);
 
+#define MS_DESCRIBE_OPTION                                                                         \
+    {                                                                                              \
+        "describe", 0, "FILE", "load this description; may be repeated"                            \
+    }
+/* Loads each, and checks it against `program` unless that is null. */
+ms_error *ms_describe_from_args(ms_operation *op, const ms_args *args, const ms_snapshot *program);
+
 /* From the WHAT and view options, and the words from `first_word` on. */
 ms_error *ms_steps_from_args(const ms_args *args, size_t first_word, ms_series **out);
 

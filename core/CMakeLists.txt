@@ -16,13 +16,18 @@ target_link_libraries(memsnap_core PUBLIC
   PkgConfig::libdw PkgConfig::libelf PkgConfig::libzstd PkgConfig::libxxhash PkgConfig::zlib
   Threads::Threads stdc++ m ${CMAKE_DL_LIBS})
 
-# report/html/page.c embeds the HTML page's assets with the assembler. Their digest on its command line
-# makes both the build and a compiler cache notice an edit.
-file(GLOB assets CONFIGURE_DEPENDS report/html/page/*)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
-foreach(asset IN LISTS assets)
-  file(SHA1 ${asset} asset_digest)
-  string(SHA1 page_digest "${page_digest}${asset_digest}")
-endforeach()
-set_source_files_properties(report/html/page.c PROPERTIES COMPILE_DEFINITIONS
-  "MS_PAGE_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/report/html/page\";MS_PAGE_DIGEST=${page_digest}")
+# A source embeds a folder's files with the assembler: see base/embed.h. Their digest on its command
+# line makes both the build and a compiler cache notice an edit.
+function(embed source folder)
+  file(GLOB assets CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
+  set(digest "")
+  foreach(asset IN LISTS assets)
+    file(SHA1 ${asset} asset_digest)
+    string(SHA1 digest "${digest}${asset_digest}")
+  endforeach()
+  set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS
+    "MS_EMBED_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/${folder}\";MS_EMBED_DIGEST=${digest}")
+endfunction()
+embed(report/html/page.c report/html/page)
+embed(value/described/shipped.c value/described/shipped)

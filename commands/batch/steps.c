@@ -1,12 +1,22 @@
 #include "commands/batch/steps.h"
 
 #include "commands/shared_options.h"
+#include "core/session/take.h"
 
 void ms_batch_request_free(ms_batch_request *request)
 {
     ms_args_free(&request->args);
     ms_array_free(&request->words);
     ms_arena_free(&request->arena);
+}
+
+static ms_error *load_descriptions(ms_operation *op, const ms_args *args)
+{
+    MS_AUTO(ms_capture_end) ms_capture capture = {0};
+    const ms_snapshot *program = NULL;
+    if (ms_args_has(args, "describe"))
+        MS_TRY(ms_take_program(op, &capture, &program));
+    return ms_describe_from_args(op, args, program);
 }
 
 ms_error *ms_batch_make_trace(ms_operation *op, int channel, const ms_option *own,
@@ -21,11 +31,13 @@ ms_error *ms_batch_make_trace(ms_operation *op, int channel, const ms_option *ow
         else if (kind != MS_BATCH_GO)
             return ms_fail("the memsnap that started this debugger has gone");
     }
-    const ms_option *const tables[] = {ms_trace_options, ms_view_options, ms_what_options, own,
-                                       NULL};
+    static const ms_option describe[] = {MS_DESCRIBE_OPTION, {0}};
+    const ms_option *const tables[] = {ms_trace_options, ms_view_options, ms_what_options,
+                                       own ? own : describe, NULL};
     MS_TRY(ms_require_stopped(op->host.target));
     MS_TRY(ms_args_parse(tables, request->words.count, request->words.items, &request->args));
     MS_TRY(ms_trace_require_traceable(op->host.target));
+    MS_TRY(load_descriptions(op, &request->args));
     return ms_trace_from_args(&request->args, out);
 }
 

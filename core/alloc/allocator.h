@@ -79,6 +79,9 @@ static inline const ms_allocator *ms_block_allocator(const ms_block *block)
 /* For `read`: the blocks that were appended since the last segment lie in `range`. */
 ms_error *ms_blocks_add_segment(ms_blocks *own, ms_range range);
 
+/* Adds what one allocator has read to what those before it have, and takes it from `own`. */
+ms_error *ms_blocks_merge(ms_blocks *blocks, ms_blocks *own);
+
 /* Each of these asks every allocator, and reads no memory. */
 bool ms_allocators_live_in(const ms_snapshot *snapshot, const ms_module *module);
 bool ms_allocators_own_symbol(const ms_snapshot *snapshot, const ms_module *module,

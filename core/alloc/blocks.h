@@ -67,6 +67,7 @@ typedef struct ms_blocks {
     unsigned with_state;          /* the allocators whose variables were found, as `1 << index` */
     unsigned complete;            /* likewise, those whose segments add up to all that they have */
     const ms_module *replacement; /* a module that takes the place of the C library's malloc */
+    const char *unread_pool;      /* the place of a description's rule that met nonsense; or null */
     bool is_busy;     /* a thread was stopped inside an allocator, so damage means nothing */
     bool is_aborting; /* an allocator has found something wrong itself, and is ending the program */
     uint8_t reader;   /* while one allocator fills it in, the index of that */

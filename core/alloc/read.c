@@ -220,6 +220,13 @@ static ms_error *merge_state(ms_blocks *blocks, const ms_blocks *own)
     return ms_ranges_unite(&blocks->state, &own->state);
 }
 
+ms_error *ms_blocks_merge(ms_blocks *blocks, ms_blocks *own)
+{
+    MS_TRY(merge_state(blocks, own));
+    mark_borrowed(blocks, own);
+    return merge_segments(blocks, own);
+}
+
 static bool is_supported(const ms_snapshot *snapshot)
 {
     return snapshot->host.platform.pointer_size == 4 || snapshot->host.platform.pointer_size == 8;
@@ -243,9 +250,7 @@ ms_error *ms_blocks_read(ms_blocks *blocks, const ms_snapshot *snapshot, const m
     for (uint8_t i = 0; ms_allocators[i] && is_supported(snapshot); i++) {
         MS_AUTO(ms_blocks_free) ms_blocks own = {snapshot, .reader = i};
         MS_TRY(ms_allocators[i]->read(&own, earlier, work));
-        MS_TRY(merge_state(blocks, &own));
-        mark_borrowed(blocks, &own);
-        MS_TRY(merge_segments(blocks, &own));
+        MS_TRY(ms_blocks_merge(blocks, &own));
     }
     return ms_allocators_find_pools(snapshot, &blocks->pools);
 }

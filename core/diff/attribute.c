@@ -114,6 +114,9 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
         MS_TRY(ms_diff_place_heap(diff, address, group));
     group->is_new_frame = !ms_diff_is_paired(diff) && is_new_frame(diff, place);
     ms_diff_check_variable(diff, group);
+    if (place->symbol && place->module)
+        place->object.type =
+            ms_described_variable(place->module->module, place->symbol->name, place->object.type);
     return NULL;
 }
 

@@ -14,6 +14,8 @@ typedef struct {
     uint64_t listed; /* the same, counting only listed values */
     bool in_union;   /* members overlap, so there is no accounting and no padding */
     ms_path path;
+    ms_noise noise; /* of the parts that it is in */
+    bool is_fresh;  /* it is in a member of an anonymous union that was not in use in OLD */
 } walker;
 
 static ms_error *walk(walker *w, const ms_part *part, bool offer);
@@ -30,6 +32,7 @@ static bool enters_new_alternative(const ms_group *group, uint64_t address)
     ms_part part = ms_object_part(&group->place.object), inner, same;
     for (; ms_value_part_at(&part, &new.space, address, &inner); part = inner)
         if (ms_value_is_sound_variant(&part, &new.space) &&
+            !(part.type->rules && ms_diff_is_paired(group->space->diff)) &&
             !ms_value_look_through(&part, &new.space, &old.space, &same))
             return true;
     return false;
@@ -67,7 +70,7 @@ static bool find_padding(const ms_group *group, uint64_t address, const char **a
     } while (ms_value_part_at(&part, &new.space, address, &part));
     /* Its tag is the same on both sides, or it would have been one change. */
     if (ms_value_is_sound_variant(&part, &new.space))
-        return true;
+        return !part.type->rules;
     if (part.type->kind != MS_TYPE_STRUCT)
         return false;
     for (uint64_t i = ms_part_count(&part); i-- > 0;) {
@@ -92,7 +95,8 @@ static ms_error *visit_gaps(walker *w, uint64_t end)
         if (!ms_range_size(run))
             break;
         w->done = w->listed = run.end;
-        ms_change change = {w->group, w->group->class, run, .changed = ms_range_size(run)};
+        ms_change change = {w->group, w->group->class, run, .changed = ms_range_size(run),
+                            .noise = w->noise};
         change.is_padding =
             object->type && find_padding(w->group, run.start, &change.padding_after);
         change.is_foreign = change.is_padding && w->group->heap.is_uncertain;
@@ -116,7 +120,7 @@ static bool is_readable(const walker *w, ms_range range)
 }
 
 /* A value that is only partly saved has no value, and is left to show as plain bytes. */
-static ms_error *visit_value(walker *w, const ms_part *part)
+static ms_error *visit(walker *w, const ms_part *part, bool is_whole)
 {
     ms_change change = {w->group,
                         w->group->class,
@@ -125,7 +129,10 @@ static ms_error *visit_value(walker *w, const ms_part *part)
                         part->bit_size,
                         .type = part->type,
                         .path = &w->path,
-                        .is_anonymous = part->step.kind == MS_STEP_INLINE};
+                        .is_anonymous = part->step.kind == MS_STEP_INLINE,
+                        .is_fresh = w->is_fresh,
+                        .is_whole = is_whole,
+                        .noise = w->noise};
     if (!w->visitor->change || !is_readable(w, change.range))
         return NULL;
     ms_values values;
@@ -149,6 +156,11 @@ static ms_error *visit_value(walker *w, const ms_part *part)
     return w->path.failed ? &ms_no_memory : w->visitor->change(w->visitor->context, &change);
 }
 
+static ms_error *visit_value(walker *w, const ms_part *part)
+{
+    return visit(w, part, false);
+}
+
 /* The step to the first named member that starts where an anonymous record does. */
 static bool find_first_name(const ms_part *record, ms_step *out)
 {
@@ -163,15 +175,49 @@ static bool find_first_name(const ms_part *record, ms_step *out)
 
 static ms_error *walk_members(walker *w, const ms_part *record);
 
+static ms_error *walk_member(walker *w, const ms_part *member);
+
+/* Rules may follow pointers, so across processes they need the old side as it really was. */
+static bool had_same_alternative(const walker *w, const ms_part *part)
+{
+    const ms_diff_space *space = w->group->space;
+    bool is_host = space == w->diff->spaces.items;
+    ms_memory_space old = ms_memory_as_space(is_host ? &w->diff->old->host : space->old);
+    ms_memory_space new = ms_memory_as_space(space->new);
+    const ms_value_type *value = ms_value_type_of(part->type, new.space.platform);
+    ms_contents before, after;
+    return ms_value_contents(value, &new.space, part->address, &after) &&
+           ms_value_contents(value, &old.space,
+                             is_host ? ms_old_address(space, part->address) : part->address,
+                             &before) &&
+           before.tag == after.tag;
+}
+
+/* An anonymous union has no name for a row of its own, so the member in use gets it. */
+static ms_error *walk_nameless(walker *w, const ms_part *member, const ms_part *inner)
+{
+    bool was_fresh = w->is_fresh;
+    w->is_fresh |= !had_same_alternative(w, member);
+    ms_error *error = has_change(w, ms_part_range(inner)) ? walk_member(w, inner) : NULL;
+    w->is_fresh = was_fresh;
+    return error;
+}
+
 static ms_error *walk_member(walker *w, const ms_part *member)
 {
     ms_step first;
     if (member->step.name) {
         ms_path_push(&w->path, member->step);
-        return member->bit_size ? visit_value(w, member) : walk(w, member, true);
+        return walk(w, member, true);
     }
     if (member->bit_size || !ms_type_is_record(member->type))
         return visit_gaps(w, member->address);
+    ms_memory_space new = ms_memory_as_space(w->group->space->new);
+    const ms_value_type *value = ms_value_type_of(member->type, new.space.platform);
+    ms_part inner;
+    if (value && value->is_described && !w->in_union &&
+        ms_value_look_through(member, &new.space, NULL, &inner))
+        return walk_nameless(w, member, &inner);
     if (member->type->kind != MS_TYPE_UNION || w->in_union || !find_first_name(member, &first))
         return walk_members(w, member);
     ms_path_push(&w->path, first);
@@ -214,7 +260,7 @@ static ms_error *offer_array(walker *w, const ms_type *type, uint64_t address, b
     if (within.start >= within.end || !has_change(w, within))
         return NULL;
     MS_TRY(visit_gaps(w, within.start));
-    ms_changed_array array = {w->group, type, &w->path};
+    ms_changed_array array = {w->group, type, &w->path, .noise = w->noise};
     uint64_t first_index = w->path.steps.count ? 0 : w->path.root->first_index;
     array.numbers = (ms_numbers){
         w->delta, address, element, shape_of(type, &w->diff->options.shape), first_index, within};
@@ -259,6 +305,14 @@ static ms_error *walk_elements(walker *w, const ms_part *array, bool offer)
     const ms_type *type = array->type;
     uint64_t address = array->address;
     bool enter = true, is_numeric = ms_type_is_numeric_array(type);
+    /* Noise that is hidden is offered only to those who count what is hidden. */
+    if (is_numeric && w->noise > MS_NOISE_FOLDED && !w->visitor->sees_filtered &&
+        w->group->class < MS_FIRST_HIDDEN_CLASS &&
+        !ms_diff_lists(w->diff, ms_class_of_noise(w->noise))) {
+        MS_TRY(visit_gaps(w, address));
+        w->done = ms_max(w->done, ms_part_range(array).end);
+        return NULL;
+    }
     if (is_numeric && offer && w->visitor->array)
         MS_TRY(offer_array(w, type, address, &enter));
     if (!enter || (!w->visitor->change && (is_numeric || !holds_numbers(type))))
@@ -297,7 +351,7 @@ static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *
 static ms_error *walk_struct(walker *w, const ms_part *part, bool offer)
 {
     const ms_value_type *value = ms_value_type_of(part->type, w->group->space->new->platform);
-    if (!value)
+    if (!value || value->is_described)
         return walk_members(w, part);
     ms_memory_space old = ms_memory_as_space(w->group->space->old);
     ms_memory_space new = ms_memory_as_space(w->group->space->new);
@@ -308,11 +362,10 @@ static ms_error *walk_struct(walker *w, const ms_part *part, bool offer)
         ms_path_push(&w->path, contents.step);
         return has_change(w, ms_part_range(&contents)) ? walk(w, &contents, offer) : NULL;
     }
-    return is_one_value ? visit_value(w, part) : walk_members(w, part);
+    return is_one_value ? visit(w, part, true) : walk_members(w, part);
 }
 
-/* `offer` is false within an array of numbers, which the visitor has had as a whole. */
-static ms_error *walk(walker *w, const ms_part *part, bool offer)
+static ms_error *walk_as_declared(walker *w, const ms_part *part, bool offer)
 {
     const ms_type *type = part->type;
     if (type->kind == MS_TYPE_STRUCT)
@@ -325,6 +378,70 @@ static ms_error *walk(walker *w, const ms_part *part, bool offer)
         return visit_value(w, part);
     /* Its bytes are shown as they are, and must not join a run that began before it. */
     return visit_gaps(w, part->address);
+}
+
+static ms_error *walk_described(walker *w, const ms_part *part, const ms_value_type *value,
+                                bool offer)
+{
+    ms_memory_space new = ms_memory_as_space(w->group->space->new);
+    ms_range own = ms_part_range(part);
+    ms_contents contents;
+    ms_cursor cursor;
+    if (value->kind == MS_VALUE_WRAPPER)
+        return walk(w, &(ms_part){value->element, part->address, .step = part->step}, offer);
+    if (w->in_union || w->group->space != w->diff->spaces.items)
+        return walk_as_declared(w, part, offer);
+    if (ms_value_is_container(value))
+        return !ms_diff_is_paired(w->diff) &&
+                       ms_cursor_start(&cursor, value, &new.space, part->address)
+                   ? visit(w, part, true)
+                   : walk_as_declared(w, part, offer);
+    if (!ms_value_contents(value, &new.space, part->address, &contents))
+        return walk_as_declared(w, part, offer);
+    if (!contents.part.type || !had_same_alternative(w, part))
+        return visit(w, part, true);
+    /* What changed beside a small value is its tag or a leftover, and no padding. */
+    ms_range live = ms_part_range(&contents.part);
+    if (ms_range_size(own) <= MS_SCALAR_LIMIT &&
+        (has_change(w, (ms_range){own.start, live.start}) ||
+         has_change(w, (ms_range){live.end, own.end})))
+        return visit(w, part, true);
+    ms_path_push(&w->path, contents.part.step);
+    return has_change(w, live) ? walk(w, &contents.part, offer) : NULL;
+}
+
+/* What the user asked for by name is no noise, and neither is what was none in OLD. */
+static ms_noise noise_of(const walker *w, const ms_part *part)
+{
+    const ms_diff_space *space = w->group->space;
+    if ((w->group->is_selected && !w->path.steps.count) || space != w->diff->spaces.items)
+        return MS_NOISE_NONE;
+    ms_memory_space old = ms_memory_as_space(&w->diff->old->host),
+                    new = ms_memory_as_space(space->new);
+    ms_noise noise = ms_described_noise(part->type, &new.space, part->address, NULL);
+    return noise && !w->group->is_fresh
+               ? (ms_noise)ms_min(noise,
+                                  ms_described_noise(part->type, &old.space,
+                                                     ms_old_address(space, part->address), NULL))
+               : noise;
+}
+
+/* `offer` is false within an array of numbers, which the visitor has had as a whole. */
+static ms_error *walk(walker *w, const ms_part *part, bool offer)
+{
+    const ms_value_type *value = ms_value_type_of(part->type, w->group->space->new->platform);
+    ms_noise outer = w->noise;
+    if (part->type->rules) {
+        ms_noise own = noise_of(w, part);
+        if (own > outer && !part->bit_size)
+            MS_TRY(visit_gaps(w, part->address));
+        w->noise = own > outer ? own : outer;
+    }
+    ms_error *error = part->bit_size                 ? visit_value(w, part)
+                      : value && value->is_described ? walk_described(w, part, value, offer)
+                                                     : walk_as_declared(w, part, offer);
+    w->noise = outer;
+    return error;
 }
 
 typedef struct {
@@ -352,7 +469,8 @@ ms_error *ms_group_walk(ms_diff *diff, const ms_group *group, const ms_visitor *
                 group->range,
                 group->range.start,
                 group->range.start,
-                .path = {&group->place.object}};
+                .path = {&group->place.object},
+                .noise = group->noise};
     const ms_object *object = &group->place.object;
     if (group->kind != MS_MODIFIED) {
         ms_change change = {group, group->class, group->range, .path = &w.path};
@@ -374,6 +492,7 @@ ms_error *ms_union_walk(ms_diff *diff, const ms_change *change, const ms_visitor
                 &group->space->delta,
                 ms_range_clip(change->range, group->range),
                 .in_union = true,
+                .noise = change->noise,
                 .path = {change->path->root}};
     ms_part whole = {change->type, change->range.start};
     ms_path_append(&w.path, change->path);

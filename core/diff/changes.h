@@ -18,6 +18,8 @@ typedef struct ms_change {
     bool is_padding;
     bool is_foreign; /* in a gap of a type that may be only the start of the real one: unnamed */
     const char *padding_after; /* the member before it, if there is one */
+    bool is_whole;             /* core/value knows its type, and it is shown as one value */
+    ms_noise noise;
 } ms_change;
 
 /* A scalar's two values. They point into the record, so do not copy it. */
@@ -30,6 +32,11 @@ typedef struct ms_values {
 bool ms_change_values(const ms_change *change, ms_values *out);
 /* Appends its path and, for a scalar, its values, unescaped: "a[50].y  0 -> 1". */
 void ms_change_format(ms_text *out, const ms_change *change);
+/*
+ * What stands for its value on one side, by a description: a string's text, or what a pointer's
+ * target shows. `space` gets the memory that the datum is in.
+ */
+bool ms_change_shows(const ms_change *change, bool old_side, ms_memory_space *space, ms_datum *out);
 /* For the values of a pointer. */
 ms_pointer ms_pointer_on_side(const ms_values *values, bool is_old);
 
@@ -45,6 +52,7 @@ typedef struct ms_changed_array {
     const ms_type *type;
     const ms_path *path;
     ms_numbers numbers;
+    ms_noise noise;
 } ms_changed_array;
 
 /* Either callback may return ms_stop, which the walk passes on. */

@@ -24,6 +24,7 @@ const char *ms_warning_name(ms_warning_code code)
         [MS_WARNING_NOT_COVERED] = "not-covered",
         [MS_WARNING_NOT_FOLLOWED] = "not-followed",
         [MS_WARNING_NO_BLOCK_BOUNDS] = "no-block-bounds",
+        [MS_WARNING_DESCRIPTION] = "description",
     };
     return names[code];
 }

@@ -7,9 +7,9 @@
 const char *ms_class_name(ms_class class)
 {
     static const char *const names[MS_CLASS_COUNT] = {
-        "local",    "global",      "tls",       "device",  "heap",
-        "other",    "dead-stack",  "allocator", "freed",   "loader",
-        "debugger", "per-process", "relocated", "ignored", "tolerance"};
+        "local",      "global",    "tls",       "device", "heap",     "other",
+        "dead-stack", "allocator", "freed",     "loader", "debugger", "per-process",
+        "relocated",  "ignored",   "tolerance", "noise"};
     return names[class];
 }
 

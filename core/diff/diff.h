@@ -15,6 +15,7 @@
 #include "core/select/selection.h"
 #include "core/snapshot/address_map.h"
 #include "core/snapshot/named.h"
+#include "core/value/described/rules.h"
 #include "core/verify/advice.h"
 
 typedef enum {
@@ -34,12 +35,19 @@ typedef enum {
     MS_CLASS_RELOCATED,
     MS_CLASS_IGNORED,
     MS_CLASS_TOLERANCE,
+    MS_CLASS_NOISE,
     MS_CLASS_COUNT,
     MS_FIRST_HIDDEN_CLASS = MS_CLASS_DEAD_STACK,
 } ms_class;
 
 /* As in JSON and --show: "dead-stack". */
 const char *ms_class_name(ms_class class);
+
+/* For noise that is hidden. */
+static inline ms_class ms_class_of_noise(ms_noise noise)
+{
+    return noise == MS_NOISE_BOOKKEEPING ? MS_CLASS_ALLOCATOR : MS_CLASS_NOISE;
+}
 
 typedef enum {
     MS_MODIFIED,
@@ -134,7 +142,7 @@ typedef struct ms_heap_place {
     const ms_frame *frame;    /* of the local that the path starts from */
     const char *via;          /* without an object: the short path of a pointer into the block */
     uint64_t via_count;       /* how many of its pointees would fill the block, if that may be so */
-    const ms_type *container; /* for MS_HEAP_CONTAINER */
+    const ms_type *container; /* for MS_HEAP_CONTAINER, and for all that a described one keeps */
     uint64_t container_address;
     ms_heap_nodes nodes;
 } ms_heap_place;
@@ -145,6 +153,8 @@ typedef struct ms_layout_hints {
     bool is_repeat;           /* several of its type come before it */
     bool is_renamed;          /* its name is fresh, but the old side had the object under another */
     bool is_in_container_row; /* its container's row already reports the change */
+    bool
+        is_described_data; /* it is or lies in a described list or map: what the program is about */
 } ms_layout_hints;
 
 typedef struct ms_group {
@@ -154,6 +164,8 @@ typedef struct ms_group {
     ms_class class;
     uint64_t changed;  /* differing bytes; 0 unless modified */
     uint64_t filtered; /* of those, hidden value by value: tolerated, or moved the other way */
+    uint64_t folded;   /* of the rest, what a shipped description calls noise */
+    ms_noise noise;    /* of the member that leads to all of it */
     ms_place place;    /* in the new snapshot; in the old one if removed */
     bool is_selected;  /* place.object is one of the user's WHATs */
     bool is_new_frame; /* its frame did not exist before, so the old bytes were never its own */
@@ -172,6 +184,11 @@ typedef struct ms_group {
 static inline bool ms_group_is_whole_blocks(const ms_group *group)
 {
     return group->heap.kind == MS_HEAP_BLOCK || group->heap.kind == MS_HEAP_BULK_BLOCKS;
+}
+
+static inline bool ms_group_is_folded(const ms_group *group)
+{
+    return group->folded && group->folded + group->filtered >= group->changed;
 }
 
 static inline bool ms_group_is_in_free_block(const ms_group *group)
@@ -227,7 +244,7 @@ typedef struct ms_diff {
     ms_gaps gaps; /* what it was asked for, and did not compare */
     ms_totals totals;
     ms_block_totals blocks;
-    struct ms_diff_heap *heap;      /* see heap/heap.h */
+    struct ms_diff_heap *heap; /* see heap/heap.h */
 } ms_diff;
 
 ms_error *ms_diff_create(ms_named_snapshot old, ms_named_snapshot new,
@@ -274,6 +291,12 @@ typedef struct ms_pointer {
     uint64_t other;         /* its value on the other side, or 0 */
     const ms_type *pointee; /* may be null */
 } ms_pointer;
+
+/*
+ * If many unnamed bytes lie behind one member: adds the rule that would be a start on naming them,
+ * and counts those bytes.
+ */
+ms_error *ms_diff_suggest_rule(ms_diff *diff, ms_text *rule, uint64_t *bytes);
 
 /* Tolerated and ignored changes count too. */
 bool ms_diff_has_change_in(const ms_diff *diff, const ms_object *buffer);

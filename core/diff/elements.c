@@ -1,6 +1,7 @@
 #include "core/diff/elements.h"
 
 #include "core/types/scalar.h"
+#include "core/value/keys.h"
 
 typedef struct {
     ms_diff *diff;
@@ -135,6 +136,9 @@ static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
         ms_value_contents(value, &self->old.space, part->address + shift, &old) &&
         ms_value_contents(value, &self->new.space, part->address, &new) && old.tag == new.tag)
         return new.part.type ? compare_child(self, &new.part, shift) : NULL;
+    if (value && value->is_described &&
+        (type->kind != MS_TYPE_STRUCT || ms_value_is_container(value)))
+        return is_same(self, part, shift) ? NULL : give_modified(self, part, shift);
     if ((!value || value->kind == MS_VALUE_WRAPPER) && type->kind == MS_TYPE_STRUCT)
         return compare_members(self, part, shift);
     if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))
@@ -189,11 +193,19 @@ static ms_error *give_element(comparison *self, ms_change_kind kind, const ms_cu
     if (!MS_FIND(&(kind == MS_ADDED ? self->new : self->old).memory->extents, address))
         return &ms_stop;
     ms_path_truncate(&self->path, 0);
-    ms_path_push(&self->path,
-                 ms_value_subscript(container, cursor->space, piece->start, index, &self->key));
-    bool is_key = container->kind == MS_VALUE_SET;
-    return give(self,
-                (ms_element_change){kind, NULL, container->element, address, address, is_key});
+    ms_path_push(&self->path, ms_cursor_subscript(cursor, piece, index, &self->key));
+    ms_element_change change = {kind,    NULL,    container->element,
+                                address, address, container->kind == MS_VALUE_SET};
+    ms_datum value, key;
+    if (container->has_computed_values) {
+        if (!ms_cursor_value(cursor, piece, &value))
+            value = (ms_datum){MS_DATUM_LABEL, .label = "?"};
+        change.old = change.new = &value;
+    }
+    if (container->is_described && ms_path_last(&self->path).kind == MS_STEP_POSITION &&
+        ms_cursor_key(cursor, piece, &key))
+        change.key = &key;
+    return give(self, change);
 }
 
 /* Gives the elements whose indexes are not in `kept`. */
@@ -280,6 +292,56 @@ static ms_error *walk_nodes(comparison *self, ms_cursor old, ms_cursor new, bool
     return NULL;
 }
 
+/* A value that stayed where it was is an ordinary change, unless it is computed. */
+static ms_error *compare_entries(comparison *self, const ms_cursor *old, const ms_piece *before,
+                                 const ms_cursor *new, const ms_piece *after)
+{
+    ms_datum was, is;
+    bool is_computed = new->value->has_computed_values;
+    if (is_computed ? !ms_cursor_value(old, before, &was) || !ms_cursor_value(new, after, &is) ||
+                          ms_data_are_equal(&was, old->space, &is, new->space)
+                    : before->address == after->address)
+        return NULL;
+    ms_path_truncate(&self->path, 0);
+    ms_path_push(&self->path, ms_cursor_subscript(new, after, after->index, &self->key));
+    if (is_computed)
+        return give(self, (ms_element_change){MS_MODIFIED, .type = new->value->element, .old = &was,
+                                              .new = &is});
+    return compare(self, &(ms_part){new->value->element, after->address},
+                   before->address - after->address);
+}
+
+/* Gives the entries of one side that the other lacks, and counts those that it has. */
+static ms_error *match_entries(comparison *self, ms_change_kind kind, ms_cursor own,
+                               const ms_cursor *other, uint64_t *matched)
+{
+    MS_AUTO(ms_matcher_free) ms_matcher matcher = {*other, *other};
+    for (ms_piece piece, partner; ms_cursor_next(&own, &piece);) {
+        ms_datum key;
+        MS_TRY(ms_work_poll(self->diff->work));
+        if (own.value->kind != MS_VALUE_MAP)
+            partner.count = ms_cursor_next(&matcher.cursor, &partner);
+        else if (ms_cursor_key(&own, &piece, &key))
+            MS_TRY(ms_matcher_find(&matcher, &key, own.space, self->diff->work, &partner));
+        else
+            continue;
+        *matched += partner.count != 0;
+        if (!partner.count)
+            MS_TRY(give_element(self, kind, &own, &piece, piece.index));
+        else if (kind == MS_ADDED)
+            MS_TRY(compare_entries(self, other, &partner, &own, &piece));
+    }
+    return NULL;
+}
+
+/* A description's entries may move, so they go by their keys, or else by their places. */
+static ms_error *walk_entries(comparison *self, const ms_cursor *old, const ms_cursor *new)
+{
+    uint64_t matched = 0;
+    MS_TRY(match_entries(self, MS_ADDED, *new, old, &matched));
+    return matched == old->size ? NULL : match_entries(self, MS_REMOVED, *old, new, &matched);
+}
+
 ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,
                                    void *context)
 {
@@ -291,6 +353,9 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
     if (!change->had_value ||
         !ms_cursor_open(&old, change->value, &self.old.space, change->address))
         return give_others(&self, MS_ADDED, new, (ms_range){0});
+    if (new.value->is_described &&
+        (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values))
+        return walk_entries(&self, &old, &new);
     return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)
                : walk_sequence(&self, &old, &new);

@@ -14,6 +14,8 @@ typedef struct ms_element_change {
     uint64_t old_address, new_address; /* each where that side has it */
     bool is_key;                       /* in a set, whose elements go by their value */
     uint8_t bit_offset, bit_size;      /* as in ms_member */
+    const ms_datum *old, *new;         /* in place of the addresses, where values are computed */
+    const ms_datum *key;               /* if it has one that cannot be typed */
 } ms_element_change;
 
 static inline ms_part ms_element_part(const ms_element_change *change, bool is_old)

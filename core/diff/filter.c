@@ -15,6 +15,26 @@ bool ms_change_values(const ms_change *change, ms_values *out)
     return true;
 }
 
+bool ms_change_shows(const ms_change *change, bool old_side, ms_memory_space *space, ms_datum *out)
+{
+    const ms_group *group = change->group;
+    const ms_diff *diff = group->space->diff;
+    ms_part part = {change->type, change->range.start, change->bit_offset, change->bit_size};
+    bool is_characters = group->heap.kind == MS_HEAP_OBJECT && group->heap.container &&
+                         ms_range_compare(&change->range, &group->place.object.range) == 0;
+    if (is_characters)
+        part = (ms_part){group->heap.container, group->heap.container_address};
+    if (!part.type || group->kind != MS_MODIFIED || group->space != diff->spaces.items)
+        return false;
+    *space = ms_memory_as_space(old_side ? &diff->old->host : &diff->new->host);
+    if (old_side)
+        part.address = ms_old_address(group->space, part.address);
+    return ms_described_show(&part, &space->space, out) &&
+           (!is_characters ||
+            out->value == (old_side ? ms_old_address(group->space, change->range.start)
+                                    : change->range.start));
+}
+
 /* Bytes with no type are ordered as the unsigned integer that they would be part of. */
 static int compare_bytes(const ms_change *change)
 {
@@ -56,6 +76,8 @@ ms_class ms_diff_filter(ms_diff *diff, const ms_change *change)
     const ms_diff_options *options = &diff->options;
     if (change->class >= MS_FIRST_HIDDEN_CLASS)
         return change->class;
+    if (change->noise > MS_NOISE_FOLDED)
+        return ms_class_of_noise(change->noise);
     if (change->bit_size && is_ignored_bitfield(diff, change))
         return MS_CLASS_IGNORED;
     if (!options->direction && ms_tolerance_is_exact(&options->tolerance))

@@ -68,6 +68,13 @@ ms_error *ms_diff_name_former(ms_diff *diff, const ms_change *change, ms_text *o
             return NULL;
         ms_path_push(&path, ms_path_last(change->path));
     }
+    /* A description may say that the same place was not in use. */
+    MS_AUTO(ms_text_free) ms_text own = {0};
+    size_t start = out->length;
+    ms_path_format_from(&own, group->heap.label.name ? &group->heap.label : change->path->root,
+                        change->path);
     ms_path_format(out, &path);
+    if (!group->is_selected && strcmp(ms_text_string(out) + start, ms_text_string(&own)) == 0)
+        ms_text_truncate(out, start);
     return ms_text_check(out);
 }

@@ -101,5 +101,8 @@ ms_error *ms_diff_count_filtered(ms_diff *diff);
 /* debug_notes.c: says why a module in which something changed has no debug info. */
 ms_error *ms_diff_note_debug_problems(ms_diff *diff);
 
+/* description_notes.c: says where a description does not fit the program, or what changed. */
+ms_error *ms_diff_note_descriptions(ms_diff *diff);
+
 /* overruns.c */
 ms_error *ms_diff_warn_of_overruns(ms_diff *diff);

@@ -96,7 +96,7 @@ static bool has_lost_return_address(const ms_group *group)
            old != new &&ms_snapshot_is_code(diff->old, old) && !ms_snapshot_is_code(diff->new, new);
 }
 
-static bool is_warned_of(const ms_group *group)
+bool ms_group_is_warned_of(const ms_group *group)
 {
     const ms_diff *diff = group->space->diff;
     if (group->kind != MS_MODIFIED || group->parts || group->class >= MS_FIRST_HIDDEN_CLASS ||
@@ -110,7 +110,7 @@ static bool is_warned_of(const ms_group *group)
 
 static bool is_damage(const ms_group *group)
 {
-    return is_warned_of(group) || group->heap.kind == MS_HEAP_HEADER ||
+    return ms_group_is_warned_of(group) || group->heap.kind == MS_HEAP_HEADER ||
            ms_group_is_in_free_block(group) ||
            (group->place.frame && has_lost_return_address(group));
 }
@@ -133,6 +133,8 @@ ms_tier ms_group_tier(const ms_group *group)
         return ms_group_is_whole_blocks(group) ? MS_TIER_BLOCKS : MS_TIER_ONE_SIDED;
     if (group->class >= MS_FIRST_HIDDEN_CLASS)
         return MS_TIER_HIDDEN;
+    if (ms_group_is_folded(group) && !is_damage(group))
+        return MS_TIER_NOISE;
     if (group->is_selected || group->class == MS_CLASS_DEVICE)
         return tier_of_name(group);
     if (group->is_new_frame)
@@ -191,7 +193,7 @@ static keyed_group key_group(const ms_group *group, uint32_t last_near_frame)
     ms_tier tier = ms_group_tier(group);
     keyed_group keyed = {{[KEY_TIER] = tier, [KEY_ADDRESS] = group->range.start}, group};
     uint64_t *key = keyed.key;
-    key[KEY_IS_HARMLESS] = !is_warned_of(group);
+    key[KEY_IS_HARMLESS] = !ms_group_is_warned_of(group);
     if (group->kind == MS_MODIFIED) {
         key[KEY_DISTANCE] = distance_of(group, tier, last_near_frame);
         key[KEY_CLASS] = group->class;

@@ -112,7 +112,7 @@ ms_error *ms_change_each_stretch(ms_diff *diff, const ms_change *change, ms_chan
         /* A member of a union accounts for no bytes. */
         part.changed = change->changed ? ms_delta_count(&space->delta, part.range) : 0;
         part.type = NULL;
-        part.is_anonymous = false;
+        part.is_anonymous = part.is_whole = false;
         MS_AUTO(ms_path_free) ms_path path = {change->path->root};
         ms_path_append(&path, change->path);
         if (is_text)

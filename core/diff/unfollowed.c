@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 #include "core/diff/internal.h"
-#include "core/value/value.h"
+#include "core/value/keys.h"
 
 enum {
     STEP_LIMIT = 1 << 16, /* for one WHAT */
@@ -117,17 +117,19 @@ static void check_child(search *s, const ms_part *child)
 static void check_container(search *s, uint64_t address, ms_cursor *cursor)
 {
     const ms_value_type *value = cursor->value;
-    bool leads_on = value->element && may_hold_pointers(value->element);
+    bool leads_on =
+        value->element && !value->has_computed_values && may_hold_pointers(value->element);
     MS_AUTO(ms_text_free) ms_text key = {0};
+    ms_path_to_entries(&s->path, value);
     for (ms_piece piece; !s->is_cut && ms_cursor_next(cursor, &piece);) {
         if (piece.count && check_target(s, NULL, address, piece.address))
             return;
         if (!leads_on && ++s->steps > STEP_LIMIT)
             return;
         for (uint64_t i = 0; leads_on && i < piece.count && !s->is_cut; i++)
-            check_child(s, &(ms_part){value->element, piece.address + i * value->element->size,
-                                      .step = ms_value_subscript(value, cursor->space, piece.start,
-                                                                 piece.index + i, &key)});
+            check_child(
+                s, &(ms_part){value->element, piece.address + i * value->element->size,
+                              .step = ms_cursor_subscript(cursor, &piece, piece.index + i, &key)});
     }
 }
 
@@ -153,7 +155,7 @@ static void check_part(search *s, const ms_part *part)
     const ms_value_type *value = ms_value_type_of(part->type, platform);
     ms_cursor cursor;
     ms_contents contents;
-    if (ms_cursor_open(&cursor, value, &s->memory.space, part->address)) {
+    if (ms_cursor_start(&cursor, value, &s->memory.space, part->address)) {
         check_container(s, part->address, &cursor);
     } else if (value && !ms_value_is_container(value) &&
                ms_value_contents(value, &s->memory.space, part->address, &contents)) {

@@ -25,6 +25,11 @@ ms_error *ms_modules_run_together(const ms_companions *modules)
     return NULL;
 }
 
+const ms_type_scope *ms_module_type_scope(const ms_module *module)
+{
+    return module->contents->scope;
+}
+
 /* Leaves `out` as it is unless the library exports a variable of that name and size. */
 static ms_error *find_original(ms_module *library, const ms_elf_entry *copy, const ms_type **out)
 {

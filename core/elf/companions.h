@@ -10,6 +10,14 @@
 /* The modules of one process, the program first. */
 typedef MS_ARRAY(ms_module *) ms_companions;
 
+/* Where to look up the names that go with a type. */
+typedef struct ms_type_scope {
+    ms_module *module; /* whose debug info it is from; null if it is from a snapshot file */
+    const ms_companions *companions; /* that module's, or all of that file's modules */
+} ms_type_scope;
+
+const ms_type_scope *ms_module_type_scope(const ms_module *module);
+
 /*
  * Tells each module which others it runs with, so that it can ask them for the classes of its
  * members, bases and variables. The list is copied.

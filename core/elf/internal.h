@@ -90,6 +90,8 @@ typedef struct ms_module_contents {
     MS_ARRAY(ms_keyed_type) named_types; /* only if made from tables; sorted */
     struct ms_dwarf *dwarf;
     ms_companions companions; /* with itself, where it last ran; the list is not its own */
+    ms_type_scope own_scope;
+    const ms_type_scope *scope; /* that, unless it was made from tables */
     /* Every capture asks for the same few names, and each search is linear. */
     ms_elf_answer answers[32];
     size_t answer_count;

@@ -139,3 +139,11 @@ ms_error *ms_module_symbol_type(ms_module *module, const ms_symbol *symbol, cons
  */
 ms_error *ms_module_find_type(ms_module *module, const char *name, const ms_type **out,
                               bool *ambiguous);
+/*
+ * The enum that has an enumerator of this name, or null. `ambiguous` is set if several give it
+ * different values. It searches all the debug info. A module from a snapshot file knows only those
+ * that were asked for, as named types: see MS_ENUMERATOR_PREFIX.
+ */
+ms_error *ms_module_find_enum(ms_module *module, const char *enumerator, const ms_type **out,
+                              bool *ambiguous);
+#define MS_ENUMERATOR_PREFIX "enumerator:"

@@ -58,6 +58,8 @@ static ms_error *create_module(ms_module_set *module_set, const char *path, ms_m
     both->contents.source = both->contents.debug_file = MS_NO_SOURCE;
     ms_module *module = *out = &both->module;
     module->contents = &both->contents;
+    both->contents.own_scope = (ms_type_scope){module, &both->contents.companions};
+    both->contents.scope = &both->contents.own_scope;
     module->path = ms_arena_string(&both->contents.arena, path);
     if (!module->path)
         return &ms_no_memory;

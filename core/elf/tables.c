@@ -87,6 +87,7 @@ ms_error *ms_elf_copy_tables(ms_module *module, const ms_module_tables *tables)
 {
     ms_module_contents *contents = module->contents;
     memset(&contents->tried, true, sizeof contents->tried);
+    contents->scope = tables->scope ? tables->scope : contents->scope;
     MS_TRY(copy_header(module, tables->header));
     size_t names = tables->symbol_count;
     for (size_t i = 0; i < tables->symbol_count; i++)

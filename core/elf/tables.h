@@ -27,6 +27,7 @@ typedef struct ms_module_tables {
     size_t symbol_count;
     const ms_named_type *named_types;
     size_t named_type_count;
+    const struct ms_type_scope *scope; /* of its types; may be null */
 } ms_module_tables;
 
 /* Everything is copied. */

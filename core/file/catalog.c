@@ -17,6 +17,7 @@ typedef struct ms_asked_name {
 
 uint32_t ms_catalog_type_number(const ms_catalog *catalog, const ms_type *type)
 {
+    type = type ? ms_type_declared(type) : NULL;
     return type && type->id < catalog->numbers.count ? catalog->numbers.items[type->id] : 0;
 }
 
@@ -32,6 +33,8 @@ static ms_error *add_type(ms_catalog *catalog, const ms_type *type)
 {
     if (!type || ms_catalog_type_number(catalog, type))
         return NULL;
+    /* A reader applies the descriptions for itself. */
+    type = ms_type_declared(type);
     if (type->canonical != type)
         MS_TRY(add_type(catalog, type->canonical));
     MS_TRY(add_type(catalog, type->element));
@@ -79,18 +82,23 @@ static ms_error *add_name(ms_catalog *catalog, ms_asked_name **asked, const char
     return ms_hash_check(&entry->hh);
 }
 
+static ms_error *keep_answer(ms_catalog *catalog, ms_listed_module *listed, ms_named_type answer)
+{
+    bool is_new = false;
+    if (answer.type)
+        MS_TRY(add_name(catalog, &listed->answered, answer.name, &is_new));
+    if (!is_new)
+        return NULL;
+    MS_TRY(add_type(catalog, answer.type));
+    return MS_APPEND(&listed->named_types, answer);
+}
+
 static ms_error *record_answer(ms_catalog *catalog, ms_listed_module *listed, const char *name)
 {
     ms_named_type answer = {.name = name};
     MS_TRY(ms_work_poll(catalog->work));
     MS_TRY(ms_module_find_type(listed->module, name, &answer.type, &answer.ambiguous));
-    bool is_new = false;
-    if (answer.type)
-        MS_TRY(add_name(catalog, &listed->answered, name, &is_new));
-    if (!is_new)
-        return NULL;
-    MS_TRY(add_type(catalog, answer.type));
-    return MS_APPEND(&listed->named_types, answer);
+    return keep_answer(catalog, listed, answer);
 }
 
 /* Whether to skip a module's named types. Nobody casts to the C library's, and it has thousands. */
@@ -131,10 +139,43 @@ static ms_error *add_module(ms_catalog *catalog, ms_module *module)
     return add_castable_types(catalog, listed);
 }
 
+static ms_error *record_described_name(void *context, const char *name)
+{
+    ms_catalog *catalog = context;
+    ms_named_type answer = {ms_arena_format(&catalog->arena, MS_ENUMERATOR_PREFIX "%s", name)};
+    if (!answer.name)
+        return &ms_no_memory;
+    MS_EACH (listed, &catalog->modules) {
+        if (is_runtime(listed->module))
+            continue;
+        MS_TRY(record_answer(catalog, listed, name));
+        MS_TRY(ms_module_find_enum(listed->module, name, &answer.type, &answer.ambiguous));
+        MS_TRY(keep_answer(catalog, listed, answer));
+    }
+    return NULL;
+}
+
+static ms_error *add_descriptions(ms_catalog *catalog, const ms_snapshot *snapshot)
+{
+    MS_AUTO(ms_array_free) ms_description_list all = {0};
+    MS_TRY(ms_descriptions_for(snapshot, &all));
+    MS_EACH (description, &all) {
+        bool is_known = false;
+        MS_EACH (known, &catalog->descriptions)
+            is_known |= *known == *description;
+        if (is_known)
+            continue;
+        MS_TRY(MS_APPEND(&catalog->descriptions, *description));
+        MS_TRY(ms_description_each_name(*description, record_described_name, catalog));
+    }
+    return NULL;
+}
+
 ms_error *ms_catalog_add_snapshot(ms_catalog *catalog, const ms_snapshot *snapshot)
 {
     MS_EACH (loaded, &snapshot->modules)
         MS_TRY(add_module(catalog, loaded->module));
+    MS_TRY(add_descriptions(catalog, snapshot));
     MS_EACH (object, &snapshot->objects)
         MS_TRY(add_type(catalog, object->type));
     MS_EACH (thread, &snapshot->threads) {
@@ -185,6 +226,7 @@ void ms_catalog_free(ms_catalog *catalog)
     HASH_CLEAR(hh, catalog->asked[false]);
     HASH_CLEAR(hh, catalog->asked[true]);
     ms_array_free(&catalog->modules);
+    ms_array_free(&catalog->descriptions);
     ms_array_free(&catalog->types);
     ms_array_free(&catalog->numbers);
     ms_array_free(&catalog->definitions);

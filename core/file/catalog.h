@@ -1,13 +1,14 @@
 /*
  * What a snapshot file must say of modules and types so that a diff reads as it did live: every
  * symbol, and every type that variables, locals, pointers, template arguments, opaque types and
- * virtual tables lead to. Other named types are added, for casts, while they are cheap.
+ * virtual tables lead to or that a description names. Other named types are added, for casts, while
+ * they are cheap.
  */
 #pragma once
 
 #include "core/base/work.h"
 #include "core/elf/tables.h"
-#include "core/snapshot/snapshot.h"
+#include "core/value/described/descriptions.h"
 
 typedef struct ms_listed_module {
     ms_module *module;
@@ -24,9 +25,10 @@ typedef struct ms_catalog {
     MS_ARRAY(uint32_t) numbers;            /* by ms_type.id */
     MS_ARRAY(const ms_type *) definitions; /* of opaque types, by ms_type.id */
     struct ms_asked_name *asked[2];        /* the names of complete types, and of opaque ones */
+    ms_description_list descriptions;
     ms_arena arena;
     bool has_written;
-    size_t written_types, written_modules;
+    size_t written_types, written_modules, written_descriptions;
 } ms_catalog;
 
 ms_error *ms_catalog_add_snapshot(ms_catalog *catalog, const ms_snapshot *snapshot);

@@ -25,6 +25,7 @@ typedef enum {
     MS_CHUNK_DATA = MS_CHUNK_KIND('D', 'A', 'T', 'A'),
     MS_CHUNK_TYPES = MS_CHUNK_KIND('T', 'Y', 'P', 'E'),
     MS_CHUNK_MODULE = MS_CHUNK_KIND('M', 'O', 'D', 'L'),
+    MS_CHUNK_DESCRIPTION = MS_CHUNK_KIND('D', 'E', 'S', 'C'),
     MS_CHUNK_SNAPSHOT = MS_CHUNK_KIND('S', 'N', 'A', 'P'),
     MS_CHUNK_TRACE = MS_CHUNK_KIND('T', 'R', 'A', 'C'),
     MS_CHUNK_CALL = MS_CHUNK_KIND('C', 'A', 'L', 'L'),

@@ -139,13 +139,15 @@ ms_error *ms_get_module(ms_wire_reader *in, ms_tables *tables)
     MS_TRY(ms_wire_check(in));
     found.symbols = symbols;
     found.named_types = named;
+    MS_TRY(ms_tables_scope(tables, &found.scope));
     MS_TRY(ms_module_set_add_tables(tables->module_set, &found, &module));
-    return MS_APPEND(&tables->modules, module);
+    return ms_tables_add_module(tables, module);
 }
 
 ms_module *ms_get_module_number(ms_wire_reader *in, const ms_tables *tables)
 {
     uint64_t number = ms_wire_get(in);
-    bool exists = ms_wire_expect(in, number < tables->modules.count, "a module does not exist");
-    return exists ? tables->modules.items[number] : NULL;
+    bool exists = ms_wire_expect(in, tables->modules && number < tables->modules->count,
+                                 "a module does not exist");
+    return exists ? tables->modules->items[number] : NULL;
 }

@@ -41,13 +41,15 @@ static ms_error *read_table(const ms_input *input, const ms_chunk *chunk, ms_tab
                              : ms_get_types(&table.in, tables);
     if (chunk->kind == MS_CHUNK_MODULE)
         return ms_get_module(&table.in, tables);
+    if (chunk->kind == MS_CHUNK_DESCRIPTION)
+        return ms_get_description(&table.in, tables);
     return ms_get_snapshot(&table.in, tables, out);
 }
 
 static bool is_table(const ms_chunk *chunk)
 {
     return chunk->kind == MS_CHUNK_TYPES || chunk->kind == MS_CHUNK_MODULE ||
-           chunk->kind == MS_CHUNK_SNAPSHOT;
+           chunk->kind == MS_CHUNK_DESCRIPTION || chunk->kind == MS_CHUNK_SNAPSHOT;
 }
 
 ms_error *ms_msnap_read(ms_input *input, ms_module_set *module_set, ms_store *store, ms_work *work,

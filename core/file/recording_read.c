@@ -44,6 +44,8 @@ static ms_error *read_chunk(ms_recording *recording, const ms_chunk *chunk)
         return ms_get_types(&table.in, &all->tables);
     case MS_CHUNK_MODULE:
         return ms_get_module(&table.in, &all->tables);
+    case MS_CHUNK_DESCRIPTION:
+        return ms_get_description(&table.in, &all->tables);
     case MS_CHUNK_END:
         return get_ending(&table.in, recording);
     default:

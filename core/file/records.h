@@ -18,14 +18,20 @@ typedef struct ms_tables {
     const ms_type **types; /* by number, so the first is null; in the module set's arena */
     size_t type_count, type_room;
     struct ms_type_nesting *nestings; /* by number too */
-    MS_ARRAY(ms_module *) modules;
+    /* These two last as long as its types do. Null until ms_tables_scope. */
+    const ms_type_scope *scope;
+    ms_companions *modules;
     ms_space *stream;
     uint64_t stream_size;
 } ms_tables;
 
 void ms_tables_free(ms_tables *tables);
+ms_error *ms_tables_scope(ms_tables *tables, const ms_type_scope **out);
+/* After that. */
+ms_error *ms_tables_add_module(ms_tables *tables, ms_module *module);
 
-/* Closes the catalog, and writes the types and modules that it has gained since the last time. */
+/* Closes the catalog, and writes the types, modules and descriptions that it has gained since the
+ * last time. */
 ms_error *ms_write_catalog(ms_chunk_writer *container, ms_catalog *catalog);
 
 /* A table chunk, ready to be read. Start from `{0}`, and do not move it. */
@@ -49,6 +55,8 @@ const ms_type *ms_get_type(ms_wire_reader *in, const ms_tables *tables);
 
 ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed_module *listed);
 ms_error *ms_get_module(ms_wire_reader *in, ms_tables *tables);
+/* Loads it, for this file's types. */
+ms_error *ms_get_description(ms_wire_reader *in, ms_tables *tables);
 
 /* Also adds the snapshot's bytes to `plan`. */
 ms_error *ms_put_snapshot(ms_text *out, const ms_catalog *catalog, ms_named_snapshot named,

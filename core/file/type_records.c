@@ -304,6 +304,7 @@ ms_error *ms_get_types(ms_wire_reader *in, ms_tables *tables)
         get_one(&record, &(type_reader){tables, total, nestings, &nestings[tables->type_count]},
                 &type);
         MS_TRY(ms_wire_check(in));
+        MS_TRY(ms_tables_scope(tables, &type.scope));
         MS_TRY(ms_types_add(types, &type, &tables->types[tables->type_count]));
     }
     return ms_wire_check(in);

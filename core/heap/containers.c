@@ -1,237 +1,282 @@
 /* From a container to its elements and storage, and to the same elements on the old side. */
-#include <xxhash.h>
-
 #include "core/heap/internal.h"
+#include "core/value/keys.h"
 
 enum {
     POLL_INTERVAL = 1024, /* elements */
-    QUICK_KEY_SIZE = 64,  /* the most bytes of a key that are compared as they are */
+    SPARE_REPEATS = 1024,
 };
 
-typedef struct {
-    uint64_t hash; /* of the key as a path has it */
-    uint64_t start;
-} keyed_node;
-
-/* The container that the same path led to on the old side. */
+/* A pass over a container, and over the one that the same path led to on the old side. */
 typedef struct {
     ms_graph *graph;
-    bool exists;
-    ms_cursor first, cursor; /* the second keeps up with the new side's index */
-    ms_piece piece;          /* the last that it gave */
-    bool has_index;
-    MS_ARRAY(keyed_node) index; /* made once a key is not in its old place */
-    ms_text key, other_key;
-} old_container;
+    const ms_pointer_site *site;
+    ms_cursor cursor;
+    ms_layout *element;
+    bool has_old;
+    ms_matcher old;
+    ms_cursor by_position; /* keeps up with the new side's index */
+    ms_piece piece;        /* the last that it gave */
+} pass;
 
-static void free_old_container(old_container *old)
+static void end_pass(pass *p)
 {
-    ms_array_free(&old->index);
-    ms_text_free(&old->key);
-    ms_text_free(&old->other_key);
+    ms_matcher_free(&p->old);
 }
 
-static void open_old(old_container *old, const ms_pointer_site *site)
+static void start_old(pass *p)
 {
-    ms_graph *graph = old->graph;
-    uint64_t address = ms_graph_old_site(graph, site);
-    old->exists = address && ms_cursor_open(&old->first, site->layout->value,
-                                            &graph->old_memory.space, address);
-    old->cursor = old->first;
+    uint64_t address = ms_graph_old_site(p->graph, p->site);
+    p->has_old = address && ms_cursor_start(&p->by_position, p->cursor.value,
+                                            &p->graph->old_memory.space, address);
+    p->old.first = p->old.cursor = p->by_position;
 }
 
 /* From the element with this index to the end of its piece; for a node, from its links. */
-static ms_range find_by_position(old_container *old, uint64_t index)
+static ms_range range_from(const pass *p, const ms_piece *piece, uint64_t index)
 {
-    ms_piece *piece = &old->piece;
-    while (old->exists && piece->index + piece->count <= index)
-        if (!ms_cursor_next(&old->cursor, piece)) {
-            *piece = (ms_piece){0};
-            old->cursor.index = old->cursor.size;
-            return (ms_range){0};
-        }
-    if (!old->exists)
+    uint64_t size = p->cursor.value->element->size;
+    if (!piece->count)
         return (ms_range){0};
-    uint64_t size = old->first.value->element->size;
     return (ms_range){piece->start + (index - piece->index) * size,
-                      piece->address + piece->count * size};
+                      ms_max(piece->end, piece->address + piece->count * size)};
 }
 
-static uint64_t hash_key(const ms_text *key)
+/* The piece that the new one's subscript led to on the old side. `key` may be null. */
+static ms_error *find_old_piece(pass *p, const ms_piece *piece, const ms_datum *key, ms_piece *out)
 {
-    return XXH3_64bits(key->data, key->length);
-}
-
-static int compare_keyed(const void *a, const void *b)
-{
-    return MS_ORDER(((const keyed_node *)a)->hash, ((const keyed_node *)b)->hash);
-}
-
-static bool read_old_key(old_container *old, uint64_t start)
-{
-    const ms_value_type *map = old->first.value;
-    return ms_value_key_step(map->key, old->first.space, start + map->key_offset, &old->other_key)
-        .kind;
-}
-
-static bool has_key(old_container *old, uint64_t start)
-{
-    return read_old_key(old, start) &&
-           strcmp(ms_text_string(&old->key), ms_text_string(&old->other_key)) == 0;
-}
-
-static ms_error *make_index(old_container *old)
-{
-    ms_cursor cursor = old->first;
-    old->has_index = true;
-    for (ms_piece piece; ms_cursor_next(&cursor, &piece);) {
-        MS_TRY(ms_work_poll(old->graph->work));
-        if (read_old_key(old, piece.start))
-            MS_TRY(MS_APPEND(&old->index, (keyed_node){hash_key(&old->other_key), piece.start}));
-    }
-    MS_SORT(&old->index, compare_keyed);
+    *out = (ms_piece){0};
+    if (!p->has_old)
+        return NULL;
+    if (key && ms_key_can_be_typed(&p->cursor, key))
+        return ms_matcher_find(&p->old, key, p->cursor.space, p->graph->work, out);
+    while (p->piece.index + p->piece.count <= piece->index)
+        if (!ms_cursor_next(&p->by_position, &p->piece)) {
+            p->piece = (ms_piece){0};
+            p->by_position.size = 0;
+            return NULL;
+        }
+    /* A description's map has no order, so another key in the same place is another entry. */
+    ms_datum before;
+    if (!key || !p->cursor.value->is_described ||
+        (ms_cursor_key(&p->by_position, &p->piece, &before) &&
+         ms_data_are_equal(&before, p->by_position.space, key, p->cursor.space)))
+        *out = p->piece;
     return NULL;
 }
 
-/* Spares spelling the keys where they are numbers, or the node has stayed as it was. */
-static bool has_same_key_bytes(const old_container *old, uint64_t before, uint64_t after)
+static ms_error *add_fault(const pass *p, ms_fault_kind kind, ms_range range)
 {
-    const ms_value_type *map = old->first.value;
-    uint8_t a[QUICK_KEY_SIZE], b[QUICK_KEY_SIZE];
-    size_t size = map->key->size;
-    return size <= sizeof a && !ms_type_is_record(map->key) &&
-           ms_memory_read(old->graph->old_memory.memory, before + map->key_offset, a, size) &&
-           ms_memory_read(old->graph->memory.memory, after + map->key_offset, b, size) &&
-           memcmp(a, b, size) == 0;
+    const ms_value_type *value = p->site->layout->value;
+    bool is_entry = value->kind != MS_VALUE_TEXT || ms_graph_is_entry_value(p->graph, p->site);
+    if (!value->is_described)
+        return NULL;
+    return ms_graph_add_fault(p->graph, p->site, p->site->layout->described,
+                              (ms_graph_fault){kind, .pointer.value = range.start,
+                                               .size = ms_range_size(range), .is_entry = is_entry});
 }
 
-/* Where the subscript that the piece has on the new side led on the old one. */
-static ms_error *find_old_piece(old_container *old, const ms_piece *piece, ms_range *out)
+/* `id` is 0 unless it is new, and lies where a container's memory can. */
+static ms_error *add_owned(const pass *p, ms_record record, uint64_t count, ms_range old,
+                           ms_node_id *id)
 {
-    const ms_value_type *value = old->first.value;
-    *out = find_by_position(old, piece->index);
-    if (!old->exists || !value->key || !value->has_unique_keys ||
-        (out->start && has_same_key_bytes(old, out->start, piece->start)) ||
-        !ms_value_key_step(value->key, &old->graph->memory.space, piece->start + value->key_offset,
-                           &old->key)
-             .kind ||
-        (out->start && has_key(old, out->start)))
-        return ms_text_check(&old->key);
-    if (!old->has_index)
-        MS_TRY(make_index(old));
-    const keyed_node *found = old->index.count
-                                  ? bsearch(&(keyed_node){hash_key(&old->key)}, old->index.items,
-                                            old->index.count, sizeof *found, compare_keyed)
-                                  : NULL;
-    *out = (ms_range){0};
-    if (found && has_key(old, found->start))
-        *out =
-            (ms_range){found->start, found->start + value->element_offset + value->element->size};
-    MS_TRY(ms_text_check(&old->other_key));
-    return ms_text_check(&old->key);
-}
-
-/* `added` says whether it is new, and lies where a container's memory can. */
-static ms_error *add_owned(ms_graph *graph, ms_record record, uint64_t count, ms_range old,
-                           bool *added)
-{
+    ms_graph *graph = p->graph;
     ms_target_room room;
-    ms_node_id id = 0;
+    *id = 0;
     record.count = count;
     record.is_certain = true;
+    record.is_described = p->site->layout->value->is_described;
     ms_range range = ms_record_range(graph, &record);
-    if (count && record.count == count && range.start < range.end &&
-        ms_graph_room(graph, record.address, &room) && ms_range_size(range) <= room.size &&
-        !(room.block && ms_block_is_free(room.block)))
-        MS_TRY(ms_graph_add(graph, &record, room.block, &id));
-    *added = id != 0;
-    return ms_graph_set_old(graph, id, old);
+    if (record.count != count || range.start >= range.end ||
+        !ms_graph_room(graph, record.address, &room))
+        return NULL;
+    if (room.block && ms_block_is_free(room.block))
+        return add_fault(p, MS_FAULT_FREED, range);
+    if (ms_range_size(range) > room.size)
+        return add_fault(p, room.block ? MS_FAULT_TOO_LONG : MS_FAULT_NONSENSE, range);
+    bool is_whole_node = ms_record_is_whole_node(&record);
+    if (is_whole_node && ms_range_size(old))
+        old = ms_graph_old_room(graph, old.start);
+    if (is_whole_node && p->element->is_single)
+        MS_TRY(ms_graph_downcast(graph, room.size, &record, &old));
+    record.is_certain = !is_whole_node;
+    MS_TRY(ms_graph_add(graph, &record, room.block, id));
+    MS_TRY(ms_graph_set_old(graph, *id, old));
+    return *id && is_whole_node && ms_record_layout(graph, &record)->tail
+               ? ms_graph_add_tail(graph, *id, &room, old)
+               : NULL;
 }
 
-static ms_error *follow_use_count(ms_graph *graph, const ms_pointer_site *site)
+/* The first `header` bytes of a string's storage are not its characters. */
+static ms_error *add_storage(const pass *p, ms_range storage, uint64_t header, ms_range old)
 {
-    const ms_value_type *value = site->layout->value;
-    uint64_t address = ms_value_count_address(value, &graph->memory.space, site->address);
+    ms_node_id id;
+    ms_record record =
+        ms_record_from(p->graph, p->site, MS_EDGE_STORAGE, storage.start, p->site->layout);
+    record.ordinal = (uint32_t)header;
+    return add_owned(p, record, ms_range_size(storage), old, &id);
+}
+
+static ms_error *follow_use_count(const pass *p)
+{
+    ms_graph *graph = p->graph;
+    const ms_value_type *value = p->site->layout->value;
+    uint64_t address = ms_value_count_address(value, &graph->memory.space, p->site->address);
     const ms_type *type;
     ms_layout *layout;
-    bool added;
+    ms_node_id id;
     if (!address)
         return NULL;
     MS_TRY(ms_types_builtin(ms_module_set_types(graph->snapshot->module_set), "int",
                             graph->snapshot->host.platform, &type));
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
-    uint64_t old = ms_graph_old_site(graph, site);
+    uint64_t old = ms_graph_old_site(graph, p->site);
     old = old ? ms_value_count_address(value, &graph->old_memory.space, old) : 0;
-    return add_owned(graph, ms_record_from(graph, site, MS_EDGE_USE_COUNT, address, layout), 1,
-                     ms_graph_old_room(graph, old), &added);
+    return add_owned(p, ms_record_from(graph, p->site, MS_EDGE_USE_COUNT, address, layout), 1,
+                     ms_graph_old_room(graph, old), &id);
 }
 
-/* The characters of a long key are the map's own, like the rest of the key. */
-static ms_error *follow_key(ms_graph *graph, const ms_pointer_site *site,
-                            const ms_value_type *string, uint64_t node, ms_range old_node)
+/* Where a key keeps its characters, unless that is in its node. */
+static ms_range key_storage(const ms_cursor *cursor, const ms_piece *piece, const ms_datum *key)
 {
-    const ms_value_type *map = site->layout->value;
-    uint64_t key = node + map->key_offset;
-    ms_cursor cursor, old;
-    bool added;
-    if (!ms_cursor_open(&cursor, string, &graph->memory.space, key) ||
-        cursor.storage.start - key < map->key->size)
+    const ms_value_type *map = cursor->value;
+    ms_datum own = {MS_DATUM_PART, map->key, piece->start + map->key_offset};
+    if (!key && (map->is_described ? ms_cursor_key(cursor, piece, &own)
+                                   : map->key && ms_type_is_record(map->key) &&
+                                         ms_datum_settle(&own, cursor->space)))
+        key = &own;
+    bool is_inside = key && key->storage.start - piece->start <
+                                ms_max(piece->end, piece->address) - piece->start;
+    return key && !is_inside ? key->storage : (ms_range){0};
+}
+
+/* The characters of a key are the map's own, like the rest of the key. */
+static ms_error *follow_key(pass *p, const ms_piece *piece, const ms_datum *key,
+                            const ms_piece *old)
+{
+    ms_range storage = key_storage(&p->cursor, piece, key);
+    if (!ms_range_size(storage) || ms_graph_can_skip(p->graph, storage))
         return NULL;
-    if (!ms_range_size(old_node) ||
-        !ms_cursor_open(&old, string, &graph->old_memory.space, old_node.start + map->key_offset))
-        old.storage = (ms_range){0};
-    return add_owned(
-        graph, ms_record_from(graph, site, MS_EDGE_STORAGE, cursor.storage.start, site->layout),
-        ms_range_size(cursor.storage), old.storage, &added);
+    return add_storage(p, storage, 0,
+                       old->count ? key_storage(&p->old.first, old, NULL) : (ms_range){0});
+}
+
+/* Clears `goes_on` at what has been found before, or cannot be the container's. */
+static ms_error *follow_piece(pass *p, const ms_piece *piece, bool *goes_on)
+{
+    ms_graph *graph = p->graph;
+    const ms_value_type *container = p->cursor.value;
+    ms_datum read;
+    const ms_datum *key = ms_cursor_key(&p->cursor, piece, &read) ? &read : NULL;
+    ms_piece old;
+    ms_node_id id;
+    MS_TRY(find_old_piece(p, piece, key, &old));
+    bool is_node = container->storage == MS_STORAGE_NODES;
+    ms_range before = range_from(p, &old, is_node ? old.index : piece->index);
+    if (container->has_computed_values) {
+        MS_TRY(add_storage(p, (ms_range){piece->start, piece->end}, 0, before));
+        return key ? follow_key(p, piece, key, &old) : NULL;
+    }
+
+    ms_record record = ms_record_from(graph, p->site, is_node ? MS_EDGE_ENTRY : MS_EDGE_ELEMENTS,
+                                      piece->start, p->element);
+    record.ordinal = (uint32_t)piece->index;
+    record.length_kind = piece->part;
+    uint64_t head = piece->address - piece->start;
+    uint64_t tail = piece->end ? piece->end - piece->address - container->element->size : 0;
+    if (head >> MS_HEAD_BITS || old.address - old.start != head)
+        before = (ms_range){0};
+    MS_TRY(add_owned(p, record,
+                     !is_node               ? piece->count
+                     : head >> MS_HEAD_BITS ? UINT64_MAX
+                                            : head | tail << MS_HEAD_BITS,
+                     before, &id));
+    /* Other paths may have come first to a description's nodes, but not without end. */
+    *goes_on = id || (container->is_described &&
+                      graph->repeats++ < 4 * graph->records.count + SPARE_REPEATS);
+    return id && container->kind == MS_VALUE_MAP ? follow_key(p, piece, key, &old) : NULL;
 }
 
 /* What is left of the storage from `used` bytes on. */
-static ms_error *follow_spare(ms_graph *graph, const ms_pointer_site *site, ms_range storage,
-                              uint64_t used, const old_container *old)
+static ms_error *follow_spare(const pass *p, uint64_t used)
 {
-    ms_range before = old->exists ? old->first.storage : (ms_range){0};
-    bool added;
-    storage.start += used;
-    before.start = ms_min(before.start + used, before.end);
-    /* A short string and a table of one bucket keep their storage in the container itself. */
-    if (storage.start - site->address < site->layout->type->size)
+    const ms_cursor *cursor = &p->cursor;
+    bool is_text = cursor->value->kind == MS_VALUE_TEXT;
+    ms_range storage, before = {0};
+    for (unsigned i = 0; ms_cursor_storage(cursor, i, &storage); i++) {
+        if (p->has_old)
+            ms_cursor_storage(&p->old.first, i, &before);
+        storage.start += used;
+        before.start = ms_min(before.start + used, before.end);
+        /* Described text is one value, wherever its end was. */
+        if (is_text && cursor->value->is_described && before.start == storage.start)
+            before = ms_graph_old_room(p->graph, before.start);
+        /* A short string and a table of one bucket keep their storage in the container itself. */
+        if (storage.start - p->site->address >= p->site->layout->type->size)
+            MS_TRY(add_storage(p, storage, is_text ? cursor->first - storage.start : 0, before));
+    }
+    return NULL;
+}
+
+/* What a rule could not make sense of is still a pointer, which says whose the block is. */
+static ms_error *follow_nonsense(const pass *p)
+{
+    const ms_pointer_site *site = p->site;
+    ms_target_room room;
+    uint64_t value = 0;
+    ms_node_id id;
+    bool is_pointer = site->layout->type->kind == MS_TYPE_POINTER;
+    if (is_pointer)
+        ms_memory_read_pointer(&p->graph->snapshot->host, site->address, &value);
+    bool is_on_heap = value && ms_graph_room(p->graph, value, &room);
+    if (!site->layout->value->is_described ||
+        (site->layout->value->kind == MS_VALUE_TEXT && !is_on_heap))
         return NULL;
-    return add_owned(graph,
-                     ms_record_from(graph, site, MS_EDGE_STORAGE, storage.start, site->layout),
-                     ms_range_size(storage), before, &added);
+    bool is_free = is_on_heap && room.block && ms_block_is_free(room.block);
+    MS_TRY(add_fault(p, is_free ? MS_FAULT_FREED : MS_FAULT_NONSENSE, (ms_range){value, value}));
+    if (!is_on_heap || !room.block || is_free)
+        return NULL;
+    ms_record record = ms_record_from(p->graph, site, MS_EDGE_VIA, value, site->layout);
+    MS_TRY(ms_graph_add(p->graph, &record, room.block, &id));
+    return ms_graph_set_old(p->graph, id, (ms_range){0});
+}
+
+/* Computed values have no names, so nodes that lie in the container's storage need no records. */
+static bool needs_pieces(const pass *p)
+{
+    ms_cursor ahead = p->cursor;
+    ms_range storage;
+    ms_piece first;
+    if (!p->element || ahead.value->kind == MS_VALUE_TEXT)
+        return false;
+    return !ahead.value->has_computed_values ||
+           (ms_cursor_next(&ahead, &first) && ms_cursor_storage(&ahead, first.part, &storage) &&
+            !ms_range_has(storage, first.start));
 }
 
 ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site)
 {
     const ms_value_type *container = site->layout->value;
-    if (container->kind == MS_VALUE_POINTER)
-        return follow_use_count(graph, site);
     ms_cursor cursor;
-    ms_layout *element;
-    if (!ms_cursor_open(&cursor, container, &graph->memory.space, site->address))
+    bool is_sound = ms_cursor_start(&cursor, container, &graph->memory.space, site->address);
+    if (is_sound && container->kind == MS_VALUE_TEXT && ms_graph_can_skip(graph, cursor.storage))
         return NULL;
-    MS_TRY(ms_layout_target(&graph->layouts, site->layout, &element));
-    MS_AUTO(free_old_container) old_container old = {graph};
-    open_old(&old, site);
-    const ms_value_type *key =
-        container->key ? ms_value_type_of(container->key, cursor.space->platform) : NULL;
+    MS_AUTO(end_pass) pass p = {graph, site, cursor};
+    if (!is_sound)
+        return container->kind == MS_VALUE_POINTER ? follow_use_count(&p) : follow_nonsense(&p);
+    MS_TRY(ms_layout_target(&graph->layouts, site->layout, &p.element));
+    start_old(&p);
     uint64_t used = 0;
-    bool added = element && container->kind != MS_VALUE_TEXT;
-    for (ms_piece piece; added && ms_cursor_next(&cursor, &piece) && piece.index <= UINT32_MAX;) {
-        bool is_node = container->storage == MS_STORAGE_NODES;
-        ms_record record = ms_record_from(graph, site, is_node ? MS_EDGE_ENTRY : MS_EDGE_ELEMENTS,
-                                          piece.start, element);
-        record.ordinal = (uint32_t)piece.index;
-        ms_range before;
-        MS_TRY(find_old_piece(&old, &piece, &before));
-        MS_TRY(add_owned(graph, record, is_node ? piece.address - piece.start : piece.count, before,
-                         &added));
-        if (added && ms_value_is(key, MS_VALUE_TEXT))
-            MS_TRY(follow_key(graph, site, key, piece.start, before));
+    bool goes_on = needs_pieces(&p);
+    for (ms_piece piece;
+         goes_on && ms_cursor_next(&p.cursor, &piece) && piece.index <= UINT32_MAX;) {
+        MS_TRY(follow_piece(&p, &piece, &goes_on));
         if (ms_value_is_vector(container))
-            used += piece.count * element->type->size;
+            used += piece.count * p.element->type->size;
         if (piece.index % POLL_INTERVAL == POLL_INTERVAL - 1)
             MS_TRY(ms_work_poll(graph->work));
     }
-    return follow_spare(graph, site, cursor.storage, used, &old);
+    if (p.cursor.is_broken)
+        MS_TRY(add_fault(&p, MS_FAULT_NONSENSE, (ms_range){0}));
+    return follow_spare(&p, used);
 }

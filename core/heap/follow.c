@@ -89,21 +89,31 @@ static void count_repeats(const ms_graph *graph, ms_record *record)
     record->count = repeats ? parent->count + 1 : 1;
 }
 
-static ms_error *add_tail(ms_graph *graph, ms_node_id id, const ms_block *block, ms_range old)
+ms_error *ms_graph_add_tail(ms_graph *graph, ms_node_id id, const ms_target_room *room,
+                            ms_range old)
 {
-    const ms_record *owner = &graph->records.items[id];
-    const ms_member *tail = ms_record_layout(graph, owner)->tail;
-    uint64_t start = owner->address + tail->offset;
+    const ms_record owner = graph->records.items[id];
+    const ms_member *tail = ms_record_layout(graph, &owner)->tail;
+    const ms_block *block = room->block;
+    ms_part array = {tail->type, owner.address + tail->offset};
+    ms_pointer_site site = {id, array.address};
     ms_layout *element;
-    MS_TRY(ms_layout_of(&graph->layouts, tail->type->element, &element));
-    ms_record record =
-        ms_record_from(graph, &(ms_pointer_site){id, start}, MS_EDGE_TAIL, start, element);
-    ms_graph_extend_tail(graph, owner, block, &record);
+    ms_described_settle(&array, &graph->memory.space);
+    if (array.type->kind != MS_TYPE_ARRAY)
+        return NULL;
+    MS_TRY(ms_layout_of(&graph->layouts, array.type->element, &element));
+    ms_record record = ms_record_from(graph, &site, MS_EDGE_TAIL, array.address, element);
+    ms_rule_outcome outcome;
+    old.start = ms_min(old.start + tail->offset, old.end);
+    MS_TRY(ms_graph_apply_count(graph, &site, array.type, room->size - tail->offset, &record, &old,
+                                &outcome));
+    if (outcome == MS_RULE_SILENT && block && block->range.start == owner.address &&
+        array.type->element == tail->type->element)
+        ms_graph_extend_tail(graph, &owner, block, &record);
     if (!record.count)
         return NULL;
     MS_TRY(ms_graph_add(graph, &record, block, &id));
-    return ms_graph_set_old(graph, id,
-                            (ms_range){ms_min(old.start + tail->offset, old.end), old.end});
+    return ms_graph_set_old(graph, id, old);
 }
 
 /* Padding at the end is where a struct that starts alike, or a short array, may go on. */
@@ -121,10 +131,16 @@ static ms_error *add_object(ms_graph *graph, const ms_pointer_site *site, ms_rec
     const ms_block *block = room->block;
     bool is_start = block && block->range.start == record->address;
     bool fills = is_start && ms_block_fits(graph->blocks, block, layout->type->size);
-    if (layout->type->size > room->size || layout->type->size >> MS_OFFSET_BITS ||
-        (!is_start && ms_site_marks_end(graph, site)) ||
-        (!fills && !record->is_certain &&
-         !ms_graph_looks_like(graph, layout, record->address, false)))
+    ms_rule_outcome count = MS_RULE_SILENT;
+    if (record->edge == MS_EDGE_POINTER)
+        MS_TRY(ms_graph_apply_count(graph, site, site->layout->described, room->size, record, &old,
+                                    &count));
+    if (count != MS_RULE_SILENT)
+        record->edge = record->count ? MS_EDGE_ARRAY : MS_EDGE_VIA;
+    else if (layout->type->size > room->size || layout->type->size >> MS_OFFSET_BITS ||
+             (!is_start && !record->is_described && ms_site_marks_end(graph, site)) ||
+             (!fills && !record->is_certain &&
+              !ms_graph_looks_like(graph, layout, record->address, false)))
         record->edge = MS_EDGE_VIA;
     if (record->edge == MS_EDGE_POINTER && !site->is_single)
         MS_TRY(ms_graph_extend(graph, site, room, record, &old));
@@ -132,15 +148,15 @@ static ms_error *add_object(ms_graph *graph, const ms_pointer_site *site, ms_rec
         count_repeats(graph, record);
     if (record->edge == MS_EDGE_VIA && !block)
         return NULL;
+    record->is_certain |= count == MS_RULE_HOLDS && !layout->tail;
     record->is_certain |= fills && room->size - layout->type->size < 16 && ends_firmly(layout);
     ms_node_id id;
     MS_TRY(ms_graph_add(graph, record, block, &id));
     if (record->edge != MS_EDGE_VIA && ms_range_size(old) < layout->type->size)
         old = (ms_range){0};
     MS_TRY(ms_graph_set_old(graph, id, old));
-    bool has_tail =
-        id && layout->tail && is_start && record->edge == MS_EDGE_POINTER && !record->is_guess;
-    return has_tail ? add_tail(graph, id, block, old) : NULL;
+    bool has_tail = id && layout->tail && record->edge == MS_EDGE_POINTER && !record->is_guess;
+    return has_tail ? ms_graph_add_tail(graph, id, room, old) : NULL;
 }
 
 static ms_error *add_dangling(ms_graph *graph, const ms_pointer_site *site, ms_record record,
@@ -181,8 +197,17 @@ ms_error *ms_graph_follow_pointer(ms_graph *graph, const ms_pointer_site *site, 
                    : site->layout->type->is_reference ? MS_EDGE_REFERENCE
                                                       : MS_EDGE_POINTER;
     ms_record record = ms_record_from(graph, site, edge, value, target ? target : site->layout);
-    if (room.block && ms_block_is_free(room.block))
+    record.is_described = ms_described_is_retyped(site->layout->described);
+    if (room.block && ms_block_is_free(room.block)) {
+        MS_TRY(ms_graph_note_freed_value(graph, site, value));
         return add_dangling(graph, site, record, &room);
+    }
+    if (target && target->is_single && !ms_described_has_count(site->layout->described)) {
+        MS_TRY(ms_graph_downcast(graph, room.size, &record, &old));
+        ms_pointer_site single = *site;
+        single.is_single = true;
+        return add_object(graph, &single, &record, &room, old);
+    }
     if (target && target->is_dynamic) {
         MS_TRY(take_dynamic_type(graph, &record, &room));
         MS_TRY(check_old_class(graph, &record, value, &old));

@@ -54,6 +54,8 @@ void ms_graph_free(ms_graph *graph)
     ms_array_free(&graph->dangling);
     ms_array_free(&graph->spans);
     ms_array_free(&graph->moves);
+    ms_array_free(&graph->faults);
+    ms_array_free(&graph->pool_owners);
     free(graph->uses);
     free(graph->loose.slots);
     free(graph);
@@ -97,13 +99,17 @@ ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
         .kind = kind_of(record->edge),
         .range = {ms_record_base(record), ms_record_range(graph, record).end},
         .start = record->address,
+        .end = ms_record_range(graph, record).end,
         .source = source_of(graph, record),
-        .in_container = record->edge >= MS_EDGE_ELEMENTS && record->edge != MS_EDGE_USE_COUNT,
+        .in_container = record->edge >= MS_EDGE_ELEMENTS && record->edge != MS_EDGE_USE_COUNT &&
+                        !ms_record_is_whole_node(record),
         .known_end = record->is_disputed ? 0 : ms_record_known_end(graph, record),
         .old = ms_graph_old_range(graph, id),
         .old_source = ms_graph_old_address(graph, record->parent, source_of(graph, record)),
         .may_repeat = record->may_repeat,
         .is_derived = record->is_derived,
+        .is_tail = record->edge == MS_EDGE_TAIL,
+        .is_described = record->is_described,
         .is_certain = record->is_certain};
     if (out->kind == MS_NODE_STORAGE || out->kind == MS_NODE_VIA)
         return NULL;
@@ -157,4 +163,14 @@ ms_error *ms_graph_name_pointer(ms_graph *graph, ms_graph_pointer pointer, ms_pa
 {
     uint64_t offset = pointer.address - ms_record_base(&graph->records.items[pointer.node]);
     return ms_graph_site(graph, pointer.node, offset, style, name, out);
+}
+
+const ms_graph_faults *ms_graph_faults_of(const ms_graph *graph)
+{
+    return &graph->faults;
+}
+
+const ms_graph_pool_owners *ms_graph_pool_owners_of(const ms_graph *graph)
+{
+    return &graph->pool_owners;
 }

@@ -14,7 +14,7 @@
 
 #include "core/alloc/blocks.h"
 #include "core/snapshot/names.h"
-#include "core/value/value.h"
+#include "core/value/described/rules.h"
 
 typedef struct ms_graph ms_graph;
 
@@ -46,6 +46,12 @@ typedef struct ms_graph_old_side {
     bool (*is_unchanged)(void *context, ms_range range);
 } ms_graph_old_side;
 
+/* Spares the nodes of strings that nobody will ask about, which can be half of all. */
+typedef struct ms_graph_filter {
+    bool (*is_idle)(void *context, ms_range range); /* may be null */
+    void *context;
+} ms_graph_filter;
+
 /* `blocks` and `address_map` are of one snapshot. They are borrowed, as are `roots` and `old`,
  * which may be null. */
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
@@ -72,6 +78,7 @@ typedef struct ms_node {
     ms_range range;
     const ms_type *type; /* exactly as large as `range`; null if untyped */
     uint64_t start;      /* before `range`, where a container keeps links and a key in front */
+    uint64_t end;        /* past `range`, where it keeps them behind */
     uint64_t source;     /* the address of the pointer or container that leads here, or 0 */
     bool in_container;   /* `source` is a container, and this is part of its value */
     uint64_t known_end;  /* its name is a guess from here on */
@@ -79,9 +86,11 @@ typedef struct ms_node {
      * Empty if it led nowhere. The same for `source`, or 0. */
     ms_range old;
     uint64_t old_source;
-    bool may_repeat; /* it could well be the first of an array, though nothing says so */
-    bool is_derived; /* its type is not the pointer's, but what its vtable says */
-    bool is_certain; /* no larger object can be hiding behind its type */
+    bool may_repeat;   /* it could well be the first of an array, though nothing says so */
+    bool is_derived;   /* its type is not the pointer's, but what its vtable says */
+    bool is_tail;      /* a flexible array member */
+    bool is_described; /* a description says what it is, or how long */
+    bool is_certain;   /* no larger object can be hiding behind its type */
 } ms_node;
 
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out);
@@ -131,6 +140,9 @@ ms_error *ms_graph_source(ms_graph *graph, ms_node_id id, ms_path_style style, m
 /* The type of the container that the node is in, or null. */
 const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id);
 
+/* As ms_described_noise, for the member that leads to the node, which is no root. */
+ms_noise ms_graph_source_noise(ms_graph *graph, ms_node_id id, uint64_t *from);
+
 /* A pointer within a node. */
 typedef struct ms_graph_pointer {
     ms_node_id node;
@@ -145,3 +157,27 @@ ms_error *ms_graph_each_pointer(ms_graph *graph,
                                 void *context);
 ms_error *ms_graph_name_pointer(ms_graph *graph, ms_graph_pointer pointer, ms_path_style style,
                                 ms_text *name, ms_object *out);
+
+typedef enum {
+    MS_FAULT_NONSENSE, /* a count is negative or huge, a chain is a cycle, or memory is missing */
+    MS_FAULT_TOO_LONG, /* by its count, it runs past the end of its block */
+    MS_FAULT_FREED,    /* it lies in a free block */
+} ms_fault_kind;
+
+/* What a description claims of a member, and the memory contradicts. */
+typedef struct ms_graph_fault {
+    ms_fault_kind kind;
+    ms_graph_pointer pointer; /* the member, and where it leads */
+    uint64_t size;            /* that it claims there; 0 if it is not known */
+    const char *place;        /* of the rule: "FILE:LINE" */
+    /* It is a node, a key or a value of a list or a map, which a program does not leave stale. */
+    bool is_entry;
+} ms_graph_fault;
+typedef MS_ARRAY(ms_graph_fault) ms_graph_faults;
+
+/* The first few thousand, by the shortest paths. */
+const ms_graph_faults *ms_graph_faults_of(const ms_graph *graph);
+
+/* A struct that declares pools. */
+typedef MS_ARRAY(ms_part) ms_graph_pool_owners;
+const ms_graph_pool_owners *ms_graph_pool_owners_of(const ms_graph *graph);

@@ -18,8 +18,8 @@ typedef enum {
     MS_EDGE_DANGLING,
     /* The rest belong to a container. */
     MS_EDGE_ELEMENTS, /* `count` elements, from index `ordinal` */
-    MS_EDGE_ENTRY,    /* number `ordinal`, behind `count` bytes of links and key */
-    MS_EDGE_STORAGE,  /* `count` bytes */
+    MS_EDGE_ENTRY,    /* number `ordinal` in part `length_kind`; `count` has the bytes around it */
+    MS_EDGE_STORAGE,  /* `count` bytes, of which the first `ordinal` are a string's header */
     MS_EDGE_USE_COUNT,
 } ms_edge;
 
@@ -33,6 +33,7 @@ typedef enum {
 
 enum {
     MS_COUNT_BITS = 40,
+    MS_HEAD_BITS = 20, /* of an entry's count: the bytes before its element. The rest lie behind */
     MS_OFFSET_BITS = 48,
     MS_NODE_BITS = 30,
 };
@@ -52,6 +53,7 @@ typedef struct ms_record {
     uint64_t is_certain : 1;
     uint64_t is_derived : 1;
     uint64_t may_repeat : 1;
+    uint64_t is_described : 1;
     uint64_t count : MS_COUNT_BITS;
     uint64_t layout : MS_LAYOUT_BITS; /* of one element */
     ms_node_id parent;
@@ -98,6 +100,8 @@ struct ms_graph {
     MS_ARRAY(ms_root) roots;
     ms_block_use *uses; /* one for each block */
     ms_node_ids dangling;
+    ms_graph_faults faults;
+    ms_graph_pool_owners pool_owners;
     MS_ARRAY(ms_span)
     spans; /* the owner of each byte, among the nodes that share or lack a block */
 
@@ -105,6 +109,7 @@ struct ms_graph {
 
     const ms_graph_old_side *old; /* may be null */
     ms_memory_space old_memory;
+    ms_graph_filter filter;
     MS_ARRAY(ms_moved_node) moves; /* by node */
 
     /* Only while it is built. */
@@ -115,6 +120,7 @@ struct ms_graph {
     MS_ARRAY(ms_global_count) global_counts;
     struct ms_known_vtable *vtables, *old_vtables;
     ms_place last_place;
+    uint64_t repeats; /* nodes of described containers that were not new */
 };
 
 static inline ms_layout *ms_record_layout(const ms_graph *graph, const ms_record *record)
@@ -128,10 +134,24 @@ static inline bool ms_record_is_array(const ms_record *record)
            record->edge == MS_EDGE_ELEMENTS;
 }
 
+/* A described entry that is all of its node is what a pointer to that node would lead to. */
+static inline bool ms_record_is_whole_node(const ms_record *record)
+{
+    return record->edge == MS_EDGE_ENTRY && record->is_described && !record->count;
+}
+
+/* The bytes before its typed part: links and a key, or a string's header. */
+static inline uint64_t ms_record_head(const ms_record *record)
+{
+    return record->edge == MS_EDGE_ENTRY     ? record->count & ((1U << MS_HEAD_BITS) - 1)
+           : record->edge == MS_EDGE_STORAGE ? record->ordinal
+                                             : 0;
+}
+
 /* Where its typed part starts. */
 static inline uint64_t ms_record_base(const ms_record *record)
 {
-    return record->address + (record->edge == MS_EDGE_ENTRY ? record->count : 0);
+    return record->address + ms_record_head(record);
 }
 
 static inline bool ms_record_has_length(const ms_record *record)
@@ -164,7 +184,29 @@ typedef struct ms_pointer_site {
     const ms_slot *slot; /* the owner's */
     bool is_new;    /* it lies in an alternative that its variant did not hold on the old side */
     bool is_single; /* a smart pointer to one object */
+    bool is_last;   /* a description says so of what it lies in */
 } ms_pointer_site;
+
+static inline bool ms_site_is_last(const ms_pointer_site *site)
+{
+    return site->is_last || site->layout->is_last;
+}
+
+static inline bool ms_graph_read_pointer(const ms_memory_space *memory, const ms_layout *layout,
+                                         uint64_t address, uint64_t *out)
+{
+    if (!layout->described->rules)
+        return ms_memory_read_pointer(memory->memory, address, out);
+    ms_memory_space copy = *memory;
+    return ms_described_read_pointer(layout->described, &copy.space, address, out);
+}
+
+/* Whether what leads nowhere, and lies in this range, is of no interest to whoever made the graph.
+ */
+static inline bool ms_graph_can_skip(const ms_graph *graph, ms_range range)
+{
+    return graph->filter.is_idle && graph->filter.is_idle(graph->filter.context, range);
+}
 
 /* A record for what is reached from the site. */
 static inline ms_record ms_record_from(const ms_graph *graph, const ms_pointer_site *site,
@@ -183,6 +225,8 @@ typedef struct ms_scanner {
     ms_error *(*container)(ms_graph *graph, void *context,
                            const ms_pointer_site *site); /* may be null */
     void *context;
+    /* For a struct that declares pools. May be null. */
+    ms_error *(*pools)(ms_graph *graph, void *context, const ms_pointer_site *site);
 } ms_scanner;
 
 /* scan.c: every pointer that is not null and every container that may be followed out of a node. */
@@ -210,7 +254,27 @@ bool ms_graph_room(ms_graph *graph, uint64_t address, ms_target_room *out);
 /* Adds what the pointer leads to. `old` is the room where it led on the old side. */
 ms_error *ms_graph_follow_pointer(ms_graph *graph, const ms_pointer_site *site, uint64_t value,
                                   const ms_target_room *found, ms_range old);
+/* Adds the flexible member of a node that has just been added. */
+ms_error *ms_graph_add_tail(ms_graph *graph, ms_node_id id, const ms_target_room *room,
+                            ms_range old);
 void ms_graph_forget_vtables(ms_graph *graph);
+
+/* described.c */
+/* If a rule gives the pointer or array at the site a count that fits `room` bytes: gives it to the
+ * record, and shortens `old` to the count that it had there. */
+ms_error *ms_graph_apply_count(ms_graph *graph, const ms_pointer_site *site, const ms_type *type,
+                               uint64_t room, ms_record *record, ms_range *old,
+                               ms_rule_outcome *out);
+/* Makes the record what its struct is the start of, and empties `old` if that was something else.
+ */
+ms_error *ms_graph_downcast(ms_graph *graph, uint64_t room, ms_record *record, ms_range *old);
+/* Fills in the fault's pointer and place. `type` has the rule. */
+ms_error *ms_graph_add_fault(ms_graph *graph, const ms_pointer_site *site, const ms_type *type,
+                             ms_graph_fault fault);
+/* Whether the site is the value of an entry in a described list or map. */
+bool ms_graph_is_entry_value(const ms_graph *graph, const ms_pointer_site *site);
+/* For a pointer into a free block. */
+ms_error *ms_graph_note_freed_value(ms_graph *graph, const ms_pointer_site *site, uint64_t value);
 
 /* containers.c: adds what a container or a smart pointer owns. */
 ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site);

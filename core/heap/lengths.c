@@ -26,7 +26,7 @@ bool ms_graph_looks_like(ms_graph *graph, const ms_layout *layout, uint64_t addr
 {
     unsigned good = 0, bad = 0;
     for (const ms_slot *slot = layout->slots; slot < layout->slots + layout->slot_count; slot++)
-        if (slot->layout->type->kind == MS_TYPE_POINTER)
+        if (slot->layout->described->kind == MS_TYPE_POINTER && !slot->layout->described->rules)
             could_be_pointer(graph, address + slot->offset) ? good++ : bad++;
     return all ? !bad : bad < 2 || bad <= good;
 }
@@ -158,7 +158,7 @@ static ms_error *try_later_pointers(length_search *self, const ms_pointer_site *
         const ms_slot *slot = &site->owner->slots[i];
         uint64_t value;
         ms_layout *target;
-        if (slot->layout->type->kind != MS_TYPE_POINTER ||
+        if (slot->layout->type->kind != MS_TYPE_POINTER || slot->layout->value ||
             !ms_memory_read_pointer(&self->graph->snapshot->host,
                                     site->owner_address + slot->offset, &value) ||
             value <= self->start || value > self->block->range.end || (value - self->start) % unit)
@@ -315,6 +315,7 @@ static void weigh_single(const length_search *self, ms_record *record)
                           MS_EDGE_POINTER,
                           .is_certain = record->is_certain,
                           .is_derived = record->is_derived,
+                          .is_described = record->is_described,
                           .may_repeat = record->may_repeat,
                           .layout = record->layout,
                           .parent = record->parent};
@@ -373,10 +374,12 @@ ms_error *ms_graph_extend(ms_graph *graph, const ms_pointer_site *site, const ms
     }
     if (record->count > 1 && self.field)
         clip_to_old_length(&self, site, old);
-    if (record->count > 1)
-        record->edge = MS_EDGE_ARRAY;
-    else
+    if (record->count <= 1) {
         weigh_single(&self, record);
+        return NULL;
+    }
+    record->edge = MS_EDGE_ARRAY;
+    record->is_described = false; /* its length is not */
     return NULL;
 }
 

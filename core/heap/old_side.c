@@ -56,9 +56,11 @@ uint64_t ms_graph_old_pointer(const ms_graph *graph, const ms_pointer_site *site
     uint64_t address = ms_graph_old_site(graph, site);
     ms_range own = {site->address, site->address + site->layout->type->size};
     if (address && address == own.start && graph->old->is_unchanged &&
-        graph->old->is_unchanged(graph->old->context, own))
+        !site->layout->described->rules && graph->old->is_unchanged(graph->old->context, own))
         return value;
-    return address && ms_memory_read_pointer(graph->old_memory.memory, address, &value) ? value : 0;
+    return address && ms_graph_read_pointer(&graph->old_memory, site->layout, address, &value)
+               ? value
+               : 0;
 }
 
 ms_range ms_graph_old_room(const ms_graph *graph, uint64_t address)

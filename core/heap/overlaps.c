@@ -11,6 +11,11 @@ static bool have_same_name(const char *a, const char *b)
     return a && b && strcmp(a, b) == 0;
 }
 
+static const char *tag_of(const ms_type *type)
+{
+    return ms_type_declared(type)->canonical->name;
+}
+
 /* Whether an `inner` can be `offset` into a `type`, as far as the two types tell. */
 static bool can_hold(const ms_type *type, uint64_t offset, const ms_type *inner)
 {
@@ -20,7 +25,7 @@ static bool can_hold(const ms_type *type, uint64_t offset, const ms_type *inner)
     do {
         const ms_type *outer = part.type;
         bool starts_there = part.address == offset;
-        if (starts_there && have_same_name(outer->canonical->name, inner->canonical->name))
+        if (starts_there && have_same_name(tag_of(outer), tag_of(inner)))
             return true;
         if (outer->kind == MS_TYPE_ARRAY && outer->element->size)
             continue;
@@ -51,6 +56,7 @@ typedef enum {
     SCALAR,
     STRUCT,
     FILLING_STRUCT, /* it is all that its block has room for */
+    DESCRIBED,      /* a description says what the pointer to it is */
     CONTAINED,      /* a container vouches for it */
     GIVEN,          /* the user does */
 } priority;
@@ -60,12 +66,14 @@ static priority priority_of(const ms_graph *graph, const ms_span *span)
     const ms_record *record = &graph->records.items[span->node];
     if (record->edge == MS_EDGE_ROOT)
         return GIVEN;
-    if (record->edge >= MS_EDGE_ELEMENTS)
+    if (record->edge >= MS_EDGE_ELEMENTS && !ms_record_is_whole_node(record))
         return CONTAINED;
     if (record->is_guess && !ms_record_has_length(record))
         return SCALAR;
     if (!ms_type_is_record(ms_record_layout(graph, record)->type) && record->edge != MS_EDGE_TAIL)
         return SCALAR;
+    if (record->is_described)
+        return DESCRIBED;
     const ms_block *block = ms_blocks_find(graph->blocks, span->range.start);
     bool fills = block && block->range.start == span->range.start &&
                  ms_block_fits(graph->blocks, block, ms_range_size(span->range));
@@ -151,13 +159,15 @@ typedef MS_ARRAY(ms_span) spans;
 
 static uint64_t element_size(const ms_graph *graph, const ms_span *span)
 {
-    return ms_record_layout(graph, &graph->records.items[span->node])->type->size;
+    const ms_record *record = &graph->records.items[span->node];
+    return record->edge == MS_EDGE_STORAGE ? 1 : ms_record_layout(graph, record)->type->size;
 }
 
 /* The nodes that own their bytes outright, and the arrays that get the rest, by their evidence. */
 typedef struct {
     spans objects;
     spans under_records; /* scalars that start a block, as a struct does too */
+    spans described;     /* scalars and storage, which come before all other arrays */
     spans arrays[MS_LENGTH_KINDS];
 } claims;
 
@@ -165,6 +175,7 @@ static void free_claims(claims *all)
 {
     ms_array_free(&all->objects);
     ms_array_free(&all->under_records);
+    ms_array_free(&all->described);
     for (size_t i = 0; i < MS_COUNT(all->arrays); i++)
         ms_array_free(&all->arrays[i]);
 }
@@ -174,6 +185,10 @@ static ms_error *add_claim(const ms_graph *graph, claims *all, ms_node_id id)
 {
     const ms_record *record = &graph->records.items[id];
     ms_span known = {ms_record_range(graph, record), id}, guessed = known;
+    if (record->is_described &&
+        (record->edge == MS_EDGE_STORAGE ||
+         (record->edge == MS_EDGE_ARRAY && priority_of(graph, &known) == SCALAR)))
+        return MS_APPEND(&all->described, known);
     if (!ms_record_has_length(record))
         return MS_APPEND(&all->objects, known);
     known.range.end = guessed.range.start =
@@ -216,6 +231,8 @@ static void drop_overlapping_arrays(const ms_graph *graph, spans *arrays)
 static bool is_element(const ms_graph *graph, const claims *all, const ms_span *scalar)
 {
     const ms_type *type = ms_record_layout(graph, &graph->records.items[scalar->node])->type;
+    if (MS_FIND(&all->described, scalar->range.start))
+        return true;
     for (ms_length_kind kind = 0; kind < MS_LENGTH_KINDS; kind++) {
         const ms_span *array = MS_FIND(&all->arrays[kind], scalar->range.start);
         if (!array)
@@ -301,6 +318,7 @@ ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
     free(MS_TAKE(graph->loose.slots));
     graph->loose.count = graph->loose.capacity = 0;
     MS_SORT(objects, compare_spans);
+    drop_overlapping_arrays(graph, &all.described);
     for (size_t i = 0; i < MS_COUNT(all.arrays); i++)
         drop_overlapping_arrays(graph, &all.arrays[i]);
     MS_TRY(ms_work_poll(graph->work));
@@ -317,6 +335,7 @@ ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
         if (ms_range_size(owner->range))
             MS_TRY(MS_APPEND(&graph->spans, *owner));
     dispute_by_scalars(graph, &all.under_records);
+    MS_TRY(fill_gaps(graph, &all.described));
     for (size_t i = 0; i < MS_COUNT(all.arrays); i++)
         MS_TRY(fill_gaps(graph, &all.arrays[i]));
     join_spans(graph);

@@ -4,6 +4,7 @@
 #include "core/heap/internal.h"
 #include "core/heap/origin.h"
 #include "core/snapshot/names.h"
+#include "core/value/keys.h"
 #include "core/value/locate.h"
 
 enum {
@@ -83,12 +84,33 @@ static ms_part add_site(builder *b, ms_node_id id, uint64_t offset, bool to_tail
     }
 }
 
-const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id)
+static const ms_type *site_type(ms_graph *graph, ms_node_id id)
 {
     MS_AUTO(free_builder) builder unused = {graph};
     const ms_record *record = &graph->records.items[id];
-    const ms_type *type = add_site(&unused, record->parent, record->offset, false).type;
+    return add_site(&unused, record->parent, record->offset, false).type;
+}
+
+const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id)
+{
+    const ms_type *type = site_type(graph, id);
     return ms_value_type_of(type, graph->snapshot->host.platform) ? type : NULL;
+}
+
+ms_noise ms_graph_source_noise(ms_graph *graph, ms_node_id id, uint64_t *from)
+{
+    const ms_record *record = &graph->records.items[id],
+                    *parent = &graph->records.items[record->parent];
+    ms_part whole = {ms_record_layout(graph, parent)->type, ms_record_base(parent)};
+    uint64_t address = whole.address + record->offset;
+    ms_space *space = &graph->memory.space;
+    if (record->edge != MS_EDGE_TAIL) {
+        whole.address = address - record->offset % whole.type->size;
+        return ms_described_noise_at(&whole, space, address, from);
+    }
+    const ms_layout *layout = ms_record_layout(graph, parent);
+    return (ms_noise)ms_max(ms_described_noise(layout->described, space, whole.address, NULL),
+                            ms_described_noise(layout->tail->type, space, address, from));
 }
 
 static ms_node_id origin_of(const ms_record *record)
@@ -101,11 +123,14 @@ static uint64_t hops_of(const ms_record *record)
     return record->edge == MS_EDGE_POINTER ? record->count : 1;
 }
 
-static void add_subscript(builder *b, const ms_value_type *container, const ms_record *entry)
+static void add_subscript(builder *b, const ms_part *site, const ms_value_type *container,
+                          const ms_record *entry)
 {
     MS_AUTO(ms_text_free) ms_text key = {0};
-    ms_step step = ms_value_subscript(container, &b->graph->memory.space, entry->address,
-                                      entry->ordinal, &key);
+    ms_cursor cursor = {
+        .value = container, .space = &b->graph->memory.space, .address = site->address};
+    ms_piece piece = {entry->address, .part = entry->length_kind};
+    ms_step step = ms_cursor_subscript(&cursor, &piece, entry->ordinal, &key);
     if (key.failed || (step.name && !(step.name = ms_arena_string(&b->names, step.name))))
         b->path.failed = true;
     else
@@ -122,8 +147,10 @@ static void add_edge(builder *b, const ms_record *record, bool may_shorten)
     if (shortens)
         ms_path_push(&b->path, (ms_step){MS_STEP_REPEAT, NULL, hops});
     const ms_value_type *value = ms_value_type_of(site.type, b->graph->snapshot->host.platform);
-    if (value && record->edge == MS_EDGE_ENTRY)
-        add_subscript(b, value, record);
+    if (value && record->edge == MS_EDGE_ENTRY) {
+        ms_path_to_entries(&b->path, value);
+        add_subscript(b, &site, value, record);
+    }
     if (value && value->count_method && record->edge == MS_EDGE_USE_COUNT)
         ms_path_push(&b->path, (ms_step){MS_STEP_METHOD, value->count_method});
     b->form = form_of(b->graph, record);
@@ -271,6 +298,9 @@ ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_path_style style, m
     const ms_object *given = given_root(graph, record);
     *out = given ? *given : (ms_object){.range = node.range, .type = node.type, .form = b.form};
     out->is_slice |= record->edge == MS_EDGE_ELEMENTS || record->edge == MS_EDGE_TAIL;
+    /* In a WHAT, `p@n` counts what the pointer was declared to point at. */
+    if (record->edge == MS_EDGE_ARRAY && style == MS_PATH_EXACT && node.type->element->size > 1)
+        out->is_slice |= ms_described_is_retyped(site_type(graph, id));
     if (record->edge == MS_EDGE_ELEMENTS) {
         const ms_type *container = ms_graph_container(graph, id);
         out->first_index = record->ordinal;
@@ -290,6 +320,18 @@ ms_error *ms_graph_frame(ms_graph *graph, ms_node_id id, const ms_frame **out)
     MS_TRY(climb(graph, id, &up));
     *out = up.root && up.root->name && up.hops <= EXACT_HOPS ? up.root->frame : NULL;
     return NULL;
+}
+
+bool ms_graph_is_in_described_entry(const ms_graph *graph, ms_node_id id)
+{
+    for (unsigned edges = 0; edges < CHAIN_LIMIT && graph->records.items[id].edge != MS_EDGE_ROOT;
+         edges++) {
+        const ms_record *record = &graph->records.items[id];
+        if (record->edge == MS_EDGE_ENTRY && record->is_described)
+            return true;
+        id = origin_of(record);
+    }
+    return false;
 }
 
 ms_origin ms_graph_origin(const ms_graph *graph, ms_node_id id)
@@ -322,5 +364,8 @@ ms_error *ms_graph_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_path
     const ms_type *type = add_site(&b, id, offset, false).type;
     uint64_t address = ms_record_base(&graph->records.items[id]) + offset;
     *out = (ms_object){.range = {address, address + type->size}, .type = type};
+    const ms_value_type *value = ms_value_type_of(type, graph->snapshot->host.platform);
+    if (value && style != MS_PATH_EXACT)
+        ms_path_to_entries(&b.path, value);
     return name_object(&b, name, out);
 }

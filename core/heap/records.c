@@ -10,7 +10,7 @@ ms_range ms_record_range(const ms_graph *graph, const ms_record *record)
     if (ms_record_is_array(record) && __builtin_mul_overflow(size, (uint64_t)record->count, &size))
         size = 0;
     if (record->edge == MS_EDGE_ENTRY)
-        size += record->count;
+        size += ms_record_head(record) + (record->count >> MS_HEAD_BITS);
     if (record->edge == MS_EDGE_STORAGE)
         size = record->count;
     if (record->edge == MS_EDGE_VIA)
@@ -26,12 +26,19 @@ uint64_t ms_record_known_end(const ms_graph *graph, const ms_record *record)
     return record->address + count * ms_record_layout(graph, record)->type->size;
 }
 
+static bool is_plain_object(const ms_record *record)
+{
+    return record->edge <= MS_EDGE_REFERENCE || ms_record_is_whole_node(record);
+}
+
 /* A claim with other evidence is another node, so that the first need not be the best. */
 static bool is_same(const ms_record *a, const ms_record *b)
 {
-    return a->address == b->address && a->layout == b->layout && a->length_kind == b->length_kind &&
-           a->is_barred == b->is_barred &&
-           (a->edge == b->edge || (a->edge <= MS_EDGE_REFERENCE && b->edge <= MS_EDGE_REFERENCE));
+    if (a->address != b->address || a->layout != b->layout || a->is_barred != b->is_barred)
+        return false;
+    return (is_plain_object(a) && is_plain_object(b)) ||
+           (a->edge == b->edge && a->length_kind == b->length_kind &&
+            a->is_described == b->is_described);
 }
 
 static ms_node_id *find_slot(const ms_graph *graph, const ms_record *record)

@@ -20,7 +20,8 @@ static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, ui
                         .ordinal = (uint32_t)graph->roots.count};
     const ms_type *element = type ? ms_type_innermost(type) : NULL;
     if (!type || !type->size || type->size >> MS_OFFSET_BITS || address + type->size < address ||
-        (!root.given && element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT))
+        (!root.given && element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT &&
+         !type->rules && !ms_value_type_of(element, graph->snapshot->host.platform)))
         return NULL;
     ms_layout *layout;
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
@@ -130,7 +131,8 @@ static ms_error *add_symbol(ms_graph *graph, ms_root root, uint64_t base)
     MS_TRY(ms_module_symbol_type(root.module->module, root.symbol, &type));
     if (root.module->order == 0)
         MS_TRY(note_count(graph, root.symbol, type, address));
-    return add_root(graph, root, type, address);
+    return add_root(graph, root,
+                    ms_described_variable(root.module->module, root.symbol->name, type), address);
 }
 
 static bool is_writable(const ms_module *module, const ms_symbol *symbol)

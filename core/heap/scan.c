@@ -45,39 +45,58 @@ static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner,
 {
     const ms_value_type *value = site->layout->value;
     ms_contents contents;
-    if (ms_value_contents(value, &graph->memory.space, site->address, &contents) &&
+    if (!ms_value_is_container(value) &&
+        ms_value_contents(value, &graph->memory.space, site->address, &contents) &&
         contents.part.type) {
-        ms_pointer_site inner = {.node = site->node,
-                                 .address = contents.part.address,
-                                 .is_new = is_new_alternative(graph, site, contents.tag),
-                                 .is_single =
-                                     value->kind == MS_VALUE_POINTER && !value->owns_array};
+        /* A description's alternative is the same member, with the same neighbours. */
+        ms_pointer_site inner = value->is_described && contents.part.address == site->address
+                                    ? *site
+                                    : (ms_pointer_site){site->node, contents.part.address};
+        inner.is_last = ms_site_is_last(site);
+        inner.is_single = value->kind == MS_VALUE_POINTER && !value->owns_array;
         MS_TRY(value->element ? ms_layout_target(&graph->layouts, site->layout, &inner.layout)
                               : ms_layout_of(&graph->layouts, contents.part.type, &inner.layout));
-        if (inner.layout && inner.layout->leads_on)
+        if (inner.layout && inner.layout->leads_on) {
+            inner.is_new = is_new_alternative(graph, site, contents.tag);
             MS_TRY(scan_one(graph, scanner, &inner));
+        }
     }
-    return scanner->container ? scanner->container(graph, scanner->context, site) : NULL;
+    return scanner->container && value->kind != MS_VALUE_VARIANT
+               ? scanner->container(graph, scanner->context, site)
+               : NULL;
+}
+
+static uint64_t count_in_use(ms_graph *graph, const ms_pointer_site *first)
+{
+    const ms_slot *slot = first->slot;
+    ms_described_count count;
+    ms_rule_outcome outcome =
+        slot->counted
+            ? ms_described_count_of(slot->counted, &graph->memory.space, first->address, &count)
+            : MS_RULE_SILENT;
+    if (outcome != MS_RULE_SILENT)
+        return outcome == MS_RULE_HOLDS ? ms_min(count.used, slot->count) : 0;
+    return slot->count > 1 && slot->lengths ? ms_graph_slots_in_use(graph, first) : slot->count;
 }
 
 static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_pointer_site *site)
 {
     const ms_layout *layout = site->layout;
-    if (layout->type->kind == MS_TYPE_POINTER) {
-        uint64_t value;
-        bool is_set =
-            ms_memory_read_pointer(&graph->snapshot->host, site->address, &value) && value;
-        return is_set ? scanner->pointer(graph, scanner->context, site, value) : NULL;
-    }
+    if (layout->has_pools && scanner->pools)
+        MS_TRY(scanner->pools(graph, scanner->context, site));
     if (layout->value)
         return scan_container(graph, scanner, site);
+    if (layout->described->kind == MS_TYPE_POINTER) {
+        uint64_t value;
+        bool is_set = ms_graph_read_pointer(&graph->memory, layout, site->address, &value) && value;
+        return is_set ? scanner->pointer(graph, scanner->context, site, value) : NULL;
+    }
     for (const ms_slot *slot = layout->slots; slot < layout->slots + layout->slot_count; slot++) {
-        ms_pointer_site inner = {
-            site->node,  site->address + slot->offset, slot->layout, layout, site->address, slot,
-            site->is_new};
-        bool has_count = slot->count > 1 && slot->lengths;
-        MS_TRY(scan_many(graph, scanner, inner,
-                         has_count ? ms_graph_slots_in_use(graph, &inner) : slot->count));
+        ms_pointer_site inner = {site->node,    site->address + slot->offset,
+                                 slot->layout,  layout,
+                                 site->address, slot,
+                                 site->is_new,  .is_last = ms_site_is_last(site) || slot->is_last};
+        MS_TRY(scan_many(graph, scanner, inner, count_in_use(graph, &inner)));
     }
     return NULL;
 }
@@ -92,7 +111,9 @@ ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, const ms_scanner *scanne
         return NULL;
     const ms_local *local =
         record->edge == MS_EDGE_ROOT ? graph->roots.items[record->ordinal].local : NULL;
+    /* Rules are evaluated on memory, which a pointer in a register does not have. */
     if (local && local->place == MS_LOCAL_VALUE)
-        return scanner->pointer(graph, scanner->context, &site, local->where);
+        return site.layout->value ? NULL
+                                  : scanner->pointer(graph, scanner->context, &site, local->where);
     return scan_many(graph, scanner, site, count);
 }

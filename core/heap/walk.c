@@ -13,6 +13,7 @@ enum {
 typedef enum {
     STEADY,  /* the pointer's path leads to the same object on both sides */
     CHANGED, /* it led elsewhere, or nowhere */
+    LAST,    /* a description says that any other path is better */
     SUSPECT, /* it dangled, and its block has been handed out again since */
     ROUNDS,
 } round_kind;
@@ -79,6 +80,8 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
     uint64_t old_value = ms_graph_old_pointer(graph, site, value);
     ms_range old = ms_graph_old_room(graph, old_value);
     round_kind round = round_of(graph, value, old_value, old);
+    if (round < LAST && ms_site_is_last(site))
+        round = LAST;
     if (round > w->round)
         return postpone(w, site->node, true);
     if ((w->is_rescan && round < w->round) ||
@@ -89,13 +92,24 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
 
 static ms_error *take_container(ms_graph *graph, void *context, const ms_pointer_site *site)
 {
-    return ((walker *)context)->is_rescan ? NULL : ms_graph_follow_container(graph, site);
+    walker *w = context;
+    if (ms_site_is_last(site) && w->round < LAST)
+        return postpone(w, site->node, true);
+    bool is_due = !w->is_rescan || (ms_site_is_last(site) && w->round == LAST);
+    return is_due ? ms_graph_follow_container(graph, site) : NULL;
+}
+
+static ms_error *take_pools(ms_graph *graph, void *context, const ms_pointer_site *site)
+{
+    return ((walker *)context)->is_rescan
+               ? NULL
+               : MS_APPEND(&graph->pool_owners, (ms_part){site->layout->described, site->address});
 }
 
 static ms_error *scan(walker *w, ms_node_id id, bool is_rescan)
 {
     w->is_rescan = is_rescan;
-    return ms_graph_scan(w->graph, id, &(ms_scanner){take_pointer, take_container, w});
+    return ms_graph_scan(w->graph, id, &(ms_scanner){take_pointer, take_container, w, take_pools});
 }
 
 static int compare_barred(const void *left, const void *right)
@@ -178,7 +192,8 @@ static void forget_nodes(ms_graph *graph)
 {
     graph->records.count = 1;
     graph->roots.count = graph->dangling.count = graph->spans.count = graph->moves.count = 0;
-    graph->global_counts.count = 0;
+    graph->global_counts.count = graph->faults.count = graph->pool_owners.count = graph->repeats =
+        0;
     memset(graph->uses, 0, graph->blocks->all.count * sizeof *graph->uses);
 }
 

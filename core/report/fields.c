@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/diff/pair/pair.h"
 #include "core/value/preview.h"
 
 const char *ms_kind_name(ms_change_kind kind)
@@ -77,12 +78,17 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
 {
     const ms_diff_space *space = change->group->space;
     ms_values values;
+    ms_memory_space memory;
+    ms_datum shown;
     if (ms_change_values(change, &values))
         ms_format_scalar(out, old_side ? &values.old : &values.new);
+    else if (change->type && ms_change_shows(change, old_side, &memory, &shown))
+        ms_exact_datum(out, memory.memory, &shown);
+    else if (change->is_whole)
+        ms_exact_value(out, old_side ? &space->diff->old->host : space->new, change->type,
+                       old_side ? ms_old_address(space, change->range.start) : change->range.start);
     else if (change->type && ms_type_is_text(change->type))
         ms_memory_read_text(out, old_side ? space->old : space->new, change->range, UINT64_MAX);
-    else if (change->type && change->type->kind == MS_TYPE_STRUCT)
-        ms_exact_value(out, old_side ? space->old : space->new, change->type, change->range.start);
     else
         return false;
     return true;

@@ -69,6 +69,15 @@ static ms_error *write_values(writer *w, const ms_change *change)
         else
             MS_TRY(write_hex(w, key, change, is_old));
     }
+    for (int is_old = 1; is_old >= 0 && change->type && ms_type_is_scalar(change->type); is_old--) {
+        ms_memory_space memory;
+        ms_datum shown;
+        if ((is_old && ms_change_marks(change).is_fresh) ||
+            !ms_change_shows(change, is_old, &memory, &shown))
+            continue;
+        ms_exact_datum(&w->value, memory.memory, &shown);
+        flush_value(w, is_old ? "old_value" : "new_value");
+    }
     if (change->bit_size) {
         ms_json_unsigned(&w->json, "bit_offset", change->bit_offset);
         ms_json_unsigned(&w->json, "bit_size", change->bit_size);
@@ -144,7 +153,7 @@ static ms_error *write_modification(writer *w, const ms_change *change)
     MS_TRY(write_hex(w, "new_hex", change, false));
     MS_TRY(write_pointer_targets(w, change));
     write_flag(&w->json, "padding", change->is_padding);
-    bool is_union = w->whole->type && w->whole->type->kind == MS_TYPE_UNION;
+    bool is_union = w->whole->type && w->whole->type->kind == MS_TYPE_UNION && !w->whole->is_whole;
     return is_union ? write_members(w, *w->whole, change->range) : NULL;
 }
 
@@ -159,10 +168,12 @@ static ms_error *take_text(ms_json *json, const char *key, ms_text *value, bool 
 }
 
 static ms_error *write_exact_value(ms_json *json, const char *key, const ms_memory *memory,
-                                   ms_part part)
+                                   ms_part part, const ms_datum *computed)
 {
     ms_text value = {0};
-    if (!ms_preview_bitfield(&value, memory, &part))
+    if (computed)
+        ms_exact_datum(&value, memory, computed);
+    else if (!ms_preview_bitfield(&value, memory, &part))
         ms_exact_value(&value, memory, part.type, part.address);
     return take_text(json, key, &value, true);
 }
@@ -170,6 +181,7 @@ static ms_error *write_exact_value(ms_json *json, const char *key, const ms_memo
 typedef struct {
     writer *w;
     const ms_path *path; /* of the container */
+    const ms_value_type *container;
     uint64_t count;
 } element_writer;
 
@@ -187,13 +199,20 @@ static ms_error *write_element(void *context, const ms_element_change *element)
     ms_text path = {0};
     MS_AUTO(ms_path_free) ms_path whole = {self->path->root};
     ms_path_append(&whole, self->path);
+    ms_path_to_entries(&whole, self->container);
     ms_path_append(&whole, element->path);
     ms_path_format(&path, &whole);
     MS_TRY(take_text(json, "path", &path, false));
+    if (element->key)
+        MS_TRY(write_exact_value(json, "key",
+                                 element->kind == MS_ADDED ? &diff->new->host : &diff->old->host,
+                                 (ms_part){0}, element->key));
     if (element->kind != MS_ADDED)
-        MS_TRY(write_exact_value(json, "old", &diff->old->host, ms_element_part(element, true)));
+        MS_TRY(write_exact_value(json, "old", &diff->old->host, ms_element_part(element, true),
+                                 element->old));
     if (element->kind != MS_REMOVED)
-        MS_TRY(write_exact_value(json, "new", &diff->new->host, ms_element_part(element, false)));
+        MS_TRY(write_exact_value(json, "new", &diff->new->host, ms_element_part(element, false),
+                                 element->new));
     ms_json_end(json);
     return NULL;
 }
@@ -211,7 +230,8 @@ static ms_error *write_container(writer *w, const ms_type *type, uint64_t addres
     ms_json_unsigned(json, "new_size", change.new_size);
     unsigned depth = json->depth;
     ms_json_begin_array(json, "elements");
-    ms_error *error = ms_container_change_walk(&change, write_element, &(element_writer){w, path});
+    ms_error *error =
+        ms_container_change_walk(&change, write_element, &(element_writer){w, path, change.value});
     ms_json_end_to(json, depth);
     write_flag(json, "reallocated", change.is_reallocated);
     write_flag(json, "reordered", change.is_reordered);
@@ -252,7 +272,9 @@ static ms_error *write_heap_members(writer *w, const ms_change *change)
         ms_json_unsigned(json, "frame", heap->frame->number);
     write_flag(json, "free", ms_group_is_in_free_block(group));
     MS_TRY(write_names(w, change));
-    if (change->type && change->type->kind == MS_TYPE_STRUCT)
+    if (heap->container && heap->kind != MS_HEAP_OBJECT && heap->container->rules)
+        ms_json_string(json, "container", heap->via);
+    if (change->is_whole)
         return write_container(w, change->type, change->range.start, change->path);
     bool is_first = heap->kind == MS_HEAP_CONTAINER && !w->report->diff->options.raw &&
                     ms_delta_next(&group->space->delta, group->range) == change->range.start;
@@ -314,6 +336,7 @@ static ms_error *write_change(void *context, const ms_change *change)
     if (w->value.length)
         flush_value(w, "new");
     write_marks(json, ms_change_marks(change));
+    write_flag(json, "noise", change->noise == MS_NOISE_FOLDED);
     write_place(w, change);
     ms_json_end(json);
     w->listed_bytes += change->changed;

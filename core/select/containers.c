@@ -1,6 +1,8 @@
 /* The operators of a WHAT on containers, variants and smart pointers, read from their bytes. */
 #include "core/select/operand.h"
 #include "core/snapshot/names.h"
+#include "core/value/described/rules.h"
+#include "core/value/keys.h"
 
 const ms_value_type *ms_operand_value_type(const ms_operators *ops, const ms_operand *operand)
 {
@@ -23,7 +25,8 @@ void ms_operand_to_base(const ms_operators *ops, ms_operand *operand)
 void ms_operand_unwrap(const ms_operators *ops, ms_operand *operand)
 {
     const ms_value_type *value = ms_operand_value_type(ops, operand);
-    if (!ms_value_is(value, MS_VALUE_WRAPPER) && !ms_value_is(value, MS_VALUE_POINTER))
+    if ((!ms_value_is(value, MS_VALUE_WRAPPER) && !ms_value_is(value, MS_VALUE_POINTER)) ||
+        value->is_described)
         return;
     operand->object.range.start += value->element_offset;
     operand->object.range.end = operand->object.range.start + value->element->size;
@@ -60,24 +63,32 @@ ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const ch
 static ms_error *open_container(const ms_operators *ops, const ms_operand *operand,
                                 const ms_value_type *container, ms_cursor *cursor)
 {
-    if (ms_cursor_open(cursor, container, ops->scope->memory, operand->object.range.start))
+    if (ms_cursor_start(cursor, container, ops->scope->memory, operand->object.range.start))
         return NULL;
     return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
                                "is not constructed, or its memory is unreadable or not saved");
 }
 
-static ms_error *take_element(const ms_operators *ops, ms_operand *operand,
-                              const ms_value_type *container, const ms_piece *piece, uint64_t index)
+static ms_error *take_element(const ms_operators *ops, ms_operand *operand, const ms_cursor *cursor,
+                              const ms_piece *piece, uint64_t index)
 {
+    const ms_value_type *container = cursor->value;
+    if (container->has_computed_values)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "has entries that are encoded, and have no memory of their own; "
+                                   "select the whole of it");
     MS_AUTO(ms_text_free) ms_text key = {0};
     uint64_t skipped = index - piece->index;
-    ms_part element = {
-        container->element, piece->address + skipped * container->element->size,
-        .step = ms_value_subscript(container, ops->scope->memory, piece->start, index, &key)};
+    ms_part element = {container->element, piece->address + skipped * container->element->size,
+                       .step = ms_cursor_subscript(cursor, piece, index, &key)};
+    const ms_type *declared = element.type;
+    if (container->is_described && piece->start == piece->address)
+        element.type = ms_described_downcast(declared, cursor->space, piece->address);
     MS_TRY(ms_text_check(&key));
     const char *whole = ms_operand_format_closed(ops, operand, NULL);
     MS_TRY(whole ? ms_operand_step(ops, operand, &element) : &ms_no_memory);
-    operand->indexed_name = container->key ? NULL : whole;
+    operand->declared = declared;
+    operand->indexed_name = container->kind == MS_VALUE_MAP ? NULL : whole;
     operand->index = index;
     operand->adjacent = piece->count - skipped;
     return NULL;
@@ -93,7 +104,7 @@ ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
         cursor.size = ms_range_size(cursor.storage);
     for (ms_piece piece; index < cursor.size && ms_cursor_next(&cursor, &piece);)
         if (index - piece.index < piece.count)
-            return take_element(ops, operand, container, &piece, index);
+            return take_element(ops, operand, &cursor, &piece, index);
     return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
 }
 
@@ -113,11 +124,21 @@ ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
     ms_cursor cursor;
     MS_TRY(open_container(ops, operand, container, &cursor));
     MS_AUTO(ms_text_free) ms_text text = {0};
-    for (ms_piece piece; ms_cursor_next(&cursor, &piece);)
-        if (is_key(ms_value_key_step(container->key, ops->scope->memory,
-                                     piece.start + container->key_offset, &text),
-                   key))
-            return take_element(ops, operand, container, &piece, piece.index);
+    ms_piece unquoted = {0};
+    for (ms_piece piece; ms_cursor_next(&cursor, &piece);) {
+        ms_datum datum;
+        if (ops->scope->work)
+            MS_TRY(ms_work_poll(ops->scope->work));
+        if (!ms_cursor_key(&cursor, &piece, &datum) ||
+            !is_key(ms_key_step(&cursor, &datum, &text), key))
+            continue;
+        /* A description's map may have both 2 and "2". */
+        if (datum.kind != MS_DATUM_TEXT || !container->is_described || !strchr("-0123456789", *key))
+            return take_element(ops, operand, &cursor, &piece, piece.index);
+        unquoted = piece;
+    }
+    if (unquoted.count)
+        return take_element(ops, operand, &cursor, &unquoted, unquoted.index);
     MS_TRY(ms_text_check(&text));
     const char *name = ms_operand_format(ops, operand);
     return name

@@ -237,20 +237,23 @@ static ms_error *parse_key(parser *p, const ms_value_type *map, ms_operand *oper
         return error;
     error->code = MS_ERROR_OTHER;
     uint64_t value;
-    ms_error *no_integer = map->key->kind == MS_TYPE_INT ? parse_integer(p, &value) : &ms_stop;
+    ms_error *no_integer =
+        !map->key || map->key->kind == MS_TYPE_INT ? parse_integer(p, &value) : &ms_stop;
     ms_error_free(no_integer ? no_integer : error);
     if (no_integer)
         return error;
-    key = ms_arena_format(p->ops.arena, map->key->is_signed ? "%" PRId64 : "%" PRIu64, value);
+    key = ms_arena_format(p->ops.arena, !map->key || map->key->is_signed ? "%" PRId64 : "%" PRIu64,
+                          value);
     return key ? ms_operand_lookup(&p->ops, operand, map, key) : &ms_no_memory;
 }
 
 static ms_error *parse_subscript(parser *p, ms_operand *operand)
 {
     ms_operand_to_base(&p->ops, operand);
+    bool has_entries = ms_operand_to_entries(&p->ops, operand, NULL);
     const ms_value_type *map = ms_operand_value_type(&p->ops, operand);
     uint64_t index = 0;
-    if (ms_value_is(map, MS_VALUE_MAP) && *p->at != '#') {
+    if (ms_value_is(map, MS_VALUE_MAP) && *p->at != '#' && (has_entries || !map->is_described)) {
         MS_TRY(parse_key(p, map, operand));
     } else {
         accept(p, "#");
@@ -449,6 +452,7 @@ ms_error *ms_resolve(const ms_scope *scope, const char *expression, ms_selection
                      ms_resolved *out)
 {
     const ms_operators ops = {scope, &selection->arena, selection->element, selection};
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
     if (strlen(expression) > LENGTH_LIMIT)
         return ms_fail("it is longer than %d bytes; a chain of links can be written as ->next{N}",
                        LENGTH_LIMIT);

@@ -5,6 +5,7 @@
 #include "core/snapshot/names.h"
 #include "core/snapshot/namesakes.h"
 #include "core/types/scalar.h"
+#include "core/value/described/rules.h"
 #include "core/value/vtables.h"
 
 static ms_types *types_of(const ms_operators *ops)
@@ -106,6 +107,11 @@ static ms_error *follow(const ms_operators *ops, const ms_operand *operand, uint
                                            : NULL;
     if (!*address && own && own->kind == MS_TYPE_POINTER && operand->has_address)
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "is a null pointer");
+    if (own && own->rules && operand->has_address && own->kind == MS_TYPE_POINTER &&
+        !ms_described_read_pointer(own, ops->scope->memory, operand->object.range.start, address))
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "cannot be followed by its rule");
+    if (*type && (*type)->is_opaque)
+        *type = ms_described_downcast(*type, ops->scope->memory, *address);
     if (*type)
         MS_TRY(ms_complete_type(ops->scope->layout, *type, type));
     if (*type && !(*type)->size)
@@ -122,6 +128,10 @@ static ms_error *follow_typed(const ms_operators *ops, const ms_operand *operand
                                    ms_type_is_record(own) ? MS_ERROR_SYNTAX : MS_ERROR_OTHER,
                                    "is neither a pointer nor an array");
     MS_TRY(follow(ops, operand, address, type));
+    const ms_value_type *value = ms_operand_value_type(ops, operand);
+    if (!*type && own && (ms_described_has_count(own) || ms_value_is(value, MS_VALUE_TEXT)))
+        MS_TRY(ms_types_builtin(types_of(ops), value ? "char" : "u8", ops->scope->memory->platform,
+                                type));
     if (!*type)
         return ms_operand_complain(
             ops, operand, MS_ERROR_OTHER,
@@ -191,16 +201,20 @@ ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_oper
     if (variable.unasked_library)
         MS_TRY(note_library(ops, name, variable.unasked_library));
     take_variable(&variable, name, operand);
+    if (variable.symbol)
+        operand->object.type =
+            ms_described_variable(variable.module, variable.symbol, variable.type);
     return look_through_reference(ops, operand);
 }
 
 ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const char *name)
 {
     const ms_type *type = operand->object.type;
-    if (type && type->kind == MS_TYPE_POINTER) {
+    if (type && !ms_type_is_record(type))
+        ms_operand_settle(ops, operand);
+    if (type && operand->object.type->kind == MS_TYPE_POINTER)
         MS_TRY(ms_operand_dereference(ops, operand));
-        type = operand->object.type;
-    }
+    type = operand->object.type;
     if (!type || !ms_type_is_record(type) || operand->bitfield.bit_size)
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no members");
     if (!operand->has_address)
@@ -208,7 +222,14 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
                                    "is in registers here, so it has no memory");
     ms_member member;
     ms_part part = ms_object_part(&operand->object);
-    bool is_own = ms_type_find_member(type, name, &member);
+    bool is_own = ms_operand_find_member(ops, operand, name, &member);
+    if (!is_own && ms_operand_to_entries(ops, operand, name)) {
+        part = ms_object_part(&operand->object);
+        part.step = (ms_step){MS_STEP_MEMBER, name};
+        MS_TRY(ms_operand_step(ops, operand, &part));
+        operand->is_entries = true;
+        return NULL;
+    }
     /* Contents that go by their holder's name lend it their members too. */
     if (!is_own && ms_value_look_through(&part, ops->scope->memory, NULL, &part) &&
         part.step.kind == MS_STEP_NONE && ms_type_is_record(part.type)) {
@@ -231,8 +252,10 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
 ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index)
 {
     ms_operand_to_base(ops, operand);
+    bool has_entries = ms_operand_to_entries(ops, operand, NULL);
+    ms_operand_settle(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
-    if (ms_value_is_container(value))
+    if (ms_value_is_container(value) && (has_entries || !value->is_described))
         return ms_operand_element(ops, operand, value, index);
     ms_operand_unwrap(ops, operand);
     const ms_type *own = operand->object.type, *element;
@@ -254,8 +277,10 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
 ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
 {
     ms_operand_to_base(ops, operand);
+    const ms_type *declared = operand->object.type;
+    ms_operand_settle(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
-    if (ms_value_is(value, MS_VALUE_VARIANT))
+    if (ms_value_is(value, MS_VALUE_VARIANT) && !value->is_described)
         return ms_operand_contents(ops, operand, value);
     ms_operand_unwrap(ops, operand);
     uint64_t address;
@@ -263,8 +288,14 @@ ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
     MS_TRY(follow_typed(ops, operand, &address, &type));
     MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
     ms_object target = {.type = type, .form = MS_NAME_OF_POINTER};
+    if (!ms_described_has_count(operand->object.type))
+        target.type = ms_described_downcast(type, ops->scope->memory, address);
+    bool is_retyped =
+        declared->kind == MS_TYPE_POINTER && ms_described_is_retyped(operand->object.type);
     target.name = ms_operand_format_closed(ops, operand, &target.is_parenthesized);
-    return place(operand, target, address);
+    MS_TRY(place(operand, target, address));
+    operand->declared = is_retyped && type == target.type ? ms_type_pointee(declared) : type;
+    return NULL;
 }
 
 /* `name` is a cast or an address-of, in parentheses. */

@@ -16,7 +16,9 @@ typedef struct ms_operand {
     /* For `array[i]`: what `@` needs to keep counting from i. */
     const char *indexed_name;
     uint64_t index;
-    uint64_t adjacent; /* in a container: the elements that lie in a row from there; else 0 */
+    uint64_t adjacent;       /* in a container: the elements that lie in a row from there; else 0 */
+    const ms_type *declared; /* what it was before a description said what it is; or null */
+    bool is_entries;         /* a described list or map, and not just the member that holds it */
 } ms_operand;
 
 typedef struct ms_operators {
@@ -68,3 +70,15 @@ ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
 /* By key, in a map. A string may have lost its quotes. A miss is MS_ERROR_NOT_FOUND. */
 ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
                             const ms_value_type *container, const char *key);
+
+/* described.c */
+/* Turns it into what the rules that hold say it is. */
+void ms_operand_settle(const ms_operators *ops, ms_operand *operand);
+/*
+ * Turns it into its described list or map of that name, or with null into the one that a subscript
+ * would be of, which may lie behind a pointer. Its own name stays. False if there is none.
+ */
+bool ms_operand_to_entries(const ms_operators *ops, ms_operand *operand, const char *name);
+/* As ms_type_find_member, in any type that it has. */
+bool ms_operand_find_member(const ms_operators *ops, ms_operand *operand, const char *name,
+                            ms_member *out);

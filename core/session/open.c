@@ -1,5 +1,6 @@
 #include "core/session/open.h"
 
+#include "core/session/describe.h"
 #include <xxhash.h>
 
 #include "core/base/file.h"
@@ -234,8 +235,8 @@ static ms_error *open_core(ms_operation *op, const ms_open_settings *settings,
     return add_named_after_file(opened, capture.snapshot);
 }
 
-ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
-                            const ms_snapshot *sibling, ms_opened *opened)
+static ms_error *open_snapshots(ms_operation *op, const ms_open_settings *settings,
+                                const ms_snapshot *sibling, ms_opened *opened)
 {
     const char *path = opened->input->path;
     ms_snapshots_free(&opened->snapshots);
@@ -249,6 +250,14 @@ ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
     if (opened->kind == MS_OPENED_ARRAY)
         return ms_error_wrap(open_array(op, opened), "%s", path);
     return ms_error_wrap(open_dump(op, settings, opened), "%s", path);
+}
+
+ms_error *ms_open_snapshots(ms_operation *op, const ms_open_settings *settings,
+                            const ms_snapshot *sibling, ms_opened *opened)
+{
+    MS_TRY(open_snapshots(op, settings, sibling, opened));
+    return opened->snapshots.count ? ms_describe_program(op, opened->snapshots.items[0].snapshot)
+                                   : NULL;
 }
 
 void ms_opened_free(ms_opened *opened)

@@ -2,6 +2,7 @@
 
 #include "core/device/devices.h"
 #include "core/file/core.h"
+#include "core/session/describe.h"
 #include "core/session/page_tracking.h"
 
 /*
@@ -45,12 +46,23 @@ static ms_error *begin(ms_operation *op, bool is_step, ms_capture *capture)
 
 ms_error *ms_take_begin(ms_operation *op, ms_capture *capture)
 {
-    return begin(op, false, capture);
+    MS_TRY(begin(op, false, capture));
+    return ms_describe_program(op, capture->snapshot);
 }
 
 ms_error *ms_take_begin_step(ms_operation *op, ms_capture *capture)
 {
     return begin(op, true, capture);
+}
+
+ms_error *ms_take_program(ms_operation *op, ms_capture *capture, const ms_snapshot **out)
+{
+    const ms_target *target = op->host.target;
+    bool is_stopped = target && target->state == MS_PROCESS_STOPPED;
+    if (is_stopped)
+        MS_TRY(ms_take_begin(op, capture));
+    *out = is_stopped ? capture->snapshot : ms_snapshots_latest(&op->workspace->snapshots);
+    return NULL;
 }
 
 ms_error *ms_take_agent(ms_operation *op, ms_agent **out)

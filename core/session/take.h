@@ -8,6 +8,8 @@
 /* Start `capture` from `{0}`, and call ms_capture_end whatever happens. */
 ms_error *ms_take_begin(ms_operation *op, ms_capture *capture);
 ms_error *ms_take_begin_step(ms_operation *op, ms_capture *capture);
+/* The live program if it is stopped, and else the latest snapshot; null if there is neither. */
+ms_error *ms_take_program(ms_operation *op, ms_capture *capture, const ms_snapshot **out);
 /* Resolves `what` in the live process, device memory included. */
 ms_error *ms_take_select(ms_operation *op, ms_capture *capture, const ms_what *what,
                          ms_selection *out);

@@ -197,7 +197,8 @@ static ms_error *space_read(ms_space *space, uint64_t address, void *bytes, size
 ms_memory_space ms_memory_as_space(const ms_memory *memory)
 {
     static const ms_space_ops ops = {.read = space_read};
-    return (ms_memory_space){{.ops = &ops, .platform = memory->platform}, memory};
+    return (ms_memory_space){{.ops = &ops, .platform = memory->platform, .layout = memory->layout},
+                             memory};
 }
 
 void ms_memory_read_text(ms_text *out, const ms_memory *memory, ms_range range, uint64_t limit)

@@ -31,6 +31,7 @@ typedef struct ms_memory {
     ms_store *store;
     ms_space *source; /* retained; null unless an extent is deferred */
     MS_ARRAY(ms_extent) extents;
+    const struct ms_snapshot *layout; /* as in ms_space */
     /* The read cache. Small reads update it even through a const pointer. */
     struct ms_page_cache *cache; /* of pages that are not in the store's memory */
     ms_range recent;             /* the part of a page that was last peeked at */

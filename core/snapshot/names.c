@@ -265,6 +265,8 @@ static ms_error *find_global(const ms_snapshot *snapshot, const ms_frame *frame,
     if (is_bare)
         MS_TRY(check_bare_name(snapshot, name, chosen, &found, &unasked_library));
     MS_TRY(place_definition(snapshot, chosen, out));
+    out->module = chosen->loaded->module;
+    out->symbol = chosen->symbol->name;
     out->unasked_library =
         chosen->loaded == here && chosen->symbol->is_exported ? NULL : unasked_library;
     return NULL;

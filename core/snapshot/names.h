@@ -10,6 +10,9 @@ typedef struct ms_variable {
     uint64_t value;   /* and this is its value */
     /* The library, if a bare name found a variable there that the user may not have meant. */
     const ms_loaded_module *unasked_library;
+    /* For a global: its module, and its own name there. Otherwise null. */
+    ms_module *module;
+    const char *symbol;
 } ms_variable;
 
 /*

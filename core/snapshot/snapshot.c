@@ -11,7 +11,8 @@ ms_error *ms_snapshot_create(ms_module_set *module_set, ms_store *store, ms_plat
     snapshot->module_set = module_set;
     snapshot->location = snapshot->what = "";
     snapshot->time = time(NULL);
-    snapshot->host = (ms_memory){.name = MS_HOST_SPACE, .platform = platform, .store = store};
+    snapshot->host = (ms_memory){
+        .name = MS_HOST_SPACE, .platform = platform, .store = store, .layout = snapshot};
     *out = snapshot;
     return NULL;
 }

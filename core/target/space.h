@@ -6,6 +6,7 @@
 
 #include "core/base/platform.h"
 #include "core/base/ranges.h"
+#include "core/base/scope.h"
 #include "core/base/swallowed.h"
 
 typedef struct ms_space ms_space;
@@ -31,6 +32,8 @@ struct ms_space {
     ms_platform platform;
     bool concurrent; /* `read` may be called from several threads at once */
     unsigned shares; /* holders besides the creator */
+    /* Where its modules are, for a description that reads a global. Null if that is not known. */
+    const struct ms_snapshot *layout;
 };
 
 static inline ms_space *ms_space_retain(ms_space *space)
@@ -51,6 +54,24 @@ static inline void ms_space_drop(ms_space **space)
 {
     if (*space)
         ms_space_release(*space);
+}
+
+/* Gives a space that has no `layout` one, until the end of the scope. */
+#define MS_LEND_LAYOUT(space, lent)                                                                \
+    MS_AUTO(ms_space_return_layout) ms_space *ms_borrower = ms_space_borrow_layout(space, lent)
+
+static inline ms_space *ms_space_borrow_layout(ms_space *space, const struct ms_snapshot *layout)
+{
+    if (!space || space->layout)
+        return NULL;
+    space->layout = layout;
+    return space;
+}
+
+static inline void ms_space_return_layout(ms_space *const *space)
+{
+    if (*space)
+        (*space)->layout = NULL;
 }
 
 static inline const uint8_t *ms_space_peek(ms_space *space, uint64_t address, size_t size)

@@ -177,6 +177,10 @@ static void add_step(printer *p, const ms_step *step)
         p->owes_dereference = true;
         return;
     }
+    if (step->kind == MS_STEP_ENTRIES) {
+        p->owes_dereference = false;
+        return;
+    }
     if (step->kind == MS_STEP_MEMBER || step->kind == MS_STEP_METHOD) {
         add_member(p, step);
     } else {

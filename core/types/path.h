@@ -19,9 +19,10 @@ typedef enum {
     MS_STEP_POSITION,    /* [#number]: a map's entry whose key cannot be typed */
     MS_STEP_ANY,         /* []: any element; the one step that is no part of a WHAT */
     MS_STEP_DEREFERENCE, /* to what a pointer points at */
-    MS_STEP_REPEAT,      /* {number}: the steps since the last dereference, so often in all */
-    MS_STEP_BYTES,       /* +number; only at the end */
-    MS_STEP_COUNT,       /* @number: so many elements from this one on; only at the end */
+    MS_STEP_ENTRIES, /* to a described list or map, which is subscripted through a pointer too */
+    MS_STEP_REPEAT,  /* {number}: the steps since the last dereference, so often in all */
+    MS_STEP_BYTES,   /* +number; only at the end */
+    MS_STEP_COUNT,   /* @number: so many elements from this one on; only at the end */
 } ms_step_kind;
 
 typedef struct ms_step {

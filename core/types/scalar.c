@@ -195,3 +195,11 @@ void ms_format_scalar(ms_text *out, const ms_scalar *scalar)
     else
         format_integer(out, wide_integer(scalar), type->is_signed);
 }
+
+void ms_format_integer(ms_text *out, const ms_type *type, uint64_t bits)
+{
+    uint8_t bytes[MS_SCALAR_LIMIT] = {0};
+    ms_platform order = {.big_endian = type->is_reversed};
+    ms_encode_unsigned((ms_platform){0}, bits, bytes, type->size);
+    ms_format_scalar(out, &(ms_scalar){type, bytes, .platform = order});
+}

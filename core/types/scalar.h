@@ -23,5 +23,7 @@ uint64_t ms_scalar_integer(const ms_scalar *scalar);
 int ms_scalar_compare(const ms_scalar *a, const ms_scalar *b);
 
 void ms_format_scalar(ms_text *out, const ms_scalar *scalar);
+/* A scalar of at most 8 bytes, from its bits. */
+void ms_format_integer(ms_text *out, const ms_type *type, uint64_t bits);
 /* The fewest digits that read back as the same value in `format`. Ignores the locale. */
 void ms_format_float(ms_text *out, long double value, ms_float_format format);

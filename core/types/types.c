@@ -21,6 +21,8 @@ struct ms_types {
     ms_arena arena;
     uint32_t count;
     derived_type *derived;
+    const ms_type *last_asked;
+    ms_types_extension extension;
 };
 
 ms_error *ms_types_create(ms_types **out)
@@ -31,6 +33,8 @@ ms_error *ms_types_create(ms_types **out)
 
 void ms_types_free(ms_types *types)
 {
+    if (types->extension.destroy)
+        types->extension.destroy(types->extension.state);
     HASH_CLEAR(hh, types->derived);
     ms_arena_free(&types->arena);
     free(types);
@@ -54,6 +58,34 @@ ms_error *ms_types_add(ms_types *types, const ms_type *record, const ms_type **o
         type->canonical = type;
     *out = type;
     return NULL;
+}
+
+/* Keeping the answer does not change what the type means. */
+void ms_type_fix_value_type(const ms_type *type, const struct ms_value_type *value)
+{
+    ms_type *cache = (ms_type *)type;
+    cache->value_type = value;
+    cache->knows_value_type = true;
+}
+
+void ms_type_keep_value_type(const ms_type *type, const struct ms_value_type *value)
+{
+    if (!type->knows_value_type) {
+        ((ms_type *)type)->asked_before = type->table->last_asked;
+        type->table->last_asked = type;
+    }
+    ms_type_fix_value_type(type, value);
+}
+
+void ms_types_forget_value_types(ms_types *types)
+{
+    for (; types->last_asked; types->last_asked = types->last_asked->asked_before)
+        ((ms_type *)types->last_asked)->knows_value_type = false;
+}
+
+ms_types_extension *ms_types_extension_of(ms_types *types)
+{
+    return &types->extension;
 }
 
 const ms_type *ms_types_recall(ms_types *types, const void *from, uint64_t kind, uint64_t count)

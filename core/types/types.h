@@ -91,10 +91,16 @@ struct ms_type {
     ms_type_link *arguments; /* a C++ class's template type arguments */
     uint32_t argument_count;
 
+    const struct ms_type_scope *scope; /* where it comes from: see core/elf/companions.h; or null */
+    /* For a copy that a description has made: see core/value/described/rules.h. Otherwise null. */
+    const ms_type *declared;
+    const struct ms_type_rules *rules;
+
     /* Set by ms_types_add. core/value keeps here what its providers said, once it has asked. */
     ms_types *table;
     const struct ms_value_type *value_type;
     bool knows_value_type;
+    const ms_type *asked_before; /* links those whose answers may have to be forgotten */
 };
 
 ms_error *ms_types_create(ms_types **out);
@@ -106,6 +112,19 @@ ms_arena *ms_types_arena(ms_types *types);
 /* Copies the record but not what it points to. A null `canonical` means itself;
  * a null `name` is taken for a failed allocation. */
 ms_error *ms_types_add(ms_types *types, const ms_type *record, const ms_type **out);
+
+/* Keeps what the providers said until ms_types_forget_value_types. `value` may be null. */
+void ms_type_keep_value_type(const ms_type *type, const struct ms_value_type *value);
+/* The same for good, for a type that has just been added. */
+void ms_type_fix_value_type(const ms_type *type, const struct ms_value_type *value);
+void ms_types_forget_value_types(ms_types *types);
+
+/* State that a provider keeps for as long as the table lives. */
+typedef struct ms_types_extension {
+    void *state;
+    void (*destroy)(void *state);
+} ms_types_extension;
+ms_types_extension *ms_types_extension_of(ms_types *types);
 
 /* The name of a pointer ("*") or reference ("&") to `pointee`, in the table's arena. */
 const char *ms_types_pointer_name(ms_types *types, const ms_type *pointee, const char *sign);
@@ -129,6 +148,12 @@ const ms_type *ms_type_pointee(const ms_type *pointer);
 const ms_type *ms_type_argument(const ms_type *type, uint32_t index);
 /* A class, with its virtual bases where they lie if it is no base of something else. */
 const ms_type *ms_type_complete_object(const ms_type *type);
+
+/* As the debug info has it. */
+static inline const ms_type *ms_type_declared(const ms_type *type)
+{
+    return type->declared ? type->declared : type;
+}
 
 static inline bool ms_type_is_record(const ms_type *type)
 {

@@ -1,5 +1,7 @@
 #include "core/value/locate.h"
 
+#include "core/value/described/rules.h"
+
 bool ms_value_part_at(const ms_part *part, ms_space *space, uint64_t address, ms_part *out)
 {
     ms_part contents;
@@ -13,6 +15,17 @@ bool ms_value_part_at(const ms_part *part, ms_space *space, uint64_t address, ms
         return false;
     ms_value_name_base(out, space->platform);
     return true;
+}
+
+ms_noise ms_described_noise_at(const ms_part *whole, ms_space *space, uint64_t address,
+                               uint64_t *from)
+{
+    ms_noise most = MS_NOISE_NONE;
+    ms_part part = *whole;
+    do
+        most = (ms_noise)ms_max(most, ms_described_noise(part.type, space, part.address, from));
+    while (ms_value_part_at(&part, space, address, &part));
+    return most;
 }
 
 /* Goes down to the next part that a path can end at. If there is none, it changes nothing. */
@@ -58,7 +71,9 @@ void ms_path_to_byte(ms_path *path, ms_space *space, uint64_t address)
 
 static bool is_same_type(const ms_type *a, const ms_type *b)
 {
-    return a->canonical == b->canonical || strcmp(a->canonical->name, b->canonical->name) == 0;
+    a = ms_type_declared(a)->canonical;
+    b = ms_type_declared(b)->canonical;
+    return a == b || strcmp(a->name, b->name) == 0;
 }
 
 /* Whether the pointer is to a base or an anonymous member of `part`, which has no name to give. */

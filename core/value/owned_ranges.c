@@ -1,5 +1,6 @@
 #include "core/value/owned_ranges.h"
 
+#include "core/value/keys.h"
 #include "core/value/pointer_map.h"
 
 enum {
@@ -53,26 +54,41 @@ static ms_error *add_variant(search *self, const ms_value_type *variant, uint64_
     return add_objects(self, layout, contents.part.address, 1);
 }
 
+static ms_error *add_key(search *self, const ms_datum *key)
+{
+    ms_range text = ms_range_size(key->storage)
+                        ? key->storage
+                        : (ms_range){key->value, key->value + key->length + 1};
+    return is_mapped(self, text) ? MS_APPEND(&self->found, text) : NULL;
+}
+
 static ms_error *add_container(search *self, ms_layout *layout, uint64_t address)
 {
     const ms_value_type *container = layout->value;
     ms_layout *element, *key = NULL;
     ms_cursor cursor;
     MS_TRY(ms_layout_target(&self->layouts, layout, &element));
-    if (!element || !ms_cursor_open(&cursor, container, self->memory, address))
+    if (!element || !ms_cursor_start(&cursor, container, self->memory, address))
         return NULL;
     if (container->key)
         MS_TRY(ms_layout_of(&self->layouts, container->key, &key));
-    if (is_mapped(self, cursor.storage))
-        MS_TRY(MS_APPEND(&self->found, cursor.storage));
+    ms_range storage;
+    for (unsigned i = 0; ms_cursor_storage(&cursor, i, &storage); i++)
+        if (is_mapped(self, storage))
+            MS_TRY(MS_APPEND(&self->found, storage));
     for (ms_piece piece; !self->is_cut && ms_cursor_next(&cursor, &piece);) {
-        ms_range range = {piece.start, piece.address + piece.count * element->type->size};
+        ms_range range = {piece.start,
+                          ms_max(piece.end, piece.address + piece.count * element->type->size)};
         if (!is_mapped(self, range))
             break;
         MS_TRY(take_step(self));
         MS_TRY(MS_APPEND(&self->found, range));
         MS_TRY(add_objects(self, key, piece.start + container->key_offset, 1));
-        MS_TRY(add_objects(self, element, piece.address, piece.count));
+        ms_datum text;
+        if (container->is_described && ms_cursor_key(&cursor, &piece, &text) && text.length)
+            MS_TRY(add_key(self, &text));
+        if (!container->has_computed_values)
+            MS_TRY(add_objects(self, element, piece.address, piece.count));
     }
     return NULL;
 }
@@ -104,8 +120,11 @@ ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const
                               ms_work *work, ms_ranges *out, bool *is_whole)
 {
     MS_AUTO(free_search) search self = {{.snapshot = layout}, memory, work};
+    MS_LEND_LAYOUT(memory, layout);
     ms_layout *outer = NULL;
-    if (object->type && ms_type_innermost(object->type)->kind == MS_TYPE_STRUCT)
+    if (object->type && (ms_type_innermost(object->type)->kind == MS_TYPE_STRUCT ||
+                         ms_value_type_of(ms_type_innermost(object->type), memory->platform) ||
+                         object->type->rules))
         MS_TRY(ms_layout_of(&self.layouts, object->type, &outer));
     MS_TRY(add_objects(&self, outer, object->range.start, 1));
     *is_whole = !self.is_cut;

@@ -83,23 +83,39 @@ static int compare_slots(const void *left, const void *right)
     return a->rank != b->rank ? MS_ORDER(a->rank, b->rank) : MS_ORDER(a->offset, b->offset);
 }
 
+static bool is_described(const ms_layouts *layouts, const ms_type *type)
+{
+    return type->rules || ms_described(type, layouts->snapshot->host.platform) != type;
+}
+
 /* Leaves `out->layout` null if there is nothing to follow in it. */
 static ms_error *make_slot(ms_layouts *layouts, const ms_member *member, ms_slot *out)
 {
-    const ms_type *element = ms_type_innermost(member->type);
+    ms_platform platform = layouts->snapshot->host.platform;
+    const ms_type *element = member->type;
+    while (element->kind == MS_TYPE_ARRAY && !ms_value_type_of(element, platform))
+        element = element->element;
     *out = (ms_slot){0};
     if (member->bit_size || !element->size || !member->type->size ||
-        (element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT))
+        ms_described_is_never_followed(member->type) ||
+        (element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT &&
+         !is_described(layouts, element)))
         return NULL;
+    bool is_counted = element != member->type && ms_described_has_count(member->type);
     /* The slots of a free list keep their pointers after the objects have been handed out again. */
     bool is_stale = element != member->type && member->name && strcasestr(member->name, "free");
-    if (is_stale || (member->name && ms_starts_with(member->name, "_vptr")))
+    if ((is_stale && !is_counted) || (member->name && ms_starts_with(member->name, "_vptr")))
         return NULL;
     ms_layout *layout;
     MS_TRY(ms_layout_of(layouts, element, &layout));
     if (layout->leads_on)
-        *out = (ms_slot){member->offset, member->type->size / element->size, layout,
-                         rank_of(member->name), ms_sounds_like_end(member->name)};
+        *out = (ms_slot){member->offset,
+                         member->type->size / element->size,
+                         layout,
+                         rank_of(member->name),
+                         ms_sounds_like_end(member->name),
+                         ms_described_is_followed_last(member->type),
+                         is_counted ? member->type : NULL};
     return NULL;
 }
 
@@ -147,23 +163,24 @@ static ms_error *add_members(ms_layouts *layouts, ms_layout *layout, const ms_me
     }
     qsort(slots, layout->slot_count, sizeof *slots, compare_slots);
     layout->slots = slots;
-    layout->leads_on = layout->slot_count > 0;
+    layout->leads_on = layout->slot_count > 0 || layout->has_pools;
+    return NULL;
+}
+
+static ms_error *map_value(ms_layouts *layouts, ms_layout *layout, const ms_value_type *value)
+{
+    if (value->kind == MS_VALUE_WRAPPER) {
+        ms_member contents = {.type = value->element, .offset = value->element_offset};
+        return add_members(layouts, layout, &contents, 1);
+    }
+    layout->leads_on = layout->has_containers = true;
+    layout->value = value;
     return NULL;
 }
 
 static ms_error *map_struct(ms_layouts *layouts, ms_layout *layout)
 {
-    const ms_type *type = layout->type;
-    const ms_value_type *value = ms_value_type_of(type, layouts->snapshot->host.platform);
-    if (ms_value_is(value, MS_VALUE_WRAPPER)) {
-        ms_member contents = {.type = value->element, .offset = value->element_offset};
-        return add_members(layouts, layout, &contents, 1);
-    }
-    if (value) {
-        layout->leads_on = layout->has_containers = true;
-        layout->value = value;
-        return NULL;
-    }
+    const ms_type *type = layout->described;
     /* An observer may outlive what it points at, and would give it an ugly name. */
     if (!type->member_count || ms_type_is_observer(type))
         return NULL;
@@ -184,13 +201,26 @@ static ms_error *create(ms_layouts *layouts, const ms_type *type, ms_layout **ou
     ms_layout *layout = ms_arena_alloc(&layouts->arena, sizeof *layout);
     if (!layout || layouts->all.count >> MS_LAYOUT_BITS)
         return &ms_no_memory;
-    *layout = (ms_layout){.type = type, .id = (uint32_t)layouts->all.count};
+    ms_platform platform = layouts->snapshot->host.platform;
+    const ms_type *described = ms_described(type, platform);
+    *layout = (ms_layout){type,
+                          described,
+                          (uint32_t)layouts->all.count,
+                          .is_last = ms_described_is_followed_last(type) ||
+                                     ms_described_is_followed_last(described),
+                          .is_single = ms_described_is_single(type, platform),
+                          .has_pools = ms_described_has_pools(described)};
     MS_TRY(MS_APPEND(&layouts->all, layout));
     *out = layout;
-    if (type->kind == MS_TYPE_POINTER)
-        layout->leads_on = type->size == layouts->snapshot->host.platform.pointer_size;
+    if (ms_described_is_never_followed(type) || ms_described_is_never_followed(described))
+        return NULL;
+    const ms_value_type *value = ms_value_type_of(described, platform);
+    if (value)
+        return map_value(layouts, layout, value);
+    layout->leads_on = layout->has_pools ||
+                       (described->kind == MS_TYPE_POINTER && type->size == platform.pointer_size);
     if (type->kind == MS_TYPE_ARRAY)
-        return add_members(layouts, layout, &(ms_member){.type = type}, 1);
+        return add_members(layouts, layout, &(ms_member){.type = described}, 1);
     return type->kind == MS_TYPE_STRUCT ? map_struct(layouts, layout) : NULL;
 }
 
@@ -199,7 +229,7 @@ ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out
     if ((*out = recall(layouts->by_type, (uintptr_t)type)))
         return NULL;
     bool is_derived = type->kind == MS_TYPE_POINTER || type->kind == MS_TYPE_ARRAY;
-    uint64_t key = is_derived ? 0 : signature(type);
+    uint64_t key = is_derived || type->rules ? 0 : signature(type);
     while (key && (*out = recall(layouts->by_signature, key)) &&
            ms_namesakes_differ((*out)->type, type))
         key++;
@@ -213,9 +243,16 @@ ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out
 
 ms_error *ms_layout_find_target(ms_layouts *layouts, ms_layout *layout)
 {
-    const ms_type *type = layout->value ? layout->value->element : ms_type_pointee(layout->type);
+    const ms_type *type =
+        layout->value ? layout->value->element : ms_type_pointee(layout->described);
+    ms_memory_space memory = ms_memory_as_space(&layouts->snapshot->host);
+    /* A description may say what a handle is. */
+    if (type && type->is_opaque)
+        type = ms_described_downcast(type, &memory.space, 0);
     if (type && type->is_opaque)
         MS_TRY(ms_complete_type(layouts->snapshot, type, &type));
+    if ((!type || !type->size) && ms_described_has_count(layout->described))
+        MS_TRY(ms_types_builtin(layout->type->table, "u8", memory.space.platform, &type));
     if (type && type->size && type->kind != MS_TYPE_VOID && type->kind != MS_TYPE_FUNCTION)
         MS_TRY(ms_layout_of(layouts, type, &layout->target));
     layout->has_target = true;

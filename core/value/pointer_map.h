@@ -5,8 +5,8 @@
 #pragma once
 
 #include "core/snapshot/snapshot.h"
+#include "core/value/described/rules.h"
 #include "core/value/name_hints.h"
-#include "core/value/value.h"
 
 enum {
     MS_LAYOUT_BITS = 24, /* of an id */
@@ -25,17 +25,23 @@ typedef struct ms_length_field {
 typedef struct ms_slot {
     uint64_t offset, count;
     ms_layout *layout;
-    int rank;    /* the lowest is followed first, and so wins a tie between paths */
-    bool is_end; /* its name says that it points just past something */
+    int rank;               /* the lowest is followed first, and so wins a tie between paths */
+    bool is_end;            /* its name says that it points just past something */
+    bool is_last;           /* as in ms_layout */
+    const ms_type *counted; /* the array's type, if a description says how much of it is in use */
     const ms_length_field *lengths; /* for a pointer, as many as its struct's `length_count` */
 } ms_slot;
 
 struct ms_layout {
     const ms_type *type;
+    const ms_type *described; /* the same, with the rules of any description applied */
     uint32_t id;
     bool leads_on; /* it is or holds a pointer or a container */
     bool has_containers;
     bool is_dynamic;
+    bool is_last;   /* what it leads to is to be named through it only if nothing else does */
+    bool is_single; /* as ms_described_is_single */
+    bool has_pools; /* as ms_described_has_pools */
     const ms_value_type *value; /* null for a plain type or a wrapper */
     const ms_slot *slots;
     uint32_t slot_count;

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "core/types/scalar.h"
-#include "core/value/value.h"
+#include "core/value/described/rules.h"
+#include "core/value/keys.h"
 
 enum {
     TEXT_LIMIT = 32,
     BYTE_LIMIT = 16,
     DEPTH_LIMIT = 3,
+    HOP_LIMIT = 8, /* from a value to what it shows */
     EXACT_WIDTH = 200,
     EXACT_TEXT_LIMIT = 4096,
 };
@@ -17,10 +19,11 @@ typedef struct {
     ms_text *out;
     ms_space *memory;
     size_t end; /* the length at which to stop */
-    unsigned depth;
+    unsigned depth, hops;
 } writer;
 
 static void add_value(writer *w, const ms_type *type, uint64_t address);
+static void add_plain_value(writer *w, const ms_type *type, uint64_t address);
 
 static bool add_scalar(ms_text *out, ms_space *memory, const ms_part *part)
 {
@@ -102,6 +105,54 @@ static void add_bytes(writer *w, uint64_t address, uint64_t size)
     ms_text_add(w->out, size > sizeof bytes ? " ...>" : ">");
 }
 
+static void add_datum(writer *w, const ms_datum *datum)
+{
+    char text[TEXT_LIMIT];
+    if (datum->kind == MS_DATUM_LABEL)
+        ms_text_add_name(w->out, datum->label);
+    else if (datum->kind == MS_DATUM_NUMBER)
+        ms_format_integer(w->out, datum->type, datum->value);
+    else if (datum->kind == MS_DATUM_PART)
+        add_plain_value(w, datum->type, datum->value);
+    else if (ms_space_read(w->memory, datum->value, text, ms_min(datum->length, sizeof text)))
+        add_quoted(w, text, datum->length);
+    else
+        ms_text_add(w->out, "?");
+}
+
+static void add_entry(writer *w, const ms_cursor *cursor, const ms_piece *piece)
+{
+    ms_datum datum;
+    if (ms_cursor_key(cursor, piece, &datum)) {
+        ms_text_add(w->out, "[");
+        add_datum(w, &datum);
+        ms_text_add(w->out, "] = ");
+    }
+    if (!cursor->value->has_computed_values)
+        add_value(w, cursor->value->element, piece->address);
+    else if (ms_cursor_value(cursor, piece, &datum))
+        add_datum(w, &datum);
+    else
+        ms_text_add(w->out, "?");
+}
+
+/* Its first entries say more than its size, which may take a pass over all of it. */
+static void add_entries(writer *w, ms_cursor *cursor)
+{
+    bool is_first = true;
+    ms_text_add(w->out, "{");
+    w->depth++;
+    for (ms_piece piece; ms_cursor_next(cursor, &piece) && next_item(w, &is_first);) {
+        if (w->depth > DEPTH_LIMIT) {
+            ms_text_add(w->out, "...");
+            break;
+        }
+        add_entry(w, cursor, &piece);
+    }
+    w->depth--;
+    ms_text_add(w->out, "}");
+}
+
 static void add_container(writer *w, const ms_type *type, const ms_value_type *container,
                           uint64_t address)
 {
@@ -111,6 +162,8 @@ static void add_container(writer *w, const ms_type *type, const ms_value_type *c
     if (ms_value_read_text(type, w->memory, address, TEXT_LIMIT, &text, &length))
         add_quoted(w, ms_text_string(&text),
                    text.length < ms_min(length, TEXT_LIMIT) ? text.length : length);
+    else if (container->is_described && ms_cursor_start(&cursor, container, w->memory, address))
+        add_entries(w, &cursor);
     else if (ms_cursor_open(&cursor, container, w->memory, address))
         ms_text_format(w->out, "size %" PRIu64, cursor.size);
     else
@@ -135,13 +188,32 @@ static void add_contents(writer *w, const ms_value_type *value, uint64_t address
     ms_text_add(w->out, needs_parentheses ? ")" : "");
 }
 
-static void add_value(writer *w, const ms_type *type, uint64_t address)
+/* A described value whose bytes make no sense to its rules is shown as it was declared. */
+static const ms_value_type *find_value_type(writer *w, const ms_type *type, uint64_t address)
+{
+    const ms_value_type *value = ms_value_type_of(type, w->memory->platform);
+    ms_cursor cursor;
+    ms_contents contents;
+    if (!value || !value->is_described)
+        return value;
+    bool is_sound = ms_value_is_container(value)
+                        ? ms_cursor_start(&cursor, value, w->memory, address)
+                        : ms_value_contents(value, w->memory, address, &contents);
+    return is_sound ? value : NULL;
+}
+
+/* Without asking what it `shows`. */
+static void add_plain_value(writer *w, const ms_type *type, uint64_t address)
 {
     ms_space *memory = w->memory;
-    const ms_value_type *value = ms_value_type_of(type, memory->platform);
+    const ms_value_type *value = find_value_type(w, type, address);
     uint64_t pointer;
-    if (type->kind == MS_TYPE_POINTER && ms_space_read_pointer(memory, address, &pointer) &&
-        !pointer) {
+    if (ms_value_is_container(value)) {
+        add_container(w, type, value, address);
+    } else if (value) {
+        add_contents(w, value, address);
+    } else if (type->kind == MS_TYPE_POINTER && ms_space_read_pointer(memory, address, &pointer) &&
+               !pointer) {
         ms_text_add(w->out, "NULL");
     } else if (ms_type_is_scalar(type)) {
         if (!add_scalar(w->out, memory, &(ms_part){type, address}))
@@ -153,15 +225,32 @@ static void add_value(writer *w, const ms_type *type, uint64_t address)
             add_quoted(w, text, strnlen(text, size));
         else
             ms_text_add(w->out, "?");
-    } else if (ms_value_is_container(value)) {
-        add_container(w, type, value, address);
-    } else if (value) {
-        add_contents(w, value, address);
     } else if (type->kind == MS_TYPE_BYTES && type->size) {
         add_bytes(w, address, type->size);
     } else {
         add_aggregate(w, type, address);
     }
+}
+
+static void add_value(writer *w, const ms_type *type, uint64_t address)
+{
+    const ms_value_type *value = ms_value_type_of(type, w->memory->platform);
+    ms_datum shown;
+    /* A union's member goes by its name, which is added on the way to it. */
+    bool is_variant = ms_value_is(value, MS_VALUE_VARIANT) && type->kind == MS_TYPE_UNION;
+    if (!is_variant && w->hops < HOP_LIMIT &&
+        ms_described_show(&(ms_part){type, address}, w->memory, &shown)) {
+        w->hops++;
+        add_datum(w, &shown);
+        w->hops--;
+    } else {
+        add_plain_value(w, type, address);
+    }
+}
+
+void ms_preview_datum(ms_text *out, ms_space *space, const ms_datum *datum, size_t width)
+{
+    add_datum(&(writer){out, space, out->length + width}, datum);
 }
 
 void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t address,
@@ -183,11 +272,35 @@ bool ms_preview_bitfield(ms_text *out, const ms_memory *memory, const ms_part *p
     return part->bit_size && add_scalar(out, &saved.space, part);
 }
 
+void ms_exact_datum(ms_text *out, const ms_memory *memory, const ms_datum *datum)
+{
+    ms_memory_space space = ms_memory_as_space(memory);
+    char text[EXACT_TEXT_LIMIT];
+    if (datum->kind == MS_DATUM_LABEL)
+        ms_text_add(out, datum->label);
+    else if (datum->kind != MS_DATUM_TEXT)
+        ms_preview_datum(out, &space.space, datum, EXACT_WIDTH);
+    else if (datum->length <= sizeof text &&
+             ms_memory_read(memory, datum->value, text, datum->length))
+        ms_text_add_bytes(out, text, datum->length);
+    else
+        ms_text_format(out, "size %" PRIu64, datum->length);
+}
+
 void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address)
 {
     ms_memory_space space = ms_memory_as_space(memory);
     const ms_value_type *value = ms_value_type_of(type, memory->platform);
     uint64_t length = 0;
+    ms_datum shown;
+    if (ms_described_show(&(ms_part){type, address}, &space.space, &shown)) {
+        ms_exact_datum(out, memory, &shown);
+        return;
+    }
+    if (value && value->is_described) {
+        ms_preview(out, memory, type, address, EXACT_WIDTH);
+        return;
+    }
     if (ms_value_is(value, MS_VALUE_POINTER)) {
         type = value->element;
         address += value->element_offset;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/snapshot/memory.h"
-#include "core/types/parts.h"
+#include "core/value/value.h"
 
 /* `{id = 1, name = "al", ...}`, escaped, in about `width` characters. */
 void ms_preview(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address,
@@ -10,6 +10,7 @@ void ms_preview(ms_text *out, const ms_memory *memory, const ms_type *type, uint
 /* The same from any space, such as a live process. */
 void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t address,
                    size_t width);
+void ms_preview_datum(ms_text *out, ms_space *space, const ms_datum *datum, size_t width);
 /* False, and adds nothing, unless it is a bitfield that can be read. */
 bool ms_preview_bitfield(ms_text *out, const ms_memory *memory, const ms_part *part);
 
@@ -18,3 +19,4 @@ bool ms_preview_bitfield(ms_text *out, const ms_memory *memory, const ms_part *p
  * address, and "size 4" for a longer string or another container. Anything else is a preview.
  */
 void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address);
+void ms_exact_datum(ms_text *out, const ms_memory *memory, const ms_datum *datum);

@@ -12,11 +12,17 @@ typedef struct ms_value_ops {
     bool (*contents)(const ms_value_type *value, ms_space *space, uint64_t address,
                      ms_contents *out);
     uint64_t (*count_address)(const ms_value_type *value, ms_space *space, uint64_t address);
-    /* The cursor has its value and space, and is otherwise zero. */
+    /* The cursor has its value, space and address, and is otherwise zero. */
     bool (*open)(ms_cursor *cursor, uint64_t address);
     /* Not for contiguous storage. `out` has its index and the count that is left. */
     bool (*next)(ms_cursor *cursor, ms_piece *out);
     bool (*is_unlinked)(ms_space *space, uint64_t node);
+
+    /* These may be null, where the fields of the value type and of the cursor say it all. */
+    void (*place)(const ms_value_type *value, ms_piece *piece);
+    bool (*storage)(const ms_cursor *cursor, unsigned number, ms_range *out);
+    bool (*read_entry)(const ms_cursor *cursor, const ms_piece *piece, bool wants_key,
+                       ms_datum *out);
 } ms_value_ops;
 
 typedef struct ms_value_provider {

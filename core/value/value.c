@@ -1,9 +1,5 @@
-#include "core/types/scalar.h"
+#include "core/value/described/rules.h"
 #include "core/value/provider.h"
-
-enum {
-    KEY_LIMIT = 48, /* characters */
-};
 
 const ms_value_type *ms_value_type_find(const ms_type *type, ms_platform platform)
 {
@@ -18,10 +14,9 @@ const ms_value_type *ms_value_type_find(const ms_type *type, ms_platform platfor
             ms_swallowed_note_error(&ms_no_memory);
         break;
     }
-    /* Keeping the answer does not change what the type means. One that may be wrong is not kept. */
-    ms_type *cache = (ms_type *)type;
-    cache->value_type = kept;
-    cache->knows_value_type = ms_swallowed_count() == swallowed_errors;
+    /* An answer that may be wrong is not kept. */
+    if (ms_swallowed_count() == swallowed_errors)
+        ms_type_keep_value_type(type, kept);
     return kept;
 }
 
@@ -52,12 +47,15 @@ bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other
 {
     const ms_value_type *value = ms_value_type_of(part->type, space->platform);
     ms_contents contents, then;
-    if (!value || part->step.kind == MS_STEP_INLINE ||
+    if (!value || (part->step.kind == MS_STEP_INLINE && !value->is_described) ||
         !ms_value_contents(value, space, part->address, &contents) || !contents.part.type ||
         (value->kind == MS_VALUE_POINTER && value->element->size != part->type->size) ||
         (other &&
          !(ms_value_contents(value, other, part->address, &then) && then.tag == contents.tag)))
         return false;
+    /* A base or an anonymous member is still one with its rules applied. */
+    if (part->step.kind == MS_STEP_INLINE && contents.part.step.kind == MS_STEP_NONE)
+        contents.part.step = part->step;
     *out = contents.part;
     return true;
 }
@@ -69,7 +67,8 @@ static unsigned count_bases(const ms_part *part, ms_platform platform, ms_part *
         if (!part->type->members[i].is_base)
             continue;
         ms_part base = ms_part_child(part, i);
-        if (ms_value_type_of(base.type, platform)) {
+        const ms_value_type *value = ms_value_type_of(base.type, platform);
+        if (value && !value->is_described) {
             *out = base;
             count++;
         } else {
@@ -103,15 +102,30 @@ bool ms_value_is_sound_variant(const ms_part *part, ms_space *space)
 {
     const ms_value_type *value = ms_value_type_of(part->type, space->platform);
     ms_contents contents;
-    return ms_value_is(value, MS_VALUE_VARIANT) && part->step.kind != MS_STEP_INLINE &&
+    return ms_value_is(value, MS_VALUE_VARIANT) &&
+           (part->step.kind != MS_STEP_INLINE || value->is_described) &&
            ms_value_contents(value, space, part->address, &contents);
+}
+
+bool ms_cursor_start(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
+                     uint64_t address)
+{
+    *cursor = (ms_cursor){.value = value, .space = space, .address = address};
+    return ms_value_is_container(value) && value->ops->open(cursor, address);
 }
 
 bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
                     uint64_t address)
 {
-    *cursor = (ms_cursor){.value = value, .space = space};
-    return ms_value_is_container(value) && value->ops->open(cursor, address);
+    if (!ms_cursor_start(cursor, value, space, address))
+        return false;
+    if (cursor->size != MS_SIZE_UNKNOWN || !value->is_described)
+        return true;
+    ms_cursor pass = *cursor;
+    for (ms_piece piece; ms_cursor_next(&pass, &piece);)
+        continue;
+    cursor->size = pass.index;
+    return !pass.is_broken;
 }
 
 bool ms_cursor_next(ms_cursor *cursor, ms_piece *out)
@@ -119,10 +133,32 @@ bool ms_cursor_next(ms_cursor *cursor, ms_piece *out)
     if (cursor->index >= cursor->size)
         return false;
     *out = (ms_piece){cursor->first, cursor->first, cursor->index, cursor->size - cursor->index};
-    if (cursor->value->storage != MS_STORAGE_CONTIGUOUS && !cursor->value->ops->next(cursor, out))
+    if (cursor->value->storage != MS_STORAGE_CONTIGUOUS && !cursor->value->ops->next(cursor, out)) {
+        cursor->is_broken |= cursor->size != MS_SIZE_UNKNOWN;
         return false;
+    }
     cursor->index += out->count;
     return true;
+}
+
+bool ms_cursor_storage(const ms_cursor *cursor, unsigned number, ms_range *out)
+{
+    *out = cursor->storage;
+    return cursor->value->ops->storage ? cursor->value->ops->storage(cursor, number, out) : !number;
+}
+
+void ms_value_place_node(const ms_value_type *value, ms_piece *piece)
+{
+    piece->address = piece->start + value->element_offset;
+    piece->count = 1;
+    if (value->ops->place)
+        value->ops->place(value, piece);
+}
+
+bool ms_cursor_value(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out)
+{
+    return cursor->value->ops->read_entry(cursor, piece, false, out) &&
+           ms_datum_settle(out, cursor->space);
 }
 
 bool ms_value_is_unlinked(const ms_value_type *value, ms_space *space, uint64_t node)
@@ -148,39 +184,11 @@ bool ms_value_read_text(const ms_type *type, ms_space *space, uint64_t address, 
     return true;
 }
 
-/* A debugger's command line takes the quotes off, so the key must do without them. */
-static bool read_text_key(const ms_type *type, ms_space *space, uint64_t address, ms_text *key)
+void ms_path_to_entries(ms_path *path, const ms_value_type *container)
 {
-    MS_AUTO(ms_text_free) ms_text escaped = {0};
-    uint64_t length;
-    if (!ms_value_read_text(type, space, address, KEY_LIMIT, key, &length) || length > KEY_LIMIT)
-        return false;
-    const char *text = ms_text_string(key);
-    ms_text_add_escaped(&escaped, text, key->length, true);
-    key->failed |= escaped.failed;
-    return length && escaped.length == length && !strpbrk(text, "'`[]") && *text != '#';
-}
-
-ms_step ms_value_key_step(const ms_type *type, ms_space *space, uint64_t address, ms_text *key)
-{
-    uint8_t bytes[8];
-    ms_step_kind kind = MS_STEP_NONE;
-    ms_text_truncate(key, 0);
-    if (type->kind != MS_TYPE_INT && type->kind != MS_TYPE_ENUM && type->kind != MS_TYPE_BOOL) {
-        kind = read_text_key(type, space, address, key) ? MS_STEP_TEXT_KEY : MS_STEP_NONE;
-    } else if (type->size && type->size <= sizeof bytes &&
-               ms_space_read(space, address, bytes, type->size)) {
-        ms_format_scalar(key, &(ms_scalar){type, bytes, .platform = space->platform});
-        kind = MS_STEP_KEY;
-    }
-    return (ms_step){kind, ms_text_string(key)};
-}
-
-ms_step ms_value_subscript(const ms_value_type *value, ms_space *space, uint64_t start,
-                           uint64_t index, ms_text *key)
-{
-    ms_step step = value->has_unique_keys
-                       ? ms_value_key_step(value->key, space, start + value->key_offset, key)
-                       : (ms_step){0};
-    return step.kind ? step : (ms_step){value->key ? MS_STEP_POSITION : MS_STEP_INDEX, NULL, index};
+    if (!container->alias || ms_path_last(path).kind != MS_STEP_MEMBER)
+        return;
+    path->steps.count--;
+    ms_path_push(path,
+                 (ms_step){*container->alias ? MS_STEP_MEMBER : MS_STEP_ENTRIES, container->alias});
 }

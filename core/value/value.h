@@ -34,12 +34,21 @@ typedef struct ms_value_type {
     /* A container's element, a map's mapped type, or contents whose type is fixed; else null. */
     const ms_type *element;
     uint64_t element_offset; /* in a node; for contents, in the value */
-    const ms_type *key;      /* null unless it is a map */
+    const ms_type *key;      /* null unless it is a map whose keys lie in its nodes */
     uint64_t key_offset;     /* in a node */
     bool has_unique_keys;
     bool owns_array;    /* a smart pointer to T[] */
     const char *method; /* what a WHAT calls for a variant's contents; null if it needs no call */
     const char *count_method; /* the same for a smart pointer's count of owners, if it has one */
+
+    /* A description made it: see described/rules.h. Its type may then be of any kind. */
+    bool is_described;
+    bool has_computed_values; /* they lie in no element: use ms_cursor_value */
+    /*
+     * For a list or a map that is only kept in a member: the name that it goes by in place of that
+     * member's, or "" if that of the struct. Otherwise null.
+     */
+    const char *alias;
 
     const struct ms_value_ops *ops;
     const void *details; /* the provider's own */
@@ -107,7 +116,11 @@ typedef struct ms_piece {
     uint64_t start;   /* of the node; the same as `address` where there are no nodes */
     uint64_t address; /* of the first element */
     uint64_t index, count;
+    uint64_t end; /* of a node that goes on past its element; otherwise 0 */
+    uint8_t part; /* below 4, for a container that keeps its nodes in several ways */
 } ms_piece;
+
+#define MS_SIZE_UNKNOWN UINT64_MAX
 
 /* A pass over a container. It ends on any bytes, cyclic ones too. A copy is a pass of its own. */
 typedef struct ms_cursor {
@@ -117,15 +130,22 @@ typedef struct ms_cursor {
 
     const ms_value_type *value;
     ms_space *space;
-    uint64_t index;
-    uint64_t state[4]; /* the provider's own */
+    uint64_t address, index;
+    bool is_broken;    /* it ended where it should not have */
+    uint64_t state[9]; /* the provider's own */
 } ms_cursor;
 
 /* False if `value` is null or no container, or if the bytes make no sense. */
 bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
                     uint64_t address);
-/* If it ends while `index` is below `size`, the container is broken. */
+/* The same, but where only a pass would tell the size, that is MS_SIZE_UNKNOWN. */
+bool ms_cursor_start(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
+                     uint64_t address);
 bool ms_cursor_next(ms_cursor *cursor, ms_piece *out);
+/* The memory that it has besides its nodes, by number from 0. False after the last. */
+bool ms_cursor_storage(const ms_cursor *cursor, unsigned number, ms_range *out);
+/* Fills in a node's piece from its `start` and its `part`. */
+void ms_value_place_node(const ms_value_type *value, ms_piece *piece);
 /* For a sequence of nodes: whether the bytes show that this node is in no such container. */
 bool ms_value_is_unlinked(const ms_value_type *value, ms_space *space, uint64_t node);
 
@@ -133,11 +153,25 @@ bool ms_value_is_unlinked(const ms_value_type *value, ms_space *space, uint64_t 
 bool ms_value_read_text(const ms_type *type, ms_space *space, uint64_t address, size_t limit,
                         ms_text *out, uint64_t *length);
 
-/*
- * The step to the element number `index`, whose node is at `start`: its key if that can be typed
- * back, and else its place. The step's name lies in `key`, which is emptied first.
- */
-ms_step ms_value_subscript(const ms_value_type *value, ms_space *space, uint64_t start,
-                           uint64_t index, ms_text *key);
-/* The step for the key at `address`, in the same way; MS_STEP_NONE if it cannot be typed. */
-ms_step ms_value_key_step(const ms_type *type, ms_space *space, uint64_t address, ms_text *key);
+/* After the path to the member that holds a container: makes it the path to be subscripted. */
+void ms_path_to_entries(ms_path *path, const ms_value_type *container);
+
+typedef enum {
+    MS_DATUM_NUMBER,
+    MS_DATUM_PART, /* `value` is its address */
+    MS_DATUM_TEXT, /* likewise */
+    MS_DATUM_LABEL,
+} ms_datum_kind;
+
+/* A key or a value that need not lie in memory as it reads. */
+typedef struct ms_datum {
+    ms_datum_kind kind;
+    const ms_type *type; /* of a number or a part */
+    uint64_t value;
+    uint64_t length;  /* of text */
+    ms_range storage; /* of text that a string owns; otherwise empty */
+    const char *label;
+} ms_datum;
+
+/* For a container with `has_computed_values`. */
+bool ms_cursor_value(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out);

@@ -1,3 +1,4 @@
+#include "core/heap/pools.h"
 #include "core/verify/internal.h"
 
 const char *ms_finding_name(ms_finding_kind kind)
@@ -48,7 +49,7 @@ ms_error *ms_verify(const ms_snapshot *snapshot, size_t named, ms_work *work, ms
     MS_AUTO(ms_blocks_free) ms_blocks blocks = {0};
     MS_AUTO(ms_graph_drop) ms_graph *graph = NULL;
     MS_TRY(ms_address_map_create(snapshot, &map));
-    MS_TRY(ms_blocks_read(&blocks, snapshot, NULL, work));
+    MS_TRY(ms_heap_read_blocks(&blocks, snapshot, map, NULL, work));
     MS_TRY(ms_graph_create(&blocks, map, &snapshot->objects, NULL, work, &graph));
     return ms_verify_heap(&blocks, graph, NULL, named, work, out);
 }

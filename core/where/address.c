@@ -1,4 +1,5 @@
 /* What is at an address. */
+#include "core/heap/pools.h"
 #include "core/where/where.h"
 
 enum {
@@ -32,7 +33,7 @@ static ms_error *read_blocks(ms_address_info *info, ms_work *work)
         MS_TRY(check_pools(info->snapshot, info->address, &may_be_heap));
     if (!may_be_heap || !MS_FIND(&info->snapshot->host.extents, info->address))
         return NULL;
-    MS_TRY(ms_blocks_read(&info->blocks, info->snapshot, NULL, work));
+    MS_TRY(ms_heap_read_blocks(&info->blocks, info->snapshot, info->address_map, NULL, work));
     ms_blocks_refine_place(&info->blocks, info->address, &place);
     info->is_on_heap = place.area == MS_AREA_HEAP;
     return NULL;

@@ -1,6 +1,7 @@
 #include "core/where/matches.h"
 
 #include "core/base/file.h"
+#include "core/heap/pools.h"
 #include "core/snapshot/stacks.h"
 #include "core/types/scalar.h"
 #include "core/value/locate.h"
@@ -56,7 +57,8 @@ static ms_error *read_blocks(ms_search *search)
 {
     if (search->blocks)
         return NULL;
-    MS_TRY(ms_blocks_read(&search->own_blocks, search->snapshot, NULL, search->work));
+    MS_TRY(ms_heap_read_blocks(&search->own_blocks, search->snapshot, search->address_map, NULL,
+                               search->work));
     search->blocks = &search->own_blocks;
     return NULL;
 }

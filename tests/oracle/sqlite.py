@@ -73,6 +73,8 @@ def program(source="truth/sqlite_statements.c"):
 def compare(dbg, witness, case):
     """Runs a case in `dbg`, and returns (Diff, Judgement). Both are GDBs."""
     cores = dbg.folder / "old.core", dbg.folder / "new.core"
+    # GDB cannot follow described paths, and the debug info alone is what is judged here.
+    dbg.run("memsnap describe --remove sqlite")
     dbg.launch(program(), "BEFORE", args=["", "", case.measured])
     dbg.save("old")
     dbg.run(f"gcore {cores[0]}")

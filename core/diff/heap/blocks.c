@@ -1,6 +1,10 @@
 /* Blocks that were allocated or freed. One that was resized in place is both. */
 #include "core/diff/heap/heap.h"
 
+enum {
+    PREFIX_LIMIT = 16, /* bytes */
+};
+
 typedef struct {
     ms_diff *diff;
     ms_change_kind kind;
@@ -97,6 +101,12 @@ static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail 
     MS_TRY(ms_graph_node(graph, owner.node ? owner.node : owner.via, &node));
     out->hints.is_in_container_row = node.in_container;
     out->heap.nodes.type_hash = ms_heap_hash_type(node.type);
+    /* A wrapper around malloc may keep a word or two of its own in front. */
+    if (!owner.node && node.kind == MS_NODE_OBJECT &&
+        node.start - block->range.start <= PREFIX_LIMIT &&
+        2 * ms_range_size(node.range) >= ms_range_size(block->range) &&
+        ms_graph_find(graph, node.start).node == owner.via)
+        owner.node = owner.via;
     if (owner.node && node.in_container)
         out->heap.nodes.via = owner.node;
     else

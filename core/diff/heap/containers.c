@@ -96,10 +96,50 @@ static bool was_there(ms_diff_heap *heap)
     return use != MS_BYTES_FREE && use != MS_BYTES_BOOKKEEPING && open_old(heap, &old);
 }
 
+/* Where an element's last member ends. A node may keep its key or its link in the padding. */
+static uint64_t end_of_data(const ms_node *node)
+{
+    const ms_type *type = node->type;
+    const ms_member *last = type->kind == MS_TYPE_STRUCT && type->member_count
+                                ? &type->members[type->member_count - 1]
+                                : NULL;
+    return last ? node->range.start + last->offset + ms_member_size(last) : node->range.end;
+}
+
+/* A description's links and keys are the program's own data, so they are listed, and not hidden. */
+static ms_error *place_described(ms_diff *diff, const ms_node *node, bool is_inner,
+                                 uint64_t address, ms_group *group)
+{
+    ms_diff_heap *heap = diff->heap;
+    ms_delta *delta = &group->space->delta;
+    bool is_text = heap->container.value->kind == MS_VALUE_TEXT;
+    if (!is_inner && !is_text)
+        return NULL;
+    group->noise = ms_graph_source_noise(
+        heap->new.graph, is_inner ? group->heap.nodes.via : group->heap.nodes.object, NULL);
+    group->hints.is_described_data |= !is_text;
+    group->heap.container = heap->container.type;
+    group->heap.container_address = node->source;
+    if (diff->processes != MS_ONE_PROCESS)
+        return NULL;
+    ms_range own = {node->source, node->source + heap->container.type->size};
+    if (ms_delta_next(delta, own) < own.end ||
+        (is_text && is_inner && ms_delta_next(delta, node->range) < node->range.end)) {
+        group->hints.is_in_container_row = true;
+        return NULL;
+    }
+    if (is_inner)
+        MS_TRY(add_container_row(diff, address, group));
+    /* That row is about the container, even where it stands for the links of a new node. */
+    if (node->old_source == node->source && (!is_inner || group->heap.kind == MS_HEAP_CONTAINER))
+        group->heap.is_fresh = false;
+    return NULL;
+}
+
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
-    if (heap->container.address != node->source || !heap->container.type) {
+    if (heap->container.address != node->source || !heap->container.type || node->is_described) {
         heap->container.address = node->source;
         heap->container.type = ms_graph_container(heap->new.graph, group->heap.nodes.object);
     }
@@ -111,12 +151,15 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     const ms_value_type *container = heap->container.value =
         ms_value_type_of(heap->container.type, diff->new->host.platform);
     bool is_inner = clip_at(group, address, node->range.start) ||
+                    (node->end > node->range.end && !clip_at(group, address, end_of_data(node))) ||
                     (node->kind == MS_NODE_STORAGE && container->kind != MS_VALUE_TEXT);
     if (is_inner) {
         group->heap.nodes.via = group->heap.nodes.object;
         group->heap.kind = MS_HEAP_UNTYPED;
         group->heap.nodes.object = 0;
     }
+    if (container->is_described)
+        return place_described(diff, node, is_inner, address, group);
     /* The old side of another process has other addresses, so there only the names are of use. */
     if (diff->processes != MS_ONE_PROCESS)
         return NULL;

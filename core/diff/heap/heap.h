@@ -44,7 +44,8 @@ typedef struct ms_diff_heap {
     ms_scratch scratch;         /* likewise */
     ms_blocks state; /* of the new side, for when only an allocator's variables have changed */
     bool has_scratch, has_state, has_blocks;
-    bool is_state_unchanged; /* the allocators' variables and blocks are just as they were */
+    bool may_have_more_pools; /* that a description declares, and only the blocks will tell */
+    bool is_state_unchanged;  /* the allocators' variables and blocks are just as they were */
     bool freed_nothing;  /* as in the options, and no allocator has freed a block in another way */
     ms_heap_reuse reuse; /* MS_REUSE_POSSIBLE unless they are */
     ms_place last_place; /* caches the address map's answer, which most blocks share */

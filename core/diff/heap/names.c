@@ -61,6 +61,11 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
                 MS_TRY(name_characters(diff, group, objects[i]));
             MS_TRY(clip_text(diff, group, &node, objects[i]));
         }
+        /* As a WHAT, the name of described text is its pointer. */
+        if (node.kind == MS_NODE_STORAGE && node.is_described) {
+            group->place.object.is_slice = true;
+            group->place.object.form = MS_NAME_OF_ELEMENTS;
+        }
         return NULL;
     }
     ms_object pointer;

@@ -9,6 +9,8 @@ enum {
 
 /* In the order of the report. Brief groups come first in each pair, and share a heading. */
 enum {
+    RANK_DATA_BRIEF,
+    RANK_DATA,
     RANK_NAMED_BRIEF, /* also damage, and the rows of containers */
     RANK_NAMED,
     RANK_REPEAT_BRIEF,
@@ -34,6 +36,9 @@ unsigned ms_heap_rank_of(const ms_group *group)
         return RANK_BULK;
     if (is_in_another_row(group))
         return RANK_IN_ANOTHER_ROW;
+    if (group->hints.is_described_data && !is_repeat &&
+        (heap->kind == MS_HEAP_OBJECT || heap->kind == MS_HEAP_CONTAINER))
+        return is_brief ? RANK_DATA_BRIEF : RANK_DATA;
     switch (heap->kind) {
     case MS_HEAP_BLOCK:
         if (heap->nodes.object)

@@ -1,5 +1,6 @@
 /* Attributes a changed heap byte to an object, a block or the allocator. */
 #include "core/diff/heap/heap.h"
+#include "core/heap/origin.h"
 
 static void narrow(ms_group *group, ms_range range)
 {
@@ -38,6 +39,11 @@ static ms_error *place_allocator_variable(ms_diff *diff, uint64_t address, ms_gr
 /* Moves a group in a module's data to the heap, if an allocator has a segment there. */
 static ms_error *place_in_pool(ms_diff *diff, uint64_t address, ms_group *group)
 {
+    if (diff->heap->may_have_more_pools) {
+        MS_TRY(ms_heap_load(diff));
+        MS_TRY(ms_ranges_unite(&diff->heap->pools, &diff->heap->new.blocks.pools));
+        diff->heap->may_have_more_pools = false;
+    }
     if (!MS_FIND_NARROWING(&diff->heap->pools, address, &group->range))
         return NULL;
     MS_TRY(ms_heap_load(diff));
@@ -66,6 +72,18 @@ static void weigh_name(ms_diff *diff, const ms_node *node, uint64_t address, ms_
                                     ms_delta_next(&group->space->delta, guessed) < guessed.end;
 }
 
+/* The elements that a noisy member leads to are noise too. */
+static void clip_to_noise(ms_graph *graph, const ms_node *array, uint64_t address, ms_group *group)
+{
+    uint64_t from = 0;
+    ms_noise noise = ms_graph_source_noise(graph, group->heap.nodes.object, &from);
+    uint64_t edge =
+        array->range.start + ms_min(from, array->type->count) * array->type->element->size;
+    if (noise && from)
+        narrow(group, address < edge ? (ms_range){0, edge} : (ms_range){edge, UINT64_MAX});
+    group->noise = address < edge ? MS_NOISE_NONE : noise;
+}
+
 static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_graph *graph;
@@ -86,6 +104,10 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     group->heap.is_uncertain = !node.is_certain;
     group->heap.nodes.type_hash = ms_heap_hash_type(node.type);
     group->heap.is_derived = node.is_derived;
+    if (node.is_tail ||
+        (node.is_described && !node.in_container && node.type->kind == MS_TYPE_ARRAY))
+        clip_to_noise(graph, &node, address, group);
+    group->hints.is_described_data = ms_graph_is_in_described_entry(graph, owner.node);
     if (node.in_container)
         MS_TRY(ms_heap_place_part(diff, &node, address, group));
     weigh_name(diff, &node, address, group);

@@ -1,6 +1,7 @@
 /* The blocks and the graph of each side, read on first need. */
 #include "core/diff/counterparts.h"
 #include "core/diff/heap/heap.h"
+#include "core/heap/pools.h"
 #include "core/verify/verify.h"
 
 ms_error *ms_diff_create_heap(ms_diff *diff)
@@ -9,6 +10,7 @@ ms_error *ms_diff_create_heap(ms_diff *diff)
         return &ms_no_memory;
     diff->heap->old.memory = ms_memory_as_space(&diff->old->host);
     diff->heap->new.memory = ms_memory_as_space(&diff->new->host);
+    MS_TRY(ms_heap_may_have_static_pools(diff->new, &diff->heap->may_have_more_pools));
     return ms_allocators_find_pools(diff->new, &diff->heap->pools);
 }
 
@@ -38,10 +40,11 @@ ms_error *ms_heap_load(ms_diff *diff)
     if (heap->has_blocks)
         return NULL;
     heap->has_blocks = true;
-    MS_TRY(ms_blocks_read(&heap->old.blocks, diff->old, NULL, diff->work));
+    MS_TRY(ms_heap_read_blocks(&heap->old.blocks, diff->old, diff->old_map, NULL, diff->work));
     if (diff->processes != MS_ONE_PROCESS)
-        return ms_blocks_read(&heap->new.blocks, diff->new, NULL, diff->work);
-    MS_TRY(ms_blocks_read(&heap->new.blocks, diff->new, &heap->old.blocks, diff->work));
+        return ms_heap_read_blocks(&heap->new.blocks, diff->new, diff->new_map, NULL, diff->work);
+    MS_TRY(ms_heap_read_blocks(&heap->new.blocks, diff->new, diff->new_map, &heap->old.blocks,
+                               diff->work));
     ms_heap_check_activity(diff);
     return NULL;
 }

@@ -251,6 +251,7 @@ static ms_error *make(ms_type_builder *b, bool descend, const ms_type **out)
         b->type = (ms_type){.kind = MS_TYPE_BYTES, .name = b->type.name, .size = b->type.size};
     if (b->type.kind == MS_TYPE_BYTES)
         b->height = 0;
+    b->type.scope = b->dwarf->module->contents->scope;
     return ms_types_add(b->dwarf->types, &b->type, out);
 }
 

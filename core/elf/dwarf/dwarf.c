@@ -120,6 +120,7 @@ void ms_dwarf_recover(ms_dwarf *dwarf)
 {
     ms_dwarf_forget_children(dwarf);
     ms_dwarf_forget_type_names(dwarf);
+    ms_dwarf_forget_enumerators(dwarf);
     ms_dwarf_forget_interfaces(dwarf);
     ms_dwarf_forget_scopes(dwarf);
     for (ms_unit *unit = dwarf->units; unit; unit = unit->hh.next)

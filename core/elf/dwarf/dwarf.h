@@ -46,10 +46,11 @@ typedef struct ms_dwarf {
     struct ms_die_children *children;
     struct ms_built_type *built_types;
     struct ms_type_name *type_names;
+    struct ms_enumerator_name *enumerators;
     struct ms_interface_mark *interface_marks;
     struct ms_dwarf_scope *scopes;
     struct {
-        bool all_units, unit_ranges, frames, type_names;
+        bool all_units, unit_ranges, frames, type_names, enumerators;
     } tried;
 } ms_dwarf;
 
@@ -62,6 +63,7 @@ void ms_dwarf_recover(ms_dwarf *dwarf);
 void ms_dwarf_forget_children(ms_dwarf *dwarf);
 void ms_dwarf_forget_types(ms_dwarf *dwarf);
 void ms_dwarf_forget_type_names(ms_dwarf *dwarf);
+void ms_dwarf_forget_enumerators(ms_dwarf *dwarf);
 void ms_dwarf_forget_interfaces(ms_dwarf *dwarf);
 void ms_dwarf_forget_scopes(ms_dwarf *dwarf);
 

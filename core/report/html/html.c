@@ -74,7 +74,7 @@ static ms_error *list_change(void *context, const ms_change *change)
 static ms_error *split_change(void *context, const ms_change *change)
 {
     const lister *state = context;
-    return change->type && change->type->kind == MS_TYPE_STRUCT
+    return change->is_whole
                ? list_change(context, change)
                : ms_change_each_stretch(state->report->diff, change, list_change, context);
 }

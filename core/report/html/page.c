@@ -3,21 +3,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/base/embed.h"
 #include "core/base/number.h"
 #include "core/base/scope.h"
 
-#define EMBED(file) ".incbin \"" MS_PAGE_FOLDER "/" file "\"\n"
-#define BEGIN_STRING(symbol)                                                                       \
-    ".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n"
-#define END_STRING ".byte 0\n.popsection\n"
-
-__asm__(BEGIN_STRING(ms_page_shell) EMBED("shell.html") END_STRING);
-__asm__(BEGIN_STRING(ms_page_style) EMBED("style.css") END_STRING);
-__asm__(BEGIN_STRING(ms_page_script) EMBED("widgets.js") EMBED("flame.js") EMBED("heat.js")
-            EMBED("trace.js") EMBED("views.js") END_STRING);
-extern const char ms_page_shell[] __attribute__((visibility("hidden")));
-extern const char ms_page_style[] __attribute__((visibility("hidden")));
-extern const char ms_page_script[] __attribute__((visibility("hidden")));
+MS_EMBED_STRING(ms_page_shell, MS_EMBED_FILE("shell.html"));
+MS_EMBED_STRING(ms_page_style, MS_EMBED_FILE("style.css"));
+MS_EMBED_STRING(ms_page_script,
+                MS_EMBED_FILE("widgets.js") MS_EMBED_FILE("flame.js") MS_EMBED_FILE("heat.js")
+                    MS_EMBED_FILE("trace.js") MS_EMBED_FILE("views.js"));
 
 enum {
     NAME_LIMIT = 200,       /* bytes */

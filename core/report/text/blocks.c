@@ -233,6 +233,18 @@ static ms_error *add_item(page *p, const ms_text *heading, ms_tier tier, ms_clas
     return NULL;
 }
 
+/* Damage is shown wherever it lies. */
+static bool folds_noise(const page *p, const ms_group *group)
+{
+    return group->folded && p->report->line_budget &&
+           !ms_diff_lists(p->report->diff, MS_CLASS_NOISE) && !ms_group_is_warned_of(group);
+}
+
+static uint64_t bytes_to_list(const page *p, const ms_group *group)
+{
+    return group->changed - group->filtered - (folds_noise(p, group) ? group->folded : 0);
+}
+
 /* Whether one row with its new value is all that the group gets. */
 static bool is_only_previewed(const page *p, const ms_group *group)
 {
@@ -242,9 +254,10 @@ static bool is_only_previewed(const page *p, const ms_group *group)
 static ms_error *add_passage(page *p, const ms_group *group)
 {
     ms_diff *diff = p->report->diff;
-    ms_row_taker taker = {take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget};
+    ms_row_taker taker = {take_row, p, p->rows_left == MS_NO_LIMIT && !p->report->line_budget,
+                          folds_noise(p, group)};
     if (is_only_previewed(p, group))
-        return ms_new_object_row(diff, group, group->changed - group->filtered, &taker);
+        return ms_new_object_row(diff, group, bytes_to_list(p, group), &taker);
     /* A field that equals the leftovers is new too. A new block's own row has its value. */
     if (ms_group_is_new_object(group) && ms_group_is_aggregate(group) && !group->heap.is_fresh)
         MS_TRY(ms_new_object_row(diff, group, 0, &taker));
@@ -300,7 +313,7 @@ static ms_error *add_rows(page *p, const ms_group *group, ms_tier tier)
     format_heading(&heading, p->report->diff, group);
     ms_text_add_name(&escaped, ms_text_string(&heading));
     escaped.failed |= heading.failed;
-    MS_TRY(add_item(p, &escaped, tier, group->class, group->changed - group->filtered));
+    MS_TRY(add_item(p, &escaped, tier, group->class, bytes_to_list(p, group)));
     ms_text_block *b = last_block(p);
     if (group->kind == MS_MODIFIED)
         return add_changes(p, b, *group);
@@ -329,12 +342,18 @@ static bool is_full(const page *p, const ms_group *group, ms_tier tier)
 
 static ms_error *collect_group(page *p, const ms_group *group)
 {
+    if (folds_noise(p, group)) {
+        p->shortfall.listed_bytes += group->folded;
+        ms_fold_noise(&p->shortfall.noise, group);
+        if (ms_group_is_folded(group))
+            return NULL;
+    }
     /* Under a budget, skips what the row of a new block or a container already shows. */
     bool is_in_container_row = group->hints.is_in_container_row ||
                                (group->heap.is_fresh && !p->report->diff->options.only);
     if (p->report->line_budget && is_in_container_row && group->class < MS_FIRST_HIDDEN_CLASS) {
         p->shortfall.has_fresh |= group->heap.is_fresh;
-        p->shortfall.listed_bytes += group->changed - group->filtered;
+        p->shortfall.listed_bytes += bytes_to_list(p, group);
         return NULL;
     }
     /* Only a budget is shared out by tier. */

@@ -3,6 +3,7 @@
 
 #include "core/report/fields.h"
 #include "core/report/report.h"
+#include "core/report/text/noise.h"
 
 #define MS_BOLD "1"
 #define MS_DIM "2"
@@ -19,6 +20,7 @@ typedef struct ms_shortfall {
     uint64_t groups; /* not mentioned at all */
     bool has_fresh;  /* what new blocks hold was left to their previews */
     ms_marks marks;  /* on the rows that it did show */
+    ms_folded_noise noise;
     ms_text unshown; /* a line that names objects with no row; may be empty */
 } ms_shortfall;
 

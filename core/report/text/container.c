@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/diff/elements.h"
+#include "core/diff/pair/pair.h"
 #include "core/value/preview.h"
 
 enum {
@@ -25,10 +26,18 @@ static void free_listing(listing *list)
     ms_text_free(&list->text);
 }
 
-static void preview_element(ms_text *out, const ms_memory *memory, ms_part part)
+static void preview_element(ms_text *out, const listing *list, const ms_element_change *element,
+                            bool is_old)
 {
-    if (!ms_preview_bitfield(out, memory, &part))
-        ms_preview(out, memory, part.type, part.address, ELEMENT_WIDTH);
+    const ms_diff *diff = list->change->diff;
+    ms_memory_space memory = ms_memory_as_space(is_old ? &diff->old->host : &diff->new->host);
+    const ms_datum *computed = is_old ? element->old : element->new;
+    ms_part part = ms_element_part(element, is_old);
+    size_t width = list->change->value->is_described ? VALUE_WIDTH : ELEMENT_WIDTH;
+    if (computed)
+        ms_preview_datum(out, &memory.space, computed, width);
+    else if (!ms_preview_bitfield(out, memory.memory, &part))
+        ms_preview(out, memory.memory, part.type, part.address, width);
 }
 
 static ms_error *list_element(void *context, const ms_element_change *element)
@@ -44,7 +53,13 @@ static ms_error *list_element(void *context, const ms_element_change *element)
     bool is_appended = element->kind == MS_ADDED && ms_value_is_vector(list->change->value);
     if (element->kind != MS_MODIFIED && !is_appended)
         ms_text_add(out, element->kind == MS_ADDED ? "+ " : "- ");
-    if (!element->is_key) {
+    if (element->key) {
+        ms_memory_space memory =
+            ms_memory_as_space(element->kind == MS_ADDED ? &diff->new->host : &diff->old->host);
+        ms_text_add(out, "[");
+        ms_preview_datum(out, &memory.space, element->key, VALUE_WIDTH);
+        ms_text_add(out, "] = ");
+    } else if (!element->is_key) {
         MS_AUTO(ms_text_free) ms_text name = {0};
         ms_path_format_from(&name, NULL, element->path);
         MS_TRY(ms_text_check(&name));
@@ -52,10 +67,10 @@ static ms_error *list_element(void *context, const ms_element_change *element)
         ms_text_add(out, element->kind == MS_MODIFIED ? " " : " = ");
     }
     if (element->kind != MS_ADDED)
-        preview_element(out, &diff->old->host, ms_element_part(element, true));
+        preview_element(out, list, element, true);
     ms_text_add(out, element->kind == MS_MODIFIED ? " -> " : "");
     if (element->kind != MS_REMOVED)
-        preview_element(out, &diff->new->host, ms_element_part(element, false));
+        preview_element(out, list, element, false);
     return NULL;
 }
 
@@ -87,16 +102,26 @@ static void quote_from(ms_text *out, const ms_text *text, size_t from, uint64_t 
     ms_text_add(out, from + size < length ? "\"..." : "\"");
 }
 
+static bool read_string(const ms_memory *memory, const ms_datum *string, ms_text *out)
+{
+    char bytes[1024];
+    uint64_t length = ms_min(string->length, STRING_SEARCH);
+    for (uint64_t done = 0, size; string->kind == MS_DATUM_TEXT && done < length; done += size) {
+        size = ms_min(sizeof bytes, length - done);
+        if (!ms_memory_read(memory, string->value + done, bytes, size))
+            return false;
+        ms_text_add_bytes(out, bytes, size);
+    }
+    return string->kind == MS_DATUM_TEXT;
+}
+
 /* Long strings are shown from just before their first difference. */
-static bool format_strings(ms_diff *diff, const ms_type *type, uint64_t address,
-                           ms_change_text *out)
+bool ms_format_strings(const ms_diff *diff, const ms_datum *before, const ms_datum *after,
+                       ms_change_text *out)
 {
     MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
-    ms_memory_space before = ms_memory_as_space(&diff->old->host);
-    ms_memory_space after = ms_memory_as_space(&diff->new->host);
-    uint64_t old_length, new_length;
-    if (!ms_value_read_text(type, &before.space, address, STRING_SEARCH, &old, &old_length) ||
-        !ms_value_read_text(type, &after.space, address, STRING_SEARCH, &new, &new_length))
+    uint64_t old_length = before->length, new_length = after->length;
+    if (!read_string(&diff->old->host, before, &old) || !read_string(&diff->new->host, after, &new))
         return false;
     size_t common = 0;
     while (common < ms_min(old.length, new.length) && old.data[common] == new.data[common])
@@ -119,15 +144,22 @@ ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_
     if (ms_container_change_open(&change, diff, type, address, out->marks.is_fresh) &&
         change.value->kind != MS_VALUE_TEXT)
         return format_elements(&change, out);
-    if (!out->marks.is_fresh && format_strings(diff, type, address, out))
+    ms_memory_space old = ms_memory_as_space(&diff->old->host),
+                    new = ms_memory_as_space(&diff->new->host);
+    uint64_t old_address = ms_old_address(diff->spaces.items, address);
+    ms_datum before, after;
+    if (!out->marks.is_fresh &&
+        ms_described_show(&(ms_part){type, old_address}, &old.space, &before) &&
+        ms_described_show(&(ms_part){type, address}, &new.space, &after) &&
+        ms_format_strings(diff, &before, &after, out))
         return NULL;
-    ms_preview(&out->old, &diff->old->host, type, address, VALUE_WIDTH);
-    ms_preview(&out->new, &diff->new->host, type, address, VALUE_WIDTH);
+    ms_preview(&out->old, old.memory, type, old_address, VALUE_WIDTH);
+    ms_preview(&out->new, new.memory, type, address, VALUE_WIDTH);
     if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) != 0)
         return NULL;
     out->is_remark = true;
     ms_text_format(&out->note, "still %s; %s", ms_text_string(&out->new),
-                   ms_values_are_equal(diff, type, address, address)
+                   ms_values_are_equal(diff, type, old_address, address)
                        ? "only its storage changed"
                        : "--raw shows the bytes that differ");
     ms_text_truncate(&out->old, 0);

@@ -268,7 +268,7 @@ static ms_error *add_stretch(void *context, const ms_change *stretch)
 /* Other long values have rows that say more than their bytes would. */
 static ms_error *add_value_or_stretches(builder *b, const ms_change *change)
 {
-    return change->type && ms_type_is_text(change->type)
+    return change->type && ms_type_is_text(change->type) && !change->group->heap.container
                ? ms_change_each_stretch(b->diff, change, add_stretch, b)
                : add_value(b, change);
 }
@@ -292,6 +292,10 @@ static ms_error *add_array(void *context, const ms_changed_array *array, bool *e
     builder *b = context;
     const ms_diff_options *options = &b->diff->options;
     const ms_numbers *numbers = &array->numbers;
+    if (b->taker->folds_noise && array->noise == MS_NOISE_FOLDED) {
+        *enter = false;
+        return NULL;
+    }
     if (options->direction ||
         ms_range_size(numbers->within) <= FEW_ELEMENTS * numbers->element->size)
         return NULL;
@@ -359,7 +363,11 @@ static ms_error *add_union(builder *b, const ms_change *change)
 
 static ms_error *add_change(void *context, const ms_change *change)
 {
-    bool is_union = change->type && change->type->kind == MS_TYPE_UNION;
+    const builder *b = context;
+    if (b->taker->folds_noise && change->noise == MS_NOISE_FOLDED &&
+        change->class < MS_FIRST_HIDDEN_CLASS)
+        return NULL;
+    bool is_union = change->type && change->type->kind == MS_TYPE_UNION && !change->is_whole;
     return is_union ? add_union(context, change) : add_value_or_stretches(context, change);
 }
 

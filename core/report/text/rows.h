@@ -17,6 +17,7 @@ typedef struct ms_row_taker {
     ms_error *(*take)(void *context, const ms_row *row); /* may return ms_stop */
     void *context;
     bool wants_elements; /* list a large array's elements as well as its summary */
+    bool folds_noise;    /* leave out what a shipped description calls noise */
 } ms_row_taker;
 
 /* Whether the group's object has a heading of its own, so that its rows can leave out its name. */

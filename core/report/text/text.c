@@ -103,6 +103,7 @@ static void write_warnings(const ms_report *report)
         ms_report_color(out, MS_YELLOW,
                         warning->code == MS_WARNING_NOTE ||
                                 warning->code == MS_WARNING_MAY_OVERLAP ||
+                                warning->code == MS_WARNING_DESCRIPTION ||
                                 warning->code == MS_WARNING_NOT_FOLLOWED ||
                                 warning->code == MS_WARNING_NO_BLOCK_BOUNDS ||
                                 warning->code == MS_WARNING_DIFFERENT_PROCESSES
@@ -126,11 +127,11 @@ void ms_write_heading(const ms_report *report)
 static void format_hidden(ms_text *out, const ms_totals *totals)
 {
     static const char *const phrases[MS_CLASS_COUNT] = {
-        [MS_CLASS_DEAD_STACK] = "dead stack",     [MS_CLASS_ALLOCATOR] = "allocator bookkeeping",
-        [MS_CLASS_FREED] = "freed blocks",        [MS_CLASS_LOADER] = "loader",
-        [MS_CLASS_DEBUGGER] = "debugger pages",   [MS_CLASS_PER_PROCESS] = "per-process words",
-        [MS_CLASS_RELOCATED] = "relocated",       [MS_CLASS_IGNORED] = "ignored",
-        [MS_CLASS_TOLERANCE] = "within tolerance"};
+        [MS_CLASS_DEAD_STACK] = "dead stack",      [MS_CLASS_ALLOCATOR] = "allocator bookkeeping",
+        [MS_CLASS_FREED] = "freed blocks",         [MS_CLASS_LOADER] = "loader",
+        [MS_CLASS_DEBUGGER] = "debugger pages",    [MS_CLASS_PER_PROCESS] = "per-process words",
+        [MS_CLASS_RELOCATED] = "relocated",        [MS_CLASS_IGNORED] = "ignored",
+        [MS_CLASS_TOLERANCE] = "within tolerance", [MS_CLASS_NOISE] = "noise"};
     const char *lead = "Not shown: ";
     for (int i = 0; i < MS_CLASS_COUNT; i++) {
         if (totals->hidden[i]) {
@@ -196,6 +197,20 @@ static void format_scope(ms_text *out, const ms_diff *diff)
                        ms_count(devices).text, ms_plural(devices));
 }
 
+static ms_error *format_suggestion(ms_text *out, ms_diff *diff)
+{
+    MS_AUTO(ms_text_free) ms_text rule = {0};
+    uint64_t bytes;
+    MS_TRY(ms_diff_suggest_rule(diff, &rule, &bytes));
+    if (!rule.length)
+        return NULL;
+    ms_text_format(out, "To name %s more bytes, start from this rule (memsnap help describe):\n  ",
+                   ms_count(bytes).text);
+    ms_text_add_name(out, rule.data);
+    ms_text_add(out, "\n");
+    return NULL;
+}
+
 static ms_error *write_footer(const ms_report *report, const ms_shortfall *shortfall, bool has_body)
 {
     const ms_diff *diff = report->diff;
@@ -217,9 +232,12 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
         ms_text_format(&footer, " (%s)\n",
                        report->way_to_all ? report->way_to_all : "-A lists all; -- WHAT narrows");
     }
+    ms_format_noise(&footer, report, &shortfall->noise);
     format_hidden(&footer, &diff->totals);
     ms_format_dangling(&footer, diff);
     ms_format_gaps(&footer, diff);
+    if (report->line_budget && has_body && !report->call && !report->way_to_all)
+        MS_TRY(format_suggestion(&footer, report->diff));
     if (!has_body && !report->call && !diff->options.only &&
         (diff->old->parts & MS_PART_PROCESS) == MS_PART_PROCESS)
         format_scope(&footer, diff);

@@ -4,10 +4,12 @@
 
 #include "core/report/text/array.h"
 #include "core/report/text/container.h"
+#include "core/value/keys.h"
 #include "core/value/preview.h"
 
 enum {
     STRING_LIMIT = 40,
+    SHOWN_WIDTH = 32,
     HEX_LIMIT = 12,
     TEXT_MINIMUM = 4, /* fewer printable bytes are likely chance */
 };
@@ -117,8 +119,8 @@ static void format_text(const ms_change *change, ms_change_text *out)
     }
     uint64_t more = rest.start < rest.end ? ms_delta_count(&space->delta, rest) : 0;
     if (more)
-        ms_text_format(&out->note, "%s byte%s changed further on", ms_count(more).text,
-                       ms_plural(more));
+        ms_text_format(&out->note, "%s%s byte%s changed further on", out->note.length ? "; " : "",
+                       ms_count(more).text, ms_plural(more));
 }
 
 /* A changed pointer differs in one, two or six bytes; only the whole word makes sense. */
@@ -189,12 +191,48 @@ static ms_error *format_scalars(ms_diff *diff, const ms_values *values, ms_chang
     return NULL;
 }
 
+/* By what a description shows for it, as far as that tells the two sides apart. */
+static ms_error *format_shown(ms_diff *diff, const ms_change *change, ms_change_text *out,
+                              bool *is_done)
+{
+    ms_memory_space memory[2];
+    ms_datum shown[2];
+    ms_values values;
+    bool has_values = ms_change_values(change, &values), is_fresh = out->marks.is_fresh;
+    bool has[] = {ms_change_shows(change, false, &memory[0], &shown[0]),
+                  !is_fresh && ms_change_shows(change, true, &memory[1], &shown[1])};
+    ms_text *sides[] = {&out->new, &out->old};
+    *is_done = has_values ? has[0] || has[1] : has[0] && (has[1] || is_fresh);
+    bool are_equal = has[0] && has[1] &&
+                     ms_data_are_equal(&shown[0], &memory[0].space, &shown[1], &memory[1].space);
+    if (!*is_done ||
+        (has[0] && has[1] && !are_equal && ms_format_strings(diff, &shown[1], &shown[0], out)))
+        return NULL;
+    for (int is_old = 0; is_old < 2; is_old++) {
+        if (has[is_old])
+            ms_preview_datum(sides[is_old], &memory[is_old].space, &shown[is_old], SHOWN_WIDTH);
+        else if (has_values)
+            MS_TRY(format_scalar(diff, is_old, &values, sides[is_old]));
+    }
+    if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) != 0)
+        return NULL;
+    ms_text_format(&out->note, "%s %s", are_equal ? "still" : "both start",
+                   ms_text_string(&out->new));
+    ms_text_truncate(&out->old, 0);
+    ms_text_truncate(&out->new, 0);
+    *is_done = false;
+    return NULL;
+}
+
 ms_error *ms_format_new_value(ms_diff *diff, const ms_group *group, size_t width, ms_text *out)
 {
     const ms_object *object = &group->place.object;
     const ms_memory *memory = group->space->new;
     uint64_t address;
-    if (object->type->kind == MS_TYPE_POINTER &&
+    ms_memory_space space = ms_memory_as_space(memory);
+    ms_part whole = ms_object_part(object);
+    ms_datum shown;
+    if (object->type->kind == MS_TYPE_POINTER && !ms_described_show(&whole, &space.space, &shown) &&
         ms_memory_read_pointer(memory, object->range.start, &address))
         return format_pointer(diff, (ms_pointer){false, address, 0, ms_type_pointee(object->type)},
                               out);
@@ -223,12 +261,17 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
     out->range = change->range;
     out->marks = ms_change_marks(change);
     ms_values values;
-    if (ms_change_values(change, &values)) {
+    bool is_shown = false;
+    if (!change->is_whole)
+        MS_TRY(format_shown(diff, change, out, &is_shown));
+    if (is_shown) {
+        /* Nothing is left to say. */
+    } else if (change->is_whole) {
+        MS_TRY(ms_format_container_change(diff, change->type, change->range.start, out));
+    } else if (ms_change_values(change, &values)) {
         MS_TRY(format_scalars(diff, &values, out));
     } else if (change->type && ms_type_is_text(change->type)) {
         format_text(change, out);
-    } else if (change->type && change->type->kind == MS_TYPE_STRUCT) {
-        MS_TRY(ms_format_container_change(diff, change->type, change->range.start, out));
     } else if (change->group->heap.kind == MS_HEAP_CONTAINER) {
         const ms_heap_place *heap = &change->group->heap;
         out->range = change->group->range;

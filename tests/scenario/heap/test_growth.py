@@ -218,7 +218,7 @@ def test_sqlite_with_a_forgetful_client(dbg):
     document = growth(dbg, "pre")
     assert totals(document) == valgrind_growth(program) and totals(document)[1] == 10
     statements = [row for row in document["growth"] if row["type"] == "struct Vdbe"]
-    assert [(row["owner"], row["blocks"]) for row in statements] == [("db->pVdbe", 25)]
+    assert [(row["owner"], row["blocks"]) for row in statements] == [("db->statements[]", 25)]
 
 
 @pytest.mark.one_debugger

@@ -1,4 +1,4 @@
-"""Heap names in programs from Debian: true by address, and true by their sources.
+"""Heap names in programs from Debian, with no description: true by address, and true by their sources.
 
 With -s, each test prints the share of changed heap bytes that got a name.
 """
@@ -53,6 +53,7 @@ def audit(dbg, title):
 
 
 def test_lua_stores_into_a_table(dbg):
+    dbg.run("memsnap describe --remove lua")
     dbg.launch(build("lua_store.c", flags="-llua5.4"), "BEFORE")
     dbg.save("pre")
     dbg.run_to("AFTER")
@@ -65,6 +66,7 @@ def test_lua_stores_into_a_table(dbg):
 
 
 def test_lua_at_work(dbg):
+    dbg.run("memsnap describe --remove lua")
     dbg.launch(build("lua_workload.c", flags="-llua5.4"), "BEFORE")
     dbg.save("pre")
     dbg.run_to("AFTER")

@@ -22,6 +22,7 @@ def test_cpython_stores_a_small_integer(dbg):
 
 
 def test_lua_with_a_dwz_debug_package(dbg):
+    dbg.run("memsnap describe --remove lua")
     dbg.launch(build("lua_store.c", flags="-llua5.4"), "BEFORE")
     array = "((Table *)L->stack[1].val.value_.gc)->array"
     dbg.save(f'pre *L "{array}@3"')

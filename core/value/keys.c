@@ -1,0 +1,227 @@
+#include "core/value/keys.h"
+
+#include <xxhash.h>
+
+#include "core/types/scalar.h"
+#include "core/value/described/rules.h"
+#include "core/value/provider.h"
+
+enum {
+    KEY_LIMIT = 48, /* characters */
+    DESCRIBED_KEY_LIMIT = 200,
+    HASHED_LIMIT = 256, /* bytes of a key */
+};
+
+static bool read_number(ms_datum *datum, ms_space *space)
+{
+    const ms_type *type = datum->type;
+    uint8_t bytes[sizeof datum->value];
+    if (!ms_type_is_scalar(type) || type->size > sizeof bytes ||
+        !ms_space_read(space, datum->value, bytes, type->size))
+        return false;
+    datum->kind = MS_DATUM_NUMBER;
+    datum->value = type->kind == MS_TYPE_FLOAT
+                       ? ms_decode_unsigned(space->platform, bytes, type->size)
+                       : ms_scalar_integer(&(ms_scalar){type, bytes, .platform = space->platform});
+    return true;
+}
+
+bool ms_cursor_key(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out)
+{
+    const ms_value_type *map = cursor->value;
+    if (!map->has_unique_keys || map->kind != MS_VALUE_MAP)
+        return false;
+    *out = (ms_datum){MS_DATUM_PART, map->key, piece->start + map->key_offset};
+    /* The pointers of a library's map are keys in themselves, even those to characters. */
+    if (map->is_described ? !map->ops->read_entry(cursor, piece, true, out) ||
+                                !ms_datum_settle(out, cursor->space)
+                          : ms_type_is_record(map->key) && !ms_datum_settle(out, cursor->space))
+        return false;
+    return out->kind == MS_DATUM_PART ? read_number(out, cursor->space)
+                                      : out->kind != MS_DATUM_LABEL;
+}
+
+/* A debugger's command line takes the quotes off, so the key must do without them. */
+static bool read_text_key(const ms_cursor *cursor, const ms_datum *key,
+                          char bytes[DESCRIBED_KEY_LIMIT + 1])
+{
+    if (!key->length ||
+        key->length > (cursor->value->is_described ? DESCRIBED_KEY_LIMIT : KEY_LIMIT) ||
+        !ms_space_read(cursor->space, key->value, bytes, key->length) || *bytes == '#')
+        return false;
+    bytes[key->length] = '\0';
+    bool is_ascii = true;
+    for (uint64_t i = 0; i < key->length; i++)
+        is_ascii &= bytes[i] >= ' ' && bytes[i] <= '~';
+    MS_AUTO(ms_text_free) ms_text escaped = {0};
+    if (!is_ascii)
+        ms_text_add_escaped(&escaped, bytes, key->length, true);
+    if (escaped.failed)
+        ms_swallowed_note_no_memory();
+    return (is_ascii || escaped.length == key->length) && !strpbrk(bytes, "'`[]\"\\");
+}
+
+bool ms_key_can_be_typed(const ms_cursor *cursor, const ms_datum *key)
+{
+    char bytes[DESCRIBED_KEY_LIMIT + 1];
+    return key->kind == MS_DATUM_TEXT
+               ? read_text_key(cursor, key, bytes)
+               : key->type->kind != MS_TYPE_POINTER && key->type->kind != MS_TYPE_FLOAT;
+}
+
+ms_step ms_key_step(const ms_cursor *cursor, const ms_datum *key, ms_text *text)
+{
+    char bytes[DESCRIBED_KEY_LIMIT + 1];
+    ms_step_kind kind = MS_STEP_NONE;
+    ms_text_truncate(text, 0);
+    if (key->kind == MS_DATUM_TEXT && read_text_key(cursor, key, bytes)) {
+        ms_text_add(text, bytes);
+        kind = MS_STEP_TEXT_KEY;
+    } else if (key->kind != MS_DATUM_TEXT && ms_key_can_be_typed(cursor, key)) {
+        ms_format_integer(text, key->type, key->value);
+        kind = MS_STEP_KEY;
+    }
+    return (ms_step){kind, ms_text_string(text)};
+}
+
+ms_step ms_cursor_subscript(const ms_cursor *cursor, const ms_piece *piece, uint64_t index,
+                            ms_text *text)
+{
+    ms_datum key;
+    ms_step step =
+        ms_cursor_key(cursor, piece, &key) ? ms_key_step(cursor, &key, text) : (ms_step){0};
+    bool is_map = cursor->value->kind == MS_VALUE_MAP;
+    return step.kind ? step : (ms_step){is_map ? MS_STEP_POSITION : MS_STEP_INDEX, NULL, index};
+}
+
+static uint64_t size_of(const ms_datum *datum)
+{
+    return datum->kind == MS_DATUM_PART ? datum->type->size : datum->length;
+}
+
+bool ms_data_are_equal(const ms_datum *a, ms_space *in_a, const ms_datum *b, ms_space *in_b)
+{
+    if (a->kind != b->kind || size_of(a) != size_of(b))
+        return false;
+    if (a->kind == MS_DATUM_LABEL)
+        return strcmp(a->label, b->label) == 0;
+    if (a->kind == MS_DATUM_NUMBER)
+        return a->value == b->value &&
+               (a->type->kind == MS_TYPE_FLOAT) == (b->type->kind == MS_TYPE_FLOAT);
+    uint8_t left[HASHED_LIMIT], right[HASHED_LIMIT];
+    for (uint64_t done = 0, size; done < size_of(a); done += size) {
+        size = ms_min(sizeof left, size_of(a) - done);
+        if (!ms_space_read(in_a, a->value + done, left, size) ||
+            !ms_space_read(in_b, b->value + done, right, size) || memcmp(left, right, size) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Long keys often differ only at their ends. */
+static uint32_t hash_key(const ms_datum *key, ms_space *space)
+{
+    uint8_t bytes[HASHED_LIMIT];
+    uint64_t hash = key->kind == MS_DATUM_TEXT ? key->length : key->value;
+    for (uint64_t done = 0, size; done < key->length; done += size) {
+        size = ms_min(sizeof bytes, key->length - done);
+        if (!ms_space_read(space, key->value + done, bytes, size))
+            break;
+        hash = XXH3_64bits_withSeed(bytes, size, hash);
+    }
+    return (uint32_t)XXH3_64bits(&hash, sizeof hash);
+}
+
+typedef struct ms_indexed_node {
+    uint64_t start; /* 0 in an empty slot */
+    uint32_t hash : 30, part : 2;
+    uint32_t index;
+} indexed_node;
+
+static bool has_key(const ms_matcher *matcher, const indexed_node *node, const ms_datum *key,
+                    ms_space *space, ms_piece *out)
+{
+    ms_datum own;
+    *out = (ms_piece){node->start, .index = node->index, .part = node->part};
+    ms_value_place_node(matcher->first.value, out);
+    return ms_cursor_key(&matcher->first, out, &own) &&
+           ms_data_are_equal(&own, matcher->first.space, key, space);
+}
+
+/* The slot that has the key, or the empty one where it would be. */
+static indexed_node *find_slot(const ms_matcher *matcher, uint32_t hash, const ms_datum *key,
+                               ms_space *space, ms_piece *out)
+{
+    for (size_t i = (uint64_t)hash * matcher->index_size >> 30;; i++) {
+        indexed_node *slot = &matcher->index[i % matcher->index_size];
+        if (!slot->start || (slot->hash == hash && has_key(matcher, slot, key, space, out)))
+            return slot;
+    }
+}
+
+static ms_error *make_index(ms_matcher *matcher, ms_work *work)
+{
+    MS_AUTO(ms_array_free) MS_ARRAY(indexed_node) nodes = {0};
+    ms_cursor cursor = matcher->first;
+    ms_datum key;
+    for (ms_piece piece; ms_cursor_next(&cursor, &piece) && piece.index < UINT32_MAX;) {
+        MS_TRY(ms_work_poll(work));
+        if (piece.start && ms_cursor_key(&cursor, &piece, &key))
+            MS_TRY(MS_APPEND(&nodes, (indexed_node){piece.start, hash_key(&key, cursor.space) >> 2,
+                                                    piece.part, (uint32_t)piece.index}));
+    }
+    matcher->index_size = nodes.count + nodes.count / 3 + 1;
+    if (!(matcher->index = calloc(matcher->index_size, sizeof *matcher->index)))
+        return &ms_no_memory;
+    /* A damaged map may have one key any number of times, so only the first few are kept. */
+    MS_EACH (node, &nodes) {
+        size_t i = (uint64_t)node->hash * matcher->index_size >> 30;
+        unsigned alike = 0;
+        for (; matcher->index[i].start && alike < MS_MATCHER_WINDOW;
+             i = (i + 1) % matcher->index_size)
+            alike += matcher->index[i].hash == node->hash;
+        if (!matcher->index[i].start)
+            matcher->index[i] = *node;
+    }
+    return NULL;
+}
+
+/* Nodes before the one that is found have gone, or moved, and leave the window. */
+static bool find_in_window(ms_matcher *matcher, const ms_datum *key, ms_space *space, ms_piece *out)
+{
+    for (unsigned i = 0; i < MS_MATCHER_WINDOW; i++) {
+        __typeof__(matcher->window[0]) *entry =
+            &matcher->window[(matcher->next + i) % MS_MATCHER_WINDOW];
+        if (i == matcher->count) {
+            if (!ms_cursor_next(&matcher->cursor, &entry->piece))
+                break;
+            if (!ms_cursor_key(&matcher->cursor, &entry->piece, &entry->key))
+                entry->key = (ms_datum){MS_DATUM_LABEL, .label = ""};
+            matcher->count++;
+        }
+        if (!ms_data_are_equal(&entry->key, matcher->cursor.space, key, space))
+            continue;
+        *out = entry->piece;
+        matcher->next += i + 1;
+        matcher->count -= i + 1;
+        return true;
+    }
+    return false;
+}
+
+ms_error *ms_matcher_find(ms_matcher *matcher, const ms_datum *key, ms_space *space, ms_work *work,
+                          ms_piece *out)
+{
+    if (find_in_window(matcher, key, space, out))
+        return NULL;
+    if (!matcher->index)
+        MS_TRY(make_index(matcher, work));
+    if (!find_slot(matcher, hash_key(key, space) >> 2, key, space, out)->start)
+        *out = (ms_piece){0};
+    return NULL;
+}
+
+void ms_matcher_free(ms_matcher *matcher)
+{
+    free(matcher->index);
+}
