@@ -146,7 +146,8 @@ static void write_block(page *p, ms_text_block *b)
     if (b->is_fold)
         p->shortfall.listed_bytes += b->bytes;
     else if (b->counts_items && b->item_count > b->rows.count && has_budget)
-        ms_text_format(&rest, "  ... and %s more\n", ms_count(b->item_count - b->rows.count).text);
+        ms_text_format(&rest, "  ... and %s more%s\n", ms_count(b->item_count - b->rows.count).text,
+                       b->has_groups ? " by type and owner (see --growth)" : "");
     else if (b->bytes)
         ms_text_format(&rest, "  ... and %s more byte%s\n", ms_count(b->bytes).text,
                        ms_plural(b->bytes));
@@ -451,8 +452,10 @@ static ms_error *collect_block_groups(page *p, const ms_block_groups *groups)
     size_t count = ms_min(groups->rows.count, p->report->line_budget + 1);
     for (size_t i = 0; i < count; i++)
         MS_TRY(collect_block_group(p, groups->rows.items[i]));
-    if (last_block(p))
+    if (last_block(p)) {
         last_block(p)->item_count += groups->rows.count - count;
+        last_block(p)->has_groups = true;
+    }
     return NULL;
 }
 

@@ -23,6 +23,7 @@ typedef struct ms_text_block {
     size_t item_count; /* groups, or frames that have a row each */
     uint64_t bytes;    /* changed in all of its groups, and not yet accounted for */
     bool counts_items; /* each has one row, so those left out are counted, and not their bytes */
+    bool has_groups;   /* its rows stand for many heap blocks each */
     bool is_fold;      /* its heading says it all */
     bool is_cut;       /* it has more passages than were collected */
     bool is_shown, is_started;
