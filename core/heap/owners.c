@@ -269,6 +269,7 @@ static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *bl
         return;
     out->type = type;
     out->is_array = is_array;
+    out->is_node = record->edge == MS_EDGE_ENTRY && !ms_record_is_whole_node(record);
     out->is_guess = record->is_disputed || (record->is_guess && !ms_record_has_length(record));
 }
 

@@ -21,6 +21,7 @@ typedef struct ms_block_owner {
     const char *owner;
     const ms_type *type; /* of the block's object, or of each; null if no pointer says */
     bool is_array;
+    bool is_node; /* of a container, with links and any key around that object */
     bool is_guess;
     bool is_in_container;
     bool is_steady; /* its path led to the same object on the old side */

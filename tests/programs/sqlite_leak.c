@@ -29,7 +29,8 @@ static void *idle(void *unused)
 int main(int argc, char **argv)
 {
     pthread_t thread;
-    sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
+    if (!getenv("WITH_POOLS"))
+        sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
     sqlite3_open(":memory:", &db);
     sqlite3_exec(db, "create table t(id, body)", NULL, NULL, NULL);
     pthread_create(&thread, NULL, idle, argv);

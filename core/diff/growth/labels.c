@@ -88,7 +88,7 @@ static void format_type(ms_text *out, const ms_block_traits *traits)
 {
     /* One type has one name, whichever typedef led to it. */
     if (traits->type)
-        ms_text_format(out, "%s%s",
+        ms_text_format(out, "%s%s%s", traits->is_node ? "node of " : "",
                        ms_type_is_record(traits->type) &&
                                !strchr(traits->type->canonical->name, '(')
                            ? traits->type->canonical->name
@@ -420,7 +420,7 @@ static ms_error *label_by_path(ms_labeller *self, const ms_labelled_side *side,
                                const ms_label **out)
 {
     ms_block_traits traits = {known->owner, known->type, .is_array = known->is_array,
-                              .is_guess = known->is_guess};
+                              .is_node = known->is_node, .is_guess = known->is_guess};
     if (!known->type)
         MS_TRY(take_class(self, side, block, &traits));
     return find_label(self, traits, block, out);

@@ -12,8 +12,8 @@ typedef struct ms_block_traits {
     const ms_type *type;
     const char *class_name; /* from a vtable, for a class without debug info */
     uint64_t size;          /* only without either */
-    uint16_t is_array, is_guess;
-    uint32_t has_unowned_holder; /* so `owner` starts at a block, and not at a variable */
+    uint16_t is_array, is_node, is_guess;
+    uint16_t has_unowned_holder; /* so `owner` starts at a block, and not at a variable */
 } ms_block_traits;
 
 typedef struct ms_label {

@@ -21,7 +21,7 @@ TYPED = {
     ("Circle", "shapes"): (20, 0),
     ("Box", "shapes"): (10, 0),
     ("Cursor", "by_id[]"): (30, 0),
-    ("Cursor *", "by_id[]"): (30, 0),
+    ("node of Cursor *", "by_id[]"): (30, 0),
     ("long[]", "numbers"): (0, 0),
     ("Reply", "replies[]"): (6, 0),
     ("Request", "requests[]"): (-6, 0),
@@ -220,6 +220,14 @@ def test_sqlite_with_a_forgetful_client(dbg):
     statements = [row for row in document["growth"] if row["type"] == "struct Vdbe"]
     assert [(row["owner"], row["blocks"]) for row in statements] == [("db->statements[]", 25)]
 
+    # Most of a statement now lies in the connection's pools, within one block of malloc's.
+    dbg.launch(program, "BEFORE", env={"WITH_POOLS": "1"})
+    dbg.save("pre")
+    dbg.run_to("AFTER")
+    pooled = growth(dbg, "pre")
+    assert totals(pooled) == totals(document)
+    assert [row["blocks"] for row in pooled["growth"] if row["type"] == "struct Vdbe"] == [25]
+
 
 @pytest.mark.one_debugger
 def test_redis_with_a_count_of_references_too_high(dbg):
@@ -234,5 +242,7 @@ def test_redis_with_a_count_of_references_too_high(dbg):
             dbg.write(address + 4, (2).to_bytes(4, "little"))
         redis.ask_each(*[("DEL", key) for key in keys])
         lost = [row for row in growth(dbg, "pre")["growth"] if row["unreachable"]]
-        assert sum(row["unreachable"] for row in lost) == 6
+        assert {(row["type"], row["owner"], row["unreachable"]) for row in lost} == {
+            ("struct redisObject", "server.db[].dict[]", 3),
+            ("char[]", "server.db[].dict[]->ptr", 3)}
         assert {int(row["example"], 16) for row in lost} & set(objects[:3])
