@@ -110,4 +110,56 @@ static void run(fuzz_input input)
     free(damaged.host.cache);
 }
 
+/* What every search of the table relies on. */
+static void check_table(const ms_blocks *blocks)
+{
+    uint64_t end = 0;
+    MS_EACH (segment, &blocks->segments) {
+        if (segment->range.start < end || segment->range.end <= segment->range.start)
+            fuzz_fail("segments are out of order");
+        end = segment->range.start;
+        for (size_t i = segment->first; i < segment->first + segment->count; i++) {
+            ms_range block = blocks->all.items[i].range;
+            if (block.start < end || block.end < block.start || block.end > segment->range.end)
+                fuzz_fail("blocks are out of order, or outside their segment");
+            end = block.end;
+        }
+        end = segment->range.end;
+    }
+}
+
+/* Only the allocators' readers, on subjects whose diffs would take too long. */
+static void run_blocks(fuzz_input input)
+{
+    static struct {
+        ms_snapshots snapshots;
+        ms_blocks sound;
+        copied_memory copy;
+    } subjects[FUZZ_SUBJECT_LIMIT];
+    unsigned number = fuzz_take_subject(&input, "blocks"), has_earlier = fuzz_take(&input, 2) % 2;
+    __typeof__(*subjects) *subject = &subjects[number];
+    ms_work work = {0};
+    if (!subject->snapshots.count) {
+        fuzz_must(fuzz_load(fuzz_shared_session(), fuzz_subject_path(number, "blocks"),
+                            &subject->snapshots));
+        const ms_snapshot *post = subject->snapshots.items[FUZZ_POST].snapshot;
+        fuzz_must(ms_blocks_read(&subject->sound, post, NULL, &work));
+        copy_memory(&subject->copy, post);
+    }
+    ms_snapshot damaged = *subject->sound.snapshot;
+    damaged.host.source = &subject->copy.space;
+    damaged.host.cache = NULL;
+    damaged.host.recent = (ms_range){0};
+    fuzz_scribble(&subject->copy.canvas, input);
+    MS_AUTO(ms_blocks_free) ms_blocks blocks = {0};
+    MS_AUTO(ms_scratch_free) ms_scratch scratch = {0};
+    fuzz_must(ms_blocks_read(&blocks, &damaged, has_earlier ? &subject->sound : NULL, &work));
+    fuzz_must(ms_allocators_find_scratch(&damaged, &scratch));
+    ms_blocks_freed_nothing(&subject->sound, &blocks);
+    check_table(&blocks);
+    fuzz_canvas_restore(&subject->copy.canvas);
+    free(damaged.host.cache);
+}
+
+const fuzz_target fuzz_blocks = {"blocks", run_blocks, fuzz_mutate_edits};
 const fuzz_target fuzz_heap = {"heap", run, fuzz_mutate_edits};

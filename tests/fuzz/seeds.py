@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import ROOT, build, drivers, footprint
+from harness import ROOT, Program, build, drivers, footprint
+from harness.python import stripped_python
 from harness.standalone import MEMSNAP
 
 PARTS = "--region globals --region heap --region stack --region tls"
@@ -40,6 +41,8 @@ SUBJECTS = [
     Subject(("allocator_misuse.c",), ("READY", "HEALTHY"), flags="-pthread -l:libmimalloc.so.2"),
     Subject(("heap_churn.c",), flags="-pthread"),
 ]
+
+ALLOCATOR_SUBJECTS = 4
 
 # Pairs of runs that differ: the program, its flags, and the words of `memsnap run`.
 RECORDED = [
@@ -77,6 +80,25 @@ def record(dbg, number, subject, folder):
     shutil.copy(program, folder / f"{number}.exe")
 
 
+def record_allocators(dbg, folder):
+    """N.blocks has two snapshots of a program that is too large for the other targets."""
+    library = build("python_blocks.c", flags="-shared -fPIC")
+    python = Program(stripped_python(dbg.folder), library.sources)
+    script = ["-S", ROOT / "tests/programs/python_blocks.py", library]
+    runs = [(build("odd_blocks.c", cc="musl-gcc"), "ALLOCATED", [], {}),
+            (build("odd_blocks.c", cc="clang-19", flags="-fsanitize=address"), "ALLOCATED", [], {}),
+            (python, "COUNTED", script, {"PYTHONHOME": "/usr"}),
+            (python, "COUNTED", script, {"PYTHONHOME": "/usr", "PYTHONMALLOC": "debug"})]
+    assert len(runs) == ALLOCATOR_SUBJECTS
+    for number, (program, end, args, env) in enumerate(runs):
+        dbg.launch(program, "BEFORE", args=args, env=env)
+        dbg.save("pre")
+        dbg.run_to(end)
+        dbg.save("post")
+        dbg.run(f"memsnap export pre post -o {folder}/{number}.blocks")
+        dbg.kill()
+
+
 def make_subjects(folder, fuzzer):
     with tempfile.TemporaryDirectory() as home:
         with drivers.known()["gdb"].start(Path(home), echo=False) as dbg:
@@ -85,6 +107,7 @@ def make_subjects(folder, fuzzer):
             dbg.run("set disable-randomization off")
             for number, subject in enumerate(SUBJECTS):
                 record(dbg, number, subject, folder)
+            record_allocators(dbg, folder)
     for number, (source, flags, words) in enumerate(RECORDED):
         options, _, arguments = words.partition(" -- ")
         subprocess.run([MEMSNAP, "run", "--debugger", "gdb", "-q", *options.split(), "--record",
@@ -205,6 +228,7 @@ MAKERS = {
     "recording": recording_seeds,
     "snapshot": snapshot_seeds,
     "heap": lambda _: edit_seeds(range(len(SUBJECTS)), 4),
+    "blocks": lambda _: edit_seeds(range(ALLOCATOR_SUBJECTS), 4),
     "line": line_seeds,
     "core": lambda _: edit_seeds([n for n, s in enumerate(SUBJECTS) if s.has_cores], 4),
     "elf": elf_seeds,

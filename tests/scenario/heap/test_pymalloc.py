@@ -1,11 +1,11 @@
 """CPython's pools: Debian's interpreter with no symbols, and its debug build with its hooks."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import ROOT, Program, build
+from harness.python import stripped_python
 from harness.standalone import diff_files
 from harness.workload import assert_agrees, check, record
 
@@ -14,13 +14,6 @@ SCRIPT = ROOT / "tests/programs/python_blocks.py"
 
 def library():
     return build("python_blocks.c", flags="-shared -fPIC")
-
-
-def stripped_python(folder):
-    """A copy for which no debug file is found."""
-    subprocess.run(["objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink",
-                    "/usr/bin/python3.11", folder / "python3.11"], check=True)
-    return folder / "python3.11"
 
 
 def blocks(dbg, name, has_hooks):
