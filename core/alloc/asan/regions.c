@@ -98,7 +98,7 @@ static uint64_t word_of(const ms_asan *asan, uint64_t address, uint64_t index)
 static uint64_t find_large_allocator(const ms_asan *asan)
 {
     for (ms_range rest = asan->allocator;
-         (rest.start = ms_next_nonzero_word(asan->memory, rest)) + asan->word < rest.end;
+         (rest.start = ms_next_nonzero_word(asan->memory, rest)) < rest.end;
          rest.start += asan->word) {
         uint64_t at = rest.start, page = word_of(asan, at, PAGE_WORD);
         if (word_of(asan, at, RESERVED_SIZE_WORD) == LARGE_LIMIT * asan->word &&

@@ -71,7 +71,7 @@ static ms_range find_contexts(const ms_asan *asan)
     if (pointer.end)
         rest = ms_range_shift((ms_range){0, UINT64_C(8) * REGISTRY_WORDS},
                               ms_word_at(asan->memory, pointer.start));
-    for (uint64_t count; (rest.start = ms_next_nonzero_word(asan->memory, rest)) + 8 < rest.end;
+    for (uint64_t count; (rest.start = ms_next_nonzero_word(asan->memory, rest)) < rest.end;
          rest.start += 8)
         if (read_vector(asan, rest.start, &room, &count) &&
             (pointer.end || find_record(asan, ms_word_at(asan->memory, room.start))))

@@ -89,7 +89,7 @@ def test_cpython(dbg):
         dbg.save("pre")
         dbg.run_to("os_getppid")
         diff = audit(dbg, f"CPython {title}")
-        assert "frame->prev_instr" in diff
+        assert "frame->prev_instr" in diff and not diff.warnings
         assert not [path for path in diff.paths if path and re.search(r"free_list\[.*->", path)]
         # The debug allocator fills what it frees with 0xdd: such memory must have no name.
         assert not [c for c in kept(diff) if c["path"] and "dddddddd" in c["new_hex"]]
