@@ -4,6 +4,7 @@ enum {
     ARGUMENTS_REACH = 16, /* words between the first frame and the program's arguments */
     ARGUMENT_LIMIT = 1 << 20,
     DESCRIPTOR_ALIGNMENT = 64,
+    MUSL_START_REACH = 128,
     SUSPENDED_REACH = 1 << 20, /* bytes below the stack pointer */
 };
 
@@ -73,6 +74,22 @@ static bool is_main_suspended(const ms_snapshot *snapshot, const ms_thread *thre
     return false;
 }
 
+/* musl's first function has a name only in a static program. Above its frame are only its arguments
+ * and the thread-locals. */
+static bool starts_musl_thread(const ms_snapshot *snapshot, const ms_thread *thread,
+                               const ms_frame *frame)
+{
+    const ms_module *module = module_of(snapshot, frame);
+    if (!module || frame->file ||
+        !(is_named(frame, "start") || strstr(module->name, "musl") ||
+          strcmp(module->name, "libc.so") == 0))
+        return false;
+    uint64_t reach = MUSL_START_REACH;
+    MS_EACH (loaded, &snapshot->modules)
+        reach += loaded->module->tls_size + loaded->module->tls_align;
+    return frame > thread->frames.items && thread->control.start - frame->range.start <= reach;
+}
+
 /* Whether this frame is the one with which its stack began, or as good as that. */
 static bool is_base(const ms_snapshot *snapshot, const ms_thread *thread, const ms_frame *frame)
 {
@@ -81,7 +98,7 @@ static bool is_base(const ms_snapshot *snapshot, const ms_thread *thread, const 
         frame + 1 == first + thread->frames.count || !ms_snapshot_is_code(snapshot, frame[1].pc);
     /* A thread starts with two frames in libc. makecontext leaves only one. */
     if (ms_range_has(thread->stack, thread->control.start))
-        return is_named(frame, "start_thread") ||
+        return is_named(frame, "start_thread") || starts_musl_thread(snapshot, thread, frame) ||
                (is_last && is_in_libc(snapshot, frame) &&
                 (frame == first || is_in_libc(snapshot, frame - 1)));
     if (is_named(frame, "main"))

@@ -18,7 +18,7 @@ def one_changed(program, count):
 
 
 def python_list_changed(count):
-    script = f"import os; n = [i + .5 for i in range({count})]; os.getppid(); n[7] = 0; os.getppid()"
+    script = f"import os; n = [i/2 for i in range({count})]; os.getppid(); n[7] = 0; os.getppid()"
     with debugger() as dbg:
         dbg.launch(Program(Path("/usr/bin/python3.11")), "getppid", args=["-S", "-c", script])
         dbg.save("built")

@@ -79,4 +79,4 @@ ms_error *ms_asan_find_regions(const ms_asan *asan, ms_blocks *own, ms_work *wor
 ms_error *ms_asan_walk(const ms_asan *asan, const ms_asan_region *region, ms_blocks *own,
                        ms_work *work);
 /* The size in a header, if that is of a block in use; otherwise 0. */
-uint64_t ms_asan_used_size(ms_platform platform, const uint8_t *header);
+uint64_t ms_asan_used_size(ms_platform platform, const uint8_t *bytes);

@@ -28,6 +28,9 @@ enum {
     STORE_STATE = 13,
     STORE_PACKED = 1,
     STORE_PART_SIZE = 8 << 20,
+    INTERNAL_HEAP_SIZE = 0x81040,
+    INTERNAL_REGION = 1 << 20,
+    MAP_PART_ENTRIES = 1 << 12,
 };
 
 static ms_error *add_mapped(const ms_asan *asan, uint64_t start, uint64_t size, ms_ranges *out)
@@ -176,6 +179,28 @@ static ms_error *add_call_stacks(const ms_asan *asan, ms_ranges *out)
     return NULL;
 }
 
+/* The runtime has a malloc of its own, whose map has a byte for each aligned region. */
+static ms_error *add_internal_heap(const ms_asan *asan, ms_ranges *out)
+{
+    ms_range heap = ms_asan_variable(asan, "_ZN11__sanitizerL26internal_alloc_placeholderE");
+    if (ms_range_size(heap) != INTERNAL_HEAP_SIZE)
+        return NULL;
+    uint64_t first = heap.start + 8;
+    for (ms_range rest = {first, first + UINT64_C(8) * PARTS};
+         (rest.start = ms_next_nonzero_word(asan->memory, rest)) < rest.end; rest.start += 8) {
+        uint8_t part[MAP_PART_ENTRIES];
+        uint64_t region = (rest.start - first) / 8 * MAP_PART_ENTRIES;
+        uint64_t address = ms_word_at(asan->memory, rest.start);
+        if (!ms_memory_read(asan->memory, address, part, sizeof part))
+            continue;
+        MS_TRY(add_mapped(asan, address, sizeof part, out));
+        for (size_t i = 0; i < sizeof part; i++)
+            if (part[i])
+                MS_TRY(add_mapped(asan, (region + i) * INTERNAL_REGION, INTERNAL_REGION, out));
+    }
+    return NULL;
+}
+
 ms_error *ms_asan_add_tables(const ms_asan *asan, ms_ranges *out)
 {
     static const char *const registries[] = {
@@ -187,5 +212,6 @@ ms_error *ms_asan_add_tables(const ms_asan *asan, ms_ranges *out)
     for (size_t i = 0; i < MS_COUNT(registries); i++)
         MS_TRY(add_members(asan, ms_asan_variable(asan, registries[i]), &found));
     MS_TRY(add_call_stacks(asan, &found));
+    MS_TRY(add_internal_heap(asan, &found));
     return ms_ranges_add_unsorted(out, &found);
 }

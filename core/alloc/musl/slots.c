@@ -154,22 +154,28 @@ static const ms_musl_group *take_nested(walker *self, const slot *in)
 
 static ms_error *walk_group(walker *self, const ms_musl_group *group, unsigned depth)
 {
-    uint64_t storage = group->range.start + MS_MUSL_UNIT, record;
+    ms_range head = {group->range.start, group->range.start + MS_MUSL_UNIT};
+    uint64_t record;
     MS_TRY(ms_work_poll(self->work));
-    if (ms_memory_read_pointer(self->memory, group->range.start, &record) &&
-        record != group->record)
-        MS_TRY(add_damage(
-            self,
-            ms_range_shift((ms_range){0, self->memory->platform.pointer_size}, group->range.start),
-            storage, false));
+    bool has_lost_record =
+        ms_memory_read_pointer(self->memory, head.start, &record) && record != group->record;
     for (slot in = {group}; in.index < group->slots; in.index++) {
         in.range = ms_range_shift((ms_range){0, group->stride - MS_MUSL_HEADER},
-                                  storage + in.index * group->stride);
+                                  head.end + in.index * group->stride);
         const ms_musl_group *nested = take_nested(self, &in);
+        bool is_free = group->free_slots >> in.index & 1;
         header first;
+        if (has_lost_record && !in.index) {
+            /* The first header is likely to be lost too, and zeros there would pass for one. */
+            if (!is_free && !nested) {
+                MS_TRY(add_damaged(self, &in, head, 0));
+                continue;
+            }
+            MS_TRY(add_damage(self, head, head.end, false));
+        }
         if (!read_header(self, in.range.start, &first) || (nested && depth == NESTING_LIMIT))
             MS_TRY(add_unknown(self, in.range));
-        else if (group->free_slots >> in.index & 1)
+        else if (is_free)
             MS_TRY(add_free(self, &in, first));
         else
             MS_TRY(nested ? walk_group(self, nested, depth + 1) : add_used(self, &in, first));

@@ -8,8 +8,8 @@ import pytest
 from harness import build
 from harness.odd_blocks import assert_odd_blocks_agree
 from harness.standalone import diff_files
-from harness.workload import (assert_agrees, assert_blocks_agree, blocks_of, check, record, run_workload,
-                              workload)
+from harness.workload import (assert_agrees, assert_blocks_agree, blocks_of, check, record,
+                              run_workload, workload)
 
 
 def odd_blocks(flags=""):
@@ -64,7 +64,8 @@ def test_odd_blocks_and_damage(dbg):
     assert hex(name) in dbg.diff("sound").warnings["heap-header-overwritten"]
     dbg.save("overrun")
     dbg.run_to("UNDERRUN")
-    assert hex(title) in dbg.run("memdiff overrun").partition("\n\nheap")[0]
+    assert f"malloc header of {title:#x} overwritten" in dbg.run("memdiff overrun")
+    assert not dbg.diff("overrun").of_kind("removed"), "its size is known from before"
     assert hex(name) in dbg.attempt("memsnap verify").output
 
 
@@ -84,5 +85,8 @@ def test_check(driver, tmp_path):
     check(driver, tmp_path, "only_allocates", program, status=0)
     assert "100 B" in check(driver, tmp_path, "leaks", program, status=1)
     assert "account->balance" in check(driver, tmp_path, "writes", program, status=1)
+    # By then another thread makes the calls, whose dead stack must be hidden too.
+    check(driver, tmp_path, "random_size", workload("-static", cc="musl-gcc"), status=0,
+          options="--allow seed --skip 1000 --limit 1")
     assert "write after free" in check(driver, tmp_path, "uses_after_free", odd_blocks("-static"),
                                        status=1)

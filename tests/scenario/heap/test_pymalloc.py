@@ -55,8 +55,8 @@ def test_blocks_agree_with_the_program_and_the_interpreter(dbg, has_hooks):
     dbg.run("memsnap verify")
     dbg.run_to("DAMAGED")
     diff = dbg.diff("sound")
-    code, victim = ("heap-header-overwritten", "name") if has_hooks else ("write-after-free", "stale")
-    assert hex(dbg.evaluate(victim)) in diff.warnings[code]
+    code = "heap-header-overwritten" if has_hooks else "write-after-free"
+    assert hex(dbg.evaluate("name" if has_hooks else "stale")) in diff.warnings[code]
     assert not dbg.attempt("memsnap verify").ok
 
 
