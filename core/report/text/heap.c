@@ -46,7 +46,9 @@ static void name_without_object(const ms_group *group, ms_text *name)
     const ms_heap_place *heap = &group->heap;
     bool is_brief = group->hints.is_brief, is_container = heap->kind == MS_HEAP_CONTAINER;
     if (heap->kind == MS_HEAP_HEADER) {
-        ms_text_format(name, "malloc header of 0x%" PRIx64, heap->block.start);
+        bool is_behind = group->range.start >= heap->block.start;
+        ms_text_format(name, "%s 0x%" PRIx64, is_behind ? "check bytes behind" : "malloc header of",
+                       heap->block.start);
     } else if (heap->via && (is_container || is_brief)) {
         ms_text_add(name, is_container ? "" : "via ");
         ms_text_add_name(name, heap->via);
