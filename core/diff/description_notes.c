@@ -72,7 +72,11 @@ static ms_error *note_fault(ms_diff *diff, const ms_graph_fault *fault)
                                   : "is not followed: its length is negative or huge, or "
                                     "cannot be read");
     MS_TRY(ms_text_check(&problem));
-    return note(diff, fault->place, &name, problem.data);
+    size_t count = diff->warnings.count;
+    ms_error *noted = note(diff, fault->place, &name, problem.data);
+    if (fault->is_entry && diff->warnings.count > count)
+        MS_TRY(ms_advise_verify(&diff->warnings.items[count].advice));
+    return noted;
 }
 
 static ms_error *note_no_case(ms_diff *diff, const ms_type *type, uint64_t address,

@@ -159,12 +159,16 @@ static ms_error *find_nodes(walker *w, const ms_objects *given)
     MS_TRY(expand(w, SIZE_MAX));
     while (++w->round < ROUNDS) {
         MS_AUTO(ms_array_free) waiting_nodes nodes = w->waiting;
+        size_t known = w->graph->faults.count;
         w->waiting = (waiting_nodes){0};
         MS_EACH (waiting, &nodes) {
             MS_TRY(ms_work_poll(w->graph->work));
             MS_TRY(scan(w, waiting->node, waiting->was_scanned));
         }
         MS_TRY(expand(w, SIZE_MAX));
+        /* What only such paths reach may be garbage that a collector is halfway through. */
+        for (size_t i = known; w->round >= LAST && i < w->graph->faults.count; i++)
+            w->graph->faults.items[i].is_entry = false;
     }
     return ms_graph_resolve_overlaps(w->graph);
 }

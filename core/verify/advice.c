@@ -70,3 +70,8 @@ ms_error *ms_advise_find(const ms_adviser *adviser, uint64_t address, const char
     const char *command = ms_arena_format(adviser->arena, "memsnap find 0x%" PRIx64, address);
     return add(out, (ms_next_command){command, purpose});
 }
+
+ms_error *ms_advise_verify(ms_advice *out)
+{
+    return add(out, (ms_next_command){"memsnap verify", "to check the whole heap"});
+}

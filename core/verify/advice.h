@@ -37,3 +37,5 @@ ms_error *ms_advise_blame_global(const ms_adviser *adviser, const char *path, ms
 /* `memsnap find` on an address. */
 ms_error *ms_advise_find(const ms_adviser *adviser, uint64_t address, const char *purpose,
                          ms_advice *out);
+/* `memsnap verify`. */
+ms_error *ms_advise_verify(ms_advice *out);

@@ -107,6 +107,15 @@ ms_error *ms_verify_coverage(ms_verifier *self)
         MS_TRY(add(self, true, "the allocator's own bytes, since a thread is or may be inside it"));
     if (blocks->is_aborting)
         MS_TRY(add(self, true, "why the allocator aborts; it may have refused a bad free"));
+    if (blocks->unread_pool)
+        MS_TRY(add(self, true, "the pool of %s, whose counts or free lists make no sense",
+                   blocks->unread_pool));
+    MS_EACH (finding, &self->result->findings) {
+        if (finding->is_certain || !finding->is_doubt)
+            continue;
+        MS_TRY(add(self, true, "what is behind the suspect pointers and lengths"));
+        break;
+    }
     MS_TRY(add_lost_bounds(self));
     MS_TRY(add_allocators(self));
     return add_other_memory(self);

@@ -28,7 +28,9 @@ static inline ms_error *ms_verifier_keep(ms_verifier *self, const ms_text *text,
 
 /* bookkeeping.c: adds what is wrong in the allocators' own bytes. */
 ms_error *ms_verify_bookkeeping(ms_verifier *self);
-/* objects.c: adds what the graph shows. */
+/* objects.c: adds the objects that overlap. */
 ms_error *ms_verify_objects(ms_verifier *self);
+/* claims.c: adds the claims of descriptions that do not hold. */
+ms_error *ms_verify_claims(ms_verifier *self);
 /* coverage.c: fills in `allocators` and `unchecked`. */
 ms_error *ms_verify_coverage(ms_verifier *self);

@@ -10,7 +10,8 @@ const char *ms_finding_name(ms_finding_kind kind)
         [MS_FINDING_BAD_FREE] = "bad-free",
         [MS_FINDING_OVERLAP] = "objects-overlap",
         [MS_FINDING_DANGLING] = "dangling-pointer",
-        [MS_FINDING_PAST_END] = "past-block-end"};
+        [MS_FINDING_PAST_END] = "past-block-end",
+        [MS_FINDING_NONSENSE] = "broken-container"};
     return names[kind];
 }
 
@@ -39,6 +40,7 @@ ms_error *ms_verify_heap(const ms_blocks *blocks, ms_graph *graph, const ms_snap
     self.result = out;
     MS_TRY(ms_verify_bookkeeping(&self));
     MS_TRY(ms_verify_objects(&self));
+    MS_TRY(ms_verify_claims(&self));
     MS_SORT(&out->findings, compare_findings);
     return ms_verify_coverage(&self);
 }

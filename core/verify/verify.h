@@ -16,6 +16,7 @@ typedef enum {
     MS_FINDING_OVERLAP,
     MS_FINDING_DANGLING, /* a pointer that a description vouches for leads into a free block */
     MS_FINDING_PAST_END, /* ... or what it describes does not fit in its block */
+    MS_FINDING_NONSENSE, /* ... or makes no sense in another way */
     MS_FINDING_KIND_COUNT,
 } ms_finding_kind;
 
@@ -27,6 +28,7 @@ typedef struct ms_finding {
     ms_finding_kind kind;
     bool is_certain;           /* otherwise a healthy program can look like this */
     uint64_t block, neighbour; /* the start of each, or 0. The neighbour comes before it. */
+    bool is_doubt;             /* if it is not certain: the heap is still not called sound */
     /* The rest is there only for the first few of each kind. */
     const char *text;                    /* with "; " between its clauses */
     const char *owner, *neighbour_owner; /* the path of a pointer to each, or null */

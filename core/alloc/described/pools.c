@@ -56,6 +56,7 @@ ms_error *ms_blocks_add_pools(ms_blocks *blocks, ms_declared_pools *declared, ms
     MS_EACH (slots, &declared->free)
         mark_free(&own, slots);
     MS_TRY(ms_ranges_unite(&blocks->pools, &own.pools));
+    own.complete = 1U << own.reader;
     return ms_blocks_merge(blocks, &own);
 }
 

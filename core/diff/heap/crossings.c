@@ -19,7 +19,11 @@ enum {
     CONVINCING_SPILL = 8,
     BUFFER_SIZE = 512, /* from here on, blocks of plain bytes may be filled in turn on purpose */
     FEW_CROSSINGS = 2, /* any more of text into text are the program's habit */
-    SEARCH_LIMIT = 16, /* of all memory */
+    /* Searches of all memory: as many as read SEARCH_MIB, within these limits. */
+    FEWEST_SEARCHES = 3,
+    MOST_SEARCHES = 16,
+    SEARCH_MIB = 1024,
+    CHAIN_LIMIT = 16, /* of the blocks that one overflow may have filled whole */
     HITS_TRIED = 4096,
     HOLDER_REACH = 32, /* into a block, for a pointer that lies behind a header */
 };
@@ -58,10 +62,18 @@ typedef struct {
     ms_delta *delta;
     const ms_memory *old, *new;
     uint64_t word;
-    unsigned searches;
+    uint64_t searches_left;
     size_t alike; /* boundaries that text or a fill runs across, but for those inside an overflow */
     MS_ARRAY(overflow) found;
 } search;
+
+static bool take_search(search *self)
+{
+    if (!self->searches_left)
+        return false;
+    self->searches_left--;
+    return true;
+}
 
 static uint8_t byte_at(const ms_memory *memory, uint64_t address)
 {
@@ -106,19 +118,18 @@ static void measure(const search *self, crossing *own)
     if ((!own->is_text && !own->is_fill) ||
         is_address(self->diff->new, word_at(self->new, boundary)))
         return;
-    uint64_t limit = ms_min(ms_range_size(own->second->range), SPILL_LIMIT), changed = 0;
-    for (uint64_t i = 0; i < limit; i++) {
-        uint8_t byte = byte_at(self->new, boundary + i);
-        if (own->is_text ? !ms_is_text_byte(byte) : byte != last)
+    uint8_t old[SPILL_LIMIT], new[SPILL_LIMIT];
+    size_t limit = ms_min(ms_range_size(own->second->range), SPILL_LIMIT);
+    if (!ms_memory_read(self->old, boundary, old, limit) ||
+        !ms_memory_read(self->new, boundary, new, limit))
+        return;
+    for (size_t i = 0; i < limit && i - own->spill <= TAIL_SIZE; i++) {
+        if (own->is_text ? !ms_is_text_byte(new[i]) : new[i] != last)
             break;
-        if (byte != byte_at(self->old, boundary + i))
-            changed = i + 1;
-        else if (i - changed >= TAIL_SIZE)
-            break;
+        own->spill = new[i] != old[i] ? i + 1 : own->spill;
     }
-    own->spill = changed;
-    for (uint64_t i = 0; i < own->spill; i++)
-        own->is_fill &= byte_at(self->new, boundary + i) == last;
+    for (size_t i = 0; i < own->spill && own->is_fill; i++)
+        own->is_fill = new[i] == last;
 }
 
 static ms_error *find_content(const search *self, uint64_t address, content *out)
@@ -160,7 +171,7 @@ static ms_error *find_holders(search *self, const ms_block *block, holders *out)
     needles.items[0] = (ms_needle){self->word, NULL, range.start,
                                    ms_min(range.end, range.start + HOLDER_REACH) - 1};
     MS_AUTO(ms_hits_free) ms_hits hits = {0};
-    out->has_new = self->searches++ >= SEARCH_LIMIT;
+    out->has_new = !take_search(self);
     if (!out->has_new)
         MS_TRY(ms_hits_find(&hits, self->new, &needles, self->diff->work));
     out->has_new |= hits.total > HITS_TRIED;
@@ -197,6 +208,9 @@ static ms_error *is_same_object(search *self, const ms_block *block, bool *out)
     if (id)
         MS_TRY(ms_graph_node(graph, id, &node));
     bool is_steady = ms_range_size(node.old) && node.old.start == node.start;
+    /* What a description made of it may have been lost with the very bytes in question. */
+    is_steady |= node.source && node.old_source == node.source && !node.in_container &&
+                 !has_changed(self, node.source, self->word);
     *out = self->diff->heap->freed_nothing;
     if (*out || (id && (!is_steady || !node.known_end)))
         return NULL;
@@ -213,7 +227,7 @@ static ms_error *has_source(search *self, const crossing *own, bool *out)
     size_t size = ms_min(own->tail + own->spill, sizeof text);
     ms_needles needles = {{{size, text}}, 1, MS_TYPE_ARRAY};
     MS_AUTO(ms_hits_free) ms_hits hits = {0};
-    if (size > TAIL_SIZE && self->searches++ < SEARCH_LIMIT &&
+    if (size > TAIL_SIZE && take_search(self) &&
         ms_memory_read(self->new, own->second->range.start - own->tail, text, size))
         MS_TRY(ms_hits_find(&hits, self->new, &needles, self->diff->work));
     ms_scan_hit hit = {0};
@@ -261,7 +275,8 @@ static ms_error *weigh_spill(search *self, const crossing *own, content victim, 
 {
     uint64_t start = own->second->range.start, size = ms_range_size(own->second->range);
     bool is_field = victim >= POINTER, stops_inside = own->spill + 1 < size;
-    if (!is_field && (size >= BUFFER_SIZE || !own->is_text || victim == NUMBERS))
+    if (!is_field && (self->alike > FEW_CROSSINGS + CHAIN_LIMIT || size >= BUFFER_SIZE ||
+                      !own->is_text || victim == NUMBERS))
         return NULL;
     /* Objects that are no longer needed may be filled with a pattern, one after the other. */
     if (!own->is_text && has_changed(self, start + own->spill, size - own->spill))
@@ -418,6 +433,8 @@ ms_error *ms_heap_warn_of_crossings(ms_diff *diff)
     search self = {diff,         &diff->heap->new.blocks,
                    &host->delta, host->old,
                    host->new,    diff->new->host.platform.pointer_size};
+    uint64_t affordable = SEARCH_MIB / ((ms_snapshot_size(diff->new) >> 20) + 1);
+    self.searches_left = ms_min(ms_max(affordable, FEWEST_SEARCHES), MOST_SEARCHES);
     MS_TRY(find_overflows(&self));
     size_t count = 0;
     MS_EACH (found, &self.found)

@@ -51,6 +51,14 @@ def test_sqlite_with_its_pools_and_short_structs(dbg, env):
         assert assert_healthy(dbg)["verdict"] == "sound"
 
 
+def test_lua_in_the_middle_of_a_sweep(dbg):
+    dbg.launch(build("damage/lua_sweep.c", flags="-llua5.4"), "HALF_SWEPT")
+    assert verify(dbg)["verdict"] == "sound"
+    for _ in range(12):
+        dbg.run_to("luaH_free")
+    assert verify(dbg)["verdict"] != "damaged"
+
+
 def test_a_thread_inside_malloc(dbg):
     dbg.launch(build("damage/faults.c"), "free_past_cache", args=["bin-forward"])
     for _ in range(8):

@@ -6,7 +6,7 @@ import pytest
 
 from harness import planted
 from harness.damage import line_of, verify, warning, writes
-from harness.redis import Redis
+from harness.redis import Redis, encode
 
 
 @pytest.mark.one_version
@@ -47,9 +47,33 @@ def test_redis_grows_a_string_too_little(dbg):
         redis.ask("SETRANGE", culprit, 50, "the-quick-brown-fox-jumps-over-it")
         assert victim not in redis.ask("GET", victim)
 
-        advice = warning(dbg.diff("pre"), "block-overflow")["next"][0]
+        found = warning(dbg.diff("pre"), "block-overflow")
+        assert re.findall(r'dict\["(.*?)"\]', found["text"]) == [culprit, victim]
+        advice = found["next"][0]
         assert "-quick-brown" in "".join(dbg.run("memdiff pre").splitlines()[:4])
         # Redis's timers may allocate in another order next time, so the request is repeated.
         dbg.run(advice["command"])
         redis.ask("SETRANGE", culprit, 50, "THE-QUICK-BROWN-FOX-JUMPS-OVER-IT")
         assert bug.line("memcpy(") in map(line_of, writes(dbg)[-1]["backtrace"])
+
+
+@pytest.mark.one_version
+def test_redis_renames_without_a_reference(dbg):
+    bug = planted.redis_rename()
+    with Redis(dbg, bug.program) as redis:
+        redis.ask_each(("SET", "draft", "d" * 30), ("SET", "other", "o" * 30))
+        dbg.run("memsnap trace call -q --stop-on corruption")
+        redis.socket.sendall(b"".join(encode(*words) for words in [
+            ("GET", "draft"), ("RENAME", "draft", "final"),
+            # Redis's timers may allocate in another order in a second run. In this one, these two
+            # give the entry of "final" back, and make the same mistake in it again.
+            ("RENAME", "final", "moved"), ("RENAME", "other", "again")]))
+        output = dbg.resume()
+        assert "Stopped after function #2 call: it damaged the heap" in output
+        assert 'damage: server.db[0].dict["final"] leads into the free block' in output
+        assert verify(dbg, "_prev")["damage"] == []
+
+        dbg.run("memsnap trace --off")
+        dbg.run(re.search(r"to see who stored it, rerun to main: (.*)", output)[1])
+        dbg.run_to("epoll_wait")
+        assert any(bug.line("dbAdd(") in map(line_of, write["backtrace"]) for write in writes(dbg))

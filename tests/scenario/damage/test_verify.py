@@ -119,3 +119,22 @@ def test_objects_that_overlap_in_a_pool(dbg):
             for found in twice["damage"]] == [
         ("*sessions", "*pending[1]", dbg.address("sessions->last_seen")),
         ("*sessions->next", "*pending[2]", dbg.address("sessions->next->last_seen"))]
+
+
+@pytest.mark.one_debugger
+def test_what_a_description_vouches_for(dbg):
+    (dbg.folder / "table.memtypes").write_text(
+        "table.rows: count used\ntable.jobs: list jobs, next it->next\n")
+    dbg.launch(build("damage/described.c"), "SOUND")
+    dbg.run(f"memsnap describe {dbg.folder / 'table.memtypes'}")
+    assert verify(dbg)["verdict"] == "sound"
+    for mark, verdict, code in [("TOO_LONG", "damaged", "past-block-end"),
+                                ("FREEING", "unsure", "dangling-pointer"),
+                                ("FREED", "damaged", "dangling-pointer"),
+                                ("JOB_FREED", "damaged", "dangling-pointer"),
+                                ("CYCLE", "unsure", "broken-container")]:
+        dbg.run_to(mark)
+        checked = verify(dbg)
+        assert (checked["verdict"], [found["code"] for found in checked["damage"]]) == (
+            verdict, [code]), mark
+        assert "table.memtypes:" in checked["damage"][0]["text"]
