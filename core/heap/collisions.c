@@ -74,11 +74,15 @@ static bool lies_in_buffer(const ms_graph *graph, const ms_record *outer, uint64
 }
 
 /* The struct that this node casts doubt on, or null. */
-static const ms_record *find_suspect(const ms_graph *graph, const ms_record *record)
+static const ms_record *find_suspect(const ms_graph *graph, const ms_ranges *large,
+                                     const ms_record *record)
 {
     bool is_struct = is_one_struct(graph, record);
     if (is_struct ? record->is_disputed : !is_characters(graph, record))
         return is_struct ? record : NULL;
+    /* This spares most nodes a search among millions of blocks. */
+    if (is_struct && !MS_FIND(large, record->address))
+        return NULL;
     const ms_block *block = ms_blocks_find(graph->blocks, record->address);
     if (block && block->range.start == record->address)
         return NULL;
@@ -95,11 +99,14 @@ static const ms_record *find_suspect(const ms_graph *graph, const ms_record *rec
 
 static ms_error *find_suspects(ms_graph *graph, ms_ranges *out)
 {
-    MS_AUTO(ms_array_free) ms_ranges list = {0};
+    MS_AUTO(ms_array_free) ms_ranges list = {0}, large = {0};
+    MS_EACH (span, &graph->spans)
+        if (ms_range_size(span->range) > LONGEST_NAME)
+            MS_TRY(ms_ranges_add(&large, span->range));
     for (ms_node_id id = 1; id < graph->records.count; id++) {
         if (id % POLL_INTERVAL == 0)
             MS_TRY(ms_work_poll(graph->work));
-        const ms_record *suspect = find_suspect(graph, &graph->records.items[id]);
+        const ms_record *suspect = find_suspect(graph, &large, &graph->records.items[id]);
         if (suspect)
             MS_TRY(MS_APPEND(&list, ms_record_range(graph, suspect)));
     }
