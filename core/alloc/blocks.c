@@ -63,6 +63,15 @@ static const ms_block *seek(const ms_blocks *blocks, const ms_segment *segment, 
         const uint32_t *entry = segment->index + ((address - segment->range.start) >> INDEX_SHIFT);
         high = low + entry[1] + 1;
         low += entry[0];
+        /* Neighbours are mostly of one size, and each wrong try would miss the cache. */
+        size_t guess = low + ((entry[1] - entry[0]) *
+                                  ((address - segment->range.start) % (1 << INDEX_SHIFT)) >>
+                              INDEX_SHIFT);
+        const ms_block *block = &blocks->all.items[guess];
+        if (ms_range_has(block->range, address))
+            return block;
+        if (guess + 1 < end && ms_range_has(block[1].range, address))
+            return block + 1;
     }
     while (low < high) {
         size_t middle = low + (high - low) / 2;

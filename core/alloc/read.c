@@ -267,7 +267,8 @@ const ms_module *ms_blocks_unknown_malloc(const ms_blocks *blocks)
 bool ms_blocks_freed_nothing(const ms_blocks *old, const ms_blocks *new)
 {
     for (unsigned i = 0; ms_allocators[i]; i++)
-        if (ms_allocators[i]->freed_only && ms_blocks_have_state(new, i) &&
+        if (ms_allocators[i]->freed_only &&
+            (ms_blocks_have_state(new, i) || ms_blocks_are_complete(new, i)) &&
             !ms_allocators[i]->freed_only(old, new, 0))
             return false;
     return true;

@@ -140,12 +140,13 @@ static ms_error *note_nonsense(ms_diff *diff)
     search self = {diff};
     /* A snapshot of a WHAT lacks most of what rules read. */
     if (side->graph && diff->new->parts &MS_PART_HEAP) {
-        if (side->blocks.unread_pool)
+        const char *pool = side->blocks.unread_pool;
+        if (pool)
             return ms_diff_warn(
                 diff, MS_WARNING_DESCRIPTION,
                 "no pool's slots are known: a count makes no sense, or a free list has "
                 "a cycle or a bad link (%s)",
-                side->blocks.unread_pool);
+                pool);
         MS_EACH (fault, ms_graph_faults_of(side->graph))
             MS_TRY(note_fault(diff, fault));
     }

@@ -5,6 +5,7 @@
 enum {
     POLL_INTERVAL = 1024, /* elements */
     SPARE_REPEATS = 1024,
+    BUSY_ENTRIES = 1024, /* the first of a container, which are never left out as idle */
 };
 
 /* A pass over a container, and over the one that the same path led to on the old side. */
@@ -150,13 +151,49 @@ static ms_range key_storage(const ms_cursor *cursor, const ms_piece *piece, cons
     return key && !is_inside ? key->storage : (ms_range){0};
 }
 
+/* A C string may be only borrowed, as from the value's own name. */
+static ms_error *postpone_key(pass *p, const ms_piece *piece, const ms_datum *key,
+                              const ms_piece *old)
+{
+    ms_graph *graph = p->graph;
+    const ms_block *block = key->value - piece->start < piece->end - piece->start
+                                ? NULL
+                                : ms_blocks_find(graph->blocks, key->value);
+    ms_datum before;
+    if (!block || block->state != MS_BLOCK_USED || block->range.start != key->value ||
+        key->length >= ms_range_size(block->range))
+        return NULL;
+    ms_waiting_key waiting = {
+        ms_record_from(graph, p->site, MS_EDGE_STORAGE, key->value, p->site->layout),
+        old->count && ms_cursor_key(&p->old.first, old, &before) ? before.value : 0};
+    waiting.record.count = key->length + 1;
+    waiting.record.is_certain = waiting.record.is_described = true;
+    return MS_APPEND(&graph->keys, waiting);
+}
+
+ms_error *ms_graph_add_waiting_keys(ms_graph *graph)
+{
+    MS_EACH (key, &graph->keys) {
+        const ms_block *block = ms_blocks_find(graph->blocks, key->record.address);
+        ms_node_id id;
+        if (graph->uses[block - graph->blocks->all.items].first)
+            continue;
+        MS_TRY(ms_graph_add(graph, &key->record, block, &id));
+        MS_TRY(ms_graph_set_old(graph, id, ms_graph_old_room(graph, key->old)));
+    }
+    ms_array_free(&graph->keys);
+    return NULL;
+}
+
 /* The characters of a key are the map's own, like the rest of the key. */
 static ms_error *follow_key(pass *p, const ms_piece *piece, const ms_datum *key,
                             const ms_piece *old)
 {
     ms_range storage = key_storage(&p->cursor, piece, key);
-    if (!ms_range_size(storage) || ms_graph_can_skip(p->graph, storage))
-        return NULL;
+    if (!ms_range_size(storage))
+        return key && key->kind == MS_DATUM_TEXT && p->cursor.value->is_described
+                   ? postpone_key(p, piece, key, old)
+                   : NULL;
     return add_storage(p, storage, 0,
                        old->count ? key_storage(&p->old.first, old, NULL) : (ms_range){0});
 }
@@ -241,13 +278,12 @@ static ms_error *follow_nonsense(const pass *p)
     return ms_graph_set_old(p->graph, id, (ms_range){0});
 }
 
-/* Computed values have no names, so nodes that lie in the container's storage need no records. */
-static bool needs_pieces(const pass *p)
+bool ms_graph_needs_pieces(const ms_cursor *cursor)
 {
-    ms_cursor ahead = p->cursor;
+    ms_cursor ahead = *cursor;
     ms_range storage;
     ms_piece first;
-    if (!p->element || ahead.value->kind == MS_VALUE_TEXT)
+    if (ahead.value->kind == MS_VALUE_TEXT)
         return false;
     return !ahead.value->has_computed_values ||
            (ms_cursor_next(&ahead, &first) && ms_cursor_storage(&ahead, first.part, &storage) &&
@@ -259,18 +295,23 @@ ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site
     const ms_value_type *container = site->layout->value;
     ms_cursor cursor;
     bool is_sound = ms_cursor_start(&cursor, container, &graph->memory.space, site->address);
-    if (is_sound && container->kind == MS_VALUE_TEXT && ms_graph_can_skip(graph, cursor.storage))
-        return NULL;
     MS_AUTO(end_pass) pass p = {graph, site, cursor};
     if (!is_sound)
         return container->kind == MS_VALUE_POINTER ? follow_use_count(&p) : follow_nonsense(&p);
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &p.element));
     start_old(&p);
     uint64_t used = 0;
-    bool goes_on = needs_pieces(&p);
+    bool goes_on = p.element && ms_graph_needs_pieces(&p.cursor);
+    bool may_be_idle = graph->options.delta && container->is_described;
     for (ms_piece piece;
          goes_on && ms_cursor_next(&p.cursor, &piece) && piece.index <= UINT32_MAX;) {
-        MS_TRY(follow_piece(&p, &piece, &goes_on));
+        bool is_idle = false;
+        if (may_be_idle && piece.index >= BUSY_ENTRIES)
+            MS_TRY(ms_graph_is_idle_entry(graph, &p.cursor, &piece, p.element, &is_idle));
+        if (!is_idle)
+            MS_TRY(follow_piece(&p, &piece, &goes_on));
+        else if (p.has_old && container->has_unique_keys)
+            ms_matcher_pass(&p.old, &piece);
         if (ms_value_is_vector(container))
             used += piece.count * p.element->type->size;
         if (piece.index % POLL_INTERVAL == POLL_INTERVAL - 1)

@@ -33,7 +33,10 @@ ms_error *ms_graph_note_freed_value(ms_graph *graph, const ms_pointer_site *site
 static void clip_to_old_count(ms_graph *graph, const ms_pointer_site *site, const ms_type *type,
                               uint64_t size, ms_range *old)
 {
-    uint64_t address = ms_range_size(*old) ? ms_graph_old_site(graph, site) : 0;
+    /* A flexible member lies past the end of its struct's node. */
+    uint64_t address = !ms_range_size(*old)          ? 0
+                       : type->kind == MS_TYPE_ARRAY ? old->start
+                                                     : ms_graph_old_site(graph, site);
     ms_described_count count;
     if (!address ||
         ms_described_count_of(type, &graph->old_memory.space, address, &count) != MS_RULE_HOLDS)

@@ -1,9 +1,9 @@
 #include "core/heap/internal.h"
 #include "core/types/scalar.h"
 
-static ms_error *create(const ms_blocks *blocks, ms_address_map *address_map,
-                        const ms_objects *roots, const ms_graph_old_side *old, bool is_by_lifetime,
-                        ms_work *work, ms_graph **out)
+ms_error *ms_graph_create_with(const ms_blocks *blocks, ms_address_map *address_map,
+                               const ms_objects *roots, const ms_graph_old_side *old,
+                               ms_graph_options options, ms_work *work, ms_graph **out)
 {
     MS_AUTO(ms_graph_drop) ms_graph *graph = calloc(1, sizeof *graph);
     if (!graph)
@@ -15,7 +15,8 @@ static ms_error *create(const ms_blocks *blocks, ms_address_map *address_map,
                         .memory = ms_memory_as_space(&blocks->snapshot->host),
                         .layouts.snapshot = blocks->snapshot,
                         .old = old,
-                        .is_by_lifetime = is_by_lifetime,
+
+                        .options = options,
                         .uses = calloc(blocks->all.count + 1, sizeof *graph->uses)};
     if (!graph->uses)
         return &ms_no_memory;
@@ -35,14 +36,12 @@ ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
                           const ms_objects *roots, const ms_graph_old_side *old, ms_work *work,
                           ms_graph **out)
 {
-    return create(blocks, address_map, roots, old, false, work, out);
+    return ms_graph_create_with(blocks, address_map, roots, old, (ms_graph_options){0}, work, out);
 }
 
-ms_error *ms_graph_create_by_lifetime(const ms_blocks *blocks, ms_address_map *address_map,
-                                      const ms_objects *roots, const ms_graph_old_side *old,
-                                      ms_work *work, ms_graph **out)
+bool ms_graph_is_whole(const ms_graph *graph)
 {
-    return create(blocks, address_map, roots, old, true, work, out);
+    return !graph->idle.has_any;
 }
 
 void ms_graph_free(ms_graph *graph)
@@ -56,6 +55,8 @@ void ms_graph_free(ms_graph *graph)
     ms_array_free(&graph->moves);
     ms_array_free(&graph->faults);
     ms_array_free(&graph->pool_owners);
+    ms_array_free(&graph->keys);
+    free(graph->idle.pages);
     free(graph->uses);
     free(graph->loose.slots);
     free(graph);

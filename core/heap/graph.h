@@ -13,6 +13,7 @@
 #pragma once
 
 #include "core/alloc/blocks.h"
+#include "core/delta/delta.h"
 #include "core/snapshot/names.h"
 #include "core/value/described/rules.h"
 
@@ -46,22 +47,26 @@ typedef struct ms_graph_old_side {
     bool (*is_unchanged)(void *context, ms_range range);
 } ms_graph_old_side;
 
-/* Spares the nodes of strings that nobody will ask about, which can be half of all. */
-typedef struct ms_graph_filter {
-    bool (*is_idle)(void *context, ms_range range); /* may be null */
-    void *context;
-} ms_graph_filter;
+typedef struct ms_graph_options {
+    /* An object goes by the longest-lived variable that reaches it, however far that is: the
+     * program's globals, then the locals of main and of other callers, and last the innermost. */
+    bool is_by_lifetime;
+    /* If `delta` is set, it may leave out entries of large containers that lead to no change
+     * from the other snapshot, which is of the same process. */
+    const ms_delta *delta;
+    const ms_blocks *other;
+} ms_graph_options;
 
 /* `blocks` and `address_map` are of one snapshot. They are borrowed, as are `roots` and `old`,
  * which may be null. */
 ms_error *ms_graph_create(const ms_blocks *blocks, ms_address_map *address_map,
                           const ms_objects *roots, const ms_graph_old_side *old, ms_work *work,
                           ms_graph **out);
-/* The same, but an object goes by the longest-lived variable that reaches it, however far that is:
- * the program's globals, then the locals of main and of other callers, and last the innermost. */
-ms_error *ms_graph_create_by_lifetime(const ms_blocks *blocks, ms_address_map *address_map,
-                                      const ms_objects *roots, const ms_graph_old_side *old,
-                                      ms_work *work, ms_graph **out);
+ms_error *ms_graph_create_with(const ms_blocks *blocks, ms_address_map *address_map,
+                               const ms_objects *roots, const ms_graph_old_side *old,
+                               ms_graph_options options, ms_work *work, ms_graph **out);
+/* Whether it has left out no entry. */
+bool ms_graph_is_whole(const ms_graph *graph);
 void ms_graph_free(ms_graph *graph);
 MS_DEFINE_DROP(ms_graph, ms_graph_free)
 

@@ -86,6 +86,12 @@ typedef struct ms_global_count {
     uint64_t value;
 } ms_global_count;
 
+/* The block of a map's key, which is the map's unless something else turns out to own it. */
+typedef struct ms_waiting_key {
+    ms_record record;
+    uint64_t old; /* where that key was on the old side; or 0 */
+} ms_waiting_key;
+
 struct ms_graph {
     const ms_blocks *blocks;
     const ms_snapshot *snapshot;
@@ -94,7 +100,7 @@ struct ms_graph {
     ms_memory_space memory;
     ms_layouts layouts;
     ms_arena arena;
-    bool is_by_lifetime; /* see ms_graph_create_by_lifetime */
+    ms_graph_options options;
 
     MS_ARRAY(ms_record) records; /* number 0 is unused */
     MS_ARRAY(ms_root) roots;
@@ -109,7 +115,13 @@ struct ms_graph {
 
     const ms_graph_old_side *old; /* may be null */
     ms_memory_space old_memory;
-    ms_graph_filter filter;
+    struct {
+        uint64_t *pages; /* a bit for each that has part of a block that changed, came or went */
+        ms_range segment;
+        const ms_type *key_type;
+        ms_layout *key;
+        bool has_any;
+    } idle;
     MS_ARRAY(ms_moved_node) moves; /* by node */
 
     /* Only while it is built. */
@@ -120,6 +132,7 @@ struct ms_graph {
     MS_ARRAY(ms_global_count) global_counts;
     struct ms_known_vtable *vtables, *old_vtables;
     ms_place last_place;
+    MS_ARRAY(ms_waiting_key) keys;
     uint64_t repeats; /* nodes of described containers that were not new */
 };
 
@@ -201,13 +214,6 @@ static inline bool ms_graph_read_pointer(const ms_memory_space *memory, const ms
     return ms_described_read_pointer(layout->described, &copy.space, address, out);
 }
 
-/* Whether what leads nowhere, and lies in this range, is of no interest to whoever made the graph.
- */
-static inline bool ms_graph_can_skip(const ms_graph *graph, ms_range range)
-{
-    return graph->filter.is_idle && graph->filter.is_idle(graph->filter.context, range);
-}
-
 /* A record for what is reached from the site. */
 static inline ms_record ms_record_from(const ms_graph *graph, const ms_pointer_site *site,
                                        ms_edge edge, uint64_t address, const ms_layout *layout)
@@ -227,10 +233,14 @@ typedef struct ms_scanner {
     void *context;
     /* For a struct that declares pools. May be null. */
     ms_error *(*pools)(ms_graph *graph, void *context, const ms_pointer_site *site);
+    bool takes_text_as_pointer; /* where a description makes text of one */
 } ms_scanner;
 
 /* scan.c: every pointer that is not null and every container that may be followed out of a node. */
 ms_error *ms_graph_scan(ms_graph *graph, ms_node_id id, const ms_scanner *scanner);
+/* The same for an object that has no node. Its site must be `is_new`. */
+ms_error *ms_graph_scan_object(ms_graph *graph, const ms_scanner *scanner,
+                               const ms_pointer_site *site);
 
 /* roots.c: appends the roots whose paths start with a handicap of `level` steps. */
 enum {
@@ -278,6 +288,15 @@ ms_error *ms_graph_note_freed_value(ms_graph *graph, const ms_pointer_site *site
 
 /* containers.c: adds what a container or a smart pointer owns. */
 ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site);
+
+/* Adds the `keys` whose blocks nothing else has reached. */
+ms_error *ms_graph_add_waiting_keys(ms_graph *graph);
+/* Computed values have no names, so nodes that lie in the container's storage need no records. */
+bool ms_graph_needs_pieces(const ms_cursor *cursor);
+
+/* idle.c: for a graph with a `delta`, whether a described entry leads to no change. */
+ms_error *ms_graph_is_idle_entry(ms_graph *graph, const ms_cursor *cursor, const ms_piece *piece,
+                                 ms_layout *element, bool *out);
 
 /* old_side.c: without an old side, all that these give is 0 or empty. */
 /* Where the node's path led, as in ms_node. */

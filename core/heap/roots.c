@@ -178,7 +178,7 @@ static unsigned level_of_frame(const ms_graph *graph, const ms_thread *thread,
                                const ms_frame *frame)
 {
     const ms_snapshot *snapshot = graph->snapshot;
-    if (graph->is_by_lifetime)
+    if (graph->options.is_by_lifetime)
         return frame->function && strcmp(frame->function, "main") == 0 ? 1 : frame->number ? 2 : 3;
     return thread->id.number != snapshot->thread ? 3 : frame->number != snapshot->frame;
 }

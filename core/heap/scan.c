@@ -5,8 +5,6 @@ enum {
     POLL_INTERVAL = 4096, /* elements */
 };
 
-static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_pointer_site *site);
-
 static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_pointer_site site,
                            uint64_t count)
 {
@@ -25,7 +23,7 @@ static ms_error *scan_many(ms_graph *graph, const ms_scanner *scanner, ms_pointe
                 continue;
             }
         }
-        MS_TRY(scan_one(graph, scanner, &site));
+        MS_TRY(ms_graph_scan_object(graph, scanner, &site));
     }
     return NULL;
 }
@@ -58,7 +56,7 @@ static ms_error *scan_container(ms_graph *graph, const ms_scanner *scanner,
                               : ms_layout_of(&graph->layouts, contents.part.type, &inner.layout));
         if (inner.layout && inner.layout->leads_on) {
             inner.is_new = is_new_alternative(graph, site, contents.tag);
-            MS_TRY(scan_one(graph, scanner, &inner));
+            MS_TRY(ms_graph_scan_object(graph, scanner, &inner));
         }
     }
     return scanner->container && value->kind != MS_VALUE_VARIANT
@@ -79,12 +77,13 @@ static uint64_t count_in_use(ms_graph *graph, const ms_pointer_site *first)
     return slot->count > 1 && slot->lengths ? ms_graph_slots_in_use(graph, first) : slot->count;
 }
 
-static ms_error *scan_one(ms_graph *graph, const ms_scanner *scanner, const ms_pointer_site *site)
+ms_error *ms_graph_scan_object(ms_graph *graph, const ms_scanner *scanner,
+                               const ms_pointer_site *site)
 {
     const ms_layout *layout = site->layout;
     if (layout->has_pools && scanner->pools)
         MS_TRY(scanner->pools(graph, scanner->context, site));
-    if (layout->value)
+    if (layout->value && !(layout->is_text && scanner->takes_text_as_pointer))
         return scan_container(graph, scanner, site);
     if (layout->described->kind == MS_TYPE_POINTER) {
         uint64_t value;

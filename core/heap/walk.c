@@ -151,10 +151,10 @@ static ms_error *expand(walker *w, size_t end)
 static ms_error *find_nodes(walker *w, const ms_objects *given)
 {
     w->next = 1;
-    w->round = w->graph->is_by_lifetime ? CHANGED : STEADY;
+    w->round = w->graph->options.is_by_lifetime ? CHANGED : STEADY;
     for (unsigned level = 0; level < MS_ROOT_LEVELS; level++) {
         MS_TRY(ms_graph_add_roots(w->graph, given, level));
-        MS_TRY(expand(w, w->graph->is_by_lifetime ? SIZE_MAX : w->graph->records.count));
+        MS_TRY(expand(w, w->graph->options.is_by_lifetime ? SIZE_MAX : w->graph->records.count));
     }
     MS_TRY(expand(w, SIZE_MAX));
     while (++w->round < ROUNDS) {
@@ -170,6 +170,7 @@ static ms_error *find_nodes(walker *w, const ms_objects *given)
         for (size_t i = known; w->round >= LAST && i < w->graph->faults.count; i++)
             w->graph->faults.items[i].is_entry = false;
     }
+    MS_TRY(ms_graph_add_waiting_keys(w->graph));
     return ms_graph_resolve_overlaps(w->graph);
 }
 

@@ -1,8 +1,13 @@
 /* The operators of a WHAT on containers, variants and smart pointers, read from their bytes. */
 #include "core/select/operand.h"
 #include "core/snapshot/names.h"
+#include "core/target/cached.h"
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
+
+enum {
+    CACHED_FROM = 256, /* keys that a search has passed */
+};
 
 const ms_value_type *ms_operand_value_type(const ms_operators *ops, const ms_operand *operand)
 {
@@ -124,11 +129,16 @@ ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
     ms_cursor cursor;
     MS_TRY(open_container(ops, operand, container, &cursor));
     MS_AUTO(ms_text_free) ms_text text = {0};
+    MS_AUTO(ms_cached_space_end) ms_cached_space cached = {0};
     ms_piece unquoted = {0};
     for (ms_piece piece; ms_cursor_next(&cursor, &piece);) {
         ms_datum datum;
         if (ops->scope->work)
             MS_TRY(ms_work_poll(ops->scope->work));
+        if (piece.index == CACHED_FROM && cursor.space->concurrent) {
+            MS_TRY(ms_cached_space_begin(&cached, cursor.space));
+            cursor.space = &cached.space;
+        }
         if (!ms_cursor_key(&cursor, &piece, &datum) ||
             !is_key(ms_key_step(&cursor, &datum, &text), key))
             continue;

@@ -125,9 +125,20 @@ static const uint8_t *cached_page(ms_memory *memory, const ms_extent *extent, ms
     return held->end ? page : NULL;
 }
 
+static const ms_extent *find_extent(ms_memory *memory, uint64_t address)
+{
+    if (memory->recent_extent < memory->extents.count &&
+        ms_range_has(memory->extents.items[memory->recent_extent].range, address))
+        return &memory->extents.items[memory->recent_extent];
+    const ms_extent *extent = MS_FIND(&memory->extents, address);
+    if (extent)
+        memory->recent_extent = (size_t)(extent - memory->extents.items);
+    return extent;
+}
+
 static bool turn_to(ms_memory *memory, uint64_t address)
 {
-    const ms_extent *extent = MS_FIND(&memory->extents, address);
+    const ms_extent *extent = find_extent(memory, address);
     if (!extent || extent->state == MS_EXTENT_UNREADABLE)
         return false;
     ms_range part = {ms_max(ms_align_down(address, MS_PAGE_SIZE), extent->range.start),
@@ -190,13 +201,35 @@ bool ms_memory_read_pointer(const ms_memory *memory, uint64_t address, uint64_t 
 static ms_error *space_read(ms_space *space, uint64_t address, void *bytes, size_t size,
                             size_t *got)
 {
-    *got = read_leading(((ms_memory_space *)space)->memory, address, bytes, size);
+    const ms_memory *memory = ((ms_memory_space *)space)->memory;
+    size_t available;
+    const uint8_t *from =
+        size == sizeof(uint64_t) || size == 1 ? ms_memory_peek(memory, address, &available) : NULL;
+    /* Most reads are of one of these sizes, for which a call of memcpy costs more than the copy. */
+    if (from && size == 1)
+        *(uint8_t *)bytes = *from;
+    else if (from && available >= size)
+        memcpy(bytes, from, sizeof(uint64_t));
+    else
+        size = read_leading(memory, address, bytes, size);
+    *got = size;
     return NULL;
+}
+
+static void space_prefetch(ms_space *space, uint64_t address)
+{
+    const ms_memory *memory = ((ms_memory_space *)space)->memory;
+    const ms_extent *extent = find_extent((ms_memory *)memory, address);
+    const uint8_t *page = extent && extent->state == MS_EXTENT_STORED
+                              ? ms_store_peek(memory->store, *ms_extent_page(extent, address))
+                              : NULL;
+    if (page)
+        __builtin_prefetch(page + address % MS_PAGE_SIZE);
 }
 
 ms_memory_space ms_memory_as_space(const ms_memory *memory)
 {
-    static const ms_space_ops ops = {.read = space_read};
+    static const ms_space_ops ops = {.read = space_read, .prefetch = space_prefetch};
     return (ms_memory_space){{.ops = &ops, .platform = memory->platform, .layout = memory->layout},
                              memory};
 }

@@ -36,6 +36,7 @@ typedef struct ms_memory {
     struct ms_page_cache *cache; /* of pages that are not in the store's memory */
     ms_range recent;             /* the part of a page that was last peeked at */
     const uint8_t *recent_page;
+    size_t recent_extent; /* an index that is tried first */
 } ms_memory;
 
 static inline size_t ms_pages_touched(ms_range range)

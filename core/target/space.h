@@ -25,6 +25,8 @@ typedef struct ms_space_ops {
     void (*destroy)(ms_space *space);
     /* Points at all of these bytes if they are in this very process; otherwise null. */
     const uint8_t *(*peek)(ms_space *space, uint64_t address, size_t size);
+    /* A hint that the address, which may be any number, will soon be read. */
+    void (*prefetch)(ms_space *space, uint64_t address);
 } ms_space_ops;
 
 struct ms_space {

@@ -186,27 +186,52 @@ static ms_error *make_index(ms_matcher *matcher, ms_work *work)
     return NULL;
 }
 
-/* Nodes before the one that is found have gone, or moved, and leave the window. */
+typedef __typeof__(((ms_matcher *)0)->window[0]) window_entry;
+
+/* Null past the last node. The earlier entries must have been asked for. */
+static window_entry *look_ahead(ms_matcher *matcher, unsigned distance)
+{
+    window_entry *entry = &matcher->window[(matcher->next + distance) % MS_MATCHER_WINDOW];
+    if (distance < matcher->count)
+        return entry;
+    if (distance == MS_MATCHER_WINDOW || !ms_cursor_next(&matcher->cursor, &entry->piece))
+        return NULL;
+    entry->has_key = false;
+    matcher->count++;
+    return entry;
+}
+
+/* Nodes before the one that is found have gone, or moved, and leave the window with it. */
+static void move_window(ms_matcher *matcher, unsigned found)
+{
+    matcher->next += found + 1;
+    matcher->count -= found + 1;
+}
+
 static bool find_in_window(ms_matcher *matcher, const ms_datum *key, ms_space *space, ms_piece *out)
 {
-    for (unsigned i = 0; i < MS_MATCHER_WINDOW; i++) {
-        __typeof__(matcher->window[0]) *entry =
-            &matcher->window[(matcher->next + i) % MS_MATCHER_WINDOW];
-        if (i == matcher->count) {
-            if (!ms_cursor_next(&matcher->cursor, &entry->piece))
-                break;
-            if (!ms_cursor_key(&matcher->cursor, &entry->piece, &entry->key))
-                entry->key = (ms_datum){MS_DATUM_LABEL, .label = ""};
-            matcher->count++;
+    window_entry *entry;
+    for (unsigned i = 0; (entry = look_ahead(matcher, i)); i++) {
+        if (!entry->has_key && !ms_cursor_key(&matcher->cursor, &entry->piece, &entry->key))
+            entry->key = (ms_datum){MS_DATUM_LABEL, .label = ""};
+        entry->has_key = true;
+        if (ms_data_are_equal(&entry->key, matcher->cursor.space, key, space)) {
+            *out = entry->piece;
+            move_window(matcher, i);
+            return true;
         }
-        if (!ms_data_are_equal(&entry->key, matcher->cursor.space, key, space))
-            continue;
-        *out = entry->piece;
-        matcher->next += i + 1;
-        matcher->count -= i + 1;
-        return true;
     }
     return false;
+}
+
+void ms_matcher_pass(ms_matcher *matcher, const ms_piece *node)
+{
+    const window_entry *entry;
+    for (unsigned i = 0; !matcher->index && (entry = look_ahead(matcher, i)); i++)
+        if (entry->piece.start == node->start) {
+            move_window(matcher, i);
+            return;
+        }
 }
 
 ms_error *ms_matcher_find(ms_matcher *matcher, const ms_datum *key, ms_space *space, ms_work *work,

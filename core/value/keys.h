@@ -36,6 +36,7 @@ typedef struct ms_matcher {
     struct {
         ms_piece piece;
         ms_datum key;
+        bool has_key;            /* it has been read */
     } window[MS_MATCHER_WINDOW]; /* a ring of the next nodes */
     unsigned next, count;
     struct ms_indexed_node *index; /* made once a key is not in the window */
@@ -45,4 +46,6 @@ typedef struct ms_matcher {
 /* `out->count` is 0 if it has no such key. */
 ms_error *ms_matcher_find(ms_matcher *matcher, const ms_datum *key, ms_space *space, ms_work *work,
                           ms_piece *out);
+/* Keeps in step with a node that is not asked for, and that both maps may have at one address. */
+void ms_matcher_pass(ms_matcher *matcher, const ms_piece *node);
 void ms_matcher_free(ms_matcher *matcher);

@@ -209,6 +209,7 @@ static ms_error *create(ms_layouts *layouts, const ms_type *type, ms_layout **ou
                           .is_last = ms_described_is_followed_last(type) ||
                                      ms_described_is_followed_last(described),
                           .is_single = ms_described_is_single(type, platform),
+                          .is_text = ms_described_is_text(ms_described(type, platform)),
                           .has_pools = ms_described_has_pools(described)};
     MS_TRY(MS_APPEND(&layouts->all, layout));
     *out = layout;

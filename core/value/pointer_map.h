@@ -41,6 +41,7 @@ struct ms_layout {
     bool is_dynamic;
     bool is_last;   /* what it leads to is to be named through it only if nothing else does */
     bool is_single; /* as ms_described_is_single */
+    bool is_text;   /* as ms_described_is_text */
     bool has_pools; /* as ms_described_has_pools */
     const ms_value_type *value; /* null for a plain type or a wrapper */
     const ms_slot *slots;

@@ -7,12 +7,14 @@ enum {
     WORD_ROWS = 10,
 };
 
-static ms_error *check_pools(const ms_snapshot *snapshot, uint64_t address, bool *is_in_pool)
+static ms_error *check_pools(const ms_snapshot *snapshot, uint64_t address, bool *may_be_in_pool)
 {
     MS_AUTO(ms_array_free) ms_ranges pools = {0};
     MS_TRY(ms_allocators_find_pools(snapshot, &pools));
-    *is_in_pool = MS_FIND(&pools, address);
-    return NULL;
+    *may_be_in_pool = MS_FIND(&pools, address);
+    return *may_be_in_pool || !ms_snapshot_module_at(snapshot, address)
+               ? NULL
+               : ms_heap_may_have_static_pools(snapshot, may_be_in_pool);
 }
 
 ms_error *ms_address_may_be_heap(const ms_snapshot *layout, uint64_t address, bool *out)

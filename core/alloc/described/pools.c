@@ -97,9 +97,11 @@ static ms_range free_contents(const ms_blocks *blocks, const ms_block *block)
 static bool freed_only(const ms_blocks *old, const ms_blocks *new, uint64_t size)
 {
     (void)old;
-    (void)new;
     (void)size;
-    return false;
+    MS_EACH (segment, &new->segments)
+        if (ms_allocators[segment->allocator] == &ms_described_allocator)
+            return false;
+    return true;
 }
 
 const ms_allocator ms_described_allocator = {.name = "described pools",

@@ -214,6 +214,7 @@ static ms_error *count_one_process(counter *c)
     ms_labeller *self = &c->labeller;
     MS_TRY(find_twins(c));
     MS_TRY(keep_newly_lost(c));
+    self->old.has_dropped = c->lost.count;
     MS_TRY(count_dropped(c));
     MS_TRY(count_reused(c));
     MS_TRY(ms_heap_each_lone_block(self->diff, MS_ADDED, take_block, self));

@@ -180,12 +180,17 @@ ms_error *ms_labeller_class(ms_labeller *self, const ms_labelled_side *side, con
     return NULL;
 }
 
+static ms_error *find_graph(const ms_labeller *self, const ms_labelled_side *side, ms_graph **out)
+{
+    return (side->has_dropped ? ms_heap_whole_graph : ms_heap_graph)(self->diff, side->is_old, out);
+}
+
 ms_error *ms_labeller_ownership(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
                                 ms_block_owner *out)
 {
     if (!side->owners) {
         ms_graph *graph;
-        MS_TRY(ms_heap_graph(self->diff, side->is_old, &graph));
+        MS_TRY(find_graph(self, side, &graph));
         MS_TRY(ms_owners_create(graph, &side->owners));
     }
     return ms_owners_find(side->owners, block, out);
@@ -229,7 +234,7 @@ ms_error *ms_labeller_scan(ms_labeller *self, ms_labelled_side *side)
         return NULL;
     ms_diff *diff = self->diff;
     ms_graph *graph;
-    MS_TRY(ms_heap_graph(diff, side->is_old, &graph));
+    MS_TRY(find_graph(self, side, &graph));
     MS_TRY(ms_reach_begin(&side->reach, side->blocks, side->is_old ? diff->old_map : diff->new_map,
                           diff->work));
     for (size_t i = 0; i < side->blocks->all.count; i++) {

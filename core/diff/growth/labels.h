@@ -30,6 +30,7 @@ typedef struct ms_labelled_side {
     bool is_proven;          /* what its scan does not reach is unreachable */
     const ms_label **labels; /* by block, once there is a scan; null where not yet known */
     ms_place last_place;
+    bool has_dropped; /* blocks are asked about that may not have changed; set it before any is */
 } ms_labelled_side;
 
 typedef struct ms_labeller {

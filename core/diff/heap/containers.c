@@ -5,6 +5,7 @@
  */
 #include "core/diff/elements.h"
 #include "core/diff/heap/heap.h"
+#include "core/diff/pair/pair.h"
 
 static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *group)
 {
@@ -120,8 +121,12 @@ static ms_error *place_described(ms_diff *diff, const ms_node *node, bool is_inn
     group->hints.is_described_data |= !is_text;
     group->heap.container = heap->container.type;
     group->heap.container_address = node->source;
+    /* Between two processes, only values that have no names of their own need the row. */
     if (diff->processes != MS_ONE_PROCESS)
-        return NULL;
+        return heap->container.value->has_computed_values && node->old_source &&
+                       node->old_source == ms_old_address(group->space, node->source)
+                   ? add_container_row(diff, address, group)
+                   : NULL;
     ms_range own = {node->source, node->source + heap->container.type->size};
     if (ms_delta_next(delta, own) < own.end ||
         (is_text && is_inner && ms_delta_next(delta, node->range) < node->range.end)) {

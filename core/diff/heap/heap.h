@@ -19,7 +19,7 @@ enum {
 
 typedef struct ms_heap_side {
     ms_blocks blocks;
-    ms_graph *graph; /* use ms_heap_graph */
+    ms_graph *graph, *whole_graph; /* use ms_heap_graph and ms_heap_whole_graph */
     ms_memory_space memory;
 } ms_heap_side;
 
@@ -69,6 +69,8 @@ ms_error *ms_heap_find_parameters(ms_diff *diff);
 /* sides.c */
 ms_error *ms_heap_load(ms_diff *diff);
 ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out);
+/* For what has not changed, which that one may leave out. Its nodes may have other ids. */
+ms_error *ms_heap_whole_graph(ms_diff *diff, bool old_side, ms_graph **out);
 /* Swaps the owner and its rival if only the pointer to the rival has just been set. */
 ms_error *ms_heap_prefer_newer(ms_diff *diff, ms_heap_owner *owner);
 

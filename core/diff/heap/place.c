@@ -1,5 +1,6 @@
 /* Attributes a changed heap byte to an object, a block or the allocator. */
 #include "core/diff/heap/heap.h"
+#include "core/diff/pair/pair.h"
 #include "core/heap/origin.h"
 
 static void narrow(ms_group *group, ms_range range)
@@ -58,7 +59,8 @@ static void weigh_name(ms_diff *diff, const ms_node *node, uint64_t address, ms_
 {
     bool has_old_side = diff->processes != MS_PROCESSES_BY_ADDRESS;
     if (group->heap.kind == MS_HEAP_CONTAINER)
-        group->is_fresh = has_old_side && node->old_source != node->source;
+        group->is_fresh =
+            has_old_side && node->old_source != ms_old_address(group->space, node->source);
     if (!group->heap.nodes.object)
         return;
     if (has_old_side)

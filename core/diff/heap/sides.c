@@ -22,6 +22,8 @@ void ms_diff_free_heap(ms_diff *diff)
     HASH_CLEAR(hh, heap->containers_with_rows);
     ms_graph_drop(&heap->old.graph);
     ms_graph_drop(&heap->new.graph);
+    ms_graph_drop(&heap->old.whole_graph);
+    ms_graph_drop(&heap->new.whole_graph);
     ms_blocks_free(&heap->old.blocks);
     ms_blocks_free(&heap->new.blocks);
     ms_blocks_free(&heap->state);
@@ -34,6 +36,19 @@ void ms_diff_free_heap(ms_diff *diff)
     free(MS_TAKE(diff->heap));
 }
 
+/* Slots that only one side knows of would seem to have come or gone. */
+static ms_error *drop_pools(ms_blocks *blocks, const char *unread, const ms_blocks *earlier,
+                            ms_work *work)
+{
+    const ms_snapshot *snapshot = blocks->snapshot;
+    if (!unread || blocks->unread_pool)
+        return NULL;
+    ms_blocks_free(blocks);
+    MS_TRY(ms_blocks_read(blocks, snapshot, earlier, work));
+    blocks->unread_pool = unread;
+    return NULL;
+}
+
 ms_error *ms_heap_load(ms_diff *diff)
 {
     ms_diff_heap *heap = diff->heap;
@@ -41,11 +56,12 @@ ms_error *ms_heap_load(ms_diff *diff)
         return NULL;
     heap->has_blocks = true;
     MS_TRY(ms_heap_read_blocks(&heap->old.blocks, diff->old, diff->old_map, NULL, diff->work));
-    if (diff->processes != MS_ONE_PROCESS)
-        return ms_heap_read_blocks(&heap->new.blocks, diff->new, diff->new_map, NULL, diff->work);
-    MS_TRY(ms_heap_read_blocks(&heap->new.blocks, diff->new, diff->new_map, &heap->old.blocks,
-                               diff->work));
-    ms_heap_check_activity(diff);
+    const ms_blocks *earlier = diff->processes == MS_ONE_PROCESS ? &heap->old.blocks : NULL;
+    MS_TRY(ms_heap_read_blocks(&heap->new.blocks, diff->new, diff->new_map, earlier, diff->work));
+    MS_TRY(drop_pools(&heap->old.blocks, heap->new.blocks.unread_pool, NULL, diff->work));
+    MS_TRY(drop_pools(&heap->new.blocks, heap->old.blocks.unread_pool, earlier, diff->work));
+    if (earlier)
+        ms_heap_check_activity(diff);
     return NULL;
 }
 
@@ -80,9 +96,13 @@ static ms_error *has_old_type(void *context, const ms_type *type, bool *out)
 static ms_error *create_graph(ms_diff *diff, ms_heap_side *side, const ms_objects *roots,
                               const ms_graph_old_side *old)
 {
-    ms_address_map *map = side == &diff->heap->old ? diff->old_map : diff->new_map;
-    return (diff->options.is_for_growth ? ms_graph_create_by_lifetime : ms_graph_create)(
-        &side->blocks, map, roots, old, diff->work, &side->graph);
+    bool is_old = side == &diff->heap->old;
+    ms_graph_options options = {diff->options.is_for_growth,
+                                diff->processes == MS_ONE_PROCESS ? &diff->spaces.items->delta
+                                                                  : NULL,
+                                is_old ? &diff->heap->new.blocks : &diff->heap->old.blocks};
+    return ms_graph_create_with(&side->blocks, is_old ? diff->old_map : diff->new_map, roots, old,
+                                options, diff->work, &side->graph);
 }
 
 static ms_error *create_new_graph(ms_diff *diff)
@@ -121,11 +141,23 @@ ms_error *ms_heap_graph(ms_diff *diff, bool old_side, ms_graph **out)
     return NULL;
 }
 
+ms_error *ms_heap_whole_graph(ms_diff *diff, bool old_side, ms_graph **out)
+{
+    ms_heap_side *side = old_side ? &diff->heap->old : &diff->heap->new;
+    MS_TRY(ms_heap_graph(diff, old_side, out));
+    if (!ms_graph_is_whole(*out) && !side->whole_graph)
+        MS_TRY(ms_graph_create_with(&side->blocks, old_side ? diff->old_map : diff->new_map, NULL,
+                                    NULL, (ms_graph_options){diff->options.is_for_growth},
+                                    diff->work, &side->whole_graph));
+    *out = side->whole_graph ? side->whole_graph : *out;
+    return NULL;
+}
+
 ms_error *ms_diff_verify(ms_diff *diff, bool old_side, size_t named, ms_verification *out)
 {
     ms_heap_side *side = old_side ? &diff->heap->old : &diff->heap->new;
     ms_graph *graph;
-    MS_TRY(ms_heap_graph(diff, old_side, &graph));
+    MS_TRY(ms_heap_whole_graph(diff, old_side, &graph));
     return ms_verify_heap(&side->blocks, graph, NULL, named, diff->work, out);
 }
 

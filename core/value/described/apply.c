@@ -317,6 +317,14 @@ static ms_error *describe_record(applier *a, const ms_type *type, pendings *rule
     return ms_type_with_rules(a->maker, &described, &r.own, true, out);
 }
 
+/* As in `spare: free self`. */
+static bool starts_free_list(const ms_rule *rule)
+{
+    const ms_syntax *first = rule->options[MS_OPTION_MAIN];
+    return rule->clause == MS_CLAUSE_FREE && first->kind == MS_SYNTAX_NAME &&
+           (strcmp(first->text, "self") == 0 || strcmp(first->text, rule->subject) == 0);
+}
+
 ms_error *ms_apply_rules(ms_binding *bindings, const ms_type *type, const char *variable,
                          ms_error **misfit, const ms_type **out)
 {
@@ -332,7 +340,10 @@ ms_error *ms_apply_rules(ms_binding *bindings, const ms_type *type, const char *
         return describe_record(&a, type, &rules, out);
     }
     ms_member whole = {.type = type};
-    MS_TRY(describe_value(&a, &whole, &rules, !variable, false));
+    bool is_bookkeeping = false;
+    MS_EACH (p, &rules)
+        is_bookkeeping |= starts_free_list(p->rule);
+    MS_TRY(describe_value(&a, &whole, &rules, !variable, is_bookkeeping));
     *out = whole.type == type ? NULL : whole.type;
     return NULL;
 }

@@ -82,5 +82,5 @@ ms_error *ms_type_with_rules(ms_type_maker maker, const ms_type *type, const ms_
 ms_error *ms_apply_rules(ms_binding *bindings, const ms_type *type, const char *variable,
                          ms_error **misfit, const ms_type **out);
 
-/* For value types whose `details` are their rule. */
+/* For value types whose `details` are their rule, or for text the list that it is in. */
 extern const ms_value_ops ms_described_text_ops, ms_described_entries_ops;

@@ -6,6 +6,9 @@
 
 enum {
     LEAST_STEP_LIMIT = 1 << 24, /* nodes, beyond what its counts and its size allow for */
+    PREFETCH_FROM = 1 << 14,    /* buckets */
+    PREFETCH_DISTANCE = 8,      /* likewise */
+    PREFETCHED_WORDS = 4,       /* of a node */
 };
 
 /* In the cursor's `state`. */
@@ -94,9 +97,29 @@ static void place_entry(const ms_value_type *value, ms_piece *piece)
     piece->count = 1;
 }
 
+/* The nodes of a large hash table lie all over the heap, and so does what they point at. */
+static void prefetch_chains(ms_cursor *cursor, const ms_compiled_rule *part)
+{
+    ms_space *space = cursor->space;
+    const uint64_t *state = cursor->state;
+    uint64_t word = space->platform.pointer_size, step = PREFETCH_DISTANCE * word, node, target;
+    uint64_t bucket = state[BASE] + state[SLOT] * word;
+    if (!space->ops->prefetch || state[SLOTS] - state[SLOT] <= 2 * (uint64_t)PREFETCH_DISTANCE)
+        return;
+    if (ms_space_read_pointer(space, bucket + 2 * step, &node) && node)
+        space->ops->prefetch(space, node);
+    if (!ms_space_read_pointer(space, bucket + step, &node) || !node)
+        return;
+    for (uint64_t at = 0; at < ms_min(part->node->size, PREFETCHED_WORDS * word); at += word)
+        if (ms_space_read_pointer(space, node + at, &target) && target)
+            space->ops->prefetch(space, target);
+}
+
 static bool begin_chain(ms_cursor *cursor, const ms_compiled_rule *part)
 {
     uint64_t *state = cursor->state;
+    if (part->has_buckets && state[SLOTS] >= PREFETCH_FROM)
+        prefetch_chains(cursor, part);
     state[HEAD] = state[BASE] + state[SLOT]++ * slot_size(part, cursor->space);
     if (part->has_buckets && !ms_space_read_pointer(cursor->space, state[HEAD], &state[HEAD]))
         return false;

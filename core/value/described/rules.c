@@ -83,6 +83,15 @@ bool ms_described_is_single(const ms_type *type, ms_platform platform)
     return rules->downcasts || rules->has_entries;
 }
 
+bool ms_described_is_text(const ms_type *type)
+{
+    const ms_compiled_rule *rule = rules_of(type)->shapes;
+    const ms_type *pointee = rule && type->kind == MS_TYPE_POINTER ? ms_type_pointee(type) : NULL;
+    while (rule && (rule->clause == MS_CLAUSE_TEXT || rule->clause == MS_CLAUSE_PLAIN))
+        rule = rule->next;
+    return !rule && pointee && pointee->is_char;
+}
+
 bool ms_described_is_never_followed(const ms_type *type)
 {
     return rules_of(type)->is_never;
@@ -132,11 +141,13 @@ ms_noise ms_described_noise(const ms_type *type, ms_space *space, uint64_t addre
 const char *ms_described_place(const ms_type *type, ms_space *space, uint64_t address)
 {
     const ms_value_type *value = ms_value_type_of(type, space->platform);
-    if (ms_value_is_container(value) && value->is_described)
+    bool is_container = ms_value_is_container(value) && value->is_described;
+    if (is_container && value->kind != MS_VALUE_TEXT)
         return ((const ms_compiled_rule *)value->details)->place;
     ms_code_inputs inputs;
     const ms_type_rules *rules = rules_of(type);
-    const ms_compiled_rule *first = rules->shapes   ? rules->shapes
+    const ms_compiled_rule *first = is_container    ? value->details
+                                    : rules->shapes ? rules->shapes
                                     : rules->counts ? rules->counts
                                                     : rules->unmatched;
     const ms_compiled_rule *rule = ms_rule_choose(first, space, address, &inputs);

@@ -45,6 +45,8 @@ bool ms_described_read_pointer(const ms_type *type, ms_space *space, uint64_t ad
 const ms_type *ms_described_downcast(const ms_type *type, ms_space *space, uint64_t address);
 /* Whether pointers to it are to one object: it may be the start of another, or is subscripted. */
 bool ms_described_is_single(const ms_type *type, ms_platform platform);
+/* Whether it is a pointer to characters that rules make nothing but text of. */
+bool ms_described_is_text(const ms_type *type);
 bool ms_described_is_never_followed(const ms_type *type);
 bool ms_described_is_followed_last(const ms_type *type);
 /* Whether a rule has given it another type, so that what it leads to is no guess. */

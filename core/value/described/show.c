@@ -1,4 +1,5 @@
 /* What stands for a value in a report, where a description says that its fields do not. */
+#include "core/types/scalar.h"
 #include "core/value/described/compiled.h"
 
 enum {
@@ -95,12 +96,16 @@ static bool follow(ms_part part, ms_space *space, bool is_asked, ms_datum *out)
     hop last = MOVES;
     for (unsigned hops = 0; hops < HOP_LIMIT && (last == MOVES || last == IS_SHOWN); hops++) {
         const ms_value_type *value = ms_value_type_of(part.type, space->platform);
+        bool was_pointer = part.type->kind == MS_TYPE_POINTER;
         last = take_shows(&part, space, out);
         if (last == STAYS && value)
             last = take_value(&part, value, space, out);
         if (last == STAYS && !value && part.type->kind == MS_TYPE_POINTER)
             last = take_target(&part, space, is_asked, out);
-        is_asked |= last == IS_SHOWN;
+        /* A pointer that holds a number is no address. */
+        is_asked |=
+            last == IS_SHOWN || (last == MOVES && was_pointer && ms_type_is_scalar(part.type) &&
+                                 part.type->kind != MS_TYPE_POINTER);
     }
     if (last == STAYS)
         *out = (ms_datum){MS_DATUM_PART, part.type, part.address};

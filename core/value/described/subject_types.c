@@ -32,10 +32,11 @@ static ms_error *copy_type(ms_type_maker maker, const ms_type *type, const ms_ty
     return NULL;
 }
 
-static ms_error *make_container(ms_type_maker maker, const ms_type *type, ms_compiled_rule *rule)
+static ms_error *make_container(ms_type_maker maker, const ms_type *type, const ms_type_rules *all,
+                                ms_compiled_rule *rule)
 {
     ms_value_type value = {MS_VALUE_TEXT, MS_STORAGE_CONTIGUOUS, .is_described = true,
-                           .ops = &ms_described_text_ops, .details = rule};
+                           .ops = &ms_described_text_ops, .details = all->shapes};
     if (rule->clause == MS_CLAUSE_TEXT) {
         MS_TRY(ms_types_builtin(maker.types, "char", maker.platform, &value.element));
     } else {
@@ -46,6 +47,7 @@ static ms_error *make_container(ms_type_maker maker, const ms_type *type, ms_com
         value.has_computed_values = !rule->element;
         value.alias = rule->alias;
         value.ops = &ms_described_entries_ops;
+        value.details = rule;
     }
     return copy_type(maker, type, &(ms_type_rules){0}, &value, true, &rule->part.type);
 }
@@ -73,7 +75,7 @@ static ms_error *make_alternative(ms_type_maker maker, const ms_type *type,
     case MS_CLAUSE_TEXT:
     case MS_CLAUSE_LIST:
     case MS_CLAUSE_MAP:
-        return make_container(maker, type, rule);
+        return make_container(maker, type, all, rule);
     case MS_CLAUSE_IS:
         return rule->part.type ? find_member_again(type, rule) : NULL;
     case MS_CLAUSE_TO:
@@ -99,8 +101,8 @@ static bool is_same_name(const char *a, const char *b)
 static bool say_the_same(const ms_compiled_rule *a, const ms_compiled_rule *b)
 {
     return a->clause == b->clause && a->clause != MS_CLAUSE_LIST && a->clause != MS_CLAUSE_MAP &&
-           a->part.address == b->part.address && is_same_name(a->label, b->label) &&
-           is_same_name(a->part.step.name, b->part.step.name) &&
+           a->clause != MS_CLAUSE_TO && a->part.address == b->part.address &&
+           is_same_name(a->label, b->label) && is_same_name(a->part.step.name, b->part.step.name) &&
            is_same_name(a->part.type ? a->part.type->name : NULL,
                         b->part.type ? b->part.type->name : NULL);
 }

@@ -77,10 +77,13 @@ ms_error *ms_term_to_value(ms_compiler *c, ms_term *term)
     if (!type || !is_number(type))
         return complain(term, "is neither an integer nor a pointer");
     ms_member bits = {NULL, type, 0, term->bit_offset, term->bit_size};
+    const ms_type *promoted = type;
+    if (term->bit_size && term->bit_size < 32 && type->kind == MS_TYPE_INT)
+        MS_TRY(builtin(c, "int", &promoted));
     return become(c, term,
                   (ms_code){MS_CODE_LOAD, (uint8_t)ms_member_size(&bits), term->bit_offset,
                             term->bit_size, type->is_signed, .operands = {term->code}},
-                  type);
+                  promoted);
 }
 
 ms_error *ms_term_to_datum(ms_compiler *c, ms_term *term)

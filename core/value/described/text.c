@@ -1,14 +1,18 @@
-/* A pointer that a `text` rule makes a string. */
+/*
+ * A pointer that a `text` rule makes a string. All such rules give one alternative, so the two
+ * sides of a diff may read it by different ones.
+ */
 #include "core/value/described/compiled.h"
 
 static bool open_text(ms_cursor *cursor, uint64_t address)
 {
-    const ms_compiled_rule *rule = cursor->value->details;
     ms_space *space = cursor->space;
     ms_code_inputs inputs;
     uint64_t first, room, header, last;
+    const ms_compiled_rule *rule = ms_rule_choose(cursor->value->details, space, address, &inputs);
+    if (!rule || rule->clause != MS_CLAUSE_TEXT)
+        return false;
     bool is_measured = rule->options[MS_OPTION_MAIN];
-    ms_rule_begin(rule, space, address, &inputs);
     if (!ms_space_read_pointer(space, address, &first) || !first ||
         !(is_measured ? ms_rule_amount(rule, MS_OPTION_MAIN, &inputs, 0, &cursor->size)
                       : ms_code_strlen(space, first, &cursor->size)) ||

@@ -108,7 +108,10 @@ static ms_error *take_number(ms_line_reader *line, ms_syntax *out)
     if (is_word(end[suffix]) || end[suffix] == '.')
         return ms_fail("'%.*s' is not an integer", length + (end[suffix] == '.'), at);
     line->at = end + suffix;
-    out->text = ms_arena_format(line->arena, "%.*s", (int)suffix, end);
+    /* In C, hexadecimal and octal become unsigned before they become long. */
+    bool is_unsigned =
+        *at == '0' && !suffix && out->number > INT32_MAX && out->number <= UINT32_MAX;
+    out->text = is_unsigned ? "u" : ms_arena_format(line->arena, "%.*s", (int)suffix, end);
     return out->text ? NULL : &ms_no_memory;
 }
 
