@@ -4,6 +4,8 @@ set(here ${CMAKE_CURRENT_LIST_DIR})
 install(FILES ${here}/memsnap.bash RENAME memsnap
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(DIRECTORY scripts/recipes DESTINATION ${CMAKE_INSTALL_DATADIR}/memsnap)
+install(DIRECTORY core/value/described/shipped/
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/memsnap/descriptions)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
