@@ -12,3 +12,10 @@ DEBUGINFOD_URLS='' gdb -batch -nx -readnever -iex 'set auto-load off' ./assorted
     -ex run -ex 'gcore before.core' -ex continue -ex 'gcore after.core' -ex kill \
     -ex 'run again' -ex 'gcore other.core'
 test -s other.core
+cat >rules <<'END'
+settings.value: is whole if mode != 7
+settings.list: map list, next it->next, key it->weight
+node: shows weight
+pages: pool pages, count 2, slot 64
+per_thread: noise
+END

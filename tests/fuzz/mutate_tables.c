@@ -19,6 +19,8 @@ static const char *grammar_of(uint32_t kind)
         return "[{snnnnnnnnn[{snnnnn}][sn][n]n}]";
     case MS_CHUNK_MODULE:
         return "sssnnnnnnnnn[{nnsn}][{nnssnnn[s]}][{snn}]ssn";
+    case MS_CHUNK_DESCRIPTION:
+        return "ss";
     case MS_CHUNK_SNAPSHOT:
         return SNAPSHOT_GRAMMAR;
     case MS_CHUNK_TRACE:

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from harness import ROOT, Program, build, drivers, footprint
+from harness.paths import PROGRAMS
 from harness.python import stripped_python
 from harness.standalone import MEMSNAP
 
@@ -28,6 +29,7 @@ class Subject:
     what: str = ""
     flags: str = ""
     has_cores: bool = False
+    rules: str = ""  # a description, which its file then carries
 
 
 SUBJECTS = [
@@ -39,6 +41,8 @@ SUBJECTS = [
     Subject(("allocator_misuse.c",), ("READY", "HEALTHY"),
             flags="-DJEMALLOC -pthread -l:libjemalloc.so.2"),
     Subject(("allocator_misuse.c",), ("READY", "HEALTHY"), flags="-pthread -l:libmimalloc.so.2"),
+    Subject(("described/clauses.c",), rules="described/clauses.memtypes"),
+    Subject(("described/pools.c",), flags="-pthread", rules="described/pools.memtypes"),
     Subject(("heap_churn.c",), flags="-pthread"),
 ]
 
@@ -66,6 +70,9 @@ def record(dbg, number, subject, folder):
     """N.full has the snapshots pre, post and other. N.pre-core and N.post-core are of N.exe."""
     program = build(*subject.sources, flags=subject.flags)
     dbg.launch(program, subject.marks[0])
+    if subject.rules:
+        rules = shutil.copy(PROGRAMS / subject.rules, folder / f"{number}.memtypes")
+        dbg.run(f"memsnap describe {rules}")
     for name in "pre", "post":
         if name == "post":
             dbg.run_to(subject.marks[1])
@@ -76,6 +83,8 @@ def record(dbg, number, subject, folder):
     dbg.restart(subject.marks[1], env={"PADDING": "x" * 100})
     dbg.save(f"other {subject.what}")
     dbg.run(f"memsnap export pre post other -o {folder}/{number}.full")
+    if subject.rules:
+        dbg.run(f"memsnap describe --remove {rules}")
     dbg.kill()
     shutil.copy(program, folder / f"{number}.exe")
 
@@ -187,6 +196,22 @@ def npy_seeds(_):
     return seeds, {"True", "False", "('', '|V4')", "[('a', ", ")]", ", (2,)", "4294967296", "'>u2'"}
 
 
+def rules_seeds(folder):
+    """Each subject's own rules, whole and singly, and the start of each shipped description."""
+    shipped = [path.read_text() for path in sorted(ROOT.glob("core/**/*.memtypes"))]
+    seeds, words = [], {"->", " if ", ", ", "<", ">", "*", "?", "<<", "/ 0", "-1", "1L << 40"}
+    for number, subject in enumerate(SUBJECTS):
+        if subject.rules:
+            text = (folder / f"{number}.memtypes").read_text()
+            parts = [text, *text.replace("\\\n", "").splitlines(), *(t[:1500] for t in shipped)]
+            seeds += [bytes([number, i, i]) + part.encode() for i, part in enumerate(parts)]
+            words |= set(re.findall(r"\w+", (PROGRAMS / subject.sources[0]).read_text() + text))
+    keywords = ("as is to text list map also never plain count shows noise last pool free room "
+                "header from size end slot unused next until where key value let requires self it "
+                "index NULL strlen sizeof offsetof container_of")
+    return seeds, words | set(keywords.split())
+
+
 def edit_seeds(numbers, count):
     """Each subject untouched, and then with a few random edits of 13 bytes."""
     chance = random.Random(1)
@@ -234,6 +259,7 @@ MAKERS = {
     "elf": elf_seeds,
     "size": size_seeds,
     "replay": replay_seeds,
+    "rules": rules_seeds,
     "npy": npy_seeds,
     "mappings": lambda _: ([Path("/proc/self/maps").read_bytes()[-1000:].partition(b"\n")[2]], ()),
 }
