@@ -1,6 +1,7 @@
 """A user's description, on a program that has one structure for each clause."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -50,8 +51,8 @@ def run_change(dbg, built=None):
 @pytest.mark.parametrize("cc, flags", [("gcc", ""), ("clang", "-gdwarf-4")])
 def test_every_clause(dbg, cc, flags):
     run_change(dbg, program(cc=cc, flags=flags))
-    assert not set(facts(dbg.diff("pre"))) & (set(CHANGES) - {"values[0].u.number",
-                                                               "token.start[0]@5"})
+    undescribed = set(facts(dbg.diff("pre")))
+    assert undescribed & set(CHANGES) <= {"values[0].u.number", "token.start[0]@5"}
     assert "\n  anything: as TYPE *\n" in dbg.run("memdiff pre")
 
     dbg.run(f"memsnap describe {RULES}")
@@ -145,7 +146,8 @@ def test_files_carry_their_descriptions(dbg, tmp_path):
     dbg.run(f"memsnap export pre post -o {tmp_path}/plain.msnap")
     dbg.run(f"memsnap describe {shutil.copy(RULES, tmp_path / 'rules')}")
     dbg.run(f"memsnap export pre post -o {tmp_path}/described.msnap")
-    assert facts(diff_files(tmp_path / "plain.msnap", "--describe", RULES, resolve=False)) == CHANGES
+    diff = diff_files(tmp_path / "plain.msnap", "--describe", RULES, resolve=False)
+    assert facts(diff) == CHANGES
     assert "root->second" not in diff_files(tmp_path / "plain.msnap")
     dbg.kill()
     (tmp_path / "rules").unlink()
@@ -164,7 +166,8 @@ def test_a_description_beside_the_program_loads_by_itself(dbg, tmp_path):
     dbg.run_to("AFTER")
     dbg.run(f"gcore {tmp_path}/new.core")
     assert facts(dbg.diff("pre")) == CHANGES
-    assert facts(diff_files(tmp_path / "old.core", tmp_path / "new.core")).items() >= CHANGES.items()
+    cores = diff_files(tmp_path / "old.core", tmp_path / "new.core")
+    assert facts(cores).items() >= CHANGES.items()
 
     beside.write_text(RULES.read_text() + "anything: as struct row *\nanything: count 40\n")
     assert dbg.diff("pre").values()["anything[39].score"] == ("0", "40")
@@ -185,7 +188,7 @@ def exported(module_dbg):
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n").encode(),
     lambda text: text.encode("utf-8-sig"),
-    lambda text: text.replace("  ", "\t").replace("\n", " \n\n").replace("\\ \n\n", "\\ \n").encode(),
+    lambda text: re.sub(r"(?<!\\)\n", " \n\n", text.replace("  ", "\t")).encode(),
     lambda text: text.rstrip().encode(),
     lambda text: ("# \xe9t\xe9\n" + text).encode("latin-1")],
     ids=["crlf", "bom", "tabs and blanks", "no last newline", "latin-1 comment"])
