@@ -1,6 +1,8 @@
 #include "core/diff/elements.h"
 
+#include "core/diff/pair/pair.h"
 #include "core/types/scalar.h"
+#include "core/value/described/rules.h"
 #include "core/value/keys.h"
 
 typedef struct {
@@ -172,11 +174,13 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
     comparison sides = begin(diff, NULL, NULL);
     ms_cursor old, new;
     *out = (ms_container_change){ms_value_type_of(type, diff->new->host.platform), .diff = diff,
+                                 .old_address = ms_old_address(diff->spaces.items, address),
                                  .address = address};
     if (!ms_cursor_open(&new, out->value, &sides.new.space, address))
         return false;
     out->new_size = new.size;
-    out->had_value = !is_fresh && ms_cursor_open(&old, out->value, &sides.old.space, address);
+    out->had_value =
+        !is_fresh && ms_cursor_open(&old, out->value, &sides.old.space, out->old_address);
     if (out->had_value) {
         out->old_size = old.size;
         out->is_reallocated = ms_value_is_vector(out->value) && old.storage.start &&
@@ -197,6 +201,8 @@ static ms_error *give_element(comparison *self, ms_change_kind kind, const ms_cu
     ms_element_change change = {kind,    NULL,    container->element,
                                 address, address, container->kind == MS_VALUE_SET};
     ms_datum value, key;
+    if (container->is_described && piece->start == address)
+        change.type = ms_described_downcast(change.type, cursor->space, address);
     if (container->has_computed_values) {
         if (!ms_cursor_value(cursor, piece, &value))
             value = (ms_datum){MS_DATUM_LABEL, .label = "?"};
@@ -264,6 +270,35 @@ static bool keeps_key(comparison *self, const ms_value_type *container, const ms
                                key, key);
 }
 
+static ms_error *stop_at_number(void *context, const ms_element_change *change)
+{
+    (void)context;
+    return change->type->kind == MS_TYPE_POINTER ? NULL : &ms_stop;
+}
+
+/* A described node at another place in its list may be a new one, in a block that was reused. */
+static bool keeps_value(comparison *self, const ms_value_type *container, const ms_piece *piece)
+{
+    ms_part before = {container->element, piece->address}, after = before;
+    ms_datum was, is;
+    if (piece->start == piece->address) {
+        before.type = ms_described_downcast(before.type, &self->old.space, piece->address);
+        after.type = ms_described_downcast(after.type, &self->new.space, piece->address);
+    }
+    if (before.type != after.type)
+        return false;
+    if (ms_described_show(&before, &self->old.space, &was) &&
+        ms_described_show(&after, &self->new.space, &is))
+        return ms_data_are_equal(&was, &self->old.space, &is, &self->new.space);
+    MS_AUTO(end)
+    comparison inner =
+        begin(self->diff, ms_type_is_record(after.type) ? stop_at_number : stop_at_once, NULL);
+    ms_error *error = compare(&inner, &after, 0);
+    bool is_equal = !error;
+    ms_error_free(error);
+    return is_equal;
+}
+
 static ms_error *walk_nodes(comparison *self, ms_cursor old, ms_cursor new, bool *is_reordered)
 {
     MS_AUTO(ms_array_free) MS_ARRAY(old_node) nodes = {0};
@@ -276,7 +311,9 @@ static ms_error *walk_nodes(comparison *self, ms_cursor old, ms_cursor new, bool
     for (uint64_t last = 0; ms_cursor_next(&new, &piece);) {
         old_node *node = MS_FIND(&nodes, piece.start);
         MS_TRY(ms_work_poll(self->diff->work));
-        if (!node || !keeps_key(self, new.value, &piece)) {
+        if (!node || !keeps_key(self, new.value, &piece) ||
+            (new.value->is_described && node->index != piece.index &&
+             !keeps_value(self, new.value, &piece))) {
             MS_TRY(give_element(self, MS_ADDED, &new, &piece, piece.index));
             continue;
         }
@@ -292,7 +329,7 @@ static ms_error *walk_nodes(comparison *self, ms_cursor old, ms_cursor new, bool
     return NULL;
 }
 
-/* A value that stayed where it was is an ordinary change, unless it is computed. */
+/* A value that stayed where it was, or was paired, is an ordinary change, unless it is computed. */
 static ms_error *compare_entries(comparison *self, const ms_cursor *old, const ms_piece *before,
                                  const ms_cursor *new, const ms_piece *after)
 {
@@ -300,7 +337,7 @@ static ms_error *compare_entries(comparison *self, const ms_cursor *old, const m
     bool is_computed = new->value->has_computed_values;
     if (is_computed ? !ms_cursor_value(old, before, &was) || !ms_cursor_value(new, after, &is) ||
                           ms_data_are_equal(&was, old->space, &is, new->space)
-                    : before->address == after->address)
+                    : before->address == after->address || ms_diff_is_paired(self->diff))
         return NULL;
     ms_path_truncate(&self->path, 0);
     ms_path_push(&self->path, ms_cursor_subscript(new, after, after->index, &self->key));
@@ -351,10 +388,11 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
         !ms_cursor_open(&new, change->value, &self.new.space, change->address))
         return NULL;
     if (!change->had_value ||
-        !ms_cursor_open(&old, change->value, &self.old.space, change->address))
+        !ms_cursor_open(&old, change->value, &self.old.space, change->old_address))
         return give_others(&self, MS_ADDED, new, (ms_range){0});
     if (new.value->is_described &&
-        (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values))
+        (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values ||
+         ms_diff_is_paired(change->diff)))
         return walk_entries(&self, &old, &new);
     return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)

@@ -35,7 +35,7 @@ typedef struct ms_container_change {
     bool is_reordered; /* known only after the walk */
 
     ms_diff *diff;
-    uint64_t address;
+    uint64_t old_address, address;
 } ms_container_change;
 
 /* False unless the new side has a container there. A fresh one is not compared with the old side.

@@ -149,5 +149,5 @@ ms_module *ms_get_module_number(ms_wire_reader *in, const ms_tables *tables)
     uint64_t number = ms_wire_get(in);
     bool exists = ms_wire_expect(in, tables->modules && number < tables->modules->count,
                                  "a module does not exist");
-    return exists ? tables->modules->items[number] : NULL;
+    return exists && tables->modules ? tables->modules->items[number] : NULL;
 }

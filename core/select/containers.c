@@ -123,6 +123,16 @@ static bool is_key(ms_step step, const char *typed)
     return is_quoted || (step.kind != MS_STEP_NONE && strcmp(step.name, typed) == 0);
 }
 
+/* Whether it is the key's own text, where the printed name has some of that encoded. */
+static bool is_bare_key(const ms_cursor *cursor, const ms_datum *key, ms_step step,
+                        const char *typed)
+{
+    char bytes[MS_DESCRIBED_KEY_LIMIT + 1] = "";
+    return step.kind == MS_STEP_TEXT_KEY && strchr(step.name, '%') && key->length < sizeof bytes &&
+           ms_space_read(cursor->space, key->value, bytes, key->length) &&
+           strlen(bytes) == key->length && is_key((ms_step){step.kind, bytes}, typed);
+}
+
 ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
                             const ms_value_type *container, const char *key)
 {
@@ -130,7 +140,7 @@ ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
     MS_TRY(open_container(ops, operand, container, &cursor));
     MS_AUTO(ms_text_free) ms_text text = {0};
     MS_AUTO(ms_cached_space_end) ms_cached_space cached = {0};
-    ms_piece unquoted = {0};
+    ms_piece bare = {0};
     for (ms_piece piece; ms_cursor_next(&cursor, &piece);) {
         ms_datum datum;
         if (ops->scope->work)
@@ -139,16 +149,15 @@ ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
             MS_TRY(ms_cached_space_begin(&cached, cursor.space));
             cursor.space = &cached.space;
         }
-        if (!ms_cursor_key(&cursor, &piece, &datum) ||
-            !is_key(ms_key_step(&cursor, &datum, &text), key))
+        if (!ms_cursor_key(&cursor, &piece, &datum))
             continue;
-        /* A description's map may have both 2 and "2". */
-        if (datum.kind != MS_DATUM_TEXT || !container->is_described || !strchr("-0123456789", *key))
+        ms_step step = ms_key_step(&cursor, &datum, &text);
+        if (is_key(step, key))
             return take_element(ops, operand, &cursor, &piece, piece.index);
-        unquoted = piece;
+        bare = is_bare_key(&cursor, &datum, step, key) ? piece : bare;
     }
-    if (unquoted.count)
-        return take_element(ops, operand, &cursor, &unquoted, unquoted.index);
+    if (bare.count)
+        return take_element(ops, operand, &cursor, &bare, bare.index);
     MS_TRY(ms_text_check(&text));
     const char *name = ms_operand_format(ops, operand);
     return name

@@ -1,5 +1,7 @@
 #include "core/value/keys.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <xxhash.h>
 
 #include "core/types/scalar.h"
@@ -7,8 +9,7 @@
 #include "core/value/provider.h"
 
 enum {
-    KEY_LIMIT = 48, /* characters */
-    DESCRIBED_KEY_LIMIT = 200,
+    KEY_LIMIT = 48,     /* characters */
     HASHED_LIMIT = 256, /* bytes of a key */
 };
 
@@ -37,51 +38,94 @@ bool ms_cursor_key(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out
                                 !ms_datum_settle(out, cursor->space)
                           : ms_type_is_record(map->key) && !ms_datum_settle(out, cursor->space))
         return false;
-    return out->kind == MS_DATUM_PART ? read_number(out, cursor->space)
-                                      : out->kind != MS_DATUM_LABEL;
+    return out->kind != MS_DATUM_PART || read_number(out, cursor->space);
 }
 
 /* A debugger's command line takes the quotes off, so the key must do without them. */
-static bool read_text_key(const ms_cursor *cursor, const ms_datum *key,
-                          char bytes[DESCRIBED_KEY_LIMIT + 1])
+static const char unquotable[] = "'`[]\"\\";
+
+static bool is_printable(const char *bytes, uint64_t length)
 {
-    if (!key->length ||
-        key->length > (cursor->value->is_described ? DESCRIBED_KEY_LIMIT : KEY_LIMIT) ||
-        !ms_space_read(cursor->space, key->value, bytes, key->length) || *bytes == '#')
-        return false;
-    bytes[key->length] = '\0';
     bool is_ascii = true;
-    for (uint64_t i = 0; i < key->length; i++)
+    for (uint64_t i = 0; i < length; i++)
         is_ascii &= bytes[i] >= ' ' && bytes[i] <= '~';
     MS_AUTO(ms_text_free) ms_text escaped = {0};
     if (!is_ascii)
-        ms_text_add_escaped(&escaped, bytes, key->length, true);
+        ms_text_add_escaped(&escaped, bytes, length, true);
     if (escaped.failed)
         ms_swallowed_note_no_memory();
-    return (is_ascii || escaped.length == key->length) && !strpbrk(bytes, "'`[]\"\\");
+    return is_ascii || escaped.length == length;
+}
+
+static bool read_text_key(const ms_cursor *cursor, const ms_datum *key,
+                          char bytes[MS_DESCRIBED_KEY_LIMIT + 1])
+{
+    bool is_described = cursor->value->is_described;
+    if (!key->length || key->length > (is_described ? MS_DESCRIBED_KEY_LIMIT : KEY_LIMIT) ||
+        !ms_space_read(cursor->space, key->value, bytes, key->length))
+        return false;
+    bytes[key->length] = '\0';
+    return is_described ||
+           (*bytes != '#' && is_printable(bytes, key->length) && !strpbrk(bytes, unquotable));
+}
+
+/* Writes what could not be typed, or would be taken for another key, as in a URL: %22. */
+static void encode_key(ms_text *out, const char *bytes, uint64_t length, bool is_mixed)
+{
+    char *end = NULL;
+    if (is_mixed)
+        (void)strtod(bytes, &end);
+    bool is_ambiguous = is_mixed && (!*end || *bytes == '(');
+    bool keeps_unicode = is_printable(bytes, length);
+    for (uint64_t i = 0; i < length; i++) {
+        uint8_t c = (uint8_t)bytes[i];
+        bool is_encoded = c < ' ' || c == 0x7f || (c > 0x7f && !keeps_unicode) ||
+                          strchr(unquotable, c) || (c == '%' && isxdigit((uint8_t)bytes[i + 1])) ||
+                          (!i && (is_ambiguous || c == ' ' || c == '#'));
+        if (is_encoded)
+            ms_text_format(out, "%%%02X", c);
+        else
+            ms_text_add_bytes(out, &c, 1);
+    }
 }
 
 bool ms_key_can_be_typed(const ms_cursor *cursor, const ms_datum *key)
 {
-    char bytes[DESCRIBED_KEY_LIMIT + 1];
-    return key->kind == MS_DATUM_TEXT
-               ? read_text_key(cursor, key, bytes)
-               : key->type->kind != MS_TYPE_POINTER && key->type->kind != MS_TYPE_FLOAT;
+    char bytes[MS_DESCRIBED_KEY_LIMIT + 1];
+    if (key->kind == MS_DATUM_TEXT)
+        return read_text_key(cursor, key, bytes);
+    return cursor->value->is_described ||
+           (key->type->kind != MS_TYPE_POINTER && key->type->kind != MS_TYPE_FLOAT);
+}
+
+static void format_number(ms_text *out, const ms_datum *key, ms_platform platform)
+{
+    uint8_t bytes[sizeof key->value];
+    ms_encode_unsigned(platform, key->value, bytes, ms_min(key->type->size, sizeof bytes));
+    if (key->type->kind == MS_TYPE_FLOAT)
+        ms_format_scalar(out, &(ms_scalar){key->type, bytes, .platform = platform});
+    else if (key->type->kind == MS_TYPE_POINTER)
+        ms_text_format(out, "0x%" PRIx64, key->value);
+    else
+        ms_format_integer(out, key->type, key->value);
 }
 
 ms_step ms_key_step(const ms_cursor *cursor, const ms_datum *key, ms_text *text)
 {
-    char bytes[DESCRIBED_KEY_LIMIT + 1];
-    ms_step_kind kind = MS_STEP_NONE;
+    char bytes[MS_DESCRIBED_KEY_LIMIT + 1];
+    bool is_text = key->kind == MS_DATUM_TEXT;
     ms_text_truncate(text, 0);
-    if (key->kind == MS_DATUM_TEXT && read_text_key(cursor, key, bytes)) {
+    if (!(is_text ? read_text_key(cursor, key, bytes) : ms_key_can_be_typed(cursor, key)))
+        return (ms_step){MS_STEP_NONE, ""};
+    if (is_text && cursor->value->is_described)
+        encode_key(text, bytes, key->length, cursor->value->has_mixed_keys);
+    else if (is_text)
         ms_text_add(text, bytes);
-        kind = MS_STEP_TEXT_KEY;
-    } else if (key->kind != MS_DATUM_TEXT && ms_key_can_be_typed(cursor, key)) {
-        ms_format_integer(text, key->type, key->value);
-        kind = MS_STEP_KEY;
-    }
-    return (ms_step){kind, ms_text_string(text)};
+    else if (key->kind == MS_DATUM_LABEL)
+        ms_text_format(text, "(%s)", key->label);
+    else
+        format_number(text, key, cursor->space->platform);
+    return (ms_step){is_text ? MS_STEP_TEXT_KEY : MS_STEP_KEY, ms_text_string(text)};
 }
 
 ms_step ms_cursor_subscript(const ms_cursor *cursor, const ms_piece *piece, uint64_t index,
@@ -122,7 +166,7 @@ bool ms_data_are_equal(const ms_datum *a, ms_space *in_a, const ms_datum *b, ms_
 static uint32_t hash_key(const ms_datum *key, ms_space *space)
 {
     uint8_t bytes[HASHED_LIMIT];
-    uint64_t hash = key->kind == MS_DATUM_TEXT ? key->length : key->value;
+    uint64_t hash = key->kind == MS_DATUM_NUMBER ? key->value : key->length;
     for (uint64_t done = 0, size; done < key->length; done += size) {
         size = ms_min(sizeof bytes, key->length - done);
         if (!ms_space_read(space, key->value + done, bytes, size))

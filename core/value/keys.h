@@ -25,6 +25,7 @@ bool ms_data_are_equal(const ms_datum *a, ms_space *in_a, const ms_datum *b, ms_
 
 enum {
     MS_MATCHER_WINDOW = 8,
+    MS_DESCRIBED_KEY_LIMIT = 200, /* characters */
 };
 
 /*

@@ -301,7 +301,7 @@ void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, 
         ms_preview(out, memory, type, address, EXACT_WIDTH);
         return;
     }
-    if (ms_value_is(value, MS_VALUE_POINTER)) {
+    if (value && value->kind == MS_VALUE_POINTER) {
         type = value->element;
         address += value->element_offset;
     }

@@ -43,6 +43,7 @@ typedef struct ms_value_type {
 
     /* A description made it: see described/rules.h. Its type may then be of any kind. */
     bool is_described;
+    bool has_mixed_keys;      /* some may be text, and others not */
     bool has_computed_values; /* they lie in no element: use ms_cursor_value */
     /*
      * For a list or a map that is only kept in a member: the name that it goes by in place of that

@@ -83,6 +83,18 @@ static ms_detail find_detail(sweep *self, const ms_block *block)
                                     : MS_DETAIL_FREED;
 }
 
+/* Whether a described entry only starts an array of them, so that the block is the container's. */
+static ms_error *is_first_slot(ms_graph *graph, const ms_node *entry, const ms_block *block,
+                               bool *out)
+{
+    ms_node_id id = entry->end < block->range.end ? ms_graph_find(graph, entry->end).node : 0;
+    ms_node next;
+    if (id)
+        MS_TRY(ms_graph_node(graph, id, &next));
+    *out = id && next.source == entry->source;
+    return NULL;
+}
+
 static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail detail,
                             ms_group *out)
 {
@@ -104,6 +116,8 @@ static ms_error *make_group(const sweep *self, const ms_block *block, ms_detail 
     if (!owner.node && !owner.via)
         return NULL;
     MS_TRY(ms_graph_node(graph, owner.node ? owner.node : owner.via, &node));
+    if (owner.node && node.is_described && !node.in_container)
+        MS_TRY(is_first_slot(graph, &node, block, &node.in_container));
     out->hints.is_in_container_row = node.in_container;
     out->heap.nodes.type_hash = ms_heap_hash_type(node.type);
     /* A wrapper around malloc may keep a word or two of its own in front. */

@@ -7,6 +7,27 @@
 #include "core/diff/heap/heap.h"
 #include "core/diff/pair/pair.h"
 
+static ms_error *stop_at_once(void *context, const ms_element_change *change)
+{
+    (void)context;
+    (void)change;
+    return &ms_stop;
+}
+
+/* Between two processes, links differ even where the entries do not. */
+static ms_error *needs_row(ms_diff *diff, bool *out)
+{
+    ms_container_change change;
+    *out = true;
+    if (diff->processes == MS_ONE_PROCESS ||
+        !ms_container_change_open(&change, diff, diff->heap->container.type,
+                                  diff->heap->container.address, false))
+        return NULL;
+    ms_error *error = ms_container_change_walk(&change, stop_at_once, NULL);
+    *out = error;
+    return ms_error_except(error, MS_ERROR_STOP);
+}
+
 static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
@@ -14,9 +35,11 @@ static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *gr
     HASH_FIND(hh, heap->containers_with_rows, &heap->container.address, sizeof first->container,
               first);
     if (!first) {
+        bool has_row;
+        MS_TRY(needs_row(diff, &has_row));
         if (!(first = ms_arena_alloc(&diff->arena, sizeof *first)))
             return &ms_no_memory;
-        *first = (ms_container_row){heap->container.address, address};
+        *first = (ms_container_row){heap->container.address, has_row ? address : 0};
         HASH_ADD(hh, heap->containers_with_rows, container, sizeof first->container, first);
         MS_TRY(ms_hash_check(&first->hh));
     }
@@ -121,9 +144,8 @@ static ms_error *place_described(ms_diff *diff, const ms_node *node, bool is_inn
     group->hints.is_described_data |= !is_text;
     group->heap.container = heap->container.type;
     group->heap.container_address = node->source;
-    /* Between two processes, only values that have no names of their own need the row. */
     if (diff->processes != MS_ONE_PROCESS)
-        return heap->container.value->has_computed_values && node->old_source &&
+        return !is_text && node->old_source &&
                        node->old_source == ms_old_address(group->space, node->source)
                    ? add_container_row(diff, address, group)
                    : NULL;

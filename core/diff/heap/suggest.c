@@ -60,6 +60,7 @@ static void free_member(member *m)
 static void find_member(tally *t, ms_part part, const char *variable, uint64_t address, member *out)
 {
     ms_text_add(&out->subject, variable && !strchr(variable, ':') ? variable : "");
+    bool is_in_container = false; /* where no other rule would apply */
     for (ms_part inner; ms_value_part_at(&part, &t->diff->heap->new.memory.space, address, &inner);
          part = inner) {
         const char *name = ms_type_declared(part.type)->name, *space = strrchr(name, ' ');
@@ -69,10 +70,14 @@ static void find_member(tally *t, ms_part part, const char *variable, uint64_t a
             ms_text_add(&out->subject, space ? space + 1 : name);
             out->owner = part.type;
         }
+        is_in_container |=
+            ms_value_is_container(ms_value_type_of(part.type, t->diff->new->host.platform));
         if (inner.step.kind == MS_STEP_MEMBER && out->subject.length)
             ms_text_format(&out->subject, ".%s", inner.step.name);
     }
     out->part = part;
+    if (is_in_container)
+        ms_text_truncate(&out->subject, 0);
 }
 
 static const char *find_length(const member *m)

@@ -137,6 +137,24 @@ bool ms_format_strings(const ms_diff *diff, const ms_datum *before, const ms_dat
     return true;
 }
 
+/* Tells apart values that read alike, such as 10 and 10.0, by the members that hold them. */
+static bool add_alternatives(const ms_type *type, ms_space *old, uint64_t old_address,
+                             ms_space *new, uint64_t address, ms_change_text *out)
+{
+    const ms_value_type *value = ms_value_type_of(ms_described(type, new->platform), new->platform);
+    ms_contents before, after;
+    if (!ms_value_is(value, MS_VALUE_VARIANT) || !value->is_described ||
+        !ms_value_contents(value, old, old_address, &before) ||
+        !ms_value_contents(value, new, address, &after) || before.tag == after.tag ||
+        !before.part.step.name || !after.part.step.name)
+        return false;
+    ms_text_add(&out->note, "was ");
+    ms_text_add_name(&out->note, before.part.step.name);
+    ms_text_add(&out->note, ", is ");
+    ms_text_add_name(&out->note, after.part.step.name);
+    return true;
+}
+
 ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_t address,
                                      ms_change_text *out)
 {
@@ -155,7 +173,8 @@ ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_
         return NULL;
     ms_preview(&out->old, old.memory, type, old_address, VALUE_WIDTH);
     ms_preview(&out->new, new.memory, type, address, VALUE_WIDTH);
-    if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) != 0)
+    if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) != 0 ||
+        add_alternatives(type, &old.space, old_address, &new.space, address, out))
         return NULL;
     out->is_remark = true;
     ms_text_format(&out->note, "still %s; %s", ms_text_string(&out->new),

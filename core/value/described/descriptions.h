@@ -59,7 +59,7 @@ ms_noise ms_description_most_noise(const ms_description *description);
 /* Checks one of the user's against a program, once. Null if all its rules fit; else the first
  * cause.
  */
-ms_error *ms_description_find_problem(const ms_description *description, const ms_snapshot *program,
+ms_error *ms_description_find_problem(const ms_description *constant, const ms_snapshot *program,
                                       const char **out);
 
 /* Gives each name in it that may be that of a type or an enumerator. */

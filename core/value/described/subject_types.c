@@ -32,6 +32,18 @@ static ms_error *copy_type(ms_type_maker maker, const ms_type *type, const ms_ty
     return NULL;
 }
 
+static bool has_mixed_keys(const ms_compiled_rule *map)
+{
+    const ms_code *first = map->options[MS_OPTION_KEY];
+    for (const ms_compiled_rule *part = map; first && part; part = part->also) {
+        const ms_code *key = part->options[MS_OPTION_KEY];
+        if (!key || key->kind == MS_CODE_CHOICE || key->kind == MS_CODE_BIND ||
+            key->kind != first->kind)
+            return true;
+    }
+    return false;
+}
+
 static ms_error *make_container(ms_type_maker maker, const ms_type *type, const ms_type_rules *all,
                                 ms_compiled_rule *rule)
 {
@@ -44,6 +56,7 @@ static ms_error *make_container(ms_type_maker maker, const ms_type *type, const 
         value.storage = MS_STORAGE_NODES;
         value.element = rule->element ? rule->element : rule->node;
         value.has_unique_keys = rule->clause == MS_CLAUSE_MAP;
+        value.has_mixed_keys = has_mixed_keys(rule);
         value.has_computed_values = !rule->element;
         value.alias = rule->alias;
         value.ops = &ms_described_entries_ops;

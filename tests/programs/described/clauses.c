@@ -204,6 +204,15 @@ static void change(void)
         ((struct row *)anything)[i] = (struct row){i + 1, i + 1};
 }
 
+/* The new job takes the block of the one that has gone. */
+static void rotate(void)
+{
+    struct job *job = jobs(0);
+    queue.head = job->link.next;
+    *job = (struct job){9};
+    jobs(1)->link.next = &job->link;
+}
+
 static void count_hit(void)
 {
     server.stat_hits++;
@@ -238,5 +247,6 @@ int main(int argc, char **argv)
     change();    // BEFORE
     count_hit(); // AFTER
     spoil();     // COUNTED
-    return 0;    // SPOILED
+    rotate();    // SPOILED
+    return 0;    // ROTATED
 }

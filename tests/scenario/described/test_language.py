@@ -25,7 +25,7 @@ CHANGES = {
     "root->second": ("2", "20"),
     "queue[1].state": ("0", "4"),
     'server.rows["eve"]->score': ("10", "11"),
-    "server.rows[#3]->score": ("30", "31"),
+    'server.rows["say %22hi%22%1B%5B2J"]->score': ("30", "31"),
     'server.counters["bob"]': ("102", "200"),
     "server.tagged->score": ("90", "91"),
     "title[0]@16": ("draft", "report"),
@@ -125,18 +125,29 @@ def test_nonsense_gives_one_note_and_loses_no_change(dbg, case, words, line, cha
     assert there and (case in (3, 4) or not any(c["path"] for c in there))
 
 
+@pytest.mark.one_debugger
+def test_a_reused_node_is_another_entry(dbg):
+    dbg.launch(program(), "SPOILED")
+    dbg.run(f"memsnap describe {RULES}")
+    dbg.save("pre")
+    dbg.run_to("ROTATED")
+    text = dbg.run("memdiff pre")
+    assert re.search(r"size 3; \+ \[2\] = \{id = 9.* - \[0\] = \{id = 1", text, re.S)
+    assert "reordered" not in text
+
+
 @pytest.mark.one_version
 def test_two_runs_are_paired_by_described_names(dbg):
     dbg.launch(program(), "BEFORE")
     dbg.run(f"memsnap describe {RULES}")
     dbg.save("one")
     dbg.kill()
+    dbg.randomize()
     dbg.restart("BEFORE", args=["reversed"])
     assert not [path for path in facts(dbg.diff("one")) if path.startswith(("server", "values"))]
     dbg.run_to("AFTER")
-    found = facts(dbg.diff("one"))
-    assert {path: found.get(path) for path in CHANGES if "#" not in path} == {
-        path: values for path, values in CHANGES.items() if "#" not in path}
+    assert facts(dbg.diff("one")).items() >= CHANGES.items()
+    assert '+ ["zoe"] = 5, - ["ann"] = 100' in dbg.run("memdiff one")
 
 
 @pytest.mark.one_debugger

@@ -20,7 +20,8 @@ def test_each_command_shows_its_key_and_values(dbg):
         assert re.search(r"redis.memtypes .* in use\n(?! )", dbg.run("memsnap describe"))
         redis.ask_each(("SET", "user:1", "alice"), ("SET", "counter", 10), ("SET", "big", 100000),
                        ("HSET", "h", "name", "bob", "age", 41), ("ZADD", "z", 1, "a", 2.5, "b"),
-                       *[("ZADD", "long", i, f"m{i}") for i in range(140)], ("RPUSH", "l", "x"))
+                       *[("ZADD", "long", i, f"m{i}") for i in range(140)], ("RPUSH", "l", "x"),
+                       ("SADD", "numbers", 1, 2), ("SET", 'u["1"]', "old"))
         for command, *words in [
                 ("SET user:1 carol", '["user:1"]', '"alice" -> "carol"'),
                 ("SET user:2 dave", '+ ["user:2"] = "dave"'),
@@ -30,6 +31,8 @@ def test_each_command_shows_its_key_and_values(dbg):
                 ("ZADD z 7 a", '["z"]', '["a"] 1 -> 7'),
                 ("ZADD long 500 m101", '["long"]', '["m101"] 101 -> 500'),
                 ("RPUSH l y", '["l"]', '+ [1] = "y"'),
+                ("SADD numbers 100000", '["numbers"]', "+ [100000]"),
+                ('SET u["1"] new', '["u%5B%221%22%5D"]', '"old" -> "new"'),
                 ("DEL user:1", '- ["user:1"] = "carol"')]:
             dbg.save("pre")
             redis.ask(*command.split())
@@ -104,7 +107,9 @@ def test_random_commands_change_what_the_server_says(dbg, seed, strings):
 def test_two_servers_are_paired_by_key(dbg):
     for name in "one", "two":
         with Redis(dbg) as redis:
-            redis.ask_each(("DEBUG", "POPULATE", 300), ("SET", "key:7", name),
+            redis.ask_each(("SET", f"only {name}", "x"), ("DEBUG", "POPULATE", 300),
+                           *[("HSET", "moves the next", "a", "b")] * (name == "two"),
+                           ("SET", "key:7", name),
                            ("HSET", "h", "same", 1, "other", name))
             dbg.save(name)
             dbg.run(f"memsnap export {name} -o {name}.msnap")
@@ -112,4 +117,6 @@ def test_two_servers_are_paired_by_key(dbg):
         dbg.run(f"memsnap import {name}.msnap --as {name}_again")
     found = {(VALUE.fullmatch(path).groups(), old, new)
              for path, old, new in claims(dbg.diff("one_again two_again")) if VALUE.fullmatch(path)}
-    assert found == {(("key:7", None), "one", "two"), (("h", "other"), "one", "two")}
+    assert {claim for claim in found if "moves" not in claim[0][0]} == {
+        (("key:7", None), "one", "two"), (("h", "other"), "one", "two"),
+        (("only one", None), "x", None), (("only two", None), None, "x")}

@@ -86,3 +86,17 @@ def test_lua_counts_sorts_and_joins(dbg):
     expected['["line"]'] = None, " ".join(sorted(words)).upper()
     assert {path.removeprefix(GLOBALS): (old, new) for path, old, new in claims(diff)
             if path.startswith(GLOBALS) and path.endswith("]") and "upvals" not in path} == expected
+
+
+def test_lua_keys_of_every_kind(dbg):
+    run_lua(dbg, "lua_keys.c")
+    diff = dbg.diff("pre")
+    table = GLOBALS + '["t"]'
+    assert {path.removeprefix(table): (old, new) for path, old, new in claims(diff)
+            if path.startswith(table) and path.endswith("]")} == {
+        '["%31"]': ("100", "101"), "[1.5]": ("1", "2"), "[(true)]": ("3", "4"),
+        '["true"]': ("5", "6"), '["x"]': ("10", "10")}
+    assert "was value_.i, is value_.n" in dbg.run("memdiff pre")
+    for what in table + '["%31"]', f"'{table}[\"1\"]'":
+        assert "100 -> 101" in dbg.run(f"memdiff pre -- {what}")
+    assert "no change" in dbg.run(f"memdiff pre -- {table}[1]")
