@@ -6,7 +6,7 @@
 #include "core/value/keys.h"
 
 enum {
-    CACHED_FROM = 256, /* keys that a search has passed */
+    CACHED_FROM = 8, /* keys that a search has passed */
 };
 
 const ms_value_type *ms_operand_value_type(const ms_operators *ops, const ms_operand *operand)

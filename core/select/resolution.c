@@ -35,7 +35,8 @@ ms_error *ms_resolve_each(const ms_scope *scope, const char *const *words, size_
     static const ms_space_ops ops = {.read = read_watched};
     out->layout = scope->layout;
     for (size_t i = 0; i < count; i++) {
-        watched_space memory = {{.ops = &ops, .platform = scope->memory->platform}, scope->memory};
+        watched_space memory = {{&ops, scope->memory->platform, scope->memory->concurrent},
+                                scope->memory};
         ms_scope watched = *scope;
         watched.memory = &memory.space;
         MS_TRY(MS_APPEND(&out->answers, (ms_resolution){words[i]}));
