@@ -10,6 +10,12 @@
 #include "core/alloc/blocks.h"
 #include "core/alloc/scratch.h"
 
+/* A block that was free already when it was given to the call that ended the program. */
+typedef struct ms_refused_free {
+    uint64_t block;
+    ms_range mark; /* what the earlier free wrote last; empty if that is not known */
+} ms_refused_free;
+
 typedef struct ms_allocator {
     const char *name;
     /* It may clear or protect the free pages of its segments at any time, even within malloc. */
@@ -52,6 +58,12 @@ typedef struct ms_allocator {
      * would slow every diff. Those add to `own->damage`. `all` is what ms_blocks_read found. */
     const char *checks;
     ms_error *(*find_more_damage)(ms_blocks *own, const ms_blocks *all, ms_work *work);
+    /* For a thread that aborts or is stopped inside it. Gives nothing where there is doubt. */
+    ms_refused_free (*find_refused_free)(const ms_blocks *all);
+    /* Whether it may have written this word of a free block's contents, with no call of free. */
+    bool (*may_have_written)(const ms_blocks *blocks, const ms_block *block, uint64_t address);
+    /* If it chose this address at random, the setting that makes it stop doing so; or null. */
+    const char *(*setting_to_fix)(uint64_t address);
     /* What to say of a free block, in place of "free". */
     const char *(*free_state_name)(const ms_block *block);
     /* Whether a variable that is not in `state` is its own all the same. */

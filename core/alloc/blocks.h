@@ -48,7 +48,8 @@ typedef struct ms_damage {
     ms_range range; /* the word that is wrong */
     uint64_t block; /* where its block starts */
     ms_damage_kind kind;
-    bool is_repaired; /* the earlier snapshot's layout carried the walk past it */
+    bool is_repaired;     /* the earlier snapshot's layout carried the walk past it */
+    uint64_t first_entry; /* of a double free: the entry from the earlier free; 0 if unknown */
 } ms_damage;
 
 /* Start from `{0}`. The snapshot must outlive it. The arrays are sorted by address. */
@@ -70,7 +71,8 @@ typedef struct ms_blocks {
     const char *unread_pool;      /* the place of a description's rule that met nonsense; or null */
     bool is_busy;     /* a thread was stopped inside an allocator, so damage means nothing */
     bool is_aborting; /* an allocator has found something wrong itself, and is ending the program */
-    uint8_t reader;   /* while one allocator fills it in, the index of that */
+    bool is_reporting; /* a sanitizer is, and prints what it has found */
+    uint8_t reader;    /* while one allocator fills it in, the index of that */
     size_t last_found; /* searches mostly ask about the same block, or a neighbour */
 } ms_blocks;
 

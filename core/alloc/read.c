@@ -214,6 +214,7 @@ static ms_error *merge_state(ms_blocks *blocks, const ms_blocks *own)
     blocks->complete |= own->complete;
     blocks->is_busy |= own->is_busy;
     blocks->is_aborting |= own->is_aborting;
+    blocks->is_reporting |= own->is_reporting;
     if (own->replacement)
         blocks->replacement = own->replacement;
     MS_TRY(ms_ranges_unite(&blocks->released, &own->released));

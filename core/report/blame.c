@@ -96,12 +96,11 @@ static void add_writer(ms_text *out, const ms_call_path *path)
     }
 }
 
-static void add_callers(ms_text *out, const ms_writer *writer, unsigned width)
+static void add_callers(ms_text *out, const ms_call_path *path, bool has_others, unsigned width)
 {
-    const ms_call_path *path = writer->last.path;
     if (!path || path->own + 1 == path->places.count)
         return;
-    const char *ending = writer->has_other_paths ? ", among others\n" : "\n";
+    const char *ending = has_others ? ", among others\n" : "\n";
     size_t start = out->length;
     ms_text_format(out, "%9sfrom ", "");
     for (size_t i = 1; i <= CALLERS_SHOWN && path->own + i < path->places.count; i++) {
@@ -125,7 +124,7 @@ static ms_error *format_writer(ms_text *out, const ms_writer *writer, unsigned w
     for (size_t i = 0; i < writer->threads.count && i < THREADS_SHOWN; i++)
         ms_text_format(out, "%s %u", i ? "," : "", writer->threads.items[i]);
     ms_text_add(out, writer->threads.count > THREADS_SHOWN ? ", ...\n" : "\n");
-    add_callers(out, writer, width);
+    add_callers(out, writer->last.path, writer->has_other_paths, width);
     ms_text_format(out, "%9s#%" PRIu64 "%s: ", "", writer->last.index,
                    writer->count > 1 ? ", its last" : "");
     MS_TRY(add_change(out, &writer->last, false));
@@ -167,11 +166,12 @@ static ms_error *format_watched(ms_text *out, ms_watched *watched, bool all, uns
     MS_EACH (writer, &watched->writers)
         if (!last || writer->last.index > last->index)
             last = &writer->last;
-    if (count < 2 || watched->object.type)
+    if (!last || count < 2 || watched->object.type)
         return NULL;
     ms_text_format(out, "  The last change, #%" PRIu64 ": ", last->index);
     add_writer(out, last->path);
     ms_text_add(out, "\n");
+    add_callers(out, last->path, false, width);
     return NULL;
 }
 
@@ -207,6 +207,9 @@ ms_error *ms_blame_print_log(const ms_blame *blame, uint64_t limit, ms_sink *out
         if (write->path)
             ms_sink_format(out, ", thread %u", write->thread);
         ms_sink_add(out, "\n");
+        /* The program's call of a library function is often in a wrapper, as for free. */
+        if (write->path && write->path->own)
+            add_callers(&out->pending, write->path, false, out->width);
     }
     warn_of_lost(blame, out);
     return NULL;

@@ -22,14 +22,22 @@ void ms_write_clauses(ms_sink *out, const char *sentence)
 void ms_write_advice(ms_sink *out, const ms_advice *advice)
 {
     bool has_random_address = false;
+    const char *fixed_by = NULL;
     for (const ms_next_command *next = advice->items; next < advice->items + advice->count;
          next++) {
         ms_sink_format(out, "  %s%s", next->purpose, next->rerun_to ? ", rerun to " : "");
         ms_sink_add_name(out, next->rerun_to ? next->rerun_to : "");
         ms_sink_format(out, ": %s\n", next->command);
         has_random_address |= next->has_random_address;
+        fixed_by = next->fixed_by ? next->fixed_by : fixed_by;
     }
-    if (has_random_address)
+    if (fixed_by)
+        ms_sink_format(
+            out,
+            "  the allocator's addresses are random, so this one will not hold in a new run\n"
+            "  take it from one that a debugger starts with %s\n",
+            fixed_by);
+    else if (has_random_address)
         ms_sink_add(
             out, "  this run's addresses are random: take them from one that a debugger starts\n");
 }
@@ -47,6 +55,8 @@ void ms_write_advice_json(ms_json *json, const ms_advice *advice)
         ms_json_string(json, "rerun_to", next->rerun_to);
         if (next->has_random_address)
             ms_json_bool(json, "random_address", true);
+        if (next->fixed_by)
+            ms_json_string(json, "fixed_by", next->fixed_by);
         ms_json_end(json);
     }
     ms_json_end(json);
@@ -104,7 +114,12 @@ void ms_write_verification(ms_sink *out, ms_named_snapshot checked, const ms_ver
     }
     if (unnamed)
         ms_sink_format(out, "... and %s more (-A lists all)\n", ms_count(unnamed).text);
-    ms_sink_add(out, result->findings.count ? "\n" : "");
+    if (result->crash.text) {
+        ms_sink_add(out, "note: ");
+        ms_write_clauses(out, result->crash.text);
+        ms_write_advice(out, &result->crash.advice);
+    }
+    ms_sink_add(out, result->findings.count || result->crash.text ? "\n" : "");
     write_coverage(out, result);
 }
 
@@ -150,6 +165,14 @@ void ms_write_verification_json(ms_sink *out, ms_named_snapshot checked,
         write_finding_json(&json, finding);
     ms_json_end(&json);
     ms_json_break(&json);
+    if (result->crash.text) {
+        ms_json_begin_object(&json, "crash");
+        write_block_json(&json, "block", result->crash.block, result->crash.owner);
+        ms_json_string(&json, "text", result->crash.text);
+        ms_write_advice_json(&json, &result->crash.advice);
+        ms_json_end(&json);
+        ms_json_break(&json);
+    }
     ms_json_begin_array(&json, "allocators");
     MS_EACH (own, &result->allocators) {
         ms_json_begin_object(&json, NULL);

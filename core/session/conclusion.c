@@ -106,8 +106,9 @@ ms_error *ms_trace_watch_exit(ms_trace *trace, ms_target *target)
     if (trace->is_silent || (trace->function && !trace->stop_on && !trace->record &&
                              !trace->against && !trace->console))
         return NULL;
-    /* Handlers that run at exit may still launch kernels, so this is the very last function. */
-    ms_breakpoint_request request = {.functions = (const char *[]){"_exit", NULL},
+    /* Handlers that run at exit may still launch kernels, so this is the very last function. musl's
+     * exit calls it by its other name. */
+    ms_breakpoint_request request = {.functions = (const char *[]){"_exit", "_Exit", NULL},
                                      .handler = on_exit_of_program,
                                      .context = trace,
                                      .are_exported = !trace->function};

@@ -12,11 +12,12 @@ typedef enum {
 } exit_kind;
 
 static const char *const exit_names[] = {
-    "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__cxa_begin_catch", "pthread_exit",
-    "exit",    "_exit",    NULL};
+    "longjmp",      "_longjmp", "siglongjmp", "__longjmp_chk", "__cxa_begin_catch",
+    "pthread_exit", "exit",     "_exit",      "_Exit",         NULL};
 /* Other threads run on while exit's handlers do. */
-static const exit_kind exit_kinds[] = {BY_JUMP,  BY_JUMP,        BY_JUMP,        BY_JUMP,
-                                       BY_CATCH, BY_THREAD_EXIT, BY_THREAD_EXIT, BY_PROCESS_EXIT};
+static const exit_kind exit_kinds[] = {BY_JUMP,        BY_JUMP,         BY_JUMP,
+                                       BY_JUMP,        BY_CATCH,        BY_THREAD_EXIT,
+                                       BY_THREAD_EXIT, BY_PROCESS_EXIT, BY_PROCESS_EXIT};
 
 /*
  * The functions through which malloc takes memory back, or clears what it has taken back. Those

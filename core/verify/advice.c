@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "core/alloc/allocator.h"
+
 enum {
     TOP_ALIGNMENT = 1 << 30,
     TOP_GAP = 4 * MS_PAGE_SIZE,
@@ -18,6 +20,15 @@ static bool has_random_addresses(const ms_snapshot *snapshot)
         if (strcmp(mapping->name, "[stack]") == 0)
             top = mapping->range.end;
     return snapshot->pid && snapshot->mappings.count && -top % TOP_ALIGNMENT > TOP_GAP;
+}
+
+static const char *find_setting_to_fix(const ms_snapshot *snapshot, uint64_t address)
+{
+    MS_EACH_ALLOCATOR (each)
+        MS_EACH (loaded, &snapshot->modules)
+            if ((*each)->setting_to_fix && (*each)->lives_in(snapshot, loaded->module))
+                return (*each)->setting_to_fix(address);
+    return NULL;
 }
 
 static ms_error *add(ms_advice *out, ms_next_command next)
@@ -43,7 +54,9 @@ ms_error *ms_advise_blame(const ms_adviser *adviser, ms_range range, const char 
     uint64_t size = ms_next_boundary(range.start, word, range.end) - range.start;
     const char *command = ms_arena_format(adviser->arena, "memsnap blame 0x%" PRIx64 "+%" PRIu64,
                                           range.start, ms_max(size, 1));
-    ms_next_command next = {command, purpose, NULL, has_random_addresses(adviser->damaged)};
+    const char *setting = find_setting_to_fix(adviser->damaged, range.start);
+    ms_next_command next = {command, purpose, NULL,
+                            setting || has_random_addresses(adviser->damaged), setting};
     return add_rerun(adviser, next, out);
 }
 

@@ -4,7 +4,7 @@
 #include "core/snapshot/snapshot.h"
 
 enum {
-    MS_ADVICE_LIMIT = 2,
+    MS_ADVICE_LIMIT = 3,
 };
 
 typedef struct ms_next_command {
@@ -12,6 +12,7 @@ typedef struct ms_next_command {
     const char *purpose;     /* "to see who wrote it" */
     const char *rerun_to;    /* where to type it in a new run; null if it is for this stop */
     bool has_random_address; /* so a new run will have the same bytes somewhere else */
+    const char *fixed_by; /* if the allocator made it random: NAME=VALUE that stops it; or null */
 } ms_next_command;
 
 /* Start from `{0}`. The best comes first. */

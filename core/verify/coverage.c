@@ -107,6 +107,8 @@ ms_error *ms_verify_coverage(ms_verifier *self)
         MS_TRY(add(self, true, "the allocator's own bytes, since a thread is or may be inside it"));
     if (blocks->is_aborting)
         MS_TRY(add(self, true, "why the allocator aborts; it may have refused a bad free"));
+    if (blocks->is_reporting)
+        MS_TRY(add(self, true, "the fault that AddressSanitizer is reporting; read its report"));
     if (blocks->unread_pool)
         MS_TRY(add(self, true, "the pool of %s, whose counts or free lists make no sense",
                    blocks->unread_pool));

@@ -32,5 +32,7 @@ ms_error *ms_verify_bookkeeping(ms_verifier *self);
 ms_error *ms_verify_objects(ms_verifier *self);
 /* claims.c: adds the claims of descriptions that do not hold. */
 ms_error *ms_verify_claims(ms_verifier *self);
+/* crash.c: fills in `crash`, once the findings are sorted. */
+ms_error *ms_verify_crash(ms_verifier *self);
 /* coverage.c: fills in `allocators` and `unchecked`. */
 ms_error *ms_verify_coverage(ms_verifier *self);

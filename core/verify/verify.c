@@ -42,6 +42,7 @@ ms_error *ms_verify_heap(const ms_blocks *blocks, ms_graph *graph, const ms_snap
     MS_TRY(ms_verify_objects(&self));
     MS_TRY(ms_verify_claims(&self));
     MS_SORT(&out->findings, compare_findings);
+    MS_TRY(ms_verify_crash(&self));
     return ms_verify_coverage(&self);
 }
 

@@ -47,11 +47,20 @@ typedef struct ms_unchecked {
     bool is_doubt; /* so the heap is not called sound; otherwise it is a limit of any check */
 } ms_unchecked;
 
+/* What to do about a thread that ends inside an allocator, where no damage explains that. */
+typedef struct ms_crash {
+    const char *text; /* null if there is no such thread */
+    uint64_t block;   /* that it seems to have been freeing again; or 0 */
+    const char *owner;
+    ms_advice advice;
+} ms_crash;
+
 /* Start from `{0}`. It owns its strings. */
 typedef struct ms_verification {
     MS_ARRAY(ms_finding) findings; /* those that are certain first */
     MS_ARRAY(ms_checked_allocator) allocators;
     MS_ARRAY(ms_unchecked) unchecked;
+    ms_crash crash;
     bool has_descriptions; /* whose claims were checked */
     ms_arena arena;
 } ms_verification;

@@ -78,7 +78,12 @@ ms_error *ms_describe_bad_free(const ms_adviser *adviser, const ms_blocks *block
         ms_text_add(out, "block ");
         MS_TRY(ms_format_named_block(graph, damage->block, out));
         ms_text_add(out, " is on the free lists twice (double free?)");
-        MS_TRY(ms_advise_blame(adviser, damage->range, "to see who freed it", advice));
+        ms_range first = {damage->first_entry, damage->first_entry + ms_range_size(damage->range)};
+        MS_TRY(ms_advise_blame(adviser, damage->range,
+                               first.start ? "to see who freed it again" : "to see who freed it",
+                               advice));
+        if (first.start)
+            MS_TRY(ms_advise_blame(adviser, first, "to see who freed it first", advice));
         return ms_advise_find(adviser, damage->block, "to see what still points at it", advice);
     }
     const ms_block *block = ms_blocks_find(blocks, damage->block);

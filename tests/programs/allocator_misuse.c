@@ -97,9 +97,10 @@ int main(void)
     free(neighbours[2]);
     STOP(); // HEALTHY
     neighbours[1]->id = 0x41414141;
-    STOP(); // LINK
-    free(neighbours[4]);
+    STOP();              // LINK
+    free(neighbours[3]); /* or the next would get the place in the cache that it came from */
+    free(neighbours[4]); // FIRST_FREE
     free(neighbours[5]);
-    free(neighbours[4]);
-    return 0; // TWICE
+    free(neighbours[4]); // SECOND_FREE
+    return 0;            // TWICE
 }

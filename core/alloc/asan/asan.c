@@ -64,6 +64,22 @@ static bool is_malloc_function(const char *name)
                                   "asan::asan_* asan::AsanThreadLocalMallocStorage::*");
 }
 
+/* A stripped library's frames have no names, but it calls abort for no other reason. */
+static bool is_reporting(const ms_asan *asan, const ms_thread *thread)
+{
+    bool calls_abort = false;
+    MS_EACH (frame, &thread->frames) {
+        const char *name = frame->function ? frame->function + strspn(frame->function, "_") : "";
+        if (ms_range_has(asan->runtime->range, frame->pc) &&
+            ((calls_abort && asan->runtime->order) ||
+             ms_name_is_among(name, "asan::Report* asan::ScopedInErrorReport* asan_report_load* "
+                                    "asan_report_store* sanitizer::Die* sanitizer::Abort*")))
+            return true;
+        calls_abort = ms_name_is_among(name, "abort GI_abort");
+    }
+    return false;
+}
+
 static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *work)
 {
     (void)earlier;
@@ -72,6 +88,8 @@ static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *
         return NULL;
     MS_AUTO(ms_array_free) ms_asan_regions regions = {0};
     own->is_busy = ms_is_running_in(own->snapshot, asan.runtime, is_malloc_function);
+    MS_EACH (thread, &own->snapshot->threads)
+        own->is_reporting |= is_reporting(&asan, thread);
     MS_TRY(find_state(own));
     MS_TRY(add_scratch(own));
     MS_TRY(ms_asan_find_regions(&asan, own, work, &regions));

@@ -283,14 +283,15 @@ typedef enum {
 } thread_place;
 
 /* At any depth, since a signal handler may have interrupted it. */
-static thread_place place_of(const ms_glibc *glibc, const ms_thread *thread)
+static thread_place place_of(const ms_snapshot *snapshot, const ms_thread *thread,
+                             const ms_frame **in_malloc)
 {
-    const ms_snapshot *snapshot = glibc->blocks->snapshot;
     thread_place inside = INSIDE_MALLOC;
     MS_EACH (frame, &thread->frames) {
         const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, frame->pc);
         if (!loaded || !ms_glibc_lives_in(snapshot, loaded->module))
             continue;
+        *in_malloc = frame;
         if (frame->function ? is_malloc_function(frame->function)
                             : may_be_malloc(loaded, frame->pc))
             return inside;
@@ -300,12 +301,19 @@ static thread_place place_of(const ms_glibc *glibc, const ms_thread *thread)
     return OUTSIDE_MALLOC;
 }
 
+const ms_frame *ms_glibc_aborting_frame(const ms_snapshot *snapshot, const ms_thread *thread)
+{
+    const ms_frame *frame = NULL;
+    return place_of(snapshot, thread, &frame) == ABORTING_IN_MALLOC ? frame : NULL;
+}
+
 static ms_error *find_threads(ms_glibc *glibc)
 {
     ms_blocks *blocks = glibc->blocks;
     size_t aborting = 0, locked = 0;
     MS_EACH (thread, &blocks->snapshot->threads) {
-        thread_place place = place_of(glibc, thread);
+        const ms_frame *frame;
+        thread_place place = place_of(blocks->snapshot, thread, &frame);
         blocks->is_busy |= place == INSIDE_MALLOC;
         aborting += place == ABORTING_IN_MALLOC;
         MS_EACH (block, &thread->tls)

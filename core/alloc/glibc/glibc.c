@@ -68,9 +68,21 @@ static ms_range free_contents(const ms_blocks *blocks, const ms_block *block)
         contents.start += (ms_range_size(contents) + word < LARGE_BIN_FROM ? 2 : 4) * word;
         contents.end -= word;
     } else if (block->list != MS_GLIBC_TOP) {
-        contents.start += 2 * word;
+        contents.start += block->list == MS_GLIBC_FASTBIN ? word : 2 * word;
     }
     return contents;
+}
+
+/* memalign may take a chunk from a fastbin by way of a cache or a bin, and put it back. That leaves
+ * zero or a link in its second word. */
+static bool may_have_written(const ms_blocks *blocks, const ms_block *block, uint64_t address)
+{
+    const ms_memory *memory = &blocks->snapshot->host;
+    uint64_t word = memory->platform.pointer_size, second = block->range.start + word, value = 0;
+    if (block->list != MS_GLIBC_FASTBIN || address - second >= word)
+        return false;
+    ms_memory_read_pointer(memory, second, &value);
+    return !value || MS_FIND(&memory->extents, value);
 }
 
 static uint64_t live_size(ms_space *live, uint64_t pointer)
@@ -182,6 +194,8 @@ const ms_allocator ms_glibc_allocator = {
     .left_by_free = left_by_free,
     .checks = "chunk sizes, bins, fastbins and thread caches",
     .find_more_damage = find_more_damage,
+    .find_refused_free = ms_glibc_find_refused_free,
+    .may_have_written = may_have_written,
     .free_state_name = free_state_name,
     .owns_symbol = owns_symbol,
     .clip_to_tampering = clip_to_tampering,

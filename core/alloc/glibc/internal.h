@@ -139,6 +139,8 @@ const ms_module *ms_glibc_library(const ms_snapshot *snapshot);
 bool ms_glibc_lives_in(const ms_snapshot *snapshot, const ms_module *module);
 /* Another module that defines malloc, or null. */
 const ms_module *ms_glibc_find_replacement(const ms_glibc *glibc);
+/* The first frame of malloc's in a thread that it is aborting, or null. */
+const ms_frame *ms_glibc_aborting_frame(const ms_snapshot *snapshot, const ms_thread *thread);
 /* Adds the block at `address` to the caches, if it looks like one. */
 ms_error *ms_glibc_try_cache(ms_glibc *glibc, uint64_t address, bool *added);
 
@@ -177,6 +179,9 @@ uint64_t ms_glibc_follow(const ms_glibc *glibc, uint64_t chunk, uint64_t limit, 
 
 /* lists.c: marks the blocks in caches and fastbins. */
 ms_error *ms_glibc_mark_lists(ms_glibc *glibc);
+
+/* refused.c */
+ms_refused_free ms_glibc_find_refused_free(const ms_blocks *all);
 
 /* check.c: adds the damage that the walk and the lists do not come across. */
 ms_error *ms_glibc_check(const ms_glibc *glibc, const ms_blocks *all);

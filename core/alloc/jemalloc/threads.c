@@ -9,6 +9,7 @@ enum {
     LARGE_BINS_5_2 = 196,
     LARGE_BINS_5_3 = 37,
     MADE_CACHE_LIMIT = 4094,
+    FIRST_ENTRY_REACH = 256, /* entries; by default a bin has room for 200 */
     VARIABLES_REACH =
         1 << 20, /* from the tree's root to the pointer to the caches that were made */
 };
@@ -158,7 +159,17 @@ static const ms_block *mark_internal(const marker *self, uint64_t address)
     return block;
 }
 
-static ms_error *mark_entry(const marker *self, uint64_t entry, uint64_t size)
+/* The older entry in the same bin that has the same pointer, or 0. */
+static uint64_t find_first_entry(const marker *self, const cache_bin *bin, uint64_t entry)
+{
+    uint64_t end = ms_min(bin->entries.end, entry + UINT64_C(8) * FIRST_ENTRY_REACH);
+    for (uint64_t at = entry + 8; at < end; at += 8)
+        if (ms_word_at(self->memory, at) == ms_word_at(self->memory, entry))
+            return at;
+    return 0;
+}
+
+static ms_error *mark_entry(const marker *self, const cache_bin *bin, uint64_t entry, uint64_t size)
 {
     ms_blocks *blocks = self->blocks;
     uint64_t pointer = ms_word_at(self->memory, entry);
@@ -172,6 +183,7 @@ static ms_error *mark_entry(const marker *self, uint64_t entry, uint64_t size)
             return NULL;
     } else if (is_start && ms_block_is_free(block)) {
         damage.kind = MS_DAMAGE_DOUBLE_FREE;
+        damage.first_entry = find_first_entry(self, bin, entry);
     } else if (!block && !blocks->complete) {
         return NULL;
     }
@@ -191,8 +203,10 @@ static ms_error *mark_cache(const marker *self, uint64_t cache)
         if (!ms_range_has(stacks->range, bin.entries.start) ||
             bin.entries.end > stacks->range.end || ms_range_size(bin.entries) > UINT16_MAX)
             continue;
-        for (uint64_t at = bin.entries.start; at < bin.entries.end; at += 8)
-            MS_TRY(mark_entry(self, at, ms_je_class_size(build.quantum, i)));
+        /* The oldest first, so that of two entries for one block the second is the wrong one. */
+        for (uint64_t back = 8; back <= ms_range_size(bin.entries); back += 8)
+            MS_TRY(
+                mark_entry(self, &bin, bin.entries.end - back, ms_je_class_size(build.quantum, i)));
     }
     return NULL;
 }

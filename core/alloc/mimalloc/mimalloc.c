@@ -86,6 +86,14 @@ static const char *free_state_name(const ms_block *block)
     return names[block->list];
 }
 
+/* It asks for addresses from a random place between 2 and 30 TiB on, but leaves the place of more
+ * than 1 GiB to the kernel. */
+static const char *setting_to_fix(uint64_t address)
+{
+    uint64_t tebibytes = address >> 40;
+    return tebibytes >= 2 && tebibytes < 30 ? "MIMALLOC_RESERVE_OS_MEMORY=2GiB" : NULL;
+}
+
 const ms_allocator ms_mimalloc_allocator = {
     .name = "mimalloc",
     .lives_in = ms_mi_lives_in,
@@ -98,6 +106,7 @@ const ms_allocator ms_mimalloc_allocator = {
     .freed_only = freed_only,
     .free_state_name = free_state_name,
     .owns_symbol = ms_mi_owns_symbol,
+    .setting_to_fix = setting_to_fix,
     .checks = "free lists",
     .purges = true,
 };

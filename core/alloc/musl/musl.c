@@ -92,6 +92,46 @@ static ms_error *read_blocks(ms_blocks *own, const ms_blocks *earlier, ms_work *
     return NULL;
 }
 
+static bool is_checking(const ms_loaded_module *library, const ms_frame *frame)
+{
+    return ms_range_has(find_code(library), frame->pc) ||
+           (frame->function && ms_name_is_among(frame->function + strspn(frame->function, "_"),
+                                                "get_meta a_crash free libc_free"));
+}
+
+/* What the register of a call's first argument holds now; 0 if there is none. */
+static uint64_t first_argument(ms_platform platform, const ms_register_set *registers)
+{
+    const ms_abi *abi = ms_arch_of(platform)->abi;
+    ms_register named;
+    for (unsigned i = 0; abi && abi->arguments[0] && i < MS_GENERAL_REGISTER_LIMIT; i++)
+        if (registers->known >> i & 1 && ms_arch_register(platform, i, &named) &&
+            strcmp(named.name, abi->arguments[0]) == 0)
+            return registers->values[i];
+    return 0;
+}
+
+/* free crashes while it checks a header, with its argument still in its register. The first free
+ * left a mark in that header. The block's whole group may have been freed since. */
+static ms_refused_free find_refused_free(const ms_blocks *all)
+{
+    static const uint8_t freed[] = {0xff, 0, 0};
+    const ms_snapshot *snapshot = all->snapshot;
+    const ms_loaded_module *library = ms_musl_library(snapshot);
+    MS_EACH (thread, &snapshot->threads) {
+        if (!library || !thread->frames.count || !is_checking(library, thread->frames.items))
+            continue;
+        uint64_t start = first_argument(snapshot->host.platform, &thread->registers);
+        const ms_block *block = ms_blocks_find(all, start);
+        uint8_t mark[sizeof freed];
+        if (block && ms_block_is_free(block) && start % MS_MUSL_UNIT == 0 &&
+            ms_memory_read(&snapshot->host, start - sizeof mark, mark, sizeof mark) &&
+            memcmp(mark, freed, sizeof mark) == 0)
+            return (ms_refused_free){start, {start - MS_MUSL_HEADER, start}};
+    }
+    return (ms_refused_free){0};
+}
+
 static bool fits(const ms_blocks *blocks, const ms_block *block, uint64_t size)
 {
     (void)blocks;
@@ -158,6 +198,7 @@ const ms_allocator ms_musl_allocator = {
     .find_state = find_state,
     .read = read_blocks,
     .fits = fits,
+    .find_refused_free = find_refused_free,
     .find_pools = find_pools,
     .live_size = live_size,
     .left_by_free = left_by_free,

@@ -20,10 +20,13 @@ static bool was_left_alone(const ms_diff *diff, const ms_block *block, uint64_t 
 {
     const ms_blocks *old = &diff->heap->old.blocks;
     const ms_block *before = ms_blocks_find(old, address);
+    const ms_allocator *allocator = ms_block_allocator(block);
     uint64_t end;
     return diff->heap->freed_nothing && !old->is_busy && before &&
            ms_range_compare(before, block) == 0 && before->list == block->list &&
-           ms_blocks_use(old, address, &end) == MS_BYTES_FREE;
+           ms_blocks_use(old, address, &end) == MS_BYTES_FREE &&
+           !(allocator->may_have_written &&
+             allocator->may_have_written(&diff->heap->new.blocks, block, address));
 }
 
 /* Narrows the range to the zeros from `address` on, or to a page if there are none. */

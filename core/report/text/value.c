@@ -163,6 +163,11 @@ static ms_error *format_untyped(ms_diff *diff, const ms_change *change, ms_chang
     uint64_t pointers[2];
     if (find_pointer(diff, change, &word, pointers)) {
         out->range = word;
+        if (change->group->heap.kind == MS_HEAP_HEADER && (!pointers[0] || !pointers[1])) {
+            ms_text_format(&out->old, "0x%" PRIx64, pointers[0]);
+            ms_text_format(&out->new, "0x%" PRIx64, pointers[1]);
+            return NULL;
+        }
         MS_TRY(format_pointer(diff, (ms_pointer){true, pointers[0]}, &out->old));
         return format_pointer(diff, (ms_pointer){false, pointers[1]}, &out->new);
     }

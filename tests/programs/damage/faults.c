@@ -33,6 +33,12 @@ NOINLINE static void store(void *to, size_t offset, char byte, size_t count)
         *at = byte; // STORE
 }
 
+NOINLINE static void release(void *block)
+{
+    free(launder(block));
+    STOP();
+}
+
 /* Frees the victim past a full cache: into a fastbin if it is small, and otherwise into a bin. */
 NOINLINE static void free_past_cache(size_t size)
 {
@@ -54,6 +60,8 @@ NOINLINE static void make_mistake(const char *name)
         store(before, 0, 'A', end + word);
     } else if (!strcmp(name, "null")) {
         store(before, end, 0, 1);
+    } else if (!strcmp(name, "zero")) {
+        store(before, end, 0, word);
     } else if (!strcmp(name, "plausible")) {
         store(before, end, 'A', 1);
     } else if (!strcmp(name, "top")) {
@@ -92,9 +100,14 @@ NOINLINE static void make_mistake(const char *name)
         store(victim, 0, 'A', word);
         launder(malloc(size));
         victim = NULL;
-    } else if (!strcmp(name, "refused")) {
-        free(launder(victim));
-        free(launder(victim));
+    } else if (!strcmp(name, "fastbin-count")) {
+        free_past_cache(size);
+        store(victim, word, 1, 1); // COUNT
+    } else if (!strcmp(name, "refused") || !strcmp(name, "large-refused")) {
+        release(victim); // FIRST_FREE
+        release(victim);
+    } else if (!strcmp(name, "overflow")) {
+        store(victim, size, 'A', 1);
     }
 }
 

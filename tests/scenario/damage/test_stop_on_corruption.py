@@ -48,3 +48,12 @@ def test_from_a_shell(driver, tmp_path, when, status, text):
                    build("damage/requests.c"), when, status=status,
                    env=launcher_environment(driver, tmp_path))
     assert text in done.stdout + done.stderr
+
+
+@pytest.mark.one_version
+@pytest.mark.parametrize("flags", ["", "-static"])
+def test_a_musl_program_is_seen_to_exit(driver, tmp_path, flags):
+    done = memsnap("run", "--function", "serve", "-q", "--debugger", driver.family, "--",
+                   build("damage/requests.c", cc="musl-gcc", flags=flags), "never", status=0,
+                   env=launcher_environment(driver, tmp_path))
+    assert "Traced 10 calls of serve" in done.stdout + done.stderr

@@ -75,6 +75,43 @@ def test_what_was_not_checked_is_not_called_sound(dbg):
     assert "import that first" in dbg.error("memsnap verify --exe x")
 
 
+@pytest.mark.one_version
+@pytest.mark.parametrize("cc, flags, fault", [
+    ("gcc", "", "refused"), ("gcc", "", "large-refused"), ("gcc", "-static", "refused"),
+    ("musl-gcc", "", "refused"), ("musl-gcc", "-static", "refused")])
+def test_a_refused_free_leads_to_the_first(dbg, cc, flags, fault):
+    program = build("damage/faults.c", cc=cc, flags=flags)
+    dbg.launch(program, "FIRST_FREE", args=[fault])
+    block = dbg.evaluate("victim")
+    assert "crash" not in verify(dbg)
+    dbg.resume()
+    checked = verify(dbg)
+    assert (checked["verdict"], checked["damage"]) == ("unsure", [])
+    assert int(checked["crash"]["block"]["address"], 16) == block
+    command = checked["crash"]["next"][0]["command"]
+    assert f"freed it first, rerun to main: {command}\n" in dbg.attempt("memsnap verify").output
+    dbg.restart("FIRST_FREE", args=[fault])
+    dbg.run(command)
+    dbg.resume()
+    assert writes(dbg)
+    if cc == "gcc":  # musl has no unwind tables
+        caller = "make_mistake ({}:{})".format(*program.mark("FIRST_FREE"))
+        assert f"from {caller}" in dbg.run("memsnap blame --log")
+
+
+@pytest.mark.one_debugger
+@pytest.mark.parametrize("cc", ["gcc", "clang-19"])
+def test_a_sanitizer_that_aborts(dbg, cc):
+    dbg.load(build("damage/faults.c", cc=cc, flags="-fsanitize=address"))
+    for fault in "refused", "overflow", "cache-key":
+        dbg.restart("launder", args=[fault],
+                    env={"ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0:symbolize=0"})
+        assert verify(dbg)["verdict"] == "sound"
+        dbg.resume()
+        checked = verify(dbg)
+        assert checked["verdict"] == "unsure" and "AddressSanitizer is reporting" in doubts(checked)
+
+
 @pytest.mark.only("gdb")
 def test_files_and_cores(dbg):
     program = build("damage/faults.c")

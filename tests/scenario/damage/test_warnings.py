@@ -3,7 +3,7 @@
 import pytest
 
 from harness import build
-from harness.damage import line_of, warning, writes
+from harness.damage import line_of, verify, warning, writes
 from harness.diff import CORRUPTION
 
 INNOCENT = ["both-filled", "both-texts", "chunks", "blanks", "field", "link", "sentinel", "numbers",
@@ -75,6 +75,50 @@ def test_a_double_free(dbg):
     assert CORRUPTION & set(diff.warnings) == {"double-free"}
     assert f"block {dbg.program_output().split()[-1]} (victim)" in diff.warnings["double-free"]
     assert "victim" in dbg.run(warning(diff, "double-free")["next"][1]["command"])
+
+
+@pytest.mark.one_debugger
+def test_the_second_word_in_a_fastbin_is_not_mallocs(dbg):
+    dbg.launch(build("damage/faults.c"), "COUNT", args=["fastbin-count"])
+    until(dbg, "END")
+    assert "victim points into a free block that changed" in dbg.run("memdiff pre")
+
+
+@pytest.mark.one_debugger
+def test_a_size_of_zero_is_a_number(dbg):
+    dbg.launch(build("damage/faults.c"), "store", args=["zero"])
+    until(dbg, "END")
+    assert dbg.run("memdiff pre").count("0x31 -> 0x0") == 2
+
+
+def misuse(allocator):
+    return build("allocator_misuse.c",
+                 flags=f"-D{allocator.upper()} -fno-builtin -pthread -l:lib{allocator}.so.2")
+
+
+@pytest.mark.one_debugger
+def test_jemalloc_leads_to_both_frees(dbg):
+    program = misuse("jemalloc")
+    dbg.launch(program, "TWICE")
+    again, first, _ = verify(dbg)["damage"][0]["next"]
+    for advice, mark in (again, "SECOND_FREE"), (first, "FIRST_FREE"):
+        dbg.restart("HEALTHY")
+        dbg.run(advice["command"])
+        dbg.run_to("TWICE")
+        assert line_of(writes(dbg)[-1]) == program.mark(mark)
+        dbg.run("memsnap blame --off")
+
+
+@pytest.mark.one_debugger
+def test_mimalloc_has_random_addresses_of_its_own(dbg):
+    dbg.launch(misuse("mimalloc"), "LINK")
+    advice = verify(dbg)["damage"][0]["next"][0]
+    assert advice["random_address"] and advice["fixed_by"] in dbg.attempt("memsnap verify").output
+    found = []
+    for _ in range(2):
+        dbg.restart("LINK", env=dict([advice["fixed_by"].split("=")]))
+        found.append(verify(dbg)["damage"][0]["next"][0])
+    assert found[0] == found[1] and "random_address" not in found[0]
 
 
 @pytest.mark.one_debugger
