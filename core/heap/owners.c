@@ -2,6 +2,7 @@
 
 #include "core/base/hash.h"
 #include "core/heap/internal.h"
+#include "core/heap/list_ends.h"
 #include "core/snapshot/local_names.h"
 
 enum {
@@ -10,7 +11,8 @@ enum {
      * apart, it may be one within another, so it takes a second return. */
     CYCLE_LIMIT = 3,
     RECENT_TURNS = 256,
-    HEADER_LIMIT = 32, /* bytes that may come before the elements of a block */
+    SHORT_TEXT_LIMIT = 256, /* bytes; a longer array of char may well be an arena */
+    HEADER_LIMIT = 32,      /* bytes that may come before the elements of a block */
 };
 
 typedef struct route {
@@ -42,6 +44,8 @@ struct ms_owners {
     turn *turns, *recent[RECENT_TURNS];
     ms_node_ids climbed;
     const ms_type *character;
+    ms_list_ends list_ends;
+    bool is_joining; /* the turn that is being taken stands for another into the same list */
 };
 
 ms_error *ms_owners_create(ms_graph *graph, ms_owners **out)
@@ -50,6 +54,7 @@ ms_error *ms_owners_create(ms_graph *graph, ms_owners **out)
     if (!owners || !(owners->routes = calloc(graph->records.count, sizeof(route *))))
         return &ms_no_memory;
     owners->graph = graph;
+    owners->list_ends.graph = graph;
     MS_TRY(ms_types_builtin(ms_module_set_types(graph->snapshot->module_set), "char",
                             graph->snapshot->host.platform, &owners->character));
     *out = MS_TAKE(owners);
@@ -61,6 +66,7 @@ void ms_owners_free(ms_owners *owners)
     HASH_CLEAR(hh, owners->turns);
     ms_arena_free(&owners->arena);
     ms_array_free(&owners->climbed);
+    ms_list_ends_free(&owners->list_ends);
     free(owners->routes);
     free(owners);
 }
@@ -119,6 +125,27 @@ static ms_error *keep_route(ms_owners *owners, const route *made, route **out)
 
 static ms_error *take_turn(ms_owners *owners, route *from, const ms_record *record, route **out);
 
+/* A list that is held at both ends has one owner. `out` stays null if that is this pointer. */
+static ms_error *join_other_end(ms_owners *owners, route *from, const ms_record *record,
+                                route **out)
+{
+    ms_record best = *record;
+    MS_TRY(ms_list_ends_choose(&owners->list_ends, &best));
+    if (best.parent == record->parent && best.offset == record->offset)
+        return NULL;
+    if (best.parent != record->parent) {
+        route **root = &owners->routes[best.parent];
+        if (!*root)
+            MS_TRY(keep_route(owners, &(route){NULL, owners->graph->records.items[best.parent]},
+                              root));
+        from = *root;
+    }
+    owners->is_joining = true;
+    ms_error *error = take_turn(owners, from, &best, out);
+    owners->is_joining = false;
+    return error;
+}
+
 static ms_error *make_route(ms_owners *owners, route *from, const ms_record *record,
                             const ms_type *site, route **out)
 {
@@ -127,8 +154,12 @@ static ms_error *make_route(ms_owners *owners, route *from, const ms_record *rec
     route made = {from, *record, ms_record_base(&graph->records.items[record->parent]),
                   pointee && pointee->kind == MS_TYPE_STRUCT ? pointee : NULL, from->depth + 1};
     route *earlier = find_return(graph, &made);
-    if (!earlier)
-        return keep_route(owners, &made, out);
+    if (!earlier) {
+        *out = NULL;
+        if (made.pointee && !owners->is_joining)
+            MS_TRY(join_other_end(owners, from, record, out));
+        return *out ? NULL : keep_route(owners, &made, out);
+    }
     if (earlier->record.layout == record->layout) {
         *out = earlier;
         return NULL;
@@ -291,6 +322,18 @@ ms_error *ms_owners_find(ms_owners *owners, const ms_block *block, ms_block_owne
     out->is_steady = ms_range_size(node.old) && node.old.start == node.start;
     take_type(owners, id, block, out);
     return NULL;
+}
+
+bool ms_is_past_object(const ms_graph *graph, const ms_block *block, uint64_t address)
+{
+    ms_node_id first = ms_graph_find(graph, block->range.start).node;
+    const ms_record *record = &graph->records.items[first];
+    if (!first || record->is_disputed || record->edge == MS_EDGE_VIA)
+        return false;
+    /* A plain struct may be the start of a larger one. */
+    return (record->edge != MS_EDGE_STORAGE && ms_record_layout(graph, record)->type->is_char &&
+            ms_range_size(block->range) <= SHORT_TEXT_LIMIT) ||
+           (record->is_certain && !ms_graph_find(graph, address).node);
 }
 
 ms_error *ms_owners_name_word(ms_owners *owners, uint64_t address, const char **out)

@@ -32,6 +32,9 @@ ms_error *ms_owners_find(ms_owners *owners, const ms_block *block, ms_block_owne
  * if the word is in no named object. */
 ms_error *ms_owners_name_word(ms_owners *owners, uint64_t address, const char **out);
 
+/* Whether the word at `address` is surely no part of what a typed pointer says is in the block. */
+bool ms_is_past_object(const ms_graph *graph, const ms_block *block, uint64_t address);
+
 /* The offset of the same place in the first element of every array around it. `leaf` gets the type
  * of the innermost part there. */
 uint64_t ms_type_first_offset(const ms_type *type, uint64_t offset, const ms_type **leaf);

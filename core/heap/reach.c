@@ -3,12 +3,15 @@
 #include <inttypes.h>
 
 #include "core/alloc/allocator.h"
+#include "core/heap/owners.h"
 #include "core/snapshot/stacks.h"
 
 enum {
     SWEEP_SHARE = 64, /* a queue with more than this share of the blocks is taken by address */
     DESCRIPTOR_SLACK = 64,
     POLL_INTERVAL = 1024, /* blocks */
+    HEADER_LIMIT = 32,    /* bytes that a program may keep in front of what it points at */
+    USUAL_ROUNDING = 16,  /* sizes are mostly rounded up by fewer bytes than this */
 };
 
 _Static_assert(MS_REACH_UNSEEN == 0, "the states are the marks of an ms_block_set");
@@ -37,7 +40,9 @@ void ms_reach_free(ms_reach *reach)
     free(reach->states);
     free(reach->holders);
     free(reach->is_new);
-    ms_array_free(&reach->leftovers);
+    free(reach->has_start_held);
+    ms_array_free(&reach->older);
+    ms_array_free(&reach->doubtful);
     ms_block_set_free(&reach->sought);
     ms_array_free(&reach->queue);
     *reach = (ms_reach){0};
@@ -61,16 +66,50 @@ static ms_error *is_bookkeeping(ms_reach *reach, uint64_t address, const ms_bloc
     return NULL;
 }
 
-typedef struct ms_leftover {
+typedef struct ms_waiting_word {
     uint64_t address;
     size_t block;
-} leftover;
+    const ms_block *holder; /* with `value`, only for a doubtful one */
+    uint64_t value;
+} waiting_word;
 
-static bool is_leftover(const ms_reach *reach, uint64_t address, uint64_t value, size_t block)
+static bool is_older(const ms_reach *reach, uint64_t address, uint64_t value, size_t block)
 {
     uint64_t before;
     return reach->earlier && reach->is_new[block] &&
-           ms_memory_read_pointer(reach->earlier, address, &before) && before == value;
+           ms_memory_read_pointer(&reach->earlier->snapshot->host, address, &before) &&
+           before == value;
+}
+
+/* The block that is being scanned already had this word when it pointed at nothing. */
+static bool has_dangled(const ms_reach *reach, uint64_t address, uint64_t value, size_t block)
+{
+    if (!is_older(reach, address, value, block) ||
+        reach->is_new[reach->scanned - reach->blocks->all.items])
+        return false;
+    const ms_block *before = ms_blocks_find(reach->earlier, value);
+    return !before || before->state != MS_BLOCK_USED;
+}
+
+/* Some programs know a block only by the address behind a header. */
+static bool points_inside(const ms_reach *reach, uint64_t value, size_t block)
+{
+    uint64_t offset = value - reach->blocks->all.items[block].range.start;
+    return offset &&
+           (offset > HEADER_LIMIT || !reach->has_start_held || reach->has_start_held[block]);
+}
+
+/* Many a struct ends with a pointer, so the place alone is too little to go by. */
+static bool is_doubtful(const ms_reach *reach, uint64_t address, uint64_t value, size_t block)
+{
+    const ms_block *holder = reach->scanned;
+    if (!holder || holder->range.end - address >= USUAL_ROUNDING ||
+        address == holder->range.start ||
+        !ms_block_fits(reach->blocks, holder, address - holder->range.start))
+        return false;
+    return points_inside(reach, value, block) ||
+           (reach->graph && ms_is_past_object(reach->graph, holder, address)) ||
+           has_dangled(reach, address, value, block);
 }
 
 static ms_error *hold(ms_reach *reach, uint64_t address, size_t block)
@@ -86,19 +125,30 @@ static ms_error *take_word(ms_reach *reach, uint64_t address, uint64_t value, bo
     size_t index = ms_block_set_find(&reach->sought, value);
     if (index == MS_NO_BLOCK)
         return NULL;
-    if (reach->states[index] == MS_REACH_LOST && index != reach->leader) {
+    const ms_block *block = &reach->blocks->all.items[index];
+    bool is_other_leader = reach->states[index] == MS_REACH_LOST && index != reach->leader;
+    if (reach->states[index] != MS_REACH_UNSEEN && !is_other_leader)
+        return NULL;
+    if (reach->is_noting_starts) {
+        reach->has_start_held[index] |= value == block->range.start && block != reach->scanned;
+        return NULL;
+    }
+    if (!reach->is_doubting && is_doubtful(reach, address, value, index))
+        return reach->is_scanned ? NULL
+                                 : MS_APPEND(&reach->doubtful,
+                                             (waiting_word){address, index, reach->scanned, value});
+    if (is_other_leader) {
         reach->states[index] = MS_REACH_LOST_HELD;
         reach->holders[index] = address;
-    }
-    if (reach->states[index] != MS_REACH_UNSEEN)
         return NULL;
+    }
     bool is_ignored = false;
     if (is_root)
-        MS_TRY(is_bookkeeping(reach, address, &reach->blocks->all.items[index], &is_ignored));
+        MS_TRY(is_bookkeeping(reach, address, block, &is_ignored));
     if (is_ignored)
         return NULL;
-    return is_leftover(reach, address, value, index)
-               ? MS_APPEND(&reach->leftovers, (leftover){address, index})
+    return is_older(reach, address, value, index)
+               ? MS_APPEND(&reach->older, (waiting_word){address, index})
                : hold(reach, address, index);
 }
 
@@ -140,6 +190,14 @@ static ms_error *scan_range(ms_reach *reach, ms_range range, bool is_root)
     return NULL;
 }
 
+static ms_error *scan_block(ms_reach *reach, size_t index)
+{
+    reach->scanned = &reach->blocks->all.items[index];
+    ms_error *error = scan_range(reach, reach->scanned->range, false);
+    reach->scanned = NULL;
+    return error;
+}
+
 /* Scans the blocks in use that are in `state`, and leaves them in `next`. */
 static ms_error *sweep(ms_reach *reach, ms_reach_state state, ms_reach_state next)
 {
@@ -150,7 +208,7 @@ static ms_error *sweep(ms_reach *reach, ms_reach_state state, ms_reach_state nex
         if (reach->states[i] != state || blocks[i].state != MS_BLOCK_USED)
             continue;
         reach->states[i] = next;
-        MS_TRY(scan_range(reach, blocks[i].range, false));
+        MS_TRY(scan_block(reach, i));
     }
     return NULL;
 }
@@ -159,21 +217,22 @@ static ms_error *sweep(ms_reach *reach, ms_reach_state state, ms_reach_state nex
 static ms_error *drain(ms_reach *reach)
 {
     size_t count = reach->blocks->all.count, swept_to = 0;
+    ms_reach_state held = reach->is_doubting ? MS_REACH_DOUBTED : MS_REACH_HELD;
     for (size_t next = 0; next < reach->queue.count && reach->unseen; next++) {
         if (next >= swept_to && reach->queue.count - next > count / SWEEP_SHARE + POLL_INTERVAL) {
             swept_to = reach->queue.count;
-            MS_TRY(sweep(reach, MS_REACH_QUEUED, MS_REACH_HELD));
+            MS_TRY(sweep(reach, MS_REACH_QUEUED, held));
         }
         size_t index = reach->queue.items[next];
         if (next % POLL_INTERVAL == 0)
             MS_TRY(ms_work_poll(reach->work));
         if (reach->states[index] != MS_REACH_QUEUED)
             continue;
-        reach->states[index] = MS_REACH_HELD;
-        MS_TRY(scan_range(reach, reach->blocks->all.items[index].range, false));
+        reach->states[index] = held;
+        MS_TRY(scan_block(reach, index));
     }
     MS_EACH (index, &reach->queue)
-        reach->states[*index] = MS_REACH_HELD;
+        reach->states[*index] = held;
     reach->queue.count = 0;
     return NULL;
 }
@@ -268,6 +327,49 @@ static ms_error *scan_registers(ms_reach *reach)
     return NULL;
 }
 
+/* Holds what the words point at and nothing else has reached, and all that lies beyond. */
+static ms_error *take_waiting(ms_reach *reach, ms_waiting_words *words)
+{
+    while (words->count) {
+        MS_TRY(ms_work_poll(reach->work));
+        MS_EACH (word, words)
+            if (reach->states[word->block] == MS_REACH_UNSEEN)
+                MS_TRY(hold(reach, word->address, word->block));
+        words->count = 0;
+        MS_TRY(drain(reach));
+    }
+    return NULL;
+}
+
+static ms_error *note_starts(ms_reach *reach)
+{
+    if (reach->has_start_held || !reach->unseen)
+        return NULL;
+    if (!(reach->has_start_held = calloc(reach->blocks->all.count, 1)))
+        return &ms_no_memory;
+    reach->is_noting_starts = true;
+    MS_TRY(sweep(reach, MS_REACH_UNSEEN, MS_REACH_UNSEEN));
+    reach->is_noting_starts = false;
+    return NULL;
+}
+
+/* Judges the doubtful words again, now that it can be known which of them point behind a header. */
+static ms_error *clear_doubts(ms_reach *reach)
+{
+    MS_AUTO(ms_array_free) ms_waiting_words words = reach->doubtful;
+    reach->doubtful = (ms_waiting_words){0};
+    MS_EACH (word, &words) {
+        if (reach->states[word->block] != MS_REACH_UNSEEN)
+            continue;
+        MS_TRY(note_starts(reach));
+        reach->scanned = word->holder;
+        MS_TRY(take_word(reach, word->address, word->value, false));
+        reach->scanned = NULL;
+    }
+    MS_TRY(drain(reach));
+    return take_waiting(reach, &reach->older);
+}
+
 ms_error *ms_reach_scan(ms_reach *reach)
 {
     MS_AUTO(free_roots) roots all = {0};
@@ -284,11 +386,14 @@ ms_error *ms_reach_scan(ms_reach *reach)
     }
     MS_TRY(scan_registers(reach));
     MS_TRY(drain(reach));
+    MS_TRY(take_waiting(reach, &reach->older));
+    MS_TRY(clear_doubts(reach));
     reach->earlier = NULL;
-    MS_EACH (word, &reach->leftovers)
-        if (reach->states[word->block] == MS_REACH_UNSEEN)
-            MS_TRY(hold(reach, word->address, word->block));
-    return drain(reach);
+    reach->is_doubting = true;
+    MS_TRY(take_waiting(reach, &reach->doubtful));
+    reach->is_doubting = false;
+    reach->is_scanned = true;
+    return NULL;
 }
 
 ms_error *ms_reach_trace_lost(ms_reach *reach, size_t block)
@@ -296,14 +401,26 @@ ms_error *ms_reach_trace_lost(ms_reach *reach, size_t block)
     if (reach->states[block] != MS_REACH_UNSEEN)
         return NULL;
     reach->states[block] = MS_REACH_LOST;
+    reach->unseen--;
     reach->leader = block;
     reach->queue.count = 0;
     MS_TRY(MS_APPEND(&reach->queue, block));
     for (size_t next = 0; next < reach->queue.count; next++) {
         if ((block + next) % POLL_INTERVAL == 0)
             MS_TRY(ms_work_poll(reach->work));
-        MS_TRY(scan_range(reach, reach->blocks->all.items[reach->queue.items[next]].range, false));
+        MS_TRY(scan_block(reach, reach->queue.items[next]));
     }
+    return NULL;
+}
+
+ms_error *ms_reach_trace_rest(ms_reach *reach)
+{
+    size_t count = reach->blocks->all.count;
+    MS_TRY(note_starts(reach));
+    for (uint8_t is_held = 0; is_held <= 1; is_held++)
+        for (size_t i = 0; i < count && reach->unseen; i++)
+            if (reach->has_start_held[i] == is_held)
+                MS_TRY(ms_reach_trace_lost(reach, i));
     return NULL;
 }
 

@@ -20,6 +20,7 @@ enum {
 
 typedef enum {
     UNREACHABLE,
+    DOUBTED,
     GREW,
     SHRANK,
     SECTIONS,
@@ -59,9 +60,22 @@ static int compare_lines(const void *left, const void *right)
                : MS_ORDER(a->row, b->row);
 }
 
-static int64_t reachable_part(int64_t net, int64_t unreachable, int64_t dropped)
+static void subtract(ms_block_count *count, ms_block_count part)
 {
-    return (int64_t)((uint64_t)net - (uint64_t)unreachable + (uint64_t)dropped);
+    ms_block_count_add(count, (ms_block_count){-part.blocks, (int64_t)(0 - (uint64_t)part.bytes)});
+}
+
+/* An owner has not shrunk by the blocks that it dropped, nor grown by those in their place. */
+static ms_block_count reachable_part(const ms_growth_row *row)
+{
+    ms_block_count held = row->net;
+    subtract(&held, row->unreachable.all);
+    subtract(&held, row->doubted.all);
+    if (held.blocks >= 0)
+        return held;
+    ms_block_count_add(&held, row->unreachable.dropped);
+    ms_block_count_add(&held, row->doubted.dropped);
+    return held.blocks > 0 ? (ms_block_count){0} : held;
 }
 
 static int compare_families(const line *a, const line *b)
@@ -103,11 +117,11 @@ static void join_sizes(lines *all)
 static ms_error *make_lines(const ms_growth *growth, bool is_screenful, lines *out)
 {
     MS_EACH (row, &growth->rows) {
-        ms_block_count rest = {
-            reachable_part(row->net.blocks, row->unreachable.blocks, row->dropped.blocks),
-            reachable_part(row->net.bytes, row->unreachable.bytes, row->dropped.bytes)};
-        if (row->unreachable.blocks)
-            MS_TRY(MS_APPEND(out, (line){row, UNREACHABLE, row->unreachable}));
+        ms_block_count rest = reachable_part(row);
+        if (row->unreachable.all.blocks)
+            MS_TRY(MS_APPEND(out, (line){row, UNREACHABLE, row->unreachable.all}));
+        if (row->doubted.all.blocks)
+            MS_TRY(MS_APPEND(out, (line){row, DOUBTED, row->doubted.all}));
         if (rest.blocks || rest.bytes)
             MS_TRY(MS_APPEND(out, (line){row, rest.bytes < 0 ? SHRANK : GREW, rest}));
     }
@@ -142,8 +156,10 @@ static void write_line(const ms_report *report, const ms_growth *growth, const l
 {
     const ms_growth_row *row = shown->row;
     ms_sink *out = report->out;
-    bool is_lost = shown->section == UNREACHABLE;
-    ms_sink_format(out, "%c %10s %11s  ", row->is_guess ? '?' : ' ',
+    const ms_loss *loss = shown->section == UNREACHABLE ? &row->unreachable
+                          : shown->section == DOUBTED   ? &row->doubted
+                                                        : NULL;
+    ms_sink_format(out, "%c %10s %11s  ", row->is_guess || row->is_owner_guess ? '?' : ' ',
                    with_sign(shown->count.blocks, ms_count).text,
                    with_sign(shown->count.bytes, ms_size).text);
     char sizes[sizeof(ms_figure) + sizeof " other sizes"];
@@ -152,13 +168,16 @@ static void write_line(const ms_report *report, const ms_growth *growth, const l
     ms_sink_add_name(out, type);
     ms_sink_format(out, "%*s", (int)(ms_max(type_width, strlen(type)) - strlen(type)), "");
     if (row->owner) {
-        ms_sink_add(out, is_lost && row->dropped.blocks ? "  was " : "  ");
+        ms_sink_add(out, shown->section == DOUBTED && loss->dropped.blocks < loss->all.blocks
+                             ? "  leftover in "
+                         : loss && loss->dropped.blocks ? "  was "
+                                                        : "  ");
         ms_sink_add_name(out, row->owner);
     } else if (shown->section == GREW && !growth->lack) {
         ms_sink_add(out, "  (a register or a stack slot)");
     }
-    ms_range example = is_lost ? row->lost : shown->section == GREW ? row->added : (ms_range){0};
-    if (example.end && !shown->sizes && (is_lost || !row->owner || !row->has_type)) {
+    ms_range example = loss ? loss->example : shown->section == GREW ? row->added : (ms_range){0};
+    if (example.end && !shown->sizes && (loss || !row->owner || !row->has_type)) {
         ms_sink_format(out, "  %s0x%" PRIx64, shown->count.blocks > 1 ? "e.g. " : "",
                        example.start);
         format_sample(&out->pending, &report->diff->new->host, example);
@@ -189,24 +208,25 @@ static void write_rest(ms_sink *out, const line *first, size_t count)
                        ms_count(count).text, ms_plural(count));
 }
 
-/* Returns whether a row that it shows is a guess. */
-static bool write_sections(const ms_report *report, const ms_growth *growth, const lines *all)
+static void write_sections(const ms_report *report, const ms_growth *growth, const lines *all)
 {
-    const char *headings[SECTIONS] = {"unreachable  nothing in use points to these",
-                                      growth->lack ? "grew" : "grew  and still reachable",
-                                      "shrank"};
+    const char *headings[SECTIONS] = {
+        "unreachable  nothing in use points to these",
+        "possibly unreachable  held only through words that look like leftovers",
+        growth->lack ? "grew" : "grew  and still reachable", "shrank"};
     size_t counts[SECTIONS] = {0}, shown[SECTIONS] = {0}, starts[SECTIONS] = {0}, width = 0;
     MS_EACH (each, all)
         if (!counts[each->section]++)
             starts[each->section] = (size_t)(each - all->items);
     share_rows(report, counts, shown);
-    bool has_guess = false;
+    bool guesses_type = false, guesses_owner = false;
     for (section s = 0; s < SECTIONS; s++) {
         for (size_t i = 0; i < shown[s]; i++) {
             const ms_growth_row *row = all->items[starts[s] + i].row;
             width =
                 strlen(row->type) <= TYPE_WIDTH_LIMIT ? ms_max(width, strlen(row->type)) : width;
-            has_guess |= row->is_guess;
+            guesses_type |= row->is_guess;
+            guesses_owner |= row->is_owner_guess;
         }
     }
     for (section s = 0; s < SECTIONS; s++) {
@@ -217,13 +237,27 @@ static bool write_sections(const ms_report *report, const ms_growth *growth, con
             write_line(report, growth, &all->items[starts[s] + i], width);
         write_rest(report->out, &all->items[starts[s] + shown[s]], counts[s] - shown[s]);
     }
-    return has_guess;
+    if (guesses_type)
+        ms_sink_format(report->out, "? marks a type that is a guess%s\n",
+                       guesses_owner ? ", or an owner that rests on untyped words" : "");
+    else if (guesses_owner)
+        ms_sink_add(report->out, "? marks an owner that is a guess: it rests on untyped words, "
+                                 "which may be leftovers\n");
 }
 
 static bool has_unknown_blocks(const ms_diff *diff)
 {
     MS_EACH (warning, &diff->warnings)
         if (warning->code == MS_WARNING_NO_BLOCK_BOUNDS)
+            return true;
+    return false;
+}
+
+/* Whether a leak may be hiding behind a leftover that does not look like one. */
+static bool has_guessed_growth(const ms_growth *growth)
+{
+    MS_EACH (row, &growth->rows)
+        if (row->is_owner_guess && row->net.blocks > 0)
             return true;
     return false;
 }
@@ -240,8 +274,13 @@ static void format_verdict(ms_text *out, const ms_diff *diff, const ms_growth *g
     if (lost.blocks)
         ms_text_format(out, "; %s newly unreachable (%s)", ms_count((uint64_t)lost.blocks).text,
                        ms_size(magnitude(lost.bytes)).text);
-    else if (!growth->lack)
-        ms_text_add(out, "; none newly unreachable");
+    if (growth->doubted.blocks)
+        ms_text_format(out, "; %s possibly unreachable (%s)",
+                       ms_count((uint64_t)growth->doubted.blocks).text,
+                       ms_size(magnitude(growth->doubted.bytes)).text);
+    else if (!lost.blocks && !growth->lack)
+        ms_text_add(out, has_guessed_growth(growth) ? "; none provably unreachable"
+                                                    : "; none newly unreachable");
     ms_text_add(out, has_unknown_blocks(diff) ? "; not counted: memory of unknown blocks" : "");
     ms_diff_format_reservations(out, diff);
 }
@@ -268,14 +307,13 @@ ms_error *ms_report_growth_text(const ms_report *report)
                          "working on looks unreachable\n");
     }
     ms_sink_add(out, all.count && !report->call ? "\n" : "");
-    if (write_sections(report, &growth, &all))
-        ms_sink_add(out, "? marks a type that is a guess\n");
+    write_sections(report, &growth, &all);
     ms_format_gaps(&out->pending, report->diff);
     return NULL;
 }
 
 static void write_json_counts(ms_json *json, const ms_growth *growth, ms_block_count net,
-                              ms_block_count unreachable)
+                              ms_block_count unreachable, ms_block_count doubted)
 {
     ms_json_signed(json, "blocks", net.blocks);
     ms_json_signed(json, "bytes", net.bytes);
@@ -285,6 +323,8 @@ static void write_json_counts(ms_json *json, const ms_growth *growth, ms_block_c
     }
     ms_json_signed(json, "unreachable", unreachable.blocks);
     ms_json_signed(json, "unreachable_bytes", unreachable.bytes);
+    ms_json_signed(json, "possibly_unreachable", doubted.blocks);
+    ms_json_signed(json, "possibly_unreachable_bytes", doubted.bytes);
 }
 
 static ms_error *write_json_rows(const ms_report *report, ms_json *json)
@@ -299,17 +339,22 @@ static ms_error *write_json_rows(const ms_report *report, ms_json *json)
         ms_json_begin_object(json, NULL);
         ms_json_string(json, "type", row->type);
         ms_json_string(json, "owner", row->owner);
-        write_json_counts(json, &growth, row->net, row->unreachable);
-        if (row->lost.end || row->added.end)
-            ms_json_address(json, "example", row->lost.end ? row->lost.start : row->added.start);
+        write_json_counts(json, &growth, row->net, row->unreachable.all, row->doubted.all);
+        ms_range example = row->unreachable.example.end ? row->unreachable.example
+                           : row->doubted.example.end   ? row->doubted.example
+                                                        : row->added;
+        if (example.end)
+            ms_json_address(json, "example", example.start);
         if (row->is_guess)
             ms_json_bool(json, "guess", true);
+        if (row->is_owner_guess)
+            ms_json_bool(json, "owner_guess", true);
         ms_json_end(json);
     }
     ms_json_end(json);
     ms_json_break(json);
     ms_json_begin_object(json, "growth_totals");
-    write_json_counts(json, &growth, growth.net, growth.unreachable);
+    write_json_counts(json, &growth, growth.net, growth.unreachable, growth.doubted);
     if (growth.lack)
         ms_json_string(json, "lacks", growth.lack);
     ms_json_end(json);
@@ -336,7 +381,7 @@ ms_error *ms_report_growth_csv(const ms_report *report)
         ms_csv_text(&out->pending, row->owner ? row->owner : "");
         ms_sink_format(out, ",%" PRId64 ",%" PRId64 ",", row->net.blocks, row->net.bytes);
         if (!growth.lack)
-            ms_sink_format(out, "%" PRId64, row->unreachable.blocks);
+            ms_sink_format(out, "%" PRId64, row->unreachable.all.blocks);
         if (report->call) {
             ms_sink_format(out, ",%" PRIu64 ",", report->call->index);
             ms_csv_text(&out->pending, report->call->name);

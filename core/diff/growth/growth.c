@@ -13,9 +13,16 @@ typedef struct {
     const ms_block *old, *new;
 } twins;
 
+/* A block that looks as it did, though an untyped word now gives it another row. */
+typedef struct {
+    const ms_block *block;
+    size_t from, to;
+} move;
+
 typedef struct {
     ms_labeller labeller;
-    MS_ARRAY(twins) lost, changed; /* unreachable now; or reachable, with other contents */
+    MS_ARRAY(move) moves;
+    MS_ARRAY(twins) lost, changed; /* unreachable or doubted now; or else with other contents */
 } counter;
 
 static void free_counter(counter *c)
@@ -23,6 +30,7 @@ static void free_counter(counter *c)
     ms_labeller_end(&c->labeller);
     ms_array_free(&c->lost);
     ms_array_free(&c->changed);
+    ms_array_free(&c->moves);
 }
 
 static void add(ms_block_count *count, const ms_block *block, int sign)
@@ -37,9 +45,36 @@ static void offer_example(ms_range *example, const ms_block *block)
         *example = block->range;
 }
 
-static bool is_lost(const ms_labelled_side *side, const ms_block *block)
+/* From better to worse. */
+typedef enum {
+    KEPT,
+    DOUBTED,
+    LOST,
+} fate;
+
+static fate fate_in(const ms_reach *reach, size_t block)
 {
-    return side->is_proven && ms_reach_is_lost(&side->reach, ms_side_index(side, block));
+    return ms_reach_is_lost(reach, block)             ? LOST
+           : reach->states[block] == MS_REACH_DOUBTED ? DOUBTED
+                                                      : KEPT;
+}
+
+static fate fate_of(const ms_labelled_side *side, const ms_block *block)
+{
+    return side->is_proven ? fate_in(&side->reach, ms_side_index(side, block)) : KEPT;
+}
+
+static ms_loss *loss_of(ms_growth_row *row, fate end)
+{
+    return end == LOST ? &row->unreachable : end == DOUBTED ? &row->doubted : NULL;
+}
+
+static void note_guesses(ms_growth_row *row, const ms_labelled_side *side, const ms_block *block,
+                         const ms_label *label)
+{
+    row->is_guess |= label->traits.is_guess;
+    if (row->owner && !row->is_owner_guess)
+        row->is_owner_guess = ms_side_guesses_owner(side, block);
 }
 
 static void count_block(ms_labeller *self, const ms_labelled_side *side, const ms_block *block,
@@ -47,12 +82,12 @@ static void count_block(ms_labeller *self, const ms_labelled_side *side, const m
 {
     ms_growth_row *row = &self->growth->rows.items[label->row];
     int sign = side->is_old ? -1 : 1;
-    bool is_leak = is_lost(side, block);
+    ms_loss *loss = loss_of(row, fate_of(side, block));
     add(&row->net, block, sign);
-    row->is_guess |= label->traits.is_guess;
-    if (is_leak && (!side->is_old || self->diff->processes != MS_ONE_PROCESS))
-        add(&row->unreachable, block, sign);
-    offer_example(side->is_old ? &row->removed : is_leak ? &row->lost : &row->added, block);
+    note_guesses(row, side, block, label);
+    if (loss && (!side->is_old || self->diff->processes != MS_ONE_PROCESS))
+        add(&loss->all, block, sign);
+    offer_example(side->is_old ? &row->removed : loss ? &loss->example : &row->added, block);
 }
 
 static ms_error *label_block(ms_labeller *self, ms_labelled_side *side, const ms_block *block,
@@ -81,7 +116,7 @@ static ms_error *take_block(void *context, ms_change_kind kind, const ms_block *
 static ms_error *sort_out_twins(counter *c, twins pair)
 {
     ms_labeller *self = &c->labeller;
-    if (is_lost(&self->new, pair.new))
+    if (fate_of(&self->new, pair.new) != KEPT)
         return MS_APPEND(&c->lost, pair);
     ms_range range = pair.new->range;
     if (ms_delta_next(&self->diff->spaces.items->delta, range) == range.end)
@@ -122,8 +157,8 @@ static ms_error *find_twins(counter *c)
     return NULL;
 }
 
-/* Keeps those that were reachable before. Any other block was, or it could not be so now, nor have
- * been freed; so this scan needs no names, and looks for few addresses. */
+/* Keeps those that were better off before. Any other block was reachable, or it could not be so
+ * now, nor have been freed; so this scan needs no names, and looks for few addresses. */
 static ms_error *keep_newly_lost(counter *c)
 {
     ms_labeller *self = &c->labeller;
@@ -134,10 +169,12 @@ static ms_error *keep_newly_lost(counter *c)
     memset(before.states, MS_REACH_GIVEN, self->old.blocks->all.count);
     MS_EACH (pair, &c->lost)
         before.states[ms_side_index(&self->old, pair->old)] = MS_REACH_UNSEEN;
+    /* The same words are to be doubted, as far as the blocks still hold the same objects. */
+    before.graph = self->new.reach.graph;
     MS_TRY(ms_reach_scan(&before));
     size_t kept = 0;
     MS_EACH (pair, &c->lost)
-        if (!ms_reach_is_lost(&before, ms_side_index(&self->old, pair->old)))
+        if (fate_in(&before, ms_side_index(&self->old, pair->old)) < fate_of(&self->new, pair->new))
             c->lost.items[kept++] = *pair;
     c->lost.count = kept;
     return NULL;
@@ -176,10 +213,11 @@ static ms_error *count_dropped(counter *c)
         }
         ms_growth_row *row = &self->growth->rows.items[label->row];
         self->new.labels[ms_side_index(&self->new, pair->new)] = label;
-        add(&row->unreachable, pair->new, 1);
-        add(&row->dropped, pair->new, 1);
-        row->is_guess |= label->traits.is_guess;
-        offer_example(&row->lost, pair->new);
+        ms_loss *loss = loss_of(row, fate_of(&self->new, pair->new));
+        add(&loss->all, pair->new, 1);
+        add(&loss->dropped, pair->new, 1);
+        note_guesses(row, &self->old, pair->old, label);
+        offer_example(&loss->example, pair->new);
         pair->new = NULL;
     }
     MS_EACH (pair, &c->lost)
@@ -201,12 +239,31 @@ static ms_error *count_reused(counter *c)
         if (!is_same &&
             self->new.reach.states[ms_side_index(&self->new, pair->new)] != MS_REACH_GIVEN)
             MS_TRY(is_same_object(self, *pair, &is_same));
+        if (is_same && old->row != new->row)
+            MS_TRY(MS_APPEND(&c->moves, (move){pair->new, old->row, new->row}));
         if (is_same)
             continue;
         count_block(self, &self->old, pair->old, old);
         count_block(self, &self->new, pair->new, new);
     }
     return NULL;
+}
+
+static int64_t kept_blocks(const ms_growth_row *row)
+{
+    return row->net.blocks - row->unreachable.all.blocks - row->doubted.all.blocks;
+}
+
+/* A move is believed where it explains why one owner seems to grow and another to shrink. */
+static void count_moves(counter *c)
+{
+    ms_growth_row *rows = c->labeller.growth->rows.items;
+    MS_EACH (each, &c->moves) {
+        if (kept_blocks(&rows[each->from]) <= 0 || kept_blocks(&rows[each->to]) >= 0)
+            continue;
+        add(&rows[each->from].net, each->block, -1);
+        add(&rows[each->to].net, each->block, 1);
+    }
 }
 
 static ms_error *count_one_process(counter *c)
@@ -218,7 +275,9 @@ static ms_error *count_one_process(counter *c)
     MS_TRY(count_dropped(c));
     MS_TRY(count_reused(c));
     MS_TRY(ms_heap_each_lone_block(self->diff, MS_ADDED, take_block, self));
-    return ms_heap_each_lone_block(self->diff, MS_REMOVED, take_block, self);
+    MS_TRY(ms_heap_each_lone_block(self->diff, MS_REMOVED, take_block, self));
+    count_moves(c);
+    return NULL;
 }
 
 /* Two processes share no block, so each is counted whole. */
@@ -252,11 +311,15 @@ static void finish(ms_growth *growth)
 {
     size_t kept = 0;
     MS_EACH (row, &growth->rows) {
-        if (row->unreachable.blocks <= 0)
-            row->unreachable = (ms_block_count){0};
+        if (row->unreachable.all.blocks <= 0)
+            row->unreachable.all = (ms_block_count){0};
+        if (row->doubted.all.blocks <= 0)
+            row->doubted.all = (ms_block_count){0};
         ms_block_count_add(&growth->net, row->net);
-        ms_block_count_add(&growth->unreachable, row->unreachable);
-        if (row->net.blocks || row->net.bytes || row->unreachable.blocks)
+        ms_block_count_add(&growth->unreachable, row->unreachable.all);
+        ms_block_count_add(&growth->doubted, row->doubted.all);
+        if (row->net.blocks || row->net.bytes || row->unreachable.all.blocks ||
+            row->doubted.all.blocks)
             growth->rows.items[kept++] = *row;
     }
     growth->rows.count = kept;

@@ -17,22 +17,26 @@ static inline void ms_block_count_add(ms_block_count *sum, ms_block_count more)
     sum->bytes = (int64_t)((uint64_t)sum->bytes + (uint64_t)more.bytes);
 }
 
+/* Blocks that are in some state now, and were not before. */
+typedef struct ms_loss {
+    ms_block_count all;
+    ms_block_count dropped; /* those that the old side had too, under this owner */
+    ms_range example;       /* or empty */
+} ms_loss;
+
 typedef struct ms_growth_row {
     const char *type;  /* "struct node", "char[]", or else "48-byte block" */
     const char *owner; /* null if nothing says whose they are */
     ms_block_count net;
-    ms_block_count unreachable; /* now, and not before */
-    ms_block_count dropped;     /* those of them that the old side had too, under this owner */
-    bool has_type, is_guess;
-    /* One of the blocks, or empty: one that came and is reachable, one that went, and a lost one.
-     */
-    ms_range added, removed, lost;
+    ms_loss unreachable, doubted; /* the latter are held only by what look like leftovers */
+    bool has_type, is_guess, is_owner_guess;
+    ms_range added, removed; /* a block that came and is reachable, and one that went; or empty */
 } ms_growth_row;
 
 /* Start from `{0}`. It owns its strings. */
 typedef struct ms_growth {
     MS_ARRAY(ms_growth_row) rows; /* by net bytes, the largest first */
-    ms_block_count net, unreachable;
+    ms_block_count net, unreachable, doubted;
     /* What the new side lacks to prove a block unreachable: "the registers". None is counted then.
      * Null if it lacks nothing. */
     const char *lack;

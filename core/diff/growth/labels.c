@@ -199,18 +199,14 @@ ms_error *ms_labeller_ownership(ms_labeller *self, ms_labelled_side *side, const
 /* A block with a class goes first, so that it is not taken for a part of what points back at it. */
 static ms_error *trace_lost(ms_labeller *self, ms_labelled_side *side)
 {
-    for (int needs_class = 1; needs_class >= 0; needs_class--) {
-        for (size_t i = 0; i < side->blocks->all.count; i++) {
-            const char *class_name = NULL;
-            if (side->reach.states[i] != MS_REACH_UNSEEN)
-                continue;
-            if (needs_class)
-                MS_TRY(ms_labeller_class(self, side, &side->blocks->all.items[i], &class_name));
-            if (class_name || !needs_class)
-                MS_TRY(ms_reach_trace_lost(&side->reach, i));
-        }
+    for (size_t i = 0; i < side->blocks->all.count; i++) {
+        const char *class_name = NULL;
+        if (side->reach.states[i] == MS_REACH_UNSEEN)
+            MS_TRY(ms_labeller_class(self, side, &side->blocks->all.items[i], &class_name));
+        if (class_name)
+            MS_TRY(ms_reach_trace_lost(&side->reach, i));
     }
-    return NULL;
+    return ms_reach_trace_rest(&side->reach);
 }
 
 static ms_error *mark_new(void *context, ms_change_kind kind, const ms_block *block)
@@ -224,7 +220,7 @@ static ms_error *mark_new_blocks(ms_diff *diff, ms_labelled_side *side)
 {
     if (!(side->reach.is_new = calloc(side->blocks->all.count + 1, 1)))
         return &ms_no_memory;
-    side->reach.earlier = &diff->old->host;
+    side->reach.earlier = &diff->heap->old.blocks;
     return ms_heap_each_lone_block(diff, MS_ADDED, mark_new, side);
 }
 
@@ -246,6 +242,7 @@ ms_error *ms_labeller_scan(ms_labeller *self, ms_labelled_side *side)
     }
     if (!side->is_old && diff->processes == MS_ONE_PROCESS)
         MS_TRY(mark_new_blocks(diff, side));
+    side->reach.graph = graph;
     MS_TRY(ms_reach_scan(&side->reach));
     MS_AUTO(ms_text_free) ms_text lack = {0};
     MS_TRY(ms_reach_find_lack(side->blocks->snapshot, &lack));
@@ -439,6 +436,13 @@ static const ms_block *block_above(const ms_labelled_side *side, size_t index)
     return above && above->state == MS_BLOCK_USED ? above : NULL;
 }
 
+bool ms_side_guesses_owner(const ms_labelled_side *side, const ms_block *block)
+{
+    size_t index = ms_side_index(side, block);
+    return side->labels && side->reach.states[index] != MS_REACH_GIVEN &&
+           !ms_reach_is_lost(&side->reach, index) && block_above(side, index);
+}
+
 /* The block above it has its label by now. */
 static ms_error *label_by_holder(ms_labeller *self, ms_labelled_side *side, size_t index)
 {
@@ -446,6 +450,7 @@ static ms_error *label_by_holder(ms_labeller *self, ms_labelled_side *side, size
     const ms_label *holder = above ? side->labels[ms_side_index(side, above)] : NULL;
     uint64_t word = side->reach.holders[index];
     ms_reach_state state = side->reach.states[index];
+    bool is_held = state == MS_REACH_HELD || state == MS_REACH_DOUBTED;
     /* What only a register or a stack slot keeps is often the last of a series of leaks. */
     if (holder &&
         (state == MS_REACH_LOST_HELD || !holder->traits.owner || holder->traits.has_unowned_holder))
@@ -453,9 +458,9 @@ static ms_error *label_by_holder(ms_labeller *self, ms_labelled_side *side, size
     ms_block_owner known = {0};
     if (state == MS_REACH_GIVEN)
         MS_TRY(ms_owners_find(side->owners, block, &known));
-    else if (state == MS_REACH_HELD && word)
+    else if (is_held && word)
         MS_TRY(ms_owners_name_word(side->owners, word, &known.owner));
-    if (state == MS_REACH_HELD && !known.owner)
+    if (is_held && !known.owner)
         MS_TRY(holder ? name_further(self, holder->traits.owner, &known.owner)
                       : name_root_word(self, side, word, &known.owner));
     return label_by_path(self, side, block, &known, &side->labels[index]);

@@ -60,6 +60,9 @@ ms_error *ms_labeller_label(ms_labeller *self, ms_labelled_side *side, const ms_
 ms_error *ms_labeller_class(ms_labeller *self, const ms_labelled_side *side, const ms_block *block,
                             const char **out);
 
+/* For a block that has its label: whether that rests on an untyped word in another block. */
+bool ms_side_guesses_owner(const ms_labelled_side *side, const ms_block *block);
+
 static inline size_t ms_side_index(const ms_labelled_side *side, const ms_block *block)
 {
     return (size_t)(block - side->blocks->all.items);

@@ -50,6 +50,7 @@ def check_leaks(document):
     assert (typed, untyped) == (TYPED, UNTYPED)
     sizes = [row["bytes"] for row in document["growth"]]
     assert sizes == sorted(sizes, reverse=True)
+    assert document["growth_totals"]["possibly_unreachable"] == 0
     assert sum(sizes) == document["growth_totals"]["bytes"]
 
 
@@ -154,6 +155,38 @@ def test_other_c_libraries(dbg, cc, flags):
         None: (7, 7)}
 
 
+@pytest.mark.one_version
+def test_leftovers_cycles_and_lists_held_at_both_ends(dbg):
+    dbg.launch(build("leftovers.c", flags="-pthread"), "BEFORE")
+    dbg.save("pre")
+    dbg.run_to("AFTER")
+    rows = {(row["type"], row["owner"]): (row["blocks"], row["unreachable"],
+                                          row["possibly_unreachable"], "owner_guess" in row)
+            for row in growth(dbg, "pre")["growth"]}
+    assert rows == {
+        ("72-byte block", "inside"): (1, 0, 0, False),
+        ("120-byte block", "inside..."): (5, 0, 5, True),
+        ("72-byte block", "headed"): (1, 0, 0, False),
+        ("200-byte block", "headed..."): (1, 0, 0, True),
+        ("char[]", "text"): (1, 0, 0, False),
+        ("136-byte block", "text[]"): (1, 0, 1, True),
+        ("136-byte block", "text[]..."): (2, 0, 2, True),
+        ("2008-byte block", "dangling..."): (1, 0, 1, True),
+        ("152-byte block", "sound"): (1, 0, 0, False),
+        ("152-byte block", "sound..."): (8, 0, 0, True),
+        ("184-byte block", None): (1, 1, 0, False),
+        ("168-byte block", "(unowned 184-byte block)"): (1, 1, 0, False),
+        ("struct entry", "list.first"): (20, 0, 0, False),
+        ("struct entry", "list.spare_first"): (7, 0, 0, False),
+        ("struct entry", min("head", "tail", key=lambda name: dbg.evaluate(f"&{name}"))):
+            (11, 0, 0, False)}
+    screen = dbg.run("memdiff pre --growth")
+    assert "; 9 possibly unreachable" in screen and "? marks an owner" in screen
+    assert re.search(r"^\? +\+5 .* leftover in inside\.\.\.", screen, re.M)
+    dbg.save("post")
+    assert "no net growth; none newly unreachable" in dbg.run("memdiff post --growth")
+
+
 @pytest.mark.only("gdb")
 def test_python_with_references_that_are_never_dropped(dbg):
     dbg.launch("/usr/bin/python3.11-dbg", "os_getppid_impl",
@@ -162,6 +195,7 @@ def test_python_with_references_that_are_never_dropped(dbg):
     dbg.run_to("os_getppid_impl")
     kept = growth(dbg, "pre")["growth_totals"]
     assert kept["blocks"] > 3 * 2900 and kept["unreachable"] == 0
+    assert kept["possibly_unreachable"] == 0
     dbg.run_to("os_getppid_impl")
     # The interpreter's free lists may still hold the last few.
     assert 450 <= totals(growth(dbg, "pre"))[1] <= 500
