@@ -54,6 +54,7 @@ typedef struct ms_allocator {
     /* For one that can free a block with no call of free or realloc: whether those calls, which
      * freed `size` bytes of its blocks between the two snapshots, are known to be all. */
     bool (*freed_only)(const ms_blocks *old, const ms_blocks *new, uint64_t size);
+    bool needs_path; /* its segments are found only while some path leads to their owner */
     /* For `memsnap verify`: what is checked, such as "headers and free lists"; and checks that
      * would slow every diff. Those add to `own->damage`. `all` is what ms_blocks_read found. */
     const char *checks;

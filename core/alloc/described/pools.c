@@ -110,4 +110,5 @@ const ms_allocator ms_described_allocator = {.name = "described pools",
                                              .read = read_nothing,
                                              .fits = fits,
                                              .free_contents = free_contents,
-                                             .freed_only = freed_only};
+                                             .freed_only = freed_only,
+                                             .needs_path = true};

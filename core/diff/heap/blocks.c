@@ -41,7 +41,8 @@ static bool is_absent(const sweep *self, const ms_block *block)
     if (outer && ms_range_compare(outer, block) == 0)
         return false;
     /* A pool that lies in one block on both sides may just not have been found on the other. */
-    const ms_block *around = MS_FIND(&self->own->outer, start);
+    const ms_block *around =
+        ms_block_allocator(block)->needs_path ? MS_FIND(&self->own->outer, start) : NULL;
     const ms_block *twin = around ? ms_blocks_find(other, start) : NULL;
     if (twin && twin->state == MS_BLOCK_USED && ms_range_compare(twin, around) == 0)
         return false;
