@@ -48,7 +48,7 @@ def run_change(dbg, built=None):
     dbg.save("post")
 
 
-@pytest.mark.parametrize("cc, flags", [("gcc", ""), ("clang", "-gdwarf-4")])
+@pytest.mark.parametrize("cc, flags", [("gcc", ""), ("clang-19", "-gdwarf-4")])
 def test_every_clause(dbg, cc, flags):
     run_change(dbg, program(cc=cc, flags=flags))
     undescribed = set(facts(dbg.diff("pre")))
