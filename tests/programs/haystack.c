@@ -5,7 +5,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { WINDOW = 256 << 10, MANY = 5000 };
+enum {
+    WINDOW = 256 << 10,
+    MANY = 5000
+};
 
 struct account {
     long id;

@@ -1,4 +1,4 @@
-/* A table of argv[1] blocks, half of them behind untyped pointers. Then one changes; then it leaks. */
+/* A table of argv[1] blocks, half behind untyped pointers. Then one changes; then it leaks. */
 #include <stdlib.h>
 
 #include "fixture.h"

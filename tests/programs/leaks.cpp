@@ -10,7 +10,7 @@
 
 struct Snap {
     Snap *next;
-} *head;
+} * head;
 
 struct Cursor {
     long row, column, flags;
@@ -34,12 +34,12 @@ struct {
 struct Tree {
     Tree *left, *right;
     long key;
-} *root;
+} * root;
 
 struct Shape {
     virtual ~Shape() {}
     Shape *next = nullptr;
-} *shapes;
+} * shapes;
 struct Circle : Shape {
     double radius = 1;
 };
@@ -49,18 +49,18 @@ struct Box : Shape {
 
 struct Session {
     long id, padding[10];
-} *sessions[8];
+} * sessions[8];
 
 struct Request {
     long id, padding[20];
-} *requests[6];
+} * requests[6];
 struct Reply {
     char text[168];
-} *replies[6];
+} * replies[6];
 
 struct Job {
     long padding[30];
-} *jobs[20];
+} * jobs[20];
 
 std::map<int, Cursor *> by_id;
 void *opaque;

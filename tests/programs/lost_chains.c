@@ -5,7 +5,7 @@
 struct link {
     struct link *next;
     long serial, padding[5];
-} *kept, *dropped;
+} * kept, *dropped;
 void *untyped;
 unsigned long leftover; /* the address of a free block, which the untyped chain then takes */
 

@@ -110,11 +110,11 @@ static ms_error *parse_clause(ms_line_reader *line, ms_rule *rule)
 
 static ms_error *parse_option(ms_line_reader *line, ms_rule *rule)
 {
-    ms_nearest nearest = {""};
+    ms_nearest nearest = {0};
     MS_AUTO(ms_text_free) ms_text all = {0};
     MS_TRY(ms_line_take_name(line, "an option after the comma", false, &nearest.wanted));
     for (ms_rule_option i = 0; i < MS_RULE_OPTIONS; i++) {
-        if (!(clauses[rule->clause].options >> i & 1))
+        if (!option_names[i] || !(clauses[rule->clause].options >> i & 1))
             continue;
         if (strcmp(option_names[i], nearest.wanted) == 0)
             return rule->options[i] ? ms_fail("'%s' is given twice", nearest.wanted)

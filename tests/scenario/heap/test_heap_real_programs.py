@@ -1,4 +1,5 @@
-"""Heap names in programs from Debian, with no description: true by address, and true by their sources.
+"""Heap names in programs from Debian, with no description: true by address, and true by their
+sources.
 
 With -s, each test prints the share of changed heap bytes that got a name.
 """
