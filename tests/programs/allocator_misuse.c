@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fixture.h"
+#include "sleepers.h"
 
 #ifdef JEMALLOC
 enum {
@@ -55,6 +56,7 @@ void allocates_in_a_thread(void)
 static void *work(void *unused)
 {
     free(malloc(1));
+    await_sleepers();
     allocates_in_a_thread();
     return unused;
 }

@@ -16,6 +16,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sleepers.h"
+
 #ifndef PREFIX
 #define PREFIX
 #endif
@@ -167,6 +169,7 @@ int main(int argc, char **argv)
     take_turns(threads, "after");
     account->balance = 250;
     is_last_turn = 0; // AFTER
+    await_sleepers();
     for (int i = 0; i < 3; i++) {
         only_allocates();
         leaks();

@@ -153,10 +153,10 @@ int main(int argc, char **argv)
     grid.cells = calloc(SLOTS, sizeof *grid.cells);
     favourite = take_item();
     favourite->next = NULL;
-    pthread_barrier_init(&turn, NULL, 2);
-    pthread_create(&helper, NULL, help, NULL);
     tidy();
     leaky();
+    pthread_barrier_init(&turn, NULL, 2);
+    pthread_create(&helper, NULL, help, NULL);
     work_and_record("warm");
     work_and_record("before");
     favourite->stock = 250; // BEFORE

@@ -84,8 +84,11 @@ def test_lua_counts_sorts_and_joins(dbg):
     expected |= {f'["words"][{i}]': pair for i, pair in enumerate(zip(words, sorted(words)), 1)
                  if pair[0] != pair[1]}
     expected['["line"]'] = None, " ".join(sorted(words)).upper()
+    # To make room for `line`, Lua may move another global to a new slot.
+    own = tuple(f'{GLOBALS}["{name}"]' for name in ("counts", "words", "line"))
     assert {path.removeprefix(GLOBALS): (old, new) for path, old, new in claims(diff)
-            if path.startswith(GLOBALS) and path.endswith("]") and "upvals" not in path} == expected
+            if path.startswith(own) and path.endswith("]")
+            and path not in own[:2]} == expected
 
 
 def test_lua_keys_of_every_kind(dbg):
