@@ -70,6 +70,7 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
         ms_put_type(out, catalog, ms_type_argument(type, i));
     if (type->is_reversed)
         ms_wire_put(out, type->kind);
+    ms_wire_put(out, type->language);
 }
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog)
@@ -250,6 +251,8 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     get_layout(in, reader, type);
     if (flags & IS_REVERSED)
         type->kind = (ms_type_kind)ms_wire_get_up_to(in, MS_TYPE_BYTES);
+    uint64_t language = in->at < in->end ? ms_wire_get(in) : MS_LANGUAGE_C;
+    type->language = language < MS_LANGUAGE_COUNT ? (ms_language)language : MS_LANGUAGE_C;
     type->is_reversed = flags & IS_REVERSED && is_integer(type);
     type->is_looked_up = flags & IS_LOOKED_UP;
     if (canonical && canonical->kind == type->kind && canonical->size == type->size)

@@ -263,6 +263,12 @@ static ms_error *parse_subscript(parser *p, ms_operand *operand)
     return accept(p, "]") ? NULL : unexpected(p);
 }
 
+static bool accept_own_sign(parser *p, const ms_operand *operand)
+{
+    const ms_type *type = operand->object.type;
+    return type && accept(p, ms_notation_of(type->language)->member_sign);
+}
+
 static ms_error *parse_step(parser *p, ms_operand *operand, bool *found)
 {
     *found = true;
@@ -270,7 +276,7 @@ static ms_error *parse_step(parser *p, ms_operand *operand, bool *found)
         MS_TRY(ms_operand_dereference(&p->ops, operand));
         return parse_member(p, operand);
     }
-    if (accept(p, "."))
+    if (accept(p, ".") || accept_own_sign(p, operand))
         return parse_member(p, operand);
     *found = accept(p, "[");
     return *found ? parse_subscript(p, operand) : NULL;

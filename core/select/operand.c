@@ -244,7 +244,7 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
         return NULL;
     }
     part = (ms_part){member.type, operand->object.range.start + member.offset,
-                     .step = {MS_STEP_MEMBER, name}};
+                     .step = {MS_STEP_MEMBER, name, .language = type->language}};
     MS_TRY(ms_operand_step(ops, operand, &part));
     return look_through_reference(ops, operand);
 }

@@ -5,12 +5,13 @@ ms_part ms_part_child(const ms_part *parent, uint64_t index)
     const ms_type *type = parent->type;
     if (type->kind == MS_TYPE_ARRAY)
         return (ms_part){type->element, parent->address + index * type->element->size,
-                         .step = {MS_STEP_INDEX, .number = index}};
+                         .step = {MS_STEP_INDEX, .number = index, .language = type->language}};
     const ms_member *member = &type->members[index];
     /* The members of a base or an anonymous member are named from the record around it. */
     ms_step step = parent->step.kind == MS_STEP_INLINE ? parent->step : (ms_step){.owner = type};
     step.kind = member->name ? MS_STEP_MEMBER : MS_STEP_INLINE;
     step.name = member->name;
+    step.language = type->language;
     step.number += member->offset;
     if (member->is_base)
         step.base = member->type;

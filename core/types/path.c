@@ -132,7 +132,7 @@ void ms_step_format_member(ms_text *out, const ms_step *member)
 
 static void add_member(printer *p, const ms_step *step)
 {
-    ms_text_add(p->out, p->owes_dereference ? "->" : ".");
+    ms_text_add(p->out, p->owes_dereference ? "->" : ms_notation_of(step->language)->member_sign);
     p->owes_dereference = false;
     p->last_step = p->out->length;
     ms_step_format_member(p->out, step);
@@ -181,6 +181,8 @@ static void add_step(printer *p, const ms_step *step)
         p->owes_dereference = false;
         return;
     }
+    if (ms_notation_of(step->language)->sees_through_pointers)
+        p->owes_dereference = false;
     if (step->kind == MS_STEP_MEMBER || step->kind == MS_STEP_METHOD) {
         add_member(p, step);
     } else {

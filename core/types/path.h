@@ -31,6 +31,7 @@ typedef struct ms_step {
     uint64_t number; /* for a member, its offset in `owner` */
     /* For a member: the record that it is named from, and the innermost base that it is in. */
     const ms_type *owner, *base;
+    ms_language language;
 } ms_step;
 
 /* Start from `{root}`. Like ms_text, it remembers that memory ran out, and so does its text. */

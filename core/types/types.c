@@ -144,7 +144,8 @@ ms_error *ms_types_array_of(ms_types *types, const ms_type *element, uint64_t co
 {
     if ((*out = ms_types_recall(types, element, MS_TYPE_ARRAY, count)))
         return NULL;
-    ms_type array = {.kind = MS_TYPE_ARRAY, .element = element, .count = count};
+    ms_type array = {
+        .kind = MS_TYPE_ARRAY, .element = element, .count = count, .language = element->language};
     if (__builtin_mul_overflow(element->size, count, &array.size))
         return ms_fail("%" PRIu64 " elements of '%s' do not fit in memory", count, element->name);
     char digits[24] = "";
@@ -164,6 +165,7 @@ ms_error *ms_types_pointer_to(ms_types *types, const ms_type *pointee, ms_platfo
     ms_type pointer = {.kind = MS_TYPE_POINTER,
                        .name = ms_types_pointer_name(types, pointee, "*"),
                        .size = platform.pointer_size,
+                       .language = pointee->language,
                        .pointee.type = pointee};
     return ms_types_remember(types, pointee, platform.pointer_size, &pointer, out);
 }

@@ -12,6 +12,7 @@
 #include "core/base/platform.h"
 #include "core/base/scope.h"
 #include "core/base/text.h"
+#include "core/types/language.h"
 
 typedef struct ms_types ms_types;
 typedef struct ms_type ms_type;
@@ -72,6 +73,7 @@ struct ms_type {
     bool has_unplaced_bases;
     ms_type_link complete_object; /* such a class with them placed: see ms_type_complete_object */
     ms_float_format float_format;
+    ms_language language;
 
     const ms_type *element;
     uint64_t count; /* 0 for a flexible array member */

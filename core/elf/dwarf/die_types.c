@@ -97,9 +97,7 @@ static bool is_column_major(Dwarf_Die *array, int language)
     uint64_t order;
     if (ms_die_number(array, DW_AT_ordering, &order))
         return order == DW_ORD_col_major;
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-           language == DW_LANG_Fortran08;
+    return ms_language_from_dwarf(language) == MS_LANGUAGE_FORTRAN;
 }
 
 void ms_die_array_shape(ms_dwarf *dwarf, Dwarf_Die *array, const ms_bound_reader *bounds,
@@ -251,6 +249,7 @@ static ms_error *make(ms_type_builder *b, bool descend, const ms_type **out)
         b->type = (ms_type){.kind = MS_TYPE_BYTES, .name = b->type.name, .size = b->type.size};
     if (b->type.kind == MS_TYPE_BYTES)
         b->height = 0;
+    b->type.language = ms_language_from_dwarf(ms_die_language(b->dwarf, b->die));
     b->type.scope = b->dwarf->module->contents->scope;
     return ms_types_add(b->dwarf->types, &b->type, out);
 }

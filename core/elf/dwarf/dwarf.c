@@ -316,3 +316,23 @@ bool ms_language_is_c(int language)
     return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
            language == DW_LANG_C11 || language == LANGUAGE_C17 || language == DW_LANG_OpenCL;
 }
+
+ms_language ms_language_from_dwarf(int language)
+{
+    enum {
+        LANGUAGE_FORTRAN18 = 0x2d
+    };
+    switch (language) {
+    case DW_LANG_Rust:
+        return MS_LANGUAGE_RUST;
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+    case LANGUAGE_FORTRAN18:
+        return MS_LANGUAGE_FORTRAN;
+    default:
+        return MS_LANGUAGE_C;
+    }
+}

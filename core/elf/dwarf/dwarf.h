@@ -73,6 +73,7 @@ ms_error *ms_dwarf_open_unit(ms_dwarf *dwarf, Dwarf_Die *root, ms_unit **out);
 ms_error *ms_dwarf_load_units(ms_dwarf *dwarf);
 int ms_die_language(ms_dwarf *dwarf, Dwarf_Die *die);
 bool ms_language_is_c(int language);
+ms_language ms_language_from_dwarf(int language);
 
 /* `function` is the innermost subprogram around `die`, or null. Set `enter` to see its children. */
 typedef ms_error *ms_die_visitor(void *context, Dwarf_Die *die, Dwarf_Die *function, bool *enter);

@@ -1,0 +1,13 @@
+#include "core/types/language.h"
+
+static const ms_notation notations[MS_LANGUAGE_COUNT] = {
+    [MS_LANGUAGE_C] = {.member_sign = "."},
+    [MS_LANGUAGE_RUST] = {.member_sign = ".", .sees_through_pointers = true},
+    [MS_LANGUAGE_FORTRAN] = {.member_sign = "%", .sees_through_pointers = true},
+    [MS_LANGUAGE_PYTHON] = {.member_sign = ".", .sees_through_pointers = true},
+};
+
+const ms_notation *ms_notation_of(ms_language language)
+{
+    return &notations[language];
+}

@@ -1,0 +1,25 @@
+/*
+ * The language that a type was declared in, which decides how its paths and values are written. A
+ * step of a path is written in the language of the type that it steps into, so one path can cross
+ * from a C struct into a Rust one.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* These numbers are in files. */
+typedef enum {
+    MS_LANGUAGE_C, /* C++ too, and whatever is not below */
+    MS_LANGUAGE_RUST,
+    MS_LANGUAGE_FORTRAN,
+    MS_LANGUAGE_PYTHON,
+    MS_LANGUAGE_COUNT,
+} ms_language;
+
+typedef struct ms_notation {
+    const char *member_sign;
+    /* A member or an element is written the same through a pointer: `p.x`, and not `p->x`. */
+    bool sees_through_pointers;
+} ms_notation;
+
+const ms_notation *ms_notation_of(ms_language language);
