@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
 awk 1 "$root"/scripts/packages/*.txt | install_packages
-"$root/scripts/unpack-lldbs.sh" &
+"$root/scripts/unpack-packages.sh" &
 unpacking=$!
 build_in "$build"
 run_unit_tests "$build"

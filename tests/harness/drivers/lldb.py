@@ -35,7 +35,7 @@ class LldbDriver(Driver):
             prefix = root / f"usr/lib/llvm-{self.version}"
             if (prefix / "bin/lldb").exists():
                 return prefix
-        raise AssertionError(f"{self.name} is missing: run scripts/test.sh, or unpack-lldbs.sh")
+        raise AssertionError(f"{self.name} is missing: run scripts/test.sh, or unpack-packages.sh")
 
     def tool(self, name="lldb"):
         return self.prefix / "bin" / name
