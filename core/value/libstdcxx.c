@@ -2,7 +2,7 @@
  * libstdc++'s containers, optionals and smart pointers. Each is recognised by the names and types
  * of its fields, so a version with another layout is left to be shown field by field.
  */
-#include "core/value/provider.h"
+#include "core/value/fields.h"
 
 enum {
     SEARCH_DEPTH = 7,    /* of bases and template arguments */
@@ -49,14 +49,6 @@ typedef struct {
     unsigned links;
 } layout;
 
-static uint64_t word_at(ms_space *space, uint64_t address, uint64_t index)
-{
-    uint64_t value;
-    return ms_space_read_pointer(space, address + index * space->platform.pointer_size, &value)
-               ? value
-               : 0;
-}
-
 static uint64_t field_address(const ms_value_type *value, uint64_t address, unsigned field)
 {
     return address + ((const uint64_t *)value->details)[field];
@@ -77,7 +69,7 @@ static bool read_optional(const ms_value_type *value, ms_space *space, uint64_t 
 
 static uint64_t find_use_count(const ms_value_type *value, ms_space *space, uint64_t address)
 {
-    uint64_t block = word_at(space, field_address(value, address, FIRST), 0);
+    uint64_t block = ms_word_at(space, field_address(value, address, FIRST), 0);
     return block ? block + space->platform.pointer_size : 0;
 }
 
@@ -91,14 +83,6 @@ static bool read_fields(ms_cursor *cursor, uint64_t address, unsigned count, uin
     cursor->first = cursor->state[NEXT] = field[FIRST];
     cursor->size = field[END];
     return true;
-}
-
-static bool set_storage(ms_cursor *cursor, uint64_t start, uint64_t count, uint64_t unit)
-{
-    uint64_t size;
-    cursor->storage.start = start;
-    return !__builtin_mul_overflow(count, unit, &size) &&
-           !__builtin_add_overflow(start, size, &cursor->storage.end);
 }
 
 static bool open_vector(ms_cursor *cursor, uint64_t address)
@@ -123,7 +107,7 @@ static bool open_string(ms_cursor *cursor, uint64_t address)
     uint64_t capacity = is_local ? LOCAL_CAPACITY : field[CAPACITY];
     cursor->end = cursor->first + cursor->size;
     return field[FIRST] && cursor->size <= capacity && capacity < UINT64_MAX &&
-           set_storage(cursor, field[FIRST], capacity + 1, 1);
+           ms_cursor_set_storage(cursor, field[FIRST], capacity + 1, 1);
 }
 
 static bool open_deque(ms_cursor *cursor, uint64_t address)
@@ -133,11 +117,11 @@ static bool open_deque(ms_cursor *cursor, uint64_t address)
         return false;
     uint64_t word = cursor->space->platform.pointer_size, unit = cursor->value->element->size;
     uint64_t first_slot = field[FIRST_SLOT], last_slot = field[LAST_SLOT];
-    if (!set_storage(cursor, field[STORAGE], field[CAPACITY], word) ||
+    if (!ms_cursor_set_storage(cursor, field[STORAGE], field[CAPACITY], word) ||
         !ms_range_has(cursor->storage, first_slot) || !ms_range_has(cursor->storage, last_slot) ||
         first_slot > last_slot)
         return false;
-    uint64_t base = word_at(cursor->space, first_slot, 0), total;
+    uint64_t base = ms_word_at(cursor->space, first_slot, 0), total;
     uint64_t buffer_size = field[FIRST_LIMIT] - base;
     uint64_t before = field[FIRST] - base;
     uint64_t after = field[END] - field[LAST_BASE];
@@ -156,12 +140,12 @@ static bool open_deque(ms_cursor *cursor, uint64_t address)
 static bool next_buffer(ms_cursor *cursor, ms_piece *out)
 {
     uint64_t *state = cursor->state;
-    uint64_t used = state[NEXT] - word_at(cursor->space, state[SLOT], 0);
+    uint64_t used = state[NEXT] - ms_word_at(cursor->space, state[SLOT], 0);
     uint64_t room = (state[BUFFER_SIZE] - used) / cursor->value->element->size;
     out->start = out->address = state[NEXT];
     out->count = ms_min(out->count, room);
     state[SLOT] += cursor->space->platform.pointer_size;
-    state[NEXT] = word_at(cursor->space, state[SLOT], 0);
+    state[NEXT] = ms_word_at(cursor->space, state[SLOT], 0);
     return out->start && used < state[BUFFER_SIZE] && room;
 }
 
@@ -169,14 +153,14 @@ static bool open_list(ms_cursor *cursor, uint64_t address)
 {
     uint64_t field[END + 1], head = field_address(cursor->value, address, FIRST);
     return read_fields(cursor, address, MS_COUNT(field), field) &&
-           word_at(cursor->space, field[FIRST], PREVIOUS) == head &&
+           ms_word_at(cursor->space, field[FIRST], PREVIOUS) == head &&
            !cursor->size == (field[FIRST] == head);
 }
 
 static bool is_unlinked(ms_space *space, uint64_t node)
 {
     uint64_t next;
-    return ms_space_read_pointer(space, node, &next) && word_at(space, next, PREVIOUS) != node;
+    return ms_space_read_pointer(space, node, &next) && ms_word_at(space, next, PREVIOUS) != node;
 }
 
 static bool open_tree(ms_cursor *cursor, uint64_t address)
@@ -185,7 +169,7 @@ static bool open_tree(ms_cursor *cursor, uint64_t address)
     uint64_t field[END + 1], word = space->platform.pointer_size;
     uint64_t head = field_address(cursor->value, address, FIRST) - LEFT * word;
     return read_fields(cursor, address, MS_COUNT(field), field) &&
-           (cursor->size ? word_at(space, word_at(space, head, PARENT), PARENT) == head
+           (cursor->size ? ms_word_at(space, ms_word_at(space, head, PARENT), PARENT) == head
                          : field[FIRST] == head);
 }
 
@@ -194,19 +178,17 @@ static bool open_hash(ms_cursor *cursor, uint64_t address)
     uint64_t field[CAPACITY + 1];
     return read_fields(cursor, address, MS_COUNT(field), field) && field[STORAGE] &&
            field[CAPACITY] && !cursor->size == !field[FIRST] &&
-           set_storage(cursor, field[STORAGE], field[CAPACITY],
-                       cursor->space->platform.pointer_size);
+           ms_cursor_set_storage(cursor, field[STORAGE], field[CAPACITY],
+                                 cursor->space->platform.pointer_size);
 }
 
 /* For nodes whose first word leads to the next. */
 static bool next_node(ms_cursor *cursor, ms_piece *out)
 {
     uint64_t *state = cursor->state, node = state[NEXT];
-    if (!node || node == state[LANDMARK] ||
+    if (!node || ms_is_cycle(&state[LANDMARK], cursor->index, node) ||
         !ms_space_read_pointer(cursor->space, node, &state[NEXT]))
         return false;
-    if ((cursor->index & (cursor->index + 1)) == 0)
-        state[LANDMARK] = node;
     *out = (ms_piece){node, node + cursor->value->element_offset, out->index, 1};
     return true;
 }
@@ -214,16 +196,16 @@ static bool next_node(ms_cursor *cursor, ms_piece *out)
 /* 0 if the tree is too high to be one. */
 static uint64_t tree_successor(ms_space *space, uint64_t node)
 {
-    uint64_t next = word_at(space, node, RIGHT);
+    uint64_t next = ms_word_at(space, node, RIGHT);
     for (unsigned height = 0; next && height < TREE_HEIGHT_LIMIT; height++) {
-        uint64_t left = word_at(space, next, LEFT);
+        uint64_t left = ms_word_at(space, next, LEFT);
         if (!left)
             return next;
         next = left;
     }
     for (unsigned height = 0; !next && height < TREE_HEIGHT_LIMIT; height++) {
-        uint64_t parent = word_at(space, node, PARENT);
-        if (word_at(space, parent, RIGHT) != node)
+        uint64_t parent = ms_word_at(space, node, PARENT);
+        if (ms_word_at(space, parent, RIGHT) != node)
             return parent;
         node = parent;
     }
@@ -238,30 +220,12 @@ static bool next_tree_node(ms_cursor *cursor, ms_piece *out)
     return true;
 }
 
-/* `path` is member names with dots between. Null if there is no such member. */
-static const ms_type *find(const ms_type *type, const char *path, uint64_t *offset)
-{
-    *offset = 0;
-    while (*path) {
-        char name[32] = "";
-        size_t length = strcspn(path, ".");
-        memcpy(name, path, ms_min(length, sizeof name - 1));
-        ms_member member;
-        if (!ms_type_find_member(type, name, &member) || member.bit_size)
-            return NULL;
-        type = member.type;
-        *offset += member.offset;
-        path += length + (path[length] == '.');
-    }
-    return type;
-}
-
 /* The node type is named only in the arguments of the allocator, which is a base. */
 static bool find_storage(const ms_type *type, unsigned depth, uint64_t *offset)
 {
     if (!type || !depth || !ms_starts_with(type->canonical->name, "std::"))
         return false;
-    if (strstr(type->canonical->name, "_node<") && find(type, "_M_storage", offset))
+    if (strstr(type->canonical->name, "_node<") && ms_field_find(type, "_M_storage", offset))
         return true;
     bool is_allocator = ms_starts_with(type->canonical->name, "std::allocator<") ||
                         ms_starts_with(type->canonical->name, "std::__new_allocator<");
@@ -277,11 +241,11 @@ static bool complete_nodes(const layout *shape, const ms_type *type, uint64_t wo
                            ms_value_type *out)
 {
     uint64_t offset;
-    const ms_type *table = find(type, shape->table, &offset);
+    const ms_type *table = ms_field_find(type, shape->table, &offset);
     const ms_type *value = ms_type_argument(table, out->kind == MS_VALUE_SEQUENCE ? 0 : 1);
     if (!value)
         return false;
-    if (!find_storage(find(table, shape->allocating, &offset), SEARCH_DEPTH, &offset)) {
+    if (!find_storage(ms_field_find(table, shape->allocating, &offset), SEARCH_DEPTH, &offset)) {
         /* It follows the links, unless its size leaves room for a stricter alignment. */
         offset = shape->links * word;
         if (!value->size || offset % (value->size & -value->size))
@@ -289,8 +253,8 @@ static bool complete_nodes(const layout *shape, const ms_type *type, uint64_t wo
     }
     out->element = value;
     if (out->kind == MS_VALUE_MAP) {
-        out->key = find(value, "first", &out->key_offset);
-        out->element = find(value, "second", &out->element_offset);
+        out->key = ms_field_find(value, "first", &out->key_offset);
+        out->element = ms_field_find(value, "second", &out->element_offset);
     }
     out->key_offset += offset;
     out->element_offset += offset;
@@ -300,7 +264,7 @@ static bool complete_nodes(const layout *shape, const ms_type *type, uint64_t wo
 static bool complete_buffer(const layout *shape, const ms_type *type, ms_value_type *out)
 {
     uint64_t offset;
-    const ms_type *first = find(type, shape->fields[FIRST], &offset);
+    const ms_type *first = ms_field_find(type, shape->fields[FIRST], &offset);
     out->element = first->kind == MS_TYPE_POINTER ? ms_type_pointee(first) : NULL;
     return out->element && (out->kind != MS_VALUE_TEXT || out->element->is_char);
 }
@@ -309,7 +273,7 @@ static bool complete_buffer(const layout *shape, const ms_type *type, ms_value_t
 static const ms_type *find_head(const ms_type *type, unsigned depth, uint64_t *offset)
 {
     if (ms_starts_with(type->canonical->name, "std::_Head_base<0"))
-        return find(type, "_M_head_impl", offset);
+        return ms_field_find(type, "_M_head_impl", offset);
     for (uint32_t i = 0; depth && i < ms_min(type->member_count, 4); i++) {
         const ms_member *member = &type->members[i];
         const ms_type *head = member->is_base ? find_head(member->type, depth - 1, offset) : NULL;
@@ -325,11 +289,11 @@ static bool complete_pointer(const layout *shape, const ms_type *type, uint64_t 
                              ms_value_type *out)
 {
     if (shape->ops.count_address) {
-        out->element = find(type, "_M_ptr", &out->element_offset);
+        out->element = ms_field_find(type, "_M_ptr", &out->element_offset);
         out->count_method = "use_count";
     } else {
         uint64_t offset;
-        const ms_type *tuple = find(type, "_M_t._M_t", &offset);
+        const ms_type *tuple = ms_field_find(type, "_M_t._M_t", &offset);
         out->element = tuple ? find_head(tuple, SEARCH_DEPTH, &out->element_offset) : NULL;
         out->element_offset += offset;
     }
@@ -340,24 +304,22 @@ static bool complete_pointer(const layout *shape, const ms_type *type, uint64_t 
 
 static bool complete_array(const ms_type *type, ms_value_type *out)
 {
-    out->element = find(type, "_M_elems", &out->element_offset);
+    out->element = ms_field_find(type, "_M_elems", &out->element_offset);
     return out->element && out->element->kind == MS_TYPE_ARRAY;
 }
 
 static bool complete_optional(const ms_type *type, uint64_t *offsets, ms_value_type *out)
 {
-    out->element = find(type, "_M_payload._M_payload._M_value", &out->element_offset);
+    out->element = ms_field_find(type, "_M_payload._M_payload._M_value", &out->element_offset);
     out->method = "value";
-    return find(type, "_M_payload._M_engaged", &offsets[FIRST]) != NULL;
+    return ms_field_find(type, "_M_payload._M_engaged", &offsets[FIRST]) != NULL;
 }
 
 static bool complete(const layout *shape, const ms_type *type, uint64_t word, uint64_t *offsets,
                      ms_value_type *out)
 {
     for (size_t i = 0; i < FIELD_COUNT && shape->fields[i]; i++) {
-        const ms_type *field = find(type, shape->fields[i], &offsets[i]);
-        if (!field || field->size != word ||
-            (field->kind != MS_TYPE_POINTER && field->kind != MS_TYPE_INT))
+        if (!ms_field_find_word(type, shape->fields[i], word, &offsets[i]))
             return false;
     }
     if (out->kind == MS_VALUE_WRAPPER)
@@ -466,9 +428,7 @@ static bool recognise(const ms_type *type, ms_platform platform, ms_arena *arena
     if (!complete(named->layout, type, platform.pointer_size, offsets, out) || !out->element ||
         !out->element->size)
         return false;
-    if (!(out->details = ms_arena_copy(arena, offsets, sizeof offsets)))
-        ms_swallowed_note_error(&ms_no_memory);
-    return out->details != NULL;
+    return ms_value_keep_details(out, arena, offsets, sizeof offsets);
 }
 
 /* Iterators, views and weak pointers. */
