@@ -34,6 +34,15 @@ static void put_member(ms_text *out, const ms_catalog *catalog, const ms_member 
     ms_wire_put_record(out, start);
 }
 
+static void put_named_numbers(ms_text *out, const ms_enumerator *items, uint32_t count)
+{
+    ms_wire_put(out, count);
+    for (uint32_t i = 0; i < count; i++) {
+        ms_wire_put_string(out, items[i].name);
+        ms_wire_put(out, items[i].value);
+    }
+}
+
 /* What the pointee field holds. */
 static const ms_type *linked_type(const ms_catalog *catalog, const ms_type *type)
 {
@@ -60,17 +69,14 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
     ms_wire_put(out, type->member_count);
     for (uint32_t i = 0; i < type->member_count; i++)
         put_member(out, catalog, &type->members[i]);
-    ms_wire_put(out, type->enumerator_count);
-    for (uint32_t i = 0; i < type->enumerator_count; i++) {
-        ms_wire_put_string(out, type->enumerators[i].name);
-        ms_wire_put(out, type->enumerators[i].value);
-    }
+    put_named_numbers(out, type->enumerators, type->enumerator_count);
     ms_wire_put(out, type->argument_count);
     for (uint32_t i = 0; i < type->argument_count; i++)
         ms_put_type(out, catalog, ms_type_argument(type, i));
     if (type->is_reversed)
         ms_wire_put(out, type->kind);
     ms_wire_put(out, type->language);
+    put_named_numbers(out, type->constants, type->constant_count);
 }
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog)
@@ -166,7 +172,7 @@ static void get_members(ms_wire_reader *in, const type_reader *reader, ms_type *
     type->member_count = (uint32_t)count;
 }
 
-static void get_enumerators(ms_wire_reader *in, ms_type *type)
+static const ms_enumerator *get_named_numbers(ms_wire_reader *in, uint32_t *out_count)
 {
     size_t count;
     ms_enumerator *enumerators = ms_wire_get_array(in, sizeof *enumerators, &count);
@@ -174,8 +180,8 @@ static void get_enumerators(ms_wire_reader *in, ms_type *type)
         enumerators[i].name = ms_wire_get_string(in);
         enumerators[i].value = ms_wire_get(in);
     }
-    type->enumerators = enumerators;
-    type->enumerator_count = (uint32_t)count;
+    *out_count = (uint32_t)count;
+    return enumerators;
 }
 
 static void get_layout(ms_wire_reader *in, const type_reader *reader, ms_type *type)
@@ -187,7 +193,7 @@ static void get_layout(ms_wire_reader *in, const type_reader *reader, ms_type *t
     type->count = ms_wire_get(in);
     type->pointee = get_link(in, reader);
     get_members(in, reader, type);
-    get_enumerators(in, type);
+    type->enumerators = get_named_numbers(in, &type->enumerator_count);
     size_t count;
     type->arguments = ms_wire_get_array(in, sizeof *type->arguments, &count);
     type->argument_count = (uint32_t)count;
@@ -253,6 +259,8 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
         type->kind = (ms_type_kind)ms_wire_get_up_to(in, MS_TYPE_BYTES);
     uint64_t language = in->at < in->end ? ms_wire_get(in) : MS_LANGUAGE_C;
     type->language = language < MS_LANGUAGE_COUNT ? (ms_language)language : MS_LANGUAGE_C;
+    if (in->at < in->end)
+        type->constants = get_named_numbers(in, &type->constant_count);
     type->is_reversed = flags & IS_REVERSED && is_integer(type);
     type->is_looked_up = flags & IS_LOOKED_UP;
     if (canonical && canonical->kind == type->kind && canonical->size == type->size)

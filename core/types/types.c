@@ -194,6 +194,17 @@ const ms_type *ms_type_argument(const ms_type *type, uint32_t index)
     return index < type->argument_count ? follow(&type->arguments[index]) : NULL;
 }
 
+bool ms_type_constant(const ms_type *type, const char *name, uint64_t *out)
+{
+    for (uint32_t i = 0; i < type->constant_count; i++) {
+        if (strcmp(type->constants[i].name, name) == 0) {
+            *out = type->constants[i].value;
+            return true;
+        }
+    }
+    return false;
+}
+
 const ms_type *ms_type_complete_object(const ms_type *type)
 {
     const ms_type *placed = type->has_unplaced_bases ? follow(&type->complete_object) : NULL;

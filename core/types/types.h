@@ -92,6 +92,8 @@ struct ms_type {
     uint32_t enumerator_count;
     ms_type_link *arguments; /* a C++ class's template type arguments */
     uint32_t argument_count;
+    const ms_enumerator *constants; /* its template's integer arguments, by parameter name */
+    uint32_t constant_count;
 
     const struct ms_type_scope *scope; /* where it comes from: see core/elf/companions.h; or null */
     /* For a copy that a description has made: see core/value/described/rules.h. Otherwise null. */
@@ -148,6 +150,8 @@ ms_error *ms_types_builtin(ms_types *types, const char *name, ms_platform platfo
 /* Null when the debug info does not say. `void *` points at an MS_TYPE_VOID. */
 const ms_type *ms_type_pointee(const ms_type *pointer);
 const ms_type *ms_type_argument(const ms_type *type, uint32_t index);
+/* The value of a template's integer parameter. A negative one is sign-extended. */
+bool ms_type_constant(const ms_type *type, const char *name, uint64_t *out);
 /* A class, with its virtual bases where they lie if it is no base of something else. */
 const ms_type *ms_type_complete_object(const ms_type *type);
 

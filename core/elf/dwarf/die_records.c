@@ -8,6 +8,7 @@ typedef struct {
     ms_type_builder *builder;
     MS_ARRAY(ms_member) members;
     MS_ARRAY(ms_type_link) arguments;
+    MS_ARRAY(ms_enumerator) constants;
     bool has_unplaced_bases;
     bool is_reversed; /* its scalars have the byte order that the target does not have */
     bool is_broken;
@@ -17,6 +18,7 @@ static void free_layout(layout *l)
 {
     ms_array_free(&l->members);
     ms_array_free(&l->arguments);
+    ms_array_free(&l->constants);
 }
 
 static bool find_byte_offset(Dwarf_Die *member, uint64_t *out)
@@ -185,6 +187,14 @@ static ms_error *add_argument(layout *l, Dwarf_Die *die)
     return MS_APPEND(&l->arguments, link);
 }
 
+static ms_error *add_constant(layout *l, Dwarf_Die *die)
+{
+    ms_enumerator constant = {dwarf_diename(die)};
+    if (!constant.name || !ms_die_number(die, DW_AT_const_value, &constant.value))
+        return NULL;
+    return MS_APPEND(&l->constants, constant);
+}
+
 static ms_error *add_child(layout *l, Dwarf_Die *child)
 {
     Dwarf_Die packed;
@@ -196,6 +206,8 @@ static ms_error *add_child(layout *l, Dwarf_Die *child)
     case DW_TAG_variant_part:
         l->is_broken = true;
         return NULL;
+    case DW_TAG_template_value_parameter:
+        return add_constant(l, child);
     case DW_TAG_GNU_template_parameter_pack:
         MS_EACH_CHILD(&packed, child)
         MS_TRY(add_argument(l, &packed));
@@ -268,7 +280,10 @@ ms_error *ms_build_record(ms_type_builder *builder)
     type->argument_count = (uint32_t)l.arguments.count;
     type->arguments =
         ms_arena_copy(arena, l.arguments.items, l.arguments.count * sizeof(ms_type_link));
-    return type->members && type->arguments ? NULL : &ms_no_memory;
+    type->constant_count = (uint32_t)l.constants.count;
+    type->constants =
+        ms_arena_copy(arena, l.constants.items, l.constants.count * sizeof(ms_enumerator));
+    return type->members && type->arguments && type->constants ? NULL : &ms_no_memory;
 }
 
 typedef struct {
