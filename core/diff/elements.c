@@ -208,8 +208,8 @@ static ms_error *give_element(comparison *self, ms_change_kind kind, const ms_cu
             value = (ms_datum){MS_DATUM_LABEL, .label = "?"};
         change.old = change.new = &value;
     }
-    if (container->is_described && ms_path_last(&self->path).kind == MS_STEP_POSITION &&
-        ms_cursor_key(cursor, piece, &key))
+    if ((container->is_described || container->storage == MS_STORAGE_SLOTS) &&
+        ms_path_last(&self->path).kind == MS_STEP_POSITION && ms_cursor_key(cursor, piece, &key))
         change.key = &key;
     return give(self, change);
 }
@@ -239,6 +239,34 @@ static uint64_t index_of(ms_cursor cursor, uint64_t address, ms_work *work)
     return cursor.size;
 }
 
+/* Compares the `count` elements from an index on each side, where they do not share an address. */
+static ms_error *compare_moved(comparison *self, ms_cursor old, uint64_t old_index, ms_cursor new,
+                               uint64_t index, uint64_t count)
+{
+    const ms_type *type = new.value->element;
+    ms_piece before = {0}, after = {0};
+    for (uint64_t end = index + count; index < end;) {
+        if ((old_index >= before.index + before.count && !ms_cursor_next(&old, &before)) ||
+            (index >= after.index + after.count && !ms_cursor_next(&new, &after)))
+            return NULL;
+        if (old_index >= before.index + before.count || index >= after.index + after.count)
+            continue;
+        uint64_t from = before.address + (old_index - before.index) * type->size;
+        uint64_t to = after.address + (index - after.index) * type->size;
+        uint64_t run = ms_min(end - index, ms_min(before.index + before.count - old_index,
+                                                  after.index + after.count - index));
+        uint64_t same =
+            from == to ? run : common_length(self, from, to, run * type->size) / type->size;
+        MS_TRY(ms_work_poll(self->diff->work));
+        if (!same)
+            MS_TRY(compare_child(self, &(ms_part){type, to, .step = {MS_STEP_INDEX, NULL, index}},
+                                 from - to));
+        index += ms_max(same, 1);
+        old_index += ms_max(same, 1);
+    }
+    return NULL;
+}
+
 /* A deque's elements stay where they are while its ends move. */
 static ms_error *walk_sequence(comparison *self, const ms_cursor *old, const ms_cursor *new)
 {
@@ -252,6 +280,8 @@ static ms_error *walk_sequence(comparison *self, const ms_cursor *old, const ms_
     ms_type buffer = {.kind = MS_TYPE_ARRAY, .element = new->value->element, .count = kept};
     if (ms_value_is_vector(new->value) && old->first != new->first)
         MS_TRY(compare_elements(self, &(ms_part){&buffer, new->first}, old->first - new->first));
+    if (new->value->is_ring)
+        MS_TRY(compare_moved(self, *old, popped, *new, pushed, kept));
     MS_TRY(give_others(self, MS_ADDED, *new, (ms_range){pushed, pushed + kept}));
     return give_others(self, MS_REMOVED, *old, (ms_range){popped, popped + kept});
 }
@@ -356,22 +386,22 @@ static ms_error *match_entries(comparison *self, ms_change_kind kind, ms_cursor 
     for (ms_piece piece, partner; ms_cursor_next(&own, &piece);) {
         ms_datum key;
         MS_TRY(ms_work_poll(self->diff->work));
-        if (own.value->kind != MS_VALUE_MAP)
+        if (own.value->kind != MS_VALUE_MAP && own.value->storage != MS_STORAGE_SLOTS)
             partner.count = ms_cursor_next(&matcher.cursor, &partner);
-        else if (ms_cursor_key(&own, &piece, &key))
+        else if (ms_cursor_identity(&own, &piece, &key))
             MS_TRY(ms_matcher_find(&matcher, &key, own.space, self->diff->work, &partner));
         else
             continue;
         *matched += partner.count != 0;
         if (!partner.count)
             MS_TRY(give_element(self, kind, &own, &piece, piece.index));
-        else if (kind == MS_ADDED)
+        else if (kind == MS_ADDED && own.value->kind != MS_VALUE_SET)
             MS_TRY(compare_entries(self, other, &partner, &own, &piece));
     }
     return NULL;
 }
 
-/* A description's entries may move, so they go by their keys, or else by their places. */
+/* Slots and a description's entries may move, so they go by their keys, or else by their places. */
 static ms_error *walk_entries(comparison *self, const ms_cursor *old, const ms_cursor *new)
 {
     uint64_t matched = 0;
@@ -390,9 +420,10 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
     if (!change->had_value ||
         !ms_cursor_open(&old, change->value, &self.old.space, change->old_address))
         return give_others(&self, MS_ADDED, new, (ms_range){0});
-    if (new.value->is_described &&
-        (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values ||
-         ms_diff_is_paired(change->diff)))
+    if (new.value->storage == MS_STORAGE_SLOTS ||
+        (new.value->is_described &&
+         (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values ||
+          ms_diff_is_paired(change->diff))))
         return walk_entries(&self, &old, &new);
     return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)

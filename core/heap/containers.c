@@ -49,7 +49,8 @@ static ms_error *find_old_piece(pass *p, const ms_piece *piece, const ms_datum *
     *out = (ms_piece){0};
     if (!p->has_old)
         return NULL;
-    if (key && ms_key_can_be_typed(&p->cursor, key))
+    if (key &&
+        (p->cursor.value->storage == MS_STORAGE_SLOTS || ms_key_can_be_typed(&p->cursor, key)))
         return ms_matcher_find(&p->old, key, p->cursor.space, p->graph->work, out);
     while (p->piece.index + p->piece.count <= piece->index)
         if (!ms_cursor_next(&p->by_position, &p->piece)) {
@@ -100,7 +101,7 @@ static ms_error *add_owned(const pass *p, ms_record record, uint64_t count, ms_r
         old = ms_graph_old_room(graph, old.start);
     if (is_whole_node && p->element->is_single)
         MS_TRY(ms_graph_downcast(graph, room.size, &record, &old));
-    record.is_certain = !is_whole_node;
+    record.is_certain = !is_whole_node && !p->cursor.value->is_borrowed;
     MS_TRY(ms_graph_add(graph, &record, room.block, id));
     MS_TRY(ms_graph_set_old(graph, *id, old));
     return *id && is_whole_node && ms_record_layout(graph, &record)->tail
@@ -115,6 +116,8 @@ static ms_error *add_storage(const pass *p, ms_range storage, uint64_t header, m
     ms_record record =
         ms_record_from(p->graph, p->site, MS_EDGE_STORAGE, storage.start, p->site->layout);
     record.ordinal = (uint32_t)header;
+    if (ms_value_surrounds_elements(p->cursor.value))
+        record.length_kind = MS_STORAGE_SURROUNDS;
     return add_owned(p, record, ms_range_size(storage), old, &id);
 }
 
@@ -141,7 +144,7 @@ static ms_error *follow_use_count(const pass *p)
 static ms_range key_storage(const ms_cursor *cursor, const ms_piece *piece, const ms_datum *key)
 {
     const ms_value_type *map = cursor->value;
-    ms_datum own = {MS_DATUM_PART, map->key, piece->start + map->key_offset};
+    ms_datum own = {MS_DATUM_PART, map->key, ms_piece_key_address(map, piece)};
     if (!key && (map->is_described ? ms_cursor_key(cursor, piece, &own)
                                    : map->key && ms_type_is_record(map->key) &&
                                          ms_datum_settle(&own, cursor->space)))
@@ -196,6 +199,39 @@ static ms_error *follow_key(pass *p, const ms_piece *piece, const ms_datum *key,
                    : NULL;
     return add_storage(p, storage, 0,
                        old->count ? key_storage(&p->old.first, old, NULL) : (ms_range){0});
+}
+
+/* Storage is followed even where the entry that it comes with is idle. `old` may be null. */
+static ms_error *follow_block(const pass *p, const ms_piece *piece, const ms_piece *old)
+{
+    if (!ms_range_size(piece->block))
+        return NULL;
+    const ms_block *before =
+        old && old->count ? ms_blocks_find(p->graph->old->blocks, old->start) : NULL;
+    return add_storage(p, piece->block, 0,
+                       !old     ? piece->block
+                       : before ? before->range
+                                : (ms_range){0});
+}
+
+static ms_error *follow_slot(pass *p, const ms_piece *piece, bool *goes_on)
+{
+    ms_graph *graph = p->graph;
+    const ms_value_type *container = p->cursor.value;
+    ms_datum read;
+    const ms_datum *key = ms_cursor_identity(&p->cursor, piece, &read) ? &read : NULL;
+    ms_piece old = {0};
+    ms_node_id id;
+    if (key)
+        MS_TRY(find_old_piece(p, piece, key, &old));
+    MS_TRY(follow_block(p, piece, &old));
+    ms_record record = ms_record_from(graph, p->site, MS_EDGE_SLOT, piece->address, p->element);
+    record.ordinal = (uint32_t)piece->index;
+    MS_TRY(add_owned(p, record, graph->slot_keys.count, range_from(p, &old, old.index), &id));
+    if (!(*goes_on = id))
+        return NULL;
+    MS_TRY(MS_APPEND(&graph->slot_keys, piece->key));
+    return key && container->kind == MS_VALUE_MAP ? follow_key(p, piece, key, &old) : NULL;
 }
 
 /* Clears `goes_on` at what has been found before, or cannot be the container's. */
@@ -302,14 +338,17 @@ ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site
     start_old(&p);
     uint64_t used = 0;
     bool goes_on = p.element && ms_graph_needs_pieces(&p.cursor);
-    bool may_be_idle = graph->options.delta && container->is_described;
+    bool has_slots = container->storage == MS_STORAGE_SLOTS;
+    bool may_be_idle = graph->options.delta && (container->is_described || has_slots);
     for (ms_piece piece;
          goes_on && ms_cursor_next(&p.cursor, &piece) && piece.index <= UINT32_MAX;) {
         bool is_idle = false;
         if (may_be_idle && piece.index >= BUSY_ENTRIES)
             MS_TRY(ms_graph_is_idle_entry(graph, &p.cursor, &piece, p.element, &is_idle));
+        if (is_idle)
+            MS_TRY(follow_block(&p, &piece, NULL));
         if (!is_idle)
-            MS_TRY(follow_piece(&p, &piece, &goes_on));
+            MS_TRY((has_slots ? follow_slot : follow_piece)(&p, &piece, &goes_on));
         else if (p.has_old && container->has_unique_keys)
             ms_matcher_pass(&p.old, &piece);
         if (ms_value_is_vector(container))

@@ -51,6 +51,7 @@ void ms_graph_free(ms_graph *graph)
     ms_array_free(&graph->records);
     ms_array_free(&graph->roots);
     ms_array_free(&graph->dangling);
+    ms_array_free(&graph->slot_keys);
     ms_array_free(&graph->spans);
     ms_array_free(&graph->moves);
     ms_array_free(&graph->faults);

@@ -53,7 +53,7 @@ typedef struct ms_graph_options {
     bool is_by_lifetime;
     /* If `delta` is set, it may leave out entries of large containers that lead to no change
      * from the other snapshot, which is of the same process. */
-    const ms_delta *delta;
+    ms_delta *delta;
     const ms_blocks *other;
 } ms_graph_options;
 

@@ -1,9 +1,10 @@
 /*
- * Finds the entries of a large described container from which nothing that changed can be reached.
+ * Finds the entries of a large container from which nothing that changed can be reached.
  * They can name nothing in a diff, so they get no nodes. That saves looking up their blocks, which
  * is most of a walk's time. Whatever is hard to tell counts as changed.
  */
 #include "core/heap/internal.h"
+#include "core/types/scalar.h"
 #include "core/value/provider.h"
 
 enum {
@@ -101,9 +102,33 @@ static ms_error *check_pointer(ms_graph *graph, void *context, const ms_pointer_
     return check_object(context, target, value);
 }
 
+static ms_error *check_key(probe *self, const ms_type *type, uint64_t address)
+{
+    ms_graph *graph = self->graph;
+    if (!graph->idle.key || graph->idle.key_type != type)
+        MS_TRY(ms_layout_of(&graph->layouts, type, &graph->idle.key));
+    graph->idle.key_type = type;
+    return check_object(self, graph->idle.key, address);
+}
+
+/* Slots share their block, so only an element's own bytes say whether it changed. */
+static ms_error *check_slot(probe *self, const ms_cursor *cursor, const ms_piece *piece,
+                            ms_layout *element)
+{
+    ms_range own = {piece->address, piece->address + element->type->size};
+    if (ms_delta_next(self->graph->options.delta, own) < own.end)
+        return &ms_stop;
+    const ms_type *key = cursor->value->key;
+    if (key && !ms_type_is_scalar(key))
+        MS_TRY(check_key(self, key, piece->key));
+    return element->leads_on ? check_object(self, element, piece->address) : NULL;
+}
+
 static ms_error *check_entry(probe *self, const ms_cursor *cursor, const ms_piece *piece,
                              ms_layout *element)
 {
+    if (cursor->value->storage == MS_STORAGE_SLOTS)
+        return check_slot(self, cursor, piece, element);
     ms_graph *graph = self->graph;
     const ms_value_type *container = cursor->value;
     ms_datum key = {MS_DATUM_NUMBER};
@@ -112,12 +137,8 @@ static ms_error *check_entry(probe *self, const ms_cursor *cursor, const ms_piec
         return &ms_stop;
     if (key.kind == MS_DATUM_TEXT)
         MS_TRY(check_storage(graph, (ms_range){key.value, key.value + 1}));
-    if (key.kind == MS_DATUM_PART) {
-        if (!graph->idle.key || graph->idle.key_type != key.type)
-            MS_TRY(ms_layout_of(&graph->layouts, key.type, &graph->idle.key));
-        graph->idle.key_type = key.type;
-        MS_TRY(check_object(self, graph->idle.key, key.value));
-    }
+    if (key.kind == MS_DATUM_PART)
+        MS_TRY(check_key(self, key.type, key.value));
     return container->has_computed_values ? NULL : check_object(self, element, piece->address);
 }
 
@@ -127,7 +148,10 @@ static ms_error *check_container(ms_graph *graph, void *context, const ms_pointe
     ms_cursor cursor;
     ms_range storage;
     ms_layout *element;
-    if (!container->is_described ||
+    /* The scan has been through such a pointer already. */
+    if (container->kind == MS_VALUE_POINTER && !container->count_method)
+        return NULL;
+    if ((!container->is_described && container->storage != MS_STORAGE_CONTIGUOUS) ||
         !ms_cursor_start(&cursor, container, &graph->memory.space, site->address))
         return &ms_stop;
     for (unsigned i = 0; ms_cursor_storage(&cursor, i, &storage); i++)
@@ -135,6 +159,12 @@ static ms_error *check_container(ms_graph *graph, void *context, const ms_pointe
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &element));
     if (!element || !ms_graph_needs_pieces(&cursor))
         return NULL;
+    if (!container->is_described) {
+        MS_TRY(check_storage(graph, (ms_range){cursor.first, cursor.end}));
+        for (uint64_t i = 0; element->leads_on && i < cursor.size; i++)
+            MS_TRY(check_object(context, element, cursor.first + i * element->type->size));
+        return NULL;
+    }
     for (ms_piece piece; ms_cursor_next(&cursor, &piece);)
         MS_TRY(++((probe *)context)->objects > OBJECT_LIMIT
                    ? &ms_stop

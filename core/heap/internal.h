@@ -19,6 +19,7 @@ typedef enum {
     /* The rest belong to a container. */
     MS_EDGE_ELEMENTS, /* `count` elements, from index `ordinal` */
     MS_EDGE_ENTRY,    /* number `ordinal` in part `length_kind`; `count` has the bytes around it */
+    MS_EDGE_SLOT,     /* number `ordinal`; its key's address is number `count` of `slot_keys` */
     MS_EDGE_STORAGE,  /* `count` bytes, of which the first `ordinal` are a string's header */
     MS_EDGE_USE_COUNT,
 } ms_edge;
@@ -30,6 +31,9 @@ typedef enum {
     MS_LENGTH_BLOCK, /* the block's size alone */
     MS_LENGTH_KINDS,
 } ms_length_kind;
+
+/* The `length_kind` of storage in which other nodes lie. It has only the bytes that they leave. */
+#define MS_STORAGE_SURROUNDS MS_LENGTH_PART
 
 enum {
     MS_COUNT_BITS = 40,
@@ -106,6 +110,7 @@ struct ms_graph {
     MS_ARRAY(ms_root) roots;
     ms_block_use *uses; /* one for each block */
     ms_node_ids dangling;
+    MS_ARRAY(uint64_t) slot_keys;
     ms_graph_faults faults;
     ms_graph_pool_owners pool_owners;
     MS_ARRAY(ms_span)
@@ -151,6 +156,13 @@ static inline bool ms_record_is_array(const ms_record *record)
 static inline bool ms_record_is_whole_node(const ms_record *record)
 {
     return record->edge == MS_EDGE_ENTRY && record->is_described && !record->count;
+}
+
+/* What a view such as a slice leads to may be any part of another object. */
+static inline bool ms_record_is_borrowed(const ms_record *record)
+{
+    return (record->edge == MS_EDGE_ELEMENTS || record->edge == MS_EDGE_STORAGE) &&
+           !record->is_certain;
 }
 
 /* The bytes before its typed part: links and a key, or a string's header. */
@@ -294,7 +306,7 @@ ms_error *ms_graph_add_waiting_keys(ms_graph *graph);
 /* Computed values have no names, so nodes that lie in the container's storage need no records. */
 bool ms_graph_needs_pieces(const ms_cursor *cursor);
 
-/* idle.c: for a graph with a `delta`, whether a described entry leads to no change. */
+/* idle.c: for a graph with a `delta`, whether an entry leads to no change. */
 ms_error *ms_graph_is_idle_entry(ms_graph *graph, const ms_cursor *cursor, const ms_piece *piece,
                                  ms_layout *element, bool *out);
 

@@ -66,6 +66,8 @@ static priority priority_of(const ms_graph *graph, const ms_span *span)
     const ms_record *record = &graph->records.items[span->node];
     if (record->edge == MS_EDGE_ROOT)
         return GIVEN;
+    if (ms_record_is_borrowed(record))
+        return SCALAR;
     if (record->edge >= MS_EDGE_ELEMENTS && !ms_record_is_whole_node(record))
         return CONTAINED;
     if (record->is_guess && !ms_record_has_length(record))
@@ -168,6 +170,8 @@ typedef struct {
     spans objects;
     spans under_records; /* scalars that start a block, as a struct does too */
     spans described;     /* scalars and storage, which come before all other arrays */
+    spans surrounding;   /* the storage around a container's elements */
+    spans borrowed;
     spans arrays[MS_LENGTH_KINDS];
 } claims;
 
@@ -176,6 +180,8 @@ static void free_claims(claims *all)
     ms_array_free(&all->objects);
     ms_array_free(&all->under_records);
     ms_array_free(&all->described);
+    ms_array_free(&all->surrounding);
+    ms_array_free(&all->borrowed);
     for (size_t i = 0; i < MS_COUNT(all->arrays); i++)
         ms_array_free(&all->arrays[i]);
 }
@@ -189,6 +195,10 @@ static ms_error *add_claim(const ms_graph *graph, claims *all, ms_node_id id)
         (record->edge == MS_EDGE_STORAGE ||
          (record->edge == MS_EDGE_ARRAY && priority_of(graph, &known) == SCALAR)))
         return MS_APPEND(&all->described, known);
+    if (ms_record_is_borrowed(record))
+        return MS_APPEND(&all->borrowed, known);
+    if (record->edge == MS_EDGE_STORAGE && record->length_kind == MS_STORAGE_SURROUNDS)
+        return MS_APPEND(&all->surrounding, known);
     if (!ms_record_has_length(record))
         return MS_APPEND(&all->objects, known);
     known.range.end = guessed.range.start =
@@ -231,7 +241,8 @@ static void drop_overlapping_arrays(const ms_graph *graph, spans *arrays)
 static bool is_element(const ms_graph *graph, const claims *all, const ms_span *scalar)
 {
     const ms_type *type = ms_record_layout(graph, &graph->records.items[scalar->node])->type;
-    if (MS_FIND(&all->described, scalar->range.start))
+    if (MS_FIND(&all->described, scalar->range.start) ||
+        MS_FIND(&all->borrowed, scalar->range.start))
         return true;
     for (ms_length_kind kind = 0; kind < MS_LENGTH_KINDS; kind++) {
         const ms_span *array = MS_FIND(&all->arrays[kind], scalar->range.start);
@@ -319,6 +330,8 @@ ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
     graph->loose.count = graph->loose.capacity = 0;
     MS_SORT(objects, compare_spans);
     drop_overlapping_arrays(graph, &all.described);
+    drop_overlapping_arrays(graph, &all.surrounding);
+    drop_overlapping_arrays(graph, &all.borrowed);
     for (size_t i = 0; i < MS_COUNT(all.arrays); i++)
         drop_overlapping_arrays(graph, &all.arrays[i]);
     MS_TRY(ms_work_poll(graph->work));
@@ -336,6 +349,8 @@ ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
             MS_TRY(MS_APPEND(&graph->spans, *owner));
     dispute_by_scalars(graph, &all.under_records);
     MS_TRY(fill_gaps(graph, &all.described));
+    MS_TRY(fill_gaps(graph, &all.surrounding));
+    MS_TRY(fill_gaps(graph, &all.borrowed));
     for (size_t i = 0; i < MS_COUNT(all.arrays); i++)
         MS_TRY(fill_gaps(graph, &all.arrays[i]));
     join_spans(graph);

@@ -262,7 +262,8 @@ static ms_error *name_route(ms_owners *owners, route *way)
     ms_error *error = lay_route(owners, named, ms_record_base(&named->record));
     ms_node_id id = (ms_node_id)graph->records.count - 1;
     if (!error)
-        error = named->parent && named->record.edge != MS_EDGE_ENTRY
+        error = named->parent && named->record.edge != MS_EDGE_ENTRY &&
+                        named->record.edge != MS_EDGE_SLOT
                     ? ms_graph_source(graph, id, MS_PATH_OWNER, &name, &object)
                     : ms_graph_object(graph, id, MS_PATH_OWNER, &name, &object);
     graph->records.count = records;

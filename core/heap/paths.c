@@ -130,6 +130,8 @@ static void add_subscript(builder *b, const ms_part *site, const ms_value_type *
     ms_cursor cursor = {
         .value = container, .space = &b->graph->memory.space, .address = site->address};
     ms_piece piece = {entry->address, .part = entry->length_kind};
+    if (entry->edge == MS_EDGE_SLOT)
+        piece.key = b->graph->slot_keys.items[entry->count];
     ms_step step = ms_cursor_subscript(&cursor, &piece, entry->ordinal, &key);
     if (key.failed || (step.name && !(step.name = ms_arena_string(&b->names, step.name))))
         b->path.failed = true;
@@ -147,7 +149,7 @@ static void add_edge(builder *b, const ms_record *record, bool may_shorten)
     if (shortens)
         ms_path_push(&b->path, (ms_step){MS_STEP_REPEAT, NULL, hops});
     const ms_value_type *value = ms_value_type_of(site.type, b->graph->snapshot->host.platform);
-    if (value && record->edge == MS_EDGE_ENTRY) {
+    if (value && (record->edge == MS_EDGE_ENTRY || record->edge == MS_EDGE_SLOT)) {
         ms_path_to_entries(&b->path, value);
         add_subscript(b, &site, value, record);
     }
@@ -182,7 +184,7 @@ static ms_error *start_at_address(builder *b, const ms_record *record)
 {
     ms_layout *layout = ms_record_layout(b->graph, record);
     if (!record->address || (record->edge > MS_EDGE_ARRAY && record->edge != MS_EDGE_ENTRY &&
-                             record->edge != MS_EDGE_DANGLING))
+                             record->edge != MS_EDGE_SLOT && record->edge != MS_EDGE_DANGLING))
         return NULL;
     if (!layout->knows_cast)
         MS_TRY(is_castable(b->graph, layout->type, &layout->is_castable));

@@ -19,6 +19,21 @@ ms_part ms_part_child(const ms_part *parent, uint64_t index)
                      member->bit_size, step};
 }
 
+bool ms_type_is_tuple(const ms_type *type)
+{
+    const char *name = type->kind == MS_TYPE_STRUCT && type->member_count ? type->members->name : 0;
+    return name && *name >= '0' && *name <= '9';
+}
+
+ms_part ms_part_in_source_order(const ms_part *parent, uint64_t index)
+{
+    const ms_type *type = parent->type;
+    for (uint32_t i = 0; ms_type_is_tuple(type) && i < type->member_count; i++)
+        if (type->members[i].name && strtoull(type->members[i].name, NULL, 10) == index)
+            return ms_part_child(parent, i);
+    return ms_part_child(parent, index);
+}
+
 bool ms_type_has_data(const ms_type *type)
 {
     for (uint32_t i = 0; i < type->member_count; i++)

@@ -45,5 +45,10 @@ ms_part ms_part_child(const ms_part *parent, uint64_t index);
  */
 bool ms_part_child_at(const ms_part *parent, uint64_t address, ms_part *out);
 
+/* A struct whose members go by their places: "0", "1" and so on. */
+bool ms_type_is_tuple(const ms_type *type);
+/* As ms_part_child, but a tuple's are in the order of their names, wherever they lie. */
+ms_part ms_part_in_source_order(const ms_part *parent, uint64_t index);
+
 /* False for a struct that has nothing in it but empty bases. */
 bool ms_type_has_data(const ms_type *type);

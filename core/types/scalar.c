@@ -15,6 +15,12 @@ bool ms_type_is_scalar(const ms_type *type)
            type->size <= MS_SCALAR_LIMIT;
 }
 
+bool ms_type_is_code_point(const ms_type *type)
+{
+    return type->language == MS_LANGUAGE_RUST && type->kind == MS_TYPE_INT && type->size == 4 &&
+           strcmp(type->name, "char") == 0;
+}
+
 static unsigned __int128 wide_integer(const ms_scalar *scalar)
 {
     size_t size = scalar->type->size;

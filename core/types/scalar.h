@@ -16,6 +16,8 @@ typedef struct ms_scalar {
 
 /* Bools, integers, floats, enums and pointers. */
 bool ms_type_is_scalar(const ms_type *type);
+/* Whether it is an integer that is written as a Unicode character: Rust's `char`. */
+bool ms_type_is_code_point(const ms_type *type);
 
 /* The low 64 bits of anything but a float, sign-extended if its type is signed. */
 uint64_t ms_scalar_integer(const ms_scalar *scalar);

@@ -6,12 +6,16 @@
 
 #include "core/types/scalar.h"
 #include "core/value/described/rules.h"
+#include "core/value/digest.h"
 #include "core/value/provider.h"
 
 enum {
     KEY_LIMIT = 48,     /* characters */
     HASHED_LIMIT = 256, /* bytes of a key */
+    TUPLE_LIMIT = 8,    /* fields */
 };
+
+static void format_number(ms_text *out, const ms_datum *key, ms_platform platform);
 
 static bool read_number(ms_datum *datum, ms_space *space)
 {
@@ -27,18 +31,58 @@ static bool read_number(ms_datum *datum, ms_space *space)
     return true;
 }
 
-bool ms_cursor_key(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out)
+static bool read_key(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out)
 {
     const ms_value_type *map = cursor->value;
-    if (!map->has_unique_keys || map->kind != MS_VALUE_MAP)
+    const ms_type *type = map->kind == MS_VALUE_SET ? map->element : map->key;
+    *out = (ms_datum){MS_DATUM_PART, type, ms_piece_key_address(map, piece)};
+    if (map->ops->read_entry && !map->ops->read_entry(cursor, piece, true, out))
         return false;
-    *out = (ms_datum){MS_DATUM_PART, map->key, piece->start + map->key_offset};
     /* The pointers of a library's map are keys in themselves, even those to characters. */
-    if (map->is_described ? !map->ops->read_entry(cursor, piece, true, out) ||
-                                !ms_datum_settle(out, cursor->space)
-                          : ms_type_is_record(map->key) && !ms_datum_settle(out, cursor->space))
+    if ((map->is_described || (out->kind == MS_DATUM_PART && ms_type_is_record(out->type))) &&
+        !ms_datum_settle(out, cursor->space))
         return false;
-    return out->kind != MS_DATUM_PART || read_number(out, cursor->space);
+    if (out->kind != MS_DATUM_PART)
+        return true;
+    bool has_slots = map->storage == MS_STORAGE_SLOTS;
+    if (!(has_slots && out->type->kind == MS_TYPE_POINTER) && read_number(out, cursor->space))
+        return true;
+    out->kind = MS_DATUM_COMPOUND;
+    return has_slots &&
+           ms_value_digest(&(ms_part){out->type, out->value}, cursor->space, &out->length);
+}
+
+bool ms_cursor_key(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out)
+{
+    return cursor->value->has_unique_keys && cursor->value->kind == MS_VALUE_MAP &&
+           read_key(cursor, piece, out);
+}
+
+bool ms_cursor_identity(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out)
+{
+    return cursor->value->storage == MS_STORAGE_SLOTS ? read_key(cursor, piece, out)
+                                                      : ms_cursor_key(cursor, piece, out);
+}
+
+/* A tuple of integers, which is typed without spaces: "(3,-1)". `out` may be null. */
+static bool format_tuple_key(ms_text *out, const ms_datum *key, ms_space *space)
+{
+    const ms_type *type = key->type;
+    if (!ms_type_is_tuple(type) || type->member_count > TUPLE_LIMIT)
+        return false;
+    for (uint32_t i = 0; i < type->member_count; i++) {
+        ms_part field = ms_part_in_source_order(&(ms_part){type, key->value}, i);
+        ms_datum number = {MS_DATUM_PART, field.type, field.address};
+        if (field.type->kind == MS_TYPE_POINTER || field.type->kind == MS_TYPE_FLOAT ||
+            !read_number(&number, space))
+            return false;
+        if (!out)
+            continue;
+        ms_text_add(out, i ? "," : "(");
+        format_number(out, &number, space->platform);
+        ms_text_add(out, i + 1 < type->member_count ? "" : ")");
+    }
+    return true;
 }
 
 /* A debugger's command line takes the quotes off, so the key must do without them. */
@@ -94,6 +138,10 @@ bool ms_key_can_be_typed(const ms_cursor *cursor, const ms_datum *key)
     char bytes[MS_DESCRIBED_KEY_LIMIT + 1];
     if (key->kind == MS_DATUM_TEXT)
         return read_text_key(cursor, key, bytes);
+    if (key->kind == MS_DATUM_COMPOUND)
+        return format_tuple_key(NULL, key, cursor->space);
+    if (key->kind == MS_DATUM_LABEL)
+        return true;
     return cursor->value->is_described ||
            (key->type->kind != MS_TYPE_POINTER && key->type->kind != MS_TYPE_FLOAT);
 }
@@ -106,6 +154,8 @@ static void format_number(ms_text *out, const ms_datum *key, ms_platform platfor
         ms_format_scalar(out, &(ms_scalar){key->type, bytes, .platform = platform});
     else if (key->type->kind == MS_TYPE_POINTER)
         ms_text_format(out, "0x%" PRIx64, key->value);
+    else if (ms_type_is_code_point(key->type) && (key->value > '~' || !isalnum((int)key->value)))
+        ms_text_format(out, "0x%02" PRIx64, key->value);
     else
         ms_format_integer(out, key->type, key->value);
 }
@@ -123,6 +173,8 @@ ms_step ms_key_step(const ms_cursor *cursor, const ms_datum *key, ms_text *text)
         ms_text_add(text, bytes);
     else if (key->kind == MS_DATUM_LABEL)
         ms_text_format(text, "(%s)", key->label);
+    else if (key->kind == MS_DATUM_COMPOUND)
+        format_tuple_key(text, key, cursor->space);
     else
         format_number(text, key, cursor->space->platform);
     return (ms_step){is_text ? MS_STEP_TEXT_KEY : MS_STEP_KEY, ms_text_string(text)};
@@ -147,6 +199,8 @@ bool ms_data_are_equal(const ms_datum *a, ms_space *in_a, const ms_datum *b, ms_
 {
     if (a->kind != b->kind || size_of(a) != size_of(b))
         return false;
+    if (a->kind == MS_DATUM_COMPOUND)
+        return true;
     if (a->kind == MS_DATUM_LABEL)
         return strcmp(a->label, b->label) == 0;
     if (a->kind == MS_DATUM_NUMBER)
@@ -167,7 +221,7 @@ static uint32_t hash_key(const ms_datum *key, ms_space *space)
 {
     uint8_t bytes[HASHED_LIMIT];
     uint64_t hash = key->kind == MS_DATUM_NUMBER ? key->value : key->length;
-    for (uint64_t done = 0, size; done < key->length; done += size) {
+    for (uint64_t done = 0, size; key->kind == MS_DATUM_TEXT && done < key->length; done += size) {
         size = ms_min(sizeof bytes, key->length - done);
         if (!ms_space_read(space, key->value + done, bytes, size))
             break;
@@ -178,6 +232,7 @@ static uint32_t hash_key(const ms_datum *key, ms_space *space)
 
 typedef struct ms_indexed_node {
     uint64_t start; /* 0 in an empty slot */
+    uint64_t key;   /* as in ms_piece */
     uint32_t hash : 30, part : 2;
     uint32_t index;
 } indexed_node;
@@ -186,9 +241,9 @@ static bool has_key(const ms_matcher *matcher, const indexed_node *node, const m
                     ms_space *space, ms_piece *out)
 {
     ms_datum own;
-    *out = (ms_piece){node->start, .index = node->index, .part = node->part};
+    *out = (ms_piece){node->start, .index = node->index, .part = node->part, .key = node->key};
     ms_value_place_node(matcher->first.value, out);
-    return ms_cursor_key(&matcher->first, out, &own) &&
+    return ms_cursor_identity(&matcher->first, out, &own) &&
            ms_data_are_equal(&own, matcher->first.space, key, space);
 }
 
@@ -210,9 +265,10 @@ static ms_error *make_index(ms_matcher *matcher, ms_work *work)
     ms_datum key;
     for (ms_piece piece; ms_cursor_next(&cursor, &piece) && piece.index < UINT32_MAX;) {
         MS_TRY(ms_work_poll(work));
-        if (piece.start && ms_cursor_key(&cursor, &piece, &key))
-            MS_TRY(MS_APPEND(&nodes, (indexed_node){piece.start, hash_key(&key, cursor.space) >> 2,
-                                                    piece.part, (uint32_t)piece.index}));
+        if (piece.start && ms_cursor_identity(&cursor, &piece, &key))
+            MS_TRY(MS_APPEND(&nodes, (indexed_node){piece.start, piece.key,
+                                                    hash_key(&key, cursor.space) >> 2, piece.part,
+                                                    (uint32_t)piece.index}));
     }
     matcher->index_size = nodes.count + nodes.count / 3 + 1;
     if (!(matcher->index = calloc(matcher->index_size, sizeof *matcher->index)))
@@ -256,7 +312,7 @@ static bool find_in_window(ms_matcher *matcher, const ms_datum *key, ms_space *s
 {
     window_entry *entry;
     for (unsigned i = 0; (entry = look_ahead(matcher, i)); i++) {
-        if (!entry->has_key && !ms_cursor_key(&matcher->cursor, &entry->piece, &entry->key))
+        if (!entry->has_key && !ms_cursor_identity(&matcher->cursor, &entry->piece, &entry->key))
             entry->key = (ms_datum){MS_DATUM_LABEL, .label = ""};
         entry->has_key = true;
         if (ms_data_are_equal(&entry->key, matcher->cursor.space, key, space)) {

@@ -10,6 +10,14 @@
  */
 bool ms_cursor_key(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out);
 
+/* What tells an entry from the others: its key, or the element itself in a set of slots. */
+bool ms_cursor_identity(const ms_cursor *cursor, const ms_piece *piece, ms_datum *out);
+
+static inline uint64_t ms_piece_key_address(const ms_value_type *map, const ms_piece *piece)
+{
+    return map->storage == MS_STORAGE_SLOTS ? piece->key : piece->start + map->key_offset;
+}
+
 /* MS_STEP_NONE if it cannot be typed back. The step's name lies in `text`, which is emptied first.
  */
 ms_step ms_key_step(const ms_cursor *cursor, const ms_datum *key, ms_text *text);

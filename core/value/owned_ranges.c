@@ -82,8 +82,11 @@ static ms_error *add_container(search *self, ms_layout *layout, uint64_t address
         if (!is_mapped(self, range))
             break;
         MS_TRY(take_step(self));
-        MS_TRY(MS_APPEND(&self->found, range));
-        MS_TRY(add_objects(self, key, piece.start + container->key_offset, 1));
+        if (!ms_value_surrounds_elements(container))
+            MS_TRY(MS_APPEND(&self->found, range));
+        if (is_mapped(self, piece.block))
+            MS_TRY(MS_APPEND(&self->found, piece.block));
+        MS_TRY(add_objects(self, key, ms_piece_key_address(container, &piece), 1));
         ms_datum text;
         if (container->is_described && ms_cursor_key(&cursor, &piece, &text) && text.length)
             MS_TRY(add_key(self, &text));

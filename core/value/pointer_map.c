@@ -174,6 +174,7 @@ static ms_error *map_value(ms_layouts *layouts, ms_layout *layout, const ms_valu
         return add_members(layouts, layout, &contents, 1);
     }
     layout->leads_on = layout->has_containers = true;
+    layout->is_last |= value->is_borrowed;
     layout->value = value;
     return NULL;
 }

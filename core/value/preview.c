@@ -112,7 +112,7 @@ static void add_datum(writer *w, const ms_datum *datum)
         ms_text_add_name(w->out, datum->label);
     else if (datum->kind == MS_DATUM_NUMBER)
         ms_format_integer(w->out, datum->type, datum->value);
-    else if (datum->kind == MS_DATUM_PART)
+    else if (datum->kind == MS_DATUM_PART || datum->kind == MS_DATUM_COMPOUND)
         add_plain_value(w, datum->type, datum->value);
     else if (ms_space_read(w->memory, datum->value, text, ms_min(datum->length, sizeof text)))
         add_quoted(w, text, datum->length);

@@ -21,6 +21,7 @@ typedef struct ms_value_ops {
     /* These may be null, where the fields of the value type and of the cursor say it all. */
     void (*place)(const ms_value_type *value, ms_piece *piece);
     bool (*storage)(const ms_cursor *cursor, unsigned number, ms_range *out);
+    /* A map that has this needs no `key` type. */
     bool (*read_entry)(const ms_cursor *cursor, const ms_piece *piece, bool wants_key,
                        ms_datum *out);
 } ms_value_ops;

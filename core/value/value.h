@@ -26,6 +26,11 @@ typedef enum {
     MS_STORAGE_CONTIGUOUS, /* in one buffer, which may move */
     MS_STORAGE_SEGMENTED,  /* in several, which stay while the ends move */
     MS_STORAGE_NODES,      /* each on its own, behind links and any key */
+    /*
+     * Many to a block, among which they may move at any time, so each is known by its key: a hash
+     * table with open addressing, or a B-tree. A piece is one element, and says where its key is.
+     */
+    MS_STORAGE_SLOTS,
 } ms_storage;
 
 typedef struct ms_value_type {
@@ -37,6 +42,9 @@ typedef struct ms_value_type {
     const ms_type *key;      /* null unless it is a map whose keys lie in its nodes */
     uint64_t key_offset;     /* in a node */
     bool has_unique_keys;
+    bool is_ring;       /* segmented, with every piece inside its `storage` */
+    bool is_borrowed;   /* a view of elements that something else owns, and names better */
+    bool is_counted;    /* text that no NUL ends */
     bool owns_array;    /* a smart pointer to T[] */
     const char *method; /* what a WHAT calls for a variant's contents; null if it needs no call */
     const char *count_method; /* the same for a smart pointer's count of owners, if it has one */
@@ -81,6 +89,12 @@ static inline bool ms_value_is_vector(const ms_value_type *value)
     return ms_value_is(value, MS_VALUE_SEQUENCE) && value->storage == MS_STORAGE_CONTIGUOUS;
 }
 
+/* Whether its elements lie within what it gives as storage, which is then the rest of that. */
+static inline bool ms_value_surrounds_elements(const ms_value_type *value)
+{
+    return value->storage == MS_STORAGE_SLOTS || value->is_ring;
+}
+
 typedef struct ms_contents {
     ms_part part;      /* its type is null if the variant is empty */
     uint64_t tag;      /* which of its alternatives a variant holds */
@@ -119,6 +133,9 @@ typedef struct ms_piece {
     uint64_t index, count;
     uint64_t end; /* of a node that goes on past its element; otherwise 0 */
     uint8_t part; /* below 4, for a container that keeps its nodes in several ways */
+    /* These two are for slots. In a set, the key is the element. */
+    uint64_t key;   /* its address */
+    ms_range block; /* more storage, given once, with the first element that lies in it */
 } ms_piece;
 
 #define MS_SIZE_UNKNOWN UINT64_MAX
@@ -162,6 +179,7 @@ typedef enum {
     MS_DATUM_PART, /* `value` is its address */
     MS_DATUM_TEXT, /* likewise */
     MS_DATUM_LABEL,
+    MS_DATUM_COMPOUND, /* a key with parts: `value` is its address, and `length` its digest */
 } ms_datum_kind;
 
 /* A key or a value that need not lie in memory as it reads. */

@@ -163,6 +163,32 @@ static ms_error *place_described(ms_diff *diff, const ms_node *node, bool is_inn
     return NULL;
 }
 
+/*
+ * An entry that has moved is compared by its key in the container's row, which also lists those
+ * that are new. So there must be such a row.
+ */
+static ms_error *place_slot(ms_diff *diff, const ms_node *node, bool is_inner, bool has_row,
+                            uint64_t address, ms_group *group)
+{
+    bool is_new = !is_inner && !ms_range_size(node->old);
+    if (!is_inner && (node->old.start == node->start || !node->old_source))
+        return NULL;
+    if (!has_row) {
+        MS_TRY(add_container_row(diff, address, group));
+        if (group->heap.kind == MS_HEAP_CONTAINER) {
+            group->heap.nodes.via = is_inner ? group->heap.nodes.via : group->heap.nodes.object;
+            group->heap.nodes.object = 0;
+            group->heap.is_fresh = false;
+            return NULL;
+        }
+    }
+    group->heap.is_fresh |= !is_inner;
+    group->hints.is_in_container_row = true;
+    if (!is_new)
+        group->class = is_inner ? MS_CLASS_ALLOCATOR : MS_CLASS_RELOCATED;
+    return NULL;
+}
+
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
@@ -192,7 +218,14 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
         return NULL;
     ms_range own = {node->source, node->source + heap->container.type->size};
     bool has_row = ms_delta_next(&group->space->delta, own) < own.end;
+    if (container->storage == MS_STORAGE_SLOTS)
+        return place_slot(diff, node, is_inner, has_row, address, group);
     if (container->kind == MS_VALUE_TEXT) {
+        /* Its own length says how much of the storage is shown. */
+        if (container->is_counted && !is_inner) {
+            group->heap.container = heap->container.type;
+            group->heap.container_address = node->source;
+        }
         group->hints.is_in_container_row = has_row && was_there(heap);
     } else if (is_inner) {
         if (ms_value_is_vector(container) && !(has_row && clip_to_used_part(heap, address, group)))
