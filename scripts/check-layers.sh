@@ -25,6 +25,7 @@ plugin/lldb plugin/gdb plugin/shell plugin/agent'
 # What only one folder or file may mention: an awk pattern, then one for the start of its path.
 homes='(^|[^A-Za-z0-9_])EM_[A-Z0-9] core/arch/
 (^|[^A-Za-z0-9_])_M_[a-z] core/(value|types)/libstdcxx
+__(begin|end|size|cap|value|data|ptr)_[^a-z]|__compressed_pair core/(value|types)/libcxx
 TCACHE|FASTBIN core/alloc/glibc/'
 
 awk -v layers="$layers" -v homes="$homes" '

@@ -1,5 +1,15 @@
 #include "core/value/fields.h"
 
+static bool find_step(const ms_type *type, const char *name, ms_member *out)
+{
+    if (*name != '#')
+        return ms_type_find_member(type, name, out);
+    unsigned long place = strtoul(name + 1, NULL, 10);
+    if (place < type->member_count)
+        *out = type->members[place];
+    return place < type->member_count;
+}
+
 /* `path` ends at a `|` too. */
 static bool follow_path(const ms_type *type, const char *path, ms_member *out)
 {
@@ -9,7 +19,7 @@ static bool follow_path(const ms_type *type, const char *path, ms_member *out)
         size_t length = strcspn(path, ".|");
         memcpy(name, path, ms_min(length, sizeof name - 1));
         uint64_t offset = out->offset;
-        if (!ms_type_find_member(out->type, name, out))
+        if (!find_step(out->type, name, out))
             return false;
         out->offset += offset;
         path += length + (path[length] == '.');

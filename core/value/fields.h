@@ -5,9 +5,9 @@
 
 /*
  * The type of the member at `path`, and its offset from the start of `type`. A path is member names
- * with dots between, and "" is `type` itself. Several may be given with `|` between, for the
- * versions of a library: the first that exists is taken. Null if there is none, if it is a
- * bitfield, or if `type` is null.
+ * with dots between, and "" is `type` itself. `#0` is the first member or base. Several may be
+ * given with `|` between, for the versions of a library: the first that exists is taken. Null if
+ * there is none, if it is a bitfield, or if `type` is null.
  */
 const ms_type *ms_field_find(const ms_type *type, const char *path, uint64_t *offset);
 /* The same, for a pointer or an integer of `word` bytes. */
