@@ -1,5 +1,6 @@
 /* From a write's two rows of bytes to the fields that differ. */
 #include "core/blame/blame.h"
+#include "core/types/bits.h"
 #include "core/types/scalar.h"
 #include "core/value/preview.h"
 #include "core/value/value.h"
@@ -111,6 +112,10 @@ static ms_error *visit(walk *w, ms_part part)
     ms_part contents;
     if (ms_value_look_through(&part, &w->new.space, &w->old.space, &contents))
         MS_TRY(visit(w, contents));
+    else if (type->bit)
+        for (ms_range left = ms_bits_within(&part, w->write->watched->range); left.start < left.end;
+             left.start++)
+            MS_TRY(visit(w, ms_part_child(&part, left.start)));
     else if (ms_type_is_text(type) ||
              (type->kind != MS_TYPE_ARRAY && type->kind != MS_TYPE_STRUCT) ||
              ms_value_is_sound_variant(&part, &w->new.space))

@@ -1,6 +1,7 @@
 #include "core/diff/changes.h"
 
 #include "core/diff/internal.h"
+#include "core/types/bits.h"
 #include "core/value/locate.h"
 #include "core/value/value.h"
 
@@ -71,6 +72,9 @@ static bool find_padding(const ms_group *group, uint64_t address, const char **a
     /* Its tag is the same on both sides, or it would have been one change. */
     if (ms_value_is_sound_variant(&part, &new.space))
         return !part.type->rules;
+    /* No bit in use has changed in that byte, or it would have been listed. */
+    if (part.type->bit || part.bit_size)
+        return true;
     if (part.type->kind != MS_TYPE_STRUCT)
         return false;
     for (uint64_t i = ms_part_count(&part); i-- > 0;) {
@@ -333,6 +337,26 @@ static ms_error *walk_elements(walker *w, const ms_part *array, bool offer)
     return NULL;
 }
 
+/* Goes from one changed byte straight to the next. */
+static ms_error *walk_bits(walker *w, const ms_part *bits)
+{
+    size_t depth = w->path.steps.count;
+    ms_range rest = ms_range_clip(ms_part_range(bits), w->within);
+    for (; w->visitor->change && rest.start < rest.end &&
+           (rest.start = ms_delta_next(w->delta, rest)) < rest.end;
+         rest.start++) {
+        MS_TRY(ms_work_poll(w->diff->work));
+        ms_range indexes = ms_bits_within(bits, (ms_range){rest.start, rest.start + 1});
+        for (uint64_t i = indexes.start; i < indexes.end; i++) {
+            ms_part bit = ms_part_child(bits, i);
+            ms_path_push(&w->path, bit.step);
+            MS_TRY(visit_value(w, &bit));
+            ms_path_truncate(&w->path, depth);
+        }
+    }
+    return NULL;
+}
+
 /* Whether it makes sense as one value. If not, its fields are shown as they are. */
 static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *value,
                      ms_space *new)
@@ -370,6 +394,8 @@ static ms_error *walk_as_declared(walker *w, const ms_part *part, bool offer)
     const ms_type *type = part->type;
     if (type->kind == MS_TYPE_STRUCT)
         return walk_struct(w, part, offer);
+    if (type->bit)
+        return walk_bits(w, part);
     if (type->kind == MS_TYPE_UNION && w->in_union)
         return walk_members(w, part);
     if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))

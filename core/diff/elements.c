@@ -1,9 +1,11 @@
 #include "core/diff/elements.h"
 
 #include "core/diff/pair/pair.h"
+#include "core/types/bits.h"
 #include "core/types/scalar.h"
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
+#include "core/value/text.h"
 
 typedef struct {
     ms_diff *diff;
@@ -106,6 +108,20 @@ static ms_error *compare_elements(comparison *self, const ms_part *array, uint64
     return NULL;
 }
 
+/* Those with these indexes, of which the first starts a byte. */
+static ms_error *compare_bits(comparison *self, const ms_part *bits, ms_range indexes,
+                              uint64_t shift)
+{
+    for (uint64_t i = indexes.start; i < indexes.end; i++) {
+        uint64_t new = bits->address + i / 8;
+        if (i % 8 == 0)
+            i += 8 * common_length(self, new + shift, new, (indexes.end - i - 1) / 8);
+        ms_part bit = ms_part_child(bits, i);
+        MS_TRY(compare_child(self, &bit, shift));
+    }
+    return NULL;
+}
+
 static ms_error *compare_members(comparison *self, const ms_part *record, uint64_t shift)
 {
     for (uint64_t i = 0; i < ms_part_count(record); i++) {
@@ -124,8 +140,9 @@ static bool is_same_container(comparison *self, const ms_value_type *container, 
     if (!ms_cursor_open(&before, container, &self->old.space, old) ||
         !ms_cursor_open(&after, container, &self->new.space, new) || before.size != after.size)
         return false;
+    uint64_t size = after.size * ms_value_character_size(container);
     return container->kind != MS_VALUE_TEXT ||
-           common_length(self, before.first, after.first, after.size) == after.size;
+           common_length(self, before.first, after.first, size) == size;
 }
 
 static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
@@ -145,6 +162,8 @@ static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
         return compare_members(self, part, shift);
     if (type->kind == MS_TYPE_ARRAY && !ms_type_is_text(type))
         return compare_elements(self, part, shift);
+    if (type->bit)
+        return compare_bits(self, part, (ms_range){0, type->count}, shift);
     bool is_equal = ms_value_is_container(value)
                         ? is_same_container(self, value, part->address + shift, part->address)
                         : is_same(self, part, shift);
@@ -286,6 +305,35 @@ static ms_error *walk_sequence(comparison *self, const ms_cursor *old, const ms_
     return give_others(self, MS_REMOVED, *old, (ms_range){popped, popped + kept});
 }
 
+static ms_error *give_bits(comparison *self, ms_change_kind kind, const ms_cursor *cursor,
+                           uint64_t from)
+{
+    ms_part bits;
+    MS_TRY(ms_cursor_bits(cursor, &bits));
+    for (uint64_t i = from; i < cursor->size; i++) {
+        ms_part bit = ms_part_child(&bits, i);
+        if (!MS_FIND(&(kind == MS_ADDED ? self->new : self->old).memory->extents, bit.address))
+            return &ms_stop;
+        ms_path_truncate(&self->path, 0);
+        ms_path_push(&self->path, bit.step);
+        MS_TRY(give(self, (ms_element_change){kind, NULL, bit.type, bit.address, bit.address, false,
+                                              bit.bit_offset, bit.bit_size}));
+    }
+    return NULL;
+}
+
+/* Bits that stayed where they were are ordinary changes, but for those in the last byte. */
+static ms_error *walk_bits(comparison *self, const ms_cursor *old, const ms_cursor *new)
+{
+    uint64_t kept = ms_min(old->size, new->size);
+    ms_range compared = {old->first == new->first ? ms_align_down(kept, 8) : 0, kept};
+    ms_part bits;
+    MS_TRY(ms_cursor_bits(new, &bits));
+    MS_TRY(compare_bits(self, &bits, compared, old->first - new->first));
+    MS_TRY(give_bits(self, MS_ADDED, new, kept));
+    return give_bits(self, MS_REMOVED, old, kept);
+}
+
 typedef struct {
     ms_range range; /* its first byte */
     uint64_t index : 63, is_kept : 1;
@@ -419,7 +467,10 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
         return NULL;
     if (!change->had_value ||
         !ms_cursor_open(&old, change->value, &self.old.space, change->old_address))
-        return give_others(&self, MS_ADDED, new, (ms_range){0});
+        return ms_value_is_packed(new.value) ? give_bits(&self, MS_ADDED, &new, 0)
+                                             : give_others(&self, MS_ADDED, new, (ms_range){0});
+    if (ms_value_is_packed(new.value))
+        return walk_bits(&self, &old, &new);
     if (new.value->storage == MS_STORAGE_SLOTS ||
         (new.value->is_described &&
          (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values ||

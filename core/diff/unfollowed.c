@@ -95,7 +95,8 @@ static bool may_hold_pointers(const ms_type *type)
     for (uint32_t i = 0; i < type->member_count; i++)
         if (may_hold_pointers(type->members[i].type))
             return true;
-    return type->kind == MS_TYPE_POINTER || type->kind == MS_TYPE_BYTES || type->is_opaque;
+    return type->kind == MS_TYPE_POINTER || (type->kind == MS_TYPE_BYTES && !type->bit) ||
+           type->is_opaque;
 }
 
 static void check_part(search *s, const ms_part *part);
@@ -163,7 +164,7 @@ static void check_part(search *s, const ms_part *part)
             check_child(s, &contents.part);
     } else if (part->type->kind == MS_TYPE_POINTER && part->type->size == platform.pointer_size) {
         check_word(s, part->type, part->address);
-    } else if (part->type->kind == MS_TYPE_BYTES) {
+    } else if (part->type->kind == MS_TYPE_BYTES && !part->type->bit) {
         check_bytes(s, ms_part_range(part));
     } else {
         check_children(s, part);

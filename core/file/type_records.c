@@ -1,5 +1,7 @@
 #include "core/file/records.h"
 
+#include "core/types/bits.h"
+
 enum {
     IS_SIGNED = 1,
     IS_CHAR = 2,
@@ -8,6 +10,8 @@ enum {
     HAS_UNPLACED_BASES = 16,
     IS_LOOKED_UP = 32,
     IS_REVERSED = 64,
+    IS_BITS = 128,
+    IS_ONE_LESS = 256,
 
     /*
      * Bounds a walk: two members at each level, both of the next level's type, grow exponentially.
@@ -58,7 +62,8 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
                          type->is_reference * IS_REFERENCE | type->is_opaque * IS_OPAQUE |
                          type->has_unplaced_bases * HAS_UNPLACED_BASES |
                          (type->declaration || type->is_looked_up) * IS_LOOKED_UP |
-                         type->is_reversed * IS_REVERSED);
+                         type->is_reversed * IS_REVERSED | (type->bit != NULL) * IS_BITS |
+                         type->is_one_less * IS_ONE_LESS);
     /* A reader that does not know of reversed bytes must not decode them. */
     ms_wire_put(out, type->is_reversed ? MS_TYPE_BYTES : type->kind);
     ms_wire_put(out, type->size);
@@ -107,6 +112,7 @@ typedef struct {
     size_t total;      /* of the numbers that will exist */
     nesting *nestings; /* by number */
     nesting *current;
+    const ms_type *bit;
 } type_reader;
 
 const ms_type *ms_get_type(ms_wire_reader *in, const ms_tables *tables)
@@ -262,6 +268,10 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     if (in->at < in->end)
         type->constants = get_named_numbers(in, &type->constant_count);
     type->is_reversed = flags & IS_REVERSED && is_integer(type);
+    type->is_one_less = flags & IS_ONE_LESS && type->kind == MS_TYPE_INT;
+    if (flags & IS_BITS && type->kind == MS_TYPE_BYTES &&
+        ms_bytes_for_bits(type->count) <= type->size)
+        type->bit = reader->bit;
     type->is_looked_up = flags & IS_LOOKED_UP;
     if (canonical && canonical->kind == type->kind && canonical->size == type->size)
         type->canonical = canonical->canonical;
@@ -309,11 +319,13 @@ ms_error *ms_get_types(ms_wire_reader *in, ms_tables *tables)
     size_t first = ms_max(tables->type_count, 1), total = first + ms_wire_get_count(in);
     MS_TRY(make_room(tables, in->arena, total));
     nesting *nestings = tables->nestings;
+    const ms_type *bit;
+    MS_TRY(ms_types_builtin(types, "bool", (ms_platform){0}, &bit));
     for (tables->type_count = first; tables->type_count < total; tables->type_count++) {
         ms_wire_reader record = ms_wire_get_record(in);
         ms_type type = {0};
-        get_one(&record, &(type_reader){tables, total, nestings, &nestings[tables->type_count]},
-                &type);
+        get_one(&record,
+                &(type_reader){tables, total, nestings, &nestings[tables->type_count], bit}, &type);
         MS_TRY(ms_wire_check(in));
         MS_TRY(ms_tables_scope(tables, &type.scope));
         MS_TRY(ms_types_add(types, &type, &tables->types[tables->type_count]));

@@ -131,8 +131,7 @@ static ms_error *follow_use_count(const pass *p)
     ms_node_id id;
     if (!address)
         return NULL;
-    MS_TRY(ms_types_builtin(ms_module_set_types(graph->snapshot->module_set), "int",
-                            graph->snapshot->host.platform, &type));
+    MS_TRY(ms_value_count_type(value, graph->snapshot->host.platform, &type));
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
     uint64_t old = ms_graph_old_site(graph, p->site);
     old = old ? ms_value_count_address(value, &graph->old_memory.space, old) : 0;

@@ -94,6 +94,21 @@ static uint64_t count_of(const ms_graph *graph, const ms_record *record)
     return ms_record_is_array(record) ? record->count : 0;
 }
 
+/* The record counts their bytes, and only the container knows how many bits those hold. */
+static ms_error *type_bits(ms_graph *graph, ms_node_id id, ms_node *node)
+{
+    const ms_type *container = ms_graph_container(graph, id);
+    ms_space *space = &graph->memory.space;
+    ms_cursor cursor;
+    ms_part bits;
+    if (!container ||
+        !ms_cursor_open(&cursor, ms_value_type_of(container, space->platform), space, node->source))
+        return NULL;
+    MS_TRY(ms_cursor_bits(&cursor, &bits));
+    node->type = bits.type;
+    return NULL;
+}
+
 ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
 {
     const ms_record *record = &graph->records.items[id];
@@ -117,7 +132,9 @@ ms_error *ms_graph_node(ms_graph *graph, ms_node_id id, ms_node *out)
         return NULL;
     out->type = ms_record_layout(graph, record)->type;
     uint64_t count = count_of(graph, record);
-    if (count)
+    if (out->type->bit && record->edge == MS_EDGE_ELEMENTS)
+        MS_TRY(type_bits(graph, id, out));
+    else if (count)
         MS_TRY(ms_types_array_of(ms_module_set_types(graph->snapshot->module_set), out->type, count,
                                  &out->type));
     out->range.end = out->range.start + out->type->size;

@@ -4,6 +4,7 @@
 #include "core/heap/internal.h"
 #include "core/heap/list_ends.h"
 #include "core/snapshot/local_names.h"
+#include "core/value/text.h"
 
 enum {
     DEPTH_LIMIT = 10, /* edges; what lies deeper shares one route */
@@ -286,9 +287,10 @@ static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *bl
             container ? ms_value_type_of(container, graph->snapshot->host.platform) : NULL;
         if (!value)
             return;
-        out->type = ms_value_is(value, MS_VALUE_TEXT) ? owners->character
-                    : ms_value_is_vector(value)       ? value->element
-                                                      : NULL;
+        bool is_text = ms_value_is(value, MS_VALUE_TEXT);
+        out->type = is_text && ms_value_character_size(value) == 1 ? owners->character
+                    : is_text || ms_value_is_vector(value)         ? value->element
+                                                                   : NULL;
         out->is_array = out->type;
         return;
     }

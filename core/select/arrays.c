@@ -23,6 +23,11 @@ static ms_error *open_container(const ms_snapshot *snapshot, ms_object *object)
         ms_value_contents(value, &memory.space, object->range.start, &contents)) {
         object->type = contents.part.type;
         object->range.start = contents.part.address;
+    } else if (ms_value_is_packed(value) && !object->space &&
+               ms_cursor_open(&cursor, value, &memory.space, object->range.start)) {
+        MS_TRY(ms_cursor_bits(&cursor, &contents.part));
+        object->type = contents.part.type;
+        object->range.start = contents.part.address;
     } else if (ms_value_is_vector(value) && !object->space &&
                ms_cursor_open(&cursor, value, &memory.space, object->range.start)) {
         MS_TRY(ms_types_array_of(ms_module_set_types(snapshot->module_set), value->element,

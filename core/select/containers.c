@@ -4,6 +4,7 @@
 #include "core/target/cached.h"
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
+#include "core/value/text.h"
 
 enum {
     CACHED_FROM = 8, /* keys that a search has passed */
@@ -48,12 +49,41 @@ ms_error *ms_operand_contents(const ms_operators *ops, ms_operand *operand,
     return ms_operand_step(ops, operand, &contents.part);
 }
 
+/* `method` is "get<1>": an element of a tuple, or what a variant holds. */
+static ms_error *take_by_index(const ms_operators *ops, ms_operand *operand,
+                               const ms_value_type *value, const char *method)
+{
+    ms_contents contents;
+    char *end;
+    uint64_t index = strtoull(method + strlen("get<"), &end, 10);
+    if (strcmp(end, ">") != 0 || end[-1] == '<')
+        return ms_fail("'%s()' needs an index, as in get<0>()", method);
+    bool is_sound =
+        ms_value_contents(value, ops->scope->memory, operand->object.range.start, &contents);
+    ms_part part = contents.part;
+    if (value->kind == MS_VALUE_VARIANT)
+        return is_sound && part.type && strcmp(part.step.name ? part.step.name : "", method) == 0
+                   ? ms_operand_step(ops, operand, &part)
+                   : ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                         "does not hold that alternative");
+    for (uint64_t i = 0; ms_type_is_tuple(part.type) && i < ms_part_count(&part); i++) {
+        ms_part element = ms_part_child(&part, i);
+        if (strtoull(element.step.name, NULL, 10) == index)
+            return ms_operand_step(ops, operand, &element);
+    }
+    return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                               "has no element with data at that index");
+}
+
 ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method)
 {
     ms_operand_to_base(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
     if (value && value->method && strcmp(method, value->method) == 0)
         return ms_operand_contents(ops, operand, value);
+    if (value && !value->is_described && !ms_value_is_container(value) &&
+        ms_starts_with(method, "get<"))
+        return take_by_index(ops, operand, value, method);
     if (!value || !value->count_method || strcmp(method, value->count_method) != 0)
         return ms_fail_as(MS_ERROR_SYNTAX, "cannot call '%s()'", method);
     ms_part count = {
@@ -61,7 +91,7 @@ ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const ch
         .step = {MS_STEP_METHOD, method}};
     if (!count.address)
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "owns nothing");
-    MS_TRY(ms_find_type(ops->scope->layout, "int", &count.type));
+    MS_TRY(ms_value_count_type(value, ops->scope->memory->platform, &count.type));
     return ms_operand_step(ops, operand, &count);
 }
 
@@ -99,14 +129,29 @@ static ms_error *take_element(const ms_operators *ops, ms_operand *operand, cons
     return NULL;
 }
 
+ms_error *ms_operand_bit(const ms_operators *ops, ms_operand *operand, uint64_t index)
+{
+    if (index >= operand->object.type->count)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
+    ms_part bit = ms_part_child(&(ms_part){operand->object.type}, index);
+    operand->bitfield = (ms_member){NULL, bit.type, bit.address, bit.bit_offset, bit.bit_size};
+    return NULL;
+}
+
 ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
                              const ms_value_type *container, uint64_t index)
 {
     ms_cursor cursor;
     MS_TRY(open_container(ops, operand, container, &cursor));
+    if (ms_value_is_packed(container)) {
+        ms_part bits;
+        MS_TRY(ms_cursor_bits(&cursor, &bits));
+        MS_TRY(ms_operand_step(ops, operand, &bits));
+        return ms_operand_bit(ops, operand, index);
+    }
     /* What lies past the end of a string can change too. */
     if (container->kind == MS_VALUE_TEXT)
-        cursor.size = ms_range_size(cursor.storage);
+        cursor.size = ms_range_size(cursor.storage) / ms_value_character_size(container);
     for (ms_piece piece; index < cursor.size && ms_cursor_next(&cursor, &piece);)
         if (index - piece.index < piece.count)
             return take_element(ops, operand, &cursor, &piece, index);

@@ -6,7 +6,7 @@
  *     postfix  primary { step  |  '{' NUMBER '}' }
  *     step     '.' member  |  '->' member  |  '[' unary ']'  |  '[' KEY ']'  |  '[#' unary ']'
  *     member   NAME  |  NAME '()', for a method that a value provider knows
- *     primary  NAME  |  NUMBER  |  '(' unary ')'
+ *     primary  NAME  |  NUMBER  |  '(' unary ')'  |  'std::get<' NUMBER '>(' unary ')'
  *
  * `{N}` takes the steps from the last '->' on N times in all: `head->next{500}`.
  * Anything else goes to the debugger, whose evaluator may map a page into the process.
@@ -192,8 +192,21 @@ static ms_error *parse_number(parser *p, ms_operand *out)
     return out->object.name ? NULL : &ms_no_memory;
 }
 
+/* `std::get<1>(x)`, which is `x.get<1>()`. */
+static ms_error *parse_get(parser *p, ms_operand *out)
+{
+    size_t length = name_length(p->at), start = strlen("std::");
+    const char *method =
+        ms_arena_format(p->ops.arena, "%.*s", (int)(length - start), p->at + start);
+    p->at += length + 1;
+    MS_TRY(method ? parse_unary(p, out) : &ms_no_memory);
+    return accept(p, ")") ? ms_operand_call(&p->ops, out, method) : unexpected(p);
+}
+
 static ms_error *parse_primary(parser *p, ms_operand *out)
 {
+    if (ms_starts_with(p->at, "std::get<") && p->at[name_length(p->at)] == '(')
+        return parse_get(p, out);
     if (isdigit((unsigned char)p->at[p->at[0] == '-']))
         return parse_number(p, out);
     if (name_length(p->at) || !accept(p, "("))

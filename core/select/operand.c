@@ -260,6 +260,8 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
     ms_operand_unwrap(ops, operand);
     const ms_type *own = operand->object.type, *element;
     uint64_t address;
+    if (own && own->bit && !operand->bitfield.bit_size)
+        return ms_operand_bit(ops, operand, index);
     MS_TRY(follow_typed(ops, operand, &address, &element));
     /* An array of one at the end of a struct is the old way to write a flexible member. */
     if (own->kind == MS_TYPE_ARRAY && own->count > 1 && index >= own->count)

@@ -67,6 +67,8 @@ ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const ch
 /* By place, in a container. */
 ms_error *ms_operand_element(const ms_operators *ops, ms_operand *operand,
                              const ms_value_type *container, uint64_t index);
+/* By place, in bits in a row. */
+ms_error *ms_operand_bit(const ms_operators *ops, ms_operand *operand, uint64_t index);
 /* By key, in a map. A string may have lost its quotes. A miss is MS_ERROR_NOT_FOUND. */
 ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
                             const ms_value_type *container, const char *key);

@@ -5,6 +5,7 @@
 
 #include "core/snapshot/missing_files.h"
 #include "core/snapshot/names.h"
+#include "core/types/bits.h"
 #include "core/types/parts.h"
 #include "core/value/owned_ranges.h"
 
@@ -127,7 +128,10 @@ static bool is_storage_for(const ms_type *type, const ms_type *element)
 /* The bitfields of `record` that touch `bytes`. */
 static ms_error *add_bitfields(ms_part record, ms_range bytes, ms_bit_ranges *out)
 {
-    for (uint64_t i = 0; record.type->kind == MS_TYPE_STRUCT && i < ms_part_count(&record); i++) {
+    ms_range indexes = {0, record.type->kind == MS_TYPE_STRUCT ? ms_part_count(&record) : 0};
+    if (record.type->bit)
+        indexes = ms_bits_within(&record, bytes);
+    for (uint64_t i = indexes.start; i < indexes.end; i++) {
         ms_part part = ms_part_child(&record, i);
         if (!ms_range_overlaps(bytes, ms_part_range(&part)))
             continue;

@@ -18,6 +18,8 @@ typedef enum {
 
 typedef struct ms_notation {
     const char *member_sign;
+    /* Whether a tuple's element is written `.get<1>()`, and not as its number alone. */
+    bool calls_get;
     /* A member or an element is written the same through a pointer: `p.x`, and not `p->x`. */
     bool sees_through_pointers;
 } ms_notation;

@@ -6,6 +6,9 @@ ms_part ms_part_child(const ms_part *parent, uint64_t index)
     if (type->kind == MS_TYPE_ARRAY)
         return (ms_part){type->element, parent->address + index * type->element->size,
                          .step = {MS_STEP_INDEX, .number = index, .language = type->language}};
+    if (type->bit)
+        return (ms_part){type->bit, parent->address + index / 8, index % 8, 1,
+                         .step = {MS_STEP_INDEX, .number = index}};
     const ms_member *member = &type->members[index];
     /* The members of a base or an anonymous member are named from the record around it. */
     ms_step step = parent->step.kind == MS_STEP_INLINE ? parent->step : (ms_step){.owner = type};
@@ -50,6 +53,10 @@ bool ms_part_child_at(const ms_part *parent, uint64_t address, ms_part *out)
         if (type->element->size)
             *out = ms_part_child(parent, offset / type->element->size);
         return type->element->size != 0;
+    }
+    if (type->bit && offset < type->size && offset * 8 < type->count) {
+        *out = ms_part_child(parent, offset * 8);
+        return true;
     }
     const ms_member *found = NULL;
     for (uint32_t i = 0; i < type->member_count && type->members[i].offset <= offset; i++) {

@@ -39,9 +39,9 @@ static inline uint64_t ms_part_count(const ms_part *part)
 ms_part ms_part_child(const ms_part *parent, uint64_t index);
 
 /*
- * The child that holds `address`, which is never a bitfield. Of several, it is the last with data:
+ * The child that holds `address`. Of several, it is the last with data:
  * a class can reuse the tail padding of its base, and an empty one overlaps its neighbours.
- * `out` may be `parent`.
+ * Only for bits in a row is it a bitfield, the first of that byte. `out` may be `parent`.
  */
 bool ms_part_child_at(const ms_part *parent, uint64_t address, ms_part *out);
 

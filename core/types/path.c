@@ -110,6 +110,11 @@ static bool step_to_base(const ms_type **record, uint64_t *offset)
 void ms_step_format_member(ms_text *out, const ms_step *member)
 {
     size_t start = out->length;
+    if (*member->name >= '0' && *member->name <= '9' &&
+        ms_notation_of(member->language)->calls_get) {
+        ms_text_format(out, "get<%s>()", member->name);
+        return;
+    }
     if (!member->base) {
         ms_text_add(out, member->name);
         return;

@@ -34,7 +34,7 @@ static unsigned __int128 wide_integer(const ms_scalar *scalar)
             value = value << 8 | scalar->bytes[big_endian ? i : size - 1 - i];
     if (scalar->type->is_signed && bits && bits < 128 && (value >> (bits - 1)) & 1)
         value |= ~(unsigned __int128)0 << bits;
-    return value;
+    return value + scalar->type->is_one_less;
 }
 
 uint64_t ms_scalar_integer(const ms_scalar *scalar)

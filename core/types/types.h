@@ -69,6 +69,7 @@ struct ms_type {
     bool is_reference; /* a C++ reference */
     bool is_opaque;    /* only declared here: no size and no members */
     bool is_reversed;  /* an integer or enum in the byte order that the target does not have */
+    bool is_one_less;  /* an integer that is stored as its value less one */
     /* It has virtual bases, which are left out of `members`: gaps are not known to be padding. */
     bool has_unplaced_bases;
     ms_type_link complete_object; /* such a class with them placed: see ms_type_complete_object */
@@ -76,7 +77,8 @@ struct ms_type {
     ms_language language;
 
     const ms_type *element;
-    uint64_t count; /* 0 for a flexible array member */
+    uint64_t count;     /* 0 for a flexible array member */
+    const ms_type *bit; /* for `count` bits in a row, the type of each: see bits.h */
     ms_type_link pointee;
 
     /*

@@ -8,6 +8,7 @@
 #include "core/value/described/rules.h"
 #include "core/value/digest.h"
 #include "core/value/provider.h"
+#include "core/value/text.h"
 
 enum {
     KEY_LIMIT = 48,     /* characters */
@@ -101,16 +102,36 @@ static bool is_printable(const char *bytes, uint64_t length)
     return is_ascii || escaped.length == length;
 }
 
+static bool needs_no_quotes(const char *key, uint64_t length)
+{
+    return *key != '#' && is_printable(key, length) && !strpbrk(key, unquotable);
+}
+
+static bool read_wide_key(const ms_cursor *cursor, const ms_datum *key,
+                          char bytes[MS_DESCRIBED_KEY_LIMIT + 1])
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    uint64_t length;
+    bool is_read = ms_datum_read_text(key, cursor->space, KEY_LIMIT, &text, &length);
+    if (text.failed)
+        ms_swallowed_note_no_memory();
+    if (!is_read || !length || length > KEY_LIMIT || length != text.length)
+        return false;
+    memcpy(bytes, ms_text_string(&text), length + 1);
+    return needs_no_quotes(bytes, length);
+}
+
 static bool read_text_key(const ms_cursor *cursor, const ms_datum *key,
                           char bytes[MS_DESCRIBED_KEY_LIMIT + 1])
 {
     bool is_described = cursor->value->is_described;
+    if (key->type && !is_described)
+        return read_wide_key(cursor, key, bytes);
     if (!key->length || key->length > (is_described ? MS_DESCRIBED_KEY_LIMIT : KEY_LIMIT) ||
         !ms_space_read(cursor->space, key->value, bytes, key->length))
         return false;
     bytes[key->length] = '\0';
-    return is_described ||
-           (*bytes != '#' && is_printable(bytes, key->length) && !strpbrk(bytes, unquotable));
+    return is_described || needs_no_quotes(bytes, key->length);
 }
 
 /* Writes what could not be typed, or would be taken for another key, as in a URL: %22. */

@@ -17,6 +17,16 @@ enum {
     MIN_BUFFER_COUNT = 16,
 };
 
+/* Its size counts bits, and its capacity words. */
+static bool open_bit_vector(ms_cursor *cursor, uint64_t address)
+{
+    uint64_t field[MS_CXX_FIELD_LIMIT], room;
+    return ms_cxx_read_fields(cursor, address, field) &&
+           !__builtin_mul_overflow(field[MS_CXX_CAPACITY], cursor->space->platform.pointer_size,
+                                   &room) &&
+           ms_cxx_set_bits(cursor, cursor->first, cursor->size, room);
+}
+
 /*
  * One bit of the capacity says that the characters are on the heap. Otherwise the rest of its byte
  * is the size. That byte is the object's first, or its last in the layout that starts with the
@@ -100,11 +110,34 @@ static bool complete_nodes(ms_cxx_match *match)
     return entry && ms_cxx_set_entry(match, entry, offset);
 }
 
+static ms_error *make_count_type(ms_types *types, ms_platform platform, const ms_type **out)
+{
+    const ms_type *plain;
+    MS_TRY(ms_types_builtin(types, "long", platform, &plain));
+    if ((*out = ms_types_recall(types, plain, MS_TYPE_INT, 1)))
+        return NULL;
+    ms_type count = {MS_TYPE_INT, .name = "long (less one)", .size = plain->size, .is_signed = true,
+                     .is_one_less = true};
+    return ms_types_remember(types, plain, 1, &count, out);
+}
+
+/* It counts the owners besides the first. */
+static bool complete_shared_ptr(ms_cxx_match *match)
+{
+    ms_error *error =
+        make_count_type(match->type->table, match->platform, &match->value->count_type);
+    ms_swallowed_note_error(error);
+    return !error && ms_cxx_complete_pointer(match);
+}
+
 /* clang-format off */
 static const ms_cxx_layout layouts[MS_CXX_FAMILY_COUNT] = {
     [MS_CXX_VECTOR] = {
         ms_cxx_complete_buffer, {.open = ms_cxx_open_bounded},
         {"__begin_", "__end_", "__cap_|__end_cap_.#0.__value_"}},
+    [MS_CXX_BIT_VECTOR] = {
+        ms_cxx_complete_bit_vector, {.open = open_bit_vector},
+        {"__begin_", "__size_", "__cap_|__cap_alloc_.#0.__value_"}},
     [MS_CXX_VALARRAY] = {
         ms_cxx_complete_buffer, {.open = ms_cxx_open_bounded}, {"__begin_", "__end_"}},
     [MS_CXX_SPAN] = {
@@ -147,6 +180,7 @@ static const ms_cxx_layout layouts[MS_CXX_FAMILY_COUNT] = {
          "__table_.__bucket_list_.__ptr_.#0.__value_|__table_.__bucket_list_.__ptr_"},
         .contents = "__table_.__first_node_|__table_.__p1_.#0.__value_"},
     [MS_CXX_ARRAY] = {ms_cxx_complete_array, .contents = "__elems_"},
+    [MS_CXX_BITSET] = {ms_cxx_complete_bitset, .contents = "__first_"},
     [MS_CXX_ATOMIC] = {ms_cxx_complete_atomic, .contents = "__a_.__a_value"},
     [MS_CXX_TUPLE] = {
         ms_cxx_complete_tuple, .contents = "__base_", .holder = "__tuple_leaf<", .held = "__value_"},
@@ -159,7 +193,7 @@ static const ms_cxx_layout layouts[MS_CXX_FAMILY_COUNT] = {
         .first = "__head", .rest = "__tail", .held = "__value"},
     [MS_CXX_UNIQUE_PTR] = {ms_cxx_complete_pointer, .contents = "__ptr_.#0.__value_|__ptr_"},
     [MS_CXX_SHARED_PTR] = {
-        ms_cxx_complete_pointer, {.count_address = ms_cxx_find_use_count}, {"__cntrl_"},
+        complete_shared_ptr, {.count_address = ms_cxx_find_use_count}, {"__cntrl_"},
         .contents = "__ptr_"},
 };
 /* clang-format on */

@@ -9,6 +9,20 @@ enum {
     LAST_BASE,
 };
 
+/* Its end is a pointer to a word, and after that the number of bits in use there. */
+static bool open_bit_vector(ms_cursor *cursor, uint64_t address)
+{
+    uint64_t field[MS_CXX_FIELD_LIMIT], word = cursor->space->platform.pointer_size, bits;
+    uint64_t end = address + ms_cxx_details_of(cursor->value)->offsets[MS_CXX_END];
+    if (!ms_cxx_read_fields(cursor, address, field) ||
+        !ms_space_read_unsigned(cursor->space, end + word, sizeof(uint32_t), &bits))
+        return false;
+    uint64_t used = field[MS_CXX_END] - cursor->first,
+             room = field[MS_CXX_CAPACITY] - cursor->first;
+    return bits < 8 * word && used % word == 0 && used <= room && room < UINT64_MAX / 16 &&
+           ms_cxx_set_bits(cursor, cursor->first, 8 * used + bits, room);
+}
+
 static bool open_string(ms_cursor *cursor, uint64_t address)
 {
     const ms_cxx_details *details = ms_cxx_details_of(cursor->value);
@@ -113,6 +127,9 @@ static const ms_cxx_layout layouts[MS_CXX_FAMILY_COUNT] = {
     [MS_CXX_VECTOR] = {
         ms_cxx_complete_buffer, {.open = ms_cxx_open_bounded},
         {"_M_impl._M_start", "_M_impl._M_finish", "_M_impl._M_end_of_storage"}},
+    [MS_CXX_BIT_VECTOR] = {
+        ms_cxx_complete_bit_vector, {.open = open_bit_vector},
+        {"_M_impl._M_start._M_p", "_M_impl._M_finish._M_p", "_M_impl._M_end_of_storage"}},
     [MS_CXX_VALARRAY] = {
         ms_cxx_complete_buffer, {.open = ms_cxx_open_counted}, {"_M_data", "_M_size"}},
     [MS_CXX_SPAN] = {
@@ -148,6 +165,7 @@ static const ms_cxx_layout layouts[MS_CXX_FAMILY_COUNT] = {
          "_M_h._M_buckets"},
         .contents = ""},
     [MS_CXX_ARRAY] = {ms_cxx_complete_array, .contents = "_M_elems"},
+    [MS_CXX_BITSET] = {ms_cxx_complete_bitset, .contents = "_M_w"},
     [MS_CXX_ATOMIC] = {ms_cxx_complete_atomic, .contents = "_M_i|_M_base._M_i|_M_b._M_p|_M_fp"},
     [MS_CXX_TUPLE] = {
         ms_cxx_complete_tuple, .contents = "", .holder = "_Head_base<", .held = "_M_head_impl"},

@@ -5,10 +5,12 @@
 #include "core/types/scalar.h"
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
+#include "core/value/text.h"
 
 enum {
     TEXT_LIMIT = 32,
     BYTE_LIMIT = 16,
+    BIT_LIMIT = 4096,
     DEPTH_LIMIT = 3,
     HOP_LIMIT = 8, /* from a value to what it shows */
     EXACT_WIDTH = 200,
@@ -105,19 +107,45 @@ static void add_bytes(writer *w, uint64_t address, uint64_t size)
     ms_text_add(w->out, size > sizeof bytes ? " ...>" : ">");
 }
 
+static void add_text(writer *w, const ms_datum *datum)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    uint64_t length;
+    if (ms_datum_read_text(datum, w->memory, TEXT_LIMIT, &text, &length) && !text.failed)
+        add_quoted(w, ms_text_string(&text), length);
+    else
+        ms_text_add(w->out, "?");
+    w->out->failed |= text.failed;
+}
+
+/* The indexes of those that are set. */
+static void add_bits(writer *w, const ms_type *type, uint64_t address)
+{
+    bool is_first = true, goes_on = true;
+    uint64_t byte = 0;
+    ms_text_add(w->out, "bits{");
+    for (uint64_t i = 0; goes_on && i < type->count; i++) {
+        if (i == BIT_LIMIT ||
+            (i % 8 == 0 && !ms_space_read_unsigned(w->memory, address + i / 8, 1, &byte))) {
+            ms_text_add(w->out, is_first ? "..." : ", ...");
+            break;
+        }
+        if (byte >> i % 8 & 1 && (goes_on = next_item(w, &is_first)))
+            ms_text_format(w->out, "%" PRIu64, i);
+    }
+    ms_text_add(w->out, "}");
+}
+
 static void add_datum(writer *w, const ms_datum *datum)
 {
-    char text[TEXT_LIMIT];
     if (datum->kind == MS_DATUM_LABEL)
         ms_text_add_name(w->out, datum->label);
     else if (datum->kind == MS_DATUM_NUMBER)
         ms_format_integer(w->out, datum->type, datum->value);
     else if (datum->kind == MS_DATUM_PART || datum->kind == MS_DATUM_COMPOUND)
         add_plain_value(w, datum->type, datum->value);
-    else if (ms_space_read(w->memory, datum->value, text, ms_min(datum->length, sizeof text)))
-        add_quoted(w, text, datum->length);
     else
-        ms_text_add(w->out, "?");
+        add_text(w, datum);
 }
 
 static void add_entry(writer *w, const ms_cursor *cursor, const ms_piece *piece)
@@ -225,6 +253,8 @@ static void add_plain_value(writer *w, const ms_type *type, uint64_t address)
             add_quoted(w, text, strnlen(text, size));
         else
             ms_text_add(w->out, "?");
+    } else if (type->bit) {
+        add_bits(w, type, address);
     } else if (type->kind == MS_TYPE_BYTES && type->size) {
         add_bytes(w, address, type->size);
     } else {
@@ -275,16 +305,17 @@ bool ms_preview_bitfield(ms_text *out, const ms_memory *memory, const ms_part *p
 void ms_exact_datum(ms_text *out, const ms_memory *memory, const ms_datum *datum)
 {
     ms_memory_space space = ms_memory_as_space(memory);
-    char text[EXACT_TEXT_LIMIT];
-    if (datum->kind == MS_DATUM_LABEL)
+    size_t start = out->length;
+    uint64_t length;
+    if (datum->kind == MS_DATUM_LABEL) {
         ms_text_add(out, datum->label);
-    else if (datum->kind != MS_DATUM_TEXT)
+    } else if (datum->kind != MS_DATUM_TEXT) {
         ms_preview_datum(out, &space.space, datum, EXACT_WIDTH);
-    else if (datum->length <= sizeof text &&
-             ms_memory_read(memory, datum->value, text, datum->length))
-        ms_text_add_bytes(out, text, datum->length);
-    else
-        ms_text_format(out, "size %" PRIu64, datum->length);
+    } else if (!ms_datum_read_text(datum, &space.space, EXACT_TEXT_LIMIT, out, &length) ||
+               length > EXACT_TEXT_LIMIT) {
+        ms_text_truncate(out, start);
+        ms_text_format(out, "size %" PRIu64, ms_datum_character_count(datum));
+    }
 }
 
 void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address)
@@ -301,7 +332,8 @@ void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, 
         ms_preview(out, memory, type, address, EXACT_WIDTH);
         return;
     }
-    if (value && value->kind == MS_VALUE_POINTER) {
+    if (value && (value->kind == MS_VALUE_POINTER ||
+                  (value->kind == MS_VALUE_WRAPPER && ms_type_is_scalar(value->element)))) {
         type = value->element;
         address += value->element_offset;
     }

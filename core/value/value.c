@@ -1,3 +1,4 @@
+#include "core/types/bits.h"
 #include "core/value/described/rules.h"
 #include "core/value/provider.h"
 
@@ -41,6 +42,12 @@ bool ms_value_contents(const ms_value_type *value, ms_space *space, uint64_t add
 uint64_t ms_value_count_address(const ms_value_type *value, ms_space *space, uint64_t address)
 {
     return value->count_method ? value->ops->count_address(value, space, address) : 0;
+}
+
+ms_error *ms_value_count_type(const ms_value_type *value, ms_platform platform, const ms_type **out)
+{
+    *out = value->count_type;
+    return *out ? NULL : ms_types_builtin(value->element->table, "int", platform, out);
 }
 
 bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other, ms_part *out)
@@ -138,7 +145,16 @@ bool ms_cursor_next(ms_cursor *cursor, ms_piece *out)
         return false;
     }
     cursor->index += out->count;
+    if (ms_value_is_packed(cursor->value))
+        out->count = ms_bytes_for_bits(out->count);
     return true;
+}
+
+ms_error *ms_cursor_bits(const ms_cursor *cursor, ms_part *out)
+{
+    *out = (ms_part){.address = cursor->first};
+    return ms_types_bits(cursor->value->element->table, cursor->size,
+                         ms_bytes_for_bits(cursor->size), cursor->space->platform, &out->type);
 }
 
 bool ms_cursor_storage(const ms_cursor *cursor, unsigned number, ms_range *out)
@@ -164,24 +180,6 @@ bool ms_cursor_value(const ms_cursor *cursor, const ms_piece *piece, ms_datum *o
 bool ms_value_is_unlinked(const ms_value_type *value, ms_space *space, uint64_t node)
 {
     return value->ops->is_unlinked && value->ops->is_unlinked(space, node);
-}
-
-bool ms_value_read_text(const ms_type *type, ms_space *space, uint64_t address, size_t limit,
-                        ms_text *out, uint64_t *length)
-{
-    const ms_value_type *value = ms_value_type_of(type, space->platform);
-    ms_cursor cursor;
-    if (!ms_value_is(value, MS_VALUE_TEXT) || !ms_cursor_open(&cursor, value, space, address))
-        return false;
-    *length = cursor.size;
-    char bytes[1024];
-    for (uint64_t done = 0, size; done < ms_min(limit, cursor.size); done += size) {
-        size = ms_min(sizeof bytes, ms_min(limit, cursor.size) - done);
-        if (!ms_space_read(space, cursor.first + done, bytes, size))
-            return false;
-        ms_text_add_bytes(out, bytes, size);
-    }
-    return true;
 }
 
 void ms_path_to_entries(ms_path *path, const ms_value_type *container)

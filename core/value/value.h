@@ -47,7 +47,8 @@ typedef struct ms_value_type {
     bool is_counted;    /* text that no NUL ends */
     bool owns_array;    /* a smart pointer to T[] */
     const char *method; /* what a WHAT calls for a variant's contents; null if it needs no call */
-    const char *count_method; /* the same for a smart pointer's count of owners, if it has one */
+    const char *count_method;  /* the same for a smart pointer's count of owners, if it has one */
+    const ms_type *count_type; /* of that count; null for `int` */
 
     /* A description made it: see described/rules.h. Its type may then be of any kind. */
     bool is_described;
@@ -89,6 +90,12 @@ static inline bool ms_value_is_vector(const ms_value_type *value)
     return ms_value_is(value, MS_VALUE_SEQUENCE) && value->storage == MS_STORAGE_CONTIGUOUS;
 }
 
+/* A vector of bits. Its size counts those, but its element and its one piece count their bytes. */
+static inline bool ms_value_is_packed(const ms_value_type *value)
+{
+    return ms_value_is_vector(value) && value->element && value->element->bit;
+}
+
 /* Whether its elements lie within what it gives as storage, which is then the rest of that. */
 static inline bool ms_value_surrounds_elements(const ms_value_type *value)
 {
@@ -104,8 +111,10 @@ typedef struct ms_contents {
 /* For what is no container. False if the bytes make no sense, as before construction. */
 bool ms_value_contents(const ms_value_type *value, ms_space *space, uint64_t address,
                        ms_contents *out);
-/* Where a smart pointer's count of owners is, as an `int`; 0 if it has none. */
+/* Where a smart pointer's count of owners is; 0 if it has none. */
 uint64_t ms_value_count_address(const ms_value_type *value, ms_space *space, uint64_t address);
+ms_error *ms_value_count_type(const ms_value_type *value, ms_platform platform,
+                              const ms_type **out);
 
 /*
  * The contents of `part`, if they are all there is to it: those of a wrapper, of a variant, or of a
@@ -160,6 +169,8 @@ bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *spa
 bool ms_cursor_start(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
                      uint64_t address);
 bool ms_cursor_next(ms_cursor *cursor, ms_piece *out);
+/* The elements of a packed vector, as bits in a row. */
+ms_error *ms_cursor_bits(const ms_cursor *cursor, ms_part *out);
 /* The memory that it has besides its nodes, by number from 0. False after the last. */
 bool ms_cursor_storage(const ms_cursor *cursor, unsigned number, ms_range *out);
 /* Fills in a node's piece from its `start` and its `part`. */
@@ -167,7 +178,7 @@ void ms_value_place_node(const ms_value_type *value, ms_piece *piece);
 /* For a sequence of nodes: whether the bytes show that this node is in no such container. */
 bool ms_value_is_unlinked(const ms_value_type *value, ms_space *space, uint64_t node);
 
-/* Appends up to `limit` characters of an MS_VALUE_TEXT, unescaped. False if it is not one. */
+/* As ms_datum_read_text in text.h, for an MS_VALUE_TEXT. False if it is not one. */
 bool ms_value_read_text(const ms_type *type, ms_space *space, uint64_t address, size_t limit,
                         ms_text *out, uint64_t *length);
 
@@ -185,9 +196,9 @@ typedef enum {
 /* A key or a value that need not lie in memory as it reads. */
 typedef struct ms_datum {
     ms_datum_kind kind;
-    const ms_type *type; /* of a number or a part */
+    const ms_type *type; /* of a number or a part; of a character, if text is wide */
     uint64_t value;
-    uint64_t length;  /* of text */
+    uint64_t length;  /* of text, in bytes */
     ms_range storage; /* of text that a string owns; otherwise empty */
     const char *label;
 } ms_datum;

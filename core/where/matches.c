@@ -5,6 +5,7 @@
 #include "core/snapshot/stacks.h"
 #include "core/types/scalar.h"
 #include "core/value/locate.h"
+#include "core/value/text.h"
 
 enum {
     FEW = 3, /* matches in one object that get a row each */
@@ -116,7 +117,8 @@ static ms_part find_field(const ms_object *object, ms_space *memory, uint64_t ad
     ms_part part = ms_object_part(object);
     for (bool goes_on = part.type; goes_on;)
         goes_on = !ms_type_is_text(part.type) && ms_value_part_at(&part, memory, address, &part);
-    return part;
+    /* A match is of whole bytes, so one bit's value says nothing of it. */
+    return part.bit_size ? (ms_part){.address = part.address} : part;
 }
 
 static bool holds_number(const ms_search *search, const ms_match *match, const ms_part *field)
@@ -300,10 +302,11 @@ static ms_error *type_characters(const ms_search *search, ms_node_id id, ms_obje
     if (!container || !ms_value_is(ms_value_type_of(container, platform), MS_VALUE_TEXT))
         return NULL;
     ms_types *types = ms_module_set_types(search->snapshot->module_set);
-    MS_TRY(ms_types_builtin(types, "char", platform, &character));
+    MS_TRY(ms_types_character(ms_value_type_of(container, platform), types, platform, &character));
     object->form = MS_NAME_OF_ELEMENTS;
     object->is_slice = true;
-    return ms_types_array_of(types, character, ms_range_size(object->range), &object->type);
+    return ms_types_array_of(types, character, ms_range_size(object->range) / character->size,
+                             &object->type);
 }
 
 static ms_error *name_on_heap(ms_search *search, const ms_match *match, ms_space *memory,

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "core/value/locate.h"
+#include "core/value/text.h"
 #include "core/value/vtables.h"
 
 #define FURTHER "..."
@@ -338,8 +339,8 @@ static ms_error *find_held_type(const ms_snapshot *snapshot, const ms_type *site
     const ms_value_type *value = ms_value_type_of(site, snapshot->host.platform);
     *out = NULL;
     if (ms_value_is(value, MS_VALUE_TEXT))
-        return ms_types_builtin(ms_module_set_types(snapshot->module_set), "char",
-                                snapshot->host.platform, out);
+        return ms_types_character(value, ms_module_set_types(snapshot->module_set),
+                                  snapshot->host.platform, out);
     if (ms_value_is_vector(value)) {
         *out = value->element;
         return NULL;

@@ -77,6 +77,9 @@ static void place_elements(ms_diff_heap *heap, const ms_node *node, uint64_t add
     uint64_t first = old.first, end = old.end;
     bool has_moved = ms_value_is_vector(container) && first != node->start &&
                      (group->heap.is_fresh || !ms_range_size(group->heap.block));
+    /* The row compares the bits of a byte that the vector's end has moved within. */
+    if (ms_value_is_packed(container) && !has_moved)
+        end = first + ms_min(old.size, node->type->count) / 8;
     if (has_moved) {
         group->heap.is_fresh = true;
         if (clip_at(group, address, node->start + ms_min(end - first, ms_range_size(node->range))))

@@ -1,21 +1,30 @@
 /* Names for groups on the heap, from their nodes in the graph. */
 #include "core/diff/heap/heap.h"
 #include "core/value/locate.h"
+#include "core/value/text.h"
 
 /* Types a string's characters as one text. It takes the string's name, or that of a slice if the
  * string has a row too. */
-static ms_error *name_characters(ms_diff *diff, ms_group *group, ms_object *object)
+static ms_error *name_characters(ms_diff *diff, ms_group *group, const ms_type *string,
+                                 ms_object *object)
 {
+    static const ms_value_type narrow = {MS_VALUE_TEXT};
     ms_types *types = ms_module_set_types(diff->new->module_set);
-    MS_TRY(ms_types_builtin(types, "char", diff->new->host.platform, &object->type));
-    MS_TRY(ms_types_array_of(types, object->type, ms_range_size(object->range), &object->type));
+    ms_platform platform = diff->new->host.platform;
+    const ms_value_type *text = string ? ms_value_type_of(string, platform) : NULL;
+    const ms_type *character;
+    uint64_t size = ms_range_size(object->range);
+    text = ms_value_is(text, MS_VALUE_TEXT) ? text : &narrow;
     /* The other process's string may go on past this one's end, and so is not all shown. */
     uint64_t last = 0;
     if (ms_diff_is_paired(diff) && group->kind == MS_MODIFIED)
         ms_memory_read_unsigned(group->space->old, object->range.end - 1, 1, &last);
     object->is_slice = group->hints.is_in_container_row || diff->options.raw || last;
     object->form = object->is_slice ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
-    return NULL;
+    if (!object->is_slice && !ms_diff_is_paired(diff))
+        return ms_types_text_storage(text, types, size, platform, &object->type);
+    MS_TRY(ms_types_character(text, types, platform, &character));
+    return ms_types_array_of(types, character, size / character->size, &object->type);
 }
 
 /* Text that is longer than its partner in the other process is named as two stretches. */
@@ -58,7 +67,7 @@ ms_error *ms_heap_name(ms_diff *diff, ms_group *group)
         ms_object *objects[] = {&group->place.object, &own->label};
         for (size_t i = 0; i < MS_COUNT(objects); i++) {
             if (!objects[i]->type)
-                MS_TRY(name_characters(diff, group, objects[i]));
+                MS_TRY(name_characters(diff, group, ms_graph_container(graph, id), objects[i]));
             MS_TRY(clip_text(diff, group, &node, objects[i]));
         }
         /* As a WHAT, the name of described text is its pointer. */

@@ -5,6 +5,7 @@
 #include "core/diff/elements.h"
 #include "core/diff/pair/pair.h"
 #include "core/value/preview.h"
+#include "core/value/text.h"
 
 enum {
     ELEMENTS_SHOWN = 3,
@@ -102,17 +103,12 @@ static void quote_from(ms_text *out, const ms_text *text, size_t from, uint64_t 
     ms_text_add(out, from + size < length ? "\"..." : "\"");
 }
 
-static bool read_string(const ms_memory *memory, const ms_datum *string, ms_text *out)
+static bool read_string(const ms_memory *memory, const ms_datum *string, ms_text *out,
+                        uint64_t *length)
 {
-    char bytes[1024];
-    uint64_t length = ms_min(string->length, STRING_SEARCH);
-    for (uint64_t done = 0, size; string->kind == MS_DATUM_TEXT && done < length; done += size) {
-        size = ms_min(sizeof bytes, length - done);
-        if (!ms_memory_read(memory, string->value + done, bytes, size))
-            return false;
-        ms_text_add_bytes(out, bytes, size);
-    }
-    return string->kind == MS_DATUM_TEXT;
+    ms_memory_space space = ms_memory_as_space(memory);
+    return string->kind == MS_DATUM_TEXT &&
+           ms_datum_read_text(string, &space.space, STRING_SEARCH, out, length);
 }
 
 /* Long strings are shown from just before their first difference. */
@@ -120,8 +116,9 @@ bool ms_format_strings(const ms_diff *diff, const ms_datum *before, const ms_dat
                        ms_change_text *out)
 {
     MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
-    uint64_t old_length = before->length, new_length = after->length;
-    if (!read_string(&diff->old->host, before, &old) || !read_string(&diff->new->host, after, &new))
+    uint64_t old_length, new_length;
+    if (!read_string(&diff->old->host, before, &old, &old_length) ||
+        !read_string(&diff->new->host, after, &new, &new_length))
         return false;
     size_t common = 0;
     while (common < ms_min(old.length, new.length) && old.data[common] == new.data[common])
@@ -132,8 +129,8 @@ bool ms_format_strings(const ms_diff *diff, const ms_datum *before, const ms_dat
     if (common == old_length && common == new_length)
         ms_text_add(&out->note, "only its storage changed");
     else if (ms_max(old_length, new_length) > STRING_WIDTH && old_length != new_length)
-        ms_text_format(&out->note, "size %s -> %s", ms_count(old_length).text,
-                       ms_count(new_length).text);
+        ms_text_format(&out->note, "size %s -> %s", ms_count(ms_datum_character_count(before)).text,
+                       ms_count(ms_datum_character_count(after)).text);
     return true;
 }
 

@@ -1,4 +1,5 @@
 /* Finds the type of the elements or contents, and where they lie. */
+#include "core/types/bits.h"
 #include "core/value/cxx/library.h"
 
 enum {
@@ -63,6 +64,30 @@ bool ms_cxx_complete_array(ms_cxx_match *match)
 {
     const ms_type *elements = find_contents(match);
     return elements && elements->kind == MS_TYPE_ARRAY;
+}
+
+/* Bits count from the lowest of a word, which is in its first byte only on little-endian targets.
+ */
+static bool set_bits(ms_cxx_match *match, uint64_t count, uint64_t size)
+{
+    if (match->platform.big_endian || ms_bytes_for_bits(count) > size)
+        return false;
+    ms_error *error =
+        ms_types_bits(match->type->table, count, size, match->platform, &match->value->element);
+    ms_swallowed_note_error(error);
+    return !error;
+}
+
+bool ms_cxx_complete_bit_vector(ms_cxx_match *match)
+{
+    return set_bits(match, 8, 1);
+}
+
+bool ms_cxx_complete_bitset(ms_cxx_match *match)
+{
+    const ms_type *words = find_contents(match), *type = match->type;
+    return words && type->constant_count == 1 &&
+           set_bits(match, type->constants->value, words->size);
 }
 
 bool ms_cxx_complete_atomic(ms_cxx_match *match)

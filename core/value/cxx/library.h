@@ -107,8 +107,10 @@ bool ms_cxx_complete_buffer(ms_cxx_match *match);
 bool ms_cxx_complete_span(ms_cxx_match *match);
 /* The same, with the buffer `contents` inside it. */
 bool ms_cxx_complete_string(ms_cxx_match *match);
+bool ms_cxx_complete_bit_vector(ms_cxx_match *match);
 /* In these, `contents` is the element itself. */
 bool ms_cxx_complete_array(ms_cxx_match *match);
+bool ms_cxx_complete_bitset(ms_cxx_match *match);
 bool ms_cxx_complete_atomic(ms_cxx_match *match);
 bool ms_cxx_complete_optional(ms_cxx_match *match);
 bool ms_cxx_complete_pointer(ms_cxx_match *match);
@@ -138,6 +140,8 @@ static inline const ms_cxx_details *ms_cxx_details_of(const ms_value_type *value
 bool ms_cxx_read_fields(ms_cursor *cursor, uint64_t address, uint64_t field[MS_CXX_FIELD_LIMIT]);
 /* Makes it `size` elements from `first` on, with room for `room`. */
 bool ms_cxx_set_buffer(ms_cursor *cursor, uint64_t first, uint64_t size, uint64_t room);
+/* The same for `size` bits, in `room` bytes. */
+bool ms_cxx_set_bits(ms_cursor *cursor, uint64_t first, uint64_t size, uint64_t room);
 
 /* Pointers to the first element, to their end, and perhaps to the end of the storage. */
 bool ms_cxx_open_bounded(ms_cursor *cursor, uint64_t address);

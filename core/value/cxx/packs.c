@@ -59,7 +59,7 @@ static int compare_offsets(const void *left, const void *right)
     return a->offset != b->offset ? MS_ORDER(a->offset, b->offset) : strcmp(a->name, b->name);
 }
 
-/* Makes a struct of the elements, which is what the tuple wraps. */
+/* Makes a struct of the elements, named by their indexes, which is what the tuple wraps. */
 static ms_error *make_record(ms_cxx_match *match, const tuple_search *search)
 {
     ms_member *members = ms_arena_alloc(match->arena, search->count * sizeof *members);
@@ -69,7 +69,7 @@ static ms_error *make_record(ms_cxx_match *match, const tuple_search *search)
         ms_member element = search->elements[i];
         if (!element.type || !ms_type_has_data(element.type))
             continue;
-        if (!(element.name = ms_arena_format(match->arena, "get<%" PRIu64 ">()", i)))
+        if (!(element.name = ms_arena_format(match->arena, "%" PRIu64, i)))
             return &ms_no_memory;
         members[record.member_count++] = element;
     }

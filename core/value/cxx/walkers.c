@@ -1,4 +1,5 @@
 /* Reads the containers that the libraries build in the same way, but for the order of fields. */
+#include "core/types/bits.h"
 #include "core/value/cxx/library.h"
 
 enum {
@@ -35,6 +36,14 @@ bool ms_cxx_set_buffer(ms_cursor *cursor, uint64_t first, uint64_t size, uint64_
     cursor->size = size;
     cursor->end = first + size * unit;
     return size <= room && (first || !room) && ms_cursor_set_storage(cursor, first, room, unit);
+}
+
+bool ms_cxx_set_bits(ms_cursor *cursor, uint64_t first, uint64_t size, uint64_t room)
+{
+    bool is_sound = (first | room) % cursor->space->platform.pointer_size == 0 &&
+                    ms_cxx_set_buffer(cursor, first, ms_bytes_for_bits(size), room);
+    cursor->size = size;
+    return is_sound;
 }
 
 bool ms_cxx_open_bounded(ms_cursor *cursor, uint64_t address)

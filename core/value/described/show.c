@@ -1,6 +1,7 @@
 /* What stands for a value in a report, where a description says that its fields do not. */
 #include "core/types/scalar.h"
 #include "core/value/described/compiled.h"
+#include "core/value/text.h"
 
 enum {
     HOP_LIMIT = 16, /* from one value to another, which may be a cycle */
@@ -44,7 +45,7 @@ static hop take_value(ms_part *part, const ms_value_type *value, ms_space *space
     if (value->kind == MS_VALUE_TEXT) {
         if (!ms_cursor_start(&cursor, value, space, part->address))
             return STAYS;
-        *out = (ms_datum){MS_DATUM_TEXT, NULL, cursor.first, cursor.size, cursor.storage};
+        *out = ms_cursor_text(&cursor);
         return ENDS;
     }
     if (!value->is_described || ms_value_is_container(value) ||

@@ -22,7 +22,7 @@ VALUES = {
     "w.listener->hp": ("100", "80"),
     "w.shared->y": ("0", "4"),
     "w.some.value()": ("5", "6"),
-    "w.bits._M_impl._M_start._M_p[0]": ("0", "8"),  # a layout that is not known
+    "w.bits[3]": ("false", "true"),  # a layout that is not known
 }
 
 SHAPES = [
