@@ -7,6 +7,12 @@ find_path(UTHASH_INCLUDE_DIR uthash.h)
 if(NOT UTHASH_INCLUDE_DIR)
   memsnap_missing(uthash.h uthash-dev)
 endif()
+# Its demangler of Rust's names is linked statically.
+find_library(IBERTY_LIBRARY NAMES iberty_pic iberty)
+find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h)
+if(NOT IBERTY_LIBRARY OR NOT IBERTY_INCLUDE_DIR)
+  memsnap_missing(libiberty libiberty-dev)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(memsnap_core STATIC ${sources})
@@ -14,7 +20,7 @@ target_include_directories(memsnap_core SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
 # libstdc++ is there for its demangler.
 target_link_libraries(memsnap_core PUBLIC
   PkgConfig::libdw PkgConfig::libelf PkgConfig::libzstd PkgConfig::libxxhash PkgConfig::zlib
-  Threads::Threads stdc++ m ${CMAKE_DL_LIBS})
+  ${IBERTY_LIBRARY} Threads::Threads stdc++ m ${CMAKE_DL_LIBS})
 
 # A source embeds a folder's files with the assembler: see base/embed.h. Their digest on its command
 # line makes both the build and a compiler cache notice an edit.

@@ -1,5 +1,6 @@
 #include "core/base/file.h"
 #include "core/blame/internal.h"
+#include "core/elf/source_names.h"
 #include "core/target/callers.h"
 
 static size_t find_own_place(const ms_code_places *places)
@@ -13,6 +14,16 @@ static size_t find_own_place(const ms_code_places *places)
     return 0;
 }
 
+static ms_error *demangle(ms_arena *arena, const char **function)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    if (!*function)
+        return NULL;
+    ms_format_debuggers_name(&name, *function);
+    MS_TRY(ms_text_check(&name));
+    return (*function = ms_arena_string(arena, ms_text_string(&name))) ? NULL : &ms_no_memory;
+}
+
 static ms_error *symbolize_path(ms_blame *blame, ms_target *target, ms_call_path *path)
 {
     for (size_t i = 0; i < MS_CALL_PATH_DEPTH && (!i || path->addresses[i]); i++) {
@@ -24,6 +35,8 @@ static ms_error *symbolize_path(ms_blame *blame, ms_target *target, ms_call_path
             !(*function = ms_arena_format(&blame->arena, "0x%llx",
                                           (unsigned long long)path->addresses[i] + 1)))
             return &ms_no_memory;
+        for (size_t k = first; k < path->places.count; k++)
+            MS_TRY(demangle(&blame->arena, &path->places.items[k].function));
         const char *real = path->places.items[path->places.count - 1].function;
         if (real && strcmp(real, "main") == 0)
             break;

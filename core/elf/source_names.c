@@ -1,5 +1,7 @@
 #include "core/elf/source_names.h"
 
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#include <libiberty/demangle.h>
 #include <string.h>
 
 #include "core/base/array.h"
@@ -88,8 +90,45 @@ static void add_demangled(ms_text *out, const char *text, bool is_special)
     }
 }
 
+static void take_demangled(const char *text, size_t length, void *out)
+{
+    ms_text_add_bytes(out, text, length);
+}
+
+/* The older of Rust's two schemes is C++'s, with a hash for its last name. */
+static bool may_be_rust(const char *linkage)
+{
+    const char *hash = ms_starts_with(linkage, "_ZN") ? strstr(linkage, "17h") : NULL;
+    return hash || ms_starts_with(linkage, "_R");
+}
+
+bool ms_format_rust_symbol(ms_text *out, const char *linkage)
+{
+    size_t start = out->length;
+    if (may_be_rust(linkage) && rust_demangle_callback(linkage, 0, take_demangled, out))
+        return true;
+    ms_text_truncate(out, start);
+    return false;
+}
+
+void ms_format_debuggers_name(ms_text *out, const char *name)
+{
+    MS_AUTO(ms_text_free) ms_text mangled = {0};
+    ms_text_add(&mangled, "_ZN");
+    for (const char *at = name, *end; *at; at = *end ? end + 2 : end) {
+        end = strstr(at, "::") ? strstr(at, "::") : at + strlen(at);
+        ms_text_format(&mangled, "%d%.*s", (int)(end - at), (int)(end - at), at);
+    }
+    ms_text_add(&mangled, "E");
+    out->failed |= mangled.failed;
+    if (!ms_format_rust_symbol(out, name) && !ms_format_rust_symbol(out, ms_text_string(&mangled)))
+        ms_text_add(out, name);
+}
+
 void ms_format_symbol(ms_text *out, const char *linkage)
 {
+    if (ms_format_rust_symbol(out, linkage))
+        return;
     const char *end = strstr(linkage, ".lto_priv.");
     if (!end && !(end = strstr(linkage, ".llvm.")))
         end = linkage + strlen(linkage);

@@ -6,6 +6,11 @@
 
 /* Appends a linkage name demangled, without parameters, return type or the linker's suffixes. */
 void ms_format_symbol(ms_text *out, const char *linkage);
+/* The same for one of Rust's, without its hash. False, and adds nothing, for any other. */
+bool ms_format_rust_symbol(ms_text *out, const char *linkage);
+/* Appends a function's name from a debugger, which may leave Rust's half demangled:
+ * "a::$LT$::h0f.." */
+void ms_format_debuggers_name(ms_text *out, const char *name);
 /* Whether a linkage name could stand for something whose unqualified name is `identifier`. */
 bool ms_symbol_mentions(const char *linkage, const char *identifier);
 

@@ -1,5 +1,6 @@
 /* `memsnap trace FUNCTION`: a snapshot as each call begins, and a diff as it ends. */
 #include "core/report/inventory.h"
+#include "core/session/function_names.h"
 #include "core/session/internal.h"
 #include "core/session/take.h"
 #include "core/trace/calls.h"
@@ -20,6 +21,7 @@ typedef struct function_trace {
     bool has_hinted;  /* about what its WHAT has come to mean */
     ms_caller_cache callers;
     uint64_t process_id; /* that they are in */
+    ms_function_names names;
 } function_trace;
 
 typedef struct traced_call {
@@ -147,10 +149,10 @@ static uint64_t count_call(function_trace *self, const ms_hit *hit)
     ms_trace *trace = self->trace;
     MS_AUTO(ms_operation_end) ms_operation op = {0};
     ms_error_free(ms_trace_enter(trace, hit, &op));
-    if (trace->has_ended ||
-        !ms_trace_matches(trace,
-                          hit->is_inlined || !hit->function ? trace->function : hit->function) ||
-        ++trace->matched <= trace->skip)
+    const char *name = ms_function_names_shown(&self->names, hit->name_index);
+    if (!name)
+        name = hit->is_inlined || !hit->function ? trace->function : hit->function;
+    if (trace->has_ended || !ms_trace_matches(trace, name) || ++trace->matched <= trace->skip)
         return 0;
     if (trace->matched == trace->last)
         ms_calls_close(self->calls, hit->target);
@@ -270,6 +272,7 @@ static void destroy(void *source, ms_target *target)
     if (self->calls)
         ms_calls_free(self->calls, target);
     ms_caller_cache_free(&self->callers);
+    ms_function_names_free(&self->names);
     free(self);
 }
 
@@ -288,7 +291,8 @@ ms_error *ms_trace_function(ms_operation *op, ms_trace *trace)
     const ms_what *what = &trace->series->what;
     watcher.watches_frees = ms_what_is_empty(what) || what->parts & MS_PART_HEAP;
     watcher.notes_frees = trace->notes_frees;
-    MS_TRY(ms_calls_follow(target, trace->function, &watcher, &self->calls));
+    MS_TRY(ms_function_names_find(&self->names, op->session->module_set, target, trace->function));
+    MS_TRY(ms_calls_follow(target, self->names.asked.items, &watcher, &self->calls));
     trace->is_pending = !ms_calls_are_located(self->calls, target);
     return NULL;
 }

@@ -18,9 +18,21 @@ typedef struct ms_described_caller {
     size_t count;
 } described;
 
+/* Rust's standard library is compiled into the program, under the paths that it was built at. */
+static bool is_in_rusts_library(const char *file)
+{
+    static const char *const folders[] = {"library/core/src/", "library/alloc/src/",
+                                          "library/std/src/", "/rust/deps/", "/hashbrown"};
+    for (size_t i = 0; file && i < MS_COUNT(folders); i++)
+        if (strstr(file, folders[i]))
+            return true;
+    return false;
+}
+
 bool ms_code_place_is_own(const ms_code_place *place)
 {
-    return place->line && !ms_is_system_path(place->file) && !ms_is_system_path(place->module);
+    return place->line && !is_in_rusts_library(place->file) && !ms_is_system_path(place->file) &&
+           !ms_is_system_path(place->module);
 }
 
 void ms_caller_cache_free(ms_caller_cache *cache)

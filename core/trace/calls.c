@@ -284,9 +284,9 @@ static bool on_exit_function(void *context, const ms_hit *hit)
     return stop;
 }
 
-static ms_error *set_breakpoints(ms_calls *calls, ms_target *target, const char *function)
+static ms_error *set_breakpoints(ms_calls *calls, ms_target *target, const char *const *functions)
 {
-    ms_breakpoint_request request = {.functions = (const char *[]){function, NULL},
+    ms_breakpoint_request request = {.functions = functions,
                                      .makes_calls = calls->watcher.makes_calls,
                                      .handler = on_entry,
                                      .context = calls};
@@ -303,8 +303,8 @@ static ms_error *set_breakpoints(ms_calls *calls, ms_target *target, const char 
     return target->control->add_breakpoint(target, &request, &calls->exits);
 }
 
-ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call_watcher *watcher,
-                          ms_calls **out)
+ms_error *ms_calls_follow(ms_target *target, const char *const *functions,
+                          const ms_call_watcher *watcher, ms_calls **out)
 {
     ms_calls *calls = calloc(1, sizeof *calls);
     if (!calls)
@@ -312,7 +312,7 @@ ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call
     calls->watcher = *watcher;
     calls->process_id = target->process_id;
     calls->sites = (ms_sites){on_site, calls, watcher->makes_calls};
-    ms_error *error = set_breakpoints(calls, target, function);
+    ms_error *error = set_breakpoints(calls, target, functions);
     if (error)
         ms_calls_free(calls, target);
     else

@@ -46,8 +46,9 @@ typedef struct ms_call_watcher {
     bool notes_frees;   /* `begin` sets each call's `frees` */
 } ms_call_watcher;
 
-ms_error *ms_calls_follow(ms_target *target, const char *function, const ms_call_watcher *watcher,
-                          ms_calls **out);
+/* `functions` are the names of one function's instances, and end with null. */
+ms_error *ms_calls_follow(ms_target *target, const char *const *functions,
+                          const ms_call_watcher *watcher, ms_calls **out);
 /* Not from within the watcher. `target` is null when the debugger is gone. */
 void ms_calls_free(ms_calls *calls, ms_target *target);
 

@@ -151,7 +151,8 @@ static ms_error *add_function(collector *c, Dwarf_Die *function)
     const char *name, *linkage = ms_die_linkage_name(function);
     if (!dwarf_diename(function) && linkage)
         ms_format_symbol(&text, linkage);
-    else
+    /* rustc puts a trait's method in "{impl#3}", and only its symbol says of which type. */
+    else if (!linkage || !ms_format_rust_symbol(&text, linkage))
         ms_die_add_qualified_name(c->dwarf, function, &text);
     MS_TRY(ms_keep_text(c->dwarf->arena, &text, &name));
     return MS_APPEND(&c->scope->functions, name);

@@ -125,6 +125,9 @@ def describe_code(address: int) -> Reply:
             # For an inlined function, these are where it was called.
             file, line = strings.source_path(function.symtab), function.line
         block = block.superblock
+    # rustc puts a method in "{impl#3}", and only its symbol says of which type.
+    if places and "{impl#" in str(places[-4]):
+        places[-4] = _symbol_at(address) or places[-4]
     return places or (_symbol_at(address), file, module, line)
 
 
