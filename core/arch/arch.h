@@ -55,6 +55,8 @@ typedef struct ms_arch {
     uint16_t machine;              /* ELF's e_machine */
     const char *debugger_names[4]; /* prefixes of LLDB's triples and of GDB's architectures */
 
+    bool has_sse2; /* so some hash tables look at 16 control bytes at once */
+
     /* C types. */
     bool char_is_unsigned;
     ms_float_format long_double; /* if it is wider than a double */

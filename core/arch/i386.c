@@ -9,6 +9,7 @@ static const ms_abi abi = {.result = "eax"};
 const ms_arch ms_arch_i386 = {
     .machine = EM_386,
     .debugger_names = {"i386", "i686"},
+    .has_sse2 = true,
     .long_double = MS_FLOAT_X87,
     .aligns_int64_to_4 = true,
     .banks = {{{0, MS_COUNT(general)}, 4, .names = general}, {{21, 8}, 8, "xmm"}},

@@ -88,6 +88,7 @@ static ms_displaced displace(ms_platform platform, uint64_t address, const uint8
 const ms_arch ms_arch_x86_64 = {
     .machine = EM_X86_64,
     .debugger_names = {"x86_64", "i386:x86-64", "i386:x64-32"},
+    .has_sse2 = true,
     .long_double = MS_FLOAT_X87,
     .banks = {{{0, MS_COUNT(general)}, 8, .names = general}, {{17, 16}, 8, "xmm"}},
     .preserved = {{RBX, 1}, {6, 2}, {R12, 5}}, /* rbx, rbp and rsp, r12 to rip */

@@ -110,7 +110,11 @@ static ms_error *visit(walk *w, ms_part part)
     size_t depth = w->path.steps.count;
     ms_path_push(&w->path, part.step);
     ms_part contents;
-    if (ms_value_look_through(&part, &w->new.space, &w->old.space, &contents))
+    const ms_value_type *value = ms_value_type_of(type, w->new.space.platform);
+    if (value && value->state_count)
+        for (unsigned i = 0; i <= value->state_count; i++)
+            MS_TRY(visit(w, ms_wrapper_part(value, part.address, i)));
+    else if (ms_value_look_through(&part, &w->new.space, &w->old.space, &contents))
         MS_TRY(visit(w, contents));
     else if (type->bit)
         for (ms_range left = ms_bits_within(&part, w->write->watched->range); left.start < left.end;

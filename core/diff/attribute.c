@@ -211,6 +211,7 @@ static ms_error *add_heap_group(ms_diff *diff, ms_group *group, ms_heap_quota *q
     ms_group *bulk = &diff->groups.items[diff->groups.count - 1];
     bulk->range.end = group->range.end;
     bulk->changed += group->changed;
+    bulk->hints.has_leftovers |= group->hints.has_leftovers;
     bulk->parts++;
     return NULL;
 }

@@ -53,6 +53,10 @@ ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor 
     if (path.failed)
         return &ms_no_memory;
     change.path = &path;
+    /* Rust copies a value with whatever lies between its fields, and gives that no meaning. */
+    if (change.is_padding && !change.is_fresh && change.class < MS_FIRST_HIDDEN_CLASS &&
+        object->type->language == MS_LANGUAGE_RUST)
+        change.class = MS_CLASS_LEFTOVER;
     if (!diff->options.raw)
         change.class = ms_diff_filter(diff, &change);
     if (!visitor->sees_filtered && !ms_diff_lists(diff, change.class))
@@ -75,8 +79,8 @@ static bool find_padding(const ms_group *group, uint64_t address, const char **a
     /* No bit in use has changed in that byte, or it would have been listed. */
     if (part.type->bit || part.bit_size)
         return true;
-    if (part.type->kind != MS_TYPE_STRUCT)
-        return false;
+    if (part.type->kind != MS_TYPE_STRUCT || part.type->language == MS_LANGUAGE_RUST)
+        return part.type->kind == MS_TYPE_STRUCT;
     for (uint64_t i = ms_part_count(&part); i-- > 0;) {
         ms_part before = ms_part_child(&part, i);
         if (before.address > address)
@@ -103,7 +107,8 @@ static ms_error *visit_gaps(walker *w, uint64_t end)
                             .noise = w->noise};
         change.is_padding =
             object->type && find_padding(w->group, run.start, &change.padding_after);
-        change.is_foreign = change.is_padding && w->group->heap.is_uncertain;
+        change.is_foreign = change.is_padding && w->group->heap.is_uncertain &&
+                            object->type->language != MS_LANGUAGE_RUST;
         change.is_padding &= !change.is_foreign;
         MS_TRY(ms_diff_visit_bytes(w->diff, change, w->visitor));
     }
@@ -281,6 +286,10 @@ static bool holds_numbers(const ms_type *type)
     for (uint32_t i = 0; type->kind == MS_TYPE_STRUCT && i < type->member_count; i++)
         if (holds_numbers(type->members[i].type))
             return true;
+    const ms_type *variants = ms_rust_variants(type);
+    for (uint32_t i = 0; variants && i < variants->member_count; i++)
+        if (holds_numbers(variants->members[i].type))
+            return true;
     return false;
 }
 
@@ -363,7 +372,8 @@ static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *
 {
     ms_cursor cursor;
     ms_contents contents;
-    if (w->in_union || ms_diff_is_paired(w->diff) || w->group->space != w->diff->spaces.items)
+    if (w->in_union || w->group->space != w->diff->spaces.items ||
+        (ms_diff_is_paired(w->diff) && part->type->language != MS_LANGUAGE_RUST))
         return false;
     /* What else such a pointer holds, such as a deleter, is the program's own. */
     if (value->kind == MS_VALUE_POINTER)
@@ -372,11 +382,26 @@ static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *
                                         : ms_value_contents(value, new, part->address, &contents);
 }
 
+static ms_error *walk_with_states(walker *w, const ms_part *part, const ms_value_type *wrapper)
+{
+    size_t depth = w->path.steps.count;
+    for (unsigned i = 0; i <= wrapper->state_count; i++) {
+        ms_part inner = ms_wrapper_part(wrapper, part->address, i);
+        ms_path_push(&w->path, inner.step);
+        if (has_change(w, ms_part_range(&inner)))
+            MS_TRY(walk(w, &inner, true));
+        ms_path_truncate(&w->path, depth);
+    }
+    return NULL;
+}
+
 static ms_error *walk_struct(walker *w, const ms_part *part, bool offer)
 {
     const ms_value_type *value = ms_value_type_of(part->type, w->group->space->new->platform);
     if (!value || value->is_described)
         return walk_members(w, part);
+    if (value->state_count)
+        return walk_with_states(w, part, value);
     ms_memory_space old = ms_memory_as_space(w->group->space->old);
     ms_memory_space new = ms_memory_as_space(w->group->space->new);
     ms_part contents;
@@ -386,6 +411,9 @@ static ms_error *walk_struct(walker *w, const ms_part *part, bool offer)
         ms_path_push(&w->path, contents.step);
         return has_change(w, ms_part_range(&contents)) ? walk(w, &contents, offer) : NULL;
     }
+    /* What changed beside the tag of a variant without contents is only left over. */
+    if (is_one_value && ms_rust_variants(part->type) && had_same_alternative(w, part))
+        return NULL;
     return is_one_value ? visit(w, part, true) : walk_members(w, part);
 }
 

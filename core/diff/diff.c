@@ -9,7 +9,7 @@ const char *ms_class_name(ms_class class)
     static const char *const names[MS_CLASS_COUNT] = {
         "local",      "global",    "tls",       "device", "heap",     "other",
         "dead-stack", "allocator", "freed",     "loader", "debugger", "per-process",
-        "relocated",  "ignored",   "tolerance", "noise"};
+        "relocated",  "ignored",   "tolerance", "noise",  "leftover"};
     return names[class];
 }
 
@@ -69,6 +69,10 @@ bool ms_group_is_aggregate(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
     const ms_value_type *value = type ? ms_value_type_of(type, group->space->new->platform) : NULL;
+    while (ms_value_is(value, MS_VALUE_WRAPPER) && !value->is_described) {
+        type = value->element;
+        value = ms_value_type_of(type, group->space->new->platform);
+    }
     if (value && !ms_diff_is_paired(group->space->diff))
         return value->kind == MS_VALUE_WRAPPER;
     return type && !ms_type_is_scalar(type) && !ms_type_is_text(type);

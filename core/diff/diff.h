@@ -36,6 +36,7 @@ typedef enum {
     MS_CLASS_IGNORED,
     MS_CLASS_TOLERANCE,
     MS_CLASS_NOISE,
+    MS_CLASS_LEFTOVER,
     MS_CLASS_COUNT,
     MS_FIRST_HIDDEN_CLASS = MS_CLASS_DEAD_STACK,
 } ms_class;
@@ -152,6 +153,7 @@ typedef struct ms_layout_hints {
     bool is_brief;            /* it has so few changes that it needs no heading */
     bool is_repeat;           /* several of its type come before it */
     bool is_renamed;          /* its name is fresh, but the old side had the object under another */
+    bool has_leftovers;       /* on the heap, as ms_rust_has_leftovers says of its type */
     bool is_in_container_row; /* its container's row already reports the change */
     bool
         is_described_data; /* it is or lies in a described list or map: what the program is about */

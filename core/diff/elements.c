@@ -150,6 +150,11 @@ static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
     const ms_type *type = part->type;
     const ms_value_type *value = ms_value_type_of(type, self->new.space.platform);
     ms_contents old, new;
+    for (unsigned i = 0; value && i < value->state_count; i++) {
+        ms_part state = value->states[i];
+        state.address += part->address;
+        MS_TRY(compare_child(self, &state, shift));
+    }
     if ((ms_value_is(value, MS_VALUE_WRAPPER) || ms_value_is(value, MS_VALUE_VARIANT)) &&
         part->step.kind != MS_STEP_INLINE &&
         ms_value_contents(value, &self->old.space, part->address + shift, &old) &&
@@ -258,7 +263,7 @@ static uint64_t index_of(ms_cursor cursor, uint64_t address, ms_work *work)
     return cursor.size;
 }
 
-/* Compares the `count` elements from an index on each side, where they do not share an address. */
+/* Compares the `count` elements from an index on each side, unless they share it and an address. */
 static ms_error *compare_moved(comparison *self, ms_cursor old, uint64_t old_index, ms_cursor new,
                                uint64_t index, uint64_t count)
 {
@@ -274,8 +279,9 @@ static ms_error *compare_moved(comparison *self, ms_cursor old, uint64_t old_ind
         uint64_t to = after.address + (index - after.index) * type->size;
         uint64_t run = ms_min(end - index, ms_min(before.index + before.count - old_index,
                                                   after.index + after.count - index));
-        uint64_t same =
-            from == to ? run : common_length(self, from, to, run * type->size) / type->size;
+        uint64_t same = from == to && index == old_index
+                            ? run
+                            : common_length(self, from, to, run * type->size) / type->size;
         MS_TRY(ms_work_poll(self->diff->work));
         if (!same)
             MS_TRY(compare_child(self, &(ms_part){type, to, .step = {MS_STEP_INDEX, NULL, index}},
@@ -286,11 +292,27 @@ static ms_error *compare_moved(comparison *self, ms_cursor old, uint64_t old_ind
     return NULL;
 }
 
+/* Each side's first place may be in use on the other, if the ring is nearly full. */
+static void find_ring_ends(comparison *self, const ms_cursor *old, const ms_cursor *new,
+                           uint64_t *pushed, uint64_t *popped)
+{
+    if (old->storage.start != new->storage.start || old->first == new->first)
+        return;
+    *pushed = index_of(*new, old->first, self->diff->work);
+    *popped = index_of(*old, new->first, self->diff->work);
+    if (*pushed < new->size && (*popped == old->size || *pushed < *popped))
+        *popped = 0;
+    else
+        *pushed = 0;
+}
+
 /* A deque's elements stay where they are while its ends move. */
 static ms_error *walk_sequence(comparison *self, const ms_cursor *old, const ms_cursor *new)
 {
     uint64_t pushed = 0, popped = 0;
-    if (new->value->storage == MS_STORAGE_SEGMENTED) {
+    if (new->value->is_ring) {
+        find_ring_ends(self, old, new, &pushed, &popped);
+    } else if (new->value->storage == MS_STORAGE_SEGMENTED) {
         pushed = index_of(*new, old->first, self->diff->work);
         popped = pushed < new->size ? 0 : index_of(*old, new->first, self->diff->work);
         pushed = popped < old->size && pushed == new->size ? 0 : pushed;

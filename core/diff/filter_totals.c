@@ -85,6 +85,13 @@ static bool may_hold_noise(const ms_type *type, ms_platform platform)
     return type->element && may_hold_noise(type->element, platform);
 }
 
+static bool has_leftovers(const ms_group *group)
+{
+    const ms_type *type = group->place.object.type;
+    return !group->space->diff->options.raw &&
+           (group->hints.has_leftovers || (type && ms_rust_has_leftovers(type)));
+}
+
 /* What is only counted in bulk is on no screen, so it needs no folding. */
 static bool needs_count(const ms_group *group, ms_noise most)
 {
@@ -101,13 +108,11 @@ ms_error *ms_diff_count_filtered(ms_diff *diff)
 {
     ms_noise most;
     MS_TRY(find_most_noise(diff, &most));
-    if (!most && !ms_diff_has_filters(diff))
-        return NULL;
     size_t kept = 0;
     MS_EACH (group, &diff->groups) {
         counter c = {diff, group};
         if (group->kind == MS_MODIFIED && group->class < MS_FIRST_HIDDEN_CLASS &&
-            needs_count(group, most))
+            (needs_count(group, most) || has_leftovers(group)))
             MS_TRY(ms_group_walk(diff, group, &(ms_visitor){count_change, count_array, &c, true}));
         if (group->kind != MS_MODIFIED || group->filtered < group->changed)
             diff->groups.items[kept++] = *group;

@@ -132,6 +132,8 @@ static void check_container(search *s, uint64_t address, ms_cursor *cursor)
                 s, &(ms_part){value->element, piece.address + i * value->element->size,
                               .step = ms_cursor_subscript(cursor, &piece, piece.index + i, &key)});
     }
+    if (cursor->is_broken && !value->is_described && !s->count++)
+        describe(s, NULL, cursor->storage.start);
 }
 
 static void check_children(search *s, const ms_part *part)

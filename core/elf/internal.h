@@ -97,7 +97,7 @@ typedef struct ms_module_contents {
     size_t answer_count;
 
     struct {
-        bool debug_file, entries, definitions, variables, dwarf;
+        bool debug_file, entries, definitions, variables, dwarf, literals;
     } tried;
 } ms_module_contents;
 

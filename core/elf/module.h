@@ -36,6 +36,12 @@ typedef struct ms_symbol {
     bool is_exported; /* visible outside its source file */
 } ms_symbol;
 
+/* Bytes of a module that cannot change. */
+typedef struct ms_literals {
+    uint64_t address, size;
+    const uint8_t *bytes;
+} ms_literals;
+
 typedef struct ms_module {
     const char *name; /* the file's base name */
     const char *path;
@@ -50,8 +56,12 @@ typedef struct ms_module {
     uint64_t constants_digest; /* of read-only bytes, if it has no build id; 0 if unknown */
     bool is_debug_file;        /* the debug info of a module, with none of its bytes */
     const char *debug_problem; /* why its debug info could not be used, once tried; or null */
+    ms_literals literals;      /* use ms_module_literals */
     struct ms_module_contents *contents;
 } ms_module;
+
+/* The .rodata of a module that has Rust code, if it is at most 16 MiB; otherwise of size 0. */
+const ms_literals *ms_module_literals(ms_module *module);
 
 /* Up to glibc 2.33, the file of libc.so.6 has a name such as libc-2.31.so. */
 static inline bool ms_module_is_libc(const ms_module *module)

@@ -21,6 +21,10 @@ static ms_error *copy_header(ms_module *module, const ms_module *header)
     MS_TRY(keep(module, &module->build_id));
     MS_TRY(keep(module, &module->soname));
     MS_TRY(keep(module, &module->debug_problem));
+    ms_literals *literals = &module->literals;
+    if (literals->size && !(literals->bytes = ms_arena_copy(&module->contents->arena,
+                                                            literals->bytes, literals->size)))
+        return &ms_no_memory;
     MS_EACH (original, &header->sections) {
         ms_section section = *original;
         MS_TRY(keep(module, &section.name));

@@ -111,6 +111,13 @@ ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed
     ms_wire_put_string(out, listed->module->soname);
     ms_wire_put_string(out, listed->module->debug_problem);
     ms_wire_put(out, listed->module->constants_digest);
+    const ms_literals *literals = ms_module_literals(listed->module);
+    if (literals->size) {
+        ms_wire_put(out, literals->address);
+        size_t start = out->length;
+        ms_text_add_bytes(out, literals->bytes, literals->size);
+        ms_wire_put_record(out, start);
+    }
     return NULL;
 }
 
@@ -135,6 +142,12 @@ ms_error *ms_get_module(ms_wire_reader *in, ms_tables *tables)
         header.soname = ms_wire_get_string(in);
         header.debug_problem = ms_wire_get_string_or_null(in);
         header.constants_digest = ms_wire_get(in);
+    }
+    if (in->at < in->end) {
+        header.literals.address = ms_wire_get(in);
+        ms_wire_reader bytes = ms_wire_get_record(in);
+        header.literals.bytes = bytes.at;
+        header.literals.size = (uint64_t)(bytes.end - bytes.at);
     }
     MS_TRY(ms_wire_check(in));
     found.symbols = symbols;

@@ -208,6 +208,12 @@ ms_error *ms_graph_follow_pointer(ms_graph *graph, const ms_pointer_site *site, 
         single.is_single = true;
         return add_object(graph, &single, &record, &room, old);
     }
+    if (site->layout->tenure) {
+        ms_pointer_site single = *site;
+        single.is_single = true;
+        record.is_certain = site->layout->tenure >= MS_TENURE_SHARES;
+        return add_object(graph, &single, &record, &room, old);
+    }
     if (target && target->is_dynamic) {
         MS_TRY(take_dynamic_type(graph, &record, &room));
         MS_TRY(check_old_class(graph, &record, value, &old));

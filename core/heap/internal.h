@@ -137,6 +137,10 @@ struct ms_graph {
     MS_ARRAY(ms_global_count) global_counts;
     struct ms_known_vtable *vtables, *old_vtables;
     ms_place last_place;
+    struct {
+        struct ms_held_block *blocks; /* those that a local claims */
+        bool need_walk, are_known;
+    } holders;
     MS_ARRAY(ms_waiting_key) keys;
     uint64_t repeats; /* nodes of described containers that were not new */
 };
@@ -280,6 +284,19 @@ ms_error *ms_graph_follow_pointer(ms_graph *graph, const ms_pointer_site *site, 
 ms_error *ms_graph_add_tail(ms_graph *graph, ms_node_id id, const ms_target_room *room,
                             ms_range old);
 void ms_graph_forget_vtables(ms_graph *graph);
+
+/* moved_from.c */
+typedef enum {
+    MS_HOLDER_OWNS,
+    MS_HOLDER_MAY_OWN,
+    MS_HOLDER_WAS_MOVED,
+} ms_holder_verdict;
+/* For a pointer or a container that owns or shares the memory at `target`. */
+ms_error *ms_graph_judge_holder(ms_graph *graph, const ms_pointer_site *site, ms_tenure tenure,
+                                uint64_t target, ms_holder_verdict *out);
+/* Makes guesses of the names of the nodes from `first` on. Their pointers are still followed. */
+void ms_graph_doubt_nodes(ms_graph *graph, size_t first);
+void ms_graph_forget_holders(ms_graph *graph);
 
 /* described.c */
 /* If a rule gives the pointer or array at the site a count that fits `room` bytes: gives it to the

@@ -23,6 +23,7 @@ typedef struct {
     ms_arena names;    /* of a cast and of keys */
     ms_name_form form; /* how the path so far relates to the node that it has reached */
     bool is_general;   /* for MS_PATH_OWNER */
+    bool is_implied;   /* the dereference that `form` stands for */
 } builder;
 
 static void free_builder(builder *b)
@@ -57,7 +58,7 @@ static ms_part add_site(builder *b, ms_node_id id, uint64_t offset, bool to_tail
     ms_part part = {ms_record_layout(b->graph, record)->type, ms_record_base(record)};
     uint64_t address = part.address + offset;
     if (b->form == MS_NAME_OF_POINTER)
-        ms_path_push(&b->path, (ms_step){MS_STEP_DEREFERENCE});
+        ms_path_push(&b->path, (ms_step){MS_STEP_DEREFERENCE, .is_implied = b->is_implied});
     if (ms_record_is_array(record)) {
         uint64_t first = record->edge == MS_EDGE_ELEMENTS ? record->ordinal : 0;
         ms_path_push(&b->path, (ms_step){MS_STEP_INDEX, NULL, first + offset / part.type->size});
@@ -144,6 +145,7 @@ static void add_edge(builder *b, const ms_record *record, bool may_shorten)
     uint64_t hops = hops_of(record);
     bool shortens = may_shorten && hops >= SHORT_REPEATS;
     ms_part site = add_site(b, origin_of(record), record->offset, record->edge == MS_EDGE_TAIL);
+    b->is_implied = ms_pointer_tenure(site.type);
     for (uint64_t i = 1; !shortens && i < hops; i++)
         add_site(b, origin_of(record), record->offset, false);
     if (shortens)
@@ -155,7 +157,15 @@ static void add_edge(builder *b, const ms_record *record, bool may_shorten)
     }
     if (value && value->count_method && record->edge == MS_EDGE_USE_COUNT)
         ms_path_push(&b->path, (ms_step){MS_STEP_METHOD, value->count_method});
+    /* The elements of a container go by the name of the pointer that leads to it. */
+    if (record->edge >= MS_EDGE_ELEMENTS && ms_path_last(&b->path).is_implied)
+        b->path.steps.count--;
     b->form = form_of(b->graph, record);
+}
+
+static const char *name_in_casts(const ms_type *type)
+{
+    return type->language == MS_LANGUAGE_RUST ? type->canonical->name : type->name;
 }
 
 /* Whether a cast can say this type: its name, less any stars, leads back to it. */
@@ -164,10 +174,12 @@ static ms_error *is_castable(ms_graph *graph, const ms_type *type, bool *out)
     const ms_type *named = NULL;
     ms_layout *layouts[2];
     *out = false;
+    if (type->kind == MS_TYPE_POINTER && type->language == MS_LANGUAGE_RUST)
+        return NULL;
     for (unsigned stars = 0; type && type == type->canonical && type->kind == MS_TYPE_POINTER;
          stars++)
         type = stars < STAR_LIMIT ? ms_type_pointee(type) : NULL;
-    ms_error *error = type ? ms_find_type(graph->snapshot, type->name, &named) : NULL;
+    ms_error *error = type ? ms_find_type(graph->snapshot, name_in_casts(type), &named) : NULL;
     if (!type || (error && error->code != MS_ERROR_NO_MEMORY)) {
         ms_error_free(error);
         return NULL;
@@ -191,7 +203,7 @@ static ms_error *start_at_address(builder *b, const ms_record *record)
     layout->knows_cast = true;
     if (!layout->is_castable)
         return NULL;
-    const char *name = layout->type->name;
+    const char *name = name_in_casts(layout->type);
     b->root.name =
         ms_arena_format(&b->names, "((%s%s*)0x%" PRIx64 ")", name,
                         *name && name[strlen(name) - 1] == '*' ? "" : " ", ms_record_base(record));
@@ -232,6 +244,7 @@ static void start_at(builder *b, const char *name, const ms_record *record)
 {
     const ms_object *given = given_root(b->graph, record);
     b->root = (ms_object){.name = name, .is_parenthesized = given && given->is_parenthesized};
+    b->is_implied = given && given->is_implied;
     b->form = form_of(b->graph, record);
 }
 
@@ -299,6 +312,7 @@ ms_error *ms_graph_object(ms_graph *graph, ms_node_id id, ms_path_style style, m
     const ms_record *record = &graph->records.items[id];
     const ms_object *given = given_root(graph, record);
     *out = given ? *given : (ms_object){.range = node.range, .type = node.type, .form = b.form};
+    out->is_implied = b.is_implied;
     out->is_slice |= record->edge == MS_EDGE_ELEMENTS || record->edge == MS_EDGE_TAIL;
     /* In a WHAT, `p@n` counts what the pointer was declared to point at. */
     if (record->edge == MS_EDGE_ARRAY && style == MS_PATH_EXACT && node.type->element->size > 1)
@@ -367,6 +381,8 @@ ms_error *ms_graph_site(ms_graph *graph, ms_node_id id, uint64_t offset, ms_path
     uint64_t address = ms_record_base(&graph->records.items[id]) + offset;
     *out = (ms_object){.range = {address, address + type->size}, .type = type};
     const ms_value_type *value = ms_value_type_of(type, graph->snapshot->host.platform);
+    if (ms_value_is_container(value) && ms_path_last(&b.path).is_implied)
+        b.path.steps.count--;
     if (value && style != MS_PATH_EXACT)
         ms_path_to_entries(&b.path, value);
     return name_object(&b, name, out);

@@ -45,6 +45,7 @@ static void free_walker(walker *w)
     ms_array_free(&w->barred);
     ms_array_free(&w->graph->global_counts);
     ms_graph_forget_vtables(w->graph);
+    ms_graph_forget_holders(w->graph);
 }
 
 static ms_error *postpone(walker *w, ms_node_id node, bool was_scanned)
@@ -87,7 +88,33 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
     if ((w->is_rescan && round < w->round) ||
         (round == SUSPECT && has_untyped_owner(graph, room.block)))
         return NULL;
-    return ms_graph_follow_pointer(graph, site, value, &room, old);
+    ms_holder_verdict verdict = MS_HOLDER_OWNS;
+    size_t first = graph->records.count;
+    if (site->layout->tenure >= MS_TENURE_SHARES)
+        MS_TRY(ms_graph_judge_holder(graph, site, site->layout->tenure, value, &verdict));
+    if (verdict != MS_HOLDER_WAS_MOVED)
+        MS_TRY(ms_graph_follow_pointer(graph, site, value, &room, old));
+    if (verdict == MS_HOLDER_MAY_OWN)
+        ms_graph_doubt_nodes(graph, first);
+    return NULL;
+}
+
+static ms_error *follow_container(ms_graph *graph, const ms_pointer_site *site)
+{
+    ms_holder_verdict verdict = MS_HOLDER_OWNS;
+    size_t first = graph->records.count;
+    ms_cursor cursor;
+    bool may_be_claimed =
+        graph->holders.blocks || graph->records.items[site->node].edge == MS_EDGE_ROOT;
+    if (site->layout->tenure == MS_TENURE_OWNS && may_be_claimed &&
+        ms_cursor_start(&cursor, site->layout->value, &graph->memory.space, site->address) &&
+        cursor.storage.start)
+        MS_TRY(ms_graph_judge_holder(graph, site, MS_TENURE_OWNS, cursor.storage.start, &verdict));
+    if (verdict != MS_HOLDER_WAS_MOVED)
+        MS_TRY(ms_graph_follow_container(graph, site));
+    if (verdict == MS_HOLDER_MAY_OWN)
+        ms_graph_doubt_nodes(graph, first);
+    return NULL;
 }
 
 static ms_error *take_container(ms_graph *graph, void *context, const ms_pointer_site *site)
@@ -96,7 +123,7 @@ static ms_error *take_container(ms_graph *graph, void *context, const ms_pointer
     if (ms_site_is_last(site) && w->round < LAST)
         return postpone(w, site->node, true);
     bool is_due = !w->is_rescan || (ms_site_is_last(site) && w->round == LAST);
-    return is_due ? ms_graph_follow_container(graph, site) : NULL;
+    return is_due ? follow_container(graph, site) : NULL;
 }
 
 static ms_error *take_pools(ms_graph *graph, void *context, const ms_pointer_site *site)
@@ -181,6 +208,8 @@ static ms_error *pass_on_disputes(walker *w)
     ms_node_id listed = 0;
     for (ms_record *record = records + 1; record < records + w->graph->records.count; record++) {
         const ms_record *parent = &records[record->parent];
+        if (parent->follows_dispute && !parent->is_barred)
+            record->is_disputed = record->follows_dispute = true;
         if (!parent->is_barred || !parent->is_disputed)
             continue;
         if (record->parent != listed && !parent->follows_dispute)
@@ -196,6 +225,7 @@ static ms_error *pass_on_disputes(walker *w)
 static void forget_nodes(ms_graph *graph)
 {
     graph->records.count = 1;
+    graph->slot_keys.count = 0;
     graph->roots.count = graph->dangling.count = graph->spans.count = graph->moves.count = 0;
     graph->global_counts.count = graph->faults.count = graph->pool_owners.count = graph->repeats =
         0;
@@ -206,6 +236,11 @@ ms_error *ms_graph_walk(ms_graph *graph, const ms_objects *given)
 {
     MS_AUTO(free_walker) walker w = {graph};
     MS_TRY(find_nodes(&w, given));
+    graph->holders.are_known = true;
+    if (graph->holders.need_walk) {
+        forget_nodes(graph);
+        MS_TRY(find_nodes(&w, given));
+    }
     MS_TRY(ms_graph_find_collisions(graph));
     MS_TRY(pass_on_disputes(&w));
     if (!w.barred.count)

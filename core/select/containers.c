@@ -77,6 +77,8 @@ static ms_error *take_by_index(const ms_operators *ops, ms_operand *operand,
 
 ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method)
 {
+    if (ms_operand_implies_steps(operand))
+        return ms_operand_state(ops, operand, method);
     ms_operand_to_base(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
     if (value && value->method && strcmp(method, value->method) == 0)
@@ -165,7 +167,11 @@ static bool is_key(ms_step step, const char *typed)
     bool is_quoted = step.kind == MS_STEP_TEXT_KEY && typed[0] == '"' &&
                      strncmp(typed + 1, step.name, length) == 0 &&
                      strcmp(typed + 1 + length, "\"") == 0;
-    return is_quoted || (step.kind != MS_STEP_NONE && strcmp(step.name, typed) == 0);
+    /* So may a character. */
+    bool is_character = step.kind == MS_STEP_KEY && *step.name == '\'' && length == 3 &&
+                        typed[0] == step.name[1] && !typed[1];
+    return is_quoted || is_character ||
+           (step.kind != MS_STEP_NONE && strcmp(step.name, typed) == 0);
 }
 
 /* Whether it is the key's own text, where the printed name has some of that encoded. */

@@ -262,6 +262,7 @@ static ms_error *parse_key(parser *p, const ms_value_type *map, ms_operand *oper
 
 static ms_error *parse_subscript(parser *p, ms_operand *operand)
 {
+    MS_TRY(ms_operand_see_through(&p->ops, operand));
     ms_operand_to_base(&p->ops, operand);
     bool has_entries = ms_operand_to_entries(&p->ops, operand, NULL);
     const ms_value_type *map = ms_operand_value_type(&p->ops, operand);
@@ -339,6 +340,16 @@ static ms_error *parse_repeats(parser *p, const char *steps, ms_operand *operand
     return NULL;
 }
 
+/* Whether the next step is a member that its language writes without an arrow. */
+static bool leads_through_pointer(const parser *p, const ms_operand *operand)
+{
+    ms_operand inner = *operand;
+    if (*p->at != '.' || !ms_operand_implies_steps(operand) || !strchr(p->at, '{'))
+        return false;
+    ms_error_free(ms_operand_see_through(&p->ops, &inner));
+    return inner.object.form != operand->object.form || inner.object.type->kind == MS_TYPE_POINTER;
+}
+
 static ms_error *parse_postfix(parser *p, ms_operand *out)
 {
     MS_TRY(parse_primary(p, out));
@@ -346,7 +357,7 @@ static ms_error *parse_postfix(parser *p, ms_operand *out)
     for (bool found = true; found;) {
         if (accept(p, "{"))
             MS_TRY(parse_repeats(p, MS_TAKE(last_arrow), out));
-        if (accept(p, "") && ms_starts_with(p->at, "->"))
+        if (accept(p, "") && (ms_starts_with(p->at, "->") || leads_through_pointer(p, out)))
             last_arrow = p->at;
         MS_TRY(parse_step(p, out, &found));
     }

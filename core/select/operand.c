@@ -210,6 +210,8 @@ ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_oper
 ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const char *name)
 {
     const ms_type *type = operand->object.type;
+    if (ms_operand_implies_steps(operand))
+        return ms_operand_implied_member(ops, operand, name);
     if (type && !ms_type_is_record(type))
         ms_operand_settle(ops, operand);
     if (type && operand->object.type->kind == MS_TYPE_POINTER)
@@ -278,6 +280,12 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
 
 ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
 {
+    return ms_operand_implies_steps(operand) ? ms_operand_star(ops, operand)
+                                             : ms_operand_follow(ops, operand);
+}
+
+ms_error *ms_operand_follow(const ms_operators *ops, ms_operand *operand)
+{
     ms_operand_to_base(ops, operand);
     const ms_type *declared = operand->object.type;
     ms_operand_settle(ops, operand);
@@ -290,6 +298,7 @@ ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand)
     MS_TRY(follow_typed(ops, operand, &address, &type));
     MS_TRY(ms_find_dynamic_type(ops->scope->layout, ops->scope->memory, &address, &type));
     ms_object target = {.type = type, .form = MS_NAME_OF_POINTER};
+    target.is_implied = ms_pointer_tenure(operand->object.type);
     if (!ms_described_has_count(operand->object.type))
         target.type = ms_described_downcast(type, ops->scope->memory, address);
     bool is_retyped =

@@ -34,6 +34,8 @@ ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_oper
 ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const char *name);
 ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index);
 ms_error *ms_operand_dereference(const ms_operators *ops, ms_operand *operand);
+/* The same for what is a pointer or an array as it stands. */
+ms_error *ms_operand_follow(const ms_operators *ops, ms_operand *operand);
 ms_error *ms_operand_address(const ms_operators *ops, ms_operand *operand);
 ms_error *ms_operand_cast(const ms_operators *ops, ms_operand *operand, const ms_type *type);
 /* `@`. With `starred`, the operand came from `*p`, and is the first element whatever it is. */
@@ -72,6 +74,15 @@ ms_error *ms_operand_bit(const ms_operators *ops, ms_operand *operand, uint64_t 
 /* By key, in a map. A string may have lost its quotes. A miss is MS_ERROR_NOT_FOUND. */
 ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
                             const ms_value_type *container, const char *key);
+
+/* implied.c */
+/* Whether its language leaves steps out of paths. If so, these three are its `.`, `*` and call. */
+bool ms_operand_implies_steps(const ms_operand *operand);
+ms_error *ms_operand_implied_member(const ms_operators *ops, ms_operand *operand, const char *name);
+ms_error *ms_operand_star(const ms_operators *ops, ms_operand *operand);
+ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const char *method);
+/* Takes all such steps. Leaves any other operand alone. */
+ms_error *ms_operand_see_through(const ms_operators *ops, ms_operand *operand);
 
 /* described.c */
 /* Turns it into what the rules that hold say it is. */

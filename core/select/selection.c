@@ -7,6 +7,7 @@
 #include "core/snapshot/names.h"
 #include "core/types/bits.h"
 #include "core/types/parts.h"
+#include "core/types/rust.h"
 #include "core/value/owned_ranges.h"
 
 bool ms_what_is_empty(const ms_what *what)
@@ -197,7 +198,8 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
                         ms_arena_format(&out->arena,
                                         "'%s' keeps its own type, not -t's; a cast would change it",
                                         word)));
-    if (object->type && object->type->kind == MS_TYPE_POINTER)
+    if (object->type && object->type->kind == MS_TYPE_POINTER &&
+        ms_pointer_tenure(object->type) <= MS_TENURE_BORROWS)
         MS_TRY(note_bare_pointer(out, word, object->type));
     /* Whatever lies in a bare range knows its own name better. */
     if (object->type || object->name)

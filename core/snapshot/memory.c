@@ -1,5 +1,7 @@
 #include "core/snapshot/memory.h"
 
+#include "core/snapshot/snapshot.h"
+
 #include <inttypes.h>
 
 enum {
@@ -153,11 +155,28 @@ static bool turn_to(ms_memory *memory, uint64_t address)
     return memory->recent_page;
 }
 
+static const uint8_t *peek_literal(const ms_memory *memory, uint64_t address, size_t *size)
+{
+    const ms_snapshot *layout = memory->layout;
+    const ms_loaded_module *loaded =
+        layout && memory == &layout->host ? ms_snapshot_module_at(layout, address) : NULL;
+    const ms_section *section =
+        loaded ? MS_FIND(&loaded->module->sections, address - loaded->bias) : NULL;
+    if (!section || strcmp(section->name, ".rodata") != 0)
+        return NULL;
+    const ms_literals *literals = ms_module_literals(loaded->module);
+    uint64_t offset = address - loaded->bias - literals->address;
+    if (offset >= literals->size)
+        return NULL;
+    *size = ms_min(literals->size - offset, MS_PAGE_SIZE - address % MS_PAGE_SIZE);
+    return literals->bytes + offset;
+}
+
 const uint8_t *ms_memory_peek(const ms_memory *memory, uint64_t address, size_t *size)
 {
     /* The cast is for the read cache, which is no part of what the memory holds. */
     if (!ms_range_has(memory->recent, address) && !turn_to((ms_memory *)memory, address))
-        return NULL;
+        return peek_literal(memory, address, size);
     *size = memory->recent.end - address;
     return memory->recent_page + address % MS_PAGE_SIZE;
 }

@@ -62,7 +62,8 @@ ms_error *ms_memory_ranges(const ms_memory *memory, unsigned states, ms_ranges *
 /*
  * Small reads, from the command's own thread. ms_memory_peek points at the bytes from `address`
  * to at most the end of its page and says how many they are; it returns null if they are not
- * there. The pointer holds until the next small read of this memory.
+ * there. The pointer holds until the next small read of this memory. They also find the literals of
+ * the host's modules: see ms_module_literals.
  */
 const uint8_t *ms_memory_peek(const ms_memory *memory, uint64_t address, size_t *size);
 bool ms_memory_read(const ms_memory *memory, uint64_t address, void *bytes, size_t size);

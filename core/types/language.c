@@ -2,7 +2,9 @@
 
 static const ms_notation notations[MS_LANGUAGE_COUNT] = {
     [MS_LANGUAGE_C] = {.member_sign = ".", .calls_get = true},
-    [MS_LANGUAGE_RUST] = {.member_sign = ".", .sees_through_pointers = true},
+    [MS_LANGUAGE_RUST] = {.member_sign = ".",
+                          .sees_through_pointers = true,
+                          .has_raw_pointers = true},
     [MS_LANGUAGE_FORTRAN] = {.member_sign = "%", .sees_through_pointers = true},
     [MS_LANGUAGE_PYTHON] = {.member_sign = ".", .sees_through_pointers = true},
 };

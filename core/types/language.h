@@ -22,6 +22,7 @@ typedef struct ms_notation {
     bool calls_get;
     /* A member or an element is written the same through a pointer: `p.x`, and not `p->x`. */
     bool sees_through_pointers;
+    bool has_raw_pointers; /* through which only a member is: `p[1]` is what follows `*p` */
 } ms_notation;
 
 const ms_notation *ms_notation_of(ms_language language);

@@ -22,6 +22,7 @@ typedef struct ms_object {
     uint64_t first_index;
     bool is_slice;         /* `name` is an array and not a pointer, so the whole is name[i]@n */
     bool is_parenthesized; /* `name` is a unary expression in parentheses, as `((T *)p)` is */
+    bool is_implied;       /* for MS_NAME_OF_POINTER: as a dereference's `is_implied` in ms_step */
     uint64_t identity;     /* if not 0, what tells it from a later object at the same address */
     /* For a device buffer. See ms_wire_buffer in core/device/protocol.h. */
     uint32_t allocation;

@@ -47,6 +47,7 @@ typedef struct {
     size_t start, last_step; /* places in `out` */
     bool owes_dereference;   /* how to write it depends on what follows */
     bool is_parenthesized;   /* the text so far is a unary expression in parentheses */
+    bool is_implied;         /* the dereference that is owed */
 } printer;
 
 /* Puts `before` in front of the text so far, less `trim` characters at each end. */
@@ -175,18 +176,29 @@ static void add_suffix(printer *p, const ms_step *step)
     }
 }
 
+static bool drops_dereference(const printer *p, const ms_step *step)
+{
+    const ms_notation *notation = ms_notation_of(step->language);
+    bool is_member = step->kind == MS_STEP_MEMBER || step->kind == MS_STEP_METHOD;
+    return (p->is_implied && step->kind != MS_STEP_BYTES) ||
+           (notation->sees_through_pointers && (is_member || !notation->has_raw_pointers));
+}
+
 static void add_step(printer *p, const ms_step *step)
 {
     if (step->kind == MS_STEP_DEREFERENCE) {
         dereference_as_operand(p);
         p->owes_dereference = true;
+        p->is_implied = step->is_implied;
         return;
     }
     if (step->kind == MS_STEP_ENTRIES) {
         p->owes_dereference = false;
         return;
     }
-    if (ms_notation_of(step->language)->sees_through_pointers)
+    if (step->keeps_dereference)
+        dereference_as_operand(p);
+    if (drops_dereference(p, step))
         p->owes_dereference = false;
     if (step->kind == MS_STEP_MEMBER || step->kind == MS_STEP_METHOD) {
         add_member(p, step);
@@ -212,6 +224,7 @@ static printer print(ms_text *out, const ms_object *root, const ms_path *path)
         ms_text_add(out, root->name);
         p.owes_dereference = root->form == MS_NAME_OF_POINTER;
         p.is_parenthesized = root->is_parenthesized;
+        p.is_implied = root->is_implied;
     }
     if (root && needs_count(root, path)) {
         if (root->first_index || root->is_slice)

@@ -32,6 +32,8 @@ typedef struct ms_step {
     /* For a member: the record that it is named from, and the innermost base that it is in. */
     const ms_type *owner, *base;
     ms_language language;
+    bool is_implied;        /* a dereference that is written only where no other step follows */
+    bool keeps_dereference; /* a method before which even that is written: `(*p).lock_state()` */
 } ms_step;
 
 /* Start from `{root}`. Like ms_text, it remembers that memory ran out, and so does its text. */

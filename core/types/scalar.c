@@ -187,6 +187,29 @@ static void format_real(ms_text *out, const ms_scalar *scalar)
         ms_format_float(out, real(scalar), scalar->type->float_format);
 }
 
+/* Quoted, unless it could not be seen or is no character. */
+static void format_code_point(ms_text *out, uint64_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    uint8_t bytes[4];
+    size_t last = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    for (size_t i = 0; i <= last; i++)
+        bytes[i] =
+            (uint8_t)(i ? 0x80 | (code >> 6 * (last - i) & 0x3f) : leads[last] | code >> 6 * last);
+    if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) {
+        format_integer(out, code, false);
+        return;
+    }
+    ms_text_add(out, "'");
+    size_t start = out->length;
+    ms_text_add_escaped(out, bytes, last + 1, false);
+    if (out->length != start + last + 1 || code == '\'' || code == '\\') {
+        ms_text_truncate(out, start);
+        ms_text_format(out, "\\u{%" PRIx64 "}", code);
+    }
+    ms_text_add(out, "'");
+}
+
 void ms_format_scalar(ms_text *out, const ms_scalar *scalar)
 {
     const ms_type *type = scalar->type;
@@ -196,6 +219,8 @@ void ms_format_scalar(ms_text *out, const ms_scalar *scalar)
         format_enum(out, scalar);
     else if (type->kind == MS_TYPE_POINTER)
         ms_text_format(out, "0x%" PRIx64, ms_scalar_integer(scalar));
+    else if (ms_type_is_code_point(type))
+        format_code_point(out, ms_scalar_integer(scalar));
     else if (type->kind == MS_TYPE_BOOL && wide_integer(scalar) <= 1)
         ms_text_add(out, wide_integer(scalar) ? "true" : "false");
     else

@@ -69,6 +69,10 @@ static bool add_parts(digest *self, const ms_part *part)
         add_number(self, contents.tag);
         return !contents.part.type || add_part(self, &contents.part);
     }
+    ms_part target = {ms_pointer_tenure(type) ? ms_type_pointee(type) : NULL};
+    if (target.type)
+        return ms_space_read_pointer(self->space, part->address, &target.address) &&
+               add_part(self, &target);
     if (type->kind == MS_TYPE_ARRAY)
         return add_many(self, type->element, part->address, type->count);
     if (type->kind != MS_TYPE_STRUCT)

@@ -10,6 +10,14 @@ bool ms_value_part_at(const ms_part *part, ms_space *space, uint64_t address, ms
         *out = contents;
         return true;
     }
+    const ms_value_type *value = ms_value_type_of(part->type, space->platform);
+    for (unsigned i = 0; value && value->state_count && i <= value->state_count; i++) {
+        contents = ms_wrapper_part(value, part->address, i);
+        if (ms_range_has(ms_part_range(&contents), address)) {
+            *out = contents;
+            return true;
+        }
+    }
     if (part->type->kind == MS_TYPE_UNION || ms_value_is_sound_variant(part, space) ||
         !ms_part_child_at(part, address, out))
         return false;

@@ -1,5 +1,6 @@
 #include "core/value/owned_ranges.h"
 
+#include "core/base/hash.h"
 #include "core/value/keys.h"
 #include "core/value/pointer_map.h"
 
@@ -9,11 +10,21 @@ enum {
     STEP_LIMIT = 1 << 23,
 };
 
+/* What a Box, an Rc or a &mut points at. These wait their turn, since a list may be long. */
+typedef struct {
+    struct {
+        uint64_t address;
+        ms_layout *layout;
+    } object;
+    UT_hash_handle hh;
+} target;
+
 typedef struct {
     ms_layouts layouts;
     ms_space *memory;
     ms_work *work;
     ms_ranges found; /* in no order */
+    target *targets; /* in the order in which they were found */
     unsigned depth;
     uint64_t steps;
     bool is_cut;
@@ -21,6 +32,7 @@ typedef struct {
 
 static void free_search(search *self)
 {
+    HASH_CLEAR(hh, self->targets);
     ms_layouts_free(&self->layouts);
     ms_array_free(&self->found);
 }
@@ -52,6 +64,25 @@ static ms_error *add_variant(search *self, const ms_value_type *variant, uint64_
         return NULL;
     MS_TRY(ms_layout_of(&self->layouts, contents.part.type, &layout));
     return add_objects(self, layout, contents.part.address, 1);
+}
+
+static ms_error *add_target(search *self, ms_layout *pointer, uint64_t address)
+{
+    target wanted = {0}, *known;
+    MS_TRY(ms_layout_target(&self->layouts, pointer, &wanted.object.layout));
+    if (!wanted.object.layout ||
+        !ms_space_read_pointer(self->memory, address, &wanted.object.address))
+        return NULL;
+    ms_range range = {wanted.object.address,
+                      wanted.object.address + wanted.object.layout->type->size};
+    HASH_FIND(hh, self->targets, &wanted.object, sizeof wanted.object, known);
+    if (known || !is_mapped(self, range))
+        return NULL;
+    if (!(known = ms_arena_copy(&self->layouts.arena, &wanted, sizeof wanted)))
+        return &ms_no_memory;
+    HASH_ADD(hh, self->targets, object, sizeof known->object, known);
+    MS_TRY(ms_hash_check(&known->hh));
+    return MS_APPEND(&self->found, range);
 }
 
 static ms_error *add_key(search *self, const ms_datum *key)
@@ -111,6 +142,8 @@ static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, 
             MS_TRY(add_variant(self, layout->value, address));
         else if (ms_value_is_container(layout->value))
             MS_TRY(add_container(self, layout, address));
+        else if (layout->tenure)
+            MS_TRY(add_target(self, layout, address));
         for (uint32_t k = 0; k < layout->slot_count; k++)
             MS_TRY(add_objects(self, layout->slots[k].layout, address + layout->slots[k].offset,
                                layout->slots[k].count));
@@ -127,9 +160,11 @@ ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const
     ms_layout *outer = NULL;
     if (object->type && (ms_type_innermost(object->type)->kind == MS_TYPE_STRUCT ||
                          ms_value_type_of(ms_type_innermost(object->type), memory->platform) ||
-                         object->type->rules))
+                         object->type->rules || ms_pointer_tenure(ms_type_innermost(object->type))))
         MS_TRY(ms_layout_of(&self.layouts, object->type, &outer));
     MS_TRY(add_objects(&self, outer, object->range.start, 1));
+    for (const target *next = self.targets; next && !self.is_cut; next = next->hh.next)
+        MS_TRY(add_objects(&self, next->object.layout, next->object.address, 1));
     *is_whole = !self.is_cut;
     return ms_ranges_add_unsorted(out, &self.found);
 }

@@ -103,7 +103,8 @@ static ms_error *make_slot(ms_layouts *layouts, const ms_member *member, ms_slot
         return NULL;
     bool is_counted = element != member->type && ms_described_has_count(member->type);
     /* The slots of a free list keep their pointers after the objects have been handed out again. */
-    bool is_stale = element != member->type && member->name && strcasestr(member->name, "free");
+    bool is_stale = element != member->type && member->name && strcasestr(member->name, "free") &&
+                    element->language != MS_LANGUAGE_RUST;
     if ((is_stale && !is_counted) || (member->name && ms_starts_with(member->name, "_vptr")))
         return NULL;
     ms_layout *layout;
@@ -158,7 +159,7 @@ static ms_error *add_members(ms_layouts *layouts, ms_layout *layout, const ms_me
             continue;
         layout->slot_count++;
         layout->has_containers |= slot->layout->has_containers;
-        if (slot->layout->type->kind == MS_TYPE_POINTER)
+        if (slot->layout->type->kind == MS_TYPE_POINTER && !slot->layout->tenure)
             MS_TRY(list_lengths(layouts, layout, member, &slot->lengths));
     }
     qsort(slots, layout->slot_count, sizeof *slots, compare_slots);
@@ -173,6 +174,9 @@ static ms_error *map_value(ms_layouts *layouts, ms_layout *layout, const ms_valu
         ms_member contents = {.type = value->element, .offset = value->element_offset};
         return add_members(layouts, layout, &contents, 1);
     }
+    if (value->is_plain_data)
+        return NULL;
+    layout->tenure = value->tenure;
     layout->leads_on = layout->has_containers = true;
     layout->is_last |= value->is_borrowed;
     layout->value = value;
@@ -187,7 +191,7 @@ static ms_error *map_struct(ms_layouts *layouts, ms_layout *layout)
         return NULL;
     const ms_member *last = &type->members[type->member_count - 1];
     if (last->name && last->type->kind == MS_TYPE_ARRAY && last->type->count <= 1 &&
-        last->type->element->size)
+        last->type->element->size && type->language != MS_LANGUAGE_RUST)
         layout->tail = last;
     for (uint32_t i = 0; i < type->member_count && layout->length_count < LENGTH_FIELD_LIMIT; i++)
         layout->length_count += count_kind_of(&type->members[i]) != MS_COUNTS_NOTHING;
@@ -219,6 +223,8 @@ static ms_error *create(ms_layouts *layouts, const ms_type *type, ms_layout **ou
     const ms_value_type *value = ms_value_type_of(described, platform);
     if (value)
         return map_value(layouts, layout, value);
+    layout->tenure = ms_pointer_tenure(described);
+    layout->has_containers = layout->tenure > MS_TENURE_BORROWS;
     layout->leads_on = layout->has_pools ||
                        (described->kind == MS_TYPE_POINTER && type->size == platform.pointer_size);
     if (type->kind == MS_TYPE_ARRAY)

@@ -36,8 +36,9 @@ struct ms_layout {
     const ms_type *type;
     const ms_type *described; /* the same, with the rules of any description applied */
     uint32_t id;
-    bool leads_on; /* it is or holds a pointer or a container */
-    bool has_containers;
+    bool leads_on;       /* it is or holds a pointer or a container */
+    bool has_containers; /* or pointers whose targets are part of its value, as a Box's is */
+    ms_tenure tenure;    /* of a pointer or a container */
     bool is_dynamic;
     bool is_last;   /* what it leads to is to be named through it only if nothing else does */
     bool is_single; /* as ms_described_is_single */

@@ -5,26 +5,21 @@
 #include "core/types/scalar.h"
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
+#include "core/value/preview_writer.h"
 #include "core/value/text.h"
 
 enum {
     TEXT_LIMIT = 32,
     BYTE_LIMIT = 16,
     BIT_LIMIT = 4096,
-    DEPTH_LIMIT = 3,
+    DEPTH_LIMIT = MS_PREVIEW_DEPTH_LIMIT,
     HOP_LIMIT = 8, /* from a value to what it shows */
     EXACT_WIDTH = 200,
     EXACT_TEXT_LIMIT = 4096,
 };
 
-typedef struct {
-    ms_text *out;
-    ms_space *memory;
-    size_t end; /* the length at which to stop */
-    unsigned depth, hops;
-} writer;
+typedef ms_preview_writer writer;
 
-static void add_value(writer *w, const ms_type *type, uint64_t address);
 static void add_plain_value(writer *w, const ms_type *type, uint64_t address);
 
 static bool add_scalar(ms_text *out, ms_space *memory, const ms_part *part)
@@ -46,8 +41,7 @@ static void add_quoted(writer *w, const char *text, uint64_t length)
     ms_text_add(w->out, length > TEXT_LIMIT ? "\"..." : "\"");
 }
 
-/* Puts a comma before all but the first item. False, after "...", once there is no more room. */
-static bool next_item(writer *w, bool *is_first)
+bool ms_preview_next_item(writer *w, bool *is_first)
 {
     bool fits = w->out->length < w->end && !w->out->failed;
     ms_text_format(w->out, "%s%s", *is_first ? "" : ", ", fits ? "" : "...");
@@ -68,7 +62,7 @@ static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
         }
         if (name && (!part.type->size || ms_starts_with(name, "_vptr")))
             continue;
-        if (!next_item(w, is_first))
+        if (!ms_preview_next_item(w, is_first))
             return false;
         if (name) {
             MS_AUTO(ms_text_free) ms_text member = {0};
@@ -78,7 +72,7 @@ static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
             ms_text_add(w->out, " = ");
         }
         if (!part.bit_size || !add_scalar(w->out, w->memory, &part))
-            add_value(w, part.type, part.address);
+            ms_preview_add(w, part.type, part.address);
     }
     return true;
 }
@@ -130,7 +124,7 @@ static void add_bits(writer *w, const ms_type *type, uint64_t address)
             ms_text_add(w->out, is_first ? "..." : ", ...");
             break;
         }
-        if (byte >> i % 8 & 1 && (goes_on = next_item(w, &is_first)))
+        if (byte >> i % 8 & 1 && (goes_on = ms_preview_next_item(w, &is_first)))
             ms_text_format(w->out, "%" PRIu64, i);
     }
     ms_text_add(w->out, "}");
@@ -157,7 +151,7 @@ static void add_entry(writer *w, const ms_cursor *cursor, const ms_piece *piece)
         ms_text_add(w->out, "] = ");
     }
     if (!cursor->value->has_computed_values)
-        add_value(w, cursor->value->element, piece->address);
+        ms_preview_add(w, cursor->value->element, piece->address);
     else if (ms_cursor_value(cursor, piece, &datum))
         add_datum(w, &datum);
     else
@@ -170,7 +164,7 @@ static void add_entries(writer *w, ms_cursor *cursor)
     bool is_first = true;
     ms_text_add(w->out, "{");
     w->depth++;
-    for (ms_piece piece; ms_cursor_next(cursor, &piece) && next_item(w, &is_first);) {
+    for (ms_piece piece; ms_cursor_next(cursor, &piece) && ms_preview_next_item(w, &is_first);) {
         if (w->depth > DEPTH_LIMIT) {
             ms_text_add(w->out, "...");
             break;
@@ -212,7 +206,7 @@ static void add_contents(writer *w, const ms_value_type *value, uint64_t address
     /* `Some(7)`, but `Rect{w = 3, h = 4}`. */
     bool needs_parentheses = contents.label && !ms_type_is_record(contents.part.type);
     ms_text_add(w->out, needs_parentheses ? "(" : "");
-    add_value(w, contents.part.type, contents.part.address);
+    ms_preview_add(w, contents.part.type, contents.part.address);
     ms_text_add(w->out, needs_parentheses ? ")" : "");
 }
 
@@ -236,6 +230,8 @@ static void add_plain_value(writer *w, const ms_type *type, uint64_t address)
     ms_space *memory = w->memory;
     const ms_value_type *value = find_value_type(w, type, address);
     uint64_t pointer;
+    if (type->language == MS_LANGUAGE_RUST && ms_rust_preview(w, type, address))
+        return;
     if (ms_value_is_container(value)) {
         add_container(w, type, value, address);
     } else if (value) {
@@ -262,7 +258,7 @@ static void add_plain_value(writer *w, const ms_type *type, uint64_t address)
     }
 }
 
-static void add_value(writer *w, const ms_type *type, uint64_t address)
+void ms_preview_add(writer *w, const ms_type *type, uint64_t address)
 {
     const ms_value_type *value = ms_value_type_of(type, w->memory->platform);
     ms_datum shown;
@@ -286,7 +282,7 @@ void ms_preview_datum(ms_text *out, ms_space *space, const ms_datum *datum, size
 void ms_preview_in(ms_text *out, ms_space *space, const ms_type *type, uint64_t address,
                    size_t width)
 {
-    add_value(&(writer){out, space, out->length + width}, type, address);
+    ms_preview_add(&(writer){out, space, out->length + width}, type, address);
 }
 
 void ms_preview(ms_text *out, const ms_memory *memory, const ms_type *type, uint64_t address,

@@ -1,8 +1,9 @@
 #include "core/value/provider.h"
 
 extern const ms_value_provider ms_described_provider;
+extern const ms_value_provider ms_rust_provider;
 extern const ms_value_provider ms_libcxx_provider;
 extern const ms_value_provider ms_libstdcxx_provider;
 
 const ms_value_provider *const ms_value_providers[] = {
-    &ms_described_provider, &ms_libstdcxx_provider, &ms_libcxx_provider, NULL};
+    &ms_described_provider, &ms_rust_provider, &ms_libstdcxx_provider, &ms_libcxx_provider, NULL};

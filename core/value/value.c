@@ -39,6 +39,18 @@ bool ms_value_contents(const ms_value_type *value, ms_space *space, uint64_t add
     return !ms_value_is_container(value);
 }
 
+ms_part ms_wrapper_part(const ms_value_type *wrapper, uint64_t address, unsigned index)
+{
+    unsigned before = 0;
+    while (before < wrapper->state_count &&
+           wrapper->states[before].address < wrapper->element_offset)
+        before++;
+    ms_part part = index == before ? (ms_part){wrapper->element, wrapper->element_offset}
+                                   : wrapper->states[index - (index > before)];
+    part.address += address;
+    return part;
+}
+
 uint64_t ms_value_count_address(const ms_value_type *value, ms_space *space, uint64_t address)
 {
     return value->count_method ? value->ops->count_address(value, space, address) : 0;
@@ -126,7 +138,9 @@ bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *spa
 {
     if (!ms_cursor_start(cursor, value, space, address))
         return false;
-    if (cursor->size != MS_SIZE_UNKNOWN || !value->is_described)
+    /* Slots are matched by key, so one that was not reached would seem to have been removed. */
+    if ((cursor->size != MS_SIZE_UNKNOWN || !value->is_described) &&
+        value->storage != MS_STORAGE_SLOTS)
         return true;
     ms_cursor pass = *cursor;
     for (ms_piece piece; ms_cursor_next(&pass, &piece);)

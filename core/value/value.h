@@ -8,6 +8,7 @@
 
 #include "core/target/space.h"
 #include "core/types/parts.h"
+#include "core/types/rust.h"
 
 typedef enum {
     /* These have contents inside their own bytes. */
@@ -49,6 +50,13 @@ typedef struct ms_value_type {
     const char *method; /* what a WHAT calls for a variant's contents; null if it needs no call */
     const char *count_method;  /* the same for a smart pointer's count of owners, if it has one */
     const ms_type *count_type; /* of that count; null for `int` */
+
+    ms_tenure tenure;   /* of a container, over its elements */
+    bool is_plain_data; /* no alternative of a variant has a pointer */
+    /* What a wrapper keeps besides its contents, such as a lock: by offset, with their steps. */
+    const ms_part *states;
+    unsigned state_count;
+    bool is_header; /* those belong to the pointers that lead to it: the counts of an Rc */
 
     /* A description made it: see described/rules.h. Its type may then be of any kind. */
     bool is_described;
@@ -108,6 +116,9 @@ typedef struct ms_contents {
     const char *label; /* that alternative as the source has it: "nullopt"; may be null */
 } ms_contents;
 
+/* A wrapper's contents and states, in the order in which they lie. `index` is up to `state_count`.
+ */
+ms_part ms_wrapper_part(const ms_value_type *wrapper, uint64_t address, unsigned index);
 /* For what is no container. False if the bytes make no sense, as before construction. */
 bool ms_value_contents(const ms_value_type *value, ms_space *space, uint64_t address,
                        ms_contents *out);

@@ -3,7 +3,7 @@
 import json
 
 HIDDEN_CLASSES = {"dead-stack", "allocator", "freed", "loader", "debugger", "per-process",
-                  "relocated", "ignored", "tolerance", "noise"}
+                  "relocated", "ignored", "tolerance", "noise", "leftover"}
 CLASSES = {"global", "local", "tls", "heap", "device", "other"} | HIDDEN_CLASSES
 CORRUPTION = {"heap-header-overwritten", "write-after-free", "field-overflow", "padding-changed",
               "double-free", "bad-free", "block-overflow", "objects-overlap"}

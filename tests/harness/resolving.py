@@ -5,6 +5,8 @@ import re
 import shlex
 
 MOST_PATHS = 300
+# Rust's types that a path sees through: as a WHAT, it is the whole of them.
+HOLDER = re.compile(r"(\w+::)*(Option|\w*Cell|Mutex|RwLock|\w+Lock|Key|Storage|ManuallyDrop)<")
 ADDRESS_ROOT = re.compile(r"\*\)0x[0-9a-f]+")
 
 
@@ -25,7 +27,10 @@ def sample(diff):
 
 
 def is_characters(change, answer):
-    """The characters of a std::string go by the string's own name."""
+    """The characters of a string go by the string's own name."""
+    if (change["type"] or "").startswith("char[") and re.search(
+            r"String|\bstr\b|Path|<|^&", answer.get("type") or ""):
+        return change["class"] == "heap"
     return (change["class"] == "heap" and "string" in (answer.get("type") or "")
             and not answer["type"].endswith("]") and "string" not in (change["type"] or ""))
 
@@ -38,6 +43,8 @@ def objection(change, address, answer, document):
     found = int(answer["address"], 16)
     if change["kind"] != "modified":
         is_right = address <= found < address + change["size"]
+    elif HOLDER.match(answer.get("type") or ""):
+        is_right = found <= address < found + answer["size"]
     else:
         is_right = found == address
     return None if is_right else f"it leads to {found:#x}, not {address:#x}"

@@ -241,6 +241,10 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
         bool is_in_container_row = has_row || container->kind != MS_VALUE_SET;
         group->heap.is_fresh =
             group->heap.is_fresh || (is_in_container_row && is_new_node(diff, node));
+    } else if (has_row && container->is_ring) {
+        /* Its row compares all but those that have kept both their index and their address. */
+        uint64_t kept = node->old.start == node->start ? node->old.end : node->start;
+        group->heap.is_fresh |= !clip_at(group, address, kept);
     } else if (has_row) {
         place_elements(heap, node, address, group);
     }

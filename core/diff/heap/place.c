@@ -106,6 +106,7 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     group->heap.is_uncertain = !node.is_certain;
     group->heap.nodes.type_hash = ms_heap_hash_type(node.type);
     group->heap.is_derived = node.is_derived;
+    group->hints.has_leftovers = node.type && ms_rust_has_leftovers(node.type);
     if (node.is_tail ||
         (node.is_described && !node.in_container && node.type->kind == MS_TYPE_ARRAY))
         clip_to_noise(graph, &node, address, group);

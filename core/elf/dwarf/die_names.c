@@ -1,7 +1,7 @@
 /* Qualified names of DIEs, and the names of types in C's declarator syntax. */
 #include <inttypes.h>
 
-#include "core/elf/dwarf/die_types.h"
+#include "core/elf/dwarf/die_rust.h"
 #include "core/elf/source_names.h"
 
 enum {
@@ -125,7 +125,7 @@ static void add_plain_name(ms_dwarf *dwarf, Dwarf_Die *type, ms_text *out)
     const char *name = dwarf_diename(type);
     if (!name) {
         ms_text_format(out, "(anonymous %s)", keyword ? keyword : "type");
-    } else if (tag == DW_TAG_base_type) {
+    } else if (tag == DW_TAG_base_type || tag == DW_TAG_pointer_type) {
         ms_format_type_name(out, name);
     } else {
         if (keyword && ms_language_is_c(ms_die_language(dwarf, type)))
@@ -190,6 +190,9 @@ static bool extend_declarator(ms_dwarf *dwarf, Dwarf_Die *type, const char *inne
         ms_text_format(out, "::*%s", inner);
         return true;
     case DW_TAG_pointer_type:
+        /* Rust's have names, which tell a Box from a reference. */
+        if (dwarf_diename(type) && ms_die_is_rust(dwarf, type))
+            return false;
         ms_text_format(out, "*%s", inner);
         return true;
     case DW_TAG_reference_type:

@@ -1,8 +1,9 @@
 /* Structs, classes and unions, and the parts of them that a range of bytes covers. */
 #include <inttypes.h>
 
-#include "core/elf/dwarf/die_types.h"
+#include "core/elf/dwarf/die_rust.h"
 #include "core/types/parts.h"
+#include "core/types/rust.h"
 
 typedef struct {
     ms_type_builder *builder;
@@ -12,6 +13,7 @@ typedef struct {
     bool has_unplaced_bases;
     bool is_reversed; /* its scalars have the byte order that the target does not have */
     bool is_broken;
+    bool is_rust;
 } layout;
 
 static void free_layout(layout *l)
@@ -166,11 +168,16 @@ static ms_error *add_member(layout *l, Dwarf_Die *die, bool is_base)
     if (member.name &&
         (ms_starts_with(member.name, "_vptr.") || ms_starts_with(member.name, "_vptr$")))
         member.name = "_vptr";
+    if (l->is_rust)
+        member.name = ms_rust_member_name(member.name);
 
     if (bits)
         return append_bitfield(l, member, position, bits);
     if (l->is_reversed)
         MS_TRY(reverse_enum(l, &member));
+    /* rustc gives a slice at the end of a struct the type of one element. */
+    if (l->is_rust && !fits(l, &member) && !member.type->is_opaque)
+        MS_TRY(ms_types_array_of(l->builder->dwarf->types, member.type, 0, &member.type));
     if (is_base && member.type->member_count &&
         (member.type->has_unplaced_bases || !fits(l, &member)))
         MS_TRY(trim_base(l, &member));
@@ -243,6 +250,20 @@ static void sort_members(ms_member *members, size_t count)
     }
 }
 
+/* The type that one of Rust's vtables is for is kept as its argument. */
+static ms_error *add_vtable_owner(layout *l)
+{
+    Dwarf_Die owner;
+    ms_type_link link;
+    if (!l->is_rust || !ms_die_follow(l->builder->die, DW_AT_containing_type, &owner))
+        return NULL;
+    ms_enumerator alignment = {MS_RUST_ALIGNMENT};
+    if (ms_die_number(&owner, DW_AT_alignment, &alignment.value))
+        MS_TRY(MS_APPEND(&l->constants, alignment));
+    MS_TRY(ms_builder_link_type(l->builder, &owner, &link));
+    return MS_APPEND(&l->arguments, link);
+}
+
 ms_error *ms_build_record(ms_type_builder *builder)
 {
     ms_type *type = &builder->type;
@@ -253,8 +274,13 @@ ms_error *ms_build_record(ms_type_builder *builder)
         type->kind = type->is_opaque ? kind : MS_TYPE_BYTES;
         return NULL;
     }
-    MS_AUTO(free_layout) layout l = {.builder = builder};
+    MS_AUTO(free_layout)
+    layout l = {builder, .is_rust = ms_die_is_rust(builder->dwarf, builder->die)};
     Dwarf_Die child;
+    if (l.is_rust && dwarf_child(builder->die, &child) == 0 &&
+        dwarf_tag(&child) == DW_TAG_variant_part)
+        return ms_build_rust_enum(builder, &child);
+    MS_TRY(add_vtable_owner(&l));
     MS_EACH_CHILD(&child, builder->die)
     l.is_reversed |=
         dwarf_tag(&child) == DW_TAG_member && has_reversed_member(builder->dwarf, &child);

@@ -2,6 +2,7 @@
 #include "core/elf/dwarf/die_types.h"
 
 #include "core/elf/dwarf/definitions.h"
+#include "core/elf/dwarf/die_rust.h"
 #include "core/types/libstdcxx_string.h"
 
 typedef struct ms_built_type {
@@ -37,6 +38,21 @@ ms_error *ms_builder_link(ms_type_builder *builder, Dwarf_Die *die, ms_type_link
     Dwarf_Die *copy = ms_arena_copy(builder->dwarf->arena, die, sizeof *die);
     *out = (ms_type_link){resolve_link, builder->dwarf, (uintptr_t)copy};
     return copy ? NULL : &ms_no_memory;
+}
+
+static const ms_type *resolve_type(void *context, uint64_t key)
+{
+    const ms_type *type = NULL;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ms_builder_link made the key. */
+    ms_error_free(ms_dwarf_type(context, (Dwarf_Die *)(uintptr_t)key, &type));
+    return type;
+}
+
+ms_error *ms_builder_link_type(ms_type_builder *builder, Dwarf_Die *type, ms_type_link *out)
+{
+    MS_TRY(ms_builder_link(builder, type, out));
+    out->resolve = resolve_type;
+    return NULL;
 }
 
 static const ms_type *resolve_complete_object(void *context, uint64_t key)
@@ -251,7 +267,9 @@ static ms_error *make(ms_type_builder *b, bool descend, const ms_type **out)
         b->height = 0;
     b->type.language = ms_language_from_dwarf(ms_die_language(b->dwarf, b->die));
     b->type.scope = b->dwarf->module->contents->scope;
-    return ms_types_add(b->dwarf->types, &b->type, out);
+    MS_TRY(ms_types_add(b->dwarf->types, &b->type, out));
+    return b->type.language == MS_LANGUAGE_RUST ? ms_rust_add_short_name(b->dwarf->types, out)
+                                                : NULL;
 }
 
 static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_type **out,

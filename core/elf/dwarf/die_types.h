@@ -49,6 +49,8 @@ typedef struct ms_type_builder {
 ms_error *ms_builder_part(ms_type_builder *builder, Dwarf_Die *die, const ms_type **out);
 /* A link to the type of `die`. */
 ms_error *ms_builder_link(ms_type_builder *builder, Dwarf_Die *die, ms_type_link *out);
+/* A link to `type` itself. */
+ms_error *ms_builder_link_type(ms_type_builder *builder, Dwarf_Die *type, ms_type_link *out);
 ms_error *ms_builder_link_complete_object(ms_type_builder *builder);
 /* Each fills in `builder->type`, whose name and size are set, or leaves it MS_TYPE_BYTES. */
 ms_error *ms_build_base_type(ms_type_builder *builder);

@@ -3,7 +3,7 @@
  * by name together: a linker leaves discarded variables at address 0, and an optimiser may point a
  * local at a global's bytes.
  */
-#include "core/elf/dwarf/die_types.h"
+#include "core/elf/dwarf/die_rust.h"
 #include "core/elf/dwarf/expression.h"
 #include "core/elf/source_names.h"
 
@@ -54,6 +54,8 @@ static void format_name(const variable *v)
     ms_text_truncate(&x->name, 0);
     if (!x->is_c || dwarf_hasattr(v->die, DW_AT_abstract_origin)) {
         ms_die_add_qualified_name(x->dwarf, v->die, &x->name);
+        if (v->place.is_tls)
+            ms_rust_trim_thread_local(&x->name);
         return;
     }
     const char *function = v->function ? dwarf_diename(v->function) : NULL;
@@ -323,7 +325,14 @@ static int compare_unlisted(const void *a, const void *b)
 static ms_error *adopt_unlisted(indexer *x)
 {
     MS_SORT(&x->unlisted, compare_unlisted);
+    ms_definition *kept = NULL;
     MS_EACH (added, &x->unlisted) {
+        /* Equal vtables may have been merged, and then say nothing of an object's type. */
+        if (!kept || kept->symbol.range.start != (*added)->symbol.range.start)
+            kept = *added;
+        else if (strstr(kept->symbol.name, "::{vtable}") &&
+                 strcmp(dwarf_diename(&kept->variable), dwarf_diename(&(*added)->variable)) != 0)
+            kept->is_typed = (*added)->is_typed = true;
         if (added == x->unlisted.items || compare_unlisted(added - 1, added) != 0)
             MS_TRY(MS_APPEND(&x->module->contents->definitions, *added));
     }

@@ -131,7 +131,8 @@ static void format_hidden(ms_text *out, const ms_totals *totals)
         [MS_CLASS_FREED] = "freed blocks",         [MS_CLASS_LOADER] = "loader",
         [MS_CLASS_DEBUGGER] = "debugger pages",    [MS_CLASS_PER_PROCESS] = "per-process words",
         [MS_CLASS_RELOCATED] = "relocated",        [MS_CLASS_IGNORED] = "ignored",
-        [MS_CLASS_TOLERANCE] = "within tolerance", [MS_CLASS_NOISE] = "noise"};
+        [MS_CLASS_TOLERANCE] = "within tolerance", [MS_CLASS_NOISE] = "noise",
+        [MS_CLASS_LEFTOVER] = "leftover"};
     const char *lead = "Not shown: ";
     for (int i = 0; i < MS_CLASS_COUNT; i++) {
         if (totals->hidden[i]) {

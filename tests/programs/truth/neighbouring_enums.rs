@@ -1,4 +1,4 @@
-// Two members whose layout is not decoded, with changed bytes on both sides of their border.
+// Two enums, with changed bytes on both sides of their border.
 #[repr(C)]
 struct Limits {
     low: Option<u8>,

@@ -145,10 +145,10 @@ def test_fortrans_wide_reals(dbg):
     assert beyond == {"reals::quad", "reals::extended"}
 
 
-def test_members_of_unknown_layout_keep_their_own_names(dbg):
+def test_neighbouring_enums_keep_their_own_names(dbg):
     diff = run_between_marks(dbg, build("truth/neighbouring_enums.rs", cc="/usr/bin/rustc"))
     paths = [path.partition("LIMITS")[2] for path in diff.values() if "LIMITS" in path]
-    assert paths == [".low+1", ".high"]
+    assert paths == [".low", ".high"]
 
 
 @pytest.mark.parametrize("cc", ["g++", "clang++-19"])

@@ -1,0 +1,50 @@
+/* A Rust program's string literals, which its `&str`s point into and no snapshot holds. */
+#include "core/base/swallowed.h"
+#include "core/elf/internal.h"
+
+enum {
+    SIZE_LIMIT = 16 << 20,
+};
+
+static bool has_rust_code(ms_module *module)
+{
+    ms_range unused;
+    return ms_module_linkage_symbol(module, "rust_eh_personality", &unused) ||
+           ms_module_linkage_symbol(module, "rust_begin_unwind", &unused);
+}
+
+static void load(ms_module *module)
+{
+    ms_module_contents *contents = module->contents;
+    MS_AUTO(ms_elf_reader_close) ms_elf_reader reader = {0};
+    if (module->is_debug_file || !contents->source.path || ms_module_is_libc(module) ||
+        !has_rust_code(module) || !ms_elf_reader_open(&contents->source, &reader))
+        return;
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL;
+         (section = ms_elf_next_section(reader.elf, section, &header, &name));) {
+        Elf_Data *data = strcmp(name, ".rodata") == 0 && header.sh_type == SHT_PROGBITS &&
+                                 !(header.sh_flags & SHF_WRITE) && header.sh_size <= SIZE_LIMIT
+                             ? elf_rawdata(section, NULL)
+                             : NULL;
+        if (!data || !data->d_buf || !ms_elf_reader_finish(&reader))
+            continue;
+        const uint8_t *bytes = ms_arena_copy(&contents->arena, data->d_buf, data->d_size);
+        if (bytes)
+            module->literals = (ms_literals){header.sh_addr, data->d_size, bytes};
+        else
+            ms_swallowed_note_no_memory();
+        return;
+    }
+}
+
+const ms_literals *ms_module_literals(ms_module *module)
+{
+    if (!module->contents->tried.literals) {
+        uint64_t swallowed_errors = ms_swallowed_count();
+        load(module);
+        module->contents->tried.literals = ms_swallowed_count() == swallowed_errors;
+    }
+    return &module->literals;
+}
