@@ -4,6 +4,7 @@
 import argparse
 import collections
 import concurrent.futures
+import importlib
 import os
 import shutil
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 from generator.checks import Fault  # noqa: E402
-from generator.trial import Outcome, run_seed, toolchain_of  # noqa: E402
+from generator.trial import Outcome  # noqa: E402
 from harness import BUILD, drivers  # noqa: E402
 
 SEEDS_PER_DEBUGGER = 25  # one keeps every program that it has loaded
@@ -22,6 +23,12 @@ SEEDS_PER_DEBUGGER = 25  # one keeps every program that it has loaded
 def seed_range(text):
     first, _, last = text.partition("-")
     return range(int(first), int(last or first) + 1)
+
+
+def trial_of(options):
+    """A language with a folder of its own has `run_seed` and `toolchain_of` in its trial.py."""
+    folder = f"{options.language}." if options.language else ""
+    return importlib.import_module(f"generator.{folder}trial")
 
 
 def run_batch(driver_name, seeds, options):
@@ -37,7 +44,7 @@ def run_batch(driver_name, seeds, options):
                 seed = seeds.pop(0)
                 folder = options.keep / f"{seed}-{driver_name}"
                 try:
-                    outcome = run_seed(dbg, seed, folder, options.only)
+                    outcome = trial_of(options).run_seed(dbg, seed, folder, options.only)
                 except (AssertionError, ValueError) as problem:
                     outcome, is_sound = Outcome([Fault("trouble", str(problem)[:1500])]), False
                 if not outcome.faults and not options.verbose:
@@ -56,9 +63,10 @@ def report(results, options):
         print(f"{kind}: {len(found)} seeds")
         for (seed, _), texts in list(found.items())[:options.examples]:
             for text in texts if options.verbose else texts[:1]:
-                print(f"    {seed} ({toolchain_of(seed)}): {text}")
+                print(f"    {seed} ({trial_of(options).toolchain_of(seed)}): {text}")
         seed, driver = next(iter(found))
-        print(f"    again: {sys.argv[0]} {seed} --debuggers {driver} --verbose")
+        language = f" --language {options.language}" if options.language else ""
+        print(f"    again: {sys.argv[0]} {seed}{language} --debuggers {driver} --verbose")
     shares = sum((outcome.shares for _, _, outcome in results), collections.Counter())
     failed = sum(bool(outcome.faults) for _, _, outcome in results)
     print(f"{len(results)} seeds, {failed} failed. Of {shares.total():,} changes: " + ", ".join(
@@ -74,6 +82,8 @@ def main():
     parser.add_argument("seeds", type=seed_range, nargs="+", metavar="FIRST[-LAST]")
     parser.add_argument("--debuggers", default="lldb-19,gdb", metavar="NAME,...",
                         help="they share the seeds between them")
+    parser.add_argument("--language", help="in place of C and C++", choices=sorted(
+        trial.parent.name for trial in Path(__file__).parent.glob("*/trial.py")))
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
     parser.add_argument("--keep", type=Path, default=BUILD / "failed-seeds", metavar="FOLDER")
     parser.add_argument("--examples", type=int, default=3, metavar="N", help="of each kind")
