@@ -6,6 +6,7 @@
 #include "core/base/hash.h"
 #include "core/file/npy_dtype.h"
 #include "core/file/npz.h"
+#include "core/types/axes.h"
 
 enum {
     KEY_LIMIT = 100,
@@ -86,11 +87,14 @@ static ms_error *make_key(npz_export *job, const ms_object *array, const char **
 static ms_error *require_whole(ms_named_snapshot saved, const ms_object *array)
 {
     const ms_memory *memory = ms_snapshot_memory(saved.snapshot, array->space);
-    uint64_t at = array->range.start;
+    uint64_t start = array->range.start, at = start;
     for (const ms_extent *extent; memory && at < array->range.end &&
                                   (extent = MS_FIND(&memory->extents, at)) &&
-                                  extent->state != MS_EXTENT_UNREADABLE;)
+                                  extent->state != MS_EXTENT_UNREADABLE;) {
         at = extent->range.end;
+        if (array->type)
+            at = ms_max(at, start + ms_type_run_from(array->type, at - start).start);
+    }
     if (memory && at >= array->range.end)
         return NULL;
     MS_AUTO(ms_text_free) ms_text name = {0};

@@ -28,7 +28,7 @@ static ms_error *resolve_again(const ms_object *object, const ms_scope *scope, m
         return ms_fail("the snapshot is from another run, and '%s' has no memory in this one",
                        word.data);
     MS_TRY(MS_APPEND(&out->objects, resolved.object));
-    return ms_ranges_add(&out->ranges, resolved.range);
+    return ms_ranges_add_object(&out->ranges, &resolved.object, resolved.range);
 }
 
 /* In another build a section has moved and changed size, so all of it is taken. */

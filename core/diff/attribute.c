@@ -127,8 +127,12 @@ static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address,
     out->place = (ms_place){MS_ALL_ADDRESSES, MS_AREA_DEVICE};
     MS_FIND_NARROWING(&space->compared, address, &out->range);
     const ms_object *selected = NULL;
-    for (size_t i = 0; i < MS_COUNT(space->selected) && !selected; i++)
+    for (size_t i = 0; i < MS_COUNT(space->selected) && !selected; i++) {
         selected = MS_FIND_NARROWING(&space->selected[i], address, &out->range);
+        if (selected && selected->type &&
+            !ms_type_narrow_to_run(selected->type, selected->range.start, address, &out->range))
+            selected = NULL;
+    }
     bool is_ignored = MS_FIND_NARROWING(&space->ignored, address, &out->range);
     bool needs_name = !selected && (!is_ignored || ms_diff_lists(diff, MS_CLASS_IGNORED));
     if (space == diff->spaces.items)
@@ -138,6 +142,8 @@ static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address,
         out->place.object = *selected;
         out->is_selected = true;
         ms_diff_check_selected(selected, address, out);
+        if (selected->type)
+            ms_group_span_runs(out, selected->type, selected->range.start, address);
     }
     out->is_fresh |= out->heap.is_fresh || out->is_new_frame;
     ms_pairing_classify(space->pairing, address, out);

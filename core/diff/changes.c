@@ -264,15 +264,24 @@ static ms_error *offer_array(walker *w, const ms_type *type, uint64_t address, b
 {
     const ms_type *element = ms_type_innermost(type);
     ms_range within = ms_range_clip((ms_range){address, address + type->size}, w->within);
-    within.start += (element->size - (within.start - address) % element->size) % element->size;
-    within.end -= (within.end - address) % element->size;
-    if (within.start >= within.end || !has_change(w, within))
+    if (!ms_range_size(within))
+        return NULL;
+    uint64_t first =
+        ms_type_count_before(type, element, within.start - address + element->size - 1);
+    uint64_t end = ms_type_count_before(type, element, within.end - address);
+    if (first >= end)
+        return NULL;
+    within = (ms_range){address + ms_type_offset_of(type, element, first),
+                        address + ms_type_offset_of(type, element, end - 1) + element->size};
+    if (!has_change(w, within))
         return NULL;
     MS_TRY(visit_gaps(w, within.start));
     ms_changed_array array = {w->group, type, &w->path, .noise = w->noise};
     uint64_t first_index = w->path.steps.count ? 0 : w->path.root->first_index;
+    ms_shape shape = shape_of(type, type->has_gaps ? &(ms_shape){0} : &w->diff->options.shape);
+    bool is_reshaped = shape.rank > 1 && type->element == element;
     array.numbers = (ms_numbers){
-        w->delta, address, element, shape_of(type, &w->diff->options.shape), first_index, within};
+        w->delta, address, element, shape, first_index, within, is_reshaped ? NULL : type};
     MS_TRY(w->path.failed ? &ms_no_memory : w->visitor->array(w->visitor->context, &array, enter));
     if (!*enter)
         w->done = ms_max(w->done, within.end);
@@ -334,14 +343,15 @@ static ms_error *walk_elements(walker *w, const ms_part *array, bool offer)
     ms_range rest = ms_range_clip(ms_part_range(array), w->within);
     while (rest.start < rest.end && (rest.start = ms_delta_next(w->delta, rest)) < rest.end) {
         MS_TRY(ms_work_poll(w->diff->work));
-        MS_TRY(skip_tolerated(w, type->element, address, &rest));
+        if (!type->gap)
+            MS_TRY(skip_tolerated(w, type->element, address, &rest));
         if (rest.start == rest.end)
             break;
-        ms_part element = ms_part_child(array, (rest.start - address) / type->element->size);
+        ms_part element = ms_part_child(array, (rest.start - address) / ms_type_stride(type));
         ms_path_push(&w->path, element.step);
         MS_TRY(walk(w, &element, !is_numeric));
         ms_path_truncate(&w->path, depth);
-        rest.start = ms_part_range(&element).end;
+        rest.start = ms_part_range(&element).end + type->gap;
     }
     return NULL;
 }

@@ -98,7 +98,8 @@ static ms_error *compare_elements(comparison *self, const ms_part *array, uint64
     uint64_t size = array->type->element->size, count = ms_part_count(array);
     for (uint64_t i = 0; i < count && size; i++) {
         uint64_t new = array->address + i *size;
-        i += common_length(self, new + shift, new, (count - i) * size) / size;
+        if (!array->type->gap)
+            i += common_length(self, new + shift, new, (count - i) * size) / size;
         if (i == count)
             break;
         MS_TRY(ms_work_poll(self->diff->work));
@@ -192,6 +193,17 @@ bool ms_values_are_equal(ms_diff *diff, const ms_type *type, uint64_t old_addres
     return is_equal;
 }
 
+static void open_shaped(ms_container_change *change, comparison *sides)
+{
+    const ms_part *old = &change->old_array.part, *new = &change->new_array.part;
+    ms_value_held_array(change->value, &sides->new.space, change->address, &change->new_array);
+    if (change->had_value)
+        ms_value_held_array(change->value, &sides->old.space, change->old_address,
+                            &change->old_array);
+    change->is_reallocated =
+        old->type && new->type && !change->new_array.is_view && old->address != new->address;
+}
+
 bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
                               uint64_t address, bool is_fresh)
 {
@@ -210,6 +222,8 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
         out->is_reallocated = ms_value_is_vector(out->value) && old.storage.start &&
                               (new.storage.start != 0) && old.storage.start != new.storage.start;
     }
+    if (ms_value_is_shaped(out->value))
+        open_shaped(out, &sides);
     return true;
 }
 
@@ -479,11 +493,43 @@ static ms_error *walk_entries(comparison *self, const ms_cursor *old, const ms_c
     return matched == old->size ? NULL : match_entries(self, MS_REMOVED, *old, new, &matched);
 }
 
+/* Gives the parts of the outermost level, from number `from` on. */
+static ms_error *give_rest(comparison *self, ms_change_kind kind, const ms_part *array,
+                           uint64_t from)
+{
+    for (uint64_t i = from; i < ms_part_count(array); i++) {
+        ms_part part = ms_part_child(array, i);
+        if (!MS_FIND(&(kind == MS_ADDED ? self->new : self->old).memory->extents, part.address))
+            break;
+        ms_path_truncate(&self->path, 0);
+        ms_path_push(&self->path, part.step);
+        MS_TRY(give(self, (ms_element_change){kind, NULL, part.type, part.address, part.address}));
+    }
+    return NULL;
+}
+
+/* Only arrays that differ in nothing but their outermost length have elements in common. */
+static ms_error *walk_shaped(comparison *self, const ms_part *old, const ms_part *new)
+{
+    if (!old->type || !new->type || !ms_type_axes(new->type) || ms_type_is_text(new->type) ||
+        !ms_types_common_size(old->type, new->type))
+        return NULL;
+    uint64_t kept = ms_min(old->type->count, new->type->count);
+    const ms_type *shorter = kept == new->type->count ? new->type : old->type;
+    if (old->address != new->address)
+        MS_TRY(
+            compare_elements(self, &(ms_part){shorter, new->address}, old->address - new->address));
+    MS_TRY(give_rest(self, MS_ADDED, new, kept));
+    return give_rest(self, MS_REMOVED, old, kept);
+}
+
 ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,
                                    void *context)
 {
     MS_AUTO(end) comparison self = begin(change->diff, take, context);
     ms_cursor old, new;
+    if (ms_value_is_shaped(change->value))
+        return walk_shaped(&self, &change->old_array.part, &change->new_array.part);
     if (change->value->kind == MS_VALUE_TEXT ||
         !ms_cursor_open(&new, change->value, &self.new.space, change->address))
         return NULL;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/diff/diff.h"
-#include "core/value/value.h"
+#include "core/value/shaped.h"
 
 typedef struct ms_element_change {
     ms_change_kind kind;
@@ -32,7 +32,8 @@ typedef struct ms_container_change {
     bool had_value; /* false if the old bytes are no such container */
     uint64_t old_size, new_size;
     bool is_reallocated;
-    bool is_reordered; /* known only after the walk */
+    ms_held_array old_array, new_array; /* of a shaped one */
+    bool is_reordered;                  /* known only after the walk */
 
     ms_diff *diff;
     uint64_t old_address, address;

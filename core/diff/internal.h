@@ -82,6 +82,12 @@ uint64_t ms_heap_path_order(const ms_group *group);
 /* Sets `is_repeat` in the sorted groups. Returns how many are repeats. */
 size_t ms_heap_mark_repeats(ms_diff *diff);
 
+/*
+ * strided.c: widens a group that is the run around `address`, in an array at `start`, over all the
+ * neighbouring runs that it can have without a change in a gap. Leaves other groups alone.
+ */
+void ms_group_span_runs(ms_group *group, const ms_type *type, uint64_t start, uint64_t address);
+
 /* attribute.c: gives every changed byte of the space to a group, or to a hidden total. */
 ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space);
 /* The group that a compared `address` belongs to, without its count. A name on the heap

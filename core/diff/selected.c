@@ -103,10 +103,19 @@ static ms_error *read_old(ms_space *space, uint64_t address, void *bytes, size_t
     return NULL;
 }
 
+/* In an array that had another shape, the same subscripts led to other places. */
+static ms_range find_common_part(const ms_object *object, const ms_object *old)
+{
+    if (!ms_type_axes(object->type) || !old->type)
+        return old->range;
+    return (ms_range){old->range.start,
+                      old->range.start + ms_types_common_size(object->type, old->type)};
+}
+
 /* Where `word` leads in the old snapshot, seen from one of its frames. `*out` is left as it is if
  * that cannot be told from what was saved. */
-static ms_error *resolve_in_old(const ms_diff *diff, const char *word, uint32_t thread,
-                                uint32_t frame, ms_range *out)
+static ms_error *resolve_in_old(const ms_diff *diff, const ms_object *object, const char *word,
+                                uint32_t thread, uint32_t frame, ms_range *out)
 {
     static const ms_space_ops ops = {.read = read_old};
     ms_snapshot layout = *diff->old;
@@ -119,7 +128,7 @@ static ms_error *resolve_in_old(const ms_diff *diff, const char *word, uint32_t 
     if (error && error->code == MS_ERROR_NO_MEMORY)
         return error;
     if (!error && resolved.has_address)
-        *out = resolved.object.range;
+        *out = find_common_part(object, &resolved.object);
     else if (!reader.lacks_bytes && !(error && error->code == MS_ERROR_SYNTAX))
         *out = (ms_range){0};
     ms_error_free(error);
@@ -148,9 +157,10 @@ static ms_error *find_in_old(const ms_diff *diff, const ms_object *object, ms_ra
     const ms_thread *old_thread = thread ? ms_diff_old_thread(diff, thread) : NULL;
     const ms_frame *old_frame = old_thread && frame ? ms_diff_old_frame(diff, thread, frame) : NULL;
     ms_range first = *out, second = *out;
-    MS_TRY(resolve_in_old(diff, word.data, diff->old->thread, diff->old->frame, &first));
+    MS_TRY(resolve_in_old(diff, object, word.data, diff->old->thread, diff->old->frame, &first));
     if (old_frame && (is_paired || first.start != object->range.start))
-        MS_TRY(resolve_in_old(diff, word.data, old_thread->id.number, old_frame->number, &second));
+        MS_TRY(resolve_in_old(diff, object, word.data, old_thread->id.number, old_frame->number,
+                              &second));
     else
         second = first;
     *out = ms_range_size(second) ? second : first;

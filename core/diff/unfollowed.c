@@ -9,6 +9,7 @@
 
 #include "core/diff/internal.h"
 #include "core/value/keys.h"
+#include "core/value/shaped.h"
 
 enum {
     STEP_LIMIT = 1 << 16, /* for one WHAT */
@@ -136,6 +137,14 @@ static void check_container(search *s, uint64_t address, ms_cursor *cursor)
         describe(s, NULL, cursor->storage.start);
 }
 
+/* It may have moved or grown since it was selected. */
+static void check_held_array(search *s, uint64_t address, const ms_part *array)
+{
+    if (array->type && array->type->size && !check_target(s, NULL, address, array->address) &&
+        !check_target(s, NULL, address, ms_part_range(array).end - 1))
+        check_child(s, array);
+}
+
 static void check_children(search *s, const ms_part *part)
 {
     uint64_t count = ms_part_count(part);
@@ -158,7 +167,10 @@ static void check_part(search *s, const ms_part *part)
     const ms_value_type *value = ms_value_type_of(part->type, platform);
     ms_cursor cursor;
     ms_contents contents;
-    if (ms_cursor_start(&cursor, value, &s->memory.space, part->address)) {
+    ms_held_array held;
+    if (ms_value_held_array(value, &s->memory.space, part->address, &held)) {
+        check_held_array(s, part->address, &held.part);
+    } else if (ms_cursor_start(&cursor, value, &s->memory.space, part->address)) {
         check_container(s, part->address, &cursor);
     } else if (value && !ms_value_is_container(value) &&
                ms_value_contents(value, &s->memory.space, part->address, &contents)) {

@@ -5,6 +5,7 @@
 #include "core/file/dump.h"
 #include "core/file/npy.h"
 #include "core/file/npy_dtype.h"
+#include "core/file/row_order.h"
 
 #define SUFFIX ".npy"
 
@@ -51,6 +52,13 @@ ms_error *ms_npz_find(ms_input *input, const char *key, ms_work *work, ms_range 
     return found ? ms_zip_open_member(input, found, work, out) : ask_for_key(&directory, key);
 }
 
+/* The file has one order for all dimensions, those of an element too. */
+static bool is_in_fortran_order(const ms_type *type)
+{
+    return ms_array_axes(type) && !ms_array_is_packed(type, false) &&
+           ms_array_is_packed(type, true) && ms_npy_dimensions_of(type).rank == type->axes->levels;
+}
+
 static void format_dictionary(ms_text *out, const ms_object *array, ms_platform platform,
                               unsigned *losses)
 {
@@ -62,7 +70,12 @@ static void format_dictionary(ms_text *out, const ms_object *array, ms_platform 
     } else {
         ms_text_add(out, "'|u1'");
     }
-    ms_text_add(out, ", 'fortran_order': False, 'shape': ");
+    const ms_axes *axes = ms_array_axes(array->type);
+    for (unsigned i = 0, kept = 0; axes && i < axes->rank; i++)
+        if (axes->items[i].cut != MS_AXIS_FIXED)
+            dimensions.lengths[kept++] = axes->items[i].count;
+    ms_text_format(out, ", 'fortran_order': %s, 'shape': ",
+                   is_in_fortran_order(array->type) ? "True" : "False");
     ms_dimensions_format(out, &dimensions);
     ms_text_add(out, ", }");
 }
@@ -80,6 +93,19 @@ static void format_header(ms_text *out, const ms_text *dictionary)
     ms_text_format(out, "%-*s\n", (int)size - 1, ms_text_string(dictionary));
 }
 
+static ms_error *add_row_by_row(ms_zip_writer *zip, const ms_memory *memory, const ms_object *array,
+                                uint64_t size, ms_work *work)
+{
+    MS_AUTO_FREE uint8_t *window = malloc(MS_WINDOW_SIZE);
+    for (uint64_t at = 0, end; window && at < size; at = end) {
+        end = ms_next_boundary(at, MS_WINDOW_SIZE, size);
+        MS_TRY(ms_work_report(work, "exporting", at, size));
+        MS_TRY(ms_row_order_copy(memory, array, (ms_range){at, end}, window));
+        MS_TRY(ms_zip_add(zip, (char *)window, end - at));
+    }
+    return window ? NULL : &ms_no_memory;
+}
+
 ms_error *ms_npz_add(ms_zip_writer *zip, const char *key, const ms_snapshot *snapshot,
                      const ms_object *array, ms_work *work, unsigned *losses)
 {
@@ -92,9 +118,15 @@ ms_error *ms_npz_add(ms_zip_writer *zip, const char *key, const ms_snapshot *sna
     MS_TRY(ms_text_check(&name));
     MS_TRY(ms_text_check(&dictionary));
     MS_TRY(ms_text_check(&header));
-    MS_TRY(ms_zip_begin_member(zip, name.data, header.length + ms_range_size(range)));
+    const ms_type *packed = NULL;
+    if (ms_array_axes(array->type) && !ms_array_is_packed(array->type, false) &&
+        !is_in_fortran_order(array->type))
+        MS_TRY(ms_row_order_type(array->type, &packed));
+    uint64_t size = packed ? packed->size : ms_range_size(range);
+    MS_TRY(ms_zip_begin_member(zip, name.data, header.length + size));
     MS_TRY(ms_zip_add(zip, header.data, header.length));
-    MS_TRY(ms_dump_write(memory, &(ms_ranges){&range, 1, 1},
-                         &(ms_sink){.write = ms_zip_add, .context = zip}, work));
+    MS_TRY(packed ? add_row_by_row(zip, memory, array, size, work)
+                  : ms_dump_write(memory, &(ms_ranges){&range, 1, 1},
+                                  &(ms_sink){.write = ms_zip_add, .context = zip}, work));
     return ms_zip_end_member(zip);
 }

@@ -10,6 +10,7 @@
 #include "core/file/stream.h"
 #include "core/file/wire.h"
 #include "core/snapshot/named.h"
+#include "core/types/axes.h"
 
 /* What has been read of a file so far. */
 typedef struct ms_tables {
@@ -75,3 +76,7 @@ ms_error *ms_get_thread(ms_wire_reader *outer, const ms_tables *tables, ms_threa
 
 /* Null after a problem. */
 ms_module *ms_get_module_number(ms_wire_reader *in, const ms_tables *tables);
+
+/* shape_records.c */
+void ms_put_axes(ms_text *out, const ms_axes *axes);
+void ms_get_axes(ms_wire_reader *in, ms_axes *out);

@@ -82,6 +82,9 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
         ms_wire_put(out, type->kind);
     ms_wire_put(out, type->language);
     put_named_numbers(out, type->constants, type->constant_count);
+    ms_put_type(out, catalog, ms_type_axes(type) ? ms_type_shaped_element(type) : NULL);
+    if (ms_type_axes(type))
+        ms_put_axes(out, type->axes);
 }
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog)
@@ -152,7 +155,7 @@ static bool is_integer(const ms_type *type)
 
 static bool member_fits(const ms_member *member, const ms_type *parent)
 {
-    if (!member->type || member->offset > parent->size ||
+    if (!member->type || member->type->has_gaps || member->offset > parent->size ||
         ms_member_size(member) > parent->size - member->offset)
         return false;
     if (member->bit_size)
@@ -242,11 +245,34 @@ static bool is_sound(const ms_type *type)
     case MS_TYPE_FLOAT:
         return float_fits(type);
     case MS_TYPE_ARRAY:
-        return !__builtin_mul_overflow(type->element->size, type->count, &size) &&
-               size == type->size;
+        return type->axes || (!type->element->has_gaps &&
+                              !__builtin_mul_overflow(type->element->size, type->count, &size) &&
+                              size == type->size);
     default:
         return true;
     }
+}
+
+/* Its levels are made anew, since their own records cannot say where the gaps are. */
+static void get_shape(ms_wire_reader *in, const type_reader *reader, ms_type *type)
+{
+    const ms_type *element = in->at < in->end ? get_inner(in, reader, 0) : NULL, *shaped = NULL;
+    ms_axes axes = {.language = type->language};
+    if (!element)
+        return;
+    ms_get_axes(in, &axes);
+    reader->current->depth += axes.rank;
+    if (!*in->problem)
+        ms_swallowed_note_error(ms_types_shaped(element->table, element, &axes, &shaped));
+    if (shaped && shaped != element && shaped->size == type->size)
+        *type = (ms_type){MS_TYPE_ARRAY,
+                          .size = shaped->size,
+                          .language = axes.language,
+                          .element = shaped->element,
+                          .count = shaped->count,
+                          .axes = shaped->axes,
+                          .gap = shaped->gap,
+                          .has_gaps = shaped->has_gaps};
 }
 
 static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type)
@@ -267,6 +293,7 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     type->language = language < MS_LANGUAGE_COUNT ? (ms_language)language : MS_LANGUAGE_C;
     if (in->at < in->end)
         type->constants = get_named_numbers(in, &type->constant_count);
+    get_shape(in, reader, type);
     type->is_reversed = flags & IS_REVERSED && is_integer(type);
     type->is_one_less = flags & IS_ONE_LESS && type->kind == MS_TYPE_INT;
     if (flags & IS_BITS && type->kind == MS_TYPE_BYTES &&

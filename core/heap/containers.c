@@ -1,6 +1,7 @@
 /* From a container to its elements and storage, and to the same elements on the old side. */
 #include "core/heap/internal.h"
 #include "core/value/keys.h"
+#include "core/value/shaped.h"
 
 enum {
     POLL_INTERVAL = 1024, /* elements */
@@ -328,6 +329,8 @@ bool ms_graph_needs_pieces(const ms_cursor *cursor)
 ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site)
 {
     const ms_value_type *container = site->layout->value;
+    if (ms_value_is_shaped(container))
+        return ms_graph_follow_shaped(graph, site);
     ms_cursor cursor;
     bool is_sound = ms_cursor_start(&cursor, container, &graph->memory.space, site->address);
     MS_AUTO(end_pass) pass p = {graph, site, cursor};

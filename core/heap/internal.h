@@ -16,6 +16,7 @@ typedef enum {
     MS_EDGE_TAIL,  /* a flexible array member */
     MS_EDGE_VIA,   /* a pointer that says nothing of its target */
     MS_EDGE_DANGLING,
+    MS_EDGE_SHAPED, /* all the elements of a shaped container, as one object */
     /* The rest belong to a container. */
     MS_EDGE_ELEMENTS, /* `count` elements, from index `ordinal` */
     MS_EDGE_ENTRY,    /* number `ordinal` in part `length_kind`; `count` has the bytes around it */
@@ -34,6 +35,8 @@ typedef enum {
 
 /* The `length_kind` of storage in which other nodes lie. It has only the bytes that they leave. */
 #define MS_STORAGE_SURROUNDS MS_LENGTH_PART
+/* That of a shaped node or a root whose elements something else may own. */
+#define MS_ARRAY_IS_VIEW MS_LENGTH_PART
 
 enum {
     MS_COUNT_BITS = 40,
@@ -165,6 +168,8 @@ static inline bool ms_record_is_whole_node(const ms_record *record)
 /* What a view such as a slice leads to may be any part of another object. */
 static inline bool ms_record_is_borrowed(const ms_record *record)
 {
+    if (record->edge == MS_EDGE_SHAPED || record->edge == MS_EDGE_ROOT)
+        return record->length_kind == MS_ARRAY_IS_VIEW;
     return (record->edge == MS_EDGE_ELEMENTS || record->edge == MS_EDGE_STORAGE) &&
            !record->is_certain;
 }
@@ -317,6 +322,9 @@ ms_error *ms_graph_note_freed_value(ms_graph *graph, const ms_pointer_site *site
 
 /* containers.c: adds what a container or a smart pointer owns. */
 ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site);
+
+/* shaped.c */
+ms_error *ms_graph_follow_shaped(ms_graph *graph, const ms_pointer_site *site);
 
 /* Adds the `keys` whose blocks nothing else has reached. */
 ms_error *ms_graph_add_waiting_keys(ms_graph *graph);

@@ -4,6 +4,7 @@
  * the second is kept as a rival.
  */
 #include "core/heap/internal.h"
+#include "core/types/axes.h"
 #include "core/types/scalar.h"
 
 static bool have_same_name(const char *a, const char *b)
@@ -68,7 +69,7 @@ static priority priority_of(const ms_graph *graph, const ms_span *span)
         return GIVEN;
     if (ms_record_is_borrowed(record))
         return SCALAR;
-    if (record->edge >= MS_EDGE_ELEMENTS && !ms_record_is_whole_node(record))
+    if (record->edge >= MS_EDGE_SHAPED && !ms_record_is_whole_node(record))
         return CONTAINED;
     if (record->is_guess && !ms_record_has_length(record))
         return SCALAR;
@@ -230,7 +231,9 @@ static void drop_overlapping_arrays(const ms_graph *graph, spans *arrays)
             continue;
         }
         bool is_bytes = element_size(graph, next) == 1, was_bytes = element_size(graph, last) == 1;
-        if (last->range.start == next->range.start &&
+        bool is_shorter_view = next->range.end < last->range.end &&
+                               ms_record_is_borrowed(&graph->records.items[next->node]);
+        if (last->range.start == next->range.start && !is_shorter_view &&
             (was_bytes != is_bytes ? was_bytes : next->node < last->node))
             *last = *next;
     }
@@ -357,7 +360,7 @@ ms_error *ms_graph_resolve_overlaps(ms_graph *graph)
     return NULL;
 }
 
-ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)
+static ms_heap_owner find_owner(const ms_graph *graph, uint64_t address)
 {
     ms_heap_owner owner = {.holds = MS_ALL_ADDRESSES};
     const ms_block *block = ms_blocks_find(graph->blocks, address);
@@ -385,5 +388,16 @@ ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)
     } else if (!block) {
         owner.holds.start = address;
     }
+    return owner;
+}
+
+/* The gaps between an array's elements are not its own. */
+ms_heap_owner ms_graph_find(const ms_graph *graph, uint64_t address)
+{
+    ms_heap_owner owner = find_owner(graph, address);
+    const ms_record *record = &graph->records.items[owner.node];
+    if (owner.node && !ms_type_narrow_to_run(ms_record_layout(graph, record)->type, record->address,
+                                             address, &owner.holds))
+        owner.node = owner.rival = 0;
     return owner;
 }

@@ -298,6 +298,10 @@ static void take_type(const ms_owners *owners, ms_node_id id, const ms_block *bl
         return;
     const ms_type *type = ms_record_layout(graph, record)->type;
     bool is_array = ms_record_is_array(record) || type->is_char;
+    if (record->edge == MS_EDGE_SHAPED && type->axes) {
+        type = ms_type_shaped_element(type);
+        is_array = true;
+    }
     if (record->address - block->range.start > (is_array ? HEADER_LIMIT : 0) &&
         2 * ms_range_size(ms_record_range(graph, record)) < ms_range_size(block->range))
         return;

@@ -26,6 +26,8 @@ static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, ui
     ms_layout *layout;
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
     record.layout = layout->id;
+    if (type->has_gaps)
+        record.length_kind = MS_ARRAY_IS_VIEW;
     ms_target_room room;
     bool is_on_heap = root.given && ms_graph_room(graph, address, &room);
     if (!is_on_heap && !layout->leads_on)

@@ -69,9 +69,8 @@ static ms_error *add_numbers(ms_heat *heat, const ms_numbers *array, const ms_gr
 {
     uint8_t old[MS_GRADE_LIMIT], new[MS_GRADE_LIMIT], grades[MS_GRADE_LIMIT];
     uint64_t size = array->element->size, count = ms_min(end - *index, MS_GRADE_LIMIT / size);
-    uint64_t start = array->address + *index * size;
-    MS_TRY(ms_memory_copy(array->delta->old, (ms_range){start, start + count * size}, old));
-    MS_TRY(ms_memory_copy(array->delta->new, (ms_range){start, start + count * size}, new));
+    MS_TRY(ms_numbers_copy(array, array->delta->old, (ms_range){*index, *index + count}, old));
+    MS_TRY(ms_numbers_copy(array, array->delta->new, (ms_range){*index, *index + count}, new));
     for (uint64_t done = 0, length; done < count; done += length) {
         ms_heat_cell *cell = cell_at(heat, *index + done, &length);
         length = ms_min(length, count - done);
@@ -106,9 +105,9 @@ ms_error *ms_heat_create(const ms_numbers *array, const ms_tolerance *tolerance,
         return &ms_no_memory;
     const ms_type *element = array->element;
     uint64_t size = element ? element->size : 1;
-    uint64_t index = (array->within.start - array->address) / size;
+    uint64_t index = ms_numbers_count_before(array, array->within.start);
     uint64_t end =
-        ms_min((array->within.end - array->address) / size, ms_shape_count(&array->shape));
+        ms_min(ms_numbers_count_before(array, array->within.end), ms_shape_count(&array->shape));
     for (size_t cell = 0; cell < cells; cell++)
         out->cells[cell].compared = count_below(out, cell, end) - count_below(out, cell, index);
 
@@ -117,9 +116,9 @@ ms_error *ms_heat_create(const ms_numbers *array, const ms_tolerance *tolerance,
     ms_grader grader = {element, array->delta->new->platform, *tolerance, ms_best_vector_level()};
     while (index < end) {
         MS_TRY(ms_work_poll(work));
-        ms_range left = {ms_max(array->within.start, array->address + index * size),
-                         array->address + end * size};
-        index = (ms_delta_next(array->delta, left) - array->address) / size;
+        ms_range left = {ms_max(array->within.start, ms_numbers_address(array, index)),
+                         ms_numbers_address(array, end - 1) + size};
+        index = ms_numbers_count_before(array, ms_delta_next(array->delta, left));
         if (index < end && is_number)
             MS_TRY(add_numbers(out, array, &grader, &index, end));
         else if (index < end)

@@ -44,17 +44,57 @@ typedef struct {
     uint8_t *buffers; /* two, for bytes that cannot be graded in the store */
 } window;
 
+static uint64_t unit_of(const ms_numbers *numbers)
+{
+    return numbers->element ? numbers->element->size : 1;
+}
+
+uint64_t ms_numbers_address(const ms_numbers *numbers, uint64_t index)
+{
+    return numbers->address + (ms_numbers_have_gaps(numbers)
+                                   ? ms_type_offset_of(numbers->array, numbers->element, index)
+                                   : index * unit_of(numbers));
+}
+
+uint64_t ms_numbers_count_before(const ms_numbers *numbers, uint64_t address)
+{
+    uint64_t offset = address - numbers->address;
+    return ms_numbers_have_gaps(numbers)
+               ? ms_type_count_before(numbers->array, numbers->element, offset)
+               : offset / unit_of(numbers);
+}
+
+ms_error *ms_numbers_copy(const ms_numbers *numbers, const ms_memory *memory, ms_range indexes,
+                          uint8_t *out)
+{
+    uint64_t at = ms_numbers_address(numbers, indexes.start) - numbers->address;
+    for (uint64_t left = ms_range_size(indexes) * unit_of(numbers); left;) {
+        ms_range run = ms_numbers_have_gaps(numbers) ? ms_type_run_from(numbers->array, at)
+                                                     : (ms_range){at, at + left};
+        run = ms_range_clip(run, (ms_range){at, ms_max(at, run.start) + left});
+        MS_TRY(ms_memory_copy(memory, ms_range_shift(run, numbers->address), out));
+        out += ms_range_size(run);
+        left -= ms_range_size(run);
+        at = run.end;
+    }
+    return NULL;
+}
+
 static ms_range bytes_of(const survey *job, ms_range indexes)
 {
-    uint64_t address = job->numbers->address, size = job->numbers->element->size;
-    return (ms_range){address + indexes.start * size, address + indexes.end * size};
+    uint64_t start = ms_numbers_address(job->numbers, indexes.start);
+    return (ms_range){start, indexes.start < indexes.end
+                                 ? ms_numbers_address(job->numbers, indexes.end - 1) +
+                                       job->numbers->element->size
+                                 : start};
 }
 
 /* The elements that `bytes` touches. */
 static ms_range indexes_of(const survey *job, ms_range bytes)
 {
-    uint64_t address = job->numbers->address, size = job->numbers->element->size;
-    return (ms_range){(bytes.start - address) / size, (bytes.end - address + size - 1) / size};
+    const ms_numbers *numbers = job->numbers;
+    return (ms_range){ms_numbers_count_before(numbers, bytes.start),
+                      ms_numbers_count_before(numbers, bytes.end + numbers->element->size - 1)};
 }
 
 /* The first elements of `rest` that lie in neighbouring changed pages; empty if there are none. */
@@ -97,6 +137,10 @@ static ms_error *view(const survey *job, const ms_memory *memory, ms_range index
                       const uint8_t **out)
 {
     ms_range bytes = bytes_of(job, indexes);
+    if (ms_numbers_have_gaps(job->numbers)) {
+        *out = buffer;
+        return ms_numbers_copy(job->numbers, memory, indexes, buffer);
+    }
     *out = find_in_store(memory, bytes);
     if (*out)
         return NULL;
@@ -341,8 +385,9 @@ static bool is_summary_of(const kept_summary *kept, const ms_numbers *numbers,
 {
     const ms_numbers *own = &kept->numbers;
     return own->address == numbers->address && own->element == numbers->element &&
-           own->first_index == numbers->first_index && own->within.start == numbers->within.start &&
-           own->within.end == numbers->within.end && own->shape.rank == numbers->shape.rank &&
+           own->array == numbers->array && own->first_index == numbers->first_index &&
+           own->within.start == numbers->within.start && own->within.end == numbers->within.end &&
+           own->shape.rank == numbers->shape.rank &&
            memcmp(own->shape.lengths, numbers->shape.lengths, own->shape.rank * sizeof(uint64_t)) ==
                0 &&
            kept->tolerance.absolute == tolerance->absolute &&

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/delta/delta.h"
+#include "core/types/axes.h"
 #include "core/types/scalar.h"
 
 /* A float's change is tolerated if it is within either bound. All zero means exact. */
@@ -42,7 +43,20 @@ typedef struct ms_numbers {
     ms_shape shape;
     uint64_t first_index; /* added to the outermost index in text */
     ms_range within;      /* the bytes to look at; both memories hold them, in whole elements */
+    const ms_type *array; /* may be null; it gives the subscripts, and any gaps */
 } ms_numbers;
+
+static inline bool ms_numbers_have_gaps(const ms_numbers *numbers)
+{
+    return numbers->array && numbers->array->has_gaps;
+}
+
+/* Where an element is, by its flat index; and how many end at or before an address. */
+uint64_t ms_numbers_address(const ms_numbers *numbers, uint64_t index);
+uint64_t ms_numbers_count_before(const ms_numbers *numbers, uint64_t address);
+/* Copies those elements side by side. Any thread may, if the memory is concurrent. */
+ms_error *ms_numbers_copy(const ms_numbers *numbers, const ms_memory *memory, ms_range indexes,
+                          uint8_t *out);
 
 /* Indexes are flat and count from 0. An element counts as changed if any of its bytes differs. */
 typedef struct ms_summary {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "core/numeric/boxes.h"
+#include "core/types/parts.h"
+#include "core/types/subscripts.h"
 
 enum {
     BOXES_SHOWN = 8,
@@ -26,10 +28,33 @@ static void format_slice(ms_text *out, ms_slice slice, uint64_t length, uint64_t
     ms_text_add(out, "]");
 }
 
+/* Whether some level has subscripts that are not C's. */
+static bool has_axes(const ms_numbers *numbers)
+{
+    for (const ms_type *type = numbers->array; type && type != numbers->element;
+         type = type->element)
+        if (ms_type_axes(type))
+            return true;
+    return false;
+}
+
 static void format_box(ms_text *out, const ms_numbers *numbers, const ms_box *box)
 {
-    for (unsigned d = 0; d < numbers->shape.rank; d++)
-        format_slice(out, box->slices[d], numbers->shape.lengths[d], d ? 0 : numbers->first_index);
+    const ms_type *type = numbers->array;
+    for (unsigned d = 0; d < numbers->shape.rank;) {
+        const ms_axes *axes = ms_type_axes(type);
+        ms_positions by_level[MS_RANK_LIMIT];
+        unsigned levels = axes ? axes->levels : 1;
+        if (!axes)
+            format_slice(out, box->slices[d], numbers->shape.lengths[d],
+                         d ? 0 : numbers->first_index);
+        for (unsigned i = 0; i < levels; i++, d++, type = type ? type->element : NULL) {
+            ms_slice slice = box->slices[d];
+            by_level[i] = (ms_positions){slice.first, slice.last, slice.step, slice.width};
+        }
+        if (axes)
+            ms_format_subscripts(out, axes, by_level, levels);
+    }
 }
 
 /* Adds nothing, and returns false, if that would be too long to read. */
@@ -72,13 +97,28 @@ static bool format_exactly(ms_text *out, const ms_numbers *numbers, const ms_ind
 
 /* The parts of a square matrix that no box fits. */
 static const struct triangle {
-    const char *text;
+    const char *relation, *mirrored; /* of the inner subscript to the outer, and the other way */
     bool below, diagonal, above;
 } triangles[] = {
-    {"[i][j] where j == i", false, true, false}, {"[i][j] where j != i", true, false, true},
-    {"[i][j] where j < i", true, false, false},  {"[i][j] where j <= i", true, true, false},
-    {"[i][j] where j > i", false, false, true},  {"[i][j] where j >= i", false, true, true},
+    {"==", "==", false, true, false}, {"!=", "!=", true, false, true},
+    {"<", ">", true, false, false},   {"<=", ">=", true, true, false},
+    {">", "<", false, false, true},   {">=", "<=", false, true, true},
 };
+
+/* Whether both subscripts count alike, so that comparing them is comparing positions. */
+static bool counts_alike(const ms_axes *axes)
+{
+    const ms_axis *a = &axes->items[0], *b = &axes->items[1];
+    return axes->rank == 2 && axes->levels == 2 && a->first == b->first && a->stride > 0 &&
+           b->stride > 0 && !axes->is_section;
+}
+
+static void add_triangle(ms_text *out, const ms_axes *axes, const struct triangle *t)
+{
+    const char *both = !axes ? "[i][j]" : axes->style == MS_SUBSCRIPTS_NUMPY ? "[i, j]" : "(i,j)";
+    ms_text_format(out, "%s where j %s i", both,
+                   axes && axes->order[0] ? t->mirrored : t->relation);
+}
 
 static bool is_all(const ms_index_set *set, uint64_t start, uint64_t end, bool members)
 {
@@ -103,9 +143,12 @@ static bool format_triangle(ms_text *out, const ms_numbers *numbers, const ms_in
     if (set->overflowed || numbers->first_index || shape->rank != 2 || shape->lengths[0] < 3 ||
         shape->lengths[0] != shape->lengths[1])
         return false;
+    const ms_axes *axes = ms_type_axes(numbers->array);
+    if (has_axes(numbers) && !(axes && counts_alike(axes)))
+        return false;
     for (size_t i = 0; i < MS_COUNT(triangles); i++) {
         if (is_triangle(set, shape->lengths[0], &triangles[i])) {
-            ms_text_add(out, triangles[i].text);
+            add_triangle(out, axes, &triangles[i]);
             return true;
         }
     }
@@ -125,21 +168,46 @@ static void format_bound(ms_text *out, const ms_numbers *numbers, const ms_index
     }
 }
 
+static unsigned count_levels(const ms_numbers *numbers)
+{
+    unsigned levels = 0;
+    for (const ms_type *type = numbers->array; type != numbers->element; type = type->element)
+        levels++;
+    return levels;
+}
+
 void ms_pattern_format(ms_text *out, const ms_numbers *numbers, const ms_index_set *set)
 {
     uint64_t elements = ms_shape_count(&numbers->shape);
     /* "All except" would call the elements that were not looked at unchanged. */
-    bool saw_all = ms_range_size(numbers->within) / numbers->element->size >= elements;
+    bool saw_all = numbers->within.start <= numbers->address &&
+                   ms_numbers_count_before(numbers, numbers->within.end) >= elements;
     if (!set->count)
         return;
     if (set->count == elements)
         ms_text_add(out, "all");
+    else if (has_axes(numbers) && count_levels(numbers) > numbers->shape.rank)
+        ms_text_add(out, "scattered");
     else if (!format_triangle(out, numbers, set) && !format_exactly(out, numbers, set, saw_all))
         format_bound(out, numbers, set);
 }
 
+static void format_subscripts(ms_text *out, const ms_numbers *numbers, uint64_t index)
+{
+    MS_AUTO(ms_path_free) ms_path path = {&(ms_object){.first_index = numbers->first_index}};
+    uint64_t address = ms_numbers_address(numbers, index);
+    for (ms_part part = {numbers->array, numbers->address};
+         part.type != numbers->element && ms_part_child_at(&part, address, &part);)
+        ms_path_push(&path, part.step);
+    ms_path_format_from(out, NULL, &path);
+}
+
 void ms_numbers_format_index(ms_text *out, const ms_numbers *numbers, uint64_t index)
 {
+    if (has_axes(numbers)) {
+        format_subscripts(out, numbers, index);
+        return;
+    }
     const ms_shape *shape = &numbers->shape;
     uint64_t inner[MS_RANK_LIMIT];
     for (unsigned d = shape->rank; d-- > 1; index /= shape->lengths[d])

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/elf/module.h"
-#include "core/value/value.h"
+#include "core/value/shaped.h"
 
 void ms_array_format_name(ms_text *out, const ms_object *array)
 {
@@ -19,8 +19,14 @@ static ms_error *open_container(const ms_snapshot *snapshot, ms_object *object)
     const ms_value_type *value = ms_value_type_of(object->type, snapshot->host.platform);
     ms_contents contents;
     ms_cursor cursor;
-    if (ms_value_is(value, MS_VALUE_WRAPPER) &&
-        ms_value_contents(value, &memory.space, object->range.start, &contents)) {
+    ms_held_array held;
+    if (!object->space && ms_value_held_array(value, &memory.space, object->range.start, &held)) {
+        if (!held.part.type)
+            return ms_fail("'%s' is %s", object->name ? object->name : "it", held.absence);
+        object->type = held.part.type;
+        object->range.start = held.part.address;
+    } else if (ms_value_is(value, MS_VALUE_WRAPPER) &&
+               ms_value_contents(value, &memory.space, object->range.start, &contents)) {
         object->type = contents.part.type;
         object->range.start = contents.part.address;
     } else if (ms_value_is_packed(value) && !object->space &&

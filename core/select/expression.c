@@ -5,6 +5,8 @@
  *     unary    '*' unary  |  '&' unary  |  '(' TYPE ')' unary  |  postfix
  *     postfix  primary { step  |  '{' NUMBER '}' }
  *     step     '.' member  |  '->' member  |  '[' unary ']'  |  '[' KEY ']'  |  '[#' unary ']'
+ *              |  '(' range {',' range} ')'  |  '[' range {',' range} ']', on an array with axes
+ *     range    sum  |  [sum] ':' [sum] [':' sum]
  *     member   NAME  |  NAME '()', for a method that a value provider knows
  *     primary  NAME  |  NUMBER  |  '(' unary ')'  |  'std::get<' NUMBER '>(' unary ')'
  *
@@ -17,6 +19,7 @@
 
 #include "core/select/operand.h"
 #include "core/snapshot/names.h"
+#include "core/value/shaped.h"
 
 enum {
     NESTING_LIMIT = 200,
@@ -218,14 +221,21 @@ static ms_error *parse_primary(parser *p, ms_operand *out)
 static ms_error *parse_member(parser *p, ms_operand *operand)
 {
     size_t length = name_length(p->at);
-    if (!length || (p->at[length] == '(' && p->at[length + 1] != ')'))
+    if (!length)
         return unexpected(p);
+    const parser before = *p;
     const char *name = ms_arena_format(p->ops.arena, "%.*s", (int)length, p->at);
     p->at += length;
     if (!name)
         return &ms_no_memory;
-    return accept(p, "()") ? ms_operand_call(&p->ops, operand, name)
-                           : ms_operand_member(&p->ops, operand, name);
+    if (accept(p, "()"))
+        return ms_operand_call(&p->ops, operand, name);
+    ms_error *error = ms_operand_member(&p->ops, operand, name);
+    /* It may be a method with arguments, which only the debugger can call. */
+    if (!error || *p->at != '(' || error->code == MS_ERROR_NO_MEMORY || *(before.at - 1) == '%')
+        return error;
+    ms_error_free(error);
+    return unexpected(&before);
 }
 
 /* An unknown name in an index or a count may be an enumerator, which the debugger knows. */
@@ -277,6 +287,61 @@ static ms_error *parse_subscript(parser *p, ms_operand *operand)
     return accept(p, "]") ? NULL : unexpected(p);
 }
 
+/* "n", "n-1", "i+j". Leaves `found` false where there is none, as on each side of a lone colon. */
+static ms_error *parse_sum(parser *p, int64_t *out, bool *found)
+{
+    uint64_t sum = 0, term;
+    *found = accept(p, "") && !strchr(":,)]", *p->at);
+    for (bool is_negative = *found && accept(p, "-"), goes_on = *found; goes_on;) {
+        MS_TRY(parse_integer(p, &term));
+        sum += is_negative ? -term : term;
+        goes_on = (is_negative = accept(p, "-")) || accept(p, "+");
+    }
+    *out = (int64_t)sum;
+    return NULL;
+}
+
+static ms_error *parse_ranges(parser *p, ms_operand *operand, const char *close)
+{
+    ms_subscript list[MS_AXIS_LIMIT + 1] = {0}, *next = list;
+    do {
+        MS_TRY(parse_sum(p, &next->from, &next->has_from));
+        if ((next->is_range = accept(p, ":")))
+            MS_TRY(parse_sum(p, &next->to, &next->has_to));
+        if (next->is_range && accept(p, ":"))
+            MS_TRY(parse_sum(p, &next->step, &next->has_step));
+        if (!next->is_range && !next->has_from)
+            return unexpected(p);
+    } while (++next < list + MS_COUNT(list) && accept(p, ","));
+    return accept(p, close) ? ms_operand_subscripts(&p->ops, operand, list, (size_t)(next - list))
+                            : unexpected(p);
+}
+
+/* Subscripts in the style of an array that has axes, if the operand is one and they follow. */
+static ms_error *parse_own_subscripts(parser *p, ms_operand *operand, bool *found)
+{
+    ms_operand array = *operand;
+    const ms_type *type = array.object.type;
+    *found = false;
+    if (!type || !accept(p, "") || (*p->at != '(' && *p->at != '['))
+        return NULL;
+    if (type->kind == MS_TYPE_POINTER && ms_notation_of(type->language)->sees_through_pointers)
+        ms_error_free(ms_operand_dereference(&p->ops, &array));
+    ms_operand_to_base(&p->ops, &array);
+    MS_TRY(ms_operand_open_shaped(&p->ops, &array));
+    const ms_axes *axes = array.has_address ? ms_type_axes(array.object.type) : NULL;
+    bool has_brackets = axes && axes->style == MS_SUBSCRIPTS_NUMPY;
+    *found = axes && axes->style != MS_SUBSCRIPTS_COMPLEX && accept(p, has_brackets ? "[" : "(");
+    if (!*found)
+        return NULL;
+    *operand = array;
+    ms_error *error = parse_ranges(p, operand, has_brackets ? "]" : ")");
+    /* A debugger would take a section with gaps for all the bytes from its start to its end. */
+    if (error && error->code == MS_ERROR_SYNTAX)
+        error->code = MS_ERROR_OTHER;
+    return error;
+}
+
 static bool accept_own_sign(parser *p, const ms_operand *operand)
 {
     const ms_type *type = operand->object.type;
@@ -285,6 +350,9 @@ static bool accept_own_sign(parser *p, const ms_operand *operand)
 
 static ms_error *parse_step(parser *p, ms_operand *operand, bool *found)
 {
+    MS_TRY(parse_own_subscripts(p, operand, found));
+    if (*found)
+        return NULL;
     *found = true;
     if (accept(p, "->")) {
         MS_TRY(ms_operand_dereference(&p->ops, operand));
@@ -436,7 +504,8 @@ static ms_error *parse_whole(const ms_operators *ops, const char *text, ms_opera
 {
     parser p = {*ops, text, 0};
     MS_TRY(parse_unary(&p, out));
-    if (bytes_in && out->has_address && accept(&p, "+") && isdigit((unsigned char)*p.at)) {
+    if (bytes_in && out->has_address && !(out->object.type && out->object.type->has_gaps) &&
+        accept(&p, "+") && isdigit((unsigned char)*p.at)) {
         ms_operand offset;
         MS_TRY(parse_number(&p, &offset));
         if (offset.value >= ms_range_size(out->object.range))

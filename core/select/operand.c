@@ -100,6 +100,9 @@ static ms_error *follow(const ms_operators *ops, const ms_operand *operand, uint
                         const ms_type **type)
 {
     const ms_type *own = operand->object.type;
+    if (own && own->kind == MS_TYPE_ARRAY && own->element->has_gaps)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "has gaps between its elements; give its own subscripts");
     MS_TRY(ms_operand_value(ops, operand, address));
     *type = !own                           ? NULL
             : own->kind == MS_TYPE_ARRAY   ? own->element
@@ -217,6 +220,9 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
     if (type && operand->object.type->kind == MS_TYPE_POINTER)
         MS_TRY(ms_operand_dereference(ops, operand));
     type = operand->object.type;
+    ms_part half;
+    if (ms_operand_find_complex_part(operand, name, &half))
+        return ms_operand_step(ops, operand, &half);
     if (!type || !ms_type_is_record(type) || operand->bitfield.bit_size)
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no members");
     if (!operand->has_address)
@@ -254,6 +260,7 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
 ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index)
 {
     ms_operand_to_base(ops, operand);
+    MS_TRY(ms_operand_open_shaped(ops, operand));
     bool has_entries = ms_operand_to_entries(ops, operand, NULL);
     ms_operand_settle(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
@@ -271,6 +278,9 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
     const char *array = ms_operand_format_closed(ops, operand, NULL);
     if (!array)
         return &ms_no_memory;
+    if (own->has_gaps)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "has gaps between its elements; give its own subscripts");
     ms_part part = {element, address + index * element->size, .step = {MS_STEP_INDEX, NULL, index}};
     MS_TRY(ms_operand_step(ops, operand, &part));
     operand->indexed_name = (int64_t)index >= 0 ? array : NULL;
@@ -370,6 +380,9 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
         return ms_fail("the count after @ is %" PRId64 "; it must be 1 or more", (int64_t)count);
     if (!starred && !operand->indexed_name)
         ms_operand_unwrap(ops, operand);
+    if (operand->object.type && operand->object.type->has_gaps)
+        return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                   "has gaps between its elements, which @ cannot count");
     const ms_operand first = *operand;
     const ms_type *type = first.object.type, *array;
     uint64_t address = first.object.range.start;

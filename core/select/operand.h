@@ -84,6 +84,21 @@ ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const c
 /* Takes all such steps. Leaves any other operand alone. */
 ms_error *ms_operand_see_through(const ms_operators *ops, ms_operand *operand);
 
+/* shaped.c */
+/* One subscript, or a range of them with any of its three numbers. A lone one is `from`. */
+typedef struct ms_subscript {
+    int64_t from, to, step;
+    bool has_from, has_to, has_step, is_range;
+} ms_subscript;
+
+/* Turns a shaped container into its elements, and leaves anything else alone. */
+ms_error *ms_operand_open_shaped(const ms_operators *ops, ms_operand *operand);
+/* For an array that has axes: an element or a section, by the rules of its style. */
+ms_error *ms_operand_subscripts(const ms_operators *ops, ms_operand *operand,
+                                const ms_subscript *list, size_t count);
+/* `z%re`. False unless it is a complex number that has a part of that name. */
+bool ms_operand_find_complex_part(const ms_operand *operand, const char *name, ms_part *out);
+
 /* described.c */
 /* Turns it into what the rules that hold say it is. */
 void ms_operand_settle(const ms_operators *ops, ms_operand *operand);

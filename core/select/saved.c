@@ -39,7 +39,7 @@ static ms_error *select_on_host(const ms_snapshot *snapshot, const ms_object *ob
 {
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
     bool is_whole;
-    MS_TRY(ms_ranges_add(&out->ranges, object->range));
+    MS_TRY(ms_ranges_add_object(&out->ranges, object, object->range));
     MS_TRY(ms_add_owned_ranges(snapshot, &memory.space, object, NULL, &out->ranges, &is_whole));
     const ms_gap *cut = ms_gaps_find(&snapshot->gaps, MS_GAP_CONTAINER_LIMIT);
     return !is_whole && cut ? ms_gaps_add(&out->gaps, cut) : NULL;

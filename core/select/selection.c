@@ -91,6 +91,15 @@ ms_error *ms_object_view_as(ms_object *object, const ms_type *element, ms_module
     return object->name ? NULL : &ms_no_memory;
 }
 
+ms_error *ms_ranges_add_object(ms_ranges *set, const ms_object *object, ms_range range)
+{
+    if (!object->type || !object->type->has_gaps)
+        return ms_ranges_add(set, range);
+    MS_AUTO(ms_array_free) ms_ranges runs = {0};
+    MS_TRY(ms_type_add_runs(object->type, object->range.start, &runs));
+    return ms_ranges_add_unsorted(set, &runs);
+}
+
 static ms_error *add_note(ms_selection *out, const char *note)
 {
     return note ? MS_APPEND(&out->notes, note) : &ms_no_memory;
@@ -122,7 +131,7 @@ static ms_error *explain_no_address(const char *word, const ms_resolved *resolve
 static bool is_storage_for(const ms_type *type, const ms_type *element)
 {
     const ms_type *stored = ms_type_innermost(type);
-    return stored != type && stored->kind == MS_TYPE_INT &&
+    return stored != type && !type->has_gaps && stored->kind == MS_TYPE_INT &&
            (stored->size == 1 || stored->size == element->size);
 }
 
@@ -185,6 +194,12 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
     }
     if (!resolved.has_address)
         return explain_no_address(word, &resolved);
+    const ms_axes *axes = ms_type_axes(resolved.object.type);
+    if (axes && !ms_range_size(resolved.range))
+        return axes->items[axes->rank - 1].cut == MS_AXIS_OPEN
+                   ? ms_fail("it is an assumed-size array, whose last bound is not known; give a "
+                             "section that ends with 1:N")
+                   : ms_fail("it has no elements");
     if (!ms_range_size(resolved.range))
         return ms_fail("its size is 0 or unknown; give a count, as in %s@16", word);
     if (scope->layout->host.platform.pointer_size == 4 && resolved.range.end > UINT64_C(1) << 32)
@@ -205,7 +220,7 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
     if (object->type || object->name)
         MS_TRY(MS_APPEND(&out->objects, *object));
     if (!resolved.bits.size) {
-        MS_TRY(ms_ranges_add(&out->ranges, resolved.range));
+        MS_TRY(ms_ranges_add_object(&out->ranges, object, resolved.range));
         return select_owned_ranges(scope, word, object, out);
     }
     MS_TRY(MS_APPEND(&out->bitfields, resolved.bits));

@@ -58,6 +58,8 @@ typedef struct ms_resolved {
 /* Does not touch the memory of the object itself, so `d_y@n` works on a device pointer. */
 ms_error *ms_resolve(const ms_scope *scope, const char *expression, ms_selection *selection,
                      ms_resolved *out);
+/* Adds `range`, which is part of `object`; or, if that has gaps, only its elements. */
+ms_error *ms_ranges_add_object(ms_ranges *set, const ms_object *object, ms_range range);
 /* A type's name, with any `*` and `[N]` after it. */
 ms_error *ms_resolve_type(const ms_scope *scope, const char *name, const ms_type **out);
 /* Views an untyped object as an array of `element`; a tail too short for one is cut off. */

@@ -2,9 +2,13 @@
 
 #include <inttypes.h>
 
+#include "core/types/axes.h"
+
 static bool is_dimension(const ms_type *type)
 {
     const char *name = type->canonical->name;
+    if (type->axes)
+        return type->axes->style <= MS_SUBSCRIPTS_NUMPY;
     return type->kind == MS_TYPE_ARRAY && strchr(name, '[');
 }
 

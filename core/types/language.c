@@ -5,7 +5,10 @@ static const ms_notation notations[MS_LANGUAGE_COUNT] = {
     [MS_LANGUAGE_RUST] = {.member_sign = ".",
                           .sees_through_pointers = true,
                           .has_raw_pointers = true},
-    [MS_LANGUAGE_FORTRAN] = {.member_sign = "%", .sees_through_pointers = true},
+    [MS_LANGUAGE_FORTRAN] = {.member_sign = "%",
+                             .sees_through_pointers = true,
+                             .first_subscript = 1,
+                             .complex_parts = {"re", "im"}},
     [MS_LANGUAGE_PYTHON] = {.member_sign = ".", .sees_through_pointers = true},
 };
 

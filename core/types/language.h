@@ -22,7 +22,15 @@ typedef struct ms_notation {
     bool calls_get;
     /* A member or an element is written the same through a pointer: `p.x`, and not `p->x`. */
     bool sees_through_pointers;
-    bool has_raw_pointers; /* through which only a member is: `p[1]` is what follows `*p` */
+    int first_subscript;          /* of an array with axes, unless it is declared otherwise */
+    const char *complex_parts[2]; /* null for "real" and "imag" */
+    bool has_raw_pointers;        /* through which only a member is: `p[1]` is what follows `*p` */
 } ms_notation;
 
 const ms_notation *ms_notation_of(ms_language language);
+
+static inline const char *ms_complex_part_name(const ms_notation *notation, bool is_imaginary)
+{
+    const char *own = notation->complex_parts[is_imaginary];
+    return own ? own : is_imaginary ? "imag" : "real";
+}

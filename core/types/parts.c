@@ -4,8 +4,9 @@ ms_part ms_part_child(const ms_part *parent, uint64_t index)
 {
     const ms_type *type = parent->type;
     if (type->kind == MS_TYPE_ARRAY)
-        return (ms_part){type->element, parent->address + index * type->element->size,
-                         .step = {MS_STEP_INDEX, .number = index, .language = type->language}};
+        return (ms_part){type->element, parent->address + index * ms_type_stride(type),
+                         .step = {MS_STEP_INDEX, .number = index, .owner = type->axes ? type : NULL,
+                                  .language = type->language}};
     if (type->bit)
         return (ms_part){type->bit, parent->address + index / 8, index % 8, 1,
                          .step = {MS_STEP_INDEX, .number = index}};
@@ -50,9 +51,11 @@ bool ms_part_child_at(const ms_part *parent, uint64_t address, ms_part *out)
     const ms_type *type = parent->type;
     uint64_t offset = address - parent->address;
     if (type->kind == MS_TYPE_ARRAY) {
-        if (type->element->size)
-            *out = ms_part_child(parent, offset / type->element->size);
-        return type->element->size != 0;
+        uint64_t stride = ms_type_stride(type);
+        if (!stride || (type->gap && offset % stride >= type->element->size))
+            return false;
+        *out = ms_part_child(parent, offset / stride);
+        return true;
     }
     if (type->bit && offset < type->size && offset * 8 < type->count) {
         *out = ms_part_child(parent, offset * 8);

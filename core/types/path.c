@@ -42,6 +42,33 @@ ms_step ms_path_last(const ms_path *path)
     return path->steps.count ? path->steps.items[path->steps.count - 1] : (ms_step){0};
 }
 
+/* How many steps from number `from` on are the subscripts of one array that has axes. */
+static unsigned gather_subscripts(const ms_path *path, size_t from, ms_positions *by_level,
+                                  unsigned *given)
+{
+    const ms_step *steps = path->steps.items + from;
+    unsigned count = 0;
+    for (*given = 0; from + count < path->steps.count; count++) {
+        const ms_step *step = &steps[count];
+        if ((step->kind != MS_STEP_INDEX && step->kind != MS_STEP_ANY) || !step->owner ||
+            step->owner->axes != steps->owner->axes || step->owner->level != count)
+            break;
+        by_level[count] = (ms_positions){step->number, step->number};
+        *given += step->kind == MS_STEP_INDEX;
+    }
+    return count;
+}
+
+const ms_axes *ms_path_last_subscripts(const ms_path *path, ms_positions by_level[MS_AXIS_LIMIT])
+{
+    ms_step last = ms_path_last(path);
+    const ms_axes *axes = last.kind == MS_STEP_INDEX && last.owner ? last.owner->axes : NULL;
+    unsigned given = 0;
+    if (axes && path->steps.count >= axes->levels)
+        gather_subscripts(path, path->steps.count - axes->levels, by_level, &given);
+    return axes && given == axes->levels ? axes : NULL;
+}
+
 typedef struct {
     ms_text *out;
     size_t start, last_step; /* places in `out` */
@@ -209,6 +236,17 @@ static void add_step(printer *p, const ms_step *step)
     p->is_parenthesized = false;
 }
 
+static void add_subscripts(printer *p, const ms_axes *axes, const ms_positions *by_level,
+                           unsigned given)
+{
+    if (ms_notation_of(axes->language)->sees_through_pointers)
+        p->owes_dereference = false;
+    dereference_as_operand(p);
+    p->last_step = p->out->length;
+    ms_format_subscripts(p->out, axes, by_level, given);
+    p->is_parenthesized = false;
+}
+
 /* Whether the path stands for all of the elements that its root names. */
 static bool needs_count(const ms_object *root, const ms_path *path)
 {
@@ -231,8 +269,18 @@ static printer print(ms_text *out, const ms_object *root, const ms_path *path)
             add_suffix(&p, &(ms_step){MS_STEP_INDEX, .number = root->first_index});
         ms_text_format(out, "@%" PRIu64, root->type->count);
     }
-    MS_EACH (step, &path->steps)
-        add_step(&p, step);
+    const ms_axes *own = root ? ms_type_axes(root->type) : NULL;
+    if (own && own->is_section && (!path->steps.count || !path->steps.items->owner))
+        add_subscripts(&p, own, NULL, 0);
+    for (size_t i = 0; i < path->steps.count;) {
+        ms_positions by_level[MS_AXIS_LIMIT];
+        unsigned given, count = gather_subscripts(path, i, by_level, &given);
+        if (count)
+            add_subscripts(&p, path->steps.items[i].owner->axes, by_level, given);
+        else
+            add_step(&p, &path->steps.items[i]);
+        i += ms_max(count, 1);
+    }
     return p;
 }
 

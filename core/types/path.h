@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/types/object.h"
+#include "core/types/subscripts.h"
 
 typedef enum {
     /* These two print nothing, and a path does not keep them. */
@@ -29,7 +30,10 @@ typedef struct ms_step {
     ms_step_kind kind;
     const char *name;
     uint64_t number; /* for a member, its offset in `owner` */
-    /* For a member: the record that it is named from, and the innermost base that it is in. */
+    /*
+     * For a member: the record that it is named from, and the innermost base that it is in. For an
+     * index into an array that has axes, `owner` is that level, and `number` a position in it.
+     */
     const ms_type *owner, *base;
     ms_language language;
     bool is_implied;        /* a dereference that is written only where no other step follows */
@@ -59,6 +63,9 @@ static inline void ms_path_truncate(ms_path *path, size_t count)
 
 /* Of kind MS_STEP_NONE if there is none. */
 ms_step ms_path_last(const ms_path *path);
+
+/* If it ends with all the subscripts of an array that has axes: those, and their positions. */
+const ms_axes *ms_path_last_subscripts(const ms_path *path, ms_positions by_level[MS_AXIS_LIMIT]);
 
 static inline bool ms_path_is_named(const ms_path *path)
 {

@@ -79,6 +79,11 @@ struct ms_type {
     const ms_type *element;
     uint64_t count;     /* 0 for a flexible array member */
     const ms_type *bit; /* for `count` bits in a row, the type of each: see bits.h */
+    /* For a level of an array whose subscripts are not C's: see axes.h. Otherwise all zero. */
+    const struct ms_axes *axes;
+    uint64_t gap; /* bytes between one element and the next */
+    uint8_t level;
+    bool has_gaps; /* at this level or an inner one */
     ms_type_link pointee;
 
     /*
@@ -171,6 +176,12 @@ static inline bool ms_type_is_record(const ms_type *type)
 static inline bool ms_type_is_text(const ms_type *type)
 {
     return type->kind == MS_TYPE_ARRAY && type->element->is_char;
+}
+
+/* From one element of an array to the next. */
+static inline uint64_t ms_type_stride(const ms_type *array)
+{
+    return array->element->size + array->gap;
 }
 
 /* The innermost element of an array of any rank; any other type itself. */

@@ -3,6 +3,7 @@
 #include "core/base/hash.h"
 #include "core/value/keys.h"
 #include "core/value/pointer_map.h"
+#include "core/value/shaped.h"
 
 enum {
     /* Containers that are corrupt may hold themselves. */
@@ -85,6 +86,35 @@ static ms_error *add_target(search *self, ms_layout *pointer, uint64_t address)
     return MS_APPEND(&self->found, range);
 }
 
+/* Only the elements themselves, where they have gaps between them. */
+static ms_error *add_runs(search *self, const ms_part *array, bool adds_ranges)
+{
+    const ms_type *type = array->type->has_gaps ? ms_type_shaped_element(array->type) : array->type;
+    ms_layout *layout;
+    MS_TRY(ms_layout_of(&self->layouts, type, &layout));
+    for (ms_range run = {0};
+         !self->is_cut && ms_range_size(run = ms_type_run_from(array->type, run.end));) {
+        MS_TRY(take_step(self));
+        if (adds_ranges)
+            MS_TRY(MS_APPEND(&self->found, ms_range_shift(run, array->address)));
+        MS_TRY(
+            add_objects(self, layout, array->address + run.start, ms_range_size(run) / type->size));
+    }
+    return NULL;
+}
+
+static ms_error *add_shaped(search *self, const ms_value_type *container, uint64_t address)
+{
+    ms_held_array held;
+    if (!ms_value_held_array(container, self->memory, address, &held))
+        return NULL;
+    if (is_mapped(self, held.bookkeeping))
+        MS_TRY(MS_APPEND(&self->found, held.bookkeeping));
+    return held.part.type && is_mapped(self, ms_part_range(&held.part))
+               ? add_runs(self, &held.part, true)
+               : NULL;
+}
+
 static ms_error *add_key(search *self, const ms_datum *key)
 {
     ms_range text = ms_range_size(key->storage)
@@ -140,6 +170,8 @@ static ms_error *add_objects(search *self, ms_layout *layout, uint64_t address, 
         MS_TRY(take_step(self));
         if (ms_value_is(layout->value, MS_VALUE_VARIANT))
             MS_TRY(add_variant(self, layout->value, address));
+        else if (ms_value_is_shaped(layout->value))
+            MS_TRY(add_shaped(self, layout->value, address));
         else if (ms_value_is_container(layout->value))
             MS_TRY(add_container(self, layout, address));
         else if (layout->tenure)
@@ -162,7 +194,9 @@ ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const
                          ms_value_type_of(ms_type_innermost(object->type), memory->platform) ||
                          object->type->rules || ms_pointer_tenure(ms_type_innermost(object->type))))
         MS_TRY(ms_layout_of(&self.layouts, object->type, &outer));
-    MS_TRY(add_objects(&self, outer, object->range.start, 1));
+    ms_part whole = ms_object_part(object);
+    MS_TRY(outer && whole.type->has_gaps ? add_runs(&self, &whole, false)
+                                         : add_objects(&self, outer, whole.address, 1));
     for (const target *next = self.targets; next && !self.is_cut; next = next->hh.next)
         MS_TRY(add_objects(&self, next->object.layout, next->object.address, 1));
     *is_whole = !self.is_cut;

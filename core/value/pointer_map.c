@@ -96,7 +96,7 @@ static ms_error *make_slot(ms_layouts *layouts, const ms_member *member, ms_slot
     while (element->kind == MS_TYPE_ARRAY && !ms_value_type_of(element, platform))
         element = element->element;
     *out = (ms_slot){0};
-    if (member->bit_size || !element->size || !member->type->size ||
+    if (member->bit_size || !element->size || !member->type->size || member->type->has_gaps ||
         ms_described_is_never_followed(member->type) ||
         (element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT &&
          !is_described(layouts, element)))
@@ -191,7 +191,7 @@ static ms_error *map_struct(ms_layouts *layouts, ms_layout *layout)
         return NULL;
     const ms_member *last = &type->members[type->member_count - 1];
     if (last->name && last->type->kind == MS_TYPE_ARRAY && last->type->count <= 1 &&
-        last->type->element->size && type->language != MS_LANGUAGE_RUST)
+        !last->type->axes && last->type->element->size && type->language != MS_LANGUAGE_RUST)
         layout->tail = last;
     for (uint32_t i = 0; i < type->member_count && layout->length_count < LENGTH_FIELD_LIMIT; i++)
         layout->length_count += count_kind_of(&type->members[i]) != MS_COUNTS_NOTHING;

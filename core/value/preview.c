@@ -6,6 +6,7 @@
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
 #include "core/value/preview_writer.h"
+#include "core/value/shaped.h"
 #include "core/value/text.h"
 
 enum {
@@ -175,13 +176,30 @@ static void add_entries(writer *w, ms_cursor *cursor)
     ms_text_add(w->out, "}");
 }
 
+/* Text and single values say more than their shape. */
+static void add_held_array(writer *w, const ms_held_array *held)
+{
+    const ms_axes *axes = ms_type_axes(held->part.type);
+    if (!held->part.type || (axes && axes->style <= MS_SUBSCRIPTS_NUMPY) ||
+        w->depth > DEPTH_LIMIT) {
+        ms_held_array_format(w->out, held);
+        return;
+    }
+    w->depth++;
+    ms_preview_add(w, held->part.type, held->part.address);
+    w->depth--;
+}
+
 static void add_container(writer *w, const ms_type *type, const ms_value_type *container,
                           uint64_t address)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
     ms_cursor cursor;
     uint64_t length;
-    if (ms_value_read_text(type, w->memory, address, TEXT_LIMIT, &text, &length))
+    ms_held_array held;
+    if (ms_value_held_array(container, w->memory, address, &held))
+        add_held_array(w, &held);
+    else if (ms_value_read_text(type, w->memory, address, TEXT_LIMIT, &text, &length))
         add_quoted(w, ms_text_string(&text),
                    text.length < ms_min(length, TEXT_LIMIT) ? text.length : length);
     else if (container->is_described && ms_cursor_start(&cursor, container, w->memory, address))

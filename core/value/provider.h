@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/value/value.h"
+#include "core/value/shaped.h"
 
 /* Each is as its namesake in value.h, and null where the kind has no use for it. */
 typedef struct ms_value_ops {
@@ -24,6 +24,10 @@ typedef struct ms_value_ops {
     /* A map that has this needs no `key` type. */
     bool (*read_entry)(const ms_cursor *cursor, const ms_piece *piece, bool wants_key,
                        ms_datum *out);
+
+    /* All that MS_STORAGE_SHAPED needs. False if the bytes make no sense. */
+    bool (*read_shape)(const ms_value_type *value, ms_space *space, uint64_t address,
+                       ms_shape_reading *out);
 } ms_value_ops;
 
 typedef struct ms_value_provider {

@@ -130,7 +130,13 @@ bool ms_cursor_start(ms_cursor *cursor, const ms_value_type *value, ms_space *sp
                      uint64_t address)
 {
     *cursor = (ms_cursor){.value = value, .space = space, .address = address};
-    return ms_value_is_container(value) && value->ops->open(cursor, address);
+    if (!ms_value_is_shaped(value))
+        return ms_value_is_container(value) && value->ops->open(cursor, address);
+    ms_held_array held;
+    if (!ms_value_held_array(value, space, address, &held))
+        return false;
+    cursor->size = ms_held_array_size(&held);
+    return true;
 }
 
 bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *space,
@@ -151,7 +157,7 @@ bool ms_cursor_open(ms_cursor *cursor, const ms_value_type *value, ms_space *spa
 
 bool ms_cursor_next(ms_cursor *cursor, ms_piece *out)
 {
-    if (cursor->index >= cursor->size)
+    if (cursor->index >= cursor->size || cursor->value->storage == MS_STORAGE_SHAPED)
         return false;
     *out = (ms_piece){cursor->first, cursor->first, cursor->index, cursor->size - cursor->index};
     if (cursor->value->storage != MS_STORAGE_CONTIGUOUS && !cursor->value->ops->next(cursor, out)) {

@@ -32,6 +32,7 @@ typedef enum {
      * table with open addressing, or a B-tree. A piece is one element, and says where its key is.
      */
     MS_STORAGE_SLOTS,
+    MS_STORAGE_SHAPED, /* in one array with axes: see shaped.h */
 } ms_storage;
 
 typedef struct ms_value_type {
@@ -43,10 +44,11 @@ typedef struct ms_value_type {
     const ms_type *key;      /* null unless it is a map whose keys lie in its nodes */
     uint64_t key_offset;     /* in a node */
     bool has_unique_keys;
-    bool is_ring;       /* segmented, with every piece inside its `storage` */
-    bool is_borrowed;   /* a view of elements that something else owns, and names better */
-    bool is_counted;    /* text that no NUL ends */
-    bool owns_array;    /* a smart pointer to T[] */
+    bool has_shape_inside; /* shaped, by nothing but its own bytes */
+    bool is_ring;          /* segmented, with every piece inside its `storage` */
+    bool is_borrowed;      /* a view of elements that something else owns, and names better */
+    bool is_counted;       /* text that no NUL ends */
+    bool owns_array;       /* a smart pointer to T[] */
     const char *method; /* what a WHAT calls for a variant's contents; null if it needs no call */
     const char *count_method;  /* the same for a smart pointer's count of owners, if it has one */
     const ms_type *count_type; /* of that count; null for `int` */

@@ -114,6 +114,8 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     if (node.in_container)
         MS_TRY(ms_heap_place_part(diff, &node, address, group));
     weigh_name(diff, &node, address, group);
+    if (node.type)
+        ms_group_span_runs(group, node.type, node.start, address);
     return NULL;
 }
 

@@ -103,6 +103,7 @@ static bool view_as_opaque(const ms_group *group, const ms_object *object, ms_nu
          type = type->element)
         out->shape.lengths[out->shape.rank++] = type->count;
     out->element = type;
+    out->array = object->type;
     return type->size && ms_shape_count(&out->shape) >= FEWEST_ELEMENTS &&
            ms_range_size(out->within);
 }

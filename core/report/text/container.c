@@ -51,7 +51,8 @@ static ms_error *list_element(void *context, const ms_element_change *element)
         ms_text_add(out, "...");
         return &ms_stop;
     }
-    bool is_appended = element->kind == MS_ADDED && ms_value_is_vector(list->change->value);
+    bool is_appended = element->kind == MS_ADDED && (ms_value_is_vector(list->change->value) ||
+                                                     ms_value_is_shaped(list->change->value));
     if (element->kind != MS_MODIFIED && !is_appended)
         ms_text_add(out, element->kind == MS_ADDED ? "+ " : "- ");
     if (element->key) {
@@ -75,12 +76,41 @@ static ms_error *list_element(void *context, const ms_element_change *element)
     return NULL;
 }
 
+/* "shape (3) -> (4), reallocated", "unallocated -> shape (0:9,5)". */
+static void format_shapes(ms_text *note, const ms_container_change *change, bool has_elements)
+{
+    const ms_held_array *old = &change->old_array, *new = &change->new_array;
+    bool has_both = old->part.type && new->part.type;
+    bool is_alike = change->had_value && old->part.type == new->part.type;
+    if (!change->had_value)
+        ms_text_add(note, "now ");
+    if (change->had_value && !is_alike) {
+        ms_held_array_format(note, old);
+        ms_text_add(note, " -> ");
+    }
+    if (has_both && !is_alike && ms_type_axes(new->part.type))
+        ms_format_bounds(note, new->part.type->axes);
+    else
+        ms_held_array_format(note, new);
+    if (change->is_reallocated)
+        ms_text_add(note, ", reallocated");
+    else if (has_both && old->part.address != new->part.address)
+        ms_text_add(note, ", of other elements");
+    else if (is_alike && !has_elements)
+        ms_text_add(note, " as before; only its bookkeeping changed");
+}
+
 static ms_error *format_elements(ms_container_change *change, ms_change_text *out)
 {
     MS_AUTO(free_listing) listing list = {change};
     MS_TRY(ms_error_except(ms_container_change_walk(change, list_element, &list), MS_ERROR_STOP));
     ms_text *note = &out->note;
     out->is_remark = true;
+    if (ms_value_is_shaped(change->value)) {
+        format_shapes(note, change, list.count);
+        ms_text_add(note, ms_text_string(&list.text));
+        return ms_text_check(&list.text);
+    }
     ms_text_add(note, change->had_value ? "size " : "constructed with size ");
     if (change->had_value && change->old_size != change->new_size)
         ms_text_format(note, "%s -> ", ms_count(change->old_size).text);

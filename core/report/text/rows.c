@@ -27,6 +27,8 @@ typedef struct {
     size_t first_old, first_new; /* the lengths of the first element's values */
     bool old_varies, new_varies, in_union;
     uint64_t first_index, elements, changed;
+    const ms_axes *axes; /* if its last subscripts are those of such an array */
+    ms_positions positions[MS_AXIS_LIMIT];
 } open_row;
 
 typedef struct {
@@ -95,7 +97,11 @@ static ms_error *close_row(builder *b)
     open_row *row = &b->row;
     if (!ms_range_size(row->range))
         return NULL;
-    if (row->elements > 1) {
+    if (row->elements > 1 && row->axes) {
+        ms_text_truncate(&row->name, row->stem);
+        row->positions[row->axes->levels - 1].last += row->elements - 1;
+        ms_format_subscripts(&row->name, row->axes, row->positions, row->axes->levels);
+    } else if (row->elements > 1) {
         ms_text_truncate(&row->name, row->stem);
         ms_text_format(&row->name, "[%" PRIu64 "..%" PRIu64 "]", row->first_index,
                        row->first_index + row->elements - 1);
@@ -168,6 +174,13 @@ static void label_change(open_row *row, const ms_change *change)
         row->elements = ms_path_is_named(change->path) && last.kind == MS_STEP_INDEX &&
                         change->type && ms_type_is_scalar(change->type);
         row->first_index = last.number;
+        row->axes = ms_path_last_subscripts(change->path, row->positions);
+        /* Values are listed by address, so a slice must count upwards too. */
+        const ms_axis *axis =
+            row->axes ? &row->axes->items[row->axes->order[last.owner->level]] : NULL;
+        if (axis && (row->axes->style == MS_SUBSCRIPTS_COMPLEX ||
+                     (axis->stride < 0) != (ms_axis_step(axis) < 0)))
+            row->elements = 0;
     } else if (object->name && !ms_group_has_own_heading(change->group)) {
         ms_text_add_name(out, object->name);
         if (start > object->range.start)
@@ -199,6 +212,7 @@ static bool have_same_marks(const open_row *a, const open_row *b)
 static bool extend_slice(open_row *row, const open_row *next)
 {
     if (!row->elements || !next->elements || row->range.end != next->range.start ||
+        (row->axes && next->first_index != row->first_index + row->elements) ||
         row->elements == SLICE_LIMIT || row->words.note.length || next->words.note.length ||
         !have_same_stem(row, next) || !have_same_marks(row, next))
         return false;
@@ -275,7 +289,7 @@ static ms_error *add_value_or_stretches(builder *b, const ms_change *change)
 
 static void add_sample(ms_text *out, const ms_numbers *numbers, uint64_t index, bool is_fresh)
 {
-    uint64_t address = numbers->address + index * numbers->element->size;
+    uint64_t address = ms_numbers_address(numbers, index);
     ms_numbers_format_index(out, numbers, index);
     for (int is_new = is_fresh; is_new < 2; is_new++) {
         const ms_memory *memory = is_new ? numbers->delta->new : numbers->delta->old;
