@@ -37,6 +37,8 @@ def shows(part, text):
         return shown == float(part.value) or (math.isnan(shown) and "nan" in part.value)
     if part.kind == "pointer":
         return int(text, 16) == int(part.value)
+    if part.kind == "bits":
+        return {"false": "0", "true": "1"}.get(text, text) == part.value
     if part.kind in SCALARS:
         return text == part.value
     if part.parts and part.parts[0].type == "char" and text != part.bytes.hex():

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from . import pieces
 from .draft import Draft
 from .shapes import Pointer
 
@@ -59,8 +58,7 @@ class Layout:
         self.is_cpp = toolchain.language == "c++"
         self.workers = [2, 3][:rng.choice([0, 0, 0, 1, 2])]
         self.variables = set()
-        makers = rng.sample(pieces.C, 2 if self.is_cpp else 5)
-        makers += rng.sample(pieces.CPP, 3) if self.is_cpp else []
+        makers = [maker for group, count in toolchain.pieces for maker in rng.sample(group, count)]
         self.placed = [self.place(maker) for maker in makers]
         self.placed = [p for p in self.placed if not only or p.name.startswith(only)]
 

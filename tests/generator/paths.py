@@ -89,6 +89,8 @@ class Walk:
         while True:
             if self.take(r"\.value\(\)"):
                 part = self.index(part, "0")
+            elif found := self.take(r"\.get<(\d+)>\(\)"):
+                part = self.index(part, found[1])
             elif found := self.take(r"(\.|->)([\w:]+)(?:\{(\d+)\})?"):
                 for _ in range(int(found[3] or 1)):
                     part = self.member(part, found[2], is_arrow=found[1] == "->")

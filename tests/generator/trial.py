@@ -10,7 +10,7 @@ from harness.resolving import path_faults
 
 from .checks import Fault, judge
 from .layout import STOP
-from .toolchains import TOOLCHAINS
+from .toolchains import SEED_RANGES
 from .truth import read_stops
 
 
@@ -21,7 +21,8 @@ class Outcome:
 
 
 def toolchain_of(seed):
-    return TOOLCHAINS[seed % len(TOOLCHAINS)]
+    first = max(start for start in SEED_RANGES if start <= seed)
+    return SEED_RANGES[first][(seed - first) % len(SEED_RANGES[first])]
 
 
 def prepare(seed, folder, only=""):

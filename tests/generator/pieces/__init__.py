@@ -3,7 +3,8 @@
 Every piece is correct code, so any warning of corruption is false.
 """
 
-from . import classes, containers, graphs, pointers, pools, structs
+from . import classes, containers, graphs, library, pointers, pools, structs
 
 C = [*structs.PIECES, *pointers.PIECES, *graphs.PIECES, *pools.PIECES]
 CPP = [*classes.PIECES, *containers.PIECES]
+LIBRARY = [*containers.PIECES, *library.PIECES]

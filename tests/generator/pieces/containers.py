@@ -1,4 +1,4 @@
-"""libstdc++'s containers. They write themselves down through their public interface."""
+"""The C++ library's containers. They write themselves down through their public interface."""
 
 from dataclasses import dataclass
 

@@ -10,3 +10,13 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
+#if __cplusplus > 201703L
+#include <atomic>
+#include <bitset>
+#include <forward_list>
+#include <span>
+#include <string_view>
+#include <tuple>
+#include <valarray>
+#include <variant>
+#endif
