@@ -3,7 +3,7 @@
 
 #include "core/elf/dwarf/definitions.h"
 #include "core/elf/dwarf/die_rust.h"
-#include "core/types/libstdcxx_string.h"
+#include "core/types/cxx_strings.h"
 
 typedef struct ms_built_type {
     const void *key;
@@ -286,8 +286,7 @@ static ms_error *build_declared(ms_type_builder *b, const ms_type **out)
     MS_AUTO(ms_text_free) ms_text name = {0};
     ms_die_add_type_name(dwarf, b->die, &name);
     MS_TRY(ms_text_check(&name));
-    MS_TRY(ms_types_libstdcxx_string(dwarf->types, ms_text_string(&name), dwarf->module->platform,
-                                     out));
+    MS_TRY(ms_types_cxx_string(dwarf->types, ms_text_string(&name), dwarf->module->platform, out));
     if (*out) {
         b->height = 3; /* the string, its union and the array in that */
         return NULL;

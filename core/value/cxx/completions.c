@@ -16,15 +16,19 @@ static bool is_character(const ms_type *type)
                              (type->size == 1 || type->size == 2 || type->size == 4));
 }
 
+const ms_type *ms_cxx_as_written(const ms_type *type)
+{
+    bool is_nested = type && ms_starts_with(type->name, "std::") && strstr(type->name, ">::");
+    return is_nested && type->members == type->canonical->members ? type->canonical : type;
+}
+
 bool ms_cxx_complete_buffer(ms_cxx_match *match)
 {
     uint64_t offset;
     ms_value_type *value = match->value;
     const ms_type *first = ms_field_find(match->type, match->layout->fields[MS_CXX_FIRST], &offset);
-    const ms_type *element = first->kind == MS_TYPE_POINTER ? ms_type_pointee(first) : NULL;
-    /* Not by the library's own typedef, `vector<int>::value_type`. */
-    if (element && strstr(element->name, ">::"))
-        element = element->canonical;
+    const ms_type *element =
+        ms_cxx_as_written(first->kind == MS_TYPE_POINTER ? ms_type_pointee(first) : NULL);
     value->element = element;
     return element && (value->kind != MS_VALUE_TEXT || is_character(element));
 }
@@ -56,7 +60,8 @@ bool ms_cxx_complete_string(ms_cxx_match *match)
 static const ms_type *find_contents(ms_cxx_match *match)
 {
     ms_value_type *value = match->value;
-    value->element = ms_field_find(match->type, match->layout->contents, &value->element_offset);
+    value->element = ms_cxx_as_written(
+        ms_field_find(match->type, match->layout->contents, &value->element_offset));
     return value->element;
 }
 
@@ -124,6 +129,7 @@ bool ms_cxx_set_entry(ms_cxx_match *match, const ms_type *entry, uint64_t offset
         value->key = ms_field_find(entry, "first", &value->key_offset);
         value->element = ms_field_find(entry, "second", &value->element_offset);
     }
+    value->element = ms_cxx_as_written(value->element);
     value->key_offset += offset;
     value->element_offset += offset;
     return value->kind != MS_VALUE_MAP || value->key;

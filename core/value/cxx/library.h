@@ -116,6 +116,8 @@ bool ms_cxx_complete_optional(ms_cxx_match *match);
 bool ms_cxx_complete_pointer(ms_cxx_match *match);
 /* The rest of that, once the element is known. */
 bool ms_cxx_check_pointer(ms_cxx_match *match);
+/* Looks through a library's own typedef, such as `vector<int>::value_type`. It may be null. */
+const ms_type *ms_cxx_as_written(const ms_type *type);
 /* Gives nodes the `entry` that lies `offset` into each: a pair, if they are a map's. */
 bool ms_cxx_set_entry(ms_cxx_match *match, const ms_type *entry, uint64_t offset);
 /* The type of a node, found through the allocator or the link `type`, by its member `held`. */

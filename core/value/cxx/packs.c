@@ -131,7 +131,7 @@ static const ms_type *find_held(const ms_cxx_layout *layout, const ms_type *hold
     const ms_type *member = ms_field_find(holder, layout->held, &offset);
     const ms_type *argument = ms_type_argument(holder, 0);
     if (member && argument && strcmp(member->canonical->name, argument->canonical->name) == 0)
-        return offset ? NULL : member;
+        return offset ? NULL : ms_cxx_as_written(member);
     return argument && argument->size <= holder->size ? ms_type_complete_object(argument) : NULL;
 }
 

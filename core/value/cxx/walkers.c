@@ -4,6 +4,7 @@
 
 enum {
     TREE_HEIGHT_LIMIT = 128,
+    BUFFER_BITS = 44, /* A larger size is a leftover address, as in what is not yet constructed. */
 };
 
 static uint64_t field_address(const ms_value_type *value, uint64_t address, unsigned field)
@@ -35,7 +36,8 @@ bool ms_cxx_set_buffer(ms_cursor *cursor, uint64_t first, uint64_t size, uint64_
     cursor->first = first;
     cursor->size = size;
     cursor->end = first + size * unit;
-    return size <= room && (first || !room) && ms_cursor_set_storage(cursor, first, room, unit);
+    return size <= room && (first || !room) && ms_cursor_set_storage(cursor, first, room, unit) &&
+           !(ms_range_size(cursor->storage) >> BUFFER_BITS);
 }
 
 bool ms_cxx_set_bits(ms_cursor *cursor, uint64_t first, uint64_t size, uint64_t room)
