@@ -190,10 +190,13 @@ static ms_error *name_unpaired(ms_diff *diff)
         if (!id)
             continue;
         MS_TRY(ms_graph_node(graph, id, &node));
-        if (node.start != group->range.start || !node.type)
+        if (node.start != group->range.start || !node.type || node.type->bit)
             continue;
         group->heap.nodes.object = id;
         MS_TRY(ms_heap_name(diff, group));
+        /* A vector's bare name stands for its own bytes. */
+        if (group->place.object.is_slice)
+            group->place.object.form = group->heap.label.form = MS_NAME_OF_ELEMENTS;
         MS_TRY(ms_heap_keep_names(diff, group));
     }
     return NULL;

@@ -1,6 +1,7 @@
 /* Tuples and variants, whose parts go by their index: `t.get<1>()`, for `std::get<1>(t)`. */
 #include <inttypes.h>
 
+#include "core/elf/source_names.h"
 #include "core/value/cxx/library.h"
 
 enum {
@@ -14,21 +15,9 @@ typedef struct {
     bool is_unknown; /* some class on the way is only declared */
 } tuple_search;
 
-/* What follows the last "::" that is not in template arguments. */
-static const char *unqualified(const char *name)
-{
-    const char *last = name;
-    for (int depth = 0; *name; name++) {
-        depth += (*name == '<' || *name == '(') - (*name == '>' || *name == ')');
-        if (!depth && ms_starts_with(name, "::"))
-            last = name + 2;
-    }
-    return last;
-}
-
 static void search_tuple(tuple_search *search, const ms_type *type, uint64_t offset)
 {
-    const char *name = unqualified(type->canonical->name), *holder = search->layout->holder;
+    const char *name = ms_unqualified(type->canonical->name), *holder = search->layout->holder;
     search->is_unknown |= type->kind == MS_TYPE_BYTES && type->size;
     if (!ms_starts_with(name, holder)) {
         for (uint32_t i = 0; i < type->member_count; i++)
@@ -96,7 +85,7 @@ bool ms_cxx_complete_tuple(ms_cxx_match *match)
 /* The source's short name for an alternative's type: "string", "vector", "Circle", "int". */
 static const char *label_of(ms_arena *arena, const ms_type *type)
 {
-    const char *name = unqualified(type->canonical->name);
+    const char *name = ms_unqualified(type->canonical->name);
     if (!ms_type_is_record(type) && type->kind != MS_TYPE_ENUM)
         return strchr(type->canonical->name, '<') ? "pointer" : type->canonical->name;
     if (ms_starts_with(type->canonical->name, "std::") && ms_starts_with(name, "basic_"))
