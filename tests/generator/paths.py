@@ -67,6 +67,9 @@ class Walk:
         if found := self.take(r"@(\d+)"):
             is_followed = part.kind in POINTERS | ARRAYS and not is_starred
             row = self.elements(part) if is_followed else part.row()
+            if part.parent and part.parent.kind == "sequence" and not is_followed:
+                row = [e for i, e in enumerate(part.parent.parts[part.position:])
+                       if e.address == part.address + i * len(part.bytes)]
             row = row[:int(found[1])]
             if len(row) < int(found[1]):
                 raise FalsePath(f"past the real length: there are {len(row)} elements")

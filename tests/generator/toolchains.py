@@ -54,8 +54,10 @@ class Toolchain:
         """The flags that include the C++ library's headers, compiled ahead."""
         if self.language != "c++":
             return []
+        # A checkout may touch the header, and leave it the same.
+        timeless = ["-Xclang", "-fno-pch-timestamp"] * ("clang" in self.compiler)
         header = build(RUNTIME / "library.h", cc=self.compiler, name="library.h.gch",
-                       debug=" ".join([*self.options, "-x", "c++-header"]))
+                       debug=" ".join([*self.options, *timeless, "-x", "c++-header"]))
         if "clang" in self.compiler:
             return ["-include-pch", header]
         return ["-I", header.path.parent, "-include", "library.h"]
