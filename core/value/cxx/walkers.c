@@ -56,6 +56,9 @@ bool ms_cxx_open_bounded(ms_cursor *cursor, uint64_t address)
     bool has_capacity = ms_cxx_details_of(cursor->value)->field_count > MS_CXX_CAPACITY;
     uint64_t first = field[MS_CXX_FIRST], end = field[MS_CXX_END];
     uint64_t limit = has_capacity ? field[MS_CXX_CAPACITY] : end;
+    /* A vector without room has no buffer, so the same address thrice is a leftover. */
+    if (has_capacity && first && first == limit)
+        return false;
     return first <= end && end <= limit && (end - first) % unit == 0 &&
            (limit - first) % unit == 0 &&
            ms_cxx_set_buffer(cursor, first, (end - first) / unit, (limit - first) / unit);
