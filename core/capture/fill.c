@@ -9,10 +9,15 @@
 /* Through a debugger the link may be slow, and Ctrl-C is noticed only between tasks. */
 #define SLOW_TASK_SIZE (16 * MS_PAGE_SIZE)
 
+/* From so many ranges on, those in one page share it, or a strided array would take a page each. */
+#define MANY_RANGES 1024
+
 typedef struct {
     const ms_fill *request;
     ms_memory draft; /* stored extents whose pages the tasks fill in; holes are cut out later */
     ms_space *space;
+    bool shares_pages;
+    const ms_ranges *wanted; /* of the tasks' bytes */
     MS_ARRAY(ms_range) tasks;
     atomic_uint_fast64_t stored;
     pthread_mutex_t lock;
@@ -131,8 +136,24 @@ static ms_error *run_task(void *context, size_t index, void *scratch)
     size_t lead = range.start % MS_PAGE_SIZE, used = lead + ms_range_size(range);
     memset(window, 0, lead);
     memset(window + used, 0, ms_pages_touched(range) * MS_PAGE_SIZE - used);
-    MS_TRY(read_window(f, range, window + lead));
+    uint64_t done = range.start;
+    for (size_t i = MS_SEEK(f->wanted, done); done < range.end; i++) {
+        ms_range part = ms_range_clip(f->wanted->items[i], range);
+        memset(window + lead + (done - range.start), 0, part.start - done);
+        MS_TRY(read_window(f, part, window + lead + (part.start - range.start)));
+        done = part.end;
+    }
     return store_window(f, range, window);
+}
+
+/* The range from number `*next` on, joined with those that share its pages. Advances `next`. */
+static ms_range take_joined(const filler *f, const ms_ranges *ranges, size_t *next)
+{
+    ms_range joined = ranges->items[(*next)++];
+    while (f->shares_pages && *next < ranges->count &&
+           ranges->items[*next].start / MS_PAGE_SIZE == (joined.end - 1) / MS_PAGE_SIZE)
+        joined.end = ranges->items[(*next)++].end;
+    return joined;
 }
 
 static ms_error *read_ranges(filler *f, ms_space *space, const ms_ranges *ranges, ms_work *work)
@@ -142,9 +163,11 @@ static ms_error *read_ranges(filler *f, ms_space *space, const ms_ranges *ranges
     uint64_t size = f->request->by_page ? MS_PAGE_SIZE
                     : space->concurrent ? MS_WINDOW_SIZE
                                         : SLOW_TASK_SIZE;
-    MS_EACH (range, ranges) {
-        for (uint64_t at = range->start, end; at < range->end; at = end) {
-            end = ms_next_boundary(at, size, range->end);
+    f->wanted = ranges;
+    for (size_t next = 0; next < ranges->count;) {
+        ms_range range = take_joined(f, ranges, &next);
+        for (uint64_t at = range.start, end; at < range.end; at = end) {
+            end = ms_next_boundary(at, size, range.end);
             MS_TRY(MS_APPEND(&f->tasks, (ms_range){at, end}));
         }
     }
@@ -275,8 +298,11 @@ static ms_error *plan(filler *f, ms_ranges *to_read)
 
     keep_whole_pages(&zeros, ZERO_EXTENT_MINIMUM);
     MS_TRY(ms_ranges_subtract(&stored, &zeros));
-    MS_EACH (range, &stored)
-        MS_TRY(append_stored(&f->draft, *range, NULL));
+    f->shares_pages = stored.count >= MANY_RANGES;
+    for (size_t i = 0; fill->careful && i < fill->careful->count; i++)
+        f->shares_pages &= !ms_ranges_overlap(&stored, fill->careful->items[i]);
+    for (size_t next = 0; next < stored.count;)
+        MS_TRY(append_stored(&f->draft, take_joined(f, &stored, &next), NULL));
     share_unchanged(f, &unchanged);
     return NULL;
 }

@@ -21,7 +21,8 @@ typedef enum {
 typedef struct ms_extent {
     ms_range range;
     ms_extent_state state;
-    /* If stored: one for each aligned page that it touches. Bytes outside the range are zero. */
+    /* If stored: one for each aligned page that it touches. Its other bytes are zero, or those of
+     * other extents. */
     ms_page *pages;
 } ms_extent;
 

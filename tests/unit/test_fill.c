@@ -40,6 +40,26 @@ static void check_memory(ms_memory *memory, const ms_ranges *asked, ms_range hol
     }
 }
 
+static void many_small_ranges_share_their_pages(void **state)
+{
+    (void)state;
+    uint64_t seed = 5;
+    MS_AUTO(ms_store_drop) ms_store *store = NULL;
+    MS_AUTO(ms_array_free) ms_ranges asked = {0};
+    assert_ok(ms_store_create(&store));
+    scribble(&seed, SIZE);
+    fake_space space;
+    fake_space_init(&space, BASE, bytes, SIZE);
+    space.hole = (ms_range){BASE + 7 * MS_PAGE_SIZE, BASE + 8 * MS_PAGE_SIZE};
+    for (uint64_t at = 3; at < 100 * MS_PAGE_SIZE - 24; at += 25 + random_below(&seed, 40))
+        assert_ok(ms_ranges_add(&asked, (ms_range){BASE + at, BASE + at + 24}));
+    ms_memory memory = fake_memory(store, &space);
+    assert_ok(ms_memory_fill(&memory, &(ms_fill){&space.space, &asked}, &(ms_work){.threads = 4}));
+    check_memory(&memory, &asked, space.hole);
+    assert_true(stored(store) <= 100 * MS_PAGE_SIZE);
+    ms_memory_free(&memory);
+}
+
 static void any_ranges_are_copied_around_holes_and_past_the_budget(void **state)
 {
     (void)state;
@@ -147,6 +167,7 @@ static void both_ways_of_listing_touched_pages_find_them(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(many_small_ranges_share_their_pages),
         cmocka_unit_test(any_ranges_are_copied_around_holes_and_past_the_budget),
         cmocka_unit_test(zero_pages_are_not_stored_and_unchanged_ones_not_read),
         cmocka_unit_test(a_failed_fill_keeps_no_pages),
