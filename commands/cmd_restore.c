@@ -145,6 +145,13 @@ static void report(const restore *r, uint64_t written)
         ms_write_remark(out, "note",
                         "registers stay as they are, and so do the stacks, but for the variables "
                         "of calls that are still under way");
+    if (r->host.leaked)
+        ms_sink_format(out, "note: %s object%s that nothing refers to any more cannot be freed\n",
+                       ms_count(r->host.leaked).text, ms_plural(r->host.leaked));
+    if (r->host.may_upset_runtime)
+        ms_write_remark(out, "warning",
+                        "the interpreter's objects went back without its stack and registers, so "
+                        "their reference counts may be wrong, and it may crash");
     if (r->host.left_shared)
         ms_sink_format(out, "note: %s of shared memory stays as it is, unless you name it\n",
                        ms_size(r->host.left_shared).text);

@@ -173,3 +173,31 @@ const char *ms_base_name(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+void ms_text_add_code_point(ms_text *out, uint32_t c)
+{
+    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0, 0xf8, 0xfc, 0xfe};
+    uint8_t bytes[sizeof leads];
+    size_t more =
+        c > 0x10ffff ? sizeof leads - 1 : (size_t)((c > 0x7f) + (c > 0x7ff) + (c > 0xffff));
+    for (size_t i = more; i > 0; i--, c >>= 6)
+        bytes[i] = 0x80 | (c & 0x3f);
+    bytes[0] = (uint8_t)(leads[more] | c);
+    ms_text_add_bytes(out, bytes, more + 1);
+}
+
+bool ms_is_identifier(const char *string)
+{
+    for (const char *at = string; *at; at++)
+        if (!(*at == '_' || (uint8_t)*at >= 0x80 || (*at >= 'a' && *at <= 'z') ||
+              (*at >= 'A' && *at <= 'Z') || (at > string && *at >= '0' && *at <= '9')))
+            return false;
+    return *string;
+}
+
+size_t ms_text_start_of_character(const ms_text *text, size_t at)
+{
+    while (at && at < text->length && (text->data[at] & 0xc0) == 0x80)
+        at--;
+    return at < text->length ? at : text->length;
+}

@@ -35,8 +35,14 @@ void ms_text_truncate(ms_text *text, size_t length);
 ms_error *ms_text_check(const ms_text *text);
 void ms_text_free(ms_text *text);
 
+/* As UTF-8. A number past Unicode's last gives bytes that are not valid. */
+void ms_text_add_code_point(ms_text *out, uint32_t c);
+/* The last place, not past `at` or the end, where the text can be cut between characters. */
+size_t ms_text_start_of_character(const ms_text *text, size_t at);
 /* The length of the valid UTF-8 character at `bytes`, or 0. */
 size_t ms_utf8_decode(const uint8_t *bytes, size_t size, uint32_t *code_point);
 
+/* Letters, digits and underscores, with anything outside ASCII as a letter. */
+bool ms_is_identifier(const char *string);
 bool ms_starts_with(const char *string, const char *prefix);
 const char *ms_base_name(const char *path);

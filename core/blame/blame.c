@@ -1,5 +1,8 @@
+#include <stdio.h>
+
 #include "core/blame/internal.h"
 #include "core/linux/process.h"
+#include "core/value/runtime.h"
 
 enum {
     WIDEST_STORE = 64,
@@ -12,6 +15,7 @@ void ms_blame_free(ms_blame *blame)
         MS_EACH (writer, &(*watched)->writers)
             ms_array_free(&writer->threads);
         ms_array_free(&(*watched)->writers);
+        ms_snapshot_drop(&(*watched)->layout);
     }
     MS_EACH (path, &blame->paths)
         ms_array_free(&(*path)->places);
@@ -117,6 +121,18 @@ static bool can_read_stack(ms_target *target)
            ms_space_read_pointer(target->memory, sp, &word);
 }
 
+/* The object may be freed before the write is reported, so its value is kept as text. */
+static void show_object(ms_space *memory, ms_watched *watched)
+{
+    MS_AUTO(ms_text_free) ms_text text = {0};
+    MS_LEND_LAYOUT(memory, watched->layout);
+    ms_part reference = ms_object_part(&watched->object);
+    ms_runtime_format(memory, &reference, MS_SHOWN_SIZE / 2, &text);
+    size_t length = ms_text_start_of_character(&text, MS_SHOWN_SIZE - sizeof "...");
+    (void)snprintf(watched->shown, sizeof watched->shown, "%.*s%s", (int)length,
+                   ms_text_string(&text), length < text.length ? "..." : "");
+}
+
 /*
  * Fills in the old and new values of `write`, or ends the watch if the object is gone. Returns
  * whether the value changed.
@@ -139,6 +155,11 @@ static bool take_change(ms_target *target, ms_watched *watched, ms_write *write)
     }
     memcpy(write->old, watched->value, sizeof write->old);
     memcpy(watched->value, write->new, sizeof write->new);
+    if (watched->layout && differs(watched, write)) {
+        memcpy(write->old_shown, watched->shown, sizeof watched->shown);
+        show_object(target->memory, watched);
+        memcpy(write->new_shown, watched->shown, sizeof watched->shown);
+    }
     return differs(watched, write);
 }
 
@@ -302,6 +323,10 @@ ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *nam
         error = MS_APPEND(&blame->watched, watched);
     if (error)
         end_watch(watched, target, "");
+    if (!error && ms_type_is_runtime_reference(watched->object.type)) {
+        watched->layout = ms_snapshot_retain(scope->layout);
+        show_object(scope->memory, watched);
+    }
     blame->process_id = target->process_id;
     return error;
 }

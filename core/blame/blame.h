@@ -12,6 +12,7 @@ enum {
     MS_WATCHPOINT_LIMIT = 4, /* for one object */
     MS_WATCHED_SIZE_LIMIT = 8 * MS_WATCHPOINT_LIMIT,
     MS_CALL_PATH_DEPTH = 12,
+    MS_SHOWN_SIZE = 64,
     MS_WRITE_LOG_LIMIT = 10000, /* the latest are kept; counts stay exact */
 };
 
@@ -29,6 +30,8 @@ typedef struct ms_write {
     bool is_raced; /* another thread trapped at the same moment: the values may span both */
     bool is_wide;  /* it changed bytes besides those that trapped, unless something unseen did */
     uint8_t old[MS_WATCHED_SIZE_LIMIT], new[MS_WATCHED_SIZE_LIMIT];
+    /* For a runtime's reference, the two objects as they were then. Otherwise empty. */
+    char old_shown[MS_SHOWN_SIZE], new_shown[MS_SHOWN_SIZE];
 } ms_write;
 
 /* The writes from one line of the user's code, through one function. */
@@ -46,6 +49,8 @@ typedef struct ms_watched {
     ms_bit_range bits; /* size 0 unless a bitfield */
     ms_platform platform;
     uint8_t value[MS_WATCHED_SIZE_LIMIT];
+    const ms_snapshot *layout; /* retained; for a runtime's reference, and otherwise null */
+    char shown[MS_SHOWN_SIZE];
     uint64_t changes;
     MS_ARRAY(ms_writer) writers;
 

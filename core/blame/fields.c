@@ -141,6 +141,11 @@ ms_error *ms_write_each_field(const ms_write *write, ms_field_taker *take, void 
               row_of(watched, write->old),
               row_of(watched, write->new),
               {&watched->object}};
+    if (*write->old_shown && *write->new_shown) {
+        take(context, &(ms_written_field){watched->name, "", watched->object.type, write->old_shown,
+                                          write->new_shown});
+        return NULL;
+    }
     if (watched->object.type)
         MS_TRY(visit(&w, ms_object_part(&watched->object)));
     /* It has no type, or only its padding changed. */

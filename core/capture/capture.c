@@ -3,6 +3,7 @@
 #include "core/capture/fill.h"
 #include "core/capture/internal.h"
 #include "core/select/region.h"
+#include "core/select/runtime.h"
 
 #define TRANSIENT_ALLOWANCE (UINT64_C(32) << 20)
 /* Without the kernel's list of touched pages, a larger anonymous mapping is taken to be sparse. */
@@ -142,15 +143,17 @@ static ms_error *choose_ranges(ms_capture *capture, const ms_capture_options *op
                                const ms_ranges *mapped, ms_ranges *out)
 {
     ms_snapshot *snapshot = capture->snapshot;
-    if (snapshot->parts & MS_PART_PROCESS) {
+    unsigned parts =
+        snapshot->parts | (ms_objects_have_runtime(&snapshot->objects) ? MS_PART_PROCESS : 0);
+    if (parts & MS_PART_PROCESS) {
         /* The heap is named by following locals, so it needs the frames of every thread. */
         MS_EACH (thread, &snapshot->threads) {
-            if (snapshot->parts & (MS_PART_STACK | MS_PART_HEAP))
+            if (parts & (MS_PART_STACK | MS_PART_HEAP))
                 MS_TRY(ms_capture_thread_frames(capture, thread));
             if ((snapshot->parts & MS_PART_PROCESS) == MS_PART_PROCESS && !capture->skips_registers)
                 ms_capture_registers(capture, thread);
         }
-        MS_TRY(ms_region_ranges(snapshot, snapshot->parts, out));
+        MS_TRY(ms_region_ranges(snapshot, parts, out));
     }
     if (options->also)
         MS_TRY(mapped->count ? ms_ranges_add_common(out, options->also, mapped)

@@ -114,6 +114,8 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
         MS_TRY(ms_diff_place_heap(diff, address, group));
     group->is_new_frame = !ms_diff_is_paired(diff) && is_new_frame(diff, place);
     ms_diff_check_variable(diff, group);
+    if (needs_name)
+        ms_diff_fold_interpreter_frame(diff, group);
     if (place->symbol && place->module)
         place->object.type =
             ms_described_variable(place->module->module, place->symbol->name, place->object.type);
@@ -164,6 +166,9 @@ static ms_error *name_on_heap(ms_diff *diff, ms_group *group)
     MS_TRY(ms_diff_check_renamed(diff, group));
     bool is_object = group->heap.kind == MS_HEAP_OBJECT || group->heap.kind == MS_HEAP_FREE_OBJECT;
     group->hints.is_brief |= is_object && !ms_group_is_aggregate(group);
+    /* The members of a runtime's object are few, and read best with its name before them. */
+    const ms_type *type = group->place.object.type;
+    group->hints.is_brief |= is_object && ms_type_is_of_runtime(type) && ms_type_is_record(type);
     return NULL;
 }
 

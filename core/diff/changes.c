@@ -212,6 +212,12 @@ static ms_error *walk_nameless(walker *w, const ms_part *member, const ms_part *
     return error;
 }
 
+/* A scalar, or a container that is shown as bytes if they make no sense. */
+static ms_error *walk_body(walker *w, const ms_part *body)
+{
+    return body->type->value_type ? walk(w, body, true) : visit(w, body, true);
+}
+
 static ms_error *walk_member(walker *w, const ms_part *member)
 {
     ms_step first;
@@ -219,6 +225,9 @@ static ms_error *walk_member(walker *w, const ms_part *member)
         ms_path_push(&w->path, member->step);
         return walk(w, member, true);
     }
+    /* The value of a runtime's object goes by the object's name. */
+    if (ms_type_is_of_runtime(member->type))
+        return ms_type_is_record(member->type) ? walk_body(w, member) : walk(w, member, true);
     if (member->bit_size || !ms_type_is_record(member->type))
         return visit_gaps(w, member->address);
     ms_memory_space new = ms_memory_as_space(w->group->space->new);
@@ -383,7 +392,8 @@ static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *
     ms_cursor cursor;
     ms_contents contents;
     if (w->in_union || w->group->space != w->diff->spaces.items ||
-        (ms_diff_is_paired(w->diff) && part->type->language != MS_LANGUAGE_RUST))
+        (ms_diff_is_paired(w->diff) && part->type->language != MS_LANGUAGE_RUST &&
+         !ms_type_is_of_runtime(part->type)))
         return false;
     /* What else such a pointer holds, such as a deleter, is the program's own. */
     if (value->kind == MS_VALUE_POINTER)

@@ -30,6 +30,11 @@ typedef struct ms_values {
 
 /* False unless the change is a modified scalar. */
 bool ms_change_values(const ms_change *change, ms_values *out);
+/* The same, but for a runtime's object the float that it is. `old.type` is null if it was none. */
+bool ms_change_numbers(const ms_change *change, ms_values *out);
+/* Appends one side of a runtime's reference or scalar as its language prints it. False for others.
+ */
+bool ms_change_format_object(const ms_change *change, bool old_side, size_t width, ms_text *out);
 /* Appends its path and, for a scalar, its values, unescaped: "a[50].y  0 -> 1". */
 void ms_change_format(ms_text *out, const ms_change *change);
 /*

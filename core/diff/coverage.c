@@ -2,6 +2,7 @@
  * not saved. */
 #include "core/diff/internal.h"
 #include "core/select/region.h"
+#include "core/select/runtime.h"
 #include "core/snapshot/replaced.h"
 
 typedef struct {
@@ -32,7 +33,7 @@ static ms_error *add_named(const ms_selection *selection, const ms_diff_space *s
     return NULL;
 }
 
-static ms_error *add_selected(const ms_diff *diff, const ms_selection *selection,
+static ms_error *add_selected(ms_diff *diff, const ms_selection *selection,
                               const ms_diff_space *space, ms_ranges *out)
 {
     if (!selection || (!is_host(space) && selection->parts & MS_PART_DEVICE))
@@ -41,7 +42,26 @@ static ms_error *add_selected(const ms_diff *diff, const ms_selection *selection
         MS_TRY(ms_region_ranges(diff->old, selection->parts, out));
         MS_TRY(ms_region_ranges(diff->new, selection->parts, out));
     }
-    return add_named(selection, space, out);
+    MS_TRY(add_named(selection, space, out));
+    return is_host(space) ? ms_diff_find_runtime_ranges(diff, &selection->objects,
+                                                        selection == diff->options.only, out)
+                          : NULL;
+}
+
+/* A snapshot of a runtime's WHATs holds the whole process, but only in order to read those. */
+static ms_error *narrow_to_saved(ms_diff *diff, ms_ranges *wanted)
+{
+    const ms_snapshot *saved = ms_objects_have_runtime(&diff->new->objects) ? diff->new : diff->old;
+    MS_AUTO(ms_array_free) ms_ranges asked = {0};
+    if (!ms_objects_have_runtime(&saved->objects))
+        return NULL;
+    if (saved == diff->new || !ms_diff_is_paired(diff))
+        MS_TRY(ms_ranges_unite(&asked, &saved->asked));
+    MS_TRY(ms_diff_find_runtime_ranges(diff, &saved->objects, true, &asked));
+    MS_TRY(ms_region_ranges(diff->new, saved->parts, &asked));
+    if (!ms_diff_is_paired(diff))
+        MS_TRY(ms_region_ranges(diff->old, saved->parts, &asked));
+    return ms_ranges_intersect(wanted, &asked);
 }
 
 static ms_error *load_side(side *s, const ms_memory *memory, const ms_ranges *wanted)
@@ -70,6 +90,8 @@ static ms_error *account_for_absent(ms_diff *diff, ms_diff_space *space, const s
     MS_AUTO(ms_array_free) ms_ranges absent = {0};
     if (diff->options.only)
         MS_TRY(add_named(diff->options.only, space, &absent));
+    if (diff->options.only && is_host(space))
+        MS_TRY(ms_ranges_remove_runtime_objects(&absent, &diff->options.only->objects));
     MS_TRY(ms_ranges_subtract(&absent, &old->held));
     MS_TRY(ms_ranges_subtract(&absent, &new->held));
     return ms_ranges_unite(&space->not_captured, &absent);
@@ -149,6 +171,8 @@ static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
     MS_AUTO(free_side) side new = {MS_ADDED};
     MS_AUTO(ms_array_free) ms_ranges wanted = {0};
     MS_TRY(add_selected(diff, diff->options.only, space, &wanted));
+    if (!diff->options.only && is_host(space))
+        MS_TRY(narrow_to_saved(diff, &wanted));
     if (diff->options.ignored)
         MS_TRY(add_selected(diff, diff->options.ignored, space, &space->ignored));
     if (is_host(space))

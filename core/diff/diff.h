@@ -164,12 +164,13 @@ typedef struct ms_group {
     ms_diff_space *space;
     ms_change_kind kind;
     ms_class class;
-    uint64_t changed;  /* differing bytes; 0 unless modified */
-    uint64_t filtered; /* of those, hidden value by value: tolerated, or moved the other way */
-    uint64_t folded;   /* of the rest, what a shipped description calls noise */
-    ms_noise noise;    /* of the member that leads to all of it */
-    ms_place place;    /* in the new snapshot; in the old one if removed */
-    bool is_selected;  /* place.object is one of the user's WHATs */
+    uint64_t changed;       /* differing bytes; 0 unless modified */
+    uint64_t filtered;      /* of those, hidden value by value: tolerated, or moved the other way */
+    uint64_t folded;        /* of the rest, what a shipped description calls noise */
+    ms_noise noise;         /* of the member that leads to all of it */
+    const char *noise_name; /* what that is, if its object's name does not say */
+    ms_place place;         /* in the new snapshot; in the old one if removed */
+    bool is_selected;       /* place.object is one of the user's WHATs */
     bool is_new_frame; /* its frame did not exist before, so the old bytes were never its own */
     bool is_guess;     /* the name of one of its changes rests on a guess */
     bool is_fresh;     /* its name did not lead here in OLD, so the old bytes were not its value */

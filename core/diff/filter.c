@@ -15,6 +15,44 @@ bool ms_change_values(const ms_change *change, ms_values *out)
     return true;
 }
 
+bool ms_change_format_object(const ms_change *change, bool old_side, size_t width, ms_text *out)
+{
+    const ms_diff_space *space = change->group->space;
+    if (!ms_type_is_of_runtime(change->type) || change->type->value_type ||
+        change->group->kind != MS_MODIFIED)
+        return false;
+    ms_memory_space memory = ms_memory_as_space(old_side ? &space->diff->old->host : space->new);
+    uint64_t address = change->range.start;
+    ms_part part = {change->type, old_side ? ms_old_address(space, address) : address};
+    return ms_runtime_format(&memory.space, &part, width, out);
+}
+
+static bool read_number(const ms_memory *memory, ms_part part, uint8_t *bytes, ms_scalar *out)
+{
+    ms_memory_space space = ms_memory_as_space(memory);
+    ms_part number;
+    if (!ms_runtime_number(&space.space, &part, &number))
+        return false;
+    *out = (ms_scalar){number.type, bytes, .platform = memory->platform};
+    return ms_memory_read(memory, number.address, bytes, number.type->size);
+}
+
+bool ms_change_numbers(const ms_change *change, ms_values *out)
+{
+    const ms_diff_space *space = change->group->space;
+    ms_part part = {change->type, change->range.start};
+    if (!ms_type_is_of_runtime(change->type))
+        return ms_change_values(change, out);
+    if (change->group->kind != MS_MODIFIED ||
+        !read_number(space->new, part, out->bytes[1], &out->new))
+        return false;
+    part.address = ms_old_address(space, part.address);
+    if (change->group->is_fresh ||
+        !read_number(&space->diff->old->host, part, out->bytes[0], &out->old))
+        out->old = (ms_scalar){0};
+    return true;
+}
+
 bool ms_change_shows(const ms_change *change, bool old_side, ms_memory_space *space, ms_datum *out)
 {
     const ms_group *group = change->group;
@@ -84,7 +122,7 @@ ms_class ms_diff_filter(ms_diff *diff, const ms_change *change)
         return change->class;
 
     ms_values values;
-    bool is_scalar = ms_change_values(change, &values);
+    bool is_scalar = ms_change_numbers(change, &values) && values.old.type == values.new.type;
     if (is_scalar && ms_is_tolerated(&options->tolerance, &values.old, &values.new))
         return MS_CLASS_TOLERANCE;
     if (!options->direction)

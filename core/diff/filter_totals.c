@@ -112,7 +112,7 @@ ms_error *ms_diff_count_filtered(ms_diff *diff)
     MS_EACH (group, &diff->groups) {
         counter c = {diff, group};
         if (group->kind == MS_MODIFIED && group->class < MS_FIRST_HIDDEN_CLASS &&
-            (needs_count(group, most) || has_leftovers(group)))
+            (needs_count(group, most) || has_leftovers(group) || group->noise))
             MS_TRY(ms_group_walk(diff, group, &(ms_visitor){count_change, count_array, &c, true}));
         if (group->kind != MS_MODIFIED || group->filtered < group->changed)
             diff->groups.items[kept++] = *group;

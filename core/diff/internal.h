@@ -6,6 +6,7 @@
 
 #include "core/diff/changes.h"
 #include "core/diff/pair/pair.h"
+#include "core/value/runtime.h"
 
 /* diff.c */
 /* `warning` has all but its text. Its advice comes from ms_diff_adviser. */
@@ -66,6 +67,14 @@ void ms_diff_free_heap(ms_diff *diff);
 ms_error *ms_diff_judge_frees(ms_diff *diff, ms_diff_space *host);
 /* heap/growth.c: once the blocks that came and went have been found. */
 void ms_diff_hide_heap_growth(ms_diff *diff);
+/* heap/runtime.c: that of the new side, or null. */
+ms_runtime *ms_diff_runtime(const ms_diff *diff);
+/* Puts what a runtime's WHATs stand for on the new side in place of their own bytes. */
+ms_error *ms_diff_find_runtime_ranges(ms_diff *diff, const ms_objects *objects, bool is_compared,
+                                      ms_ranges *ranges);
+/* Folds the unnamed slots of its C frames, and the variables of its main loop. */
+void ms_diff_fold_interpreter_frame(ms_diff *diff, ms_group *group);
+ms_error *ms_diff_note_runtime(ms_diff *diff);
 /* heap/damage.c */
 ms_error *ms_diff_warn_of_heap(ms_diff *diff);
 /* former_names.c: sets `is_renamed` in a group that has its name. */

@@ -3,6 +3,11 @@
 #include <math.h>
 
 #include "core/diff/changes.h"
+#include "core/value/runtime.h"
+
+enum {
+    OBJECT_WIDTH = 32,
+};
 
 typedef struct {
     ms_diff *diff;
@@ -24,15 +29,24 @@ static ms_error *count_array(void *context, const ms_changed_array *array, bool 
     return NULL;
 }
 
+static long double float_of(const ms_scalar *scalar)
+{
+    return scalar->type
+               ? ms_decode_float(scalar->platform, scalar->type->float_format, scalar->bytes)
+               : 0;
+}
+
 static ms_error *count_value(void *context, const ms_change *change)
 {
     tally *t = context;
     ms_values values;
-    if (!change->type || change->type->kind != MS_TYPE_FLOAT || !ms_change_values(change, &values))
+    /* A runtime's float that is new counts where it is assigned. */
+    if (ms_type_is_of_runtime(change->type) ? change->is_whole && change->group->is_fresh
+                                            : !change->type || change->type->kind != MS_TYPE_FLOAT)
         return NULL;
-    ms_float_format format = change->type->float_format;
-    long double old = ms_decode_float(values.old.platform, format, values.old.bytes);
-    long double new = ms_decode_float(values.new.platform, format, values.new.bytes);
+    if (!ms_change_numbers(change, &values))
+        return NULL;
+    long double old = float_of(&values.old), new = float_of(&values.new);
     t->count->nans += isnan(new) && !isnan(old);
     t->count->infinities += isinf(new) && !isinf(old);
     return NULL;
@@ -73,14 +87,17 @@ void ms_change_format(ms_text *out, const ms_change *change)
     else
         ms_text_format(out, "0x%" PRIx64, change->range.start);
     ms_values values;
-    if (!ms_change_values(change, &values))
+    bool is_object = ms_type_is_of_runtime(change->type) && !change->type->value_type;
+    if (!is_object && !ms_change_values(change, &values))
         return;
     ms_text_add(out, "  ");
-    if (!change->is_fresh && !change->group->is_fresh) {
-        ms_format_scalar(out, &values.old);
-        ms_text_add(out, " -> ");
+    for (int is_old = !change->is_fresh && !change->group->is_fresh; is_old >= 0; is_old--) {
+        if (is_object)
+            ms_change_format_object(change, is_old, OBJECT_WIDTH, out);
+        else
+            ms_format_scalar(out, is_old ? &values.old : &values.new);
+        ms_text_add(out, is_old ? " -> " : "");
     }
-    ms_format_scalar(out, &values.new);
 }
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "core/diff/counterparts.h"
 #include "core/diff/internal.h"
 #include "core/select/named_types.h"
+#include "core/select/runtime.h"
 
 /* Null if there are none. */
 static const ms_words *named_types_of(const ms_diff *diff)
@@ -24,6 +25,8 @@ static ms_error *add(ms_diff *diff, const ms_diff_space *space, ms_objects *laye
 {
     if (!ms_diff_space_has(space, &object))
         return NULL;
+    if (ms_object_is_of_runtime(&object))
+        MS_TRY(ms_object_find_again(diff->new, &object, &diff->arena, &object));
     if (named_types_of(diff))
         MS_TRY(ms_named_types_apply(named_types_of(diff), diff->new, &object));
     const ms_type *element = diff->options.element;
@@ -142,6 +145,13 @@ static ms_error *find_in_old(const ms_diff *diff, const ms_object *object, ms_ra
     *out = is_paired ? MS_ALL_ADDRESSES : object->range;
     if (object->space || !object->name || diff->processes == MS_PROCESSES_BY_ADDRESS)
         return NULL;
+    if (ms_object_is_of_runtime(object)) {
+        MS_AUTO(ms_arena_free) ms_arena names = {0};
+        ms_object old;
+        MS_TRY(ms_object_find_again(diff->old, object, &names, &old));
+        *out = old.range;
+        return NULL;
+    }
     MS_EACH (saved, &diff->old->objects)
         if (ms_objects_share_name(saved, object) && (is_paired || !ms_range_compare(saved, object)))
             return NULL;
@@ -191,6 +201,15 @@ void ms_diff_check_selected(const ms_object *selected, uint64_t address, ms_grou
     if (space == space->diff->spaces.items)
         ms_group_check_old(group, address, selected->range.start,
                            ms_diff_selected_in_old(space, selected));
+    /* A dict moves its entries when it grows. */
+    ms_range old = group->is_fresh && ms_type_is_runtime_reference(selected->type)
+                       ? ms_diff_selected_in_old(space, selected)
+                       : (ms_range){0};
+    uint64_t before, after;
+    if (old.start && space->diff->processes == MS_ONE_PROCESS &&
+        ms_memory_read_pointer(space->old, old.start, &before) &&
+        ms_memory_read_pointer(space->new, selected->range.start, &after) && before == after)
+        group->class = MS_CLASS_RELOCATED;
 }
 
 ms_error *ms_diff_gather_selected(ms_diff *diff, ms_diff_space *space)

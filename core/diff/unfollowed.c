@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "core/diff/internal.h"
+#include "core/select/runtime.h"
 #include "core/value/keys.h"
 #include "core/value/shaped.h"
 
@@ -205,7 +206,8 @@ static void format_finding(const search *s, const char *holder, ms_text *out)
 static ms_error *check_object(ms_diff *diff, const ms_object *object)
 {
     const ms_diff_space *host = diff->spaces.items;
-    if (object->space || !object->name || !ms_ranges_overlap(&host->compared, object->range))
+    if (object->space || !object->name || ms_object_is_of_runtime(object) ||
+        !ms_ranges_overlap(&host->compared, object->range))
         return NULL;
     MS_AUTO(free_search)
     search s = {host, diff->new, ms_memory_as_space(&diff->new->host), {object}};

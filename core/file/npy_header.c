@@ -53,15 +53,6 @@ static ms_error *end_item(parser *p, char closing)
     return peek(p) == closing ? NULL : expect(p, ',');
 }
 
-static void add_utf8(ms_text *out, uint32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    ms_text_add_bytes(out, &(uint8_t){(uint8_t)(leads[more] | code >> (6 * more))}, 1);
-    while (more--)
-        ms_text_add_bytes(out, &(uint8_t){0x80 | (code >> (6 * more) & 0x3f)}, 1);
-}
-
 /* What follows a backslash, as Python's repr writes it. */
 static ms_error *parse_escape(parser *p, ms_text *out)
 {
@@ -74,7 +65,7 @@ static ms_error *parse_escape(parser *p, ms_text *out)
     if (strspn(hex, "0123456789abcdefABCDEF") != digits || !code || code > 0x10ffff)
         return expected(p, "a character's code");
     p->at += digits;
-    add_utf8(out, code);
+    ms_text_add_code_point(out, code);
     return NULL;
 }
 
@@ -93,7 +84,7 @@ static ms_error *parse_string(parser *p, ms_text *out)
         else if (p->is_utf8)
             ms_text_add_bytes(out, &c, 1);
         else
-            add_utf8(out, (uint8_t)c);
+            ms_text_add_code_point(out, (uint8_t)c);
     }
     MS_TRY(expect(p, quote));
     return ms_text_check(out);

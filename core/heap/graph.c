@@ -20,6 +20,7 @@ ms_error *ms_graph_create_with(const ms_blocks *blocks, ms_address_map *address_
                         .uses = calloc(blocks->all.count + 1, sizeof *graph->uses)};
     if (!graph->uses)
         return &ms_no_memory;
+    graph->runtime = ms_runtime_of(&graph->memory.space);
     if (old)
         graph->old_memory = ms_memory_as_space(&old->blocks->snapshot->host);
     /* Untouched room costs nothing, and saves moving the records as they grow. */

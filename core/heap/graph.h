@@ -16,6 +16,7 @@
 #include "core/delta/delta.h"
 #include "core/snapshot/names.h"
 #include "core/value/described/rules.h"
+#include "core/value/runtime.h"
 
 typedef struct ms_graph ms_graph;
 
@@ -24,9 +25,10 @@ typedef uint32_t ms_node_id;
 
 /* Where paths start. */
 typedef struct ms_root {
-    const ms_object *given; /* a WHAT; or one of the next two */
+    const ms_object *given; /* a WHAT; or one of the next three */
     const ms_local *local;
     const ms_symbol *symbol;
+    const ms_runtime_variable *variable;
     const ms_loaded_module *module;
     const ms_thread *thread;
     const ms_frame *frame;

@@ -76,6 +76,19 @@ static ms_error *check_storage(ms_graph *graph, ms_range storage)
 
 static ms_error *check_object(probe *self, ms_layout *layout, uint64_t address);
 
+static ms_error *check_reference(probe *self, uint64_t value)
+{
+    ms_graph *graph = self->graph;
+    ms_runtime_object object;
+    ms_layout *layout;
+    if (!graph->runtime ||
+        !graph->runtime->ops->object(graph->runtime, &graph->memory.space, value, &object) ||
+        !object.part.type || object.nature == MS_OBJECT_SCALAR)
+        return NULL;
+    MS_TRY(ms_layout_of(&graph->layouts, object.part.type, &layout));
+    return check_object(self, layout, object.part.address);
+}
+
 /* A struct may say that its pointer leads to several objects. */
 static bool may_be_several(ms_graph *graph, const ms_pointer_site *site, const ms_layout *target,
                            uint64_t value)
@@ -94,6 +107,8 @@ static ms_error *check_pointer(ms_graph *graph, void *context, const ms_pointer_
     MS_TRY(check_address(graph, value, &is_on_heap));
     if (!is_on_heap || site->layout->is_text)
         return NULL;
+    if (ms_type_is_runtime_reference(site->layout->type))
+        return check_reference(context, value);
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &target));
     if (!target)
         return NULL;

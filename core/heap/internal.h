@@ -108,6 +108,9 @@ struct ms_graph {
     ms_layouts layouts;
     ms_arena arena;
     ms_graph_options options;
+    ms_runtime *runtime;   /* may be null */
+    ms_node_id first_of_c; /* the nodes before it were found from the runtime's variables */
+    ms_runtime_variable recent_names[32];
 
     MS_ARRAY(ms_record) records; /* number 0 is unused */
     MS_ARRAY(ms_root) roots;
@@ -269,6 +272,9 @@ enum {
 };
 ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned level);
 ms_error *ms_graph_name_root(ms_graph *graph, ms_root *root);
+ms_error *ms_graph_add_root(ms_graph *graph, ms_root root, const ms_type *type, uint64_t address);
+/* The WHATs that are a runtime's, or else the others. */
+ms_error *ms_graph_add_given(ms_graph *graph, const ms_objects *objects, bool of_runtime);
 
 /* walk.c: finds all nodes, and which of them owns each byte. */
 ms_error *ms_graph_walk(ms_graph *graph, const ms_objects *given);
@@ -302,6 +308,18 @@ ms_error *ms_graph_judge_holder(ms_graph *graph, const ms_pointer_site *site, ms
 /* Makes guesses of the names of the nodes from `first` on. Their pointers are still followed. */
 void ms_graph_doubt_nodes(ms_graph *graph, size_t first);
 void ms_graph_forget_holders(ms_graph *graph);
+
+/* runtime.c */
+/* Adds the frames' variables and their modules, or with `late` the other modules. */
+ms_error *ms_graph_add_runtime_roots(ms_graph *graph, bool late);
+ms_error *ms_graph_name_runtime_root(ms_graph *graph, ms_root *root);
+/* Starts a path at a global variable and not at its module, if its name means that here. */
+ms_error *ms_graph_drop_scope(ms_graph *graph, const ms_root *root, ms_path *path,
+                              const char **name);
+ms_error *ms_graph_follow_reference(ms_graph *graph, const ms_pointer_site *site, uint64_t value,
+                                    uint64_t old_value, const ms_target_room *room);
+/* Whether the runtime has named it. The interpreter's own C types would only do that worse. */
+bool ms_graph_is_runtime_block(const ms_graph *graph, const ms_block *block);
 
 /* described.c */
 /* If a rule gives the pointer or array at the site a count that fits `room` bytes: gives it to the

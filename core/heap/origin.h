@@ -10,5 +10,7 @@ typedef struct ms_origin {
 } ms_origin;
 
 ms_origin ms_graph_origin(const ms_graph *graph, ms_node_id id);
+/* Whether it starts at a variable of a runtime. */
+bool ms_graph_is_of_runtime(const ms_graph *graph, ms_node_id id);
 /* Whether the path goes through an entry of a described list or map. */
 bool ms_graph_is_in_described_entry(const ms_graph *graph, ms_node_id id);

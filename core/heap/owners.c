@@ -104,7 +104,8 @@ static bool has_struct(const ms_graph *graph, const ms_record *record)
 static route *find_return(const ms_graph *graph, const route *next)
 {
     route *far = NULL;
-    if (!has_struct(graph, &next->record))
+    if (!has_struct(graph, &next->record) ||
+        ms_type_is_of_runtime(ms_record_layout(graph, &next->record)->type))
         return NULL;
     for (route *above = next->parent; above->parent; above = above->parent) {
         if (!is_alike(above, next))
@@ -182,6 +183,12 @@ static ms_error *take_turn(ms_owners *owners, route *from, const ms_record *reco
     const ms_type *type = ms_record_layout(owners->graph, parent)->type, *site;
     uint64_t offset = ms_record_is_array(parent) ? record->offset % type->size : record->offset;
     turn_key key = {from, ms_type_first_offset(type, offset, &site), record->edge, record->layout};
+    /* Each attribute is an owner. A name is one object, however many have it as a key. */
+    uint64_t name;
+    if (record->edge == MS_EDGE_SLOT && site->value_type && site->value_type->has_named_keys &&
+        ms_memory_read_pointer(&owners->graph->snapshot->host,
+                               owners->graph->slot_keys.items[record->count], &name))
+        key.offset = name;
     turn **recent =
         &owners->recent[((uintptr_t)from / sizeof *from + key.offset + key.layout) % RECENT_TURNS];
     turn *known = *recent;

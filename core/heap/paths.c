@@ -195,8 +195,9 @@ static ms_error *is_castable(ms_graph *graph, const ms_type *type, bool *out)
 static ms_error *start_at_address(builder *b, const ms_record *record)
 {
     ms_layout *layout = ms_record_layout(b->graph, record);
-    if (!record->address || (record->edge > MS_EDGE_ARRAY && record->edge != MS_EDGE_ENTRY &&
-                             record->edge != MS_EDGE_SLOT && record->edge != MS_EDGE_DANGLING))
+    if (!record->address || ms_type_is_of_runtime(layout->type) ||
+        (record->edge > MS_EDGE_ARRAY && record->edge != MS_EDGE_ENTRY &&
+         record->edge != MS_EDGE_SLOT && record->edge != MS_EDGE_DANGLING))
         return NULL;
     if (!layout->knows_cast)
         MS_TRY(is_castable(b->graph, layout->type, &layout->is_castable));
@@ -284,9 +285,12 @@ static ms_error *build(builder *b, ms_node_id id, ms_path_style style)
     MS_TRY(climb(b->graph, id, &up));
     b->is_general = style == MS_PATH_OWNER;
     if (style == MS_PATH_EXACT)
-        return build_exact(b, &up);
-    build_short(b, &up);
-    return NULL;
+        MS_TRY(build_exact(b, &up));
+    else
+        build_short(b, &up);
+    return up.root && b->root.name && b->root.name == up.root->name
+               ? ms_graph_drop_scope(b->graph, up.root, &b->path, &b->root.name)
+               : NULL;
 }
 
 /* Makes the path the object's name, in `name`. */

@@ -12,7 +12,7 @@ enum {
     SNIFF_LIMIT = 1 << 20, /* bytes of a library's data that are worth a look before its DWARF */
 };
 
-static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, uint64_t address)
+ms_error *ms_graph_add_root(ms_graph *graph, ms_root root, const ms_type *type, uint64_t address)
 {
     ms_record record = {.address = address,
                         .edge = MS_EDGE_ROOT,
@@ -29,10 +29,11 @@ static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, ui
     if (type->has_gaps)
         record.length_kind = MS_ARRAY_IS_VIEW;
     ms_target_room room;
-    bool is_on_heap = root.given && ms_graph_room(graph, address, &room);
+    bool is_on_heap = (root.given || (root.variable && root.variable->is_local)) &&
+                      ms_graph_room(graph, address, &room);
     if (!is_on_heap && !layout->leads_on)
         return NULL;
-    if (graph->old)
+    if (graph->old && !root.variable)
         MS_TRY(graph->old->find_root(graph->old->context, &root,
                                      (ms_range){address, address + type->size}));
     /* One that was given only a label names itself, and takes no name from what it leads to. */
@@ -45,11 +46,12 @@ static ms_error *add_root(ms_graph *graph, ms_root root, const ms_type *type, ui
     return ms_graph_set_old(graph, id, root.old.has_address ? root.old.range : (ms_range){0});
 }
 
-static ms_error *add_given(ms_graph *graph, const ms_objects *objects)
+ms_error *ms_graph_add_given(ms_graph *graph, const ms_objects *objects, bool of_runtime)
 {
     MS_EACH (object, objects)
-        if (!object->space && object->name)
-            MS_TRY(add_root(graph, (ms_root){.given = object}, object->type, object->range.start));
+        if (!object->space && object->name && ms_type_is_of_runtime(object->type) == of_runtime)
+            MS_TRY(ms_graph_add_root(graph, (ms_root){.given = object}, object->type,
+                                     object->range.start));
     return NULL;
 }
 
@@ -79,7 +81,7 @@ static ms_error *add_local_in_memory(ms_graph *graph, ms_root root)
         range_points_at_heap(graph, (ms_range){local->where, local->where + local->type->size}))
         MS_TRY(ms_module_is_before_declaration(loaded->module, root.frame->pc - loaded->bias,
                                                local->name, &is_leftover));
-    return is_leftover ? NULL : add_root(graph, root, local->type, local->where);
+    return is_leftover ? NULL : ms_graph_add_root(graph, root, local->type, local->where);
 }
 
 static ms_error *add_frame(ms_graph *graph, const ms_thread *thread, const ms_frame *frame)
@@ -91,7 +93,7 @@ static ms_error *add_frame(ms_graph *graph, const ms_thread *thread, const ms_fr
             MS_TRY(add_local_in_memory(graph, root));
         else if (local->place == MS_LOCAL_VALUE && local->type &&
                  local->type->kind == MS_TYPE_POINTER)
-            MS_TRY(add_root(graph, root, local->type, 0));
+            MS_TRY(ms_graph_add_root(graph, root, local->type, 0));
     }
     return NULL;
 }
@@ -133,8 +135,8 @@ static ms_error *add_symbol(ms_graph *graph, ms_root root, uint64_t base)
     MS_TRY(ms_module_symbol_type(root.module->module, root.symbol, &type));
     if (root.module->order == 0)
         MS_TRY(note_count(graph, root.symbol, type, address));
-    return add_root(graph, root,
-                    ms_described_variable(root.module->module, root.symbol->name, type), address);
+    return ms_graph_add_root(
+        graph, root, ms_described_variable(root.module->module, root.symbol->name, type), address);
 }
 
 static bool is_writable(const ms_module *module, const ms_symbol *symbol)
@@ -189,7 +191,7 @@ ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned 
 {
     const ms_snapshot *snapshot = graph->snapshot;
     if (level == 0 && given)
-        MS_TRY(add_given(graph, given));
+        MS_TRY(ms_graph_add_given(graph, given, false));
     MS_EACH (thread, &snapshot->threads)
         MS_EACH (frame, &thread->frames)
             if (level_of_frame(graph, thread, frame) == level)
@@ -228,6 +230,10 @@ static ms_error *name_local(ms_graph *graph, ms_root *root)
     if (!strpbrk(local->name, ".[") && root->thread->id.number == snapshot->thread &&
         reaches(snapshot, local->name, local))
         root->name = local->name;
+    ms_runtime_variable nearer = {0};
+    if (root->name && graph->runtime)
+        MS_TRY(ms_runtime_lookup(&graph->memory.space, root->name, &graph->arena, &nearer));
+    root->name = nearer.address ? NULL : root->name;
     return NULL;
 }
 
@@ -239,6 +245,8 @@ ms_error *ms_graph_name_root(ms_graph *graph, ms_root *root)
         root->label = root->name = root->given->name;
         return NULL;
     }
+    if (root->variable)
+        return ms_graph_name_runtime_root(graph, root);
     if (root->local)
         return name_local(graph, root);
     MS_AUTO(ms_text_free) ms_text name = {0};

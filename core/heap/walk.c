@@ -76,7 +76,9 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
 {
     walker *w = context;
     ms_target_room room;
-    if (!ms_graph_room(graph, value, &room))
+    bool is_reference = ms_type_is_runtime_reference(site->layout->type);
+    if (!ms_graph_room(graph, value, &room) ||
+        (!is_reference && ms_graph_is_runtime_block(graph, room.block)))
         return NULL;
     uint64_t old_value = ms_graph_old_pointer(graph, site, value);
     ms_range old = ms_graph_old_room(graph, old_value);
@@ -88,6 +90,8 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
     if ((w->is_rescan && round < w->round) ||
         (round == SUSPECT && has_untyped_owner(graph, room.block)))
         return NULL;
+    if (is_reference)
+        return ms_graph_follow_reference(graph, site, value, old_value, &room);
     ms_holder_verdict verdict = MS_HOLDER_OWNS;
     size_t first = graph->records.count;
     if (site->layout->tenure >= MS_TENURE_SHARES)
@@ -175,15 +179,8 @@ static ms_error *expand(walker *w, size_t end)
     return NULL;
 }
 
-static ms_error *find_nodes(walker *w, const ms_objects *given)
+static ms_error *run_later_rounds(walker *w)
 {
-    w->next = 1;
-    w->round = w->graph->options.is_by_lifetime ? CHANGED : STEADY;
-    for (unsigned level = 0; level < MS_ROOT_LEVELS; level++) {
-        MS_TRY(ms_graph_add_roots(w->graph, given, level));
-        MS_TRY(expand(w, w->graph->options.is_by_lifetime ? SIZE_MAX : w->graph->records.count));
-    }
-    MS_TRY(expand(w, SIZE_MAX));
     while (++w->round < ROUNDS) {
         MS_AUTO(ms_array_free) waiting_nodes nodes = w->waiting;
         size_t known = w->graph->faults.count;
@@ -197,6 +194,36 @@ static ms_error *find_nodes(walker *w, const ms_objects *given)
         for (size_t i = known; w->round >= LAST && i < w->graph->faults.count; i++)
             w->graph->faults.items[i].is_entry = false;
     }
+    return NULL;
+}
+
+/* A runtime's objects are named before any C pointer is followed, in rounds of their own. */
+static ms_error *find_runtime_nodes(walker *w, const ms_objects *given)
+{
+    if (given)
+        MS_TRY(ms_graph_add_given(w->graph, given, true));
+    for (int late = 0; late < 2; late++) {
+        MS_TRY(expand(w, SIZE_MAX));
+        MS_TRY(ms_graph_add_runtime_roots(w->graph, late));
+    }
+    MS_TRY(expand(w, SIZE_MAX));
+    return run_later_rounds(w);
+}
+
+static ms_error *find_nodes(walker *w, const ms_objects *given)
+{
+    w->next = 1;
+    round_kind first = w->round = w->graph->options.is_by_lifetime ? CHANGED : STEADY;
+    if (w->graph->runtime)
+        MS_TRY(find_runtime_nodes(w, given));
+    w->graph->first_of_c = (ms_node_id)w->graph->records.count;
+    w->round = first;
+    for (unsigned level = 0; level < MS_ROOT_LEVELS; level++) {
+        MS_TRY(ms_graph_add_roots(w->graph, given, level));
+        MS_TRY(expand(w, w->graph->options.is_by_lifetime ? SIZE_MAX : w->graph->records.count));
+    }
+    MS_TRY(expand(w, SIZE_MAX));
+    MS_TRY(run_later_rounds(w));
     MS_TRY(ms_graph_add_waiting_keys(w->graph));
     return ms_graph_resolve_overlaps(w->graph);
 }

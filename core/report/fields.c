@@ -5,6 +5,10 @@
 #include "core/diff/pair/pair.h"
 #include "core/value/preview.h"
 
+enum {
+    OBJECT_WIDTH = 4096,
+};
+
 const char *ms_kind_name(ms_change_kind kind)
 {
     return kind == MS_ADDED ? "added" : kind == MS_REMOVED ? "removed" : "modified";
@@ -80,6 +84,8 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
     ms_values values;
     ms_memory_space memory;
     ms_datum shown;
+    if (ms_change_format_object(change, old_side, OBJECT_WIDTH, out))
+        return true;
     if (ms_change_values(change, &values))
         ms_format_scalar(out, old_side ? &values.old : &values.new);
     else if (change->type && ms_change_shows(change, old_side, &memory, &shown))

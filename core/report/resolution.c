@@ -34,6 +34,12 @@ void ms_write_resolutions(ms_sink *out, const ms_resolutions *found)
             ms_sink_add_name(out, answer->error->message);
         else
             write_place(out, &answer->resolved);
+        if (answer->target.type) {
+            ms_sink_add(out, ", which leads to the ");
+            ms_sink_add_name(out, answer->target.type->name);
+            ms_sink_format(out, " in 0x%" PRIx64 "+%" PRIu64, answer->target.address,
+                           answer->target.type->size);
+        }
         if (answer->note) {
             ms_sink_add(out, "\nnote: ");
             ms_sink_add_name(out, answer->note);
@@ -54,6 +60,13 @@ static void write_answer(ms_json *json, const ms_resolution *answer)
     ms_json_address(json, "address", resolved->range.start);
     ms_json_unsigned(json, "size", ms_range_size(resolved->range));
     ms_json_string(json, "type", type_name(resolved));
+    if (answer->target.type) {
+        ms_json_address(json, "target", answer->target.address);
+        ms_json_unsigned(json, "target_size", answer->target.type->size);
+        ms_json_string(json, "target_type", answer->target.type->name);
+    }
+    if (answer->elements)
+        ms_json_address(json, "elements", answer->elements);
     if (resolved->bits.size) {
         ms_json_unsigned(json, "bit_offset", resolved->bits.offset);
         ms_json_unsigned(json, "bit_size", resolved->bits.size);

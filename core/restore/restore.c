@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "core/alloc/allocator.h"
+#include "core/restore/objects.h"
+#include "core/snapshot/interpreter.h"
 #include "core/snapshot/replaced.h"
 
 #define RANGE_FORMAT "0x%" PRIx64 "..0x%" PRIx64
@@ -12,6 +14,8 @@
 void ms_restore_free(ms_restore *plan)
 {
     ms_delta_free(&plan->delta);
+    ms_array_free(&plan->vetted);
+    ms_array_free(&plan->counts);
 }
 
 static bool has_frame(const ms_thread *thread, const ms_frame *wanted)
@@ -183,10 +187,14 @@ ms_error *ms_restore_plan_host(ms_restore *plan, const ms_snapshot *saved,
     plan->present = present;
     plan->unselected_bits = only ? &only->unselected_bits : &saved->unselected_bits;
     MS_TRY(choose_ranges(plan, saved, only, force, &ranges));
+    MS_TRY(ms_restore_plan_objects(plan, saved, only ? &only->objects : &saved->objects, work,
+                                   &ranges));
     MS_TRY(require_same_owners(saved, present, &ranges));
     MS_TRY(compare(plan, &saved->host, &present->host, &ranges, work));
     unsigned parts = only ? only->parts : saved->parts;
     bool takes_heap = parts & MS_PART_HEAP;
+    plan->may_upset_runtime = parts & (MS_PART_HEAP | MS_PART_GLOBALS) && plan->delta.changed &&
+                              ms_cpython_module(present);
     if (!(parts & MS_PART_GLOBALS))
         MS_TRY(check_pools(plan));
     MS_EACH (page, &plan->delta.pages) {
@@ -210,6 +218,12 @@ ms_error *ms_restore_check_heap(ms_restore *plan, const ms_snapshot *whole, ms_w
         if (use == MS_BYTES_FREE || use == MS_BYTES_BOOKKEEPING)
             return ms_fail("the memory at 0x%" PRIx64 " is free, or malloc's own, so writing to it "
                            "would corrupt the heap; --force writes those bytes all the same",
+                           at);
+        const ms_block *block = ms_blocks_find(&blocks, at);
+        if (block && !MS_FIND(&plan->vetted, at) && ms_restore_hits_object(whole, block->range))
+            return ms_fail("the memory at 0x%" PRIx64 " is an object of the interpreter's, which "
+                           "counts references; name it as its language does, or --force writes "
+                           "those bytes all the same",
                            at);
     }
     return NULL;
@@ -273,6 +287,7 @@ ms_error *ms_restore_apply(ms_restore *plan, ms_space *to, ms_work *work)
     uint64_t reach = 0;
     if (plan->delta.changed && !to->ops->write)
         return ms_fail("this memory cannot be written");
+    MS_TRY(ms_restore_apply_counts(plan, to, false));
     MS_EACH (page, &plan->delta.pages) {
         MS_TRY(ms_work_report(work, "restoring", plan->written, plan->delta.changed));
         for (ms_range run, rest = page->range;
@@ -286,5 +301,7 @@ ms_error *ms_restore_apply(ms_restore *plan, ms_space *to, ms_work *work)
             pending.end = run.end;
         }
     }
-    return pending.end ? write_back(plan, to, pending) : NULL;
+    if (pending.end)
+        MS_TRY(write_back(plan, to, pending));
+    return ms_restore_apply_counts(plan, to, true);
 }

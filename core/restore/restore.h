@@ -7,6 +7,11 @@
 #include "core/delta/delta.h"
 #include "core/select/selection.h"
 
+/* Where two objects of a runtime count the references to them: see objects.h. */
+typedef struct ms_count_change {
+    uint64_t gains, loses;
+} ms_count_change;
+
 /* For one part of one address space. Start from `{0}`. It borrows both snapshots. */
 typedef struct ms_restore {
     ms_delta delta;
@@ -17,6 +22,10 @@ typedef struct ms_restore {
     bool leaves_stack;       /* it leaves frames alone that are not those of the snapshot */
     bool may_hit_free_block; /* it writes to the heap, and malloc's state stays as it is */
     uint64_t written;        /* differing bytes, so far */
+    ms_ranges vetted;        /* what objects.h has found safe to write */
+    MS_ARRAY(ms_count_change) counts;
+    uint64_t leaked;        /* objects that lost their last reference, and stay allocated */
+    bool may_upset_runtime; /* it writes whole regions of a process that has a runtime */
 } ms_restore;
 
 /* `only` is null for all that `saved` holds. `force` allows a local whose frame is another. */

@@ -203,9 +203,12 @@ ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
         if (!ms_cursor_key(&cursor, &piece, &datum))
             continue;
         ms_step step = ms_key_step(&cursor, &datum, &text);
-        if (is_key(step, key))
+        /* Text without its quotes gives way to a key of another kind that reads the same. */
+        bool is_second = container->has_mixed_keys && !container->is_described &&
+                         step.kind == MS_STEP_TEXT_KEY && *key != '"';
+        if (is_key(step, key) && !is_second)
             return take_element(ops, operand, &cursor, &piece, piece.index);
-        bare = is_bare_key(&cursor, &datum, step, key) ? piece : bare;
+        bare = is_key(step, key) || is_bare_key(&cursor, &datum, step, key) ? piece : bare;
     }
     if (bare.count)
         return take_element(ops, operand, &cursor, &bare, bare.index);

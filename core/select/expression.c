@@ -272,6 +272,7 @@ static ms_error *parse_key(parser *p, const ms_value_type *map, ms_operand *oper
 
 static ms_error *parse_subscript(parser *p, ms_operand *operand)
 {
+    MS_TRY(ms_operand_to_runtime_body(&p->ops, operand));
     MS_TRY(ms_operand_see_through(&p->ops, operand));
     ms_operand_to_base(&p->ops, operand);
     bool has_entries = ms_operand_to_entries(&p->ops, operand, NULL);
@@ -325,7 +326,9 @@ static ms_error *parse_own_subscripts(parser *p, ms_operand *operand, bool *foun
     *found = false;
     if (!type || !accept(p, "") || (*p->at != '(' && *p->at != '['))
         return NULL;
-    if (type->kind == MS_TYPE_POINTER && ms_notation_of(type->language)->sees_through_pointers)
+    MS_TRY(ms_operand_to_runtime_body(&p->ops, &array));
+    if (array.object.type == type && type->kind == MS_TYPE_POINTER &&
+        ms_notation_of(type->language)->sees_through_pointers)
         ms_error_free(ms_operand_dereference(&p->ops, &array));
     ms_operand_to_base(&p->ops, &array);
     MS_TRY(ms_operand_open_shaped(&p->ops, &array));

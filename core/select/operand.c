@@ -6,6 +6,7 @@
 #include "core/snapshot/namesakes.h"
 #include "core/types/scalar.h"
 #include "core/value/described/rules.h"
+#include "core/value/runtime.h"
 #include "core/value/vtables.h"
 
 static ms_types *types_of(const ms_operators *ops)
@@ -193,14 +194,30 @@ static ms_error *note_library(const ms_operators *ops, const char *name,
     return note ? MS_APPEND(&ops->selection->notes, note) : &ms_no_memory;
 }
 
+static ms_error *explain_miss(const ms_operators *ops, ms_error *error)
+{
+    const char *note = error && error->code == MS_ERROR_NOT_FOUND && ops->scope->memory
+                           ? ms_runtime_note(ops->scope->memory)
+                           : NULL;
+    if (!note || ms_runtime_of(ops->scope->memory))
+        return error;
+    ms_error *longer = ms_fail_as(error->code, "%s; %s", error->message, note);
+    ms_error_free(error);
+    return longer;
+}
+
 ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_operand *operand)
 {
     if (is_own_member(ops, name, operand)) {
         MS_TRY(ms_operand_dereference(ops, operand));
         return ms_operand_member(ops, operand, name);
     }
+    bool is_found;
+    MS_TRY(ms_operand_runtime_variable(ops, name, operand, &is_found));
+    if (is_found)
+        return NULL;
     ms_variable variable;
-    MS_TRY(ms_find_variable(ops->scope->layout, name, &variable));
+    MS_TRY(explain_miss(ops, ms_find_variable(ops->scope->layout, name, &variable)));
     if (variable.unasked_library)
         MS_TRY(note_library(ops, name, variable.unasked_library));
     take_variable(&variable, name, operand);
@@ -213,6 +230,8 @@ ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_oper
 ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const char *name)
 {
     const ms_type *type = operand->object.type;
+    if (ms_type_is_of_runtime(type) && type->kind != MS_TYPE_ARRAY)
+        return ms_operand_attribute(ops, operand, name);
     if (ms_operand_implies_steps(operand))
         return ms_operand_implied_member(ops, operand, name);
     if (type && !ms_type_is_record(type))
@@ -260,6 +279,7 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
 ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_t index)
 {
     ms_operand_to_base(ops, operand);
+    MS_TRY(ms_operand_check_runtime_index(ops, operand, &index));
     MS_TRY(ms_operand_open_shaped(ops, operand));
     bool has_entries = ms_operand_to_entries(ops, operand, NULL);
     ms_operand_settle(ops, operand);

@@ -99,6 +99,16 @@ ms_error *ms_operand_subscripts(const ms_operators *ops, ms_operand *operand,
 /* `z%re`. False unless it is a complex number that has a part of that name. */
 bool ms_operand_find_complex_part(const ms_operand *operand, const char *name, ms_part *out);
 
+/* runtime.c. Leaves `operand` alone unless a runtime has that variable. */
+ms_error *ms_operand_runtime_variable(const ms_operators *ops, const char *name,
+                                      ms_operand *operand, bool *found);
+/* Turns a runtime's reference into what is subscripted in its object. Leaves others alone. */
+ms_error *ms_operand_to_runtime_body(const ms_operators *ops, ms_operand *operand);
+/* For such a body: checks the index, and counts a negative one from the end. */
+ms_error *ms_operand_check_runtime_index(const ms_operators *ops, const ms_operand *operand,
+                                         uint64_t *index);
+ms_error *ms_operand_attribute(const ms_operators *ops, ms_operand *operand, const char *name);
+
 /* described.c */
 /* Turns it into what the rules that hold say it is. */
 void ms_operand_settle(const ms_operators *ops, ms_operand *operand);

@@ -1,4 +1,6 @@
 #include "core/select/resolution.h"
+#include "core/value/runtime.h"
+#include "core/value/shaped.h"
 
 /* Passes reads on, and remembers whether one fell short. */
 typedef struct {
@@ -16,6 +18,25 @@ static ms_error *read_watched(ms_space *space, uint64_t address, void *bytes, si
     return NULL;
 }
 
+static void find_target(const ms_scope *scope, ms_resolution *answer)
+{
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
+    ms_runtime_object object;
+    ms_part body;
+    ms_held_array held;
+    ms_cursor cursor;
+    if (!ms_type_is_runtime_reference(answer->resolved.object.type) ||
+        !ms_runtime_follow(scope->memory, answer->resolved.range.start, &object))
+        return;
+    answer->target = object.part;
+    if (!ms_runtime_body(&object.part, &body))
+        return;
+    if (ms_value_held_array(body.type->value_type, scope->memory, body.address, &held))
+        answer->elements = held.part.address;
+    else if (ms_cursor_start(&cursor, body.type->value_type, scope->memory, body.address))
+        answer->elements = cursor.first;
+}
+
 static ms_error *resolve_one(const ms_scope *scope, ms_resolution *answer)
 {
     ms_resolved *out = &answer->resolved;
@@ -24,6 +45,7 @@ static ms_error *resolve_one(const ms_scope *scope, ms_resolution *answer)
     out->object.name = NULL; /* it was in `strings` */
     if (!out->has_address)
         return ms_fail("it is a value, or is kept in a register, so it has no address");
+    find_target(scope, answer);
     if (strings.notes.count && !(answer->note = strdup(strings.notes.items[0])))
         return &ms_no_memory;
     return NULL;

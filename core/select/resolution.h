@@ -6,9 +6,11 @@
 typedef struct ms_resolution {
     const char *what; /* borrowed */
     ms_resolved resolved;
-    ms_error *error; /* null if it has an address */
-    char *note;      /* on what its name was taken for; may be null */
-    bool is_unread;  /* it failed after a read of memory that is unreadable or was not saved */
+    ms_error *error;   /* null if it has an address */
+    char *note;        /* on what its name was taken for; may be null */
+    ms_part target;    /* the object that a runtime's reference leads to; or its type is null */
+    uint64_t elements; /* where that keeps its first; or 0 */
+    bool is_unread;    /* it failed after a read of memory that is unreadable or was not saved */
 } ms_resolution;
 
 /* Start from `{0}`. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "core/select/runtime.h"
 #include "core/snapshot/missing_files.h"
 #include "core/snapshot/names.h"
 #include "core/types/bits.h"
@@ -213,6 +214,10 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
                         ms_arena_format(&out->arena,
                                         "'%s' keeps its own type, not -t's; a cast would change it",
                                         word)));
+    if (ms_object_is_of_runtime(object)) {
+        MS_TRY(MS_APPEND(&out->objects, *object));
+        return ms_ranges_add(&out->ranges, object->range);
+    }
     if (object->type && object->type->kind == MS_TYPE_POINTER &&
         ms_pointer_tenure(object->type) <= MS_TENURE_BORROWS)
         MS_TRY(note_bare_pointer(out, word, object->type));

@@ -1,4 +1,5 @@
 #include "core/select/stale.h"
+#include "core/select/runtime.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -69,7 +70,7 @@ ms_error *ms_rename_stale_objects(ms_snapshot *draft, const ms_snapshot *saved,
     MS_EACH (object, &draft->objects) {
         bool is_stale = false;
         /* A variable stays where it is for as long as it lives. */
-        if (object->name && object->type && !object->space &&
+        if (object->name && object->type && !object->space && !ms_object_is_of_runtime(object) &&
             (object->form != MS_NAME_OF_OBJECT || strpbrk(object->name, "*>[")) &&
             !is_of_finished_call(draft, saved, object->name))
             MS_TRY(leads_elsewhere(scope, object, &is_stale));

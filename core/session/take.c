@@ -2,6 +2,7 @@
 
 #include "core/device/devices.h"
 #include "core/file/core.h"
+#include "core/select/runtime.h"
 #include "core/session/describe.h"
 #include "core/session/page_tracking.h"
 
@@ -150,7 +151,8 @@ ms_error *ms_take_reread(ms_operation *op, ms_capture *capture, const ms_snapsho
     MS_TRY(ms_memory_ranges(&old->host, MS_ANY_STATE, &held));
     ms_capture_options options = {.base = old, .also = &held, .transient = transient};
     /* Read only what is to be compared, unless the rest is cheap and needed to name it. */
-    if (only && !only->parts && (!capture->is_direct || !has_untyped(only))) {
+    if (only && !only->parts && !ms_objects_have_runtime(&only->objects) &&
+        (!capture->is_direct || !has_untyped(only))) {
         MS_TRY(ms_ranges_unite(&within, &only->ranges));
         options.within = &within;
     }

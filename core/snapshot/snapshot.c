@@ -25,6 +25,8 @@ const ms_snapshot *ms_snapshot_retain(const ms_snapshot *snapshot)
 
 static void destroy(ms_snapshot *snapshot)
 {
+    if (snapshot->runtime)
+        snapshot->free_runtime(snapshot->runtime);
     ms_memory_free(&snapshot->host);
     MS_EACH (device, &snapshot->devices)
         ms_memory_free(device);

@@ -103,6 +103,11 @@ typedef struct ms_snapshot {
     ms_ranges debugger_pages;
     MS_ARRAY(const char *) hints; /* about its WHAT; printed once, and not exported */
     MS_ARRAY(const char *) notes; /* what the user should know about it */
+
+    /* A read cache: see core/value/runtime.h. */
+    struct ms_runtime *runtime;
+    void (*free_runtime)(struct ms_runtime *runtime);
+    bool has_no_runtime;
 } ms_snapshot;
 
 ms_error *ms_snapshot_create(ms_module_set *module_set, ms_store *store, ms_platform platform,

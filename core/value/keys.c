@@ -8,6 +8,7 @@
 #include "core/value/described/rules.h"
 #include "core/value/digest.h"
 #include "core/value/provider.h"
+#include "core/value/runtime.h"
 #include "core/value/text.h"
 
 enum {
@@ -121,10 +122,15 @@ static bool read_wide_key(const ms_cursor *cursor, const ms_datum *key,
     return needs_no_quotes(bytes, length);
 }
 
+static bool encodes_keys(const ms_value_type *map)
+{
+    return map->is_described || map->has_mixed_keys;
+}
+
 static bool read_text_key(const ms_cursor *cursor, const ms_datum *key,
                           char bytes[MS_DESCRIBED_KEY_LIMIT + 1])
 {
-    bool is_described = cursor->value->is_described;
+    bool is_described = encodes_keys(cursor->value);
     if (key->type && !is_described)
         return read_wide_key(cursor, key, bytes);
     if (!key->length || key->length > (is_described ? MS_DESCRIBED_KEY_LIMIT : KEY_LIMIT) ||
@@ -154,11 +160,31 @@ static void encode_key(ms_text *out, const char *bytes, uint64_t length, bool is
     }
 }
 
+/* A runtime's key as its language prints it, if that can be typed. */
+static ms_step_kind format_literal(ms_text *out, const ms_datum *key, ms_space *space)
+{
+    MS_AUTO(ms_text_free) ms_text literal = {0};
+    if (!ms_runtime_literal(space, key->value, &literal))
+        return MS_STEP_NONE;
+    bool is_text = *literal.data == '\'';
+    if (is_text)
+        ms_text_truncate(&literal, literal.length - 1);
+    if (out)
+        ms_text_add(out, literal.data + is_text);
+    return !literal.data[is_text] ||
+                   !needs_no_quotes(literal.data + is_text, literal.length - is_text)
+               ? MS_STEP_NONE
+           : is_text ? MS_STEP_TEXT_KEY
+                     : MS_STEP_KEY;
+}
+
 bool ms_key_can_be_typed(const ms_cursor *cursor, const ms_datum *key)
 {
     char bytes[MS_DESCRIBED_KEY_LIMIT + 1];
     if (key->kind == MS_DATUM_TEXT)
         return read_text_key(cursor, key, bytes);
+    if (ms_type_is_runtime_reference(key->type))
+        return format_literal(NULL, key, cursor->space);
     if (key->kind == MS_DATUM_COMPOUND)
         return format_tuple_key(NULL, key, cursor->space);
     if (key->kind == MS_DATUM_LABEL)
@@ -188,8 +214,11 @@ ms_step ms_key_step(const ms_cursor *cursor, const ms_datum *key, ms_text *text)
     ms_text_truncate(text, 0);
     if (!(is_text ? read_text_key(cursor, key, bytes) : ms_key_can_be_typed(cursor, key)))
         return (ms_step){MS_STEP_NONE, ""};
-    if (is_text && cursor->value->is_described)
-        encode_key(text, bytes, key->length, cursor->value->has_mixed_keys);
+    if (ms_type_is_runtime_reference(key->type))
+        is_text = format_literal(text, key, cursor->space) == MS_STEP_TEXT_KEY;
+    else if (is_text && encodes_keys(cursor->value))
+        encode_key(text, bytes, key->length,
+                   cursor->value->is_described && cursor->value->has_mixed_keys);
     else if (is_text)
         ms_text_add(text, bytes);
     else if (key->kind == MS_DATUM_LABEL)
@@ -198,6 +227,8 @@ ms_step ms_key_step(const ms_cursor *cursor, const ms_datum *key, ms_text *text)
         format_tuple_key(text, key, cursor->space);
     else
         format_number(text, key, cursor->space->platform);
+    if (is_text && cursor->value->has_named_keys && ms_is_identifier(ms_text_string(text)))
+        return (ms_step){MS_STEP_MEMBER, ms_text_string(text)};
     return (ms_step){is_text ? MS_STEP_TEXT_KEY : MS_STEP_KEY, ms_text_string(text)};
 }
 

@@ -6,6 +6,7 @@
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
 #include "core/value/preview_writer.h"
+#include "core/value/runtime.h"
 #include "core/value/shaped.h"
 #include "core/value/text.h"
 
@@ -248,6 +249,9 @@ static void add_plain_value(writer *w, const ms_type *type, uint64_t address)
     ms_space *memory = w->memory;
     const ms_value_type *value = find_value_type(w, type, address);
     uint64_t pointer;
+    if (ms_runtime_format(memory, &(ms_part){type, address},
+                          w->end - ms_min(w->end, w->out->length), w->out))
+        return;
     if (type->language == MS_LANGUAGE_RUST && ms_rust_preview(w, type, address))
         return;
     if (ms_value_is_container(value)) {
@@ -338,6 +342,9 @@ void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, 
     const ms_value_type *value = ms_value_type_of(type, memory->platform);
     uint64_t length = 0;
     ms_datum shown;
+    if (!ms_value_is_container(value) &&
+        ms_runtime_format(&space.space, &(ms_part){type, address}, EXACT_TEXT_LIMIT, out))
+        return;
     if (ms_described_show(&(ms_part){type, address}, &space.space, &shown)) {
         ms_exact_datum(out, memory, &shown);
         return;

@@ -16,18 +16,6 @@ ms_datum ms_cursor_text(const ms_cursor *cursor)
                       cursor->size * unit, cursor->storage};
 }
 
-static void add_utf8(ms_text *out, uint32_t c)
-{
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0, 0xf8, 0xfc, 0xfe};
-    uint8_t bytes[MS_COUNT(leads)];
-    size_t more = c > LAST_CODE_POINT ? MS_COUNT(leads) - 1
-                                      : (size_t)((c > 0x7f) + (c > 0x7ff) + (c > 0xffff));
-    for (size_t i = more; i > 0; i--, c >>= 6)
-        bytes[i] = 0x80 | (c & 0x3f);
-    bytes[0] = (uint8_t)(leads[more] | c);
-    ms_text_add_bytes(out, bytes, more + 1);
-}
-
 static bool is_among(uint64_t unit, uint64_t surrogates)
 {
     return (unit - surrogates) >> SURROGATE_BITS == 0;
@@ -47,7 +35,7 @@ static bool read_wide(const ms_datum *text, ms_space *space, size_t limit, ms_te
             c = 0x10000 + ((c - HIGH_SURROGATES) << SURROGATE_BITS) + low - LOW_SURROGATES;
             at += size;
         }
-        add_utf8(out, (uint32_t)c);
+        ms_text_add_code_point(out, (uint32_t)c);
     }
     *length = out->length - start + (text->length - at) / size;
     return true;

@@ -44,6 +44,7 @@ typedef struct ms_value_type {
     const ms_type *key;      /* null unless it is a map whose keys lie in its nodes */
     uint64_t key_offset;     /* in a node */
     bool has_unique_keys;
+    bool has_named_keys;   /* a key that is an identifier is written as a member */
     bool has_shape_inside; /* shaped, by nothing but its own bytes */
     bool is_ring;          /* segmented, with every piece inside its `storage` */
     bool is_borrowed;      /* a view of elements that something else owns, and names better */

@@ -11,17 +11,6 @@ enum {
     SEARCH_LIMIT = 16 << 20, /* of a section */
 };
 
-const ms_loaded_module *ms_pymalloc_library(const ms_snapshot *snapshot)
-{
-    ms_range unused;
-    MS_EACH (loaded, &snapshot->modules)
-        if (!loaded->is_jit &&
-            (!loaded->order || ms_starts_with(loaded->module->name, "libpython")) &&
-            ms_module_linkage_symbol(loaded->module, "PyObject_SetArenaAllocator", &unused))
-            return loaded;
-    return NULL;
-}
-
 static uint64_t record_size(const ms_pymalloc *self)
 {
     return 5 * self->word + 8;

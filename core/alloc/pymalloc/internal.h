@@ -58,8 +58,7 @@ typedef struct ms_pymalloc {
     bool pools_may_be_changing, hooks_may_be_changing;
 } ms_pymalloc;
 
-/* arenas.c. The module that has the interpreter, or null. */
-const ms_loaded_module *ms_pymalloc_library(const ms_snapshot *snapshot);
+/* arenas.c */
 ms_error *ms_pymalloc_find_arenas(ms_pymalloc *self);
 
 /* state.c. Adds the variables that their shape gives away to `state`, and fills in `borrowed`. */

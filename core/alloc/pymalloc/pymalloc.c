@@ -3,10 +3,11 @@
  * symbols. This file is its table, and tells whether a thread is inside it.
  */
 #include "core/alloc/pymalloc/internal.h"
+#include "core/snapshot/interpreter.h"
 
 static bool lives_in(const ms_snapshot *snapshot, const ms_module *module)
 {
-    const ms_loaded_module *library = ms_pymalloc_library(snapshot);
+    const ms_loaded_module *library = ms_cpython_module(snapshot);
     return library && library->module == module;
 }
 
@@ -37,7 +38,7 @@ static void free_pymalloc(ms_pymalloc *self)
 static ms_error *begin(ms_pymalloc *self, ms_blocks *own)
 {
     const ms_snapshot *snapshot = own->snapshot;
-    *self = (ms_pymalloc){own, &snapshot->host, ms_pymalloc_library(snapshot),
+    *self = (ms_pymalloc){own, &snapshot->host, ms_cpython_module(snapshot),
                           snapshot->host.platform.pointer_size};
     if (self->library)
         MS_TRY(ms_pymalloc_find_arenas(self));

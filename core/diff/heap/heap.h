@@ -101,6 +101,14 @@ bool ms_heap_take_record(ms_heap_quota *quota, const ms_group *group);
 /* containers.c: for a group in memory that a container owns. */
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group);
 
+/* runtime.c: folds the group if the byte is the runtime's bookkeeping, and narrows it either way.
+ */
+bool ms_heap_clip_to_runtime_noise(ms_diff *diff, uint64_t address, bool has_name, ms_group *group);
+/* Whether that byte is in a member of the node that has a name: a reference count. */
+bool ms_heap_is_runtime_counter(const ms_node *node, uint64_t address);
+/* For a group that has been named after one of the runtime's nodes. */
+void ms_heap_place_runtime_node(ms_diff *diff, const ms_node *node, ms_group *group);
+
 /* damage.c: for a change in the allocator's own bytes or in a free block. Narrows the group to the
  * bytes that the program has damaged, or to those that it has not. Returns true for the former. */
 bool ms_heap_clip_to_damage(ms_diff *diff, uint64_t address, ms_group *group);

@@ -96,10 +96,16 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     MS_TRY(ms_heap_prefer_newer(diff, &owner));
     narrow(group, owner.holds);
     group->heap.nodes.via = owner.via;
+    bool is_of_runtime = owner.node && ms_graph_is_of_runtime(graph, owner.node);
+    bool is_noise = ms_heap_clip_to_runtime_noise(diff, address, is_of_runtime, group);
+    if (is_noise && !owner.node)
+        group->heap.nodes.via = 0;
     if (!owner.node)
         return NULL;
     ms_node node;
     MS_TRY(ms_graph_node(graph, owner.node, &node));
+    if (is_noise && is_of_runtime && !ms_heap_is_runtime_counter(&node, address))
+        return NULL;
     group->heap.kind = MS_HEAP_OBJECT;
     group->heap.nodes.object = owner.node;
     group->heap.nodes.rival = owner.rival;
@@ -114,6 +120,8 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     if (node.in_container)
         MS_TRY(ms_heap_place_part(diff, &node, address, group));
     weigh_name(diff, &node, address, group);
+    if (is_of_runtime)
+        ms_heap_place_runtime_node(diff, &node, group);
     if (node.type)
         ms_group_span_runs(group, node.type, node.start, address);
     return NULL;
@@ -184,7 +192,9 @@ ms_error *ms_diff_place_heap(ms_diff *diff, uint64_t address, ms_group *group)
     if (group->place.area == MS_AREA_MODULE)
         MS_TRY(place_in_pool(diff, address, group));
     if (group->place.area == MS_AREA_MODULE || group->place.area == MS_AREA_TLS)
-        return place_allocator_variable(diff, address, group);
+        MS_TRY(place_allocator_variable(diff, address, group));
+    if (group->place.area == MS_AREA_MODULE && group->class < MS_FIRST_HIDDEN_CLASS)
+        ms_heap_clip_to_runtime_noise(diff, address, false, group);
     if (group->place.area != MS_AREA_HEAP && group->place.area != MS_AREA_MAPPED)
         return NULL;
     group->heap.kind = MS_HEAP_UNTYPED;

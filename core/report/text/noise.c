@@ -4,9 +4,10 @@ void ms_fold_noise(ms_folded_noise *noise, const ms_group *group)
 {
     const ms_object *object = &group->place.object;
     const ms_type *type = object->type ? ms_type_innermost(object->type) : NULL;
-    const char *name = group->heap.kind == MS_HEAP_NONE  ? object->name
-                       : type && ms_type_is_record(type) ? type->name
-                                                         : NULL;
+    const char *name = group->noise_name                  ? group->noise_name
+                       : group->heap.kind == MS_HEAP_NONE ? object->name
+                       : type && ms_type_is_record(type)  ? type->name
+                                                          : NULL;
     noise->bytes += group->folded;
     for (unsigned i = 0; name && i < noise->count; i++)
         if (strcmp(noise->names[i], name) == 0)

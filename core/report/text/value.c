@@ -4,8 +4,10 @@
 
 #include "core/report/text/array.h"
 #include "core/report/text/container.h"
+#include "core/report/text/runtime.h"
 #include "core/value/keys.h"
 #include "core/value/preview.h"
+#include "core/value/runtime.h"
 
 enum {
     STRING_LIMIT = 40,
@@ -237,6 +239,8 @@ ms_error *ms_format_new_value(ms_diff *diff, const ms_group *group, size_t width
     ms_memory_space space = ms_memory_as_space(memory);
     ms_part whole = ms_object_part(object);
     ms_datum shown;
+    if (ms_runtime_format(&space.space, &whole, width, out))
+        return ms_text_check(out);
     if (object->type->kind == MS_TYPE_POINTER && !ms_described_show(&whole, &space.space, &shown) &&
         ms_memory_read_pointer(memory, object->range.start, &address))
         return format_pointer(diff, (ms_pointer){false, address, 0, ms_type_pointee(object->type)},
@@ -266,8 +270,8 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
     out->range = change->range;
     out->marks = ms_change_marks(change);
     ms_values values;
-    bool is_shown = false;
-    if (!change->is_whole)
+    bool is_shown = ms_format_runtime_change(change, out);
+    if (!is_shown && !change->is_whole)
         MS_TRY(format_shown(diff, change, out, &is_shown));
     if (is_shown) {
         /* Nothing is left to say. */

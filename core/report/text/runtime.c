@@ -1,0 +1,48 @@
+#include "core/report/text/runtime.h"
+
+enum {
+    WIDTH = 32,
+    SEARCH_WIDTH = 1 << 16, /* how far to look for the first difference */
+    CONTEXT = 12,           /* equal bytes before it */
+};
+
+static void add_from(ms_text *out, const ms_text *text, size_t from)
+{
+    size_t end = ms_text_start_of_character(text, from + WIDTH);
+    ms_text_truncate(out, 0);
+    ms_text_format(out, "%s%.*s%s", from ? "..." : "", (int)(end - from),
+                   ms_text_string(text) + from, end < text->length ? "..." : "");
+}
+
+/* Values that start alike are shown from just before their first difference. */
+static void show_difference(const ms_change *change, ms_change_text *out)
+{
+    MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
+    ms_change_format_object(change, true, SEARCH_WIDTH, &old);
+    ms_change_format_object(change, false, SEARCH_WIDTH, &new);
+    out->note.failed |= old.failed || new.failed;
+    size_t common = 0;
+    while (common < ms_min(old.length, new.length) && old.data[common] == new.data[common])
+        common++;
+    if (common == old.length && common == new.length) {
+        if (change->type->kind == MS_TYPE_POINTER)
+            ms_text_add(&out->note, "another object");
+        return;
+    }
+    size_t from = ms_text_start_of_character(&new, common - ms_min(common, CONTEXT));
+    add_from(&out->old, &old, from);
+    add_from(&out->new, &new, from);
+}
+
+bool ms_format_runtime_change(const ms_change *change, ms_change_text *out)
+{
+    if (!ms_change_format_object(change, false, WIDTH, &out->new))
+        return false;
+    if (out->marks.is_fresh)
+        return true;
+    if (!ms_change_format_object(change, true, WIDTH, &out->old))
+        ms_text_add(&out->old, "?");
+    if (strcmp(ms_text_string(&out->old), ms_text_string(&out->new)) == 0)
+        show_difference(change, out);
+    return true;
+}
