@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "core/snapshot/names.h"
+#include "core/value/value.h"
 
 static bool leads_on(const ms_type *type)
 {
@@ -45,6 +46,24 @@ static const char *find_operand(const char *head)
     return at;
 }
 
+/* The fields of what it leads to, or an enum's live variant. A container's are private. */
+static ms_error *offer_rust_members(const ms_scope *scope, const char *head,
+                                    const ms_resolved *resolved, ms_completions *out)
+{
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
+    ms_part part = ms_object_part(&resolved->object), live;
+    if (part.type->kind == MS_TYPE_POINTER)
+        part = (ms_part){ms_type_pointee(part.type), resolved->value};
+    if (!part.type)
+        return NULL;
+    ms_value_see_through(&part, scope->memory);
+    if (!ms_value_type_of(part.type, scope->memory->platform))
+        return offer_members(out, head, part.type);
+    return ms_value_look_through(&part, scope->memory, NULL, &live) && live.step.name
+               ? offer_typed(out, head, live.step.name, live.type)
+               : NULL;
+}
+
 /* `head` ends with `.` or `->`. */
 static ms_error *complete_member(const ms_scope *scope, const char *head, ms_completions *out)
 {
@@ -58,6 +77,8 @@ static ms_error *complete_member(const ms_scope *scope, const char *head, ms_com
     ms_resolved resolved = {0};
     MS_TRY(ms_resolve(scope, parent, &selection, &resolved));
     const ms_type *type = resolved.object.type;
+    if (type && type->language == MS_LANGUAGE_RUST)
+        return offer_rust_members(scope, head, &resolved, out);
     if (type && type->kind == MS_TYPE_POINTER && arrow != type->is_reference)
         type = ms_type_pointee(type);
     else if (arrow)

@@ -39,6 +39,7 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     diff->totals.runs += delta->runs;
     MS_TRY(ms_pairing_find_noise(diff, space));
     MS_TRY(ms_diff_gather_selected(diff, space));
+    MS_TRY(ms_pairing_settle_whole_values(diff, space));
     MS_TRY(ms_diff_judge_frees(diff, space));
     return ms_diff_attribute(diff, space);
 }

@@ -219,7 +219,8 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
         !is_fresh && ms_cursor_open(&old, out->value, &sides.old.space, out->old_address);
     if (out->had_value) {
         out->old_size = old.size;
-        out->is_reallocated = ms_value_is_vector(out->value) && old.storage.start &&
+        out->is_reallocated = ms_value_is_vector(out->value) && !ms_diff_is_paired(diff) &&
+                              !out->value->is_borrowed && old.storage.start &&
                               (new.storage.start != 0) && old.storage.start != new.storage.start;
     }
     if (ms_value_is_shaped(out->value))
@@ -324,7 +325,11 @@ static void find_ring_ends(comparison *self, const ms_cursor *old, const ms_curs
 static ms_error *walk_sequence(comparison *self, const ms_cursor *old, const ms_cursor *new)
 {
     uint64_t pushed = 0, popped = 0;
-    if (new->value->is_ring) {
+    /* Across processes, the elements that both have are paired, and so are ordinary changes. */
+    bool is_paired = ms_diff_is_paired(self->diff);
+    if (is_paired) {
+        /* They go by their indexes. */
+    } else if (new->value->is_ring) {
         find_ring_ends(self, old, new, &pushed, &popped);
     } else if (new->value->storage == MS_STORAGE_SEGMENTED) {
         pushed = index_of(*new, old->first, self->diff->work);
@@ -333,9 +338,9 @@ static ms_error *walk_sequence(comparison *self, const ms_cursor *old, const ms_
     }
     uint64_t kept = ms_min(old->size - popped, new->size - pushed);
     ms_type buffer = {.kind = MS_TYPE_ARRAY, .element = new->value->element, .count = kept};
-    if (ms_value_is_vector(new->value) && old->first != new->first)
+    if (ms_value_is_vector(new->value) && old->first != new->first && !is_paired)
         MS_TRY(compare_elements(self, &(ms_part){&buffer, new->first}, old->first - new->first));
-    if (new->value->is_ring)
+    if (new->value->is_ring && !is_paired)
         MS_TRY(compare_moved(self, *old, popped, *new, pushed, kept));
     MS_TRY(give_others(self, MS_ADDED, *new, (ms_range){pushed, pushed + kept}));
     return give_others(self, MS_REMOVED, *old, (ms_range){popped, popped + kept});
@@ -547,4 +552,19 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
     return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)
                : walk_sequence(&self, &old, &new);
+}
+
+ms_error *ms_containers_are_alike(ms_diff *diff, const ms_type *type, uint64_t address, bool *out)
+{
+    ms_container_change change;
+    *out = false;
+    if (!ms_container_change_open(&change, diff, type, address, false) || !change.had_value)
+        return NULL;
+    if (change.value->kind == MS_VALUE_TEXT) {
+        *out = ms_values_are_equal(diff, type, change.old_address, address);
+        return NULL;
+    }
+    ms_error *error = ms_container_change_walk(&change, stop_at_once, NULL);
+    *out = !error;
+    return ms_error_except(error, MS_ERROR_STOP);
 }

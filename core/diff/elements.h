@@ -46,6 +46,9 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
 ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,
                                    void *context);
 
+/* Whether both sides have a container there, and its row would tell of no element. */
+ms_error *ms_containers_are_alike(ms_diff *diff, const ms_type *type, uint64_t address, bool *out);
+
 /* Whether the old value at one address is the new value at another. Padding does not count. */
 bool ms_values_are_equal(ms_diff *diff, const ms_type *type, uint64_t old_address,
                          uint64_t new_address);

@@ -6,9 +6,11 @@ enum {
     SIZE_LIMIT = 16 << 20,
 };
 
-static bool has_rust_code(ms_module *module)
+bool ms_module_has_rust_code(ms_module *module)
 {
     ms_range unused;
+    if (module->is_loader || ms_module_is_libc(module))
+        return false;
     return ms_module_linkage_symbol(module, "rust_eh_personality", &unused) ||
            ms_module_linkage_symbol(module, "rust_begin_unwind", &unused);
 }
@@ -17,8 +19,8 @@ static void load(ms_module *module)
 {
     ms_module_contents *contents = module->contents;
     MS_AUTO(ms_elf_reader_close) ms_elf_reader reader = {0};
-    if (module->is_debug_file || !contents->source.path || ms_module_is_libc(module) ||
-        !has_rust_code(module) || !ms_elf_reader_open(&contents->source, &reader))
+    if (module->is_debug_file || !contents->source.path || !ms_module_has_rust_code(module) ||
+        !ms_elf_reader_open(&contents->source, &reader))
         return;
     GElf_Shdr header;
     const char *name;

@@ -60,6 +60,8 @@ typedef struct ms_module {
     struct ms_module_contents *contents;
 } ms_module;
 
+/* By its symbols. */
+bool ms_module_has_rust_code(ms_module *module);
 /* The .rodata of a module that has Rust code, if it is at most 16 MiB; otherwise of size 0. */
 const ms_literals *ms_module_literals(ms_module *module);
 

@@ -270,6 +270,22 @@ static ms_error *follow_piece(pass *p, const ms_piece *piece, bool *goes_on)
     return id && container->kind == MS_VALUE_MAP ? follow_key(p, piece, key, &old) : NULL;
 }
 
+/* The two sides of a ring wrap at different indexes, so a piece is cut where the old one ends. */
+static ms_error *follow_ring_piece(pass *p, const ms_piece *whole, bool *goes_on)
+{
+    for (ms_piece rest = *whole, old; rest.count && *goes_on;) {
+        ms_piece part = rest;
+        MS_TRY(find_old_piece(p, &rest, NULL, &old));
+        if (old.count)
+            part.count = ms_min(rest.count, old.index + old.count - rest.index);
+        MS_TRY(follow_piece(p, &part, goes_on));
+        rest.start = rest.address += part.count * p->element->type->size;
+        rest.index += part.count;
+        rest.count -= part.count;
+    }
+    return NULL;
+}
+
 /* What is left of the storage from `used` bytes on. */
 static ms_error *follow_spare(const pass *p, uint64_t used)
 {
@@ -350,7 +366,9 @@ ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site
         if (is_idle)
             MS_TRY(follow_block(&p, &piece, NULL));
         if (!is_idle)
-            MS_TRY((has_slots ? follow_slot : follow_piece)(&p, &piece, &goes_on));
+            MS_TRY((has_slots            ? follow_slot
+                    : container->is_ring ? follow_ring_piece
+                                         : follow_piece)(&p, &piece, &goes_on));
         else if (p.has_old && container->has_unique_keys)
             ms_matcher_pass(&p.old, &piece);
         if (ms_value_is_vector(container))

@@ -16,6 +16,11 @@ void ms_array_format_name(ms_text *out, const ms_object *array)
 static ms_error *open_container(const ms_snapshot *snapshot, ms_object *object)
 {
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
+    ms_part seen = ms_object_part(object);
+    if (!object->space)
+        ms_value_see_through(&seen, &memory.space);
+    object->type = seen.type;
+    object->range.start = seen.address;
     const ms_value_type *value = ms_value_type_of(object->type, snapshot->host.platform);
     ms_contents contents;
     ms_cursor cursor;
@@ -86,7 +91,7 @@ static ms_error *add_word(ms_named_snapshot saved, const char *word, bool is_dev
     if (one.bitfields.count)
         return ms_fail("'%s' is a bitfield, and no array", word);
     const ms_type *type = one.objects.count ? one.objects.items->type : NULL;
-    if (type && type->kind == MS_TYPE_POINTER)
+    if (type && type->kind == MS_TYPE_POINTER && !ms_pointer_tenure(type))
         return ms_fail("'%s' is a pointer; give the number of elements, as in %s@N", word, word);
     return add_all(saved.snapshot, &one.objects, &one.ranges, out);
 }

@@ -3,7 +3,11 @@
  * but a raw one. A name is looked for in what lies behind all of those, and only then among their
  * own private fields, the outermost first.
  */
+#include <inttypes.h>
+
 #include "core/select/operand.h"
+#include "core/snapshot/local_names.h"
+#include "core/snapshot/names.h"
 #include "core/types/rust.h"
 
 enum {
@@ -189,4 +193,60 @@ ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const c
         MS_TRY(go_inside(ops, operand, &has_moved));
     }
     return ms_fail_as(MS_ERROR_SYNTAX, "cannot call '%s()'", method);
+}
+
+static ms_error *read_piece(const ms_operators *ops, const char *name, const char *field,
+                            ms_operand *out, uint64_t *value)
+{
+    ms_variable variable;
+    const char *whole = ms_arena_format(ops->arena, "%s.%s", name, field);
+    MS_TRY(whole ? ms_find_local(ms_snapshot_selected_frame(ops->scope->layout), whole, &variable)
+                 : &ms_no_memory);
+    *out = (ms_operand){{variable.range, .name = whole, .type = variable.type},
+                        variable.has_address,
+                        variable.value};
+    return ms_operand_value(ops, out, value);
+}
+
+static bool ends_in_slice(const ms_type *type)
+{
+    const ms_type *last = type->member_count ? type->members[type->member_count - 1].type : NULL;
+    return last && last->kind == MS_TYPE_ARRAY && !last->count;
+}
+
+ms_error *ms_operand_split_slice(const ms_operators *ops, const char *name, ms_operand *out)
+{
+    ms_operand pointer, length;
+    uint64_t address, count;
+    MS_TRY(read_piece(ops, name, "data_ptr", &pointer, &address));
+    MS_TRY(read_piece(ops, name, "length", &length, &count));
+    const ms_type *element = ms_type_pointee(pointer.object.type);
+    /* The length may also be that of a struct's last member. */
+    if (!ms_operand_implies_steps(&pointer) || !element || ends_in_slice(element))
+        return ms_fail_as(MS_ERROR_NOT_FOUND, "'%s' is no slice", name);
+    ms_part elements = {.address = address};
+    MS_TRY(ms_types_array_of(element->table, element, count, &elements.type));
+    *out = (ms_operand){.object.name = name};
+    return ms_operand_step(ops, out, &elements);
+}
+
+ms_error *ms_select_parameter_target(const ms_scope *scope, const ms_resolved *resolved,
+                                     ms_arena *arena, const char **word)
+{
+    const ms_type *type = resolved->object.type;
+    const ms_local *local = ms_local_named(ms_snapshot_selected_frame(scope->layout), *word);
+    if (!type || type->language != MS_LANGUAGE_RUST || !ms_rust_tenure(type, NULL) ||
+        (resolved->has_address && !(local && local->is_parameter)))
+        return NULL;
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
+    const ms_value_type *value = ms_value_type_of(type, scope->memory->platform);
+    ms_part target = ms_object_part(&resolved->object);
+    ms_cursor cursor;
+    if (!ms_value_is_container(value))
+        *word = type->kind == MS_TYPE_POINTER || ms_value_look_through(&target, scope->memory, NULL, &target)
+                    ? ms_arena_format(arena, "*%s", *word)
+                    : *word;
+    else if (ms_cursor_open(&cursor, value, scope->memory, target.address) && cursor.size)
+        *word = ms_arena_format(arena, "%s[0]@%" PRIu64, *word, cursor.size);
+    return *word ? NULL : &ms_no_memory;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/snapshot/local_names.h"
 #include "core/snapshot/names.h"
 #include "core/snapshot/namesakes.h"
 #include "core/types/scalar.h"
@@ -216,6 +217,12 @@ ms_error *ms_operand_variable(const ms_operators *ops, const char *name, ms_oper
     MS_TRY(ms_operand_runtime_variable(ops, name, operand, &is_found));
     if (is_found)
         return NULL;
+    ms_error *no_slice = ms_local_named(ms_snapshot_selected_frame(ops->scope->layout), name)
+                             ? &ms_stop
+                             : ms_operand_split_slice(ops, name, operand);
+    if (!no_slice || no_slice->code == MS_ERROR_NO_MEMORY)
+        return no_slice;
+    ms_error_free(no_slice);
     ms_variable variable;
     MS_TRY(explain_miss(ops, ms_find_variable(ops->scope->layout, name, &variable)));
     if (variable.unasked_library)

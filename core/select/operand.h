@@ -81,6 +81,14 @@ bool ms_operand_implies_steps(const ms_operand *operand);
 ms_error *ms_operand_implied_member(const ms_operators *ops, ms_operand *operand, const char *name);
 ms_error *ms_operand_star(const ms_operators *ops, ms_operand *operand);
 ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const char *method);
+/* The elements of a local slice whose pointer and length the compiler keeps apart. */
+ms_error *ms_operand_split_slice(const ms_operators *ops, const char *name, ms_operand *out);
+/*
+ * A reference or a slice that is a parameter, or is in a register, stands for what it leads to: its
+ * own bytes end with the call. Replaces `word`, which gave `resolved`, by a WHAT for that.
+ */
+ms_error *ms_select_parameter_target(const ms_scope *scope, const ms_resolved *resolved,
+                                     ms_arena *arena, const char **word);
 /* Takes all such steps. Leaves any other operand alone. */
 ms_error *ms_operand_see_through(const ms_operators *ops, ms_operand *operand);
 

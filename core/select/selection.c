@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "core/select/operand.h"
 #include "core/select/runtime.h"
 #include "core/snapshot/missing_files.h"
 #include "core/snapshot/names.h"
@@ -192,6 +193,10 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
     if (error) {
         MS_TRY(ms_error_except(error, MS_ERROR_SYNTAX));
         MS_TRY(ms_resolve(scope, word, out, &resolved));
+        const char *given = word;
+        MS_TRY(ms_select_parameter_target(scope, &resolved, &out->arena, &word));
+        if (word != given)
+            MS_TRY(ms_resolve(scope, word, out, &resolved));
     }
     if (!resolved.has_address)
         return explain_no_address(word, &resolved);

@@ -79,6 +79,17 @@ bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other
     return true;
 }
 
+void ms_value_see_through(ms_part *part, ms_space *space)
+{
+    for (unsigned i = 0; i < MS_TYPE_DEPTH_LIMIT && part->type->language == MS_LANGUAGE_RUST; i++) {
+        ms_part inner = {ms_pointer_tenure(part->type) ? ms_type_pointee(part->type) : NULL};
+        if (inner.type ? !ms_space_read_pointer(space, part->address, &inner.address)
+                       : !ms_value_look_through(part, space, NULL, &inner) || inner.step.kind)
+            return;
+        *part = inner;
+    }
+}
+
 static unsigned count_bases(const ms_part *part, ms_platform platform, ms_part *out)
 {
     unsigned count = 0;

@@ -139,6 +139,12 @@ ms_error *ms_value_count_type(const ms_value_type *value, ms_platform platform,
 bool ms_value_look_through(const ms_part *part, ms_space *space, ms_space *other, ms_part *out);
 
 /*
+ * Moves past all that a path leaves out before a member or a subscript: contents without a step,
+ * and pointers with a tenure. Stays where it is unless its language has those.
+ */
+void ms_value_see_through(ms_part *part, ms_space *space);
+
+/*
  * A class goes by the container, variant or smart pointer that it derives from: `stack[1]`. Finds
  * that base, unless there is none or there are several. `out` may be `part`.
  */

@@ -27,9 +27,10 @@ def sample(diff):
 
 
 def is_characters(change, answer):
-    """The characters of a string go by the string's own name."""
-    if (change["type"] or "").startswith("char[") and re.search(
-            r"String|\bstr\b|Path|<|^&", answer.get("type") or ""):
+    """The characters of a string go by the string's own name, and so does a Vec's block."""
+    is_elements = re.search(r"^char\[" if change["kind"] == "modified" else r"\]$",
+                            change["type"] or "")
+    if is_elements and re.search(r"^(String|PathBuf|&.*|\w+<.*>)$", answer.get("type") or ""):
         return change["class"] == "heap"
     return (change["class"] == "heap" and "string" in (answer.get("type") or "")
             and not answer["type"].endswith("]") and "string" not in (change["type"] or ""))

@@ -7,25 +7,15 @@
 #include "core/diff/heap/heap.h"
 #include "core/diff/pair/pair.h"
 
-static ms_error *stop_at_once(void *context, const ms_element_change *change)
-{
-    (void)context;
-    (void)change;
-    return &ms_stop;
-}
-
 /* Between two processes, links differ even where the entries do not. */
 static ms_error *needs_row(ms_diff *diff, bool *out)
 {
-    ms_container_change change;
-    *out = true;
-    if (diff->processes == MS_ONE_PROCESS ||
-        !ms_container_change_open(&change, diff, diff->heap->container.type,
-                                  diff->heap->container.address, false))
-        return NULL;
-    ms_error *error = ms_container_change_walk(&change, stop_at_once, NULL);
-    *out = error;
-    return ms_error_except(error, MS_ERROR_STOP);
+    bool is_alike = false;
+    if (diff->processes != MS_ONE_PROCESS)
+        MS_TRY(ms_containers_are_alike(diff, diff->heap->container.type,
+                                       diff->heap->container.address, &is_alike));
+    *out = !is_alike;
+    return NULL;
 }
 
 static ms_error *add_container_row(ms_diff *diff, uint64_t address, ms_group *group)
@@ -174,7 +164,8 @@ static ms_error *place_slot(ms_diff *diff, const ms_node *node, bool is_inner, b
                             uint64_t address, ms_group *group)
 {
     bool is_new = !is_inner && !ms_range_size(node->old);
-    if (!is_inner && (node->old.start == node->start || !node->old_source))
+    bool is_steady = ms_diff_is_paired(diff) ? !is_new : node->old.start == node->start;
+    if (!is_inner && (is_steady || !node->old_source))
         return NULL;
     if (!has_row) {
         MS_TRY(add_container_row(diff, address, group));
@@ -190,6 +181,24 @@ static ms_error *place_slot(ms_diff *diff, const ms_node *node, bool is_inner, b
     if (!is_new)
         group->class = is_inner ? MS_CLASS_ALLOCATOR : MS_CLASS_RELOCATED;
     return NULL;
+}
+
+/* In a container that has a row across processes too. What it does not use is anything at all. */
+static void place_paired(ms_diff *diff, const ms_node *node, bool is_inner, bool has_row,
+                         uint64_t address, ms_group *group)
+{
+    ms_diff_heap *heap = diff->heap;
+    if (is_inner) {
+        group->class = MS_CLASS_LEFTOVER;
+    } else if (heap->container.value->kind != MS_VALUE_TEXT) {
+        bool is_new = !clip_at(group, address, node->start + ms_range_size(node->old));
+        group->hints.is_in_container_row = has_row && is_new && node->old_source;
+    } else if (node->old_source &&
+               ms_values_are_equal(diff, heap->container.type, node->old_source, node->source)) {
+        group->class = MS_CLASS_LEFTOVER;
+    } else {
+        group->hints.is_in_container_row = has_row && node->old_source;
+    }
 }
 
 ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t address, ms_group *group)
@@ -217,18 +226,21 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     if (container->is_described)
         return place_described(diff, node, is_inner, address, group);
     /* The old side of another process has other addresses, so there only the names are of use. */
-    if (diff->processes != MS_ONE_PROCESS)
+    bool is_paired = ms_diff_is_paired(diff) && heap->container.type->language == MS_LANGUAGE_RUST;
+    if (diff->processes != MS_ONE_PROCESS && !is_paired)
         return NULL;
     ms_range own = {node->source, node->source + heap->container.type->size};
     bool has_row = ms_delta_next(&group->space->delta, own) < own.end;
     if (container->storage == MS_STORAGE_SLOTS)
         return place_slot(diff, node, is_inner, has_row, address, group);
-    if (container->kind == MS_VALUE_TEXT) {
-        /* Its own length says how much of the storage is shown. */
-        if (container->is_counted && !is_inner) {
-            group->heap.container = heap->container.type;
-            group->heap.container_address = node->source;
-        }
+    /* Its own length says how much of the storage is shown. */
+    if (container->is_counted && !is_inner) {
+        group->heap.container = heap->container.type;
+        group->heap.container_address = node->source;
+    }
+    if (is_paired) {
+        place_paired(diff, node, is_inner, has_row, address, group);
+    } else if (container->kind == MS_VALUE_TEXT) {
         group->hints.is_in_container_row = has_row && was_there(heap);
     } else if (is_inner) {
         if (ms_value_is_vector(container) && !(has_row && clip_to_used_part(heap, address, group)))

@@ -220,7 +220,9 @@ void ms_pairing_classify(const ms_pairing *pairing, uint64_t address, ms_group *
     /* A name either led to these old bytes, or is fresh and has no use for them. */
     if (pair && pair->is_by_place && !group->is_selected && !group->heap.nodes.object)
         group->is_paired_by_place = group->is_guess = true;
-    if (group->class >= MS_FIRST_HIDDEN_CLASS)
+    /* Such a group stands for the container's row, whatever its own bytes are. */
+    bool is_row = group->heap.kind == MS_HEAP_CONTAINER && !group->heap.container->rules;
+    if (group->class >= MS_FIRST_HIDDEN_CLASS || is_row)
         return;
     if (MS_FIND_NARROWING(&pairing->relocated, address, &group->range))
         group->class = MS_CLASS_RELOCATED;

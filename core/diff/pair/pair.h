@@ -43,6 +43,8 @@ bool ms_types_agree(const ms_type *a, const ms_type *b);
 
 /* After the scan: finds the words that differ only because the process does. */
 ms_error *ms_pairing_find_noise(ms_diff *diff, ms_diff_space *space);
+/* Then, once the WHATs are known: makes each value that is told in one row all noise, or none. */
+ms_error *ms_pairing_settle_whole_values(ms_diff *diff, ms_diff_space *space);
 /* Narrows the group to one pair, and to such words, with their hidden class, or to what lies
  * between them. */
 void ms_pairing_classify(const ms_pairing *pairing, uint64_t address, ms_group *group);

@@ -148,9 +148,43 @@ static ms_error *trim_redzone(indexer *x, ms_definition *definition)
     return NULL;
 }
 
+static bool is_vtable(Dwarf_Die *die)
+{
+    return strstr(dwarf_diename(die), "::{vtable}") != NULL;
+}
+
+/* Equal vtables may have been merged, and then say nothing of an object's type. */
+static void check_merged_vtables(ms_definition *kept, Dwarf_Die *other)
+{
+    if (is_vtable(other) && strcmp(dwarf_diename(&kept->variable), dwarf_diename(other)) != 0)
+        kept->is_typed = true;
+}
+
+/* One of Rust's has no symbol, or one that the optimiser made up: "anon.3a2b.4.llvm.1506". */
+static ms_error *add_vtable(const variable *v)
+{
+    indexer *x = v->indexer;
+    const ms_symbol_span *span = MS_FIND(&x->module->contents->spans, v->place.where);
+    ms_definition *definition = span ? span->definition : NULL;
+    if (!definition)
+        return add_unlisted(v);
+    if (definition->symbol.range.start != v->place.where ||
+        definition->symbol.kind != MS_SYMBOL_DATA)
+        return NULL;
+    if (definition->variable.addr) {
+        check_merged_vtables(definition, v->die);
+        return NULL;
+    }
+    definition->variable = *v->die;
+    format_name(v);
+    return give_name(v, definition, &x->name);
+}
+
 static ms_error *add_whole(const variable *v, bool has_its_type)
 {
     indexer *x = v->indexer;
+    if (!x->is_c && has_its_type && is_vtable(v->die))
+        return add_vtable(v);
     ms_definition *definition = find_symbol(v);
     if (!definition)
         return has_its_type ? add_unlisted(v) : NULL;
@@ -327,12 +361,10 @@ static ms_error *adopt_unlisted(indexer *x)
     MS_SORT(&x->unlisted, compare_unlisted);
     ms_definition *kept = NULL;
     MS_EACH (added, &x->unlisted) {
-        /* Equal vtables may have been merged, and then say nothing of an object's type. */
         if (!kept || kept->symbol.range.start != (*added)->symbol.range.start)
             kept = *added;
-        else if (strstr(kept->symbol.name, "::{vtable}") &&
-                 strcmp(dwarf_diename(&kept->variable), dwarf_diename(&(*added)->variable)) != 0)
-            kept->is_typed = (*added)->is_typed = true;
+        else
+            check_merged_vtables(kept, &(*added)->variable);
         if (added == x->unlisted.items || compare_unlisted(added - 1, added) != 0)
             MS_TRY(MS_APPEND(&x->module->contents->definitions, *added));
     }

@@ -1,0 +1,82 @@
+/*
+ * A Rust container or enum is told in one row, so its bytes must be of one class. Across processes
+ * they hold both pointers, which only look different, and sizes. So each such value that differs is
+ * made noise as a whole if it holds the same entries, and otherwise none of it is.
+ */
+#include "core/diff/changes.h"
+#include "core/diff/elements.h"
+#include "core/diff/pair/internal.h"
+
+typedef struct {
+    ms_diff *diff;
+    ms_ranges alike, different;
+    ms_ranges relocated, per_process; /* the pairing's, while they are set aside */
+} survey;
+
+static void free_survey(survey *s)
+{
+    ms_ranges *all[] = {&s->alike, &s->different, &s->relocated, &s->per_process};
+    for (size_t i = 0; i < MS_COUNT(all); i++)
+        ms_array_free(all[i]);
+}
+
+static ms_error *take_change(void *context, const ms_change *change)
+{
+    survey *s = context;
+    bool is_alike = false;
+    if (!change->is_whole || change->type->language != MS_LANGUAGE_RUST)
+        return NULL;
+    if (!change->group->is_fresh)
+        MS_TRY(ms_containers_are_alike(s->diff, change->type, change->range.start, &is_alike));
+    return MS_APPEND(is_alike ? &s->alike : &s->different, change->range);
+}
+
+static ms_error *skip_numbers(void *context, const ms_changed_array *array, bool *enter)
+{
+    (void)context;
+    (void)array;
+    *enter = false;
+    return NULL;
+}
+
+/* The standard library draws the keys of its hash tables from these random numbers. */
+static bool is_hash_seed(const ms_symbol *symbol)
+{
+    return symbol && ms_starts_with(symbol->name, "std::") && strstr(symbol->name, "::hash::") &&
+           strstr(symbol->name, "::new::KEYS");
+}
+
+static ms_error *take_group(void *context, const ms_group *group)
+{
+    if (is_hash_seed(group->place.symbol))
+        return ms_ranges_add(&((survey *)context)->per_process, group->range);
+    const ms_type *type = group->place.object.type;
+    return type && !ms_type_is_numeric_array(type)
+               ? ms_group_walk(((survey *)context)->diff, group,
+                               &(ms_visitor){take_change, skip_numbers, context, true})
+               : NULL;
+}
+
+static bool has_rust_code(const ms_snapshot *snapshot)
+{
+    MS_EACH (loaded, &snapshot->modules)
+        if (ms_module_has_rust_code(loaded->module))
+            return true;
+    return false;
+}
+
+ms_error *ms_pairing_settle_whole_values(ms_diff *diff, ms_diff_space *space)
+{
+    ms_pairing *pairing = space->pairing;
+    if (!ms_diff_is_paired(diff) || space != diff->spaces.items || !has_rust_code(diff->new))
+        return NULL;
+    MS_AUTO(free_survey)
+    survey s = {diff, .relocated = pairing->relocated, .per_process = pairing->per_process};
+    pairing->relocated = pairing->per_process = (ms_ranges){0};
+    MS_TRY(ms_group_each(diff, &(ms_group){MS_ALL_ADDRESSES, space, .parts = 1}, take_group, &s));
+    MS_AUTO(ms_array_free) ms_ranges different = {0};
+    MS_TRY(ms_ranges_add_unsorted(&different, &s.different));
+    MS_TRY(ms_ranges_add_difference(&pairing->relocated, &s.relocated, &different));
+    MS_TRY(ms_ranges_add_difference(&pairing->per_process, &s.per_process, &different));
+    return ms_ranges_add_unsorted(&pairing->relocated, &s.alike);
+}
