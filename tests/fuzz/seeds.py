@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import ROOT, Program, build, drivers, footprint
+from harness import ROOT, Program, build, drivers, footprint, rust
 from harness.paths import PROGRAMS
 from harness.python import stripped_python
 from harness.standalone import MEMSNAP
@@ -30,6 +30,7 @@ class Subject:
     flags: str = ""
     has_cores: bool = False
     rules: str = ""  # a description, which its file then carries
+    rustc: rust.Rustc = None
 
 
 SUBJECTS = [
@@ -44,6 +45,7 @@ SUBJECTS = [
     Subject(("described/clauses.c",), rules="described/clauses.memtypes"),
     Subject(("described/pools.c",), flags="-pthread", rules="described/pools.memtypes"),
     Subject(("heap_churn.c",), flags="-pthread"),
+    Subject(("rust/world.rs",), rustc=rust.CURRENT),
 ]
 
 ALLOCATOR_SUBJECTS = 4
@@ -68,7 +70,7 @@ def output_of(*words, **options):
 
 def record(dbg, number, subject, folder):
     """N.full has the snapshots pre, post and other. N.pre-core and N.post-core are of N.exe."""
-    program = build(*subject.sources, flags=subject.flags)
+    program = (subject.rustc.build if subject.rustc else build)(*subject.sources, flags=subject.flags)
     dbg.launch(program, subject.marks[0])
     if subject.rules:
         rules = shutil.copy(PROGRAMS / subject.rules, folder / f"{number}.memtypes")

@@ -10,6 +10,7 @@ from harness.diff import CORRUPTION
 from ..checks import Fault
 from .source import VARIABLES
 
+SLICE = re.compile(r"(?:\[(\d+)\])?@\d+$")
 SIZED = {"sequence", "map", "set"}
 # The fields of the generated types are not followed by these.
 STATE = re.compile(r"\.\w+\(\)")
@@ -36,7 +37,7 @@ def read_stops(text):
 
 def plain(path):
     """As the records have it: without dereferences, the crate's name, or a slice of characters."""
-    path = re.sub(r"\[0\]@\d+$|@\d+$", "", path)
+    path = SLICE.sub("", path)
     path = re.sub(r"\[[^]]*\]|\w\(\)|([*()])", lambda found: "" if found[1] else found[0], path)
     return re.sub(r"^seed\d+::", "", path)
 
@@ -92,11 +93,14 @@ class Judge:
                     self.check_value(path, element, side, self.stops[side].get(path, []))
 
     def check_named(self, change, path):
-        address = int(change["address"], 16)
+        is_slice = SLICE.search(change["path"])
+        address = int(change["address"], 16) - int(is_slice and is_slice[1] or 0)
         records = [r for r in self.stops["new"].get(path, []) if r.address == address
                    or (r.kind == "characters" and not r.size) or r.kind == "pointer"]
         if not records:
             return self.fail("false name", f"{change['path']} is not at {address:#x}")
+        if is_slice and self.stops["new"][path][-1].kind == "characters" and not self.is_one_process:
+            return None  # a string that is longer in one run is listed as two stretches
         self.check_value(path, change, "new", records)
         if not change.get("fresh"):
             self.check_value(path, change, "old", self.stops["old"].get(path, []))

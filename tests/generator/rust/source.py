@@ -27,6 +27,7 @@ struct World {{ {world} }}
 
 fn main() {{
     let (file, run) = (std::env::args().nth(1).unwrap(), std::env::args().nth(2).unwrap());
+    RUN.store(run.parse().unwrap(), Ordering::SeqCst);
     let random = &mut Random {{ state: {state}, depth: 0 }};
     let global = unsafe {{ &mut *std::ptr::addr_of_mut!(GLOBAL) }};
     *global = Some(Value::make(random));

@@ -10,8 +10,8 @@ from harness.resolving import path_faults
 
 from ..checks import Fault
 from ..trial import Outcome
-from .checks import judge, read_stops
-from .source import write_source
+from .checks import judge, read_stops, root_of
+from .source import LOCALS, write_source
 
 
 def toolchain_of(seed):
@@ -39,6 +39,12 @@ def run_seed(dbg, seed, folder, only=""):
     def compare(title, old, new):
         diff = dbg.diff("old", resolve=False)
         (folder / f"{title.replace(' ', '-')}.json").write_text(json.dumps(diff.document, indent=1))
+        # In a release build, the debug info may not say where a variable is.
+        answers = dbg.resolve(None, None, None, LOCALS)["answers"]
+        lost = {name for name, answer in zip(LOCALS, answers) if "error" in answer}
+        assert not lost or "-O" in toolchain_of(seed).flags, lost
+        old, new = ({path: records for path, records in stop.items() if root_of(path) not in lost}
+                    for stop in (old, new))
         faults, shares = judge(diff, old, new, title == "one run")
         diff.changes = [c for c in diff.changes if "[#" not in (c["path"] or "")]
         faults += [Fault("no valid WHAT", text)

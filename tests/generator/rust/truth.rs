@@ -3,9 +3,9 @@
 // A record is a line of PATH, KIND, ADDRESS, SIZE and VALUE, with tabs between. A path has no
 // dereferences. A stop ends with an empty line.
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{hash_map::DefaultHasher, BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Write as _;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::io::Write as _;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -15,6 +15,22 @@ use std::sync::{Arc, Mutex, RwLock};
 #[inline(never)]
 pub extern "C" fn stop_here(kept: *const ()) {
     unsafe { std::arch::asm!("/* {0} */", in(reg) kept) }
+}
+
+/// Orders a hash table by the number of the run, so that two runs differ and a seed repeats.
+#[derive(Default)]
+pub struct ByRun;
+type HashMap<K, V> = std::collections::HashMap<K, V, ByRun>;
+type HashSet<K> = std::collections::HashSet<K, ByRun>;
+static RUN: AtomicU32 = AtomicU32::new(0);
+
+impl BuildHasher for ByRun {
+    type Hasher = DefaultHasher;
+    fn build_hasher(&self) -> DefaultHasher {
+        let mut hasher = DefaultHasher::new();
+        hasher.write_u32(RUN.load(Ordering::SeqCst));
+        hasher
+    }
 }
 
 pub struct Random {
@@ -37,7 +53,8 @@ impl Random {
     }
 
     fn many<T: Value>(&mut self) -> Vec<T> {
-        let most = match self.depth {
+        let depth = self.depth;
+        let most = match depth {
             0 if self.one_in(3) => 150,
             0 => 14,
             1 | 2 => 4,
@@ -361,7 +378,7 @@ holder! {
     Box "pointer" |own| own, own;
     Rc "pointer" |own| Rc::get_mut(own).unwrap(), own;
     Arc "pointer" |own| Arc::get_mut(own).unwrap(), own;
-    Cell "cell" |own| own.get_mut(), unsafe { &*own.as_ptr() };
+    Cell "cell" |own| own.get_mut(), *unsafe { &*own.as_ptr() };
     RefCell "cell" |own| own.get_mut(), own.borrow();
     Mutex "cell" |own| own.get_mut().unwrap(), own.lock().unwrap();
     RwLock "cell" |own| own.get_mut().unwrap(), own.read().unwrap();

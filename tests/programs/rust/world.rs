@@ -181,7 +181,7 @@ fn change(w: &mut World) {
     w.tup.1 = 66;
     HITS.fetch_add(1, Ordering::SeqCst);
     LOG.lock().unwrap()[0] = 8;
-    DEPTH.with(|depth| depth.set(5));
+    DEPTH.with(|depth| depth.set(depth.get() + 5));
     TRAIL.with(|trail| trail.borrow_mut()[1] = 20);
 }
 
@@ -239,8 +239,8 @@ fn main() {
     unsafe { (&mut w.stale as *mut Shape as *mut u8).add(last).write_volatile(0) };
     LOG.lock().unwrap().push(1);
     TRAIL.with(|trail| trail.borrow().len());
-    stop_here(&mut w as *mut World as *const ());
+    stop_here(&mut w as *mut World as *const ()); // BEFORE
     change(&mut w);
-    stop_here(&mut w as *mut World as *const ());
+    stop_here(&mut w as *mut World as *const ()); // AFTER
     println!("{} {}", DEPTH.with(Cell::get), HITS.load(Ordering::SeqCst));
 }
