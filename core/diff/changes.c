@@ -218,6 +218,19 @@ static ms_error *walk_body(walker *w, const ms_part *body)
     return body->type->value_type ? walk(w, body, true) : visit(w, body, true);
 }
 
+/* Whether a WHAT finds the contents of this base through the class's own name: `either.get<1>()`.
+ */
+static bool lends_contents(const ms_part *base, const ms_value_type *value, ms_platform platform)
+{
+    ms_part only;
+    if (!value || value->is_described || base->step.base != base->type || base->step.number ||
+        !ms_value_find_base(&(ms_part){base->step.owner}, platform, &only))
+        return false;
+    return value->kind == MS_VALUE_VARIANT ||
+           (value->kind == MS_VALUE_WRAPPER &&
+            (value->element->bit || value->element->axes || ms_type_is_tuple(value->element)));
+}
+
 static ms_error *walk_member(walker *w, const ms_part *member)
 {
     ms_step first;
@@ -236,6 +249,8 @@ static ms_error *walk_member(walker *w, const ms_part *member)
     if (value && value->is_described && !w->in_union &&
         ms_value_look_through(member, &new.space, NULL, &inner))
         return walk_nameless(w, member, &inner);
+    if (lends_contents(member, value, new.space.platform))
+        return walk(w, &(ms_part){member->type, member->address}, true);
     if (member->type->kind != MS_TYPE_UNION || w->in_union || !find_first_name(member, &first))
         return walk_members(w, member);
     ms_path_push(&w->path, first);

@@ -3,6 +3,7 @@
 #include "core/diff/internal.h"
 #include "core/select/named_types.h"
 #include "core/select/runtime.h"
+#include "core/types/bits.h"
 
 /* Null if there are none. */
 static const ms_words *named_types_of(const ms_diff *diff)
@@ -107,8 +108,16 @@ static ms_error *read_old(ms_space *space, uint64_t address, void *bytes, size_t
 }
 
 /* In an array that had another shape, the same subscripts led to other places. */
-static ms_range find_common_part(const ms_object *object, const ms_object *old)
+static ms_range find_common_part(const ms_object *object, const ms_object *old, ms_space *space)
 {
+    /* The bits of a vector go by the vector's name. */
+    const ms_value_type *value = old->type ? ms_value_type_of(old->type, space->platform) : NULL;
+    ms_cursor bits;
+    if (object->type && object->type->bit && ms_value_is_packed(value))
+        return ms_cursor_open(&bits, value, space, old->range.start)
+                   ? (ms_range){bits.first,
+                                bits.first + ms_bytes_with_old_bits(bits.size, object->type->count)}
+                   : (ms_range){0};
     if (!ms_type_axes(object->type) || !old->type)
         return old->range;
     return (ms_range){old->range.start,
@@ -131,7 +140,7 @@ static ms_error *resolve_in_old(const ms_diff *diff, const ms_object *object, co
     if (error && error->code == MS_ERROR_NO_MEMORY)
         return error;
     if (!error && resolved.has_address)
-        *out = find_common_part(object, &resolved.object);
+        *out = find_common_part(object, &resolved.object, &reader.space);
     else if (!reader.lacks_bytes && !(error && error->code == MS_ERROR_SYNTAX))
         *out = (ms_range){0};
     ms_error_free(error);

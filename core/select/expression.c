@@ -332,6 +332,12 @@ static ms_error *parse_own_subscripts(parser *p, ms_operand *operand, bool *foun
         ms_error_free(ms_operand_dereference(&p->ops, &array));
     ms_operand_to_base(&p->ops, &array);
     MS_TRY(ms_operand_open_shaped(&p->ops, &array));
+    /* A matrix of a fixed size has its elements in its own bytes. */
+    ms_part inside = ms_object_part(&array.object);
+    if (ms_operand_value_type(&p->ops, &array) &&
+        ms_value_look_through(&inside, p->ops.scope->memory, NULL, &inside) &&
+        inside.step.kind == MS_STEP_NONE && ms_type_axes(inside.type))
+        MS_TRY(ms_operand_step(&p->ops, &array, &inside));
     const ms_axes *axes = array.has_address ? ms_type_axes(array.object.type) : NULL;
     bool has_brackets = axes && axes->style == MS_SUBSCRIPTS_NUMPY;
     *found = axes && axes->style != MS_SUBSCRIPTS_COMPLEX && accept(p, has_brackets ? "[" : "(");

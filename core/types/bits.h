@@ -15,5 +15,11 @@ static inline uint64_t ms_bytes_for_bits(uint64_t count)
     return count / 8 + (count % 8 != 0);
 }
 
+/* How many of the bytes of `count` bits had all of those bits when there were `before`. */
+static inline uint64_t ms_bytes_with_old_bits(uint64_t before, uint64_t count)
+{
+    return before < count ? before / 8 : ms_bytes_for_bits(count);
+}
+
 /* The indexes of those of `bits` that lie in these bytes. */
 ms_range ms_bits_within(const ms_part *bits, ms_range bytes);

@@ -55,8 +55,8 @@ bool ms_preview_next_item(writer *w, bool *is_first)
 static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
 {
     for (uint64_t i = 0; i < ms_part_count(whole); i++) {
-        ms_part part = ms_part_child(whole, i);
-        const char *name = part.step.name;
+        ms_part part = ms_part_in_source_order(whole, i);
+        const char *name = ms_type_is_tuple(whole->type) ? NULL : part.step.name;
         if (part.step.kind == MS_STEP_INLINE) {
             if (ms_type_is_record(part.type) && !add_parts(w, &part, is_first))
                 return false;
@@ -79,12 +79,31 @@ static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
     return true;
 }
 
+/* C++ writes a matrix row by row, whichever way it is stored. */
+static void add_rows(writer *w, const ms_type *matrix, uint64_t address)
+{
+    const ms_axis *rows = &matrix->axes->items[0], *columns = rows + 1;
+    bool is_first_row = true;
+    address -= (uint64_t)ms_axes_lowest_offset(matrix->axes);
+    for (uint64_t i = 0; i < rows->count && ms_preview_next_item(w, &is_first_row); i++) {
+        bool is_first = true;
+        ms_text_add(w->out, "{");
+        for (uint64_t k = 0; k < columns->count && ms_preview_next_item(w, &is_first); k++)
+            ms_preview_add(w, ms_type_shaped_element(matrix),
+                           address + i * (uint64_t)rows->stride + k * (uint64_t)columns->stride);
+        ms_text_add(w->out, "}");
+    }
+}
+
 static void add_aggregate(writer *w, const ms_type *type, uint64_t address)
 {
+    const ms_axes *axes = ms_type_axes(type);
     bool is_first = true;
     ms_text_add(w->out, "{");
     if (++w->depth > DEPTH_LIMIT || (type->kind != MS_TYPE_ARRAY && !ms_type_is_record(type)))
         ms_text_add(w->out, "...");
+    else if (axes && axes->language == MS_LANGUAGE_C && axes->rank == 2 && axes->levels == 2)
+        add_rows(w, type, address);
     else
         add_parts(w, &(ms_part){type, address}, &is_first);
     w->depth--;
@@ -223,7 +242,9 @@ static void add_contents(writer *w, const ms_value_type *value, uint64_t address
     if (!contents.part.type)
         return;
     /* `Some(7)`, but `Rect{w = 3, h = 4}`. */
-    bool needs_parentheses = contents.label && !ms_type_is_record(contents.part.type);
+    const ms_value_type *inner = ms_value_type_of(contents.part.type, w->memory->platform);
+    bool needs_parentheses = contents.label && (!ms_type_is_record(contents.part.type) ||
+                                                (inner && !inner->is_described));
     ms_text_add(w->out, needs_parentheses ? "(" : "");
     ms_preview_add(w, contents.part.type, contents.part.address);
     ms_text_add(w->out, needs_parentheses ? ")" : "");
@@ -286,7 +307,9 @@ void ms_preview_add(writer *w, const ms_type *type, uint64_t address)
     ms_datum shown;
     /* A union's member goes by its name, which is added on the way to it. */
     bool is_variant = ms_value_is(value, MS_VALUE_VARIANT) && type->kind == MS_TYPE_UNION;
-    if (!is_variant && w->hops < HOP_LIMIT &&
+    /* A view of characters that were not saved still has a size. */
+    bool is_view = value && value->is_borrowed && value->kind == MS_VALUE_TEXT;
+    if (!is_variant && !is_view && w->hops < HOP_LIMIT &&
         ms_described_show(&(ms_part){type, address}, w->memory, &shown)) {
         w->hops++;
         add_datum(w, &shown);

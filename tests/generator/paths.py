@@ -19,14 +19,9 @@ class PrivatePath(Exception):
         self.container = container
 
 
-def plainly(path):
-    """A cast may name a type by shared_ptr's typedef for it."""
-    return re.sub(r"std::__shared_ptr<(\w+), [^>]*>::element_type", r"\1", path)
-
-
 def root_of(path):
     """The variable that a path starts at, or None for an address."""
-    found = re.match(rf"(?:{CAST}|[*&(])*+({NAME})", plainly(path))
+    found = re.match(rf"(?:{CAST}|[*&(])*+({NAME})", path)
     return found and found[3].split("::")[-1].split("#")[0]
 
 
@@ -158,4 +153,4 @@ class Walk:
 
 def follow(stop, path):
     """The Part that a path names. Raises FalsePath or PrivatePath."""
-    return Walk(stop, plainly(path)).whole()
+    return Walk(stop, path).whole()

@@ -112,8 +112,15 @@ bool ms_cxx_check_pointer(ms_cxx_match *match)
     const ms_type *owned = ms_type_argument(match->type, 0);
     value->owns_array =
         owned ? owned->kind == MS_TYPE_ARRAY : !!strstr(match->type->canonical->name, "[]");
-    return value->element && value->element->kind == MS_TYPE_POINTER &&
-           value->element->size == match->platform.pointer_size;
+    if (!value->element || value->element->kind != MS_TYPE_POINTER ||
+        value->element->size != match->platform.pointer_size)
+        return false;
+    const ms_type *declared = ms_type_pointee(value->element), *plain = ms_cxx_as_written(declared);
+    ms_error *error = plain == declared ? NULL
+                                        : ms_types_pointer_to(plain->table, plain, match->platform,
+                                                              &value->element);
+    ms_swallowed_note_error(error);
+    return !error;
 }
 
 bool ms_cxx_complete_pointer(ms_cxx_match *match)
