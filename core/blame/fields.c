@@ -1,6 +1,7 @@
 /* From a write's two rows of bytes to the fields that differ. */
 #include "core/blame/blame.h"
 #include "core/types/bits.h"
+#include "core/types/descriptor.h"
 #include "core/types/scalar.h"
 #include "core/value/preview.h"
 #include "core/value/value.h"
@@ -53,7 +54,7 @@ static void format_value(ms_text *out, row *side, const ms_part *field, ms_range
     if (!field)
         ms_text_add_hex(out, bytes, size, 0);
     else if (ms_type_is_text(field->type))
-        ms_text_add_bytes(out, bytes, strnlen((const char *)bytes, size));
+        ms_text_add_bytes(out, bytes, ms_text_length_in(field->type, (const char *)bytes, size));
     else if (field->type->kind == MS_TYPE_STRUCT)
         ms_preview_in(out, &side->space, field->type, field->address, VARIANT_WIDTH);
     else

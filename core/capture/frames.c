@@ -133,6 +133,8 @@ static ms_error *add_frames(frame_group *group, bool was_interrupted)
             .number = (uint32_t)number,
             .pc = raw->pc,
             .file = locals.file,
+            .language = locals.language,
+            .imports = depth ? (ms_imports){0} : locals.imports,
             .has_all_locals = locals.is_complete && group->soundness != MS_FRAME_UNSOUND};
         if (depth < locals.functions.count)
             frame.function = locals.functions.items[depth];

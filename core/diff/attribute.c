@@ -140,6 +140,8 @@ static ms_error *classify(ms_diff *diff, ms_diff_space *space, uint64_t address,
     if (space == diff->spaces.items)
         MS_TRY(find_host_place(diff, address, needs_name, out));
     out->range = ms_range_clip(out->range, out->place.holds);
+    if (needs_name && space == diff->spaces.items)
+        MS_TRY(ms_diff_name_argument(diff, address, out));
     if (selected) {
         out->place.object = *selected;
         out->is_selected = true;

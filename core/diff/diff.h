@@ -247,6 +247,8 @@ typedef struct ms_diff {
     ms_gaps gaps; /* what it was asked for, and did not compare */
     ms_totals totals;
     ms_block_totals blocks;
+    ms_objects arguments; /* see arguments.c; in the arena, once `has_arguments` */
+    bool has_arguments;
     struct ms_diff_heap *heap; /* see heap/heap.h */
 } ms_diff;
 

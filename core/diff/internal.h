@@ -97,6 +97,9 @@ size_t ms_heap_mark_repeats(ms_diff *diff);
  */
 void ms_group_span_runs(ms_group *group, const ms_type *type, uint64_t start, uint64_t address);
 
+/* arguments.c: renames a group on the host after the Fortran argument or COMMON variable there. */
+ms_error *ms_diff_name_argument(ms_diff *diff, uint64_t address, ms_group *group);
+
 /* attribute.c: gives every changed byte of the space to a group, or to a hidden total. */
 ms_error *ms_diff_attribute(ms_diff *diff, ms_diff_space *space);
 /* The group that a compared `address` belongs to, without its count. A name on the heap

@@ -1,6 +1,7 @@
 #include "core/file/moved.h"
 
 #include "core/file/extents.h"
+#include "core/file/row_order.h"
 #include "core/types/padding.h"
 
 /* One memory of a snapshot, which it keeps alive. */
@@ -11,6 +12,7 @@ typedef struct {
     /* If not null, clears the padding of the elements that lie from `start` on. */
     uint8_t *mask;
     uint64_t start, element_size;
+    ms_object gathered; /* if it has a type: the array that is read row by row */
 } backing;
 
 static ms_error *read_backing(ms_space *space, uint64_t address, void *bytes, size_t size,
@@ -18,7 +20,10 @@ static ms_error *read_backing(ms_space *space, uint64_t address, void *bytes, si
 {
     const backing *self = (backing *)space;
     *got = size;
-    MS_TRY(ms_memory_copy(self->memory, (ms_range){address, address + size}, bytes));
+    ms_range range = {address, address + size};
+    MS_TRY(self->gathered.type ? ms_row_order_copy(self->memory, &self->gathered,
+                                                   ms_range_shift(range, -self->start), bytes)
+                               : ms_memory_copy(self->memory, range, bytes));
     if (!self->mask)
         return NULL;
     for (uint64_t i = 0, within = (address - self->start) % self->element_size; i < size; i++) {
@@ -36,7 +41,7 @@ static void destroy(ms_space *space)
 }
 
 static ms_error *defer(ms_memory *memory, ms_file_extents *extents, const ms_snapshot *source,
-                       const ms_memory *origin, const ms_object *padded)
+                       const ms_memory *origin, const ms_object *padded, const ms_object *gathered)
 {
     static const ms_space_ops ops = {.read = read_backing, .destroy = destroy};
     MS_SORT(extents, ms_range_compare);
@@ -50,6 +55,10 @@ static ms_error *defer(ms_memory *memory, ms_file_extents *extents, const ms_sna
                       ms_snapshot_retain(source),
                       origin};
     MS_AUTO(ms_space_drop) ms_space *bytes = &made->space, *moved = NULL;
+    if (gathered) {
+        made->gathered = (ms_object){gathered->range, .type = gathered->type};
+        made->space.concurrent = false;
+    }
     if (padded && padded->type) {
         const ms_type *element = ms_type_innermost(padded->type);
         made->start = padded->range.start;
@@ -77,6 +86,12 @@ static ms_error *add_extents(const ms_memory *origin, ms_range from, uint64_t to
     return NULL;
 }
 
+static bool is_reordered(const ms_type *from, const ms_type *to)
+{
+    return ms_array_axes(from) && ms_array_axes(to) && !ms_array_is_packed(from, false) &&
+           ms_array_is_packed(to, false);
+}
+
 /* The space of the object number `first`, with it and all later objects that lie there. */
 static ms_error *fill_space(ms_snapshot *snapshot, const ms_snapshot *source,
                             const ms_objects *from, const ms_objects *to, size_t first,
@@ -88,11 +103,17 @@ static ms_error *fill_space(ms_snapshot *snapshot, const ms_snapshot *source,
     if (space)
         MS_TRY(ms_snapshot_add_device(snapshot, space, memory->platform, &memory));
     MS_AUTO(ms_array_free) ms_file_extents extents = {0};
+    ms_object sole = {from->items->range, .type = to->items->type};
+    if (origin && clears_padding && is_reordered(from->items->type, sole.type)) {
+        MS_TRY(ms_file_extents_add(
+            &extents, (ms_file_extent){to->items->range, MS_FILE_EXTENT_DATA, sole.range.start}));
+        return defer(memory, &extents, source, origin, &sole, from->items);
+    }
     for (size_t i = first; origin && i < to->count; i++)
         if (strcmp(ms_object_space(&to->items[i]), memory->name) == 0)
             MS_TRY(add_extents(origin, from->items[i].range, to->items[i].range.start, &extents));
-    ms_object sole = {from->items->range, .type = to->items->type};
-    return origin ? defer(memory, &extents, source, origin, clears_padding ? &sole : NULL) : NULL;
+    return origin ? defer(memory, &extents, source, origin, clears_padding ? &sole : NULL, NULL)
+                  : NULL;
 }
 
 static ms_error *move(ms_snapshot *snapshot, const ms_snapshot *source, const ms_objects *from,

@@ -9,6 +9,7 @@
  */
 ms_error *ms_snapshot_move_objects(ms_snapshot *snapshot, const ms_snapshot *source,
                                    const ms_objects *from, const ms_objects *to);
-/* The same for a single object, whose padding reads as zeros. */
+/* The same for a single object, whose padding reads as zeros. It may become its ms_row_order_type.
+ */
 ms_error *ms_snapshot_move_without_padding(ms_snapshot *snapshot, const ms_snapshot *source,
                                            const ms_objects *from, const ms_objects *to);

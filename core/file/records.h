@@ -10,7 +10,7 @@
 #include "core/file/stream.h"
 #include "core/file/wire.h"
 #include "core/snapshot/named.h"
-#include "core/types/axes.h"
+#include "core/types/descriptor.h"
 
 /* What has been read of a file so far. */
 typedef struct ms_tables {
@@ -80,3 +80,6 @@ ms_module *ms_get_module_number(ms_wire_reader *in, const ms_tables *tables);
 /* shape_records.c */
 void ms_put_axes(ms_text *out, const ms_axes *axes);
 void ms_get_axes(ms_wire_reader *in, ms_axes *out);
+/* The descriptor may be null. */
+void ms_put_descriptor(ms_text *out, const ms_descriptor *descriptor);
+const ms_descriptor *ms_get_descriptor(ms_wire_reader *in);

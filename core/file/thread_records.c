@@ -38,7 +38,24 @@ static void put_frame(ms_text *out, const ms_catalog *catalog, const ms_frame *f
     for (size_t i = 0; i < frame->local_count; i++)
         put_local(out, catalog, &frame->locals[i]);
     ms_wire_put(out, frame->has_all_locals);
+    ms_wire_put(out, frame->language);
+    ms_wire_put(out, frame->imports.count);
+    MS_EACH (import, &frame->imports) {
+        ms_wire_put_string(out, import->name);
+        ms_wire_put_string(out, import->target);
+    }
     ms_wire_put_record(out, start);
+}
+
+static ms_imports get_imports(ms_wire_reader *in)
+{
+    size_t count;
+    ms_import *items = ms_wire_get_array(in, sizeof *items, &count);
+    for (size_t i = 0; i < count; i++) {
+        items[i].name = ms_wire_get_string_or_null(in);
+        items[i].target = ms_wire_get_string(in);
+    }
+    return (ms_imports){items, count};
 }
 
 static ms_frame get_frame(ms_wire_reader in, const ms_tables *tables)
@@ -53,6 +70,11 @@ static ms_frame get_frame(ms_wire_reader in, const ms_tables *tables)
         get_local(ms_wire_get_record(&in), tables, &locals[i]);
     frame.locals = locals;
     frame.has_all_locals = ms_wire_get_up_to(&in, 1);
+    if (in.at < in.end) {
+        frame.language =
+            ms_wire_get(&in) == MS_LANGUAGE_FORTRAN ? MS_LANGUAGE_FORTRAN : MS_LANGUAGE_C;
+        frame.imports = get_imports(&in);
+    }
     return frame;
 }
 

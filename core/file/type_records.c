@@ -85,6 +85,7 @@ static void put_layout(ms_text *out, const ms_catalog *catalog, const ms_type *t
     ms_put_type(out, catalog, ms_type_axes(type) ? ms_type_shaped_element(type) : NULL);
     if (ms_type_axes(type))
         ms_put_axes(out, type->axes);
+    ms_put_descriptor(out, type->descriptor);
 }
 
 void ms_put_types(ms_text *out, const ms_catalog *catalog)
@@ -294,6 +295,7 @@ static void get_one(ms_wire_reader *in, const type_reader *reader, ms_type *type
     if (in->at < in->end)
         type->constants = get_named_numbers(in, &type->constant_count);
     get_shape(in, reader, type);
+    type->descriptor = ms_get_descriptor(in);
     type->is_reversed = flags & IS_REVERSED && is_integer(type);
     type->is_one_less = flags & IS_ONE_LESS && type->kind == MS_TYPE_INT;
     if (flags & IS_BITS && type->kind == MS_TYPE_BYTES &&

@@ -208,7 +208,7 @@ ms_error *ms_graph_follow_pointer(ms_graph *graph, const ms_pointer_site *site, 
         single.is_single = true;
         return add_object(graph, &single, &record, &room, old);
     }
-    if (site->layout->tenure) {
+    if (site->layout->tenure || site->layout->type->language == MS_LANGUAGE_FORTRAN) {
         ms_pointer_site single = *site;
         single.is_single = true;
         record.is_certain = site->layout->tenure >= MS_TENURE_SHARES;

@@ -5,6 +5,7 @@
 #include "core/alloc/allocator.h"
 #include "core/elf/declarations.h"
 #include "core/heap/internal.h"
+#include "core/snapshot/fortran_names.h"
 #include "core/snapshot/local_names.h"
 #include "core/snapshot/names.h"
 
@@ -19,23 +20,31 @@ ms_error *ms_graph_add_root(ms_graph *graph, ms_root root, const ms_type *type, 
                         .is_certain = true,
                         .ordinal = (uint32_t)graph->roots.count};
     const ms_type *element = type ? ms_type_innermost(type) : NULL;
+    bool is_borrowed =
+        root.local && type && type->axes && ms_local_lies_elsewhere(root.frame, root.local);
     if (!type || !type->size || type->size >> MS_OFFSET_BITS || address + type->size < address ||
-        (!root.given && element->kind != MS_TYPE_POINTER && element->kind != MS_TYPE_STRUCT &&
-         !type->rules && !ms_value_type_of(element, graph->snapshot->host.platform)))
+        (!root.given && !is_borrowed && element->kind != MS_TYPE_POINTER &&
+         element->kind != MS_TYPE_STRUCT && !type->rules &&
+         !ms_value_type_of(element, graph->snapshot->host.platform)))
         return NULL;
     ms_layout *layout;
     MS_TRY(ms_layout_of(&graph->layouts, type, &layout));
     record.layout = layout->id;
-    if (type->has_gaps)
+    if (type->has_gaps || is_borrowed)
         record.length_kind = MS_ARRAY_IS_VIEW;
     ms_target_room room;
-    bool is_on_heap = (root.given || (root.variable && root.variable->is_local)) &&
+    bool is_on_heap = (root.given || is_borrowed || (root.variable && root.variable->is_local)) &&
                       ms_graph_room(graph, address, &room);
+    if (is_on_heap && is_borrowed &&
+        (type->size > room.size || (room.block && ms_block_is_free(room.block))))
+        return NULL;
     if (!is_on_heap && !layout->leads_on)
         return NULL;
     if (graph->old && !root.variable)
         MS_TRY(graph->old->find_root(graph->old->context, &root,
                                      (ms_range){address, address + type->size}));
+    if (is_borrowed && root.old.type)
+        root.old.range.end = root.old.range.start + ms_types_common_size(type, root.old.type);
     /* One that was given only a label names itself, and takes no name from what it leads to. */
     record.is_barred = root.label && !root.name;
     record.is_certain = !record.is_barred;
@@ -77,7 +86,7 @@ static ms_error *add_local_in_memory(ms_graph *graph, ms_root root)
     const ms_local *local = root.local;
     const ms_loaded_module *loaded = ms_snapshot_module_at(graph->snapshot, root.frame->pc);
     bool is_leftover = false;
-    if (loaded && local->type && !local->is_static &&
+    if (loaded && local->type && !local->is_static && root.frame->language != MS_LANGUAGE_FORTRAN &&
         range_points_at_heap(graph, (ms_range){local->where, local->where + local->type->size}))
         MS_TRY(ms_module_is_before_declaration(loaded->module, root.frame->pc - loaded->bias,
                                                local->name, &is_leftover));
@@ -206,16 +215,6 @@ ms_error *ms_graph_add_roots(ms_graph *graph, const ms_objects *given, unsigned 
     return NULL;
 }
 
-static bool reaches(const ms_snapshot *snapshot, const char *name, const ms_local *local)
-{
-    ms_variable found;
-    ms_error *error = ms_find_variable(snapshot, name, &found);
-    bool is_same = !error && found.type == local->type &&
-                   (found.has_address ? found.range.start : found.value) == local->where;
-    ms_error_free(error);
-    return is_same;
-}
-
 static ms_error *name_local(ms_graph *graph, ms_root *root)
 {
     const ms_snapshot *snapshot = graph->snapshot;
@@ -226,10 +225,8 @@ static ms_error *name_local(ms_graph *graph, ms_root *root)
         root->label = ms_arena_format(&graph->arena, "%s::%s", root->frame->function, root->label);
     if (!root->label)
         return &ms_no_memory;
-    /* LLDB cannot evaluate `function::name`, so an exact path has the bare name or none. */
-    if (!strpbrk(local->name, ".[") && root->thread->id.number == snapshot->thread &&
-        reaches(snapshot, local->name, local))
-        root->name = local->name;
+    if (!strpbrk(local->name, ".[") && root->thread->id.number == snapshot->thread)
+        MS_TRY(ms_local_exact_name(snapshot, root->frame, local, &graph->arena, &root->name));
     ms_runtime_variable nearer = {0};
     if (root->name && graph->runtime)
         MS_TRY(ms_runtime_lookup(&graph->memory.space, root->name, &graph->arena, &nearer));

@@ -84,6 +84,7 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
     ms_values values;
     ms_memory_space memory;
     ms_datum shown;
+    const ms_memory *side = old_side ? space->old : space->new;
     if (ms_change_format_object(change, old_side, OBJECT_WIDTH, out))
         return true;
     if (ms_change_values(change, &values))
@@ -94,7 +95,8 @@ bool ms_change_value(ms_text *out, const ms_change *change, bool old_side)
         ms_exact_value(out, old_side ? &space->diff->old->host : space->new, change->type,
                        old_side ? ms_old_address(space, change->range.start) : change->range.start);
     else if (change->type && ms_type_is_text(change->type))
-        ms_memory_read_text(out, old_side ? space->old : space->new, change->range, UINT64_MAX);
+        ms_memory_read_text(out, side, ms_memory_unpadded(side, change->type, change->range),
+                            UINT64_MAX);
     else
         return false;
     return true;

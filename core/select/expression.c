@@ -421,6 +421,8 @@ static ms_error *parse_repeats(parser *p, const char *steps, ms_operand *operand
 static bool leads_through_pointer(const parser *p, const ms_operand *operand)
 {
     ms_operand inner = *operand;
+    if (*p->at == '%')
+        return operand->object.type && operand->object.type->kind == MS_TYPE_POINTER;
     if (*p->at != '.' || !ms_operand_implies_steps(operand) || !strchr(p->at, '{'))
         return false;
     ms_error_free(ms_operand_see_through(&p->ops, &inner));

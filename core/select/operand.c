@@ -241,6 +241,10 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
         return ms_operand_attribute(ops, operand, name);
     if (ms_operand_implies_steps(operand))
         return ms_operand_implied_member(ops, operand, name);
+    if (type && ms_notation_of(type->language)->ignores_case) {
+        MS_TRY(ms_operand_before_component(ops, operand, &name));
+        type = operand->object.type;
+    }
     if (type && !ms_type_is_record(type))
         ms_operand_settle(ops, operand);
     if (type && operand->object.type->kind == MS_TYPE_POINTER)
@@ -287,7 +291,8 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
 {
     ms_operand_to_base(ops, operand);
     MS_TRY(ms_operand_check_runtime_index(ops, operand, &index));
-    MS_TRY(ms_operand_open_shaped(ops, operand));
+    if (operand->object.type && operand->object.type->kind != MS_TYPE_POINTER)
+        MS_TRY(ms_operand_open_shaped(ops, operand));
     bool has_entries = ms_operand_to_entries(ops, operand, NULL);
     ms_operand_settle(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);

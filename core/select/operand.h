@@ -104,6 +104,9 @@ ms_error *ms_operand_open_shaped(const ms_operators *ops, ms_operand *operand);
 /* For an array that has axes: an element or a section, by the rules of its style. */
 ms_error *ms_operand_subscripts(const ms_operators *ops, ms_operand *operand,
                                 const ms_subscript *list, size_t count);
+/* For Fortran's `%`: goes through an allocatable, and folds the name's case. */
+ms_error *ms_operand_before_component(const ms_operators *ops, ms_operand *operand,
+                                      const char **name);
 /* `z%re`. False unless it is a complex number that has a part of that name. */
 bool ms_operand_find_complex_part(const ms_operand *operand, const char *name, ms_part *out);
 

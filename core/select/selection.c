@@ -11,6 +11,7 @@
 #include "core/types/parts.h"
 #include "core/types/rust.h"
 #include "core/value/owned_ranges.h"
+#include "core/value/shaped.h"
 
 bool ms_what_is_empty(const ms_what *what)
 {
@@ -224,6 +225,7 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
         return ms_ranges_add(&out->ranges, object->range);
     }
     if (object->type && object->type->kind == MS_TYPE_POINTER &&
+        !ms_value_is_shaped(ms_value_type_of(object->type, scope->memory->platform)) &&
         ms_pointer_tenure(object->type) <= MS_TENURE_BORROWS)
         MS_TRY(note_bare_pointer(out, word, object->type));
     /* Whatever lies in a bare range knows its own name better. */

@@ -1,4 +1,5 @@
 /* The subscripts and sections of a WHAT, on arrays that have axes: `u(3,:)`, `a[1, ::2]`. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "core/select/operand.h"
@@ -140,6 +141,31 @@ ms_error *ms_operand_subscripts(const ms_operators *ops, ms_operand *operand,
             MS_TRY(cut_axis(ops, operand, axis, &list[used++], &address));
     axes.is_section = true;
     return become_part(ops, operand, &axes, address);
+}
+
+ms_error *ms_operand_before_component(const ms_operators *ops, ms_operand *operand,
+                                      const char **name)
+{
+    char *folded = ms_arena_string(ops->arena, *name);
+    if (!(*name = folded))
+        return &ms_no_memory;
+    for (; *folded; folded++)
+        *folded = (char)tolower((unsigned char)*folded);
+    /* A descriptor's own fields are named when it is damaged. */
+    ms_member own;
+    ms_operand inner = *operand;
+    ms_error *error = ms_operand_open_shaped(ops, &inner);
+    if (ms_type_find_member(operand->object.type, *name, &own) &&
+        (error || !ms_type_is_record(inner.object.type) ||
+         !ms_type_find_member(inner.object.type, *name, &own)))
+        return ms_error_except(error, MS_ERROR_OTHER);
+    MS_TRY(error);
+    *operand = inner;
+    const ms_axes *axes = ms_type_axes(inner.object.type);
+    return axes && axes->style == MS_SUBSCRIPTS_PARENTHESES
+               ? ms_operand_complain(ops, operand, MS_ERROR_OTHER,
+                                     "is an array; choose one element before a component")
+               : NULL;
 }
 
 bool ms_operand_find_complex_part(const ms_operand *operand, const char *name, ms_part *out)

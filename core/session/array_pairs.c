@@ -3,6 +3,7 @@
 #include "core/file/moved.h"
 #include "core/file/npy.h"
 #include "core/file/npy_dtype.h"
+#include "core/file/row_order.h"
 #include "core/types/likeness.h"
 
 typedef struct {
@@ -240,6 +241,8 @@ static ms_error *choose_type(const pairing *p, size_t pair, const ms_object **ou
     *out = home;
     if (p->home->is_npy)
         return require_twins(p, home->type, guest->type);
+    if ((home->type && home->type->has_gaps) || (guest->type && guest->type->has_gaps))
+        return refuse(p, pair, SHAPES);
     unsigned at_home = certainty(p->home, home), of_guest = certainty(p->guest, guest);
     bool are_both_typed = at_home == 3 && of_guest == 3;
     if (are_both_typed && !ms_types_hold_same_numbers(home->type, guest->type) &&
@@ -263,6 +266,30 @@ static ms_error *choose_type(const pairing *p, size_t pair, const ms_object **ou
     return NULL;
 }
 
+/* Whether a program's array has the file's shape by its own subscripts, and another order. */
+static bool pairs_by_subscripts(const pairing *p)
+{
+    const ms_type *own = p->home->arrays.objects.items->type;
+    const ms_axes *axes = ms_array_axes(own);
+    if (!p->guest->is_npy || !axes || ms_array_is_packed(own, false))
+        return false;
+    ms_dimensions file = ms_dimensions_of(p->guest->arrays.objects.items->type), wanted = {0};
+    for (unsigned i = 0; i < axes->rank; i++)
+        if (axes->items[i].cut != MS_AXIS_FIXED)
+            wanted.lengths[wanted.rank++] = axes->items[i].count;
+    return ms_dimensions_have_same_shape(&file, &wanted);
+}
+
+static ms_error *add_by_subscripts(const pairing *p, ms_object *array)
+{
+    const ms_type *file = p->guest->arrays.objects.items->type;
+    if (!ms_types_hold_same_numbers(array->type, file) && !have_one_dtype(array->type, file))
+        return refuse(p, 0, DTYPES);
+    MS_TRY(ms_row_order_type(array->type, &array->type));
+    array->range.end = array->range.start + array->type->size;
+    return array->type->size == file->size ? NULL : refuse(p, 0, SIZES);
+}
+
 static ms_error *add_note(const pairing *p, size_t pair, const ms_object *array)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
@@ -271,7 +298,10 @@ static ms_error *add_note(const pairing *p, size_t pair, const ms_object *array)
         format_array(&text, s, &s->arrays.objects.items[pair]);
     }
     ms_text_format(&text, ", as %s", array->type ? array->type->name : "bytes");
-    if (p->guest->is_npy && ms_npy_was_in_fortran_order(p->guest->snapshot))
+    if (pairs_by_subscripts(p))
+        ms_text_add(&text,
+                    "; elements are paired by their subscripts, so offsets are not the program's");
+    else if (p->guest->is_npy && ms_npy_was_in_fortran_order(p->guest->snapshot))
         ms_text_add(&text, "; the file is in Fortran order and is taken row by row, so for "
                            "column-major memory save its transpose");
     MS_TRY(ms_text_check(&text));
@@ -281,10 +311,9 @@ static ms_error *add_note(const pairing *p, size_t pair, const ms_object *array)
 
 static ms_error *add_pair(const pairing *p, size_t pair)
 {
-    const ms_object *typed;
-    MS_TRY(choose_type(p, pair, &typed));
-    const ms_object *home = &p->home->arrays.objects.items[pair];
+    const ms_object *home = &p->home->arrays.objects.items[pair], *typed = home;
     ms_object array = *home;
+    MS_TRY(pairs_by_subscripts(p) ? add_by_subscripts(p, &array) : choose_type(p, pair, &typed));
     if (typed != home) {
         array.type = typed->type;
         array.is_type_guessed = typed->is_type_guessed;

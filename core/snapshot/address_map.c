@@ -1,6 +1,7 @@
 #include "core/snapshot/address_map.h"
 
 #include "core/base/hash.h"
+#include "core/snapshot/fortran_names.h"
 #include "core/snapshot/local_names.h"
 #include "core/snapshot/names.h"
 #include "core/snapshot/stacks.h"
@@ -61,7 +62,8 @@ static ms_error *add_frame(ms_address_map *address_map, const ms_thread *thread,
         MS_TRY(add(address_map, LAYER_FRAMES, base));
     for (const ms_local *local = frame->locals; local < frame->locals + frame->local_count;
          local++) {
-        if (local->place != MS_LOCAL_IN_MEMORY || local->is_static || !local->type)
+        if (local->place != MS_LOCAL_IN_MEMORY || local->is_static || !local->type ||
+            ms_local_lies_elsewhere(frame, local))
             continue;
         base.range = (ms_range){local->where, local->where + local->type->size};
         base.local = local;

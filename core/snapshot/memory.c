@@ -1,6 +1,7 @@
 #include "core/snapshot/memory.h"
 
 #include "core/snapshot/snapshot.h"
+#include "core/types/descriptor.h"
 
 #include <inttypes.h>
 
@@ -266,4 +267,12 @@ void ms_memory_read_text(ms_text *out, const ms_memory *memory, ms_range range, 
         ms_text_add_bytes(out, bytes, length);
         at = length < size ? range.end : at + size;
     }
+}
+
+ms_range ms_memory_unpadded(const ms_memory *memory, const ms_type *type, ms_range range)
+{
+    for (uint64_t byte; ms_type_is_padded_text(type) && range.end > range.start &&
+                        ms_memory_read_unsigned(memory, range.end - 1, 1, &byte) && byte == ' ';)
+        range.end--;
+    return range;
 }

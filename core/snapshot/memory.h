@@ -8,6 +8,8 @@
 #include "core/store/store.h"
 #include "core/target/space.h"
 
+struct ms_type;
+
 /* The most that is read or compared in one piece: it stays in the processor's cache. */
 #define MS_WINDOW_SIZE (64 * MS_PAGE_SIZE)
 
@@ -86,3 +88,5 @@ typedef struct ms_memory_space {
 ms_memory_space ms_memory_as_space(const ms_memory *memory);
 /* Adds the bytes before the first NUL in `range`, but at most `limit` of them. */
 void ms_memory_read_text(ms_text *out, const ms_memory *memory, ms_range range, uint64_t limit);
+/* A value of a type that is text, less any blanks that its language pads it with. */
+ms_range ms_memory_unpadded(const ms_memory *memory, const struct ms_type *type, ms_range range);

@@ -5,6 +5,7 @@
 #include "core/snapshot/namesakes.h"
 
 #include "core/elf/companions.h"
+#include "core/snapshot/fortran_names.h"
 #include "core/snapshot/local_names.h"
 #include "core/snapshot/missing_files.h"
 
@@ -243,8 +244,8 @@ static ms_error *check_bare_name(const ms_snapshot *snapshot, const char *name,
                    missing.data, name, qualified.data);
 }
 
-static ms_error *find_global(const ms_snapshot *snapshot, const ms_frame *frame, const char *name,
-                             ms_variable *out)
+ms_error *ms_find_global(const ms_snapshot *snapshot, const ms_frame *frame, const char *name,
+                         ms_variable *out)
 {
     MS_AUTO(ms_array_free) definitions found = {0};
     bool is_rooted = ms_starts_with(name, "::"), is_bare = false;
@@ -277,6 +278,10 @@ ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *ou
     const ms_local *local = ms_local_named(frame, name);
     if (!local)
         return not_found(name);
+    if (local->place == MS_LOCAL_UNAVAILABLE && frame->language == MS_LANGUAGE_FORTRAN)
+        return ms_fail("'%s' has no memory at this point: it is optimised out, absent or not "
+                       "allocated, or its bounds are set up only by the routine's first statement",
+                       name);
     if (local->place == MS_LOCAL_UNAVAILABLE || !local->type)
         return ms_fail("'%s' is optimised out at this point, so it has no memory", name);
     *out = (ms_variable){.type = local->type, .has_address = local->place == MS_LOCAL_IN_MEMORY};
@@ -329,16 +334,35 @@ static ms_error *refuse_unplaced(const ms_snapshot *snapshot, const char *name)
     return NULL;
 }
 
+/* Fortran has no need to keep clear of names such as `time` and `step`. */
+static bool is_library_function(const ms_snapshot *snapshot, const ms_variable *found)
+{
+    const ms_loaded_module *loaded = ms_snapshot_module_at(snapshot, found->range.start);
+    return !found->type && loaded && tier_of(loaded) &&
+           ms_snapshot_is_code(snapshot, found->range.start);
+}
+
 ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out)
 {
     const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
     if (ms_local_named(frame, name))
         return ms_find_local(frame, name, out);
+    bool is_found;
+    MS_TRY(ms_fortran_find_here(snapshot, name, out, &is_found));
+    if (is_found)
+        return NULL;
     MS_TRY(refuse_unplaced(snapshot, name));
-    ms_error *error = find_global(snapshot, frame, name, out);
-    if (!error || error->code != MS_ERROR_NOT_FOUND)
+    ms_error *error = ms_find_global(snapshot, frame, name, out);
+    if (error ? error->code != MS_ERROR_NOT_FOUND : !is_library_function(snapshot, out))
         return error;
+    bool has_function = !error;
+    ms_variable own;
     ms_error_free(error);
+    MS_TRY(ms_fortran_find_anywhere(snapshot, name, &own, &is_found));
+    if (is_found)
+        *out = own;
+    if (is_found || has_function)
+        return NULL;
     error = find_in_callers(snapshot, name, out);
     if (!error || error->code != MS_ERROR_NOT_FOUND)
         return error;

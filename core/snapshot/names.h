@@ -19,6 +19,7 @@ typedef struct ms_variable {
  * Looks in the selected frame, then in the executable and JIT modules, then in libraries, and last
  * in the thread's other frames. `name` may be qualified: `function::name`, `file.c::name` or
  * `libfoo.so::name`. A tie is an error that lists the ways to choose; a miss is MS_ERROR_NOT_FOUND.
+ * A Fortran frame also finds names in any letter case, and those of the modules that it uses.
  * A bare name is also an error if a module whose file is missing would have the better claim to it.
  */
 ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_variable *out);
@@ -32,6 +33,9 @@ ms_error *ms_find_variable(const ms_snapshot *snapshot, const char *name, ms_var
 /* Whether the process has a JIT compiler that can describe its code. */
 bool ms_snapshot_has_jit(const ms_snapshot *snapshot);
 
+/* Only among symbols, as seen from `frame`, which may be null. */
+ms_error *ms_find_global(const ms_snapshot *snapshot, const ms_frame *frame, const char *name,
+                         ms_variable *out);
 /* Only among a frame's own variables. */
 ms_error *ms_find_local(const ms_frame *frame, const char *name, ms_variable *out);
 

@@ -49,7 +49,9 @@ typedef struct ms_frame {
     const char *file;       /* of its compilation unit; null without debug info */
     const ms_local *locals; /* innermost block first */
     size_t local_count;
-    bool has_all_locals; /* that are in scope */
+    bool has_all_locals;  /* that are in scope */
+    ms_language language; /* these two as in ms_locals */
+    ms_imports imports;
 } ms_frame;
 
 /* One thread's copy of one module's thread-local variables. */

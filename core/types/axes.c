@@ -155,7 +155,11 @@ uint64_t ms_types_common_size(const ms_type *a, const ms_type *b)
     if (a == b)
         return a->size;
     const ms_axes *x = ms_type_axes(a), *y = ms_type_axes(b);
-    if (!x || !y || x->rank != y->rank || x->order[0] != y->order[0] ||
+    if (!x && !y && a->size == b->size && strcmp(a->name, b->name) == 0)
+        return a->size;
+    /* Text is one value, so with another length it is another. */
+    if (!x || !y || x->rank != y->rank ||
+        (x->style == MS_SUBSCRIPTS_SUBSTRING && a->size != b->size) || x->order[0] != y->order[0] ||
         strcmp(ms_type_shaped_element(a)->name, ms_type_shaped_element(b)->name) != 0)
         return 0;
     for (unsigned i = 0; i < x->rank; i++) {

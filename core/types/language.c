@@ -7,6 +7,7 @@ static const ms_notation notations[MS_LANGUAGE_COUNT] = {
                           .has_raw_pointers = true},
     [MS_LANGUAGE_FORTRAN] = {.member_sign = "%",
                              .sees_through_pointers = true,
+                             .ignores_case = true,
                              .first_subscript = 1,
                              .complex_parts = {"re", "im"}},
     [MS_LANGUAGE_PYTHON] = {.member_sign = ".", .sees_through_pointers = true},

@@ -22,6 +22,7 @@ typedef struct ms_notation {
     bool calls_get;
     /* A member or an element is written the same through a pointer: `p.x`, and not `p->x`. */
     bool sees_through_pointers;
+    bool ignores_case;            /* of names, which the debug info has in lower case */
     int first_subscript;          /* of an array with axes, unless it is declared otherwise */
     const char *complex_parts[2]; /* null for "real" and "imag" */
     bool has_raw_pointers;        /* through which only a member is: `p[1]` is what follows `*p` */

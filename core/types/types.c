@@ -114,6 +114,9 @@ static int declarator_place(const ms_type *type)
 {
     const char *name = type->name;
     size_t length = strlen(name);
+    /* The parentheses of `real(kind=8)` are no declarator. */
+    if (type->language == MS_LANGUAGE_FORTRAN)
+        return (int)strcspn(name, "[");
     if (type->canonical != type || ms_type_is_record(type) || type->kind == MS_TYPE_ENUM)
         return (int)length;
     int depth = 0;

@@ -85,6 +85,7 @@ struct ms_type {
     uint8_t level;
     bool has_gaps; /* at this level or an inner one */
     ms_type_link pointee;
+    const struct ms_descriptor *descriptor; /* for a struct that is one: see descriptor.h */
 
     /*
      * For an opaque type. One from debug info has its declaration, which core/elf can look up. One

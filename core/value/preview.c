@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/types/descriptor.h"
 #include "core/types/scalar.h"
 #include "core/value/described/rules.h"
 #include "core/value/keys.h"
@@ -289,7 +290,7 @@ static void add_plain_value(writer *w, const ms_type *type, uint64_t address)
         char text[TEXT_LIMIT + 1];
         size_t size = ms_min(type->size, sizeof text);
         if (ms_space_read(memory, address, text, size))
-            add_quoted(w, text, strnlen(text, size));
+            add_quoted(w, text, ms_text_length_in(type, text, size));
         else
             ms_text_add(w->out, "?");
     } else if (type->bit) {
@@ -372,6 +373,12 @@ void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, 
         ms_exact_datum(out, memory, &shown);
         return;
     }
+    ms_held_array held;
+    if (ms_value_held_array(value, &space.space, address, &held) && held.part.type &&
+        ms_type_is_text(held.part.type)) {
+        type = held.part.type;
+        address = held.part.address;
+    }
     if (value && value->is_described) {
         ms_preview(out, memory, type, address, EXACT_WIDTH);
         return;
@@ -383,7 +390,8 @@ void ms_exact_value(ms_text *out, const ms_memory *memory, const ms_type *type, 
     }
     size_t start = out->length;
     if (ms_type_is_text(type)) {
-        ms_memory_read_text(out, memory, (ms_range){address, address + type->size}, UINT64_MAX);
+        ms_range all = {address, address + type->size};
+        ms_memory_read_text(out, memory, ms_memory_unpadded(memory, type, all), UINT64_MAX);
         length = out->length - start;
     } else if (!add_scalar(out, &space.space, &(ms_part){type, address}) &&
                !ms_value_read_text(type, &space.space, address, EXACT_TEXT_LIMIT, out, &length)) {

@@ -74,6 +74,15 @@ static bool find_parent(ms_dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *out, ms_text
     return false;
 }
 
+bool ms_die_parent(ms_dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *out)
+{
+    ms_text failure = {0};
+    bool found = find_parent(dwarf, die, out, &failure);
+    if (failure.failed)
+        ms_swallowed_note_no_memory();
+    return found;
+}
+
 /* The DIE that stands where the source declares the thing. */
 static Dwarf_Die find_declaration(Dwarf_Die die)
 {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/elf/dwarf/die_rust.h"
+#include "core/elf/dwarf/fortran.h"
 #include "core/types/parts.h"
 #include "core/types/rust.h"
 
@@ -160,6 +161,11 @@ static ms_error *add_member(layout *l, Dwarf_Die *die, bool is_base)
     ms_member member = {
         .name = is_base ? NULL : dwarf_diename(die), .offset = position / 8, .is_base = is_base};
     MS_TRY(ms_builder_part(l->builder, die, &member.type));
+    /* GNU Fortran gives no type to an allocatable array of the type that it is in. */
+    if (member.type->kind == MS_TYPE_VOID && ms_die_is_fortran(l->builder->dwarf, die))
+        MS_TRY(ms_types_add(l->builder->dwarf->types,
+                            &(ms_type){MS_TYPE_BYTES, .name = "(unknown type)", .is_opaque = true},
+                            &member.type));
     if (dwarf_hasattr(die, DW_AT_bit_size))
         ms_die_number(die, DW_AT_bit_size, &bits);
     if (!member.name && !is_base && !ms_type_is_record(member.type) &&
@@ -291,6 +297,8 @@ ms_error *ms_build_record(ms_type_builder *builder)
         return NULL;
     if (!is_union)
         sort_members(l.members.items, l.members.count);
+    if (ms_die_is_fortran(builder->dwarf, builder->die))
+        MS_TRY(ms_fortran_type_components(builder->dwarf, l.members.items, l.members.count));
     MS_EACH (member, &l.members) {
         if (member->type->is_opaque)
             MS_TRY(size_opaque_member(&l, member, is_union));

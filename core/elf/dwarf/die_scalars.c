@@ -1,6 +1,8 @@
 /* Base types and enums. */
 #include "core/arch/arch.h"
 #include "core/elf/dwarf/die_types.h"
+#include "core/elf/dwarf/fortran.h"
+#include "core/types/axes.h"
 
 enum {
     LARGEST_INTEGER = 16,
@@ -79,7 +81,14 @@ static ms_error *build_complex(ms_type_builder *b)
     b->type.kind = MS_TYPE_ARRAY;
     b->type.count = 2;
     b->height = 1;
-    return ms_types_add(b->dwarf->types, &part, &b->type.element);
+    MS_TRY(ms_types_add(b->dwarf->types, &part, &b->type.element));
+    if (!ms_die_is_fortran(b->dwarf, b->die))
+        return NULL;
+    const ms_type *pair;
+    MS_TRY(ms_types_complex(b->dwarf->types, b->type.element, b->type.name, MS_LANGUAGE_FORTRAN,
+                            &pair));
+    b->type.axes = pair->axes;
+    return NULL;
 }
 
 bool ms_die_is_reversed(const ms_dwarf *dwarf, Dwarf_Die *type)

@@ -3,6 +3,7 @@
 
 #include "core/elf/dwarf/definitions.h"
 #include "core/elf/dwarf/die_rust.h"
+#include "core/elf/dwarf/fortran.h"
 #include "core/types/cxx_strings.h"
 
 typedef struct ms_built_type {
@@ -249,7 +250,9 @@ static ms_error *make(ms_type_builder *b, bool descend, const ms_type **out)
     *out = NULL;
     b->type.kind = MS_TYPE_BYTES;
     ms_die_number(b->die, DW_AT_byte_size, &b->type.size);
-    if (descend && dwarf_tag(b->die) == DW_TAG_array_type)
+    if (descend)
+        MS_TRY(ms_build_fortran_type(b, out));
+    if (descend && !*out && dwarf_tag(b->die) == DW_TAG_array_type)
         MS_TRY(build_array(b, out));
     if (*out)
         return NULL;
@@ -440,6 +443,8 @@ static bool step_to_pointer(Dwarf_Die *die)
 
 bool ms_die_has_variable_length(ms_dwarf *dwarf, Dwarf_Die *variable)
 {
+    if (ms_die_is_fortran(dwarf, variable))
+        return ms_fortran_has_variable_shape(variable);
     Dwarf_Die die = *variable;
     step_to_pointer(&die);
     ms_array_shape shape;

@@ -103,6 +103,8 @@ bool ms_die_has_symbol(Dwarf_Die *die, const char *symbol);
 /* The base name of the source file that was compiled to give it, or null. */
 const char *ms_die_file(Dwarf_Die *die);
 
+/* False at the top of a unit. `out` may not be `die`. */
+bool ms_die_parent(ms_dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *out);
 /* Appends its name after those of the namespaces, classes and functions around it. */
 void ms_die_add_qualified_name(ms_dwarf *dwarf, Dwarf_Die *die, ms_text *out);
 /* Appends the name of a type, without building the type. Null stands for void. */

@@ -283,6 +283,18 @@ ms_dwarf_location ms_dwarf_evaluate(const ms_dwarf_machine *machine,
     return place;
 }
 
+bool ms_dwarf_fetch(const ms_dwarf_machine *machine, ms_dwarf_location place, uint64_t size,
+                    uint64_t *out)
+{
+    ms_space *memory = machine->frame->memory;
+    if (!size || size > sizeof *out || place.kind == MS_LOCAL_UNAVAILABLE || place.is_tls)
+        return false;
+    if (place.kind == MS_LOCAL_IN_MEMORY)
+        return memory && ms_space_read_unsigned(memory, place.where, size, out);
+    *out = place.where & (UINT64_MAX >> (64 - 8 * size));
+    return size <= place.value_size;
+}
+
 bool ms_dwarf_read_register(const ms_dwarf_machine *machine, uint64_t number, uint64_t *out,
                             uint8_t *size)
 {

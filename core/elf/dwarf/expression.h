@@ -42,6 +42,10 @@ bool ms_expression_is_split(const ms_expression *expression);
 /* Steps through the pieces, from `{0}`. */
 bool ms_dwarf_next_piece(const ms_expression *whole, ms_dwarf_piece *piece);
 
+/* The `size` bytes at a place, as an integer. The machine has a frame. */
+bool ms_dwarf_fetch(const ms_dwarf_machine *machine, ms_dwarf_location place, uint64_t size,
+                    uint64_t *out);
+
 /* By its DWARF number. */
 bool ms_dwarf_read_register(const ms_dwarf_machine *machine, uint64_t number, uint64_t *out,
                             uint8_t *size);

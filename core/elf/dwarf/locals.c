@@ -1,5 +1,6 @@
 /* A scope's variables, placed with one frame's registers. */
 #include "core/elf/dwarf/die_types.h"
+#include "core/elf/dwarf/fortran.h"
 #include "core/elf/dwarf/scope.h"
 
 enum {
@@ -15,18 +16,6 @@ typedef struct {
 static uint64_t low_bytes(uint64_t value, uint64_t size)
 {
     return size < sizeof value ? value & ((UINT64_C(1) << 8 * size) - 1) : value;
-}
-
-/* The `size` bytes at a place, as an integer. */
-static bool fetch(const placer *p, ms_dwarf_location place, uint64_t size, uint64_t *out)
-{
-    ms_space *memory = p->machine.frame->memory;
-    if (!size || size > sizeof *out || place.kind == MS_LOCAL_UNAVAILABLE || place.is_tls)
-        return false;
-    if (place.kind == MS_LOCAL_IN_MEMORY)
-        return memory && ms_space_read_unsigned(memory, place.where, size, out);
-    *out = low_bytes(place.where, size);
-    return size <= place.value_size;
 }
 
 /* A bound is an expression that gives its value, or a variable that holds it. */
@@ -47,7 +36,7 @@ static bool read_bound(void *context, Dwarf_Attribute *bound, uint64_t *out)
     if (!location.count)
         return ms_die_number(&holder, DW_AT_const_value, out);
     return ms_die_type(&holder, &type) && dwarf_aggregate_size(&type, &size) == 0 &&
-           fetch(p, ms_dwarf_evaluate(&p->machine, &location), size, out);
+           ms_dwarf_fetch(&p->machine, ms_dwarf_evaluate(&p->machine, &location), size, out);
 }
 
 /*
@@ -90,7 +79,8 @@ static ms_dwarf_location join_pieces(const placer *p, const ms_dwarf_variable *s
     for (ms_dwarf_piece piece = {0}; done < size && ms_dwarf_next_piece(&slot->location, &piece);) {
         uint64_t length = ms_range_size(piece.bytes);
         if (piece.bytes.start != done || piece.bytes.end > sizeof bytes ||
-            !fetch(p, ms_dwarf_evaluate(&p->machine, &piece.expression), length, &value))
+            !ms_dwarf_fetch(&p->machine, ms_dwarf_evaluate(&p->machine, &piece.expression), length,
+                            &value))
             return nowhere;
         ms_encode_unsigned(p->machine.platform, value, bytes + done, length);
         done += length;
@@ -111,7 +101,8 @@ static void place_slot(const placer *p, const ms_dwarf_variable *slot, ms_local 
     if (place.kind == MS_LOCAL_IN_MEMORY && !place.is_tls) {
         local->place = MS_LOCAL_IN_MEMORY;
         local->where = place.where + slot->piece_offset;
-    } else if (place.kind == MS_LOCAL_VALUE && fetch(p, place, piece_size, &place.where)) {
+    } else if (place.kind == MS_LOCAL_VALUE &&
+               ms_dwarf_fetch(&p->machine, place, piece_size, &place.where)) {
         uint64_t below = p->machine.platform.big_endian ? piece_size - slot->piece_offset - size
                                                         : slot->piece_offset;
         local->place = MS_LOCAL_VALUE;
@@ -130,6 +121,8 @@ static ms_error *place_all(placer *p, ms_locals *out)
 {
     out->file = p->scope->file;
     out->is_complete = p->scope->is_complete;
+    out->language = p->scope->is_fortran ? MS_LANGUAGE_FORTRAN : MS_LANGUAGE_C;
+    out->imports = p->scope->imports;
     MS_EACH (function, &p->scope->functions)
         MS_TRY(MS_APPEND(&out->functions, *function));
     if (!p->scope->slots.count)
@@ -140,7 +133,10 @@ static ms_error *place_all(placer *p, ms_locals *out)
     MS_EACH (slot, &p->scope->slots) {
         ms_local local = slot->local;
         place_slot(p, slot, &local);
-        if (slot->has_variable_length)
+        if (p->scope->is_fortran)
+            MS_TRY(ms_fortran_shape_local(p->dwarf, p->scope, &p->machine,
+                                          &(ms_bound_reader){read_bound, p}, slot, &local));
+        else if (slot->has_variable_length)
             MS_TRY(size_array(p, slot, &local));
         MS_TRY(MS_APPEND(&out->variables, local));
     }

@@ -36,12 +36,25 @@ typedef struct ms_local {
     bool is_parameter; /* snapshot files do not keep this */
 } ms_local;
 
-/* Strings belong to the module. Free both arrays with ms_locals_free. */
+/* What a Fortran routine uses: a module, or one variable of one. */
+typedef struct ms_import {
+    const char *name;   /* that the variable goes by here; null for a module */
+    const char *target; /* "grid" or "grid::u" */
+} ms_import;
+
+typedef struct ms_imports {
+    const ms_import *items;
+    size_t count;
+} ms_imports;
+
+/* Strings and imports belong to the module. Free both arrays with ms_locals_free. */
 typedef struct ms_locals {
     MS_ARRAY(const char *) functions; /* the real one, then those inlined into it, inwards */
     MS_ARRAY(ms_local) variables;     /* those in scope, innermost block first */
     const char *file;                 /* the compilation unit's base name, as in ms_symbol.file */
-    bool is_complete; /* so a variable that is not listed is not in scope; false under -g1 */
+    bool is_complete;     /* so a variable that is not listed is not in scope; false under -g1 */
+    ms_language language; /* Fortran, or else C for all that find names as C does */
+    ms_imports imports;
 } ms_locals;
 
 /* Leaves `out` empty where there is no debug info. Fast when asked about the same pc again. */
@@ -49,7 +62,7 @@ ms_error *ms_module_locals(ms_module *module, const ms_frame_state *frame, ms_lo
 void ms_locals_free(ms_locals *locals);
 
 /*
- * Where the function that starts at `entry` has stored its parameters, by the line table; `entry`
- * itself if that does not say. Both are the file's own addresses.
+ * Where the function that starts at `entry` has stored its parameters, and worked out their bounds,
+ * by the line table; `entry` itself if that does not say. Both are the file's own addresses.
  */
 uint64_t ms_module_body_start(ms_module *module, uint64_t entry);

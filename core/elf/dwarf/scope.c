@@ -1,6 +1,7 @@
 #include "core/elf/dwarf/scope.h"
 
 #include "core/elf/dwarf/die_types.h"
+#include "core/elf/dwarf/fortran.h"
 #include "core/elf/source_names.h"
 
 enum {
@@ -76,6 +77,10 @@ static ms_error *add_variable(collector *c, Dwarf_Die *die, uint32_t function)
     const char *name = dwarf_diename(die);
     if (!name || ms_starts_with(name, "__vla_expr"))
         return NULL;
+    /* GNU Fortran's ".name" is the length of `name`, and is spelled here as a component's is. */
+    if (c->scope->is_fortran && *name == '.' &&
+        !(name = ms_arena_format(c->dwarf->arena, "_%s_length", name + 1)))
+        return &ms_no_memory;
     ms_dwarf_variable *slot = &c->whole;
     Dwarf_Attribute location;
     *slot = (ms_dwarf_variable){
@@ -92,7 +97,7 @@ static ms_error *add_variable(collector *c, Dwarf_Die *die, uint32_t function)
     if (!slot->location.count)
         read_constant(c->dwarf->module->platform, die, &slot->local);
     c->parts = 0;
-    if (ms_expression_is_split(&slot->location))
+    if (ms_expression_is_split(&slot->location) && !slot->local.type->descriptor)
         MS_TRY(ms_error_except(add_parts(c), MS_ERROR_STOP));
     return c->parts ? NULL : MS_APPEND(&c->scope->slots, *slot);
 }
@@ -129,7 +134,8 @@ static ms_error *add_variables(collector *c, Dwarf_Die *block, uint32_t function
     {
         if (is_variable(&child))
             MS_TRY(add_variable(c, &child, function));
-        if (dwarf_tag(&child) != DW_TAG_GNU_formal_parameter_pack)
+        if (dwarf_tag(&child) != DW_TAG_GNU_formal_parameter_pack &&
+            dwarf_tag(&child) != DW_TAG_common_block)
             continue;
         MS_EACH_CHILD(&member, &child)
         MS_TRY(add_variable(c, &member, function));
@@ -228,5 +234,7 @@ ms_error *ms_dwarf_scope_at(ms_dwarf *dwarf, uint64_t pc, const ms_dwarf_scope *
     scope->file = ms_die_file(&function);
     scope->is_complete = describes_locals(&function);
     MS_TRY(ms_dwarf_describe_frame(dwarf, &function, scope));
+    if ((scope->is_fortran = ms_die_is_fortran(dwarf, &function)))
+        MS_TRY(ms_fortran_describe_scope(dwarf, &function, scope));
     return add_block(&(collector){.dwarf = dwarf, .scope = scope}, &function, 0);
 }

@@ -21,6 +21,9 @@ typedef struct ms_dwarf_scope {
     bool is_complete;
     MS_ARRAY(const char *) functions;
     MS_ARRAY(ms_dwarf_variable) slots;
+    bool is_fortran;
+    ms_imports imports;
+    bool lacks_argument_bounds, lacks_local_bounds; /* the code that sets them has yet to run */
     ms_expression cfa, frame_base;
     UT_hash_handle hh;
 } ms_dwarf_scope;
@@ -31,3 +34,5 @@ ms_error *ms_dwarf_scope_at(ms_dwarf *dwarf, uint64_t pc, const ms_dwarf_scope *
 ms_error *ms_dwarf_function_at(ms_dwarf *dwarf, uint64_t pc, Dwarf_Die *out);
 /* Sets the scope's `cfa`, and its `frame_base` unless the prologue has yet to set that up. */
 ms_error *ms_dwarf_describe_frame(ms_dwarf *dwarf, Dwarf_Die *function, ms_dwarf_scope *scope);
+/* The first of a unit's rows that is at or after `address`. */
+size_t ms_line_rows_seek(Dwarf_Lines *rows, size_t count, uint64_t address);

@@ -182,12 +182,19 @@ static bool add_alternatives(const ms_type *type, ms_space *old, uint64_t old_ad
     return true;
 }
 
+static bool holds_text(const ms_container_change *change)
+{
+    const ms_type *type = change->new_array.part.type;
+    type = type ? type : change->old_array.part.type;
+    return type && ms_type_is_text(type);
+}
+
 ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_t address,
                                      ms_change_text *out)
 {
     ms_container_change change;
     if (ms_container_change_open(&change, diff, type, address, out->marks.is_fresh) &&
-        change.value->kind != MS_VALUE_TEXT)
+        !holds_text(&change) && change.value->kind != MS_VALUE_TEXT)
         return format_elements(&change, out);
     ms_memory_space old = ms_memory_as_space(&diff->old->host),
                     new = ms_memory_as_space(&diff->new->host);

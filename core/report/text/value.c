@@ -5,6 +5,7 @@
 #include "core/report/text/array.h"
 #include "core/report/text/container.h"
 #include "core/report/text/runtime.h"
+#include "core/types/descriptor.h"
 #include "core/value/keys.h"
 #include "core/value/preview.h"
 #include "core/value/runtime.h"
@@ -91,8 +92,12 @@ static void format_text(const ms_change *change, ms_change_text *out)
 {
     ms_diff_space *space = change->group->space;
     MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
-    ms_memory_read_text(&old, space->old, change->range, STRING_LIMIT + 1);
-    ms_memory_read_text(&new, space->new, change->range, STRING_LIMIT + 1);
+    ms_memory_read_text(&old, space->old,
+                        ms_memory_unpadded(space->old, change->type, change->range),
+                        STRING_LIMIT + 1);
+    ms_memory_read_text(&new, space->new,
+                        ms_memory_unpadded(space->new, change->type, change->range),
+                        STRING_LIMIT + 1);
     ms_range rest = ms_range_clip(change->range, change->group->range);
     /* A fresh string may start like the leftovers under it, and is new all the same. */
     if (out->marks.is_fresh ||
@@ -106,15 +111,20 @@ static void format_text(const ms_change *change, ms_change_text *out)
         bool is_stretch = ms_path_last(change->path).kind == MS_STEP_COUNT;
         if (is_stretch && ms_max(old.length, new.length) > STRING_LIMIT)
             return;
-        if (!is_stretch && new.length == ms_range_size(change->range) && old.length < new.length)
+        if (!is_stretch && !ms_type_is_padded_text(change->type) &&
+            new.length == ms_range_size(change->range) && old.length < new.length)
             ms_text_add(&out->note,
                         is_cut_to_partner(change) ? "longer in this run" : "no terminator");
         rest.start = ms_max(rest.start, change->range.start + ms_max(old.length, new.length) + 1);
     } else {
         out->range = ms_delta_next_run(&space->delta, rest);
         uint64_t first = out->range.start - change->range.start, size = ms_range_size(out->range);
-        ms_text_format(&out->part, size > 1 ? "[%" PRIu64 "..%" PRIu64 "]" : "[%" PRIu64 "]", first,
-                       first + size - 1);
+        if (ms_type_is_padded_text(change->type))
+            ms_format_subscripts(&out->part, change->type->axes,
+                                 &(ms_positions){first, first + size - 1}, 1);
+        else
+            ms_text_format(&out->part, size > 1 ? "[%" PRIu64 "..%" PRIu64 "]" : "[%" PRIu64 "]",
+                           first, first + size - 1);
         format_span(&out->old, space->old, out->range, HEX_LIMIT);
         format_span(&out->new, space->new, out->range, HEX_LIMIT * 2);
         rest.start = out->range.end;

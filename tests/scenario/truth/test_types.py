@@ -137,8 +137,9 @@ def test_odd_types_from_clang(dbg, cc, seven):
 def test_fortrans_wide_reals(dbg):
     diff = run_between_marks(dbg, build("truth/wide_reals.f90", cc="gfortran"))
     expected = {"reals::quad": ("1", "1000"), "reals::extended": ("1", "1000"),
-                "reals::wave[0]": ("1", "3"), "reals::wave[1]": ("2", "4")}
+                "reals::wave%re": ("1", "3"), "reals::wave%im": ("2", "4")}
     assert_named(dbg, diff, expected)
+    assert dbg.diff("pre -- reals::wave[0]").values() == {"reals::wave[0]": ("1", "3")}
     assert float(diff.arrays["reals::quads"]["max_abs"]) == 999999
     assert expected.items() <= dbg.diff("pre --atol 1e-9").values().items()
     beyond = set(dbg.diff("pre --atol 10").paths) & set(expected)

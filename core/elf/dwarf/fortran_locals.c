@@ -1,0 +1,109 @@
+/*
+ * The shapes that a Fortran routine's arguments and automatic arrays have in one frame. They cannot
+ * change during a call, so each becomes a plain object at the address of its elements.
+ */
+#include "core/elf/dwarf/fortran.h"
+#include "core/types/descriptor.h"
+
+typedef struct {
+    const ms_dwarf_machine *machine;
+    const ms_expression *pieces; /* if the optimiser has split the descriptor; or null */
+    uint64_t address;
+} descriptor_place;
+
+static bool read_field(void *context, int64_t offset, int64_t *out)
+{
+    const descriptor_place *self = context;
+    uint64_t size = self->machine->platform.pointer_size, word;
+    ms_dwarf_location place = {MS_LOCAL_IN_MEMORY, self->address + (uint64_t)offset};
+    if (self->pieces)
+        place.kind = MS_LOCAL_UNAVAILABLE;
+    for (ms_dwarf_piece piece = {0}; self->pieces && ms_dwarf_next_piece(self->pieces, &piece);)
+        if (piece.bytes.start == (uint64_t)offset && ms_range_size(piece.bytes) == size)
+            place = ms_dwarf_evaluate(self->machine, &piece.expression);
+    if (!ms_dwarf_fetch(self->machine, place, size, &word))
+        return false;
+    *out = ms_sign_extend(word, (unsigned)size * 8);
+    return true;
+}
+
+static void place_array(ms_local *local, const ms_type *type, uint64_t address)
+{
+    bool exists = type && address && type->size <= UINT64_MAX - address;
+    local->place = exists ? MS_LOCAL_IN_MEMORY : MS_LOCAL_UNAVAILABLE;
+    local->where = exists ? address : 0;
+    local->type = exists ? type : local->type;
+}
+
+static ms_error *open_descriptor(descriptor_place from, const ms_type *element, ms_local *local)
+{
+    const ms_type *type = NULL;
+    uint64_t address = 0;
+    ms_axes axes;
+    if (element && element->size &&
+        ms_descriptor_read(local->type->descriptor, element, &(ms_field_reader){read_field, &from},
+                           &address, &axes) &&
+        address) {
+        MS_TRY(ms_types_shaped(element->table, element, &axes, &type));
+        address += (uint64_t)ms_axes_lowest_offset(&axes);
+    }
+    place_array(local, type, address);
+    return NULL;
+}
+
+/* It stays a container while it is in memory with its length, since both may change. */
+static ms_error *shape_deferred_text(ms_dwarf *dwarf, const ms_dwarf_machine *machine,
+                                     const ms_expression *where, ms_local *local)
+{
+    ms_dwarf_location length = ms_dwarf_evaluate(machine, where);
+    if (local->place == MS_LOCAL_IN_MEMORY && length.kind == MS_LOCAL_IN_MEMORY)
+        return ms_types_deferred_character(dwarf->types, machine->platform,
+                                           (int64_t)(length.where - local->where), &local->type);
+    uint8_t word = machine->platform.pointer_size;
+    uint64_t address, count;
+    const ms_type *type;
+    if (!ms_dwarf_fetch(machine, (ms_dwarf_location){local->place, local->where, word}, word,
+                        &address) ||
+        !ms_dwarf_fetch(machine, length, word, &count))
+        return NULL;
+    MS_TRY(ms_types_padded_text(dwarf->types, machine->platform, count, &type));
+    place_array(local, type, address);
+    return NULL;
+}
+
+ms_error *ms_fortran_shape_local(ms_dwarf *dwarf, const ms_dwarf_scope *scope,
+                                 const ms_dwarf_machine *machine, const ms_bound_reader *bounds,
+                                 const ms_dwarf_variable *slot, ms_local *local)
+{
+    Dwarf_Die die = slot->die;
+    Dwarf_Attribute length;
+    const ms_descriptor *descriptor = local->type->descriptor;
+    const ms_type *type;
+    bool is_split = !slot->piece_size && ms_expression_is_split(&slot->location);
+    /* An optional argument that is absent. */
+    if (local->place == MS_LOCAL_IN_MEMORY && !local->where)
+        local->place = MS_LOCAL_UNAVAILABLE;
+    if (slot->piece_size || (local->place == MS_LOCAL_UNAVAILABLE && !is_split))
+        return NULL;
+    if (descriptor && (is_split || descriptor->kind == MS_DESCRIBES_ARGUMENT)) {
+        MS_TRY(ms_fortran_variable_shape(dwarf, &die, bounds, &type));
+        return open_descriptor(
+            (descriptor_place){machine, is_split ? &slot->location : NULL, local->where}, type,
+            local);
+    }
+    if (local->type->kind == MS_TYPE_POINTER && ms_fortran_find_length(&die, &length)) {
+        ms_expression where = ms_expression_at(&length, scope->pc);
+        return shape_deferred_text(dwarf, machine, &where, local);
+    }
+    if (!slot->has_variable_length)
+        return NULL;
+    bool is_ready =
+        local->is_parameter ? !scope->lacks_argument_bounds : !scope->lacks_local_bounds;
+    /* The length of a string is passed with it, and needs no working out. */
+    is_ready |= local->is_parameter && local->type->kind != MS_TYPE_ARRAY;
+    MS_TRY(ms_fortran_variable_shape(dwarf, &die, bounds, &type));
+    if (!type && local->is_parameter)
+        type = local->type; /* still good for `a@N` */
+    place_array(local, is_ready && local->place == MS_LOCAL_IN_MEMORY ? type : NULL, local->where);
+    return NULL;
+}
