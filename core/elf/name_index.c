@@ -35,6 +35,9 @@ static ms_error *add_name(ms_name_index *index, const char *name, size_t place)
         if (length <= (size_t)(end - word))
             MS_TRY(add_word(index, word, length, place));
     }
+    const char *entity = ms_starts_with(name, "_Q") ? strrchr(name, 'E') : NULL;
+    if (entity)
+        MS_TRY(add_word(index, entity + 1, ms_word_length(entity + 1), place));
     for (const char *at = name; (at = strstr(at, "_MOD_"));) {
         at += strlen("_MOD_");
         MS_TRY(add_word(index, at, ms_word_length(at), place));

@@ -155,6 +155,8 @@ bool ms_symbol_mentions(const char *linkage, const char *identifier)
         /* "calls.0" is GCC's, "tick.calls" Clang's, and "__solver_MOD_calls" GNU Fortran's. */
         bool starts =
             at == linkage || at[-1] == '.' || (at - linkage > 5 && ms_starts_with(at - 5, "_MOD_"));
+        /* "_QMsolverEcalls" is Flang's. */
+        starts |= ms_starts_with(linkage, "_Q") && at > linkage && at[-1] == 'E';
         if (is_mangled ? at > linkage && is_digit(at[-1]) : starts && !is_word(at[length]))
             return true;
     }

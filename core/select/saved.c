@@ -107,7 +107,7 @@ ms_error *ms_select_saved(const ms_what *what, ms_named_snapshot old, ms_named_s
 ms_error *ms_select_ignored(const char *word, const ms_scope *scope, ms_named_snapshot old,
                             ms_named_snapshot new, ms_selection *ignored)
 {
-    MS_AUTO(ms_selection_free) ms_selection one = {0};
+    MS_AUTO(ms_selection_free) ms_selection one = {.takes_empty_arrays = true};
     ms_what what = {.expressions = {&word, 1, 1}};
     bool is_buffer = false;
     MS_TRY(select_by_label(old.snapshot, word, true, &one, &is_buffer));

@@ -206,7 +206,8 @@ static ms_error *select_expression(const ms_scope *scope, const char *word, ms_s
         return axes->items[axes->rank - 1].cut == MS_AXIS_OPEN
                    ? ms_fail("it is an assumed-size array, whose last bound is not known; give a "
                              "section that ends with 1:N")
-                   : ms_fail("it has no elements");
+               : out->takes_empty_arrays ? NULL
+                                         : ms_fail("it has no elements");
     if (!ms_range_size(resolved.range))
         return ms_fail("its size is 0 or unknown; give a count, as in %s@16", word);
     if (scope->layout->host.platform.pointer_size == 4 && resolved.range.end > UINT64_C(1) << 32)

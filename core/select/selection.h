@@ -29,7 +29,8 @@ typedef struct ms_selection {
     ms_words named_types;   /* the same for -t NAME=TYPE */
     ms_gaps gaps;           /* what the words ask for, but could not be selected */
     ms_words notes;
-    ms_words pointer_notes; /* those of the notes that only say that a WHAT is a bare pointer */
+    ms_words pointer_notes;  /* those of the notes that only say that a WHAT is a bare pointer */
+    bool takes_empty_arrays; /* which are otherwise an error, as they select nothing */
     ms_arena arena;
 } ms_selection;
 

@@ -77,8 +77,10 @@ static ms_error *cut_axis(const ms_operators *ops, const ms_operand *array, ms_a
     ordinals at = (is_numpy ? numpy_ordinals : declared_ordinals)(axis, given, step);
     if (!given->is_range)
         at.last = at.first;
-    if (step > 0 ? at.last < at.first : at.last > at.first)
-        return ms_operand_complain(ops, array, MS_ERROR_OTHER, "has no elements in that section");
+    if (step > 0 ? at.last < at.first : at.last > at.first) {
+        *axis = (ms_axis){given->from, 0, axis->stride, joint_step, MS_AXIS_RANGE};
+        return NULL;
+    }
     if ((uint64_t)at.first >= limit)
         return out_of_bounds(ops, array, given->from);
     uint64_t apart =

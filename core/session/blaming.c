@@ -6,6 +6,7 @@
 #include "core/report/blame.h"
 #include "core/report/inventory.h"
 #include "core/session/take.h"
+#include "core/value/shaped.h"
 
 enum {
     FIELDS_OFFERED = 6,
@@ -138,12 +139,31 @@ static ms_error *refuse_large(ms_operation *op, const ms_snapshot *layout,
                    has_fields ? old.name : "", has_fields ? "':" : "", ms_text_string(&fields));
 }
 
+/* An allocatable stands for its elements, which may be few enough to watch. */
+static ms_error *narrow_to_elements(const ms_scope *scope, ms_selection *selection)
+{
+    ms_object *object = selection->objects.items;
+    ms_held_array held;
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
+    if (!selection->objects.count || !object->type || selection->bitfields.count ||
+        !ms_value_held_array(ms_value_type_of(object->type, scope->memory->platform), scope->memory,
+                             object->range.start, &held) ||
+        !held.part.type || !held.part.type->size || held.part.type->has_gaps ||
+        object->form != MS_NAME_OF_OBJECT)
+        return NULL;
+    object->type = held.part.type;
+    object->range = ms_part_range(&held.part);
+    selection->ranges.count = 0;
+    return ms_ranges_add(&selection->ranges, object->range);
+}
+
 static ms_error *watch(ms_operation *op, ms_blame *record, const ms_capture *capture,
                        const char *word)
 {
     MS_AUTO(ms_selection_free) ms_selection selection = {0};
     ms_scope scope = ms_capture_scope(capture);
     MS_TRY(ms_select(&scope, &(ms_what){.expressions = {&word, 1, 1}}, &selection));
+    MS_TRY(narrow_to_elements(&scope, &selection));
     bool fits = selection.ranges.count == 1 &&
                 ms_blame_fits(scope.memory->platform, selection.ranges.items[0]);
     MS_TRY(ms_error_wrap(fits ? ms_blame_watch(record, &scope, word, &selection)

@@ -88,11 +88,18 @@ ms_types_extension *ms_types_extension_of(ms_types *types)
     return &types->extension;
 }
 
+/* Quicker than uthash's own, and a shaped container asks once for each instance. */
+static unsigned hash_of(const derived_key *key)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
+    return (unsigned)((((uintptr_t)key->from + key->kind) * odd + key->count) * odd >> 32);
+}
+
 const ms_type *ms_types_recall(ms_types *types, const void *from, uint64_t kind, uint64_t count)
 {
     derived_key key = {from, kind, count};
     derived_type *found;
-    HASH_FIND(hh, types->derived, &key, sizeof key, found);
+    HASH_FIND_BYHASHVALUE(hh, types->derived, &key, sizeof key, hash_of(&key), found);
     return found ? found->type : NULL;
 }
 
@@ -105,7 +112,7 @@ ms_error *ms_types_remember(ms_types *types, const void *from, uint64_t count,
     MS_TRY(ms_types_add(types, record, out));
     entry->key = (derived_key){from, record->kind, count};
     entry->type = *out;
-    HASH_ADD(hh, types->derived, key, sizeof entry->key, entry);
+    HASH_ADD_BYHASHVALUE(hh, types->derived, key, sizeof entry->key, hash_of(&entry->key), entry);
     return ms_hash_check(&entry->hh);
 }
 

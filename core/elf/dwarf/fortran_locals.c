@@ -27,6 +27,32 @@ static bool read_field(void *context, int64_t offset, int64_t *out)
     return true;
 }
 
+/*
+ * An optimising caller leaves out the words of a descriptor that the routine never reads, so its
+ * bounds may be leftovers. GNU Fortran's has two more words that no such routine reads: an offset
+ * that follows from the bounds and strides, and the element's size. If those are right, all is.
+ */
+static bool was_filled_in(descriptor_place *place, const ms_type *type, const ms_type *element)
+{
+    enum {
+        OFFSET = 1,
+        ELEMENT_SIZE,
+        AXIS_WORDS = 3, /* at its end, for each axis: stride, lower bound and upper bound */
+    };
+    int64_t word = place->machine->platform.pointer_size, offset, size, stride, lower;
+    int64_t end = (int64_t)type->size, each = AXIS_WORDS * word;
+    if (!read_field(place, OFFSET * word, &offset) ||
+        !read_field(place, ELEMENT_SIZE * word, &size))
+        return false;
+    uint64_t sum = (uint64_t)offset;
+    for (int64_t at = end - each * type->descriptor->rank; at < end; at += each) {
+        if (!read_field(place, at, &stride) || !read_field(place, at + word, &lower))
+            return false;
+        sum += (uint64_t)stride * (uint64_t)lower;
+    }
+    return !sum && element && (uint64_t)size == element->size;
+}
+
 static void place_array(ms_local *local, const ms_type *type, uint64_t address)
 {
     bool exists = type && address && type->size <= UINT64_MAX - address;
@@ -87,9 +113,10 @@ ms_error *ms_fortran_shape_local(ms_dwarf *dwarf, const ms_dwarf_scope *scope,
         return NULL;
     if (descriptor && (is_split || descriptor->kind == MS_DESCRIBES_ARGUMENT)) {
         MS_TRY(ms_fortran_variable_shape(dwarf, &die, bounds, &type));
-        return open_descriptor(
-            (descriptor_place){machine, is_split ? &slot->location : NULL, local->where}, type,
-            local);
+        descriptor_place place = {machine, is_split ? &slot->location : NULL, local->where};
+        bool is_doubtful =
+            !is_split && scope->is_optimised && !was_filled_in(&place, local->type, type);
+        return open_descriptor(place, is_doubtful ? NULL : type, local);
     }
     if (local->type->kind == MS_TYPE_POINTER && ms_fortran_find_length(&die, &length)) {
         ms_expression where = ms_expression_at(&length, scope->pc);

@@ -130,7 +130,7 @@ ms_error *ms_fortran_describe_scope(ms_dwarf *dwarf, Dwarf_Die *function, ms_dwa
         return &ms_no_memory;
 
     declarations declared = survey(function);
-    if (declared.is_optimised)
+    if ((scope->is_optimised = declared.is_optimised))
         return NULL;
     int last =
         declared.last_local > declared.last_argument ? declared.last_local : declared.last_argument;

@@ -21,7 +21,7 @@ typedef struct ms_dwarf_scope {
     bool is_complete;
     MS_ARRAY(const char *) functions;
     MS_ARRAY(ms_dwarf_variable) slots;
-    bool is_fortran;
+    bool is_fortran, is_optimised; /* the second is known only of Fortran */
     ms_imports imports;
     bool lacks_argument_bounds, lacks_local_bounds; /* the code that sets them has yet to run */
     ms_expression cfa, frame_base;
