@@ -271,6 +271,11 @@ static ms_error *index_die(void *context, Dwarf_Die *die, Dwarf_Die *function, b
     if (!dwarf_attr(die, DW_AT_location, &attribute) || !may_be_static(&attribute) ||
         !dwarf_diename(die))
         return NULL;
+    /* From 21 on, Clang gives each vtable a variable, whose name and type say less than its symbol.
+     */
+    const char *symbol = x->is_c ? NULL : ms_die_linkage_name(die);
+    if (symbol && ms_starts_with(symbol, "_ZTV"))
+        return NULL;
     ms_expression location = ms_expression_at(&attribute, 0);
     return add_location(&(variable){x, die, function}, &location);
 }
