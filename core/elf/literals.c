@@ -1,6 +1,6 @@
-/* A Rust program's string literals, which its `&str`s point into and no snapshot holds. */
+/* The string literals that a `&str` or a `string_view` points into, which no snapshot holds. */
 #include "core/base/swallowed.h"
-#include "core/elf/internal.h"
+#include "core/elf/dwarf/dwarf.h"
 
 enum {
     SIZE_LIMIT = 16 << 20,
@@ -15,11 +15,38 @@ bool ms_module_has_rust_code(ms_module *module)
            ms_module_linkage_symbol(module, "rust_begin_unwind", &unused);
 }
 
+bool ms_module_has_cxx_library(ms_module *module)
+{
+    ms_range unused;
+    return !module->is_loader && !ms_module_is_libc(module) &&
+           ms_module_linkage_symbol(module, "_ZSt9terminatev", &unused);
+}
+
+/* Any type's name is among the debug info's strings, which cost less to search than its units. */
+static bool has_string_views(ms_module *module)
+{
+    static const char view[] = "basic_string_view<";
+    ms_dwarf *dwarf = NULL;
+    if (!module->is_loader && !ms_module_is_libc(module))
+        ms_swallowed_note_error(ms_dwarf_of(module, &dwarf));
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL;
+         dwarf &&
+         (section = ms_elf_next_section(dwarf_getelf(dwarf->main), section, &header, &name));) {
+        Elf_Data *data = strcmp(name, ".debug_str") == 0 ? elf_getdata(section, NULL) : NULL;
+        if (data && data->d_buf)
+            return memmem(data->d_buf, data->d_size, view, strlen(view)) != NULL;
+    }
+    return false;
+}
+
 static void load(ms_module *module)
 {
     ms_module_contents *contents = module->contents;
     MS_AUTO(ms_elf_reader_close) ms_elf_reader reader = {0};
-    if (module->is_debug_file || !contents->source.path || !ms_module_has_rust_code(module) ||
+    if (module->is_debug_file || !contents->source.path ||
+        !(ms_module_has_rust_code(module) || has_string_views(module)) ||
         !ms_elf_reader_open(&contents->source, &reader))
         return;
     GElf_Shdr header;

@@ -62,7 +62,9 @@ typedef struct ms_module {
 
 /* By its symbols. */
 bool ms_module_has_rust_code(ms_module *module);
-/* The .rodata of a module that has Rust code, if it is at most 16 MiB; otherwise of size 0. */
+bool ms_module_has_cxx_library(ms_module *module);
+/* The .rodata of a module with Rust code or string views, if at most 16 MiB; otherwise of size 0.
+ */
 const ms_literals *ms_module_literals(ms_module *module);
 
 /* Up to glibc 2.33, the file of libc.so.6 has a name such as libc-2.31.so. */
