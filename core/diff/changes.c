@@ -1,5 +1,6 @@
 #include "core/diff/changes.h"
 
+#include "core/diff/elements.h"
 #include "core/diff/internal.h"
 #include "core/types/bits.h"
 #include "core/value/locate.h"
@@ -407,8 +408,9 @@ static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *
     ms_cursor cursor;
     ms_contents contents;
     if (w->in_union || w->group->space != w->diff->spaces.items ||
-        (ms_diff_is_paired(w->diff) && part->type->language != MS_LANGUAGE_RUST &&
-         !ms_type_is_of_runtime(part->type)))
+        (ms_diff_is_paired(w->diff) && !ms_type_has_row_across_runs(part->type, value) &&
+         !ms_type_is_of_runtime(part->type) &&
+         !ms_container_has_other_size(w->diff, part->type, part->address)))
         return false;
     /* What else such a pointer holds, such as a deleter, is the program's own. */
     if (value->kind == MS_VALUE_POINTER)

@@ -368,6 +368,8 @@ static ms_error *walk_bits(comparison *self, const ms_cursor *old, const ms_curs
 {
     uint64_t kept = ms_min(old->size, new->size);
     ms_range compared = {old->first == new->first ? ms_align_down(kept, 8) : 0, kept};
+    if (ms_diff_is_paired(self->diff))
+        compared.start = ms_min(8 * ms_bytes_with_old_bits(old->size, new->size), kept);
     ms_part bits;
     MS_TRY(ms_cursor_bits(new, &bits));
     MS_TRY(compare_bits(self, &bits, compared, old->first - new->first));
@@ -544,21 +546,33 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
                                              : give_others(&self, MS_ADDED, new, (ms_range){0});
     if (ms_value_is_packed(new.value))
         return walk_bits(&self, &old, &new);
-    if (new.value->storage == MS_STORAGE_SLOTS ||
+    /* Across processes, a node's address says nothing, and nor does its place in a set. */
+    bool has_other_nodes = ms_diff_is_paired(change->diff) &&
+                           (new.value->is_described || new.value->storage == MS_STORAGE_NODES);
+    if (has_other_nodes && new.value->kind == MS_VALUE_SET)
+        return NULL;
+    if (new.value->storage == MS_STORAGE_SLOTS || has_other_nodes ||
         (new.value->is_described &&
-         (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values ||
-          ms_diff_is_paired(change->diff))))
+         (new.value->kind == MS_VALUE_MAP || new.value->has_computed_values)))
         return walk_entries(&self, &old, &new);
     return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)
                : walk_sequence(&self, &old, &new);
 }
 
+bool ms_container_has_other_size(ms_diff *diff, const ms_type *type, uint64_t address)
+{
+    ms_container_change change;
+    return ms_container_change_open(&change, diff, type, address, false) && change.had_value &&
+           change.old_size != change.new_size;
+}
+
 ms_error *ms_containers_are_alike(ms_diff *diff, const ms_type *type, uint64_t address, bool *out)
 {
     ms_container_change change;
     *out = false;
-    if (!ms_container_change_open(&change, diff, type, address, false) || !change.had_value)
+    if (!ms_container_change_open(&change, diff, type, address, false) || !change.had_value ||
+        change.old_size != change.new_size)
         return NULL;
     if (change.value->kind == MS_VALUE_TEXT) {
         *out = ms_values_are_equal(diff, type, change.old_address, address);

@@ -46,6 +46,8 @@ bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_
 ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,
                                    void *context);
 
+/* Whether both sides have a container there, with sizes that differ. */
+bool ms_container_has_other_size(ms_diff *diff, const ms_type *type, uint64_t address);
 /* Whether both sides have a container there, and its row would tell of no element. */
 ms_error *ms_containers_are_alike(ms_diff *diff, const ms_type *type, uint64_t address, bool *out);
 

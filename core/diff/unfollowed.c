@@ -182,7 +182,11 @@ static void check_part(search *s, const ms_part *part)
     } else if (part->type->kind == MS_TYPE_BYTES && !part->type->bit) {
         check_bytes(s, ms_part_range(part));
     } else {
+        uint64_t count = s->count;
         check_children(s, part);
+        /* A variant that makes no sense may keep its contents as plain bytes. */
+        if (ms_value_is(value, MS_VALUE_VARIANT) && !value->is_described && s->count == count)
+            check_bytes(s, ms_part_range(part));
     }
 }
 

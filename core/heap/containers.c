@@ -1,5 +1,6 @@
 /* From a container to its elements and storage, and to the same elements on the old side. */
 #include "core/heap/internal.h"
+#include "core/types/bits.h"
 #include "core/value/keys.h"
 #include "core/value/shaped.h"
 
@@ -246,6 +247,8 @@ static ms_error *follow_piece(pass *p, const ms_piece *piece, bool *goes_on)
     MS_TRY(find_old_piece(p, piece, key, &old));
     bool is_node = container->storage == MS_STORAGE_NODES;
     ms_range before = range_from(p, &old, is_node ? old.index : piece->index);
+    if (ms_value_is_packed(container) && old.count)
+        before.end = before.start + ms_bytes_with_old_bits(p->old.first.size, p->cursor.size);
     if (container->has_computed_values) {
         MS_TRY(add_storage(p, (ms_range){piece->start, piece->end}, 0, before));
         return key ? follow_key(p, piece, key, &old) : NULL;

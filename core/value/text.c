@@ -99,7 +99,8 @@ ms_error *ms_types_text_storage(const ms_value_type *text, ms_types *types, uint
     *out = character->is_char ? array : ms_types_recall(types, array, MS_TYPE_STRUCT, 0);
     if (*out)
         return NULL;
-    ms_value_type own = {MS_VALUE_TEXT, .element = character, .ops = &ops, .details = array};
+    ms_value_type own = {MS_VALUE_TEXT, .element = character, .has_row_across_runs = true,
+                         .ops = &ops, .details = array};
     const ms_value_type *kept = ms_arena_copy(ms_types_arena(types), &own, sizeof own);
     if (!kept)
         return &ms_no_memory;

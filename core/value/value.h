@@ -61,6 +61,9 @@ typedef struct ms_value_type {
     unsigned state_count;
     bool is_header; /* those belong to the pointers that lead to it: the counts of an Rc */
 
+    /* Its row tells all that its own bytes mean, so it has one between two processes too. */
+    bool has_row_across_runs;
+
     /* A description made it: see described/rules.h. Its type may then be of any kind. */
     bool is_described;
     bool has_mixed_keys;      /* some may be text, and others not */
@@ -105,6 +108,11 @@ static inline bool ms_value_is_vector(const ms_value_type *value)
 static inline bool ms_value_is_packed(const ms_value_type *value)
 {
     return ms_value_is_vector(value) && value->element && value->element->bit;
+}
+
+static inline bool ms_type_has_row_across_runs(const ms_type *type, const ms_value_type *value)
+{
+    return type->language == MS_LANGUAGE_RUST || (value && value->has_row_across_runs);
 }
 
 /* Whether its elements lie within what it gives as storage, which is then the rest of that. */

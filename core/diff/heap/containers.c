@@ -226,7 +226,8 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     if (container->is_described)
         return place_described(diff, node, is_inner, address, group);
     /* The old side of another process has other addresses, so there only the names are of use. */
-    bool is_paired = ms_diff_is_paired(diff) && heap->container.type->language == MS_LANGUAGE_RUST;
+    bool is_paired =
+        ms_diff_is_paired(diff) && ms_type_has_row_across_runs(heap->container.type, container);
     if (diff->processes != MS_ONE_PROCESS && !is_paired)
         return NULL;
     ms_range own = {node->source, node->source + heap->container.type->size};

@@ -17,12 +17,15 @@ static ms_error *name_characters(ms_diff *diff, ms_group *group, const ms_type *
     text = ms_value_is(text, MS_VALUE_TEXT) ? text : &narrow;
     /* The other process's string may go on past this one's end, and so is not all shown. */
     uint64_t last = 0;
-    if (ms_diff_is_paired(diff) && group->kind == MS_MODIFIED)
+    if (ms_diff_is_paired(diff) && group->kind == MS_MODIFIED && !text->is_counted)
         ms_memory_read_unsigned(group->space->old, object->range.end - 1, 1, &last);
     object->is_slice = group->hints.is_in_container_row || diff->options.raw || last;
     object->form = object->is_slice ? MS_NAME_OF_ELEMENTS : MS_NAME_OF_OBJECT;
-    if (!object->is_slice && !ms_diff_is_paired(diff))
+    if (!object->is_slice)
         return ms_types_text_storage(text, types, size, platform, &object->type);
+    /* A slice has its own length on both sides, whatever the string's was. */
+    if (text->is_counted)
+        group->heap.container = NULL;
     MS_TRY(ms_types_character(text, types, platform, &character));
     return ms_types_array_of(types, character, size / character->size, &object->type);
 }

@@ -1,11 +1,12 @@
 /*
- * A Rust container or enum is told in one row, so its bytes must be of one class. Across processes
+ * A container or a variant is told in one row, so its bytes must be of one class. Across processes
  * they hold both pointers, which only look different, and sizes. So each such value that differs is
  * made noise as a whole if it holds the same entries, and otherwise none of it is.
  */
 #include "core/diff/changes.h"
 #include "core/diff/elements.h"
 #include "core/diff/pair/internal.h"
+#include "core/value/runtime.h"
 
 typedef struct {
     ms_diff *diff;
@@ -24,7 +25,7 @@ static ms_error *take_change(void *context, const ms_change *change)
 {
     survey *s = context;
     bool is_alike = false;
-    if (!change->is_whole || change->type->language != MS_LANGUAGE_RUST)
+    if (!change->is_whole || ms_type_is_of_runtime(change->type))
         return NULL;
     if (!change->group->is_fresh)
         MS_TRY(ms_containers_are_alike(s->diff, change->type, change->range.start, &is_alike));
@@ -57,10 +58,10 @@ static ms_error *take_group(void *context, const ms_group *group)
                : NULL;
 }
 
-static bool has_rust_code(const ms_snapshot *snapshot)
+static bool has_containers(const ms_snapshot *snapshot)
 {
     MS_EACH (loaded, &snapshot->modules)
-        if (ms_module_has_rust_code(loaded->module))
+        if (ms_module_has_rust_code(loaded->module) || ms_module_has_cxx_library(loaded->module))
             return true;
     return false;
 }
@@ -68,7 +69,7 @@ static bool has_rust_code(const ms_snapshot *snapshot)
 ms_error *ms_pairing_settle_whole_values(ms_diff *diff, ms_diff_space *space)
 {
     ms_pairing *pairing = space->pairing;
-    if (!ms_diff_is_paired(diff) || space != diff->spaces.items || !has_rust_code(diff->new))
+    if (!ms_diff_is_paired(diff) || space != diff->spaces.items || !has_containers(diff->new))
         return NULL;
     MS_AUTO(free_survey)
     survey s = {diff, .relocated = pairing->relocated, .per_process = pairing->per_process};

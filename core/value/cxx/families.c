@@ -69,6 +69,8 @@ bool ms_cxx_recognise(const ms_cxx_layout *layouts, const char *name, const ms_t
     ms_cxx_match match = {type, layout, platform, arena, out, {.links = layout->links}};
     *out = named->value;
     out->ops = &layout->ops;
+    out->has_row_across_runs =
+        out->kind != MS_VALUE_POINTER && out->storage == MS_STORAGE_CONTIGUOUS;
     return find_fields(&match) && layout->complete(&match) &&
            (match.details.alternatives || (out->element && out->element->size)) &&
            ms_value_keep_details(out, arena, &match.details, sizeof match.details);

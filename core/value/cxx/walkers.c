@@ -130,7 +130,8 @@ bool ms_cxx_open_hash(ms_cursor *cursor, uint64_t address)
     if (!ms_cxx_read_fields(cursor, address, field))
         return false;
     uint64_t buckets = field[MS_CXX_STORAGE], count = field[MS_CXX_CAPACITY];
-    return !buckets == !count && (count || !cursor->size) && !cursor->size == !cursor->first &&
+    return !((count | cursor->size) >> BUFFER_BITS) && !buckets == !count &&
+           (count || !cursor->size) && !cursor->size == !cursor->first &&
            ms_cursor_set_storage(cursor, buckets, count, cursor->space->platform.pointer_size);
 }
 
