@@ -63,7 +63,7 @@ enum {
     FUZZ_PRE,
     FUZZ_POST,
     FUZZ_OTHER, /* as FUZZ_POST, but of another run */
-    FUZZ_SUBJECT_LIMIT = 16,
+    FUZZ_SUBJECT_LIMIT = 24,
 };
 
 extern const char *fuzz_subjects_folder;

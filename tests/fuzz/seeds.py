@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import ROOT, Program, build, drivers, footprint, rust
+from harness import ROOT, Program, build, cxx, drivers, footprint, rust
 from harness.paths import PROGRAMS
 from harness.python import stripped_python
 from harness.standalone import MEMSNAP
@@ -31,6 +31,12 @@ class Subject:
     has_cores: bool = False
     rules: str = ""  # a description, which its file then carries
     rustc: rust.Rustc = None
+    libcxx: int = None
+
+    def build(self):
+        if self.libcxx:
+            return cxx.build_with(self.libcxx, *self.sources, flags=self.flags)
+        return (self.rustc.build if self.rustc else build)(*self.sources, flags=self.flags)
 
 
 SUBJECTS = [
@@ -45,6 +51,9 @@ SUBJECTS = [
     Subject(("described/clauses.c",), rules="described/clauses.memtypes"),
     Subject(("described/pools.c",), flags="-pthread", rules="described/pools.memtypes"),
     Subject(("heap_churn.c",), flags="-pthread"),
+    Subject(("cxx/library.cpp",), ("VALUES", "NUMBERS"), flags="-std=c++20"),
+    Subject(("cxx/library.cpp",), ("VALUES", "NUMBERS"), flags="-std=c++20", libcxx=22),
+    Subject(("cxx/matrices.cpp",), ("VALUES", "RESIZED"), flags=" ".join(["-O0", *cxx.EIGEN])),
     Subject(("rust/world.rs",), rustc=rust.CURRENT),
 ]
 
@@ -70,7 +79,7 @@ def output_of(*words, **options):
 
 def record(dbg, number, subject, folder):
     """N.full has the snapshots pre, post and other. N.pre-core and N.post-core are of N.exe."""
-    program = (subject.rustc.build if subject.rustc else build)(*subject.sources, flags=subject.flags)
+    program = subject.build()
     dbg.launch(program, subject.marks[0])
     if subject.rules:
         rules = shutil.copy(PROGRAMS / subject.rules, folder / f"{number}.memtypes")

@@ -28,3 +28,9 @@ def build_with(library, *sources, flags="", **options):
         return build(*sources, cc=library, flags=flags, **options)
     return build(*sources, cc=LIBCXX_COMPILERS[library], **options,
                  flags=[*flags, *libcxx_headers(library), *libcxx_libraries(library)])
+
+
+def recorded(dbg):
+    """{path: (old, new)}, as a program has written them down through programs/cxx/record.h."""
+    lines = (dbg.folder / "record").read_text().splitlines()
+    return {path.replace(", ", ","): (old, new) for path, old, new in (line.split("\t") for line in lines)}
