@@ -5,6 +5,7 @@
  */
 #include "core/elf/dwarf/die_rust.h"
 #include "core/elf/dwarf/expression.h"
+#include "core/elf/dwarf/fortran.h"
 #include "core/elf/source_names.h"
 
 typedef struct {
@@ -254,10 +255,33 @@ static bool may_be_static(Dwarf_Attribute *location)
            memchr(openings, *block.data, sizeof openings);
 }
 
+/* Routines may describe one block differently. The first gives the symbol its type. */
+static ms_error *add_common_block(indexer *x, Dwarf_Die *block)
+{
+    Dwarf_Die first;
+    Dwarf_Attribute attribute;
+    if (dwarf_child(block, &first) != 0)
+        return NULL;
+    ms_expression location = ms_expression_at(dwarf_attr(&first, DW_AT_location, &attribute), 0);
+    ms_dwarf_location place =
+        ms_dwarf_evaluate(&(ms_dwarf_machine){x->module->platform}, &location);
+    const ms_symbol_span *span =
+        place.is_static && !place.is_tls ? MS_FIND(&x->module->contents->spans, place.where) : NULL;
+    ms_definition *definition = span ? span->definition : NULL;
+    if (!definition || definition->is_typed || definition->variable.addr ||
+        !ms_die_has_symbol(block, definition->aliases->name))
+        return NULL;
+    MS_TRY(ms_fortran_common_type(x->dwarf, block, definition->symbol.range, &definition->type));
+    definition->is_typed = true;
+    return NULL;
+}
+
 static ms_error *index_die(void *context, Dwarf_Die *die, Dwarf_Die *function, bool *enter)
 {
     indexer *x = context;
     int tag = dwarf_tag(die);
+    if (tag == DW_TAG_common_block)
+        MS_TRY(add_common_block(x, die));
     if (tag != DW_TAG_variable) {
         *enter =
             tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
@@ -433,6 +457,8 @@ ms_error *ms_module_symbol_type(ms_module *module, const ms_symbol *symbol, cons
     if (!definition->is_typed && definition->variable.addr) {
         const ms_type *type;
         MS_TRY(ms_dwarf_type_of(module->contents->dwarf, &definition->variable, &type));
+        MS_TRY(ms_fortran_type_static(module->contents->dwarf, &definition->variable,
+                                      symbol->range.start, &type));
         if (type->size != ms_range_size(symbol->range))
             MS_TRY(
                 fill_flexible_array(module->contents->types, ms_range_size(symbol->range), &type));
