@@ -200,8 +200,8 @@ static void open_shaped(ms_container_change *change, comparison *sides)
     if (change->had_value)
         ms_value_held_array(change->value, &sides->old.space, change->old_address,
                             &change->old_array);
-    change->is_reallocated =
-        old->type && new->type && !change->new_array.is_view && old->address != new->address;
+    change->is_reallocated = old->type && new->type && !change->new_array.is_view &&
+                             !ms_diff_is_paired(change->diff) && old->address != new->address;
 }
 
 bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
@@ -574,6 +574,11 @@ ms_error *ms_containers_are_alike(ms_diff *diff, const ms_type *type, uint64_t a
     if (!ms_container_change_open(&change, diff, type, address, false) || !change.had_value ||
         change.old_size != change.new_size)
         return NULL;
+    /* Its elements are paired by their own paths. */
+    if (ms_value_is_shaped(change.value)) {
+        *out = change.old_array.part.type == change.new_array.part.type;
+        return NULL;
+    }
     if (change.value->kind == MS_VALUE_TEXT) {
         *out = ms_values_are_equal(diff, type, change.old_address, address);
         return NULL;

@@ -148,7 +148,11 @@ static bool recognise(const ms_type *type, ms_platform platform, ms_arena *arena
     if (!element || !element->size || element->kind == MS_TYPE_FUNCTION ||
         (is_pointer && !own.table_offset && is_link(element)))
         return false;
-    *out = (ms_value_type){MS_VALUE_SEQUENCE, MS_STORAGE_SHAPED, element, .ops = &ops,
+    *out = (ms_value_type){MS_VALUE_SEQUENCE,
+                           MS_STORAGE_SHAPED,
+                           element,
+                           .ops = &ops,
+                           .has_row_across_runs = true,
                            .has_shape_inside =
                                !own.descriptor || own.descriptor->kind != MS_DESCRIBES_TEXT};
     return ms_value_keep_details(out, arena, &own, sizeof own);

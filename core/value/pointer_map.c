@@ -237,7 +237,7 @@ ms_error *ms_layout_of(ms_layouts *layouts, const ms_type *type, ms_layout **out
     if ((*out = recall(layouts->by_type, (uintptr_t)type)))
         return NULL;
     bool is_derived = type->kind == MS_TYPE_POINTER || type->kind == MS_TYPE_ARRAY;
-    uint64_t key = is_derived || type->rules ? 0 : signature(type);
+    uint64_t key = is_derived || type->rules || type->descriptor ? 0 : signature(type);
     while (key && (*out = recall(layouts->by_signature, key)) &&
            ms_namesakes_differ((*out)->type, type))
         key++;

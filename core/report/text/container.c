@@ -94,7 +94,7 @@ static void format_shapes(ms_text *note, const ms_container_change *change, bool
         ms_held_array_format(note, new);
     if (change->is_reallocated)
         ms_text_add(note, ", reallocated");
-    else if (has_both && old->part.address != new->part.address)
+    else if (has_both && !ms_diff_is_paired(change->diff) && old->part.address != new->part.address)
         ms_text_add(note, ", of other elements");
     else if (is_alike && !has_elements)
         ms_text_add(note, " as before; only its bookkeeping changed");
