@@ -40,8 +40,9 @@ def count_stops() -> Reply:
 class Watchpoint(gdb.Breakpoint):
     def __init__(self, address: int, size: int, handler: tuple[int, int]) -> None:
         with focus.language_c():
-            super().__init__(f"*(char (*)[{size}]) {address:#x}", gdb.BP_WATCHPOINT, gdb.WP_WRITE,
-                             internal=True)
+            # A plain `char` would be Rust's, of four bytes, in a program that has one.
+            super().__init__(f"*(unsigned char (*)[{size}]) {address:#x}", gdb.BP_WATCHPOINT,
+                             gdb.WP_WRITE, internal=True)
         self.key = next(_numbers)
         self.handler = handler
         self.owner = gdb.selected_inferior()
