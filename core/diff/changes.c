@@ -1,6 +1,7 @@
 #include "core/diff/changes.h"
 
 #include "core/diff/elements.h"
+#include "core/diff/heap/heap.h"
 #include "core/diff/internal.h"
 #include "core/types/bits.h"
 #include "core/value/locate.h"
@@ -129,6 +130,19 @@ static bool is_readable(const walker *w, ms_range range)
     return readable && range.end <= readable->end;
 }
 
+/* What a dropped variable points at is not its value. */
+static ms_error *check_life(ms_diff *diff, ms_change *change)
+{
+    ms_graph *graph;
+    if (!ms_rust_holds_pointers(change->type))
+        return NULL;
+    MS_TRY(ms_heap_graph(diff, false, &graph));
+    ms_local_life life = ms_graph_life_of(graph, change->range);
+    change->is_fresh |= life == MS_LOCAL_WAS_DEAD;
+    change->class = life == MS_LOCAL_IS_DEAD ? MS_CLASS_LEFTOVER : change->class;
+    return NULL;
+}
+
 /* A value that is only partly saved has no value, and is left to show as plain bytes. */
 static ms_error *visit(walker *w, const ms_part *part, bool is_whole)
 {
@@ -150,6 +164,8 @@ static ms_error *visit(walker *w, const ms_part *part, bool is_whole)
         ms_scalar_integer(&values.old) == ms_scalar_integer(&values.new))
         return NULL;
     MS_TRY(visit_gaps(w, change.range.start));
+    if (is_whole && ms_group_is_rust_local(w->group))
+        MS_TRY(check_life(w->diff, &change));
     if (!w->in_union) {
         change.class = ms_diff_filter(w->diff, &change);
         ms_range counted = ms_range_clip(change.range, (ms_range){w->done, w->within.end});

@@ -89,7 +89,9 @@ static bool has_leftovers(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
     return !group->space->diff->options.raw &&
-           (group->hints.has_leftovers || (type && ms_rust_has_leftovers(type)));
+           (group->hints.has_leftovers ||
+            (ms_group_is_rust_local(group) && ms_rust_holds_pointers(type)) ||
+            (type && ms_rust_has_leftovers(type)));
 }
 
 /* What is only counted in bulk is on no screen, so it needs no folding. */

@@ -10,6 +10,7 @@
 
 enum {
     DEMANGLER_OUT_OF_MEMORY = -1,
+    SHORTEST_HASH = 10, /* digits */
 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): libstdc++'s, whose header is C++ only. */
@@ -111,6 +112,17 @@ bool ms_format_rust_symbol(ms_text *out, const char *linkage)
     return false;
 }
 
+/* GDB leaves a hash after the name of each crate: "world[ec03a19ba6d5bd32]::main". */
+static void add_without_hashes(ms_text *out, const char *name)
+{
+    while (*name) {
+        size_t digits = *name == '[' ? strspn(name + 1, "0123456789abcdef") : 0;
+        if (digits >= SHORTEST_HASH && ms_starts_with(name + 1 + digits, "]::"))
+            name += digits + 2;
+        ms_text_add_bytes(out, name++, 1);
+    }
+}
+
 void ms_format_debuggers_name(ms_text *out, const char *name)
 {
     MS_AUTO(ms_text_free) ms_text mangled = {0};
@@ -122,7 +134,7 @@ void ms_format_debuggers_name(ms_text *out, const char *name)
     ms_text_add(&mangled, "E");
     out->failed |= mangled.failed;
     if (!ms_format_rust_symbol(out, name) && !ms_format_rust_symbol(out, ms_text_string(&mangled)))
-        ms_text_add(out, name);
+        add_without_hashes(out, name);
 }
 
 void ms_format_symbol(ms_text *out, const char *linkage)

@@ -355,6 +355,8 @@ ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site
     MS_AUTO(end_pass) pass p = {graph, site, cursor};
     if (!is_sound)
         return container->kind == MS_VALUE_POINTER ? follow_use_count(&p) : follow_nonsense(&p);
+    if (container->count_method)
+        MS_TRY(follow_use_count(&p));
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &p.element));
     start_old(&p);
     uint64_t used = 0;

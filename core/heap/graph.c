@@ -53,6 +53,8 @@ void ms_graph_free(ms_graph *graph)
     ms_array_free(&graph->roots);
     ms_array_free(&graph->dangling);
     ms_array_free(&graph->slot_keys);
+    ms_array_free(&graph->holders.dead);
+    ms_array_free(&graph->holders.were_dead);
     ms_array_free(&graph->spans);
     ms_array_free(&graph->moves);
     ms_array_free(&graph->faults);

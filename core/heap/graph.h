@@ -150,6 +150,15 @@ const ms_type *ms_graph_container(ms_graph *graph, ms_node_id id);
 /* As ms_described_noise, for the member that leads to the node, which is no root. */
 ms_noise ms_graph_source_noise(ms_graph *graph, ms_node_id id, uint64_t *from);
 
+typedef enum {
+    MS_LOCAL_IS_ALIVE,
+    MS_LOCAL_WAS_DEAD, /* on the old side */
+    MS_LOCAL_IS_DEAD,
+} ms_local_life;
+
+/* Whether a part of a Rust local is known to have been dropped, or moved from. */
+ms_local_life ms_graph_life_of(const ms_graph *graph, ms_range part);
+
 /* A pointer within a node. */
 typedef struct ms_graph_pointer {
     ms_node_id node;

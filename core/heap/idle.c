@@ -174,6 +174,9 @@ static ms_error *check_container(ms_graph *graph, void *context, const ms_pointe
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &element));
     if (!element || !ms_graph_needs_pieces(&cursor))
         return NULL;
+    if (container->count_method)
+        MS_TRY(check_address(graph, ms_value_count_address(container, cursor.space, site->address),
+                             &(bool){0}));
     if (!container->is_described) {
         MS_TRY(check_storage(graph, (ms_range){cursor.first, cursor.end}));
         for (uint64_t i = 0; element->leads_on && i < cursor.size; i++)

@@ -146,6 +146,7 @@ struct ms_graph {
     struct {
         struct ms_held_block *blocks; /* those that a local claims */
         bool need_walk, are_known;
+        ms_ranges dead, were_dead; /* the first bytes of such holders; these outlast the walk */
     } holders;
     MS_ARRAY(ms_waiting_key) keys;
     uint64_t repeats; /* nodes of described containers that were not new */
@@ -302,9 +303,9 @@ typedef enum {
     MS_HOLDER_MAY_OWN,
     MS_HOLDER_WAS_MOVED,
 } ms_holder_verdict;
-/* For a pointer or a container that owns or shares the memory at `target`. */
-ms_error *ms_graph_judge_holder(ms_graph *graph, const ms_pointer_site *site, ms_tenure tenure,
-                                uint64_t target, ms_holder_verdict *out);
+/* For any pointer or container. */
+ms_error *ms_graph_judge_holder(ms_graph *graph, const ms_pointer_site *site,
+                                ms_holder_verdict *out);
 /* Makes guesses of the names of the nodes from `first` on. Their pointers are still followed. */
 void ms_graph_doubt_nodes(ms_graph *graph, size_t first);
 void ms_graph_forget_holders(ms_graph *graph);

@@ -4,8 +4,10 @@
  * claim one block, only the likeliest is followed:
  *
  * - A holder on the heap or in a static, since nothing can be moved out of those and stay behind.
- * - Among locals, the later. That is a guess if the earlier is a larger struct, and then that one
- * is taken: a value may have been stored in its field, or been taken from it.
+ * - Among locals, the later, if it is larger, has the same name, or is in a function that was
+ * called.
+ * - Otherwise it is a guess, as `let b = a` looks just like `a = b`: the later, unless the earlier
+ *   is a larger struct, in whose field the value was probably stored.
  *
  * The first walk learns who they are. If it has followed a loser, it is made again.
  */
@@ -57,8 +59,12 @@ static void weigh(held_block *held, holder rival)
     holder later = is_later(&rival, &held->best) ? rival : held->best;
     holder earlier = later.address == rival.address ? held->best : rival;
     const ms_type *type = earlier.local->type;
-    bool may_have_stored = type->size > later.local->type->size && !ms_rust_variants(type);
-    held->is_in_doubt = may_have_stored || later.thread != earlier.thread;
+    uint64_t size = later.local->type->size;
+    bool may_have_stored = type->size > size && !ms_rust_variants(type);
+    bool was_passed = later.frame != earlier.frame && size == type->size;
+    bool is_clear =
+        size > type->size || was_passed || strcmp(later.local->name, earlier.local->name) == 0;
+    held->is_in_doubt = !is_clear || later.thread != earlier.thread;
     held->best = may_have_stored ? earlier : later;
 }
 
@@ -80,28 +86,81 @@ static ms_error *add_held(ms_graph *graph, uint64_t target, holder first)
     return ms_hash_check(&held->hh);
 }
 
-ms_error *ms_graph_judge_holder(ms_graph *graph, const ms_pointer_site *site, ms_tenure tenure,
-                                uint64_t target, ms_holder_verdict *out)
+/* Where the memory that it owns starts; 0 if it has none. */
+static uint64_t read_target(const ms_layout *layout, ms_memory_space *memory, uint64_t address)
 {
-    holder own = holder_at(graph, site);
+    ms_cursor cursor;
+    uint64_t target = 0;
+    if (!layout->value)
+        ms_memory_read_pointer(memory->memory, address, &target);
+    else if (ms_cursor_start(&cursor, layout->value, &memory->space, address))
+        target = cursor.storage.start;
+    return target;
+}
+
+static bool is_free(const ms_blocks *blocks, uint64_t address)
+{
+    const ms_block *block = address ? ms_blocks_find(blocks, address) : NULL;
+    return block && ms_block_is_free(block);
+}
+
+static ms_error *note_life(ms_graph *graph, const ms_pointer_site *site, bool is_dead)
+{
+    ms_range first = {site->address, site->address + 1};
+    /* In another variant, the old bytes there were no such holder. */
+    uint64_t old = ms_graph_old_site(graph, site);
+    if (is_dead)
+        return ms_ranges_add(&graph->holders.dead, first);
+    return old && is_free(graph->old->blocks, read_target(site->layout, &graph->old_memory, old))
+               ? ms_ranges_add(&graph->holders.were_dead, first)
+               : NULL;
+}
+
+static ms_error *judge(ms_graph *graph, const holder *own, ms_tenure tenure, uint64_t target,
+                       ms_holder_verdict *out, bool *is_dead)
+{
     held_block *held;
-    *out = MS_HOLDER_OWNS;
     HASH_FIND(hh, graph->holders.blocks, &target, sizeof target, held);
     if (!held)
-        return own.local && !graph->holders.are_known ? add_held(graph, target, own) : NULL;
-    if (!graph->holders.are_known && own.address != held->best.address) {
-        ++*(own.local ? &held->on_stack : &held->on_heap);
-        if (tenure == MS_TENURE_SHARES && !is_contested(graph, held, &own))
+        return own->local && !graph->holders.are_known ? add_held(graph, target, *own) : NULL;
+    if (!graph->holders.are_known && own->address != held->best.address) {
+        ++*(own->local ? &held->on_stack : &held->on_heap);
+        if (tenure == MS_TENURE_SHARES && !is_contested(graph, held, own))
             return NULL;
-        weigh(held, own);
+        weigh(held, *own);
         held->is_in_doubt &= tenure == MS_TENURE_OWNS;
         graph->holders.need_walk |= held->best.address != held->followed || held->is_in_doubt;
     }
-    if (own.address == held->best.address)
+    if (own->address == held->best.address)
         *out = held->is_in_doubt ? MS_HOLDER_MAY_OWN : MS_HOLDER_OWNS;
-    else if (own.local && (tenure == MS_TENURE_OWNS || own.address == held->followed))
+    else if (own->local && (tenure == MS_TENURE_OWNS || own->address == held->followed))
         *out = MS_HOLDER_WAS_MOVED;
+    *is_dead = *out == MS_HOLDER_WAS_MOVED && tenure == MS_TENURE_OWNS && !held->is_in_doubt;
     return NULL;
+}
+
+ms_error *ms_graph_judge_holder(ms_graph *graph, const ms_pointer_site *site,
+                                ms_holder_verdict *out)
+{
+    holder own = holder_at(graph, site);
+    *out = MS_HOLDER_OWNS;
+    if (!own.local && !graph->holders.blocks)
+        return NULL;
+    uint64_t target = own.local && own.local->place == MS_LOCAL_VALUE
+                          ? own.local->where
+                          : read_target(site->layout, &graph->memory, site->address);
+    bool is_dead = own.local && is_free(graph->blocks, target);
+    if (target && !is_dead)
+        MS_TRY(judge(graph, &own, site->layout->tenure, target, out, &is_dead));
+    return own.local && site->address ? note_life(graph, site, is_dead) : NULL;
+}
+
+ms_local_life ms_graph_life_of(const ms_graph *graph, ms_range part)
+{
+    if (ms_ranges_overlap(&graph->holders.dead, part))
+        return MS_LOCAL_IS_DEAD;
+    return ms_ranges_overlap(&graph->holders.were_dead, part) ? MS_LOCAL_WAS_DEAD
+                                                              : MS_LOCAL_IS_ALIVE;
 }
 
 void ms_graph_doubt_nodes(ms_graph *graph, size_t first)

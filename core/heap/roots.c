@@ -4,6 +4,7 @@
  */
 #include "core/alloc/allocator.h"
 #include "core/elf/declarations.h"
+#include "core/elf/source_names.h"
 #include "core/heap/internal.h"
 #include "core/snapshot/fortran_names.h"
 #include "core/snapshot/local_names.h"
@@ -192,7 +193,9 @@ static unsigned level_of_frame(const ms_graph *graph, const ms_thread *thread,
 {
     const ms_snapshot *snapshot = graph->snapshot;
     if (graph->options.is_by_lifetime)
-        return frame->function && strcmp(frame->function, "main") == 0 ? 1 : frame->number ? 2 : 3;
+        return frame->function && strcmp(ms_unqualified(frame->function), "main") == 0 ? 1
+               : frame->number                                                         ? 2
+                                                                                       : 3;
     return thread->id.number != snapshot->thread ? 3 : frame->number != snapshot->frame;
 }
 

@@ -95,7 +95,7 @@ static ms_error *take_pointer(ms_graph *graph, void *context, const ms_pointer_s
     ms_holder_verdict verdict = MS_HOLDER_OWNS;
     size_t first = graph->records.count;
     if (site->layout->tenure >= MS_TENURE_SHARES)
-        MS_TRY(ms_graph_judge_holder(graph, site, site->layout->tenure, value, &verdict));
+        MS_TRY(ms_graph_judge_holder(graph, site, &verdict));
     if (verdict != MS_HOLDER_WAS_MOVED)
         MS_TRY(ms_graph_follow_pointer(graph, site, value, &room, old));
     if (verdict == MS_HOLDER_MAY_OWN)
@@ -107,13 +107,8 @@ static ms_error *follow_container(ms_graph *graph, const ms_pointer_site *site)
 {
     ms_holder_verdict verdict = MS_HOLDER_OWNS;
     size_t first = graph->records.count;
-    ms_cursor cursor;
-    bool may_be_claimed =
-        graph->holders.blocks || graph->records.items[site->node].edge == MS_EDGE_ROOT;
-    if (site->layout->tenure == MS_TENURE_OWNS && may_be_claimed &&
-        ms_cursor_start(&cursor, site->layout->value, &graph->memory.space, site->address) &&
-        cursor.storage.start)
-        MS_TRY(ms_graph_judge_holder(graph, site, MS_TENURE_OWNS, cursor.storage.start, &verdict));
+    if (site->layout->tenure == MS_TENURE_OWNS)
+        MS_TRY(ms_graph_judge_holder(graph, site, &verdict));
     if (verdict != MS_HOLDER_WAS_MOVED)
         MS_TRY(ms_graph_follow_container(graph, site));
     if (verdict == MS_HOLDER_MAY_OWN)
@@ -252,7 +247,7 @@ static ms_error *pass_on_disputes(walker *w)
 static void forget_nodes(ms_graph *graph)
 {
     graph->records.count = 1;
-    graph->slot_keys.count = 0;
+    graph->slot_keys.count = graph->holders.dead.count = graph->holders.were_dead.count = 0;
     graph->roots.count = graph->dangling.count = graph->spans.count = graph->moves.count = 0;
     graph->global_counts.count = graph->faults.count = graph->pool_owners.count = graph->repeats =
         0;

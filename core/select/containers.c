@@ -77,8 +77,11 @@ static ms_error *take_by_index(const ms_operators *ops, ms_operand *operand,
 
 ms_error *ms_operand_call(const ms_operators *ops, ms_operand *operand, const char *method)
 {
+    bool is_state = false;
     if (ms_operand_implies_steps(operand))
-        return ms_operand_state(ops, operand, method);
+        MS_TRY(ms_operand_state(ops, operand, method, &is_state));
+    if (is_state)
+        return NULL;
     ms_operand_to_base(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
     if (value && value->method && strcmp(method, value->method) == 0)

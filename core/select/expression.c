@@ -83,6 +83,9 @@ static size_t name_length(const char *at)
         size_t start = length;
         if (ms_starts_with(at + length, "(anonymous namespace)"))
             length += bracketed(at + length, '(', ')');
+        /* Rust has "{impl#0}" and "{closure#1}" among a static's scopes. */
+        if (length > 2)
+            length += bracketed(at + length, '{', '}');
         while (is_word(at[length]) || (length > start && at[length] == '$'))
             length++;
         if (length == start)
@@ -421,12 +424,13 @@ static ms_error *parse_repeats(parser *p, const char *steps, ms_operand *operand
 static bool leads_through_pointer(const parser *p, const ms_operand *operand)
 {
     ms_operand inner = *operand;
+    inner.object.form = MS_NAME_OF_OBJECT;
     if (*p->at == '%')
         return operand->object.type && operand->object.type->kind == MS_TYPE_POINTER;
     if (*p->at != '.' || !ms_operand_implies_steps(operand) || !strchr(p->at, '{'))
         return false;
     ms_error_free(ms_operand_see_through(&p->ops, &inner));
-    return inner.object.form != operand->object.form || inner.object.type->kind == MS_TYPE_POINTER;
+    return inner.object.form == MS_NAME_OF_POINTER || inner.object.type->kind == MS_TYPE_POINTER;
 }
 
 static ms_error *parse_postfix(parser *p, ms_operand *out)

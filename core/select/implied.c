@@ -179,7 +179,8 @@ ms_error *ms_operand_implied_member(const ms_operators *ops, ms_operand *operand
     return ms_fail("'%s' has no member named '%s'", operand->object.type->name, name);
 }
 
-ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const char *method)
+ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const char *method,
+                           bool *is_found)
 {
     bool has_moved = true;
     for (unsigned layer = 0; has_moved && layer < LAYER_LIMIT; layer++) {
@@ -187,12 +188,12 @@ ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const c
         for (unsigned i = 0; value && i < value->state_count; i++) {
             ms_part state = value->states[i];
             state.address += operand->object.range.start;
-            if (strcmp(state.step.name, method) == 0)
+            if ((*is_found = strcmp(state.step.name, method) == 0))
                 return ms_operand_step(ops, operand, &state);
         }
         MS_TRY(go_inside(ops, operand, &has_moved));
     }
-    return ms_fail_as(MS_ERROR_SYNTAX, "cannot call '%s()'", method);
+    return NULL;
 }
 
 static ms_error *read_piece(const ms_operators *ops, const char *name, const char *field,
@@ -243,7 +244,8 @@ ms_error *ms_select_parameter_target(const ms_scope *scope, const ms_resolved *r
     ms_part target = ms_object_part(&resolved->object);
     ms_cursor cursor;
     if (!ms_value_is_container(value))
-        *word = type->kind == MS_TYPE_POINTER || ms_value_look_through(&target, scope->memory, NULL, &target)
+        *word = type->kind == MS_TYPE_POINTER ||
+                        ms_value_look_through(&target, scope->memory, NULL, &target)
                     ? ms_arena_format(arena, "*%s", *word)
                     : *word;
     else if (ms_cursor_open(&cursor, value, scope->memory, target.address) && cursor.size)

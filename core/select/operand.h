@@ -80,7 +80,9 @@ ms_error *ms_operand_lookup(const ms_operators *ops, ms_operand *operand,
 bool ms_operand_implies_steps(const ms_operand *operand);
 ms_error *ms_operand_implied_member(const ms_operators *ops, ms_operand *operand, const char *name);
 ms_error *ms_operand_star(const ms_operators *ops, ms_operand *operand);
-ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const char *method);
+/* Where no holder has that state, it stops at what the last one holds. */
+ms_error *ms_operand_state(const ms_operators *ops, ms_operand *operand, const char *method,
+                           bool *is_found);
 /* The elements of a local slice whose pointer and length the compiler keeps apart. */
 ms_error *ms_operand_split_slice(const ms_operators *ops, const char *name, ms_operand *out);
 /*

@@ -18,8 +18,8 @@ ms_tenure ms_rust_tenure(const ms_type *type, const char **target)
         const char *prefix;
         ms_tenure tenure;
     } kinds[] = {
-        {"&mut ", MS_TENURE_BORROWS_ALONE},     {"&", MS_TENURE_BORROWS},
-        {"alloc::boxed::Box<", MS_TENURE_OWNS}, {"alloc::rc::Rc<", MS_TENURE_SHARES},
+        {"&mut ", MS_TENURE_BORROWS_ALONE},      {"&", MS_TENURE_BORROWS},
+        {"alloc::boxed::Box<", MS_TENURE_OWNS},  {"alloc::rc::Rc<", MS_TENURE_SHARES},
         {"alloc::sync::Arc<", MS_TENURE_SHARES},
     };
     const char *name = type->canonical->name;
@@ -73,6 +73,15 @@ void ms_rust_format_short_name(ms_text *out, const char *name)
         name += length ? length : 1;
         ms_text_add_bytes(out, kept, (size_t)(name - kept));
     }
+}
+
+bool ms_rust_holds_pointers(const ms_type *type)
+{
+    type = ms_type_innermost(type);
+    for (uint32_t i = 0; i < type->member_count; i++)
+        if (ms_rust_holds_pointers(type->members[i].type))
+            return true;
+    return type->kind == MS_TYPE_POINTER;
 }
 
 bool ms_rust_has_leftovers(const ms_type *type)

@@ -40,5 +40,7 @@ static inline ms_tenure ms_pointer_tenure(const ms_type *type)
 /* Appends a type's name without the standard library's modules and default arguments. */
 void ms_rust_format_short_name(ms_text *out, const char *name);
 
+/* In any of its variants. */
+bool ms_rust_holds_pointers(const ms_type *type);
 /* Whether a value of it may have bytes that mean nothing: padding, or those of another variant. */
 bool ms_rust_has_leftovers(const ms_type *type);

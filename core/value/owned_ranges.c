@@ -1,6 +1,7 @@
 #include "core/value/owned_ranges.h"
 
 #include "core/base/hash.h"
+#include "core/target/cached.h"
 #include "core/value/keys.h"
 #include "core/value/pointer_map.h"
 #include "core/value/shaped.h"
@@ -9,6 +10,7 @@ enum {
     /* Containers that are corrupt may hold themselves. */
     DEPTH_LIMIT = 256,
     STEP_LIMIT = 1 << 23,
+    CACHED_FROM = 1024, /* steps */
 };
 
 /* What a Box, an Rc or a &mut points at. These wait their turn, since a list may be long. */
@@ -26,6 +28,7 @@ typedef struct {
     ms_work *work;
     ms_ranges found; /* in no order */
     target *targets; /* in the order in which they were found */
+    ms_cached_space cached;
     unsigned depth;
     uint64_t steps;
     bool is_cut;
@@ -34,6 +37,7 @@ typedef struct {
 static void free_search(search *self)
 {
     HASH_CLEAR(hh, self->targets);
+    ms_cached_space_end(&self->cached);
     ms_layouts_free(&self->layouts);
     ms_array_free(&self->found);
 }
@@ -41,6 +45,10 @@ static void free_search(search *self)
 static ms_error *take_step(search *self)
 {
     self->is_cut = ++self->steps > STEP_LIMIT;
+    if (self->steps == CACHED_FROM && self->memory->concurrent) {
+        MS_TRY(ms_cached_space_begin(&self->cached, self->memory));
+        self->memory = &self->cached.space;
+    }
     return self->work ? ms_work_poll(self->work) : NULL;
 }
 
@@ -145,6 +153,7 @@ static ms_error *add_container(search *self, ms_layout *layout, uint64_t address
         MS_TRY(take_step(self));
         if (!ms_value_surrounds_elements(container))
             MS_TRY(MS_APPEND(&self->found, range));
+        cursor.space = self->memory;
         if (is_mapped(self, piece.block))
             MS_TRY(MS_APPEND(&self->found, piece.block));
         MS_TRY(add_objects(self, key, ms_piece_key_address(container, &piece), 1));

@@ -86,6 +86,19 @@ static void clip_to_noise(ms_graph *graph, const ms_node *array, uint64_t addres
     group->noise = address < edge ? MS_NOISE_NONE : noise;
 }
 
+/* A Rust container's new block may be a little longer than it asked for, and hold anything there.
+ */
+static ms_error *fold_slack(ms_graph *graph, uint64_t address, ms_group *group)
+{
+    ms_node node;
+    MS_TRY(ms_graph_node(graph, group->heap.nodes.via, &node));
+    const ms_type *container = node.in_container && address >= node.end
+                                   ? ms_graph_container(graph, group->heap.nodes.via)
+                                   : NULL;
+    group->hints.is_in_container_row = container && container->language == MS_LANGUAGE_RUST;
+    return NULL;
+}
+
 static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_graph *graph;
@@ -101,7 +114,7 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     if (is_noise && !owner.node)
         group->heap.nodes.via = 0;
     if (!owner.node)
-        return NULL;
+        return owner.via && group->heap.is_fresh ? fold_slack(graph, address, group) : NULL;
     ms_node node;
     MS_TRY(ms_graph_node(graph, owner.node, &node));
     if (is_noise && is_of_runtime && !ms_heap_is_runtime_counter(&node, address))

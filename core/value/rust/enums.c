@@ -32,7 +32,8 @@ static const ms_member *find_live(const layout *shape, ms_space *space, uint64_t
         (size > 8 && !ms_space_read_unsigned(space, address + 8 - low_at, 8, &high)))
         return NULL;
     const variant *found =
-        high ? NULL : bsearch(&wanted, shape->variants, shape->count, sizeof wanted, compare_variants);
+        high ? NULL
+             : bsearch(&wanted, shape->variants, shape->count, sizeof wanted, compare_variants);
     return found ? found->member : shape->untagged;
 }
 
@@ -63,15 +64,6 @@ static bool reads_like_option(const ms_type *type, ms_platform platform)
         if (strcmp(type->enumerators[i].name, "None") == 0)
             return true;
     return ms_rust_variants(type) && ms_field_find(type, "Some|None", &unused);
-}
-
-static bool holds_pointers(const ms_type *type)
-{
-    type = ms_type_innermost(type);
-    for (uint32_t i = 0; i < type->member_count; i++)
-        if (holds_pointers(type->members[i].type))
-            return true;
-    return type->kind == MS_TYPE_POINTER;
 }
 
 /* Variants come in the order of their enumerators. */
@@ -108,7 +100,8 @@ bool ms_rust_recognise_enum(const ms_type *type, ms_platform platform, ms_arena 
         ms_swallowed_note_no_memory();
     if (!variants || !list_variants(type, variants, &shape))
         return false;
-    *out = (ms_value_type){MS_VALUE_VARIANT, .is_plain_data = !holds_pointers(type), .ops = &ops};
+    *out = (ms_value_type){MS_VALUE_VARIANT, .is_plain_data = !ms_rust_holds_pointers(type),
+                           .ops = &ops};
     const ms_type *payload = ms_rust_is_named(type, "core::option::Option<")
                                  ? ms_field_find(type, "Some.0", &out->element_offset)
                                  : NULL;

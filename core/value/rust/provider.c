@@ -47,7 +47,8 @@ bool ms_rust_has_sound_storage(const ms_cursor *cursor)
     if (!first)
         return false;
     const ms_mapping *last = first, *end = layout->mappings.items + layout->mappings.count;
-    while (last->range.end < storage.end && last + 1 < end && last[1].range.start == last->range.end)
+    while (last->range.end < storage.end && last + 1 < end &&
+           last[1].range.start == last->range.end)
         last++;
     return storage.end <= last->range.end;
 }
@@ -83,10 +84,21 @@ static bool recognise(const ms_type *type, ms_platform platform, ms_arena *arena
     return false;
 }
 
+/* The length beside such a pointer is not that of an array of what it points at. */
+static bool points_at_unsized_struct(const ms_type *type)
+{
+    uint64_t unused;
+    return type->member_count == 2 && ms_field_find(type, "data_ptr", &unused) &&
+           ms_rust_is_named(type, "&|*|alloc::boxed::Box<") &&
+           !ms_rust_is_named(type, "*const [|*mut [");
+}
+
 /* Iterators, guards and weak pointers. What a slice's iterator has passed may have been moved. */
 static bool is_observer(const ms_type *type)
 {
-    return type->language == MS_LANGUAGE_RUST &&
+    if (type->language != MS_LANGUAGE_RUST)
+        return false;
+    return points_at_unsized_struct(type) ||
            ms_rust_is_named(
                type, "alloc::rc::Weak<|alloc::sync::Weak<|core::cell::Ref<|core::cell::RefMut<|"
                      "std::sync::mutex::MutexGuard<|std::sync::poison::mutex::MutexGuard<|"

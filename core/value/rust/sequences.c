@@ -66,7 +66,13 @@ static bool next_half(ms_cursor *cursor, ms_piece *out)
     return true;
 }
 
-static const ms_value_ops vector_ops = {.open = open_vector};
+/* The counts of an Rc come first. */
+static uint64_t find_strong_count(const ms_value_type *value, ms_space *space, uint64_t address)
+{
+    return ms_word_at(space, address + ((const layout *)value->details)->pointer, 0);
+}
+
+static const ms_value_ops vector_ops = {.open = open_vector, .count_address = find_strong_count};
 static const ms_value_ops deque_ops = {.open = open_deque, .next = next_half};
 
 static bool find_buffer(const ms_type *type, ms_platform platform, layout *shape,
@@ -123,6 +129,9 @@ static bool find_slice(const ms_type *type, ms_platform platform, layout *shape,
     out->is_borrowed = out->tenure < MS_TENURE_SHARES;
     out->element = ms_type_pointee(pointer);
     if (is_shared) {
+        uint64_t offset;
+        out->count_type = ms_rust_find_word(out->element, "strong", platform, &offset);
+        out->count_method = out->count_type && !offset ? "strong_count" : NULL;
         const ms_type *tail = ms_field_find(out->element, "value|data", &shape->header);
         out->element = !tail ? NULL : is_text ? tail : tail->count ? NULL : tail->element;
     }

@@ -85,6 +85,9 @@ bool ms_rust_recognise_wrapper(const ms_type *type, ms_platform platform, ms_are
     ms_part states[STATE_LIMIT];
     *out = (ms_value_type){MS_VALUE_WRAPPER, .is_header = named->is_header, .ops = &ops};
     out->element = ms_field_find(type, named->contents, &out->element_offset);
+    if (out->element && out->element->size == 1 && strstr(type->name, "tomic") &&
+        strcasestr(type->name, "bool"))
+        ms_swallowed_note_error(ms_types_builtin(type->table, "bool", platform, &out->element));
     if (!out->element || !find_states(named, type, platform, states, out))
         return false;
     /* A field that this release has besides those would go unseen. */

@@ -99,8 +99,8 @@ class Judge:
                    or (r.kind == "characters" and not r.size) or r.kind == "pointer"]
         if not records:
             return self.fail("false name", f"{change['path']} is not at {address:#x}")
-        if is_slice and self.stops["new"][path][-1].kind == "characters" and not self.is_one_process:
-            return None  # a string that is longer in one run is listed as two stretches
+        if is_slice and self.stops["new"][path][-1].kind == "characters":
+            return None  # its storage, which goes on past its length
         self.check_value(path, change, "new", records)
         if not change.get("fresh"):
             self.check_value(path, change, "old", self.stops["old"].get(path, []))

@@ -40,6 +40,11 @@ struct Person {
     scores: Vec<u32>,
 }
 
+struct Tail<T: ?Sized> {
+    head: u8,
+    rest: T,
+}
+
 fn words<T>(value: &mut T) -> &mut [usize] {
     unsafe { std::slice::from_raw_parts_mut(value as *mut T as _, std::mem::size_of::<T>() / 8) }
 }
@@ -94,7 +99,12 @@ fn main() {
     holder.scores = stored;
     let dropped = vec![7u8; 200];
     drop(dropped);
-    let mut successor = vec![0u32; 50];
+    let mut successor = vec![1u32; 50];
+    let mut previous = vec![1i8];
+    let current = vec![2i8, 3];
+    previous = current;
+    let mut consumed = String::from("some text that is too long for any other block");
+    let unsized_struct: &mut Tail<[u32]> = Box::leak(Box::new(Tail { head: 1, rest: [1, 2, 3] }));
     let unset: Vec<u8>;
 
     stop_here();
@@ -103,6 +113,10 @@ fn main() {
     unwrapped[1] = 30;
     holder.scores[1] = 40;
     successor[1] = 50;
+    previous[1] = 60;
+    consumed.pop();
+    drop(consumed);
+    unsized_struct.rest[1] = 70;
     stop_here();
     unset = Vec::new();
 }

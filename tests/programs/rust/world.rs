@@ -132,7 +132,7 @@ fn change(w: &mut World) {
     w.nums[2] = 99; // NUMS
     w.pts[1].y = 77;
     w.grow.push(5);
-    scale(&mut w.field[10..30], 1000.0);
+    scale(&mut w.field[10..10 * w.pts.len()], 1000.0);
     w.field[500] = f64::NAN;
     w.name.push_str("xandra");
     w.shout.make_ascii_uppercase();

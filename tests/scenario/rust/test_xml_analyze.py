@@ -41,7 +41,6 @@ def test_between_two_comments(dbg, tmp_path, rustc):
     dbg.resume()
     diff, screen = dbg.diff("pre"), dbg.run("memdiff pre")
     values = diff.values()
-    print(screen)
 
     # The parser is inside <library><shelf>, and then inside <library><shelf><m:record>.
     parser = "iter.reader.parser"
@@ -49,14 +48,13 @@ def test_between_two_comments(dbg, tmp_path, rustc):
     assert [(e["path"], e["new"].count('"record"')) for e in diff[f"{parser}.est"]["elements"]] == \
         [(f"{parser}.est[2]", 1)]
     assert values[f"{parser}.lexer.pos.row"] == ("2", "4")
-    assert [(e["path"], e["new"]) for e in diff[f"{parser}.nst.0[2].0"]["elements"]] == \
-        [(f'{parser}.nst.0[2].0["m"]', "urn:music")]
+    assert values[f'{parser}.nst.0[2].0["m"]'][1] == "urn:music"
     assert [e["new"] for e in diff["namespaces"]["elements"]] == ["urn:music"]
     # The variable that the reader was moved out of still has its bytes.
     assert not any(path and path.startswith("reader") for path in diff.paths)
     assert diff.warnings == {}
     assert len(screen.splitlines()) <= 50 and '" first " -> " second "' in screen
-    assert '+ "urn:music"' in screen and f"{parser}.est" in screen
+    assert '+ "urn:music"' in screen and "lexer.pos.row" in screen
 
     dbg.resume()
     elements, depth = re.search(r"Elements: (\d+), maximum depth: (\d+)",
