@@ -39,6 +39,16 @@ struct Large {
 
 struct Empty {};
 
+struct Either : std::variant<int, Point> {};
+
+struct Base {
+    virtual ~Base() = default;
+};
+
+struct Derived : Base {
+    int own = 0;
+};
+
 struct CountingDeleter {
     int calls = 0;
     void operator()(Point *point) { calls++, delete point; }
@@ -80,11 +90,13 @@ struct World {
     std::unordered_set<int> seen;
     std::unique_ptr<Point> owned{new Point{1, 2}};
     std::unique_ptr<Point, CountingDeleter> counted{new Point{1, 2}};
+    std::unique_ptr<Base> object{new Derived};
     std::shared_ptr<Point> shared = std::make_shared<Point>(Point{1, 2}), copy;
     std::optional<int> some = 5, none;
     std::variant<int, double, std::string> choice = 1, same = 1;
     std::variant<std::monostate, Point, std::vector<int>> shape = std::vector<int>{1, 2};
     std::variant<int, int> twice;
+    Either either;
     std::tuple<int, Empty, double, std::vector<int>> tuple{1, {}, 2.5, {1, 2}};
     std::vector<std::tuple<int, long>> pairs{{1, 2}};
     std::atomic<int> counter{0};
@@ -130,9 +142,11 @@ __attribute__((noinline)) void change_values()
     SET_AS("w.lists[5][1]", w.lists[5].back(), 3);
     SET(w.owned->x, 5);
     SET(w.counted->y, 6);
+    SET_AS("w.object->own", static_cast<Derived &>(*w.object).own, 2);
     SET(w.shared->y, 4);
     SET(w.some.value(), 6);
     SET_AS("w.choice.get<0>()", std::get<0>(w.choice), 2);
+    SET_AS("w.either.get<0>()", std::get<0>(w.either), 3);
     SET_AS("w.shape.get<2>()[1]", std::get<2>(w.shape)[1], 9);
     SET_AS("w.tuple.get<0>()", std::get<0>(w.tuple), 4);
     SET_AS("w.tuple.get<2>()", std::get<2>(w.tuple), 0.5);
@@ -177,7 +191,7 @@ __attribute__((noinline)) void mark()
 /* Each word leads into one block, and lower than the last, which makes sense to no container. */
 template <class T> void corrupt(T &container)
 {
-    static char *block = new char[4096]{};
+    static char *block = new (std::align_val_t(256)) char[4096]{};
     char *words[sizeof container / sizeof(char *)];
     for (size_t i = 0; i < std::size(words); i++)
         words[i] = block + 2001 - 16 * i;

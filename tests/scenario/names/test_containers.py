@@ -22,7 +22,7 @@ VALUES = {
     "w.listener->hp": ("100", "80"),
     "w.shared->y": ("0", "4"),
     "w.some.value()": ("5", "6"),
-    "w.bits[3]": ("false", "true"),  # a layout that is not known
+    "w.bits[3]": ("false", "true"),
 }
 
 SHAPES = [

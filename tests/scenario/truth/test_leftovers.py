@@ -15,4 +15,5 @@ def test_values_that_are_partly_hidden_or_longer_in_the_old_run(dbg):
         [change] = diff.at(dbg.address(name) + offset)
         assert (change["old_hex"][:2], change["new_hex"][:2]) == ("61", "62")
     assert not diff.at(dbg.address("buffer") + 8) and diff.hidden["relocated"] > 0
-    assert "*line" not in diff and diff["(*line)[0]@21"]["new"] == "b" * 20
+    assert diff.values()["*line"] == ("a" * 40, "b" * 20)
+    assert diff["(*line)[0]@21"]["new"] == "b" * 20
