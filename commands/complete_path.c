@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #include "core/snapshot/names.h"
+#include "core/value/keys.h"
+#include "core/value/runtime.h"
 #include "core/value/value.h"
 
 static bool leads_on(const ms_type *type)
@@ -28,6 +30,52 @@ static ms_error *offer_members(ms_completions *out, const char *head, const ms_t
             MS_TRY(offer_typed(out, head, member->name, member->type));
         else
             MS_TRY(offer_members(out, head, member->type));
+    }
+    return NULL;
+}
+
+/* The attributes that a runtime's object has of its own. */
+static ms_error *offer_attributes(const ms_scope *scope, const char *head, uint64_t reference,
+                                  ms_completions *out)
+{
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
+    MS_AUTO(ms_text_free) ms_text key = {0};
+    ms_runtime_object object;
+    if (!ms_runtime_follow(scope->memory, reference, &object) || !object.part.type)
+        return NULL;
+    for (uint64_t i = 0; i < ms_part_count(&object.part); i++) {
+        ms_part member = ms_part_child(&object.part, i);
+        const ms_value_type *value = member.type->value_type;
+        ms_cursor cursor;
+        if (ms_type_is_runtime_reference(member.type))
+            MS_TRY(offer_typed(out, head, member.step.name, member.type));
+        if (!value || !value->has_named_keys ||
+            !ms_cursor_open(&cursor, value, scope->memory, member.address))
+            continue;
+        for (ms_piece piece; ms_cursor_next(&cursor, &piece);) {
+            ms_step step = ms_cursor_subscript(&cursor, &piece, piece.index, &key);
+            if (step.kind == MS_STEP_MEMBER && (*step.name != '_' || out->word[strlen(head)]))
+                MS_TRY(offer_typed(out, head, step.name, value->element));
+        }
+    }
+    return ms_text_check(&key);
+}
+
+static ms_error *offer_runtime_variables(const ms_scope *scope, const char *head,
+                                         ms_completions *out)
+{
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
+    ms_runtime *runtime = scope->memory ? ms_runtime_of(scope->memory) : NULL;
+    const ms_runtime_variables *variables = &(ms_runtime_variables){0};
+    if (runtime)
+        MS_TRY(runtime->ops->variables(runtime, scope->memory, &variables));
+    MS_EACH (variable, variables) {
+        bool is_qualified = strchr(out->word + strlen(head), ':');
+        if (variable->is_local)
+            MS_TRY(offer_typed(out, head, is_qualified ? variable->name : variable->bare,
+                               runtime->reference));
+        else if (!variable->is_remote)
+            MS_TRY(offer_attributes(scope, head, variable->address, out));
     }
     return NULL;
 }
@@ -79,6 +127,8 @@ static ms_error *complete_member(const ms_scope *scope, const char *head, ms_com
     const ms_type *type = resolved.object.type;
     if (type && type->language == MS_LANGUAGE_RUST)
         return offer_rust_members(scope, head, &resolved, out);
+    if (ms_type_is_runtime_reference(type))
+        return offer_attributes(scope, head, resolved.range.start, out);
     if (type && type->kind == MS_TYPE_POINTER && arrow != type->is_reference)
         type = ms_type_pointee(type);
     else if (arrow)
@@ -153,7 +203,10 @@ ms_error *ms_complete_variable(const ms_scope *scope, ms_completions *out)
         return complete_member(scope, head, out);
     if (length && !strchr("*&@([)", head[length - 1]))
         return NULL;
-    return complete_root(scope->layout, head, out);
+    /* An interpreter has thousands of variables that its user does not mean. */
+    size_t before = out->matches.count;
+    MS_TRY(offer_runtime_variables(scope, head, out));
+    return out->matches.count > before ? NULL : complete_root(scope->layout, head, out);
 }
 
 ms_error *ms_complete_function(const ms_scope *scope, ms_completions *out)

@@ -86,9 +86,34 @@ static bool is_new_frame(const ms_diff *diff, const ms_place *place)
     return !ms_is_same_frame(&old, place);
 }
 
+/*
+ * A block may lie in several mappings: NumPy asks for huge pages from its second page on. Widens
+ * the place to those, so that an array in it is one group. `within` is the most that the group may
+ * have.
+ */
+static ms_error *span_mappings(ms_diff *diff, uint64_t address, ms_range within, ms_group *group)
+{
+    MS_TRY(ms_heap_load(diff));
+    const ms_block *block = ms_blocks_find(&diff->heap->new.blocks, address);
+    ms_range *holds = &group->place.holds, own = ms_range_clip(within, *holds);
+    if (!block || block->state != MS_BLOCK_USED || ms_range_compare(&own, &group->range) != 0)
+        return NULL;
+    for (ms_place next; block->range.start < holds->start || block->range.end > holds->end;) {
+        bool is_below = block->range.start < holds->start;
+        ms_address_map_find_area(diff->new_map, is_below ? holds->start - 1 : holds->end, &next);
+        if (next.area != MS_AREA_HEAP)
+            break;
+        *holds = is_below ? (ms_range){next.holds.start, holds->end}
+                          : (ms_range){holds->start, next.holds.end};
+    }
+    group->range = ms_range_clip(within, *holds);
+    return NULL;
+}
+
 static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_name, ms_group *group)
 {
     ms_place *place = &group->place;
+    ms_range within = group->range;
     if (needs_name && ms_range_has(diff->heap->last_place.holds, address)) {
         *place = diff->heap->last_place;
         group->class = MS_CLASS_HEAP;
@@ -106,6 +131,8 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     group->range = ms_range_clip(group->range, place->holds);
     if (group->class == MS_CLASS_HEAP && !ms_diff_is_paired(diff))
         MS_TRY(clip_to_scratch(diff, address, group));
+    if (group->class == MS_CLASS_HEAP && needs_name && !diff->heap->scratch.tables.count)
+        MS_TRY(span_mappings(diff, address, within, group));
     if (group->class == MS_CLASS_HEAP) {
         diff->heap->last_place = *place;
         diff->heap->last_place.holds = group->range;

@@ -425,7 +425,6 @@ static bool is_whole(const walker *w, const ms_part *part, const ms_value_type *
     ms_contents contents;
     if (w->in_union || w->group->space != w->diff->spaces.items ||
         (ms_diff_is_paired(w->diff) && !ms_type_has_row_across_runs(part->type, value) &&
-         !ms_type_is_of_runtime(part->type) &&
          !ms_container_has_other_size(w->diff, part->type, part->address)))
         return false;
     /* What else such a pointer holds, such as a deleter, is the program's own. */

@@ -107,6 +107,7 @@ static ms_error *compare(ms_diff *diff)
     MS_TRY(check_shape(diff));
     MS_TRY(ms_diff_note_debug_problems(diff));
     MS_TRY(ms_diff_note_descriptions(diff));
+    MS_TRY(ms_diff_note_runtime(diff));
     MS_TRY(ms_diff_warn_of_heap(diff));
     MS_TRY(ms_diff_warn_of_overruns(diff));
     MS_TRY(put_damage_first(diff));

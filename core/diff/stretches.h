@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/diff/changes.h"
+#include "core/value/runtime.h"
 
 enum {
     MS_LONG_VALUE = 4096, /* bytes; no stretch is longer */
@@ -12,7 +13,9 @@ enum {
 
 static inline bool ms_change_is_long(const ms_change *change)
 {
-    return change->type && ms_range_size(change->range) > MS_LONG_VALUE;
+    /* A runtime's string has no part that a WHAT could name. */
+    return change->type && !ms_type_is_of_runtime(change->type) &&
+           ms_range_size(change->range) > MS_LONG_VALUE;
 }
 
 typedef ms_error *ms_change_taker(void *context, const ms_change *change);

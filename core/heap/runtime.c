@@ -44,6 +44,21 @@ static ms_range find_old(ms_graph *graph, const ms_runtime_object *new, uint64_t
     return old.part.type == new->part.type ? room : (ms_range){0};
 }
 
+/* A module goes by its own name, and not by that of one that imports it. */
+static bool has_own_root(ms_graph *graph, uint64_t module)
+{
+    const ms_runtime_variables *variables;
+    uint64_t target;
+    ms_swallowed_note_error(
+        graph->runtime->ops->variables(graph->runtime, &graph->memory.space, &variables));
+    MS_EACH (variable, variables)
+        if (variable->is_scope &&
+            ms_memory_read_pointer(&graph->snapshot->host, variable->address, &target) &&
+            target == module)
+            return true;
+    return false;
+}
+
 ms_error *ms_graph_follow_reference(ms_graph *graph, const ms_pointer_site *site, uint64_t value,
                                     uint64_t old_value, const ms_target_room *room)
 {
@@ -57,6 +72,9 @@ ms_error *ms_graph_follow_reference(ms_graph *graph, const ms_pointer_site *site
         graph->runtime->ops->object(graph->runtime, &graph->memory.space, value, &object) &&
         object.part.type && ms_part_range(&object.part).end <= value + room->size &&
         (!block || object.part.address >= block->range.start);
+    if (is_typed && object.nature == MS_OBJECT_MODULE &&
+        graph->records.items[site->node].edge != MS_EDGE_ROOT && has_own_root(graph, value))
+        return NULL;
     if (is_typed)
         MS_TRY(ms_layout_of(&graph->layouts, object.part.type, &layout));
     else if (!block)
@@ -122,7 +140,7 @@ ms_error *ms_graph_name_runtime_root(ms_graph *graph, ms_root *root)
     const ms_memory *memory = &graph->snapshot->host;
     ms_runtime_variable found = {0};
     uint64_t targets[2] = {0, 1};
-    if (own->bare && (own->is_scope || !graph->options.is_by_lifetime))
+    if (own->bare && (own->is_scope || (own->is_innermost && !graph->options.is_by_lifetime)))
         MS_TRY(look_up(graph, own->bare, &found));
     if (found.address && own->is_scope) {
         ms_memory_read_pointer(memory, found.address, &targets[0]);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/elf/module.h"
+#include "core/select/runtime.h"
 #include "core/value/shaped.h"
 
 void ms_array_format_name(ms_text *out, const ms_object *array)
@@ -17,6 +18,10 @@ static ms_error *open_container(const ms_snapshot *snapshot, ms_object *object)
 {
     ms_memory_space memory = ms_memory_as_space(&snapshot->host);
     ms_part seen = ms_object_part(object);
+    ms_runtime_object target;
+    if (ms_type_is_runtime_reference(seen.type) &&
+        ms_runtime_follow(&memory.space, seen.address, &target))
+        ms_runtime_body(&target.part, &seen);
     if (!object->space)
         ms_value_see_through(&seen, &memory.space);
     object->type = seen.type;
@@ -51,6 +56,10 @@ static ms_error *open_container(const ms_snapshot *snapshot, ms_object *object)
 
 static ms_error *add(const ms_snapshot *snapshot, ms_object object, ms_selection *out)
 {
+    const char *name = object.name;
+    bool is_of_runtime = ms_object_is_of_runtime(&object);
+    if (is_of_runtime)
+        MS_TRY(ms_object_find_again(snapshot, &object, &out->arena, &object));
     if (object.type)
         MS_TRY(open_container(snapshot, &object));
     else if (out->element && ms_range_size(object.range) % out->element->size)
@@ -58,6 +67,8 @@ static ms_error *add(const ms_snapshot *snapshot, ms_object object, ms_selection
                        ms_count(ms_range_size(object.range)).text, out->element->name);
     else if (out->element)
         MS_TRY(ms_object_view_as(&object, out->element, snapshot->module_set, &out->arena));
+    if (is_of_runtime && (!object.type || ms_type_is_of_runtime(object.type)))
+        return ms_fail("'%s' is no ndarray of numbers and no bytearray in that snapshot", name);
     return ms_objects_add(&out->objects, &out->arena, &object);
 }
 
@@ -91,7 +102,8 @@ static ms_error *add_word(ms_named_snapshot saved, const char *word, bool is_dev
     if (one.bitfields.count)
         return ms_fail("'%s' is a bitfield, and no array", word);
     const ms_type *type = one.objects.count ? one.objects.items->type : NULL;
-    if (type && type->kind == MS_TYPE_POINTER && !ms_pointer_tenure(type))
+    if (type && type->kind == MS_TYPE_POINTER && !ms_pointer_tenure(type) &&
+        !ms_type_is_of_runtime(type))
         return ms_fail("'%s' is a pointer; give the number of elements, as in %s@N", word, word);
     return add_all(saved.snapshot, &one.objects, &one.ranges, out);
 }

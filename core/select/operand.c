@@ -420,9 +420,10 @@ ms_error *ms_operand_repeat(const ms_operators *ops, ms_operand *operand, uint64
     uint64_t address = first.object.range.start;
     const char *name = first.object.name;
     bool is_slice = false;
+    bool is_pointer = type && type->kind == MS_TYPE_POINTER && !ms_type_is_runtime_reference(type);
     if (starred && first.object.form == MS_NAME_OF_POINTER) {
         /* `*p@n` is `p@n`. */
-    } else if (!type || !first.has_address || type->kind == MS_TYPE_POINTER ||
+    } else if (!type || !first.has_address || is_pointer ||
                (type->kind == MS_TYPE_ARRAY && !first.indexed_name)) {
         MS_TRY(follow(ops, &first, &address, &type));
         if (!type)

@@ -106,7 +106,7 @@ ms_error *ms_operand_attribute(const ms_operators *ops, ms_operand *operand, con
     ms_part object = ms_object_part(&operand->object);
     ms_member member;
     if (runtime && ms_type_find_member(object.type, runtime->attributes, &member) &&
-        !ms_type_find_member(object.type, name, &(ms_member){0})) {
+        strcmp(name, runtime->attributes) != 0) {
         ms_operand entry = *operand;
         become(&entry, &(ms_part){member.type, object.address + member.offset});
         ms_error *error = ms_operand_lookup(ops, &entry, member.type->value_type, name);

@@ -1,6 +1,7 @@
 #include "core/select/saved.h"
 
 #include "core/select/named_types.h"
+#include "core/select/runtime.h"
 #include "core/value/owned_ranges.h"
 
 /* Resolves it in the new snapshot or, failing that, in the old one of the same process. */
@@ -117,7 +118,7 @@ ms_error *ms_select_ignored(const char *word, const ms_scope *scope, ms_named_sn
     if (one.bitfields.count)
         return MS_APPEND(&ignored->bitfields, one.bitfields.items[0]);
     MS_EACH (object, &one.objects)
-        if (object->space)
+        if (object->space || ms_object_is_of_runtime(object))
             MS_TRY(ms_objects_add(&ignored->objects, &ignored->arena, object));
     MS_EACH (note, &one.notes) {
         const char *copy = ms_arena_string(&ignored->arena, *note);

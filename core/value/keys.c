@@ -227,7 +227,8 @@ ms_step ms_key_step(const ms_cursor *cursor, const ms_datum *key, ms_text *text)
         format_tuple_key(text, key, cursor->space);
     else
         format_number(text, key, cursor->space->platform);
-    if (is_text && cursor->value->has_named_keys && ms_is_identifier(ms_text_string(text)))
+    if (is_text && cursor->value->has_named_keys && ms_is_identifier(ms_text_string(text)) &&
+        !ms_runtime_is_own_member(cursor->space, ms_text_string(text)))
         return (ms_step){MS_STEP_MEMBER, ms_text_string(text)};
     return (ms_step){is_text ? MS_STEP_TEXT_KEY : MS_STEP_KEY, ms_text_string(text)};
 }
@@ -238,7 +239,8 @@ ms_step ms_cursor_subscript(const ms_cursor *cursor, const ms_piece *piece, uint
     ms_datum key;
     ms_step step =
         ms_cursor_key(cursor, piece, &key) ? ms_key_step(cursor, &key, text) : (ms_step){0};
-    bool is_map = cursor->value->kind == MS_VALUE_MAP;
+    bool is_map = cursor->value->kind == MS_VALUE_MAP ||
+                  (cursor->value->kind == MS_VALUE_SET && cursor->value->has_mixed_keys);
     return step.kind ? step : (ms_step){is_map ? MS_STEP_POSITION : MS_STEP_INDEX, NULL, index};
 }
 

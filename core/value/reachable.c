@@ -71,9 +71,13 @@ static ms_error *add_target(search *s, uint64_t reference, bool is_start)
     ms_runtime_object object;
     uint64_t pointer;
     seen_object *seen;
-    if (!ms_space_read_pointer(s->space, reference, &pointer) ||
-        !s->runtime->ops->object(s->runtime, s->space, pointer, &object) || !object.part.type ||
-        (object.nature >= MS_OBJECT_CODE && !is_start))
+    if (!ms_space_read_pointer(s->space, reference, &pointer) || !pointer)
+        return NULL;
+    bool is_object = s->runtime->ops->object(s->runtime, s->space, pointer, &object);
+    if (is_object && object.nature >= MS_OBJECT_CODE && !is_start)
+        return NULL;
+    s->out->unsound += !is_start && (!is_object || object.is_foreign);
+    if (!is_object || !object.part.type)
         return NULL;
     /* Those in the runtime's own data are constants. */
     if (object.nature == MS_OBJECT_SCALAR)
@@ -125,15 +129,18 @@ static ms_error *add_array(search *s, const ms_part *array)
     return NULL;
 }
 
-static ms_error *add_container(search *s, const ms_value_type *value, uint64_t address)
+static ms_error *add_container(search *s, const ms_value_type *value, uint64_t address,
+                               bool is_mutable)
 {
     ms_held_array held;
     ms_cursor cursor;
     ms_range storage;
     if (ms_value_held_array(value, s->space, address, &held))
         return held.part.type ? add_array(s, &held.part) : NULL;
-    if (!ms_cursor_start(&cursor, value, s->space, address))
+    if (!ms_cursor_start(&cursor, value, s->space, address)) {
+        s->out->unsound++;
         return NULL;
+    }
     for (unsigned i = 0; ms_cursor_storage(&cursor, i, &storage); i++)
         if (!ms_range_has(s->runtime->module->range, storage.start))
             MS_TRY(add_range(&s->all, storage));
@@ -141,8 +148,9 @@ static ms_error *add_container(search *s, const ms_value_type *value, uint64_t a
         ms_range range = {piece.address, piece.address + piece.count * value->element->size};
         if (!ms_range_has(cursor.storage, range.start))
             MS_TRY(add_range(&s->all, range));
-        MS_TRY(add_elements(s, value->element, range, value->kind != MS_VALUE_SET));
+        MS_TRY(add_elements(s, value->element, range, is_mutable && value->kind != MS_VALUE_SET));
     }
+    s->out->unsound += cursor.is_broken;
     return NULL;
 }
 
@@ -150,7 +158,7 @@ static ms_error *add_part(search *s, const ms_part *part, bool is_mutable)
 {
     const ms_value_type *value = ms_value_type_of(part->type, s->space->platform);
     if (value)
-        return add_container(s, value, part->address);
+        return add_container(s, value, part->address, is_mutable);
     if (ms_type_is_runtime_reference(ms_type_innermost(part->type)))
         return add_references(s, ms_part_range(part),
                               is_mutable && part->type->kind != MS_TYPE_ARRAY);
@@ -173,10 +181,8 @@ static ms_error *add_all(search *s, const ms_part *start)
             !object.part.type)
             continue;
         MS_TRY(add_own_bytes(s, next->pointer, &object));
-        size_t references = s->references.count;
-        MS_TRY(add_part(s, &object.part, object.nature != MS_OBJECT_IMMUTABLE));
-        if (object.nature == MS_OBJECT_CLASS)
-            s->references.count = references;
+        MS_TRY(add_part(s, &object.part,
+                        object.nature != MS_OBJECT_IMMUTABLE && object.nature != MS_OBJECT_CLASS));
     }
     return NULL;
 }

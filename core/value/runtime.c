@@ -39,6 +39,12 @@ bool ms_runtime_body(const ms_part *object, ms_part *out)
     return false;
 }
 
+bool ms_runtime_is_own_member(ms_space *space, const char *name)
+{
+    const ms_runtime *runtime = ms_runtime_of(space);
+    return runtime && strcmp(name, runtime->attributes) == 0;
+}
+
 bool ms_runtime_follow(ms_space *space, uint64_t address, ms_runtime_object *out)
 {
     ms_runtime *runtime = ms_runtime_of(space);

@@ -19,7 +19,8 @@ typedef enum {
     MS_OBJECT_MUTABLE,
     MS_OBJECT_IMMUTABLE, /* other bytes there are another object */
     MS_OBJECT_SCALAR,    /* the same, and it refers to nothing */
-    MS_OBJECT_CODE,      /* a module or a function, which is no part of what refers to it */
+    MS_OBJECT_CODE,      /* a function, which is no part of what refers to it */
+    MS_OBJECT_MODULE,    /* the same */
     MS_OBJECT_CLASS,     /* the same, and the runtime keeps copies of its attributes */
 } ms_object_nature;
 
@@ -37,6 +38,7 @@ typedef struct ms_runtime_variable {
     const char *scope; /* for a lookup: the `name` of the variable that it was found in, or null */
     bool is_scope;     /* it holds global variables */
     bool is_local;     /* its bytes are a frame's, and have no other name */
+    bool is_innermost; /* that frame is the one that is running */
     bool is_remote;    /* a module that no frame is running in */
 } ms_runtime_variable;
 typedef MS_ARRAY(ms_runtime_variable) ms_runtime_variables;
@@ -111,6 +113,8 @@ static inline bool ms_type_is_runtime_reference(const ms_type *type)
 
 /* The nameless member of an object that is its value: a list's elements. `out` may be `object`. */
 bool ms_runtime_body(const ms_part *object, ms_part *out);
+/* Whether an attribute of that name would be taken for the map that it is in. */
+bool ms_runtime_is_own_member(ms_space *space, const char *name);
 /* What the reference at `address` leads to. */
 bool ms_runtime_follow(ms_space *space, uint64_t address, ms_runtime_object *out);
 /* As the ops of these names. Each is false, and adds nothing, for a type of another language. */

@@ -36,12 +36,24 @@ def is_characters(change, answer):
             and not answer["type"].endswith("]") and "string" not in (change["type"] or ""))
 
 
+def is_in_python_object(change, address, answer):
+    """A Python object, and the block of its elements, go by the name of a reference to it."""
+    target = int(answer["target"], 16)
+    if change["kind"] == "modified":
+        return change["type"] != "object" and (0 <= address - target < answer["target_size"]
+                                               or address == int(answer.get("elements", "0"), 16))
+    return any(0 <= int(answer.get(key, "0"), 16) - address < change["size"]
+               for key in ("target", "elements"))
+
+
 def objection(change, address, answer, document):
     """Why the answer is not the change's place, or None."""
     if "error" in answer:
         # A snapshot of a WHAT need not hold the pointers that led to it.
         return None if answer["unread"] and document["saved"] else answer["error"]
     found = int(answer["address"], 16)
+    if "target" in answer and is_in_python_object(change, address, answer):
+        return None
     if change["kind"] != "modified":
         is_right = address <= found < address + change["size"]
     elif HOLDER.match(answer.get("type") or ""):

@@ -110,13 +110,16 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     narrow(group, owner.holds);
     group->heap.nodes.via = owner.via;
     bool is_of_runtime = owner.node && ms_graph_is_of_runtime(graph, owner.node);
-    bool is_noise = ms_heap_clip_to_runtime_noise(diff, address, is_of_runtime, group);
+    ms_node node;
+    if (owner.node)
+        MS_TRY(ms_graph_node(graph, owner.node, &node));
+    bool is_element = is_of_runtime && node.in_container && node.type;
+    bool is_noise =
+        !is_element && ms_heap_clip_to_runtime_noise(diff, address, is_of_runtime, group);
     if (is_noise && !owner.node)
         group->heap.nodes.via = 0;
     if (!owner.node)
         return owner.via && group->heap.is_fresh ? fold_slack(graph, address, group) : NULL;
-    ms_node node;
-    MS_TRY(ms_graph_node(graph, owner.node, &node));
     if (is_noise && is_of_runtime && !ms_heap_is_runtime_counter(&node, address))
         return NULL;
     group->heap.kind = MS_HEAP_OBJECT;

@@ -122,6 +122,18 @@ static ms_error *find_survivor(ms_diff *diff, const ms_object *object, ms_part *
     return NULL;
 }
 
+static ms_error *note_unfollowed(ms_diff *diff, const char *name, uint64_t count)
+{
+    const char *text = ms_arena_format(
+        &diff->arena,
+        "%s object%s in %s %s damaged, or laid out by an extension, and not followed; a snapshot "
+        "with no WHAT shows the bytes",
+        ms_count(count).text, ms_plural(count), name, count == 1 ? "is" : "are");
+    return text ? ms_gaps_add(&diff->gaps, &(ms_gap){MS_GAP_NOT_FOLLOWED, .text = text,
+                                                     .holder = name, .pointers = count})
+                : &ms_no_memory;
+}
+
 static ms_error *add_object(ms_diff *diff, const ms_object *object, bool is_compared,
                             ms_reachable *out)
 {
@@ -130,8 +142,11 @@ static ms_error *add_object(ms_diff *diff, const ms_object *object, bool is_comp
     ms_part start = ms_object_part(&now);
     if (!start.type)
         MS_TRY(find_survivor(diff, object, &start));
+    out->unsound = 0;
     if (start.type)
         MS_TRY(ms_reachable_add(out, &diff->heap->new.memory.space, &start, diff->work));
+    if (is_compared && out->unsound)
+        MS_TRY(note_unfollowed(diff, object->name, out->unsound));
     if (!is_compared || (now.type && !out->is_cut))
         return NULL;
     if (out->is_cut)

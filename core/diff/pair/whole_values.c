@@ -5,8 +5,13 @@
  */
 #include "core/diff/changes.h"
 #include "core/diff/elements.h"
+#include "core/diff/internal.h"
 #include "core/diff/pair/internal.h"
 #include "core/value/runtime.h"
+
+enum {
+    SCALAR_WIDTH = 1 << 20,
+};
 
 typedef struct {
     ms_diff *diff;
@@ -21,11 +26,48 @@ static void free_survey(survey *s)
         ms_array_free(all[i]);
 }
 
+static bool reads_the_same(const ms_change *change)
+{
+    MS_AUTO(ms_text_free) ms_text old = {0}, new = {0};
+    /* What is cut short is not known to be equal. */
+    return ms_change_format_object(change, true, SCALAR_WIDTH, &old) &&
+           ms_change_format_object(change, false, SCALAR_WIDTH, &new) && !old.failed &&
+           !new.failed &&new.length < SCALAR_WIDTH &&strcmp(old.data, new.data) == 0;
+}
+
+/* A runtime shares equal scalars as it likes, so a reference to one goes by its value. */
+static ms_error *take_object(survey *s, const ms_change *change)
+{
+    const ms_diff_space *space = change->group->space;
+    ms_memory_space old = ms_memory_as_space(&s->diff->old->host),
+                    new = ms_memory_as_space(space->new);
+    ms_runtime_object was, is;
+    bool is_comparable = !change->group->is_fresh;
+    if (is_comparable && !change->is_whole) {
+        if (!ms_runtime_follow(&old.space, ms_old_address(space, change->range.start), &was) ||
+            !ms_runtime_follow(&new.space, change->range.start, &is))
+            return NULL;
+        is_comparable = was.nature == MS_OBJECT_SCALAR && is.nature == MS_OBJECT_SCALAR;
+        if (!is_comparable && was.part.type == is.part.type)
+            return NULL;
+    }
+    if (is_comparable && reads_the_same(change))
+        return MS_APPEND(&s->alike, change->range);
+    /* A scalar that is paired has a row of its own. */
+    bool is_told = is_comparable && !change->is_whole && was.part.type == is.part.type &&
+                   ms_old_address(space, is.part.address) == was.part.address;
+    return is_told && MS_FIND(&s->relocated, change->range.start)
+               ? NULL
+               : MS_APPEND(&s->different, change->range);
+}
+
 static ms_error *take_change(void *context, const ms_change *change)
 {
     survey *s = context;
     bool is_alike = false;
-    if (!change->is_whole || ms_type_is_of_runtime(change->type))
+    if (ms_type_is_of_runtime(change->type) && !change->type->value_type)
+        return take_object(s, change);
+    if (!change->is_whole)
         return NULL;
     if (!change->group->is_fresh)
         MS_TRY(ms_containers_are_alike(s->diff, change->type, change->range.start, &is_alike));
@@ -69,7 +111,8 @@ static bool has_containers(const ms_snapshot *snapshot)
 ms_error *ms_pairing_settle_whole_values(ms_diff *diff, ms_diff_space *space)
 {
     ms_pairing *pairing = space->pairing;
-    if (!ms_diff_is_paired(diff) || space != diff->spaces.items || !has_containers(diff->new))
+    if (!ms_diff_is_paired(diff) || space != diff->spaces.items ||
+        !(has_containers(diff->new) || ms_diff_runtime(diff)))
         return NULL;
     MS_AUTO(free_survey)
     survey s = {diff, .relocated = pairing->relocated, .per_process = pairing->per_process};

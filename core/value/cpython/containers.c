@@ -214,6 +214,7 @@ static ms_error *make_value_type(ms_python *python, ms_py_body body, const ms_va
                                                                    : python->runtime.reference,
                            .has_unique_keys = bodies[body].storage == MS_STORAGE_SLOTS,
                            .has_mixed_keys = true,
+                           .has_row_across_runs = true,
                            .has_named_keys = has_named_keys,
                            .alias = has_named_keys ? "" : NULL,
                            .ops = &bodies[body].ops,

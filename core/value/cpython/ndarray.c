@@ -267,7 +267,10 @@ static bool read_shape(const ms_value_type *value, ms_space *space, uint64_t add
 void ms_py_ndarray_value_type(ms_value_type *value)
 {
     static const ms_value_ops ops = {.read_shape = read_shape};
-    *value = (ms_value_type){.kind = MS_VALUE_SEQUENCE, .storage = MS_STORAGE_SHAPED, .ops = &ops};
+    *value = (ms_value_type){.kind = MS_VALUE_SEQUENCE,
+                             .storage = MS_STORAGE_SHAPED,
+                             .has_row_across_runs = true,
+                             .ops = &ops};
 }
 
 void ms_py_format_ndarray(ms_text *out, ms_python *python, ms_space *space, uint64_t object)

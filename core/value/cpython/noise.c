@@ -26,18 +26,29 @@ static bool is_word(const question *q, uint64_t address)
     return is_within(q, address, address + PY_WORD);
 }
 
-/* Where the object is that starts the block, whatever its count is. */
+/* A block of malloc's may have the debug hooks' size and check bytes around it. */
+static ms_range without_hooks(ms_space *space, ms_range block)
+{
+    bool has_hooks = ms_range_size(block) >= 3 * PY_WORD &&
+                     ms_word_at(space, block.start, 1) >> 8 == UINT64_C(0xfdfdfdfdfdfdfd);
+    return has_hooks ? (ms_range){block.start + 2 * PY_WORD, block.end - PY_WORD} : block;
+}
+
+/* An array of references may start with None and a class, in a program whose addresses are low. */
+static bool is_address(const ms_python *python, uint64_t count)
+{
+    return ms_range_has(python->runtime.module->range, count) && count % PY_WORD == 0;
+}
+
+/* Where the object is that starts the block. */
 static ms_py_class *find_class(ms_python *python, ms_space *space, ms_range block, uint64_t *object)
 {
     for (uint64_t prefix = 0; prefix <= PY_LINKS_SIZE + PY_MANAGED_SIZE &&
                               prefix + PY_OBJECT_SIZE <= ms_range_size(block);
          prefix += PY_LINKS_SIZE) {
         *object = block.start + prefix;
-        ms_py_class *class =
-            ms_py_word(space, *object) <= UINT32_MAX
-                ? ms_py_class_at(python, space, ms_py_word(space, *object + PY_OBJECT_TYPE))
-                : NULL;
-        if (class && class->prefix == prefix)
+        ms_py_class *class = ms_py_class_of(python, space, *object);
+        if (class && class->prefix == prefix && !is_address(python, ms_py_word(space, *object)))
             return class;
     }
     return NULL;
@@ -45,15 +56,17 @@ static ms_py_class *find_class(ms_python *python, ms_space *space, ms_range bloc
 
 bool ms_py_is_object(ms_runtime *runtime, ms_space *space, ms_range block, uint64_t *pointer)
 {
-    return find_class((ms_python *)runtime, space, block, pointer) && ms_py_word(space, *pointer);
+    return find_class((ms_python *)runtime, space, without_hooks(space, block), pointer);
 }
 
 /* A cache next to a value that changed is left with it, so that the two are one change. */
 static bool is_cache(const question *q, uint64_t object, uint64_t start, uint64_t end)
 {
+    /* Across runs, the whole of an object that has a name goes by its value. */
+    if (q->change->is_paired)
+        return !q->change->has_name && is_within(q, object + start, object + end);
     for (uint64_t at = object + PY_OBJECT_TYPE; at < object + start; at += PY_WORD)
-        if (!q->change->is_paired &&
-            ms_py_word(q->change->old, at) != ms_py_word(q->change->new, at))
+        if (ms_py_word(q->change->old, at) != ms_py_word(q->change->new, at))
             return false;
     return is_within(q, object + start, object + end);
 }
@@ -110,23 +123,40 @@ static bool is_in_object(const question *q, const ms_py_class *class, uint64_t o
     }
 }
 
-/* A dead float has the next one in place of its class. */
+static bool is_in_chain(ms_space *space, uint64_t head, uint64_t link, uint64_t object)
+{
+    uint64_t at = ms_py_word(space, head);
+    for (unsigned i = 0; at && at != object && i < PY_FREE_CHAIN_LIMIT; i++)
+        at = ms_py_word(space, at + link);
+    return at == object;
+}
+
+static bool is_in_array(ms_space *space, uint64_t array, uint64_t object)
+{
+    uint64_t count = ms_py_number(space, array + PY_FREE_ARRAY_LENGTH * PY_WORD, 4);
+    for (uint64_t i = 0; i < ms_min(count, PY_FREE_ARRAY_LENGTH); i++)
+        if (ms_word_at(space, array, i) == object)
+            return true;
+    return false;
+}
+
+/* Any block may start with a dead object's leftovers, so only the interpreter's lists are proof. */
 static bool is_kept_for_reuse(const question *q, uint64_t start)
 {
     ms_space *space = q->change->new;
-    uint64_t interpreter = q->python->interpreter;
-    uint64_t at =
-        ms_py_word(space, start) ? 0 : ms_py_word(space, interpreter + PY_INTERPRETER_FREE_FLOATS);
-    for (unsigned i = 0; at && i < PY_FREE_FLOAT_LIMIT; i++, at = ms_word_at(space, at, 1))
-        if (at == start)
-            return true;
-    uint64_t count = ms_py_word(space, start)
-                         ? 0
-                         : ms_py_number(space, interpreter + PY_INTERPRETER_FREE_KEY_COUNT, 4);
-    for (uint64_t i = 0; i < ms_min(count, PY_FREE_KEYS_LIMIT); i++)
-        if (ms_word_at(space, interpreter + PY_INTERPRETER_FREE_KEYS, i) == start)
-            return true;
-    return false;
+    uint64_t state = q->python->interpreter, object = start + PY_LINKS_SIZE;
+    uint64_t length = ms_py_word(space, object + PY_OBJECT_LENGTH);
+    if (!ms_py_word(space, start) &&
+        (is_in_chain(space, state + PY_INTERPRETER_FREE_FLOATS, PY_OBJECT_TYPE, start) ||
+         is_in_array(space, state + PY_INTERPRETER_FREE_KEYS, start)))
+        return true;
+    return !ms_py_word(space, object) &&
+           (ms_py_word(space, state + PY_INTERPRETER_FREE_SLICE) == object ||
+            is_in_array(space, state + PY_INTERPRETER_FREE_LISTS, object) ||
+            is_in_array(space, state + PY_INTERPRETER_FREE_DICTS, object) ||
+            (length - 1 < PY_FREE_TUPLE_LENGTHS &&
+             is_in_chain(space, state + PY_INTERPRETER_FREE_TUPLES + (length - 1) * PY_WORD,
+                         PY_VARIABLE_SIZE, object)));
 }
 
 /* The keys that a class keeps for its instances change as those are made. */
@@ -137,7 +167,8 @@ static bool is_in_keys(const question *q, ms_range block)
     if (!ms_py_keys_open(q->change->new, block.start, &table, &room) ||
         block.end - table.storage.end >= 2 * PY_OBJECT_SIZE)
         return false;
-    return table.kind == MS_PY_SHARED_KEYS ||
+    /* Each run hashes strings in its own way. */
+    return table.kind == MS_PY_SHARED_KEYS || (q->change->is_paired && !q->change->has_name) ||
            is_within(q, block.start + PY_KEYS_VERSION, block.start + PY_KEYS_USABLE);
 }
 
@@ -145,15 +176,16 @@ static bool is_in_block(const question *q)
 {
     const ms_runtime_change *change = q->change;
     const ms_runtime_variables *unused;
+    ms_range block = without_hooks(change->new, change->block);
     uint64_t object;
     ms_swallowed_note_error(ms_py_variables(&q->python->runtime, change->new, &unused));
-    if (MS_FIND(&q->python->chunks, change->block.start))
+    if (MS_FIND(&q->python->chunks, block.start))
         return !change->has_name;
-    const ms_py_class *class = find_class(q->python, change->new, change->block, &object);
+    const ms_py_class *class = find_class(q->python, change->new, block, &object);
     if (class)
-        return !ms_py_word(change->new, object) || is_in_object(q, class, object);
-    return is_kept_for_reuse(q, change->block.start) || is_in_keys(q, change->block) ||
-           (!change->has_name && ms_py_is_numpy_spare(q->python, change->new, change->block.start));
+        return is_in_object(q, class, object);
+    return is_kept_for_reuse(q, block.start) || is_in_keys(q, block) ||
+           (!change->has_name && ms_py_is_numpy_spare(q->python, change->new, block.start));
 }
 
 /* A stripped interpreter has names only for what it exports. */
@@ -182,6 +214,9 @@ static bool is_in_module(const question *q)
                     ms_py_class_at(python, change->new, word - PY_TYPE_FLAGS) ||
                     ms_py_class_at(python, change->new, word - PY_TYPE_VERSION) ||
                     ((is_own || !change->symbol) && ms_py_class_of(python, change->new, word));
+    /* A string among its constants keeps its hash. */
+    is_noise |= is_own && (ms_py_is(python, change->new, word - PY_STR_HASH, MS_PY_STR) ||
+                           ms_py_is(python, change->new, word - PY_BYTES_HASH, MS_PY_BYTES));
     return is_noise && is_word(q, word);
 }
 

@@ -258,6 +258,7 @@ static ms_object_nature nature_of(const ms_py_class *class)
     case MS_PY_TYPE:
         return MS_OBJECT_CLASS;
     case MS_PY_MODULE:
+        return MS_OBJECT_MODULE;
     case MS_PY_FUNCTION:
     case MS_PY_CODE:
         return MS_OBJECT_CODE;

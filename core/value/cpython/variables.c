@@ -18,6 +18,7 @@ typedef struct {
     uint32_t order;   /* newer threads first, and in each the innermost frame */
     uint32_t number;  /* among its namesakes, from 1 */
     bool is_selected; /* its thread is */
+    bool is_innermost;
 } frame;
 typedef MS_ARRAY(frame) frame_list;
 
@@ -127,7 +128,7 @@ static ms_error *add_locals(ms_python *python, ms_space *space, const frame *own
     for (uint64_t i = 0; i < count && python->variables.count < VARIABLE_LIMIT; i++) {
         ms_runtime_variable local = {owner->address + PY_FRAME_LOCALS + i * PY_WORD,
                                      .bare = ms_py_local_name(python, space, owner->code, i),
-                                     .is_local = true};
+                                     .is_local = true, .is_innermost = owner->is_innermost};
         /* What a closure shares is in a cell. */
         uint64_t value = ms_py_word(space, local.address);
         if (ms_py_number(space, kinds + i, 1) & PY_LOCAL_IS_CELL &&
@@ -213,9 +214,10 @@ static ms_error *find_variables(ms_python *python, ms_space *space)
     MS_TRY(find_frames(python, space, &frames));
     MS_TRY(find_modules(python, space, &modules));
     MS_EACH (next, &frames) {
+        next->is_innermost = next == frames.items;
         MS_TRY(add_locals(python, space, next));
         MS_TRY(add_scopes(python, space, next, &modules, &last_globals));
-        if (next == frames.items)
+        if (next->is_innermost)
             python->innermost_count = python->variables.count;
     }
     MS_EACH (module, &modules)
