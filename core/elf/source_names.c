@@ -2,6 +2,7 @@
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <string.h>
 
 #include "core/base/array.h"
@@ -10,6 +11,7 @@
 
 enum {
     DEMANGLER_OUT_OF_MEMORY = -1,
+    RUST_NAME_LIMIT = 1 << 16,
     SHORTEST_HASH = 10, /* digits */
 };
 
@@ -91,9 +93,26 @@ static void add_demangled(ms_text *out, const char *text, bool is_special)
     }
 }
 
-static void take_demangled(const char *text, size_t length, void *out)
+typedef struct {
+    ms_text *out;
+    size_t length;
+    jmp_buf too_long;
+} demangling;
+
+/* References back to earlier parts let a short symbol stand for a name of any length. */
+static void take_demangled(const char *text, size_t length, void *context)
 {
-    ms_text_add_bytes(out, text, length);
+    demangling *self = context;
+    if ((self->length += length) > RUST_NAME_LIMIT)
+        longjmp(self->too_long, 1);
+    ms_text_add_bytes(self->out, text, length);
+}
+
+static bool demangle_rust(demangling *self, const char *linkage)
+{
+    if (setjmp(self->too_long))
+        return false;
+    return rust_demangle_callback(linkage, 0, take_demangled, self);
 }
 
 /* The older of Rust's two schemes is C++'s, with a hash for its last name. */
@@ -106,7 +125,7 @@ static bool may_be_rust(const char *linkage)
 bool ms_format_rust_symbol(ms_text *out, const char *linkage)
 {
     size_t start = out->length;
-    if (may_be_rust(linkage) && rust_demangle_callback(linkage, 0, take_demangled, out))
+    if (may_be_rust(linkage) && demangle_rust(&(demangling){out}, linkage))
         return true;
     ms_text_truncate(out, start);
     return false;

@@ -8,8 +8,8 @@
 typedef struct ms_function_names {
     ms_arena arena;
     ms_rust_functions found;
-    MS_ARRAY(const char *)
-        asked; /* the symbols of `found`, then other spellings; ending with null */
+    /* The symbols of `found`, then other spellings, and null. */
+    MS_ARRAY(const char *) asked;
 } ms_function_names;
 
 /* Looks in the program's own modules, which need not be running yet. */

@@ -35,20 +35,21 @@ def prepare(seed, folder, only=""):
     return toolchain.compile(file), source
 
 
-def run_seed(dbg, seed, folder, only=""):
-    """Leaves the source, the truth and the diffs in `folder`, and `dbg` ready for the next seed."""
-    program, source = prepare(seed, folder, only)
-    outcome, frame = Outcome(), random.Random(seed).randrange(2)
+def run_twice(dbg, program, folder, frame, read_truth, judge_diff):
+    """Diffs the two stops of one run, and then the first of them with a second run's.
+
+    `judge_diff(diff, old, new, is_one_process)` gives (Faults, shares) for what `read_truth` read.
+    """
+    outcome = Outcome()
 
     def stops(run):
         dbg.select_frame(frame)
-        return read_stops((folder / f"truth{run}").read_text())
+        return read_truth((folder / f"truth{run}").read_text())
 
     def compare(title, old, new):
         diff = dbg.diff("old", resolve=False)
         (folder / f"{title.replace(' ', '-')}.json").write_text(json.dumps(diff.document, indent=1))
-        faults, shares = judge(diff, old, new, source.variables, title == "one run",
-                               lambda: dbg.diff("old --show all", resolve=False))
+        faults, shares = judge_diff(diff, old, new, title == "one run")
         faults += [Fault("no valid WHAT", text)
                    for text in path_faults(diff, dbg.resolve, "old", None)]
         outcome.faults += [Fault(f"{title}, {fault.kind}", fault.text) for fault in faults]
@@ -70,3 +71,14 @@ def run_seed(dbg, seed, folder, only=""):
     dbg.run("memsnap delete --all")
     dbg.delete_breakpoint(breakpoint)
     return outcome
+
+
+def run_seed(dbg, seed, folder, only=""):
+    """Leaves the source, the truth and the diffs in `folder`, and `dbg` ready for the next seed."""
+    program, source = prepare(seed, folder, only)
+
+    def judge_diff(diff, old, new, is_one_process):
+        return judge(diff, old, new, source.variables, is_one_process,
+                     lambda: dbg.diff("old --show all", resolve=False))
+
+    return run_twice(dbg, program, folder, random.Random(seed).randrange(2), read_stops, judge_diff)

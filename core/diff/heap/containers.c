@@ -244,8 +244,12 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
     } else if (container->kind == MS_VALUE_TEXT) {
         group->hints.is_in_container_row = has_row && was_there(heap);
     } else if (is_inner) {
-        if (ms_value_is_vector(container) && !(has_row && clip_to_used_part(heap, address, group)))
+        /* What Rust's have past their length is what was popped, unless unsafe code wrote it. */
+        if (ms_value_is_vector(container) &&
+            !(has_row && clip_to_used_part(heap, address, group))) {
+            group->hints.is_in_container_row = heap->container.type->language == MS_LANGUAGE_RUST;
             return NULL;
+        }
         if (!has_row)
             return add_container_row(diff, address, group);
         group->class = MS_CLASS_ALLOCATOR;

@@ -1,6 +1,6 @@
 /*
- * BTreeMap and BTreeSet. A node has an array of keys and one of values; above the leaves it also has
- * its children. A child must point back at its own place, so no node is met twice.
+ * BTreeMap and BTreeSet. A node has an array of keys, one of values, and above the leaves one of
+ * children. A child must point back at its own place, so no node is met twice.
  */
 #include "core/value/rust/internal.h"
 
@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t root, height, length;            /* offsets in the map */
+    uint64_t root, height, length;               /* offsets in the map */
     uint64_t parent, place, count, keys, values; /* in a node */
     uint64_t leaf_size, capacity, key_size;
 } layout;

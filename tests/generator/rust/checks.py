@@ -12,7 +12,7 @@ from .source import VARIABLES
 
 SLICE = re.compile(r"(?:\[(\d+)\])?@\d+$")
 SIZED = {"sequence", "map", "set"}
-# The fields of the generated types are not followed by these.
+# What a holder keeps beside its contents, of which the program records nothing.
 STATE = re.compile(r"\.\w+\(\)")
 
 
@@ -89,7 +89,8 @@ class Judge:
             self.replaced.add(path)
             for side in "old", "new":
                 # What is popped from the front of a ring shifts the indexes of what is kept.
-                if not (side == "old" and element["kind"] == "modified" and "Deque" in change["type"]):
+                is_shifted = element["kind"] == "modified" and "Deque" in (change["type"] or "")
+                if side == "new" or not is_shifted:
                     self.check_value(path, element, side, self.stops[side].get(path, []))
 
     def check_named(self, change, path):

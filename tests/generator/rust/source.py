@@ -128,7 +128,8 @@ class Writer:
         return self.define(
             name, f"{self.rng.choice(['', '', '', '#[repr(u8)] '])}enum {name} {{ {listed} }}",
             make=f"match random.below({len(uses)}) {{ {makes} _ => unreachable!() }}",
-            change=f"if random.one_in(3) {{ *self = Self::make(random); }} match self {{ {changes} }}",
+            change=f"if random.one_in(3) {{ *self = Self::make(random); }} "
+                   f"match self {{ {changes} }}",
             record=f"match self {{ {records} }}")
 
 

@@ -1,15 +1,11 @@
 """One seed: writes its program, runs it in a debugger, and judges the diffs."""
 
-import json
 import random
 import subprocess
 
 from harness import Program, rust
-from harness.damage import verify
-from harness.resolving import path_faults
 
-from ..checks import Fault
-from ..trial import Outcome
+from ..trial import run_twice
 from .checks import judge, read_stops, root_of
 from .source import LOCALS, write_source
 
@@ -29,44 +25,20 @@ def prepare(seed, folder):
 
 
 def run_seed(dbg, seed, folder, only=""):
-    """Leaves the source, the truth and the diffs in `folder`, and `dbg` ready for the next seed."""
-    outcome = Outcome()
-
-    def stops(run):
-        dbg.select_frame(1)
-        return read_stops((folder / f"truth{run}").read_text())
-
-    def compare(title, old, new):
-        diff = dbg.diff("old", resolve=False)
-        (folder / f"{title.replace(' ', '-')}.json").write_text(json.dumps(diff.document, indent=1))
+    """As in ../trial.py. A program has no pieces to choose from."""
+    def judge_diff(diff, old, new, is_one_process):
         # In a release build, the debug info may not say where a variable is.
         answers = dbg.resolve(None, None, None, LOCALS)["answers"]
         lost = {name for name, answer in zip(LOCALS, answers) if "error" in answer}
         assert not lost or "-O" in toolchain_of(seed).flags, lost
         old, new = ({path: records for path, records in stop.items() if root_of(path) not in lost}
                     for stop in (old, new))
-        faults, shares = judge(diff, old, new, title == "one run")
-        diff.changes = [c for c in diff.changes if "[#" not in (c["path"] or "")]
-        faults += [Fault("no valid WHAT", text)
-                   for text in path_faults(diff, dbg.resolve, "old", None)]
-        outcome.faults += [Fault(f"{title}, {fault.kind}", fault.text) for fault in faults]
-        outcome.shares += shares
+        verdict = judge(diff, old, new, is_one_process)
+        # A position need not lead to the same entry in OLD, so those paths are not resolved.
+        diff.changes = [change for change in diff.changes if "[#" not in (change["path"] or "")]
+        return verdict
 
-    dbg.load(prepare(seed, folder))
+    program = prepare(seed, folder)
     for run in 1, 2:
         (folder / f"truth{run}").unlink(missing_ok=True)
-    breakpoint = dbg.break_at("stop_here")
-    dbg.restart(None, args=[folder / "truth1", 1])
-    dbg.select_frame(1)
-    dbg.save("old")
-    dbg.resume()
-    first, second = stops(1)
-    compare("one run", first, second)
-    outcome.faults += [Fault("false damage", found["text"]) for found in verify(dbg)["damage"]]
-    dbg.kill()
-    dbg.restart(None, args=[folder / "truth2", 2])
-    compare("two runs", first, *stops(2))
-    dbg.kill()
-    dbg.run("memsnap delete --all")
-    dbg.delete_breakpoint(breakpoint)
-    return outcome
+    return run_twice(dbg, program, folder, 1, read_stops, judge_diff)

@@ -71,7 +71,8 @@ pub struct Truth(String);
 
 impl Truth {
     fn add<T: ?Sized>(&mut self, path: &str, kind: &str, place: &T, value: impl std::fmt::Display) {
-        let (address, size) = (place as *const T as *const u8 as usize, std::mem::size_of_val(place));
+        let (address, size) =
+            (place as *const T as *const u8 as usize, std::mem::size_of_val(place));
         writeln!(self.0, "{path}\t{kind}\t{address}\t{size}\t{value}").unwrap();
     }
 

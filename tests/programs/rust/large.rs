@@ -35,7 +35,8 @@ fn main() {
         *value += if i == 60 << 20 { 5000.0 } else { (i % 1000 + 1) as f32 };
     }
     let key = 777_777;
-    let values = [large.hashed.get_mut(&key), large.sorted.get_mut(&key), large.names.get_mut("key777777")];
+    let values =
+        [large.hashed.get_mut(&key), large.sorted.get_mut(&key), large.names.get_mut("key777777")];
     values.into_iter().flatten().for_each(|value| *value = 1);
     stop_here(&mut large as *mut Large as *const ());
 }

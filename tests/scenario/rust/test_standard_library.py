@@ -90,8 +90,9 @@ def test_a_what_includes_the_contents(dbg, rustc):
     def address(what):
         return dbg.resolve(None, None, None, [what])["answers"][0]["address"]
 
-    for new, old in [("w.nums[0]", "*w.nums.buf.inner.ptr.pointer.pointer"), ("w.tup.1", "w.tup.__1"),
-                     ("w.rc.y", "w.rc.ptr.pointer->value.value.value.y"), ("w.boxed.x", "w.boxed->x"),
+    for new, old in [("w.nums[0]", "*w.nums.buf.inner.ptr.pointer.pointer"),
+                     ("w.rc.y", "w.rc.ptr.pointer->value.value.value.y"),
+                     ("w.tup.1", "w.tup.__1"), ("w.boxed.x", "w.boxed->x"),
                      ("w.circle.Circle.r", "w.circle.r"), ("w.ages[bob]", 'w.ages["bob"]'),
                      ("(*w.arc).lock_state()", "w.arc.ptr.pointer->data.inner")]:
         assert address(new) == address(old)
@@ -158,6 +159,14 @@ def test_the_other_commands_have_the_same_names(dbg):
     assert arrays[0][29] == 1000 and list(arrays[2]) == [0, 2.5, 0]
     dbg.run("memsnap restore pre -- w.nums w.tree w.boxed w.shape")
     assert dbg.diff("pre -- w.nums w.tree w.boxed w.shape").changes == []
+
+
+@pytest.mark.only("gdb")
+def test_completion_sees_through(dbg):
+    start(dbg, rust.CURRENT)
+    for typed, offered in [("w.rc.", ["x", "y"]), ("w.pet.", ["meals"]), ("w.shape.", ["Circle"])]:
+        line = f"memsnap save pre {typed}"
+        assert dbg.run(f"complete {line}").splitlines() == [line + name for name in offered]
 
 
 @pytest.mark.one_debugger
