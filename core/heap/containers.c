@@ -366,7 +366,7 @@ ms_error *ms_graph_follow_container(ms_graph *graph, const ms_pointer_site *site
     for (ms_piece piece;
          goes_on && ms_cursor_next(&p.cursor, &piece) && piece.index <= UINT32_MAX;) {
         bool is_idle = false;
-        if (may_be_idle && piece.index >= BUSY_ENTRIES)
+        if (may_be_idle && (piece.index >= BUSY_ENTRIES || graph->is_in_libraries))
             MS_TRY(ms_graph_is_idle_entry(graph, &p.cursor, &piece, p.element, &is_idle));
         if (is_idle)
             MS_TRY(follow_block(&p, &piece, NULL));

@@ -85,6 +85,10 @@ static ms_error *check_reference(probe *self, uint64_t value)
         !graph->runtime->ops->object(graph->runtime, &graph->memory.space, value, &object) ||
         !object.part.type || object.nature == MS_OBJECT_SCALAR)
         return NULL;
+    /* What has a name already needs no other. */
+    const ms_block *block = ms_blocks_find(graph->blocks, value);
+    if (block && graph->uses[block - graph->blocks->all.items].first)
+        return NULL;
     MS_TRY(ms_layout_of(&graph->layouts, object.part.type, &layout));
     return check_object(self, layout, object.part.address);
 }
@@ -166,7 +170,9 @@ static ms_error *check_container(ms_graph *graph, void *context, const ms_pointe
     /* The scan has been through such a pointer already. */
     if (container->kind == MS_VALUE_POINTER && !container->count_method)
         return NULL;
-    if ((!container->is_described && container->storage != MS_STORAGE_CONTIGUOUS) ||
+    bool has_entries = container->is_described || (container->storage == MS_STORAGE_SLOTS &&
+                                                   ms_type_is_of_runtime(site->layout->type));
+    if ((!has_entries && container->storage != MS_STORAGE_CONTIGUOUS) ||
         !ms_cursor_start(&cursor, container, &graph->memory.space, site->address))
         return &ms_stop;
     for (unsigned i = 0; ms_cursor_storage(&cursor, i, &storage); i++)
@@ -177,7 +183,7 @@ static ms_error *check_container(ms_graph *graph, void *context, const ms_pointe
     if (container->count_method)
         MS_TRY(check_address(graph, ms_value_count_address(container, cursor.space, site->address),
                              &(bool){0}));
-    if (!container->is_described) {
+    if (!has_entries) {
         MS_TRY(check_storage(graph, (ms_range){cursor.first, cursor.end}));
         for (uint64_t i = 0; element->leads_on && i < cursor.size; i++)
             MS_TRY(check_object(context, element, cursor.first + i * element->type->size));

@@ -110,6 +110,7 @@ struct ms_graph {
     ms_graph_options options;
     ms_runtime *runtime;   /* may be null */
     ms_node_id first_of_c; /* the nodes before it were found from the runtime's variables */
+    bool is_in_libraries;  /* of the runtime: they have many objects, and few of those change */
     ms_runtime_variable recent_names[32];
 
     MS_ARRAY(ms_record) records; /* number 0 is unused */
@@ -313,6 +314,8 @@ void ms_graph_forget_holders(ms_graph *graph);
 /* runtime.c */
 /* Adds the frames' variables and their modules, or with `late` the other modules. */
 ms_error *ms_graph_add_runtime_roots(ms_graph *graph, bool late);
+/* False if what has been found from the early roots names all that changed, apart from noise. */
+bool ms_graph_needs_libraries(ms_graph *graph);
 ms_error *ms_graph_name_runtime_root(ms_graph *graph, ms_root *root);
 /* Starts a path at a global variable and not at its module, if its name means that here. */
 ms_error *ms_graph_drop_scope(ms_graph *graph, const ms_root *root, ms_path *path,

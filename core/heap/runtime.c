@@ -117,6 +117,32 @@ ms_error *ms_graph_add_runtime_roots(ms_graph *graph, bool late)
     return NULL;
 }
 
+bool ms_graph_needs_libraries(ms_graph *graph)
+{
+    const ms_delta *delta = graph->options.delta;
+    if (!delta || !graph->old || graph->options.is_by_lifetime)
+        return true;
+    for (ms_range rest = MS_ALL_ADDRESSES;
+         (rest.start = ms_delta_next((ms_delta *)delta, rest)) < rest.end;) {
+        uint64_t address = rest.start;
+        const ms_block *block = ms_blocks_find(graph->blocks, address);
+        if (!block || block->state != MS_BLOCK_USED) {
+            size_t next = MS_SEEK(&graph->blocks->all, address) + (block != NULL);
+            rest.start = next < graph->blocks->all.count
+                             ? graph->blocks->all.items[next].range.start
+                             : rest.end;
+            continue;
+        }
+        ms_range holds = block->range;
+        ms_runtime_change change = {&graph->old_memory.space, &graph->memory.space, address, holds};
+        if (!graph->uses[block - graph->blocks->all.items].first &&
+            !graph->runtime->ops->is_noise(graph->runtime, &change, &holds))
+            return true;
+        rest.start = holds.end;
+    }
+    return false;
+}
+
 static ms_error *look_up(ms_graph *graph, const char *name, ms_runtime_variable *out)
 {
     return ms_runtime_lookup(&graph->memory.space, name, &graph->arena, out);

@@ -195,13 +195,23 @@ static ms_error *run_later_rounds(walker *w)
 /* A runtime's objects are named before any C pointer is followed, in rounds of their own. */
 static ms_error *find_runtime_nodes(walker *w, const ms_objects *given)
 {
+    ms_graph *graph = w->graph;
     if (given)
-        MS_TRY(ms_graph_add_given(w->graph, given, true));
-    for (int late = 0; late < 2; late++) {
-        MS_TRY(expand(w, SIZE_MAX));
-        MS_TRY(ms_graph_add_runtime_roots(w->graph, late));
-    }
+        MS_TRY(ms_graph_add_given(graph, given, true));
     MS_TRY(expand(w, SIZE_MAX));
+    MS_TRY(ms_graph_add_runtime_roots(graph, false));
+    MS_TRY(expand(w, SIZE_MAX));
+    round_kind first = w->round;
+    MS_TRY(run_later_rounds(w));
+    if (!ms_graph_needs_libraries(graph)) {
+        graph->idle.has_any = true;
+        return NULL;
+    }
+    w->round = first;
+    graph->is_in_libraries = !graph->options.is_by_lifetime;
+    MS_TRY(ms_graph_add_runtime_roots(graph, true));
+    MS_TRY(expand(w, SIZE_MAX));
+    graph->is_in_libraries = false;
     return run_later_rounds(w);
 }
 

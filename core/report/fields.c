@@ -4,6 +4,7 @@
 
 #include "core/diff/pair/pair.h"
 #include "core/value/preview.h"
+#include "core/value/runtime.h"
 
 enum {
     OBJECT_WIDTH = 4096,
@@ -137,7 +138,9 @@ void ms_format_area(ms_text *out, const ms_group *group)
                        place->module ? place->module->module->name : "?");
         break;
     case MS_AREA_HEAP:
-        ms_text_add(out, group->heap.block.start || place->module || strcmp(mapping, "[heap]") == 0
+        ms_text_add(out, group->heap.block.start || place->module ||
+                                 ms_type_is_of_runtime(place->object.type) ||
+                                 strcmp(mapping, "[heap]") == 0
                              ? "heap"
                          : *mapping ? mapping
                                     : "anonymous memory");

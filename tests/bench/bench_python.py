@@ -9,7 +9,8 @@ from measure import MIB, Row, best, debugger
 COUNT = 256 * MIB // 4
 NDARRAY = f"""
 import os, numpy
-values = numpy.full({COUNT}, 1, numpy.float32)
+values = numpy.zeros({COUNT}, numpy.float32)
+values += 1
 os.getppid()
 values += 1
 os.getppid()

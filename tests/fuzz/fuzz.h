@@ -23,7 +23,7 @@ typedef struct fuzz_target {
 } fuzz_target;
 
 extern const fuzz_target fuzz_blocks, fuzz_core, fuzz_elf, fuzz_heap, fuzz_line, fuzz_mappings,
-    fuzz_npy, fuzz_recording, fuzz_replay, fuzz_rules, fuzz_size, fuzz_snapshot;
+    fuzz_npy, fuzz_python, fuzz_recording, fuzz_replay, fuzz_rules, fuzz_size, fuzz_snapshot;
 
 size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 

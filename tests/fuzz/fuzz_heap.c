@@ -5,6 +5,7 @@
 #include "core/alloc/allocator.h"
 #include "core/report/damage.h"
 #include "core/report/where.h"
+#include "core/value/runtime.h"
 #include "tests/fuzz/scribble.h"
 
 typedef struct {
@@ -161,5 +162,52 @@ static void run_blocks(fuzz_input input)
     free(damaged.host.cache);
 }
 
+/* An interpreter's heap is mostly its library, so the pages that the script changed are aimed at.
+ */
+static void aim_at_changes(copied_memory *copy, const ms_snapshot *pre)
+{
+    MS_EACH (extent, &copy->extents) {
+        for (uint64_t at = extent->range.start; at + MS_PAGE_SIZE <= extent->range.end;
+             at += MS_PAGE_SIZE) {
+            uint8_t old[MS_PAGE_SIZE], *new = extent->bytes + (at - extent->range.start);
+            if (ms_memory_read(&pre->host, at, old, sizeof old) &&
+                memcmp(old, new, sizeof old) != 0)
+                fuzz_canvas_add(&copy->canvas, (ms_range){at, at + MS_PAGE_SIZE}, new);
+        }
+    }
+}
+
+/* The readers of Python's objects. The input is as for `heap`. */
+static void run_python(fuzz_input input)
+{
+    static struct {
+        ms_snapshots snapshots;
+        copied_memory copy;
+    } subjects[FUZZ_SUBJECT_LIMIT];
+    unsigned number = fuzz_take_subject(&input, "python");
+    unsigned is_old = fuzz_take(&input, 1) % 2, options = fuzz_take(&input, 1);
+    __typeof__(*subjects) *subject = &subjects[number];
+    if (!subject->snapshots.count) {
+        fuzz_must(fuzz_load(fuzz_shared_session(), fuzz_subject_path(number, "python"),
+                            &subject->snapshots));
+        copy_memory(&subject->copy, subject->snapshots.items[FUZZ_POST].snapshot);
+        aim_at_changes(&subject->copy, subject->snapshots.items[FUZZ_PRE].snapshot);
+    }
+    const ms_snapshot *sound = subject->snapshots.items[FUZZ_PRE].snapshot;
+    ms_snapshot damaged = *subject->snapshots.items[FUZZ_POST].snapshot;
+    damaged.host.source = &subject->copy.space;
+    damaged.host.cache = NULL;
+    damaged.host.recent = (ms_range){0};
+    damaged.host.layout = &damaged;
+    damaged.runtime = NULL;
+    fuzz_scribble(&subject->copy.canvas, input);
+    fuzz_diff(fuzz_shared_session(), is_old ? &damaged : sound, is_old ? sound : &damaged, options);
+    fuzz_canvas_restore(&subject->copy.canvas);
+    if (damaged.runtime)
+        damaged.runtime->destroy(damaged.runtime);
+    free(damaged.host.cache);
+}
+
+const fuzz_target fuzz_python = {"python", run_python, fuzz_mutate_edits};
 const fuzz_target fuzz_blocks = {"blocks", run_blocks, fuzz_mutate_edits};
 const fuzz_target fuzz_heap = {"heap", run, fuzz_mutate_edits};

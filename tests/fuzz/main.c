@@ -13,8 +13,8 @@ enum {
 };
 
 static const fuzz_target *const targets[] = {
-    &fuzz_blocks, &fuzz_core,      &fuzz_elf,    &fuzz_heap,  &fuzz_line, &fuzz_mappings,
-    &fuzz_npy,    &fuzz_recording, &fuzz_replay, &fuzz_rules, &fuzz_size, &fuzz_snapshot};
+    &fuzz_blocks, &fuzz_core,      &fuzz_elf,    &fuzz_heap,  &fuzz_line, &fuzz_mappings, &fuzz_npy,
+    &fuzz_python, &fuzz_recording, &fuzz_replay, &fuzz_rules, &fuzz_size, &fuzz_snapshot};
 static const fuzz_target *target;
 static char scratch[] = P_tmpdir "/memsnap-fuzz-XXXXXX";
 static DIR *home;

@@ -23,7 +23,7 @@ FOLDER = BUILD / "fuzzing"
 TARGETS = {"snapshot": (400_000, 60), "heap": (263, 80), "line": (2000, 3000), "core": (133, 25),
            "elf": (263, 150), "size": (40_000, 300), "replay": (1000, 1000),
            "mappings": (1000, 5000), "npy": (3000, 1000), "recording": (700_000, 100),
-           "blocks": (263, 150), "rules": (2000, 300)}
+           "blocks": (263, 150), "rules": (2000, 300), "python": (263, 20)}
 # Leaks are still reported, at exit. To look after each input costs more than most inputs do.
 FLAGS = ["-detect_leaks=0", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-print_final_stats=1",
          "-print_funcs=0", "-report_slow_units=1200"]

@@ -5,6 +5,7 @@
 #include "core/report/fields.h"
 #include "core/report/text/rows.h"
 #include "core/value/preview.h"
+#include "core/value/runtime.h"
 
 enum {
     PREVIEW_WIDTH = 32,
@@ -93,7 +94,11 @@ void ms_format_block(ms_text *out, const ms_group *group)
     if (object->name) {
         ms_text_add(&what, "  ");
         ms_object_format(&what, object);
-        ms_text_format(&what, "  %s ", object->type->name);
+        /* Its value says what it is. */
+        if (ms_type_is_of_runtime(object->type) && ms_type_is_record(object->type))
+            ms_text_add(&what, "  ");
+        else
+            ms_text_format(&what, "  %s ", object->type->name);
     } else if (group->heap.via) {
         ms_text_format(&what, "  via %s", group->heap.via);
     }

@@ -29,9 +29,12 @@ static bool is_word(const question *q, uint64_t address)
 /* A block of malloc's may have the debug hooks' size and check bytes around it. */
 static ms_range without_hooks(ms_space *space, ms_range block)
 {
-    bool has_hooks = ms_range_size(block) >= 3 * PY_WORD &&
-                     ms_word_at(space, block.start, 1) >> 8 == UINT64_C(0xfdfdfdfdfdfdfd);
-    return has_hooks ? (ms_range){block.start + 2 * PY_WORD, block.end - PY_WORD} : block;
+    /* A large object passes through those of two allocators. */
+    for (int i = 0; i < 2 && ms_range_size(block) >= 3 * PY_WORD &&
+                    ms_word_at(space, block.start, 1) >> 8 == UINT64_C(0xfdfdfdfdfdfdfd);
+         i++)
+        block = (ms_range){block.start + 2 * PY_WORD, block.end - PY_WORD};
+    return block;
 }
 
 /* An array of references may start with None and a class, in a program whose addresses are low. */

@@ -27,7 +27,7 @@ def run_seed(dbg, seed, folder, only=""):
         truth = folder / f"truth{stops}"
         truth.unlink(missing_ok=True)
         dbg.restart(None, args=[WORLD, seed, truth, stops],
-                    env={**ENVIRONMENT, "PYTHONHASHSEED": seed + stops})
+                    env={**ENVIRONMENT, "PYTHONHASHSEED": seed + (seed % 8 == 0) * stops})
         return lambda: [json.loads(line) for line in truth.read_text().splitlines()]
 
     def compare(title, words, old, new):

@@ -40,6 +40,7 @@ def assert_tells_all(diff):
 def test_every_kind_of_object(dbg, build):
     start(dbg, "objects.py", build, ["-S"])
     dbg.save("pre")
+    dbg.save("gone doomed")
     dbg.save("some numbers growing total conf[5] point")
     dbg.resume()
     diff = dbg.diff("pre")
@@ -57,7 +58,7 @@ def test_every_kind_of_object(dbg, build):
     assert assigned(dbg.diff("pre -- pair[-2]")) == {"pair[0][0]": ("1", "5")}
     assert "numbers[1]" not in dbg.diff("pre --ignore numbers")
     assert "no change" in dbg.run("memdiff pre -- untouched")
-    assert "does not exist" in dbg.run("memdiff pre -- doomed")
+    assert "does not exist" in dbg.run("memdiff gone")
 
     dbg.save("post")
     dbg.run("memsnap export pre post -o both.msnap")
