@@ -173,6 +173,9 @@ static void check_part(search *s, const ms_part *part)
         check_held_array(s, part->address, &held.part);
     } else if (ms_cursor_start(&cursor, value, &s->memory.space, part->address)) {
         check_container(s, part->address, &cursor);
+        /* Its own fields may lead to what lies past a damaged link. */
+        if (cursor.is_broken && !value->is_described)
+            check_children(s, part);
     } else if (value && !ms_value_is_container(value) &&
                ms_value_contents(value, &s->memory.space, part->address, &contents)) {
         if (contents.part.type)

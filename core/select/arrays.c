@@ -35,8 +35,10 @@ static ms_error *open_container(const ms_snapshot *snapshot, ms_object *object)
             return ms_fail("'%s' is %s", object->name ? object->name : "it", held.absence);
         object->type = held.part.type;
         object->range.start = held.part.address;
-    } else if (ms_value_is(value, MS_VALUE_WRAPPER) &&
-               ms_value_contents(value, &memory.space, object->range.start, &contents)) {
+    } else if (value && !ms_value_is_container(value) &&
+               ms_value_contents(value, &memory.space, object->range.start, &contents) &&
+               (value->kind == MS_VALUE_WRAPPER ||
+                (contents.part.step.kind == MS_STEP_NONE && ms_type_axes(contents.part.type)))) {
         object->type = contents.part.type;
         object->range.start = contents.part.address;
     } else if (ms_value_is_packed(value) && !object->space &&

@@ -2,11 +2,9 @@
 
 import contextlib
 
-from harness import build
 from harness.cxx import EIGEN, build_with
-from measure import Row, best, debugger
+from measure import ALL_CHANGED, Row, c_array_seconds, debugger, diff_seconds
 
-ALL_CHANGED = "all 67,108,864 changed"
 LIBRARIES = {"libc++": 22, "libstdc++": "g++"}
 
 
@@ -21,24 +19,14 @@ def changed(library, what, selection=""):
         yield dbg
 
 
-def seconds(dbg, expected):
-    quickest = best(dbg, "memdiff pre", 5)
-    assert expected in quickest.output, quickest.output
-    return quickest.seconds
-
-
 def bench_arrays():
-    with debugger() as dbg:
-        dbg.launch(build("big_arrays.c", flags="-O1"), "FILLED", args=["floats"])
-        dbg.save("pre data.floats")
-        dbg.run_to("CHANGED")
-        in_c = seconds(dbg, ALL_CHANGED)
+    in_c = c_array_seconds()
     for what, title, expected in [
             ("floats", "Summary of a changed 256 MiB libc++ vector<float>", ALL_CHANGED),
             ("matrix", "The same for an Eigen::MatrixXf", ALL_CHANGED),
             ("flags", "One bit of a 256 MiB vector<bool>", "[777777]")]:
         with changed("libc++", what, what) as dbg:
-            yield Row(title, seconds(dbg, expected), in_c, "the same C array", at_most=1.2)
+            yield Row(title, diff_seconds(dbg, expected), in_c, "the same C array", at_most=1.2)
 
 
 def bench_maps():
@@ -47,5 +35,5 @@ def bench_maps():
                                   ("hashed", "unordered_map<long, long>", "hashed[777777]"),
                                   ("names", "unordered_map<string, long>", 'names["key777777"]')]:
             with changed(library, what) as dbg:
-                yield Row(f"{library} {title}, one of 1M changed", seconds(dbg, path),
+                yield Row(f"{library} {title}, one of 1M changed", diff_seconds(dbg, path),
                           float(dbg.program_output()), "filling it, optimised", at_most=10)

@@ -2,10 +2,8 @@
 
 import contextlib
 
-from harness import build, rust
-from measure import Row, best, debugger
-
-ALL_CHANGED = "all 67,108,864 changed"
+from harness import rust
+from measure import ALL_CHANGED, Row, c_array_seconds, debugger, diff_seconds
 
 
 @contextlib.contextmanager
@@ -20,20 +18,10 @@ def changed(what, selection=""):
         yield dbg
 
 
-def seconds(dbg, expected):
-    quickest = best(dbg, "memdiff pre", 5)
-    assert expected in quickest.output, quickest.output
-    return quickest.seconds
-
-
 def bench_vec():
-    with debugger() as dbg:
-        dbg.launch(build("big_arrays.c", flags="-O1"), "FILLED", args=["floats"])
-        dbg.save("pre data.floats")
-        dbg.run_to("CHANGED")
-        in_c = seconds(dbg, ALL_CHANGED)
+    in_c = c_array_seconds()
     with changed("floats", "large.floats") as dbg:
-        yield Row("Summary of a changed 256 MiB Vec<f32>", seconds(dbg, ALL_CHANGED), in_c,
+        yield Row("Summary of a changed 256 MiB Vec<f32>", diff_seconds(dbg, ALL_CHANGED), in_c,
                   "the same C array", at_most=1.2)
 
 
@@ -42,5 +30,5 @@ def bench_maps():
                               ("BTreeMap", "BTreeMap<u64, u64>", "large.sorted[777777]"),
                               ("names", "HashMap<String, u64>", 'large.names["key777777"]')]:
         with changed(what) as dbg:
-            yield Row(f"{title}, one of 1M entries changed", seconds(dbg, path),
+            yield Row(f"{title}, one of 1M entries changed", diff_seconds(dbg, path),
                       float(dbg.program_output()), "filling it, optimised", at_most=10)

@@ -12,6 +12,7 @@ from harness import ROOT, build, drivers
 from harness.clock import cpu_seconds
 
 MIB, GIB = 1 << 20, 1 << 30
+ALL_CHANGED = "all 67,108,864 changed"  # of 256 MiB of floats
 
 
 @dataclass
@@ -80,3 +81,19 @@ def bare_read(pid, address, size, fresh=False, repeats=3):
     reader = build(ROOT / "tests/bench/bare_read.c", flags="-O2")
     command = [reader, str(pid), hex(address), str(size), "fresh" if fresh else "reused"]
     return min(float(subprocess.check_output(command)) for _ in range(repeats))
+
+
+def diff_seconds(dbg, expected):
+    """The least that `memdiff pre` takes. It must print what is expected."""
+    quickest = best(dbg, "memdiff pre", 5)
+    assert expected in quickest.output, quickest.output
+    return quickest.seconds
+
+
+def c_array_seconds():
+    """That for 256 MiB of floats in C, which other languages' arrays are measured against."""
+    with debugger() as dbg:
+        dbg.launch(build("big_arrays.c", flags="-O1"), "FILLED", args=["floats"])
+        dbg.save("pre data.floats")
+        dbg.run_to("CHANGED")
+        return diff_seconds(dbg, ALL_CHANGED)

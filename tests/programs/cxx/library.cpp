@@ -77,7 +77,7 @@ struct World {
     std::u32string utf32 = U"ab";
     std::deque<int> d = std::deque<int>(3000);
     std::deque<Large> large = std::deque<Large>(40);
-    std::list<int> l{7, 8, 9};
+    std::list<int> l{7, 8, 9}, three{1, 2, 3};
     std::list<Wide, Tagged<Wide>> aligned{{1}, {2}};
     std::forward_list<int> chain{4, 5, 6};
     std::map<std::string, int> m{{"a", 1}, {"b", 2}};
@@ -245,6 +245,8 @@ int main()
 #if __cplusplus > 201703L
     corrupt(w.span);
 #endif
+    void **second = (void **)&*++w.three.begin() - 2;
+    second[0] = second[1] = nullptr;
     STOP(); // CORRUPT
     _exit(0);
 }

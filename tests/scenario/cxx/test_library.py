@@ -86,6 +86,8 @@ def check_corruption(dbg):
     dbg.run_to("SOUND")
     dbg.save("pre")
     dbg.run_to("CORRUPT")
+    dbg.save("cut")
+    assert "not-followed" in dbg.diff("cut -- w.three").warnings
     for name in CORRUPTED + ["span"] * ("w.span[2]" in recorded(dbg)):
         diff = dbg.diff(f"pre -- w.{name}")
         assert diff.changes and "not-followed" in diff.warnings, name

@@ -14,7 +14,8 @@ from harness import Diff
 
 pytestmark = pytest.mark.one_version
 
-SEEDS = range(3 * len(TOOLCHAINS))
+# The last four are on libc++ 14, 19 and 22, and on libstdc++.
+SEEDS = [*range(3 * len(TOOLCHAINS)), 100000, 100006, 100051, 100056]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -29,7 +30,7 @@ def test_the_sample_has_every_piece():
     sources = [toolchain_of(seed).write_source(random.Random(seed), toolchain_of(seed))
                for seed in SEEDS]
     used = {name.rstrip("0123456789") for source in sources for name in source.variables}
-    assert {piece.__name__ for piece in pieces.C + pieces.CPP} <= used
+    assert {piece.__name__ for piece in pieces.C + pieces.CPP + pieces.LIBRARY} <= used
 
 
 @pytest.mark.one_debugger
