@@ -112,6 +112,35 @@ static ms_error *offer_rust_members(const ms_scope *scope, const char *head,
                : NULL;
 }
 
+static ms_error *offer_step(ms_completions *out, const char *head, const ms_part *part)
+{
+    MS_AUTO(ms_text_free) ms_text name = {0};
+    ms_step_format_member(&name, &part->step);
+    ms_text_add(&name, part->step.kind == MS_STEP_METHOD ? "()" : "");
+    MS_TRY(ms_text_check(&name));
+    return offer_typed(out, head, name.data, part->type);
+}
+
+/* What follows a dot in the paths through a tuple, an atomic, a variant or a smart pointer. */
+static ms_error *offer_contents(const ms_scope *scope, const char *head, const ms_part *part,
+                                const ms_value_type *value, ms_completions *out)
+{
+    ms_contents contents;
+    if (value->count_method)
+        return offer_step(out, head, &(ms_part){.step = {MS_STEP_METHOD, value->count_method}});
+    if (!ms_value_contents(value, scope->memory, part->address, &contents) || !contents.part.type)
+        return NULL;
+    if (contents.part.step.name)
+        return offer_step(out, head, &contents.part);
+    if (!ms_type_is_tuple(contents.part.type))
+        return offer_members(out, head, contents.part.type);
+    for (uint64_t i = 0; i < ms_part_count(&contents.part); i++) {
+        ms_part element = ms_part_child(&contents.part, i);
+        MS_TRY(offer_step(out, head, &element));
+    }
+    return NULL;
+}
+
 /* `head` ends with `.` or `->`. */
 static ms_error *complete_member(const ms_scope *scope, const char *head, ms_completions *out)
 {
@@ -129,6 +158,19 @@ static ms_error *complete_member(const ms_scope *scope, const char *head, ms_com
         return offer_rust_members(scope, head, &resolved, out);
     if (ms_type_is_runtime_reference(type))
         return offer_attributes(scope, head, resolved.range.start, out);
+    ms_part part = ms_object_part(&resolved.object);
+    const ms_value_type *value = NULL;
+    if (type && resolved.has_address && scope->memory)
+        value = ms_value_type_of(type, scope->memory->platform);
+    /* A library's private fields are offered once their underscore has been typed. */
+    if (value && !value->is_described && !ms_value_is_container(value) &&
+        out->word[strlen(head)] != '_') {
+        if (!arrow)
+            return offer_contents(scope, head, &part, value, out);
+        char *target = ms_arena_format(&out->arena, "*%s", parent);
+        MS_TRY(target ? ms_resolve(scope, target, &selection, &resolved) : &ms_no_memory);
+        return offer_members(out, head, resolved.object.type);
+    }
     if (type && type->kind == MS_TYPE_POINTER && arrow != type->is_reference)
         type = ms_type_pointee(type);
     else if (arrow)
@@ -201,7 +243,8 @@ ms_error *ms_complete_variable(const ms_scope *scope, ms_completions *out)
         return &ms_no_memory;
     if (length >= 2 && (head[length - 1] == '.' || strcmp(head + length - 2, "->") == 0))
         return complete_member(scope, head, out);
-    if (length && !strchr("*&@([)", head[length - 1]))
+    bool is_after_call = length >= 2 && strcmp(head + length - 2, "()") == 0;
+    if (is_after_call || (length && !strchr("*&@([)", head[length - 1])))
         return NULL;
     /* An interpreter has thousands of variables that its user does not mean. */
     size_t before = out->matches.count;

@@ -158,6 +158,16 @@ def test_selecting_finding_and_restoring(dbg, name):
     assert dbg.diff("pre").values("heap") == {"w.samples[1]": ("3", "nan")}
 
 
+@pytest.mark.only("gdb")
+def test_completion(dbg):
+    dbg.launch(program("22"), "VALUES")
+    for head, rests in {"w.tuple.": ["get<0>()", "get<2>()", "get<3>()"], "w.some.": ["value()"],
+                        "w.shape.": ["get<2>()"], "w.shared.": ["use_count()"],
+                        "w.owned->": ["x", "y"], "w.shared.__c": ["ntrl_"]}.items():
+        offered = dbg.run(f"complete memsnap resolve {head}").splitlines()
+        assert [line.split()[-1] for line in offered] == [head + rest for rest in rests]
+
+
 @pytest.mark.one_version
 def test_blame(dbg):
     dbg.launch(program("22"), "VALUES")
