@@ -20,7 +20,7 @@ bool ms_field_find_member(const ms_type *type, const char *path, ms_member *out)
 bool ms_value_keep_details(ms_value_type *value, ms_arena *arena, const void *details, size_t size);
 
 /* The word that lies `index` words past `address`; 0 if it cannot be read. */
-static inline uint64_t ms_word_at(ms_space *space, uint64_t address, uint64_t index)
+static inline uint64_t ms_word_in(ms_space *space, uint64_t address, uint64_t index)
 {
     uint64_t value;
     return ms_space_read_pointer(space, address + index * space->platform.pointer_size, &value)

@@ -82,9 +82,9 @@ static bool open_deque(ms_cursor *cursor, uint64_t address)
     cursor->state[MS_CXX_SLOT] = slots + start / count * word;
     cursor->state[MS_CXX_BUFFER_SIZE] = count * unit;
     cursor->first = cursor->state[MS_CXX_NEXT] =
-        start < room ? ms_word_at(cursor->space, slots, start / count) + start % count * unit : 0;
+        start < room ? ms_word_in(cursor->space, slots, start / count) + start % count * unit : 0;
     cursor->end =
-        end < room ? ms_word_at(cursor->space, slots, end / count) + end % count * unit : 0;
+        end < room ? ms_word_in(cursor->space, slots, end / count) + end % count * unit : 0;
     return true;
 }
 

@@ -45,7 +45,7 @@ static bool open_deque(ms_cursor *cursor, uint64_t address)
         !ms_range_has(cursor->storage, first_slot) || !ms_range_has(cursor->storage, last_slot) ||
         first_slot > last_slot)
         return false;
-    uint64_t base = ms_word_at(cursor->space, first_slot, 0), total;
+    uint64_t base = ms_word_in(cursor->space, first_slot, 0), total;
     uint64_t buffer_size = field[FIRST_LIMIT] - base;
     uint64_t before = field[MS_CXX_FIRST] - base;
     uint64_t after = field[MS_CXX_END] - field[LAST_BASE];

@@ -51,7 +51,7 @@ static bool next_of_deque(ms_cursor *cursor, ms_piece *out)
     uint64_t *state = cursor->state, block = state[BLOCK];
     out->start = out->address = block + (1 + state[POSITION]) * PY_WORD;
     out->count = ms_min(out->count, PY_DEQUE_BLOCK_ITEMS - state[POSITION]);
-    state[BLOCK] = ms_word_at(cursor->space, block, 1 + PY_DEQUE_BLOCK_ITEMS);
+    state[BLOCK] = ms_word_in(cursor->space, block, 1 + PY_DEQUE_BLOCK_ITEMS);
     state[POSITION] = 0;
     return block && !ms_is_cycle(&state[LANDMARK], state[BLOCKS_PASSED]++, block);
 }
@@ -59,13 +59,13 @@ static bool next_of_deque(ms_cursor *cursor, ms_piece *out)
 static bool open_deque(ms_cursor *cursor, uint64_t address)
 {
     uint64_t object = address - PY_OBJECT_SIZE, *state = cursor->state;
-    uint64_t right = ms_word_at(cursor->space, object + PY_DEQUE_LEFT_BLOCK, 1);
+    uint64_t right = ms_word_in(cursor->space, object + PY_DEQUE_LEFT_BLOCK, 1);
     cursor->size = ms_py_word(cursor->space, address);
     state[BLOCK] = ms_py_word(cursor->space, object + PY_DEQUE_LEFT_BLOCK);
     state[POSITION] = ms_py_word(cursor->space, object + PY_DEQUE_LEFT_INDEX);
     cursor->first = state[BLOCK] + (1 + state[POSITION]) * PY_WORD;
     cursor->end =
-        right + (2 + ms_word_at(cursor->space, object + PY_DEQUE_LEFT_INDEX, 1)) * PY_WORD;
+        right + (2 + ms_word_in(cursor->space, object + PY_DEQUE_LEFT_INDEX, 1)) * PY_WORD;
     return state[BLOCK] && state[POSITION] < PY_DEQUE_BLOCK_ITEMS && !(cursor->size >> LENGTH_BITS);
 }
 
@@ -142,7 +142,7 @@ static bool next_of_set(ms_cursor *cursor, ms_piece *out)
          (at = cursor->storage.start + cursor->state[POSITION]++ * PY_SET_ENTRY_SIZE) <
              cursor->storage.end &&
          ms_space_read_pointer(cursor->space, at, &key);) {
-        if (key && ms_word_at(cursor->space, at, 1) != UINT64_MAX) {
+        if (key && ms_word_in(cursor->space, at, 1) != UINT64_MAX) {
             *out = (ms_piece){at, at, out->index, 1, .key = at};
             return true;
         }

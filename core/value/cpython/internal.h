@@ -105,7 +105,7 @@ static inline ms_python *ms_python_of(ms_space *space)
 /* 0 if it cannot be read. */
 static inline uint64_t ms_py_word(ms_space *space, uint64_t address)
 {
-    return ms_word_at(space, address, 0);
+    return ms_word_in(space, address, 0);
 }
 
 static inline uint64_t ms_py_number(ms_space *space, uint64_t address, size_t size)

@@ -65,7 +65,7 @@ static ms_error *find_spares(ms_python *python, ms_space *space, ms_range variab
         uint64_t count = ms_py_word(space, at);
         size_t before = found.count;
         for (uint64_t i = 1; i <= count && count <= BUCKET_SIZE; i++) {
-            uint64_t block = ms_word_at(space, at, i);
+            uint64_t block = ms_word_in(space, at, i);
             if (!MS_FIND(&snapshot->host.extents, block) ||
                 ms_snapshot_module_at(snapshot, block)) {
                 found.count = before;
@@ -178,8 +178,8 @@ static ms_error *record_of(ms_python *python, ms_space *space, const dtype *type
         dtype inner;
         int64_t offset;
         if (!member.name || !ms_is_identifier(member.name) ||
-            !read_dtype(python, space, ms_word_at(space, items, 0), &inner) ||
-            !ms_py_small_int(space, ms_word_at(space, items, 1), &offset) ||
+            !read_dtype(python, space, ms_word_in(space, items, 0), &inner) ||
+            !ms_py_small_int(space, ms_word_in(space, items, 1), &offset) ||
             (member.offset = (uint64_t)offset) > type->size ||
             inner.size > type->size - member.offset)
             return NULL;
@@ -283,7 +283,7 @@ void ms_py_format_ndarray(ms_text *out, ms_python *python, ms_space *space, uint
         name_dtype(&type, name);
     ms_text_add(out, "ndarray((");
     for (uint64_t i = 0; i < ms_min(rank, NP_RANK_LIMIT); i++)
-        ms_text_format(out, "%s%" PRIu64, i ? ", " : "", ms_word_at(space, shape, i));
+        ms_text_format(out, "%s%" PRIu64, i ? ", " : "", ms_word_in(space, shape, i));
     ms_text_format(out, "%s), %s)", rank == 1 ? "," : "", name);
 }
 

@@ -31,7 +31,7 @@ static ms_range without_hooks(ms_space *space, ms_range block)
 {
     /* A large object passes through those of two allocators. */
     for (int i = 0; i < 2 && ms_range_size(block) >= 3 * PY_WORD &&
-                    ms_word_at(space, block.start, 1) >> 8 == UINT64_C(0xfdfdfdfdfdfdfd);
+                    ms_word_in(space, block.start, 1) >> 8 == UINT64_C(0xfdfdfdfdfdfdfd);
          i++)
         block = (ms_range){block.start + 2 * PY_WORD, block.end - PY_WORD};
     return block;
@@ -138,7 +138,7 @@ static bool is_in_array(ms_space *space, uint64_t array, uint64_t object)
 {
     uint64_t count = ms_py_number(space, array + PY_FREE_ARRAY_LENGTH * PY_WORD, 4);
     for (uint64_t i = 0; i < ms_min(count, PY_FREE_ARRAY_LENGTH); i++)
-        if (ms_word_at(space, array, i) == object)
+        if (ms_word_in(space, array, i) == object)
             return true;
     return false;
 }

@@ -35,7 +35,7 @@ const char *ms_py_local_name(ms_python *python, ms_space *space, uint64_t code, 
 {
     uint64_t names = ms_py_word(space, code + PY_CODE_LOCAL_NAMES);
     const char *name =
-        ms_py_string_copy(python, space, ms_word_at(space, names + PY_VARIABLE_SIZE, index));
+        ms_py_string_copy(python, space, ms_word_in(space, names + PY_VARIABLE_SIZE, index));
     return name && ms_is_identifier(name) ? name : NULL;
 }
 

@@ -74,12 +74,12 @@ bool ms_cxx_open_counted(ms_cursor *cursor, uint64_t address)
 bool ms_cxx_next_buffer(ms_cursor *cursor, ms_piece *out)
 {
     uint64_t *state = cursor->state;
-    uint64_t used = state[MS_CXX_NEXT] - ms_word_at(cursor->space, state[MS_CXX_SLOT], 0);
+    uint64_t used = state[MS_CXX_NEXT] - ms_word_in(cursor->space, state[MS_CXX_SLOT], 0);
     uint64_t room = (state[MS_CXX_BUFFER_SIZE] - used) / cursor->value->element->size;
     out->start = out->address = state[MS_CXX_NEXT];
     out->count = ms_min(out->count, room);
     state[MS_CXX_SLOT] += cursor->space->platform.pointer_size;
-    state[MS_CXX_NEXT] = ms_word_at(cursor->space, state[MS_CXX_SLOT], 0);
+    state[MS_CXX_NEXT] = ms_word_in(cursor->space, state[MS_CXX_SLOT], 0);
     return out->start && used < state[MS_CXX_BUFFER_SIZE] && room;
 }
 
@@ -89,7 +89,7 @@ bool ms_cxx_open_list(ms_cursor *cursor, uint64_t address)
     uint64_t field[MS_CXX_FIELD_LIMIT], word = cursor->space->platform.pointer_size;
     uint64_t head = field_address(cursor->value, address, MS_CXX_FIRST) - links->next * word;
     return ms_cxx_read_fields(cursor, address, field) &&
-           ms_word_at(cursor->space, cursor->first, links->previous) == head &&
+           ms_word_in(cursor->space, cursor->first, links->previous) == head &&
            !cursor->size == (cursor->first == head);
 }
 
@@ -97,7 +97,7 @@ bool ms_cxx_is_unlinked(ms_space *space, uint64_t node)
 {
     uint64_t neighbour;
     return ms_space_read_pointer(space, node, &neighbour) &&
-           ms_word_at(space, neighbour, 1) != node;
+           ms_word_in(space, neighbour, 1) != node;
 }
 
 /* It keeps no size and no link back, so only a chain that ends shows it to be a list. */
@@ -120,7 +120,7 @@ bool ms_cxx_open_tree(ms_cursor *cursor, uint64_t address)
     uint64_t field[MS_CXX_FIELD_LIMIT], word = cursor->space->platform.pointer_size;
     uint64_t head = field_address(cursor->value, address, MS_CXX_ROOT) - links->root * word;
     return ms_cxx_read_fields(cursor, address, field) &&
-           (cursor->size ? ms_word_at(cursor->space, field[MS_CXX_ROOT], links->parent) == head
+           (cursor->size ? ms_word_in(cursor->space, field[MS_CXX_ROOT], links->parent) == head
                          : cursor->first == head);
 }
 
@@ -154,14 +154,14 @@ static uint64_t tree_successor(ms_space *space, const ms_cxx_links *links, uint6
                                uint64_t next)
 {
     for (unsigned height = 0; next && height < TREE_HEIGHT_LIMIT; height++) {
-        uint64_t left = ms_word_at(space, next, links->left);
+        uint64_t left = ms_word_in(space, next, links->left);
         if (!left)
             return next;
         next = left;
     }
     for (unsigned height = 0; !next && height < TREE_HEIGHT_LIMIT; height++) {
-        uint64_t parent = ms_word_at(space, node, links->parent);
-        if (ms_word_at(space, parent, links->right) != node)
+        uint64_t parent = ms_word_in(space, node, links->parent);
+        if (ms_word_in(space, parent, links->right) != node)
             return parent;
         node = parent;
     }
@@ -194,6 +194,6 @@ bool ms_cxx_read_optional(const ms_value_type *value, ms_space *space, uint64_t 
 
 uint64_t ms_cxx_find_use_count(const ms_value_type *value, ms_space *space, uint64_t address)
 {
-    uint64_t block = ms_word_at(space, field_address(value, address, MS_CXX_FIRST), 0);
+    uint64_t block = ms_word_in(space, field_address(value, address, MS_CXX_FIRST), 0);
     return block ? block + space->platform.pointer_size : 0;
 }

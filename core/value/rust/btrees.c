@@ -47,7 +47,7 @@ static bool descend(ms_cursor *cursor)
     const layout *shape = cursor->value->details;
     uint64_t *state = cursor->state, parent, place;
     for (; state[HEIGHT]; state[HEIGHT]--) {
-        uint64_t child = ms_word_at(cursor->space, state[NODE] + shape->leaf_size, state[INDEX]);
+        uint64_t child = ms_word_in(cursor->space, state[NODE] + shape->leaf_size, state[INDEX]);
         if (!read_parent(cursor, child, &parent, &place) || parent != state[NODE] ||
             place != state[INDEX] || !enter(cursor, child, 0) || !state[COUNT])
             return false;
@@ -72,7 +72,7 @@ static bool open_tree(ms_cursor *cursor, uint64_t address)
         return false;
     if (!root)
         return !cursor->size;
-    state[ROOT_HEIGHT] = state[HEIGHT] = ms_word_at(cursor->space, address + shape->height, 0);
+    state[ROOT_HEIGHT] = state[HEIGHT] = ms_word_in(cursor->space, address + shape->height, 0);
     if (state[HEIGHT] > HEIGHT_LIMIT || !read_parent(cursor, root, &parent, &place) || parent ||
         !enter(cursor, root, 0))
         return false;

@@ -131,7 +131,7 @@ static bool read_trait_object(const ms_value_type *value, ms_space *space, uint6
 {
     const layout *shape = value->details;
     const ms_type *vtable =
-        find_vtable(space->layout, ms_word_at(space, address + shape->vtable, 0));
+        find_vtable(space->layout, ms_word_in(space, address + shape->vtable, 0));
     const ms_type *concrete = vtable ? ms_type_argument(vtable, 0) : NULL;
     const ms_type *target =
         concrete && !concrete->is_opaque ? fill_in(shape->target, vtable) : NULL;

@@ -86,7 +86,7 @@ static bool add_sequence(ms_preview_writer *w, const ms_value_type *value, uint6
 static bool add_target(ms_preview_writer *w, const ms_type *pointer, uint64_t address)
 {
     const ms_type *type = ms_type_pointee(pointer);
-    uint64_t target = ms_word_at(w->memory, address, 0);
+    uint64_t target = ms_word_in(w->memory, address, 0);
     uint8_t first;
     if (!type || !w->depth || w->hops > MS_PREVIEW_DEPTH_LIMIT || type->is_opaque ||
         (type->size && !ms_space_read(w->memory, target, &first, 1)))

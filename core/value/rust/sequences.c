@@ -69,7 +69,7 @@ static bool next_half(ms_cursor *cursor, ms_piece *out)
 /* The counts of an Rc come first. */
 static uint64_t find_strong_count(const ms_value_type *value, ms_space *space, uint64_t address)
 {
-    return ms_word_at(space, address + ((const layout *)value->details)->pointer, 0);
+    return ms_word_in(space, address + ((const layout *)value->details)->pointer, 0);
 }
 
 static const ms_value_ops vector_ops = {.open = open_vector, .count_address = find_strong_count};
