@@ -223,7 +223,9 @@ static ms_error *element_of(ms_python *python, ms_space *space, const dtype *typ
     } else if (type->kind == 'c' && type->size % 2 == 0 &&
                float_format_of(&half, space->platform)) {
         MS_TRY(element_of(python, space, &half, depth, &part));
-        return ms_types_complex(python->types, part, name, MS_LANGUAGE_PYTHON, out);
+        /* That type borrows its name, so it gets one that lasts. */
+        MS_TRY(intern(python, plain, 0, out));
+        return ms_types_complex(python->types, part, (*out)->name, MS_LANGUAGE_PYTHON, out);
     } else if (type->kind == 'S' && type->size) {
         MS_TRY(ms_types_builtin(python->types, "char", space->platform, &part));
         return ms_types_array_of(python->types, part, type->size, out);

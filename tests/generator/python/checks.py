@@ -71,7 +71,7 @@ def judge(diff, old, new):
             told.add(inner)
             if inner and not is_in_set(inner, new):
                 faults += check_values(element, inner, old, new)
-        if "elements" in change and path and "members" in new.get(path.removesuffix(".__dict__"), ""):
+        if "elements" in change and is_in_set(f"{path}[#0]", new):
             told.add(path)
         if not own_path(change["path"]) or BOOKKEEPING.search(path) or is_in_set(path, new):
             continue

@@ -24,7 +24,8 @@ def test_arrays_have_their_dtypes_shapes_and_strides(dbg):
         "float32[200, 300]", 100, "[10:20, 30:40]")
     # A view gives way to its owner, and stands only for its own elements.
     assert not [path for path in diff.paths if path and path.startswith("column[")]
-    assert list(assigned(dbg.diff("pre -- column"))) == [f"image[{i}, 35]" for i in range(10, 20, 2)]
+    column = assigned(dbg.diff("pre -- column"))
+    assert list(column) == [f"image[{i}, 35]" for i in range(10, 20, 2)]
     assert dbg.diff("pre -- image[12,:]").totals["changed"] == 20
 
     near = dbg.diff("some --atol 1e-6 -- state")
