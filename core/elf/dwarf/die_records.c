@@ -275,7 +275,8 @@ ms_error *ms_build_record(ms_type_builder *builder)
     ms_type *type = &builder->type;
     bool is_union = dwarf_tag(builder->die) == DW_TAG_union_type;
     ms_type_kind kind = is_union ? MS_TYPE_UNION : MS_TYPE_STRUCT;
-    if (dwarf_hasattr(builder->die, DW_AT_declaration)) {
+    if (dwarf_hasattr(builder->die, DW_AT_declaration) ||
+        ms_die_is_rust_stub(builder->dwarf, builder->die)) {
         type->is_opaque = !type->size;
         type->kind = type->is_opaque ? kind : MS_TYPE_BYTES;
         return NULL;

@@ -105,6 +105,21 @@ ms_error *ms_build_rust_enum(ms_type_builder *builder, Dwarf_Die *variant_part)
     return ms_types_add(builder->dwarf->types, &overlaid, &only->type);
 }
 
+bool ms_die_is_rust_stub(ms_dwarf *dwarf, Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    if ((tag != DW_TAG_structure_type && tag != DW_TAG_union_type) || dwarf_bytesize(die) <= 0)
+        return false;
+    const char *name = dwarf_diename(die);
+    if (!name || !strchr(name, '<') || !ms_die_is_rust(dwarf, die))
+        return false;
+    Dwarf_Die child;
+    MS_EACH_CHILD(&child, die)
+    if (dwarf_tag(&child) == DW_TAG_member || dwarf_tag(&child) == DW_TAG_variant_part)
+        return false;
+    return true;
+}
+
 const char *ms_rust_member_name(const char *name)
 {
     bool is_numbered =

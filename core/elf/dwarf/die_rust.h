@@ -8,6 +8,11 @@ static inline bool ms_die_is_rust(ms_dwarf *dwarf, Dwarf_Die *die)
     return ms_language_from_dwarf(ms_die_language(dwarf, die)) == MS_LANGUAGE_RUST;
 }
 
+/*
+ * Where a generic type lies within itself, as in a map of maps, rustc may give the inner one a size
+ * and no members. Another unit may have the whole of it.
+ */
+bool ms_die_is_rust_stub(ms_dwarf *dwarf, Dwarf_Die *die);
 /* As ms_build_record, for one that is all a variant part. */
 ms_error *ms_build_rust_enum(ms_type_builder *builder, Dwarf_Die *variant_part);
 /* A tuple's "__1" is "1". `name` may be null. */

@@ -347,7 +347,9 @@ static ms_error *build(ms_dwarf *dwarf, Dwarf_Die die, unsigned level, const ms_
         HASH_ADD_PTR(dwarf->built_types, key, built);
         MS_TRY(ms_hash_check(&built->hh));
         const ms_type *type = NULL;
-        ms_error *error = dwarf_hasattr(&die, DW_AT_declaration)  ? build_declared(&b, &type)
+        bool is_declared =
+            dwarf_hasattr(&die, DW_AT_declaration) || ms_die_is_rust_stub(dwarf, &die);
+        ms_error *error = is_declared                             ? build_declared(&b, &type)
                           : dwarf_tag(&die) == DW_TAG_atomic_type ? build_atomic(&b, &type)
                                                                   : make(&b, true, &type);
         /* Types are permanent, so discard one that was built after a swallowed error. */

@@ -2,7 +2,7 @@
 #include <xxhash.h>
 
 #include "core/elf/dwarf/definitions.h"
-#include "core/elf/dwarf/die_types.h"
+#include "core/elf/dwarf/die_rust.h"
 #include "core/elf/source_names.h"
 
 enum {
@@ -98,7 +98,8 @@ static ms_error *index_die(void *context, Dwarf_Die *die, Dwarf_Die *function, b
              (x->enter_functions && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block));
     if ((!ms_tag_is_record(tag) && tag != DW_TAG_typedef && tag != DW_TAG_enumeration_type &&
          tag != DW_TAG_base_type) ||
-        dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_signature))
+        dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_signature) ||
+        (!x->is_c && ms_die_is_rust_stub(x->dwarf, die)))
         return NULL;
     const char *name = dwarf_diename(die);
     return name ? add_candidate(x, die, name, function != NULL) : NULL;

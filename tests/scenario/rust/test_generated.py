@@ -12,7 +12,8 @@ from harness import Diff
 pytestmark = pytest.mark.one_debugger
 
 
-@pytest.mark.parametrize("seed", range(4))
+# One for each way to compile. In 13, some units have a map of maps without its members.
+@pytest.mark.parametrize("seed", [0, 13, 2, 3])
 def test_a_generated_program(module_dbg, tmp_path, seed):
     outcome = run_seed(module_dbg, seed, tmp_path)
     assert outcome.faults == [] and outcome.shares["named"] > 0
