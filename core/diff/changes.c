@@ -164,7 +164,8 @@ static ms_error *visit(walker *w, const ms_part *part, bool is_whole)
         ms_scalar_integer(&values.old) == ms_scalar_integer(&values.new))
         return NULL;
     MS_TRY(visit_gaps(w, change.range.start));
-    if (is_whole && ms_group_is_rust_local(w->group))
+    if ((is_whole || ms_pointer_tenure(part->type) >= MS_TENURE_SHARES) &&
+        ms_group_is_rust_local(w->group))
         MS_TRY(check_life(w->diff, &change));
     if (!w->in_union) {
         change.class = ms_diff_filter(w->diff, &change);

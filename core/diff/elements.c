@@ -7,6 +7,10 @@
 #include "core/value/keys.h"
 #include "core/value/text.h"
 
+enum {
+    NESTING_LIMIT = 16, /* of containers within the elements of others */
+};
+
 typedef struct {
     ms_diff *diff;
     ms_memory_space old, new;
@@ -146,6 +150,38 @@ static bool is_same_container(comparison *self, const ms_value_type *container, 
            common_length(self, before.first, after.first, size) == size;
 }
 
+/* Gives a change within an inner container as one of the outer's. */
+static ms_error *give_nested(void *context, const ms_element_change *inner)
+{
+    comparison *self = context;
+    size_t depth = self->path.steps.count;
+    ms_element_change change = *inner;
+    change.is_key = false;
+    change.key = NULL;
+    ms_path_append(&self->path, inner->path);
+    ms_error *error = give(self, change);
+    ms_path_truncate(&self->path, depth);
+    return error;
+}
+
+/* Another container of the same size has come to this place, and none of its bytes need differ. */
+static ms_error *compare_replaced(comparison *self, const ms_value_type *container, uint64_t old,
+                                  uint64_t new)
+{
+    ms_cursor before, after;
+    unsigned depth = 0;
+    for (const comparison *outer = self; outer->take == give_nested; outer = outer->context)
+        depth++;
+    if (!container->tenure || depth == NESTING_LIMIT ||
+        !ms_cursor_start(&before, container, &self->old.space, old) ||
+        !ms_cursor_start(&after, container, &self->new.space, new) ||
+        (before.storage.start == after.storage.start && before.first == after.first))
+        return NULL;
+    ms_container_change change = {container, true, .diff = self->diff, .old_address = old,
+                                  .address = new};
+    return ms_container_change_walk(&change, give_nested, self);
+}
+
 static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
 {
     const ms_type *type = part->type;
@@ -173,6 +209,8 @@ static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
     bool is_equal = ms_value_is_container(value)
                         ? is_same_container(self, value, part->address + shift, part->address)
                         : is_same(self, part, shift);
+    if (is_equal && ms_value_is_container(value))
+        return compare_replaced(self, value, part->address + shift, part->address);
     return is_equal ? NULL : give_modified(self, part, shift);
 }
 

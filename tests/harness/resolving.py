@@ -30,6 +30,8 @@ def is_characters(change, answer):
     """The characters of a string go by the string's own name, and so does a Vec's block."""
     is_elements = re.search(r"^char\[" if change["kind"] == "modified" else r"\]$",
                             change["type"] or "")
+    if "@" in change["path"]:
+        return False
     if is_elements and re.search(r"^(String|PathBuf|&.*|\w+<.*>)$", answer.get("type") or ""):
         return change["class"] == "heap"
     return (change["class"] == "heap" and "string" in (answer.get("type") or "")
