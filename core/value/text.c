@@ -97,7 +97,7 @@ ms_error *ms_types_text_storage(const ms_value_type *text, ms_types *types, uint
     MS_TRY(ms_types_character(text, types, platform, &character));
     MS_TRY(ms_types_array_of(types, character, size / character->size, &array));
     *out = character->is_char ? array : ms_types_recall(types, array, MS_TYPE_STRUCT, 0);
-    if (*out)
+    if (character->is_char || *out)
         return NULL;
     ms_value_type own = {MS_VALUE_TEXT, .element = character, .has_row_across_runs = true,
                          .ops = &ops, .details = array};

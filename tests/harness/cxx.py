@@ -32,5 +32,5 @@ def build_with(library, *sources, flags="", **options):
 
 def recorded(dbg):
     """{path: (old, new)}, as a program has written them down through programs/cxx/record.h."""
-    lines = (dbg.folder / "record").read_text().splitlines()
-    return {path.replace(", ", ","): (old, new) for path, old, new in (line.split("\t") for line in lines)}
+    rows = [line.split("\t") for line in (dbg.folder / "record").read_text().splitlines()]
+    return {path.replace(", ", ","): (old, new) for path, old, new in rows}

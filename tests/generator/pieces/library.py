@@ -89,7 +89,8 @@ def forward_list(draft):
                  (element,))
     piece = Piece({"links": shape}, setup=["h->links.resize(4);"])
     for statements in piece.setup, piece.change:
-        statements.append(element.change(rng, f"(*std::next(h->links.begin(), {rng.randrange(4)}))"))
+        place = f"(*std::next(h->links.begin(), {rng.randrange(4)}))"
+        statements.append(element.change(rng, place))
     piece.change.append(rng.choice(["", "h->links.pop_front();", "h->links.emplace_front();",
                                     "h->links.emplace_after(h->links.begin());"]))
     return piece
@@ -118,7 +119,8 @@ def span(draft):
 
 def string_view(draft):
     rng, block = draft.rng, draft.object(CHAR, 24)
-    shape = Told("text", "std::string_view", "p->size()", 'for (auto &c : *p) {0}("", &c);', (CHAR,))
+    shape = Told("text", "std::string_view", "p->size()", 'for (auto &c : *p) {0}("", &c);',
+                 (CHAR,))
     return Piece({"view": shape}, [block],
                  [f'__builtin_memcpy({block}, "{word(rng, 23)}", 23);',
                   f"h->view = {{{block} + 3, 9}};"],

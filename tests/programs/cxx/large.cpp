@@ -16,7 +16,10 @@ std::map<long, long> sorted;
 std::unordered_map<long, long> hashed;
 std::unordered_map<std::string, long> names;
 
-extern "C" __attribute__((noinline)) void stop_here() { asm volatile("" ::: "memory"); }
+extern "C" __attribute__((noinline)) void stop_here()
+{
+    asm volatile("" ::: "memory");
+}
 
 void fill(const std::string &what)
 {

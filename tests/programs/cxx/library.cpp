@@ -37,9 +37,11 @@ struct Large {
     char rest[300];
 };
 
-struct Empty {};
+struct Empty {
+};
 
-struct Either : std::variant<int, Point> {};
+struct Either : std::variant<int, Point> {
+};
 
 struct Base {
     virtual ~Base() = default;
@@ -51,7 +53,10 @@ struct Derived : Base {
 
 struct CountingDeleter {
     int calls = 0;
-    void operator()(Point *point) { calls++, delete point; }
+    void operator()(Point *point)
+    {
+        calls++, delete point;
+    }
 };
 
 template <class T> struct Tagged : std::allocator<T> {
@@ -198,7 +203,10 @@ template <class T> void corrupt(T &container)
     memcpy((void *)&container, words, sizeof words);
 }
 
-template <class... T> void corrupt_all(T &...containers) { (corrupt(containers), ...); }
+template <class... T> void corrupt_all(T &...containers)
+{
+    (corrupt(containers), ...);
+}
 
 /* Its locals start as the leftovers of `dirty`. */
 __attribute__((noinline)) void construct()
@@ -211,8 +219,8 @@ __attribute__((noinline)) void construct()
     std::vector<bool> marks(3, true);
     std::vector<int> taken = std::move(numbers);
     std::string kept = std::move(name);
-    asm volatile("" ::"r"(&numbers), "r"(&name), "r"(&links), "r"(&either), "r"(&marks), "r"(&taken),
-                 "r"(&kept));
+    asm volatile("" ::"r"(&numbers), "r"(&name), "r"(&links), "r"(&either), "r"(&marks),
+                 "r"(&taken), "r"(&kept));
     STOP(); // BUILT
 }
 

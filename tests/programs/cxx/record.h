@@ -17,10 +17,22 @@ template <class... Arguments> Shown printed(const char *format, Arguments... arg
     return out;
 }
 
-inline Shown shown(bool value) { return printed("%s", value ? "true" : "false"); }
-inline Shown shown(int value) { return printed("%d", value); }
-inline Shown shown(long value) { return printed("%ld", value); }
-inline Shown shown(double value) { return printed("%g", value); }
+inline Shown shown(bool value)
+{
+    return printed("%s", value ? "true" : "false");
+}
+inline Shown shown(int value)
+{
+    return printed("%d", value);
+}
+inline Shown shown(long value)
+{
+    return printed("%ld", value);
+}
+inline Shown shown(double value)
+{
+    return printed("%g", value);
+}
 
 /* In UTF-8, up to U+FFFF. */
 template <class Text, class = typename Text::traits_type> Shown shown(const Text &text)

@@ -205,8 +205,8 @@ def test_two_runs(dbg, name):
     dbg.restart("NUMBERS")
     text = dbg.run("memdiff pre --count 200")
     for row in (r"\.v +size 4 -> 5; \[4\] = 5", r"\.flags +size 100 -> 101; \[97\] false -> true",
-                r'\.m +size 2 -> 3; \+ \["c"\] = 3', r"\.set +size 2 -> 3\n", r"\.some +6 -> nullopt",
-                r"\.same +int\(1\) -> double\(1\)"):
+                r'\.m +size 2 -> 3; \+ \["c"\] = 3', r"\.set +size 2 -> 3\n",
+                r"\.some +6 -> nullopt", r"\.same +int\(1\) -> double\(1\)"):
         assert re.search(row, text), row
 
 
