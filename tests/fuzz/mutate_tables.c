@@ -9,16 +9,20 @@
 
 #define SNAPSHOT_GRAMMAR                                                                           \
     "sssnnnnnnn[nn][nn][nn][{snnn[nnd]}][{nnssnnnnnnn}][{nnnsnn}][{nnnnnn}]"                       \
-    "[{nnnnnnnnnnn[{nnnnss[{snnnn}]n}][nnn]m}][s][nnn][{nn[nn]s}]"
+    "[{nnnnnnnnnnn[{nnnnss[{snnnn}]nn[ss]}][nnn]m}][s][nnn][{nn[nn]s}]"
 
-/* As in docs/format.md: n is a number, s a string, [x] a list and {x} a record. */
+/*
+ * As in docs/format.md: n is a number, s a string, [x] a list and {x} a record. b is a record of
+ * plain bytes, and * takes the rest of a record for numbers, where its form depends on their
+ * values.
+ */
 static const char *grammar_of(uint32_t kind)
 {
     switch (kind) {
     case MS_CHUNK_TYPES:
-        return "[{snnnnnnnnn[{snnnnn}][sn][n]n}]";
+        return "[{snnnnnnnnn[{snnnnn}][sn][n]n[sn]*}]";
     case MS_CHUNK_MODULE:
-        return "sssnnnnnnnnn[{nnsn}][{nnssnnn[s]}][{snn}]ssn";
+        return "sssnnnnnnnnn[{nnsn}][{nnssnnn[s]}][{snn}]ssnnb";
     case MS_CHUNK_DESCRIPTION:
         return "ss";
     case MS_CHUNK_SNAPSHOT:
@@ -146,6 +150,13 @@ static void copy_fields(pass *p, ms_wire_reader *in, const char *letter)
             const char *string = ms_wire_get_string_or_null(in);
             ms_wire_put_string(p->out, is_chosen(p, letter) ? new_string(p) : string);
             p->string = random_below(p->seed, 4) ? p->string : string;
+        } else if (*letter == 'b') {
+            ms_wire_reader record = ms_wire_get_record(in);
+            ms_text_add_bytes(p->out, record.at, (size_t)(record.end - record.at));
+            ms_wire_put_record(p->out, start);
+        } else if (*letter == '*') {
+            while (in->at < in->end && !*in->problem)
+                copy_number(p, in, letter);
         } else if (*letter == 'm') {
             /* A mask is followed by a number for each of its bits. */
             for (uint64_t mask = copy_number(p, in, letter); mask; mask &= mask - 1)
