@@ -112,7 +112,10 @@ class Judge:
         path = plain(change["path"] or change.get("via") or "")
         if root_of(path) not in VARIABLES:
             address = int(change["address"], 16)
-            if change["path"] and not change.get("guess") and root_of(path).startswith("part"):
+            # A moved-from variable still has its own bytes, whose pointers differ between runs.
+            is_own = change["class"] == "local" and change["new"].startswith("0x")
+            if change["path"] and root_of(path).startswith("part") and not (
+                    is_own or change.get("guess")):
                 self.fail("false name: moved from", change["path"])
             if any(r.kind in ("scalar", "float") and 0 <= address - r.address < r.size
                    for r in self.owned):
