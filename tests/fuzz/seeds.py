@@ -34,6 +34,8 @@ class Subject:
     libcxx: int = None
 
     def build(self):
+        if self.sources[0].endswith(".f90"):
+            return build(*self.sources, cc="gfortran", flags=self.flags)
         if self.libcxx:
             return cxx.build_with(self.libcxx, *self.sources, flags=self.flags)
         return (self.rustc.build if self.rustc else build)(*self.sources, flags=self.flags)
@@ -51,6 +53,8 @@ SUBJECTS = [
     Subject(("described/clauses.c",), rules="described/clauses.memtypes"),
     Subject(("described/pools.c",), flags="-pthread", rules="described/pools.memtypes"),
     Subject(("heap_churn.c",), flags="-pthread"),
+    Subject(("fortran/kinds.f90",), ("VALUES", "END"), what=f"u(3:7:2,:) {PARTS}"),
+    Subject(("fortran/solver.f90",)),
     Subject(("cxx/library.cpp",), ("VALUES", "NUMBERS"), flags="-std=c++20"),
     Subject(("cxx/library.cpp",), ("VALUES", "NUMBERS"), flags="-std=c++20", libcxx=22),
     Subject(("cxx/matrices.cpp",), ("VALUES", "RESIZED"), flags=" ".join(["-O0", *cxx.EIGEN])),
@@ -237,6 +241,8 @@ def elf_seeds(folder):
                ("frames.c", "clang-19", "-gdwarf-4 -O2 -shared -fPIC"),
                ("layouts.c other.c", "gcc", "-gdwarf-2 -m32"),
                ("classes.cpp keyed.cpp", "g++", ""), ("classes.cpp keyed.cpp", "clang++-19", "-O1"),
+               ("../../programs/fortran/kinds.f90", "gfortran", ""),
+               ("../../programs/fortran/solver.f90", "gfortran", "-O2"),
                ("symbols.c", "clang-19", "-O2"), ("frames.c", "gcc", "-c")]
     for number, (names, cc, flags) in enumerate(recipes):
         program = build(*(fixtures / name for name in names.split()), cc=cc, flags=f"-w {flags}")
