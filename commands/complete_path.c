@@ -86,7 +86,7 @@ static const char *find_operand(const char *head)
     const char *at = head + strlen(head);
     for (int depth = 0; at > head; at--) {
         char c = at[-1];
-        bool ends_cast = c == ')' && !strchr(".-[", *at);
+        bool ends_cast = c == ')' && !strchr(".-[%", *at);
         if (!depth && (ends_cast || strchr("*&@([ ", c)))
             break;
         depth += (c == ')' || c == ']') - (c == '(' || c == '[');
@@ -141,7 +141,7 @@ static ms_error *offer_contents(const ms_scope *scope, const char *head, const m
     return NULL;
 }
 
-/* `head` ends with `.` or `->`. */
+/* `head` ends with `.`, `%` or `->`. */
 static ms_error *complete_member(const ms_scope *scope, const char *head, ms_completions *out)
 {
     const char *start = find_operand(head);
@@ -171,7 +171,8 @@ static ms_error *complete_member(const ms_scope *scope, const char *head, ms_com
         MS_TRY(target ? ms_resolve(scope, target, &selection, &resolved) : &ms_no_memory);
         return offer_members(out, head, resolved.object.type);
     }
-    if (type && type->kind == MS_TYPE_POINTER && arrow != type->is_reference)
+    if (type && type->kind == MS_TYPE_POINTER &&
+        (start[length - 1] == '%' || arrow != type->is_reference))
         type = ms_type_pointee(type);
     else if (arrow)
         return NULL;
@@ -218,6 +219,30 @@ static ms_error *offer_globals(const ms_snapshot *layout, const char *head, bool
     return NULL;
 }
 
+/* The variables that a Fortran routine has by `use`, under their bare names. */
+static ms_error *offer_imports(const ms_snapshot *layout, const char *head, ms_completions *out)
+{
+    const ms_frame *frame = ms_snapshot_selected_frame(layout);
+    const ms_loaded_module *loaded = frame ? ms_snapshot_module_at(layout, frame->pc) : NULL;
+    MS_AUTO(ms_array_free) ms_symbol_list symbols = {0};
+    if (!loaded || !frame->imports.count)
+        return NULL;
+    MS_TRY(ms_module_symbols(loaded->module, &symbols));
+    MS_EACH (import, &frame->imports) {
+        size_t length = strlen(import->target);
+        if (import->name)
+            MS_TRY(ms_completions_offer(out, head, import->name));
+        MS_EACH (entry, &symbols) {
+            const char *name = (*entry)->name;
+            if (!import->name && (*entry)->kind != MS_SYMBOL_FUNCTION &&
+                ms_starts_with(name, import->target) && ms_starts_with(name + length, "::") &&
+                name[length + 2] != '_' && !strchr(name + length + 2, ':'))
+                MS_TRY(ms_completions_offer(out, head, name + length + 2));
+        }
+    }
+    return NULL;
+}
+
 static ms_error *complete_root(const ms_snapshot *layout, const char *head, ms_completions *out)
 {
     MS_EACH (object, &layout->objects)
@@ -229,6 +254,7 @@ static ms_error *complete_root(const ms_snapshot *layout, const char *head, ms_c
         for (size_t i = 0; frame->number == layout->frame && i < frame->local_count; i++)
             MS_TRY(offer_typed(out, head, frame->locals[i].name, frame->locals[i].type));
     }
+    MS_TRY(offer_imports(layout, head, out));
     return offer_globals(layout, head, false, out);
 }
 
@@ -241,7 +267,7 @@ ms_error *ms_complete_variable(const ms_scope *scope, ms_completions *out)
     const char *head = ms_arena_format(&out->arena, "%.*s", (int)length, out->word);
     if (!head)
         return &ms_no_memory;
-    if (length >= 2 && (head[length - 1] == '.' || strcmp(head + length - 2, "->") == 0))
+    if (length >= 2 && (strchr(".%", head[length - 1]) || strcmp(head + length - 2, "->") == 0))
         return complete_member(scope, head, out);
     bool is_after_call = length >= 2 && strcmp(head + length - 2, "()") == 0;
     if (is_after_call || (length && !strchr("*&@([)", head[length - 1])))

@@ -10,6 +10,7 @@ void ms_put_axes(ms_text *out, const ms_axes *axes)
 {
     ms_wire_put(out, axes->style);
     ms_wire_put(out, axes->is_section);
+    ms_wire_put_string(out, axes->component);
     ms_wire_put(out, axes->rank);
     for (const ms_axis *axis = axes->items; axis < axes->items + axes->rank; axis++) {
         ms_wire_put(out, (uint64_t)axis->first);
@@ -24,6 +25,7 @@ void ms_get_axes(ms_wire_reader *in, ms_axes *out)
 {
     out->style = (ms_subscripts)ms_wire_get_up_to(in, MS_SUBSCRIPTS_COUNT - 1);
     out->is_section = ms_wire_get_up_to(in, 1);
+    out->component = ms_wire_get_string_or_null(in);
     out->rank = (unsigned)ms_wire_get_up_to(in, MS_AXIS_LIMIT);
     for (ms_axis *axis = out->items; axis < out->items + out->rank; axis++) {
         axis->first = (int64_t)ms_wire_get(in);

@@ -233,7 +233,10 @@ static ms_error *parse_member(parser *p, ms_operand *operand)
         return &ms_no_memory;
     if (accept(p, "()"))
         return ms_operand_call(&p->ops, operand, name);
-    ms_error *error = ms_operand_member(&p->ops, operand, name);
+    bool is_section = false;
+    if (before.at[-1] == '%')
+        MS_TRY(ms_operand_component_of_each(&p->ops, operand, name, &is_section));
+    ms_error *error = is_section ? NULL : ms_operand_member(&p->ops, operand, name);
     /* It may be a method with arguments, which only the debugger can call. */
     if (!error || *p->at != '(' || error->code == MS_ERROR_NO_MEMORY || *(before.at - 1) == '%')
         return error;

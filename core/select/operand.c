@@ -8,6 +8,7 @@
 #include "core/types/scalar.h"
 #include "core/value/described/rules.h"
 #include "core/value/runtime.h"
+#include "core/value/shaped.h"
 #include "core/value/vtables.h"
 
 static ms_types *types_of(const ms_operators *ops)
@@ -291,12 +292,17 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
 {
     ms_operand_to_base(ops, operand);
     MS_TRY(ms_operand_check_runtime_index(ops, operand, &index));
-    if (operand->object.type && operand->object.type->kind != MS_TYPE_POINTER)
+    const ms_type *holder = operand->object.type;
+    if (holder && holder->kind != MS_TYPE_POINTER)
         MS_TRY(ms_operand_open_shaped(ops, operand));
+    /* As with a pointer, the one value that it holds is its element 0. */
+    if (operand->object.type != holder && operand->object.type->kind != MS_TYPE_ARRAY && !index)
+        return NULL;
     bool has_entries = ms_operand_to_entries(ops, operand, NULL);
     ms_operand_settle(ops, operand);
     const ms_value_type *value = ms_operand_value_type(ops, operand);
-    if (ms_value_is_container(value) && (has_entries || !value->is_described))
+    if (ms_value_is_container(value) && !ms_value_is_shaped(value) &&
+        (has_entries || !value->is_described))
         return ms_operand_element(ops, operand, value, index);
     ms_operand_unwrap(ops, operand);
     const ms_type *own = operand->object.type, *element;

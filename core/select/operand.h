@@ -106,6 +106,9 @@ ms_error *ms_operand_open_shaped(const ms_operators *ops, ms_operand *operand);
 /* For an array that has axes: an element or a section, by the rules of its style. */
 ms_error *ms_operand_subscripts(const ms_operators *ops, ms_operand *operand,
                                 const ms_subscript *list, size_t count);
+/* `ps(:)%id`. Leaves it alone unless it is an array whose elements have that component. */
+ms_error *ms_operand_component_of_each(const ms_operators *ops, ms_operand *operand,
+                                       const char *name, bool *found);
 /* For Fortran's `%`: goes through an allocatable, and folds the name's case. */
 ms_error *ms_operand_before_component(const ms_operators *ops, ms_operand *operand,
                                       const char **name);

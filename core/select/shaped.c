@@ -109,11 +109,16 @@ static ms_error *check_count(const ms_operators *ops, const ms_operand *array, s
     return problem ? ms_operand_complain(ops, array, MS_ERROR_OTHER, problem) : &ms_no_memory;
 }
 
-/* A section keeps the name of its array, and its type prints the subscripts. */
-static ms_error *become_part(const ms_operators *ops, ms_operand *operand, const ms_axes *axes,
-                             uint64_t address)
+/* Of the element with the first subscripts. */
+static uint64_t first_address(const ms_operand *array)
 {
-    const ms_type *element = ms_type_shaped_element(operand->object.type);
+    return array->object.range.start - (uint64_t)ms_axes_lowest_offset(array->object.type->axes);
+}
+
+/* A section keeps the name of its array, and its type prints the subscripts. */
+static ms_error *become_part(const ms_operators *ops, ms_operand *operand, const ms_type *element,
+                             const ms_axes *axes, uint64_t address)
+{
     ms_part part = {.address = address + (uint64_t)ms_axes_lowest_offset(axes)};
     MS_TRY(ms_types_shaped(element->table, element, axes, &part.type));
     if (!part.type)
@@ -136,23 +141,58 @@ ms_error *ms_operand_subscripts(const ms_operators *ops, ms_operand *operand,
 {
     MS_TRY(check_count(ops, operand, count));
     ms_axes axes = *operand->object.type->axes;
-    uint64_t address = operand->object.range.start - (uint64_t)ms_axes_lowest_offset(&axes);
+    uint64_t address = first_address(operand);
     size_t used = 0;
     for (ms_axis *axis = axes.items; axis < axes.items + axes.rank && used < count; axis++)
         if (axis->cut != MS_AXIS_FIXED)
             MS_TRY(cut_axis(ops, operand, axis, &list[used++], &address));
     axes.is_section = true;
-    return become_part(ops, operand, &axes, address);
+    return become_part(ops, operand, ms_type_shaped_element(operand->object.type), &axes, address);
+}
+
+/* Null if memory ran out. */
+static const char *fold_case(const ms_operators *ops, const char *name)
+{
+    char *folded = ms_arena_string(ops->arena, name);
+    for (char *at = folded; at && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return folded;
+}
+
+ms_error *ms_operand_component_of_each(const ms_operators *ops, ms_operand *operand,
+                                       const char *name, bool *found)
+{
+    ms_operand array = *operand;
+    ms_error *error = ms_operand_open_shaped(ops, &array);
+    const ms_axes *own = error || !array.has_address ? NULL : ms_type_axes(array.object.type);
+    *found = false;
+    if (!own || own->style != MS_SUBSCRIPTS_PARENTHESES)
+        return ms_error_except(error, MS_ERROR_OTHER);
+    if (!(name = fold_case(ops, name)))
+        return &ms_no_memory;
+    ms_operand first = {.object.type = ms_type_shaped_element(array.object.type),
+                        .has_address = true};
+    ms_member member;
+    ms_part part;
+    if (ms_type_find_member(first.object.type, name, &member) && !member.bit_size)
+        part = (ms_part){member.type, member.offset};
+    else if (!ms_operand_find_complex_part(&first, name, &part))
+        return NULL;
+    ms_axes axes = *own;
+    axes.is_section = *found = true;
+    axes.component =
+        ms_arena_format(ops->arena, "%s%%%s", own->component ? own->component : "", name);
+    *operand = array;
+    return axes.component
+               ? become_part(ops, operand, part.type, &axes, first_address(operand) + part.address)
+               : &ms_no_memory;
 }
 
 ms_error *ms_operand_before_component(const ms_operators *ops, ms_operand *operand,
                                       const char **name)
 {
-    char *folded = ms_arena_string(ops->arena, *name);
-    if (!(*name = folded))
+    if (!(*name = fold_case(ops, *name)))
         return &ms_no_memory;
-    for (; *folded; folded++)
-        *folded = (char)tolower((unsigned char)*folded);
     /* A descriptor's own fields are named when it is damaged. */
     ms_member own;
     ms_operand inner = *operand;
@@ -166,7 +206,7 @@ ms_error *ms_operand_before_component(const ms_operators *ops, ms_operand *opera
     const ms_axes *axes = ms_type_axes(inner.object.type);
     return axes && axes->style == MS_SUBSCRIPTS_PARENTHESES
                ? ms_operand_complain(ops, operand, MS_ERROR_OTHER,
-                                     "is an array; choose one element before a component")
+                                     "is an array whose elements have no such component")
                : NULL;
 }
 

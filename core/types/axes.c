@@ -86,6 +86,8 @@ static bool is_made_of(const ms_type *array, const ms_axes *axes)
     const ms_axes *own = array->axes;
     return own && own->style == axes->style && own->language == axes->language &&
            own->rank == axes->rank && own->is_section == axes->is_section &&
+           (own->component && axes->component ? strcmp(own->component, axes->component) == 0
+                                              : own->component == axes->component) &&
            memcmp(own->items, axes->items, axes->rank * sizeof *axes->items) == 0;
 }
 
@@ -123,6 +125,9 @@ ms_error *ms_types_shaped(ms_types *types, const ms_type *element, const ms_axes
             return NULL;
     ms_axes own = {axes->style, axes->language, axes->rank, axes->is_section};
     memcpy(own.items, axes->items, used);
+    if (axes->component &&
+        !(own.component = ms_arena_string(ms_types_arena(types), axes->component)))
+        return &ms_no_memory;
     order_levels(&own);
     if (!own.levels)
         *out = element;

@@ -45,7 +45,8 @@ typedef struct ms_axes {
     ms_subscripts style;
     ms_language language;
     unsigned rank;
-    bool is_section; /* of a larger array, whose name and subscripts it goes by */
+    bool is_section;       /* of a larger array, whose name and subscripts it goes by */
+    const char *component; /* for a section of one part of each element: "%id"; otherwise null */
     /* Set by ms_types_shaped: how many levels there are, and the axis of each. */
     uint8_t levels, order[MS_AXIS_LIMIT];
     ms_axis items[MS_AXIS_LIMIT]; /* as the source writes them */

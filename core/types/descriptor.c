@@ -55,6 +55,7 @@ bool ms_descriptor_read(const ms_descriptor *descriptor, const ms_type *element,
     out->language = MS_LANGUAGE_FORTRAN;
     out->rank = descriptor->rank;
     out->is_section = false;
+    out->component = NULL;
     uint64_t packed = element->size;
     bool is_packed = true, has_stride_0 = false;
     for (unsigned i = 0; i < descriptor->rank; i++) {

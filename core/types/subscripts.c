@@ -77,6 +77,7 @@ void ms_format_subscripts(ms_text *out, const ms_axes *axes, const ms_positions 
             add_whole(out, axes->style, &axes->items[i]);
     }
     ms_text_add(out, punctuation[axes->style].close);
+    ms_text_add(out, axes->component ? axes->component : "");
 }
 
 static void add_bounds(ms_text *out, const ms_axes *axes, unsigned level)

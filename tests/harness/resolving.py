@@ -7,6 +7,9 @@ import shlex
 MOST_PATHS = 300
 # Rust's types that a path sees through: as a WHAT, it is the whole of them.
 HOLDER = re.compile(r"(\w+::)*(Option|\w*Cell|Mutex|RwLock|\w+Lock|Key|Storage|ManuallyDrop)<")
+# What these hold goes by their own name.
+FORTRAN_HOLDER = re.compile(r", (allocatable|pointer) \(|len=:|__class_|\(kind=\d+\) \*$|"
+                            r"^(\w+::\w+|\(anonymous type\)) \*$")
 ADDRESS_ROOT = re.compile(r"\*\)0x[0-9a-f]+")
 
 
@@ -28,6 +31,9 @@ def sample(diff):
 
 def is_characters(change, answer):
     """The characters of a string go by the string's own name, and so does a Vec's block."""
+    if FORTRAN_HOLDER.search(answer.get("type") or ""):
+        return change["type"] != answer["type"] and int(change["address"], 16) != int(
+            answer["address"], 16)
     is_elements = re.search(r"^char\[" if change["kind"] == "modified" else r"\]$",
                             change["type"] or "")
     if "@" in change["path"]:

@@ -103,7 +103,9 @@ static ms_error *take_group(void *context, const ms_group *group)
 static bool has_containers(const ms_snapshot *snapshot)
 {
     MS_EACH (loaded, &snapshot->modules)
-        if (ms_module_has_rust_code(loaded->module) || ms_module_has_cxx_library(loaded->module))
+        if (ms_module_has_rust_code(loaded->module) || ms_module_has_cxx_library(loaded->module) ||
+            ms_module_imports(loaded->module, "_gfortran_set_args") ||
+            ms_module_linkage_symbol(loaded->module, "_gfortran_set_args", &(ms_range){0}))
             return true;
     return false;
 }
