@@ -81,7 +81,8 @@ def judge(diff, old, new):
         if path not in new and change["new"] != "<unbound>":
             faults.append(Fault("false name", str(change)[:600]))
             continue
-        faults += check_values(change, path, old, new)
+        # What is only partly paired across runs is given as bytes.
+        faults += check_values(change, path, old, new) if change["type"] else []
         if "elements" not in change or change.get("fresh"):
             told.add(path)
     for path in old.keys() | new.keys():
