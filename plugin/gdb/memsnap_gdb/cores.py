@@ -23,7 +23,7 @@ class Core:
             listing = strings.run("info proc mappings")
             rows = re.findall(r"^\s*(0x\w+)(?:\s+0x\w+){3}\s+(/.*?) *$", listing, re.M)
             self.names = {int(start, 16): name for start, name in rows}
-        self._constant = [section for file in sections.files("-all-objects")
+        self._constant = [section for file in sections.of_all_files()
                           for section in file.sections if "READONLY" in section.flags]
 
     def present(self, address: int, size: int) -> int:

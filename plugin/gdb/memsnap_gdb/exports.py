@@ -98,7 +98,7 @@ def entries(names: list[str]) -> dict[str, list[Entry]] | None:
             return None
         if not exported:
             continue
-        listed = listed or {file.path: file.sections for file in sections.files("-all-objects")}
+        listed = listed or {file.path: file.sections for file in sections.of_all_files()}
         starts = [section.start for section in listed.get(path) or listed.get(given_path) or []
                   if section.name == ".dynsym"]
         if not starts:

@@ -102,7 +102,7 @@ def _debug_path(objfile: gdb.Objfile) -> str:
 
 def _list_images() -> Reply:
     space = gdb.current_progspace()
-    listed = {file.path: file.sections for file in sections.files("-all-objects")}
+    listed = {file.path: file.sections for file in sections.of_all_files()}
     debug_paths = {strings.paths_of(objfile.owner)[0]: _debug_path(objfile)
                    for objfile in space.objfiles() if objfile.owner}
     for objfile in space.objfiles():

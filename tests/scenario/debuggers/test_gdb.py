@@ -119,6 +119,17 @@ def test_a_trace_follows_exec(dbg):
     assert "2 -> 3" in dbg.run("memsnap log 3")
 
 
+def test_symbols_that_have_no_object_file(dbg):
+    """A JIT reader makes them, as cuda-gdb does on a machine with a GPU."""
+    dbg.run(f"jit-reader-load {build('jit_reader.c', flags='-DREADER -shared -fPIC').path}")
+    dbg.launch(build("jit_reader.c"), "REGISTERED")
+    assert "<< JIT" in dbg.run("python print([file.filename for file in gdb.objfiles()])")
+    dbg.save("pre")
+    dbg.run_to("COUNTED")
+    values = dbg.diff("pre").values()
+    assert values["count"] == ("0", "1") and values["opterr"] == ("1", "0")
+
+
 def test_a_program_that_executes_itself_is_another_run(dbg):
     dbg.launch(build("again.c"), "STARTED")
     dbg.save("pre")
