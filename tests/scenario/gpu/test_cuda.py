@@ -25,6 +25,15 @@ def test_the_agents_declarations():
     assert subprocess.check_output([program()], text=True) == RESULT
 
 
+@pytest.mark.one_version
+def test_a_breakpoint_by_name_stays_out_of_the_agent(dbg):
+    """The agent has a function of this name, and calls it during a read."""
+    dbg.launch(program(), "FILLED")
+    dbg.save("pre --device d_y")
+    listing = "info functions ^locate$" if dbg.driver.family == "gdb" else "image lookup -n locate"
+    assert "agent" not in dbg.attempt(listing).output
+
+
 def test_every_launch(dbg):
     dbg.load(program())
     dbg.run("memsnap set device-timeout 1")
