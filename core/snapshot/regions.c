@@ -27,10 +27,14 @@ ms_nvidia_use ms_mapping_nvidia_use(const ms_snapshot *snapshot, const ms_mappin
 {
     if (strcmp(mapping->name, "/dev/nvidia-uvm") != 0)
         return is_nvidia_control(mapping) ? MS_NVIDIA_DRIVER : MS_NVIDIA_NONE;
-    /* Every context has one small mapping of this file, in the midst of the driver's others. */
+    /*
+     * Every context has one small mapping of this file, after another of the driver's, in the range
+     * that the driver reserves for itself. Managed memory lies outside that range.
+     */
+    const ms_range reserved = {0x200000000, 0x300200000};
     bool is_drivers = ms_range_size(mapping->range) <= 2 << 20 &&
-                      is_nvidia_control(MS_FIND(&snapshot->mappings, mapping->range.start - 1)) &&
-                      is_nvidia_control(MS_FIND(&snapshot->mappings, mapping->range.end));
+                      ms_range_has(reserved, mapping->range.start) &&
+                      is_nvidia_control(MS_FIND(&snapshot->mappings, mapping->range.start - 1));
     return is_drivers ? MS_NVIDIA_DRIVER : MS_NVIDIA_MANAGED;
 }
 

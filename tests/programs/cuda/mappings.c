@@ -64,7 +64,6 @@ int main(int argc, char **argv)
     doorbell = map("/dev/dev/nvidia0", 0x200200000);
     map("/dev/dev/nvidiactl", 0x205000000);
     map("/dev/dev/nvidia-uvm", 0x205200000);
-    map("/dev/dev/nvidiactl", 0x205400000);
     managed = argc > 1 ? map("/dev/dev/nvidia-uvm", 0) : NULL;
     /* Their paths then start at that file system's root, even when seen from inside a chroot. */
     require(umount2("/dev", MNT_DETACH) == 0, "umount");
