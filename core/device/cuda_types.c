@@ -100,9 +100,16 @@ ms_error *ms_cuda_scalar_type(const ms_namer *namer, const ms_wire_scalar *scala
     MS_AUTO(ms_text_free) ms_text signature = {0}, type = {0};
     ms_kernel_signature(namer->kernel, &signature);
     ms_kernel_parameter(ms_text_string(&signature), scalar->argument, &type);
-    if (!type.length || !strchr(type.data + type.length - 1, '*'))
-        return find_type(namer, ms_text_string(&type), out);
     ms_types *types = ms_module_set_types(namer->module_set);
+    if (!type.length)
+        return NULL;
+    if (type.data[type.length - 1] != '*') {
+        MS_TRY(find_type(namer, type.data, out));
+        /* A functor may be empty or padded, and those bytes are leftovers from the stack. */
+        bool is_class = scalar->size == 1 || strpbrk(type.data, "<{");
+        ms_type bytes = {.kind = MS_TYPE_BYTES, .name = "class", .size = scalar->size};
+        return *out || !is_class ? NULL : ms_types_add(types, &bytes, out);
+    }
     MS_TRY(ms_types_builtin(types, "void", namer->platform, out));
     return ms_types_pointer_to(types, *out, namer->platform, out);
 }

@@ -69,7 +69,7 @@ static ms_error *describe_argument(const ms_wire_scalar *scalar, const ms_namer 
         !format_value(&value, &(ms_part){type}, scalar->bytes, false, namer->platform)) {
         ms_text_truncate(&value, 0);
         format_untyped(&value, scalar, namer->platform);
-        out->is_bytes = scalar->size > sizeof(uint64_t);
+        out->is_bytes = scalar->size > sizeof(uint64_t) || (type && type->kind == MS_TYPE_BYTES);
     }
     MS_TRY(ms_text_check(&value));
     out->value = ms_arena_string(arena, ms_text_string(&value));

@@ -1,5 +1,7 @@
 #include "core/device/kernel_guess.h"
 
+#include <fnmatch.h>
+
 #include "core/base/array.h"
 #include "core/device/kernel_name.h"
 
@@ -92,11 +94,48 @@ static ms_error *guess_from_parameter(ms_types *types, ms_platform platform, con
     return ms_starts_with(text, "complex<") ? ms_types_array_of(types, *out, 2, out) : NULL;
 }
 
+/*
+ * The result's type in the names of cuBLAS's and CUTLASS's matrix products and of PyTorch's
+ * conversions to half floats. The first row that matches wins. A product that is split along its
+ * inner dimension writes partial sums of another type.
+ */
+static const char *const results[][2] = {
+    {"*split[kK_]*", NULL},
+    {"nvjet_*[thq]st_[0-9]*", "bf16"},
+    {"nvjet_*[thq][sh]h_[0-9]*", "f16"},
+    {"nvjet_*[thqs]ss_[0-9]*", "float"},
+    {"*_xmma_gemm_bf16bf16_*", "bf16"},
+    {"*_xmma_gemm_f16f16_*", "f16"},
+    {"*_xmma_gemm_f32f32_*", "float"},
+    {"*_xmma_gemm_f64f64_*", "double"},
+    {"*_bf16_s[0-9]*gemm_*", "bf16"},
+    {"*_@(f16|fp16)_s[0-9]*gemm_*", "f16"},
+    {"*_h*([0-9])gemm_*", "f16"},
+    {"*_s*([0-9])gemm_*", "float"},
+    {"*_d*([0-9])gemm_*", "double"},
+    {"*::bfloat16_copy_kernel_cuda(*", "bf16"},
+    {"*::float16_copy_kernel_cuda(*", "f16"},
+};
+
+static const char *result_in_name(const char *signature, uint64_t offset)
+{
+    /* A conversion's input follows its output. */
+    if (offset && strstr(signature, "_copy_kernel_cuda("))
+        return NULL;
+    for (size_t i = 0; i < MS_COUNT(results); i++)
+        if (fnmatch(results[i][0], signature, FNM_EXTMATCH) == 0)
+            return results[i][1];
+    return NULL;
+}
+
 ms_error *ms_kernel_guess_type(ms_types *types, ms_platform platform, const char *signature,
                                unsigned index, uint64_t offset, const ms_type **out)
 {
     MS_AUTO(ms_text_free) ms_text parameter = {0}, name = {0}, condensed = {0};
     *out = NULL;
+    const char *result = result_in_name(signature, offset);
+    if (result)
+        return ms_kernel_type(types, platform, result, false, out);
     ms_kernel_parameter(signature, index, &parameter);
     MS_TRY(guess_from_parameter(types, platform, ms_text_string(&parameter), out));
     /* A pointer to a struct does not point at plain numbers. */

@@ -5,6 +5,7 @@
 #include "core/base/json.h"
 
 enum {
+    FUNCTION_WIDTH = 100,
     WRITERS_SHOWN = 12,
     CALLERS_SHOWN = 3,
     THREADS_SHOWN = 6,
@@ -58,7 +59,9 @@ static void add_function(ms_text *out, const ms_code_place *place)
     for (int depth = 0; end && end > name; end--)
         if (!(depth += (*end == ')') - (*end == '(')))
             break;
-    ms_text_add_escaped(out, name, end && end > name ? (size_t)(end - name) : strlen(name), false);
+    size_t length = end && end > name ? (size_t)(end - name) : strlen(name);
+    ms_text_add_escaped(out, name, ms_min(length, FUNCTION_WIDTH), false);
+    ms_text_add(out, length > FUNCTION_WIDTH ? "..." : "");
 }
 
 static void add_place(ms_text *out, const ms_code_place *place)

@@ -35,8 +35,9 @@ void ms_call_format_details(ms_text *out, const ms_traced_call *call)
         ms_text_format(out, " at %s", call->site);
     for (size_t i = 0; i < call->argument_count && i < ARGUMENTS_SHOWN; i++) {
         const ms_call_argument *argument = &call->arguments[i];
+        const char *value = argument->is_bytes ? "{...}" : argument->value;
         ms_text_format(out, "%s%s = %.*s%s", i ? ", " : " with ", argument->name, VALUE_WIDTH,
-                       argument->value, strlen(argument->value) > VALUE_WIDTH ? "..." : "");
+                       value, strlen(value) > VALUE_WIDTH ? "..." : "");
     }
     if (call->argument_count > ARGUMENTS_SHOWN)
         ms_text_format(out, " and %zu more", call->argument_count - ARGUMENTS_SHOWN);

@@ -17,6 +17,7 @@ typedef struct ms_report {
     const ms_traced_call *call; /* may be null */
     const ms_divergence *divergence; /* null unless two runs were compared */
     struct ms_page_memo *page;       /* what an HTML trace remembers between calls; may be null */
+    bool *has_explained_guess;       /* a series explains that mark once; may be null */
     const char *way_to_all;          /* how to see what text leaves out; null for -A */
     const char *verdict; /* what the headline says after its colon; null for the bytes changed */
     bool continues;      /* it follows another in the same output, so CSV needs no header */

@@ -9,7 +9,7 @@
 typedef struct ms_call_argument {
     const char *name;
     const char *value; /* as text; equal values have equal text */
-    bool is_bytes;     /* its type is unknown, and it is large enough to hold padding */
+    bool is_bytes;     /* its layout is unknown, and it may hold padding */
 } ms_call_argument;
 
 /* It borrows its strings. Those after `index` are null or 0 where they are not known. */

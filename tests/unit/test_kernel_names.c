@@ -73,6 +73,22 @@ static void test_guesses(void **state)
     check_guess("k(Data, float)", 0, "");
 }
 
+/* These names are from a trace of PyTorch 2.11 on an H200. */
+static void test_results_in_names(void **state)
+{
+    (void)state;
+    check_guess("nvjet_sm90_tst_64x8_64x16_1x2_h_bz_bias_TNT", 328, "bf16");
+    check_guess("sm80_xmma_gemm_f32f32_f32f32_f32_nn_n_tilesize32x32x8_stage3", 16, "float");
+    check_guess("void Kernel2<cutlass_80_wmma_tensorop_bf16_s161616gemm_bf16_16x16_32x1>(P)", 304,
+                "bf16");
+    check_guess("void Kernel2<cutlass_80_wmma_tensorop_s161616gemm_bf16_32x32_128x2>(P)", 304,
+                "float");
+    static const char conversion[] =
+        "void k<8, at::bfloat16_copy_kernel_cuda(T&)::{lambda(float)#1}>(Array<char*, 2>)";
+    check_guess(conversion, 0, "bf16");
+    check_guess(conversion, 8, "float");
+}
+
 static void test_damaged_names(void **state)
 {
     (void)state;
@@ -100,9 +116,8 @@ static void test_damaged_names(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_names),
-        cmocka_unit_test(test_a_name_too_long_to_demangle),
-        cmocka_unit_test(test_guesses),
+        cmocka_unit_test(test_names),         cmocka_unit_test(test_a_name_too_long_to_demangle),
+        cmocka_unit_test(test_guesses),       cmocka_unit_test(test_results_in_names),
         cmocka_unit_test(test_damaged_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

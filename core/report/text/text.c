@@ -220,6 +220,11 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
     /* Each step of a series must stay short, and "(new)" says enough there. */
     ms_marks explained = shortfall->marks;
     explained.is_fresh &= !report->call;
+    if (report->has_explained_guess && explained.is_type_guessed) {
+        if (*report->has_explained_guess)
+            explained.is_type_guessed = explained.is_guess = false;
+        *report->has_explained_guess = true;
+    }
     ms_format_legend(&footer, diff, explained);
     ms_format_block_totals(&footer, &diff->blocks, shortfall->has_fresh);
     uint64_t omitted =

@@ -5,7 +5,7 @@ typedef struct {
     const ms_view *view;
     const char *way_to_all;
     ms_file *file; /* null for the console */
-    bool has_written;
+    bool has_written, has_explained_guess;
 } printer;
 
 static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *interval)
@@ -16,6 +16,7 @@ static ms_error *on_diff(void *state, ms_operation *op, const ms_interval *inter
     report.call = &interval->id;
     report.way_to_all = self->way_to_all;
     report.continues = self->has_written;
+    report.has_explained_guess = &self->has_explained_guess;
     self->has_written = true;
     ms_error *error = self->view->format(&report);
     /* Even a report that failed is flushed: after Ctrl-C, JSON has closed itself properly. */

@@ -49,13 +49,14 @@ static ms_error *compare_argument(const ms_call_pair *pair, const ms_call_argume
     }
     if (strcmp(good->value, bad->value) == 0)
         return NULL;
-    if (bad->is_bytes) {
+    if (bad->is_bytes && !ms_starts_with(bad->value, "0x")) {
         ms_text_format(&text, "%s: the bytes of this argument differ, perhaps only in padding",
                        bad->name);
     } else {
         ms_text_format(&text, "%s  ", bad->name);
         format_values(&text, good->value, bad->value);
-        ms_text_add(&text, ": an argument from the host");
+        ms_text_add(&text, bad->is_bytes ? ": an argument's bytes, perhaps only its padding"
+                                         : ": an argument from the host");
     }
     return ms_pair_add_input(
         pair, (ms_input_difference){bad->name, MS_INPUT_CALLER, .counts = !bad->is_bytes}, &text);
