@@ -180,6 +180,9 @@ static ms_error *no_verdict(const ms_supervisor *self)
     ssize_t length = pread(self->log, tail, LOG_TAIL, start);
     while (length > 0 && tail[length - 1] == '\n')
         tail[--length] = 0;
+    if (strstr(self->launch.argv.items[0], "cuda-gdb") && strstr(tail, "Quit anyway?"))
+        return ms_fail("could not tell: this cuda-gdb cannot attach to a program that has not "
+                       "started CUDA; use LLDB or a plain GDB, which trace CUDA too");
     return ms_fail("could not tell: %s ended without a verdict%s%s", self->launch.argv.items[0],
                    *tail ? ". Its last words:\n" : "", tail);
 }

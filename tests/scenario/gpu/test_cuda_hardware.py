@@ -10,6 +10,7 @@ import pytest
 
 from harness import PROGRAMS
 from harness.cuda import build_for_gpu, has_gpu, needs_nvcc
+from harness.standalone import launcher_environment, memsnap
 from harness.traces import Trace, calls
 
 from .test_cuda_runtime import Scenarios, test_declarations  # noqa: F401
@@ -64,6 +65,15 @@ class TestOnGpu(Scenarios):
         dbg.launch(self.build("cuda/managed.cu"), "WARM")
         dbg.save("managed")
         assert "managed memory" in str(dbg.diff("managed", resolve=False).document["warnings"])
+
+
+@needs_nvcc
+@pytest.mark.only("lldb")
+def test_a_run_from_a_shell(driver, tmp_path):
+    done = memsnap("run", "--debugger", driver.family, "--kernels", "-q", "--stop-on", "nan", "--",
+                   build_for_gpu("cuda/kernels.cu"), status=1, cwd=tmp_path,
+                   env=launcher_environment(driver, tmp_path))
+    assert "kernel #3 divide: it made a new NaN" in done.stderr
 
 
 @functools.lru_cache(maxsize=None)
