@@ -14,7 +14,7 @@ import numpy as np
 
 from harness import ROOT, Program, build, cxx, drivers, footprint, rust
 from harness.paths import PROGRAMS
-from harness.python import stripped_python
+from harness.python import ENVIRONMENT, interpreter, stripped_python
 from harness.standalone import MEMSNAP
 
 PARTS = "--region globals --region heap --region stack --region tls"
@@ -62,6 +62,8 @@ SUBJECTS = [
 ]
 
 ALLOCATOR_SUBJECTS = 4
+PYTHON_SUBJECTS = [(["-S"], "objects.py", ""), (["-S"], "objects.py", "conf point tags queue turns"),
+                   ([], "arrays.py", "table backward people things state")]
 
 # Pairs of runs that differ: the program, its flags, and the words of `memsnap run`.
 RECORDED = [
@@ -123,6 +125,18 @@ def record_allocators(dbg, folder):
         dbg.kill()
 
 
+def record_python(dbg, folder):
+    """N.python has two snapshots of a script."""
+    for number, (options, script, what) in enumerate(PYTHON_SUBJECTS):
+        dbg.launch(interpreter("stripped"), "getppid",
+                   args=[*options, PROGRAMS / "python" / script], env=ENVIRONMENT)
+        dbg.save(f"pre {what}")
+        dbg.run_to("getppid")
+        dbg.save(f"post {what}")
+        dbg.run(f"memsnap export pre post -o {folder}/{number}.python")
+        dbg.kill()
+
+
 def make_subjects(folder, fuzzer):
     with tempfile.TemporaryDirectory() as home:
         with drivers.known()["gdb"].start(Path(home), echo=False) as dbg:
@@ -132,6 +146,7 @@ def make_subjects(folder, fuzzer):
             for number, subject in enumerate(SUBJECTS):
                 record(dbg, number, subject, folder)
             record_allocators(dbg, folder)
+            record_python(dbg, folder)
     for number, (source, flags, words) in enumerate(RECORDED):
         options, _, arguments = words.partition(" -- ")
         subprocess.run([MEMSNAP, "run", "--debugger", "gdb", "-q", *options.split(), "--record",
@@ -271,6 +286,7 @@ MAKERS = {
     "snapshot": snapshot_seeds,
     "heap": lambda _: edit_seeds(range(len(SUBJECTS)), 4),
     "blocks": lambda _: edit_seeds(range(ALLOCATOR_SUBJECTS), 4),
+    "python": lambda _: edit_seeds(range(len(PYTHON_SUBJECTS)), 4),
     "line": line_seeds,
     "core": lambda _: edit_seeds([n for n, s in enumerate(SUBJECTS) if s.has_cores], 4),
     "elf": elf_seeds,
