@@ -280,6 +280,54 @@ bool on_hit(void *baton, lldb::SBProcess &process, lldb::SBThread &thread,
     return stop;
 }
 
+/*
+ * LLDB reads no Fortran, so it knows a routine only by its symbol: `name_`, or `__module_MOD_name`.
+ * These are the symbols that a name may stand for. Empty unless the program is Fortran's.
+ */
+std::vector<std::string> fortran_symbols(lldb::SBTarget &target, std::string name)
+{
+    for (char &c : name)
+        c = static_cast<char>(tolower(static_cast<unsigned char>(c)));
+    size_t colons = name.find("::");
+    if (colons != std::string::npos) {
+        std::string symbol = "__" + name.replace(colons, 2, "_MOD_");
+        return std::vector<std::string>(target.FindSymbols(symbol.c_str()).GetSize() ? 1 : 0,
+                                        symbol);
+    }
+    std::vector<std::string> found;
+    std::string external = name + "_", ending = "_MOD_" + name;
+    bool is_fortran = target.FindSymbols("MAIN__").GetSize();
+    if (is_fortran || target.FindSymbols(external.c_str()).GetSize())
+        found.push_back(external);
+    for (uint32_t i = 0; is_fortran && i < target.GetNumModules(); i++) {
+        lldb::SBModule module = target.GetModuleAtIndex(i);
+        for (size_t k = 0, count = module.GetNumSymbols(); k < count; k++) {
+            const char *own = module.GetSymbolAtIndex(k).GetName();
+            const char *end = own ? strstr(own, ending.c_str()) : nullptr;
+            if (end && !end[ending.size()])
+                found.emplace_back(own);
+        }
+    }
+    return found;
+}
+
+lldb::SBBreakpoint break_by_name(lldb::SBTarget &target, const char *name)
+{
+    lldb::SBBreakpoint breakpoint = target.BreakpointCreateByName(name);
+    if (breakpoint.GetNumLocations())
+        return breakpoint;
+    std::vector<std::string> symbols = fortran_symbols(target, name);
+    if (symbols.empty())
+        return breakpoint;
+    target.BreakpointDelete(breakpoint.GetID());
+    std::vector<const char *> names = {name};
+    for (const std::string &symbol : symbols)
+        names.push_back(symbol.c_str());
+    return target.BreakpointCreateByNames(names.data(), static_cast<uint32_t>(names.size()),
+                                          lldb::eFunctionNameTypeAuto, lldb::SBFileSpecList(),
+                                          lldb::SBFileSpecList());
+}
+
 /* The API takes the choice of skipping the prologue only from a setting. */
 lldb::SBBreakpoint break_at_entries(lldb::SBTarget &target, std::vector<const char *> &names)
 {
@@ -290,7 +338,7 @@ lldb::SBBreakpoint break_at_entries(lldb::SBTarget &target, std::vector<const ch
     lldb::SBDebugger::SetInternalVariable(SKIP_PROLOGUE, "false", instance);
     lldb::SBBreakpoint breakpoint =
         names.size() == 1
-            ? target.BreakpointCreateByName(names[0])
+            ? break_by_name(target, names[0])
             : target.BreakpointCreateByNames(names.data(), static_cast<uint32_t>(names.size()),
                                              lldb::eFunctionNameTypeFull, lldb::SBFileSpecList(),
                                              lldb::SBFileSpecList());
