@@ -62,7 +62,8 @@ SUBJECTS = [
 ]
 
 ALLOCATOR_SUBJECTS = 4
-PYTHON_SUBJECTS = [(["-S"], "objects.py", ""), (["-S"], "objects.py", "conf point tags queue turns"),
+PYTHON_SUBJECTS = [(["-S"], "objects.py", ""),
+                   (["-S"], "objects.py", "conf point tags queue turns"),
                    ([], "arrays.py", "table backward people things state")]
 
 # Pairs of runs that differ: the program, its flags, and the words of `memsnap run`.
