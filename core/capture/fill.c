@@ -136,11 +136,17 @@ static ms_error *run_task(void *context, size_t index, void *scratch)
     size_t lead = range.start % MS_PAGE_SIZE, used = lead + ms_range_size(range);
     memset(window, 0, lead);
     memset(window + used, 0, ms_pages_touched(range) * MS_PAGE_SIZE - used);
+    /* One direct read of many small parts and their gaps is far quicker than one of each. */
+    size_t got = 0;
+    if (f->shares_pages && f->space->concurrent)
+        MS_TRY(
+            f->space->ops->read(f->space, range.start, window + lead, ms_range_size(range), &got));
     uint64_t done = range.start;
     for (size_t i = MS_SEEK(f->wanted, done); done < range.end; i++) {
         ms_range part = ms_range_clip(f->wanted->items[i], range);
         memset(window + lead + (done - range.start), 0, part.start - done);
-        MS_TRY(read_window(f, part, window + lead + (part.start - range.start)));
+        if (part.end - range.start > got)
+            MS_TRY(read_window(f, part, window + lead + (part.start - range.start)));
         done = part.end;
     }
     return store_window(f, range, window);

@@ -299,13 +299,25 @@ ms_error *ms_fortran_variable_shape(ms_dwarf *dwarf, Dwarf_Die *variable,
     return NULL;
 }
 
+/* Before DWARF 5, a length cannot refer to its variable, and so calls that variable's location. */
+static bool find_holder(Dwarf_Die *string, Dwarf_Die *out)
+{
+    Dwarf_Attribute length;
+    Dwarf_Op *ops;
+    size_t count;
+    return ms_die_follow(string, DW_AT_string_length, out) ||
+           (dwarf_attr(string, DW_AT_string_length, &length) &&
+            dwarf_getlocation(&length, &ops, &count) == 0 && count == 1 &&
+            ops->atom == DW_OP_call4 && dwarf_getlocation_die(&length, ops, out) == 0);
+}
+
 bool ms_fortran_find_length(Dwarf_Die *variable, Dwarf_Attribute *out)
 {
     Dwarf_Die type = *variable, holder;
     if (!step_to_type(&type) || dwarf_tag(&type) != DW_TAG_pointer_type || !step_to_type(&type) ||
         dwarf_tag(&type) != DW_TAG_string_type)
         return false;
-    if (!ms_die_follow(&type, DW_AT_string_length, &holder))
+    if (!find_holder(&type, &holder))
         return dwarf_attr(&type, DW_AT_string_length, out) != NULL;
     type = holder;
     return step_to_type(&type) && dwarf_tag(&type) == DW_TAG_base_type &&

@@ -38,7 +38,8 @@ def judge_change(change, path, old, new):
     elif new[path].bytes != bytes.fromhex(change["new_hex"]):
         yield Fault("false bytes", f"{path} is {new[path].bytes.hex()}")
     elif not change.get("fresh") and old.get(path) != (
-            int(change.get("old_address", change["address"]), 16), bytes.fromhex(change["old_hex"])):
+            int(change.get("old_address", change["address"]), 16),
+            bytes.fromhex(change["old_hex"])):
         yield Fault("false old value", f"{path} was {old.get(path)}")
 
 
@@ -53,12 +54,15 @@ def judge(diff, old, new, is_one_run):
             faults += judge_change(change, path, old, new)
         if not change.get("guess") and not change.get("fresh"):
             named.add(int(change["address"], 16))
+    rows = [change["path"].split("::")[-1] for change in diff.changes if "new_size" in change]
     for path, now in new.items():
         then = old.get(path)
         if not then or then.bytes == now.bytes or now.address in named:
             continue
         listed = [c for offset in range(len(now.bytes)) for c in diff.at(now.address + offset)]
-        if not listed and (then.address == now.address or not is_one_run):
+        # Across runs, a row that tells of another shape stands for all the elements.
+        has_row = any(path.startswith(f"{row}(") for row in rows)
+        if not listed and (then.address == now.address if is_one_run else not has_row):
             faults.append(Fault("missed change", path))
         elif then.address == now.address and is_one_run and not any(map(own_path, listed)):
             faults.append(Fault("plain change without a name", path))

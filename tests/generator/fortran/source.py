@@ -165,7 +165,8 @@ def write_source(rng):
     lost_shape = ",".join(f"{low}:{high}" for low, high in lost.bounds)
 
     recording = ["call begin_stop()",
-                 *(line for v in [*own, local, *fixed] for line in w.record(v.name, f"'{v.name}'", v)),
+                 *(line for v in [*own, local, *fixed]
+                   for line in w.record(v.name, f"'{v.name}'", v)),
                  "call end_stop()", "call stop_here()"]
     changes = [line for v in [*own, local] if rng.random() < 0.8 for line in w.change(v.name, v)]
     changes += [line for v in fixed if rng.random() < 0.7 for line in w.change(v.name, v, False)]

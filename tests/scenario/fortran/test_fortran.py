@@ -46,7 +46,8 @@ def assert_whats(dbg):
             "z%im": [], "total": ["total"], "head%next{2}%val": [], "blk_%cr": ["blk_%cr(2)"],
             "dyn": ["dyn(3)%id", "dyn(3)%hist(-1)"], "one%radius": ["one%radius"],
             "dyn%id": ["dyn(3)%id"], "ps(3:1:-1)%POS": ["ps(2)%pos(3)"], "ps(2:)%tag": [],
-            "total[0]": ["total[0]"], "grid::a[2][1]": ["grid::a[2][1]"], "grid::z[0]": ["grid::z[0]"]}.items():
+            "total[0]": ["total[0]"], "grid::a[2][1]": ["grid::a[2][1]"],
+            "grid::z[0]": ["grid::z[0]"]}.items():
         diff = dbg.diff(f"pre -- {what}")
         assert sorted(diff.paths) == sorted(paths) and not diff.warnings, what
     for what, problem in {
@@ -83,8 +84,8 @@ def assert_numpy_agrees(dbg):
     np.save(dbg.folder / "view.npy", view)
     dbg.run("memsnap export patterns -o patterns.msnap")
     saved = dbg.folder / "patterns.msnap"
-    assert diff_files(dbg.folder / "view.npy", saved, "--", "only_view", resolve=False).values() == {
-        "only_view(2,5)": ("1", "0")}
+    diff = diff_files(dbg.folder / "view.npy", saved, "--", "only_view", resolve=False)
+    assert diff.values() == {"only_view(2,5)": ("1", "0")}
     diff_files(f"{dbg.folder}/all.npz:a", saved, "--", "a", resolve=False, status=0)
 
 

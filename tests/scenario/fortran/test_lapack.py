@@ -46,8 +46,8 @@ def test_a_solver_in_its_callers_terms_and_its_own(dbg, lapack):
 def test_dgemm_writes_only_its_block(driver, lapack, tmp_path):
     def check(block, status):
         program = build("fortran/factor.f90", cc="gfortran", flags=[lapack / "solver.a"])
-        return memsnap("check", "--debugger", driver.family, "--function", "dgemm", "--allow", block,
-                       "--json", "-o", tmp_path / "found", "--", program, status=status,
+        return memsnap("check", "--debugger", driver.family, "--function", "dgemm", "--allow",
+                       block, "--json", "-o", tmp_path / "found", "--", program, status=status,
                        env=launcher_environment(driver, tmp_path))
 
     check("c(1:m,1:n)", 0)
