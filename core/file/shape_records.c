@@ -2,7 +2,7 @@
 #include "core/base/swallowed.h"
 #include "core/file/records.h"
 
-_Static_assert(MS_SUBSCRIPTS_COMPLEX == 3 && MS_AXIS_FIXED == 3 && MS_TERM_DIFFER == 5 &&
+_Static_assert(MS_SUBSCRIPTS_COMPLEX == 3 && MS_AXIS_FIXED == 3 && MS_FORMULA_DIFFER == 5 &&
                    MS_DESCRIBES_TEXT == 3,
                "these numbers are in files");
 
@@ -52,7 +52,7 @@ static ms_formula get_formula(ms_wire_reader *in)
     size_t count;
     ms_formula_term *terms = ms_wire_get_array(in, sizeof *terms, &count);
     for (size_t i = 0; i < count; i++) {
-        terms[i].kind = (ms_term_kind)ms_wire_get_up_to(in, MS_TERM_DIFFER);
+        terms[i].kind = (ms_formula_kind)ms_wire_get_up_to(in, MS_FORMULA_DIFFER);
         terms[i].number = (int64_t)ms_wire_get(in);
     }
     ms_wire_expect(in, count <= MS_FORMULA_LIMIT, "a formula is too long");

@@ -6,9 +6,9 @@ static bool evaluate(ms_formula formula, const ms_field_reader *fields, int64_t 
     unsigned depth = 0;
     for (unsigned i = 0; i < formula.count && i < MS_FORMULA_LIMIT; i++) {
         const ms_formula_term *term = &formula.terms[i];
-        if (term->kind <= MS_TERM_FIELD) {
+        if (term->kind <= MS_FORMULA_FIELD) {
             stack[depth++] = term->number;
-            if (term->kind == MS_TERM_FIELD &&
+            if (term->kind == MS_FORMULA_FIELD &&
                 !fields->read(fields->context, term->number, &stack[depth - 1]))
                 return false;
             continue;
@@ -16,11 +16,11 @@ static bool evaluate(ms_formula formula, const ms_field_reader *fields, int64_t 
         if (depth < 2)
             return false;
         int64_t b = stack[--depth], *a = &stack[depth - 1];
-        if (term->kind == MS_TERM_DIFFER)
+        if (term->kind == MS_FORMULA_DIFFER)
             *a = *a != b;
-        else if (term->kind == MS_TERM_ADD        ? __builtin_add_overflow(*a, b, a)
-                 : term->kind == MS_TERM_SUBTRACT ? __builtin_sub_overflow(*a, b, a)
-                                                  : __builtin_mul_overflow(*a, b, a))
+        else if (term->kind == MS_FORMULA_ADD        ? __builtin_add_overflow(*a, b, a)
+                 : term->kind == MS_FORMULA_SUBTRACT ? __builtin_sub_overflow(*a, b, a)
+                                                     : __builtin_mul_overflow(*a, b, a))
             return false;
     }
     *out = depth ? stack[depth - 1] : 0;
@@ -82,7 +82,7 @@ ms_error *ms_types_padded_text(ms_types *types, ms_platform platform, uint64_t l
 ms_error *ms_types_deferred_character(ms_types *types, ms_platform platform, int64_t distance,
                                       const ms_type **out)
 {
-    static const ms_formula_term start = {MS_TERM_FIELD, 0}, one = {MS_TERM_NUMBER, 1};
+    static const ms_formula_term start = {MS_FORMULA_FIELD, 0}, one = {MS_FORMULA_NUMBER, 1};
     struct parts {
         ms_member data;
         ms_formula_term length;
@@ -98,7 +98,7 @@ ms_error *ms_types_deferred_character(ms_types *types, ms_platform platform, int
     if (!own)
         return &ms_no_memory;
     *own = (struct parts){{"data", pointer},
-                          {MS_TERM_FIELD, distance},
+                          {MS_FORMULA_FIELD, distance},
                           {{&one, 1}, {&own->length, 1}},
                           {MS_DESCRIBES_TEXT, {&start, 1}, .rank = 1, .axes = &own->axis}};
     ms_type type = {.kind = MS_TYPE_STRUCT,

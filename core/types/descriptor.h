@@ -15,13 +15,13 @@ enum {
 
 /* The numbers of these two are in files. */
 typedef enum {
-    MS_TERM_NUMBER,
-    MS_TERM_FIELD, /* the signed word that lies `number` bytes from the descriptor's start */
-    MS_TERM_ADD,
-    MS_TERM_SUBTRACT,
-    MS_TERM_MULTIPLY,
-    MS_TERM_DIFFER,
-} ms_term_kind;
+    MS_FORMULA_NUMBER,
+    MS_FORMULA_FIELD, /* the signed word that lies `number` bytes from the descriptor's start */
+    MS_FORMULA_ADD,
+    MS_FORMULA_SUBTRACT,
+    MS_FORMULA_MULTIPLY,
+    MS_FORMULA_DIFFER,
+} ms_formula_kind;
 
 typedef enum {
     MS_DESCRIBES_ALLOCATABLE,
@@ -31,7 +31,7 @@ typedef enum {
 } ms_descriptor_kind;
 
 typedef struct ms_formula_term {
-    ms_term_kind kind;
+    ms_formula_kind kind;
     int64_t number;
 } ms_formula_term;
 

@@ -95,21 +95,21 @@ static size_t match_field(const Dwarf_Op *ops, size_t count, ms_formula_term *ou
     if (ops->atom != DW_OP_push_object_address || count < adds + 2 ||
         ops[adds + 1].atom != DW_OP_deref || (adds && ops[1].number > UINT16_MAX))
         return 0;
-    *out = (ms_formula_term){MS_TERM_FIELD, adds ? (int64_t)ops[1].number : 0};
+    *out = (ms_formula_term){MS_FORMULA_FIELD, adds ? (int64_t)ops[1].number : 0};
     return adds + 2;
 }
 
 static bool translate(const Dwarf_Op *op, ms_formula_term *out)
 {
-    static const uint8_t operators[] = {[MS_TERM_ADD] = DW_OP_plus,
-                                        [MS_TERM_SUBTRACT] = DW_OP_minus,
-                                        [MS_TERM_MULTIPLY] = DW_OP_mul,
-                                        [MS_TERM_DIFFER] = DW_OP_ne};
+    static const uint8_t operators[] = {[MS_FORMULA_ADD] = DW_OP_plus,
+                                        [MS_FORMULA_SUBTRACT] = DW_OP_minus,
+                                        [MS_FORMULA_MULTIPLY] = DW_OP_mul,
+                                        [MS_FORMULA_DIFFER] = DW_OP_ne};
     const uint8_t *found =
-        memchr(operators + MS_TERM_ADD, op->atom, sizeof operators - MS_TERM_ADD);
+        memchr(operators + MS_FORMULA_ADD, op->atom, sizeof operators - MS_FORMULA_ADD);
     bool is_literal = op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31;
-    *out = found ? (ms_formula_term){(ms_term_kind)(found - operators)}
-                 : (ms_formula_term){MS_TERM_NUMBER,
+    *out = found ? (ms_formula_term){(ms_formula_kind)(found - operators)}
+                 : (ms_formula_term){MS_FORMULA_NUMBER,
                                      is_literal ? op->atom - DW_OP_lit0 : (int64_t)op->number};
     return found || is_literal || (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
 }
@@ -126,7 +126,7 @@ static ms_formula compile(compiler *c, Dwarf_Die *die, unsigned name)
     if (!dwarf_attr(die, name, &attribute))
         return (ms_formula){0};
     if (dwarf_formudata(&attribute, &constant) == 0)
-        terms[made++] = (ms_formula_term){MS_TERM_NUMBER, (int64_t)constant};
+        terms[made++] = (ms_formula_term){MS_FORMULA_NUMBER, (int64_t)constant};
     else if (dwarf_getlocation(&attribute, &ops, &count) != 0)
         count = 0;
     while (done < count && made + 2 <= MS_FORMULA_LIMIT) {
@@ -134,8 +134,8 @@ static ms_formula compile(compiler *c, Dwarf_Die *die, unsigned name)
         if (used) {
             c->size = ms_max(c->size, (uint64_t)terms[made].number + c->word);
         } else if (ops[done].atom == DW_OP_plus_uconst) {
-            terms[made++] = (ms_formula_term){MS_TERM_NUMBER, (int64_t)ops[done].number};
-            terms[made] = (ms_formula_term){MS_TERM_ADD};
+            terms[made++] = (ms_formula_term){MS_FORMULA_NUMBER, (int64_t)ops[done].number};
+            terms[made] = (ms_formula_term){MS_FORMULA_ADD};
         } else if (!translate(&ops[done], &terms[made])) {
             break;
         }
@@ -151,7 +151,7 @@ static ms_formula compile(compiler *c, Dwarf_Die *die, unsigned name)
 static void compile_descriptor(compiler *c, Dwarf_Die *array, ms_descriptor *out,
                                ms_axis_formulas *axes)
 {
-    static const ms_formula_term one = {MS_TERM_NUMBER, 1};
+    static const ms_formula_term one = {MS_FORMULA_NUMBER, 1};
     bool is_pointer = dwarf_hasattr(array, DW_AT_associated);
     out->kind = is_pointer                              ? MS_DESCRIBES_POINTER
                 : dwarf_hasattr(array, DW_AT_allocated) ? MS_DESCRIBES_ALLOCATABLE
@@ -172,7 +172,7 @@ static void compile_descriptor(compiler *c, Dwarf_Die *array, ms_descriptor *out
         axis->stride = compile(c, &range, DW_AT_byte_stride);
     }
     c->is_understood &= out->rank && out->data.count == 1 && !c->lacks_memory &&
-                        out->data.terms->kind == MS_TERM_FIELD && !out->data.terms->number &&
+                        out->data.terms->kind == MS_FORMULA_FIELD && !out->data.terms->number &&
                         c->size > c->word && c->size % c->word == 0;
 }
 
