@@ -112,12 +112,11 @@ ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed
     ms_wire_put_string(out, listed->module->debug_problem);
     ms_wire_put(out, listed->module->constants_digest);
     const ms_literals *literals = ms_module_literals(listed->module);
-    if (literals->size) {
-        ms_wire_put(out, literals->address);
-        size_t start = out->length;
+    ms_wire_put(out, literals->address);
+    size_t start = out->length;
+    if (literals->size)
         ms_text_add_bytes(out, literals->bytes, literals->size);
-        ms_wire_put_record(out, start);
-    }
+    ms_wire_put_record(out, start);
     return NULL;
 }
 
