@@ -76,6 +76,17 @@ const ms_frame *ms_paired_frame(const ms_pairing *pairing, const ms_thread *thre
     return depth <= common->count ? common->old_end - depth : NULL;
 }
 
+/* An array whose bounds the optimiser has lost is there all the same, with a size of 0. */
+static bool lacks_size(const ms_frame *frame, const char *name)
+{
+    for (size_t i = 0; frame && i < frame->local_count; i++) {
+        const ms_local *local = &frame->locals[i];
+        if (local->type && !local->type->size && strcmp(local->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* `other` is null if the other process made no such call. */
 static ms_error *pair_locals(ms_pairing *pairing, ms_change_kind kind, const ms_frame *own,
                              const ms_frame *other)
@@ -87,6 +98,8 @@ static ms_error *pair_locals(ms_pairing *pairing, ms_change_kind kind, const ms_
         if (!has_own_memory(own_side, own, local))
             continue;
         const ms_local *partner = ms_local_counterpart(own, local, other);
+        if (!partner && other && (!local->type->size || lacks_size(other, local->name)))
+            continue;
         if (!partner || !has_own_memory(other_side, other, partner))
             MS_TRY(ms_pair_lone(
                 pairing, kind, range_of(local),
