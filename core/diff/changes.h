@@ -1,7 +1,7 @@
 /* The changed fields of a group, one at a time. Nothing is made that the visitor does not take. */
 #pragma once
 
-#include "core/diff/diff.h"
+#include "core/diff/moved.h"
 
 /* Borrowed for the length of the visit. Read its bytes from the group's space. */
 typedef struct ms_change {
@@ -79,10 +79,6 @@ ms_error *ms_diff_walk(ms_diff *diff, const ms_visitor *visitor);
 /* Adds the whole of each value that changed, by the new snapshot's addresses, to leave it out of
  * another diff. */
 ms_error *ms_diff_select_changed(ms_diff *diff, ms_selection *out);
-
-typedef struct ms_nan_count {
-    uint64_t nans, infinities;
-} ms_nan_count;
 
 typedef enum {
     MS_NANS_ANYWHERE,

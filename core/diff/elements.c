@@ -245,16 +245,22 @@ static void open_shaped(ms_container_change *change, comparison *sides)
 bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
                               uint64_t address, bool is_fresh)
 {
+    return ms_container_change_open_at(
+        out, diff, type, is_fresh ? 0 : ms_old_address(diff->spaces.items, address), address);
+}
+
+bool ms_container_change_open_at(ms_container_change *out, ms_diff *diff, const ms_type *type,
+                                 uint64_t old_address, uint64_t address)
+{
     comparison sides = begin(diff, NULL, NULL);
     ms_cursor old, new;
     *out = (ms_container_change){ms_value_type_of(type, diff->new->host.platform), .diff = diff,
-                                 .old_address = ms_old_address(diff->spaces.items, address),
-                                 .address = address};
+                                 .old_address = old_address, .address = address};
     if (!ms_cursor_open(&new, out->value, &sides.new.space, address))
         return false;
     out->new_size = new.size;
     out->had_value =
-        !is_fresh && ms_cursor_open(&old, out->value, &sides.old.space, out->old_address);
+        old_address && ms_cursor_open(&old, out->value, &sides.old.space, out->old_address);
     if (out->had_value) {
         out->old_size = old.size;
         out->is_reallocated = ms_value_is_vector(out->value) && !ms_diff_is_paired(diff) &&
@@ -553,12 +559,39 @@ static ms_error *give_rest(comparison *self, ms_change_kind kind, const ms_part 
     return NULL;
 }
 
-/* Only arrays that differ in nothing but their outermost length have elements in common. */
+/* Compares the elements whose subscripts are in both shapes. */
+static ms_error *compare_reshaped(comparison *self, const ms_part *old, const ms_part *new,
+                                  unsigned levels)
+{
+    if (!levels)
+        return compare(self, new, old->address - new->address);
+    size_t depth = self->path.steps.count;
+    uint64_t kept = ms_min(old->type->count, new->type->count), size = new->type->element->size;
+    for (uint64_t i = 0; i < kept && size; i++) {
+        MS_TRY(ms_work_poll(self->diff->work));
+        if (levels == 1 && !old->type->gap && !new->type->gap)
+            i += common_length(self, old->address + i * size, new->address + i *size,
+                               (kept - i) * size) /
+                 size;
+        if (i == kept)
+            break;
+        ms_part before = ms_part_child(old, i), after = ms_part_child(new, i);
+        ms_path_push(&self->path, after.step);
+        MS_TRY(compare_reshaped(self, &before, &after, levels - 1));
+        ms_path_truncate(&self->path, depth);
+    }
+    return NULL;
+}
+
+/* Elements come and go only if nothing but the outermost length differs. */
 static ms_error *walk_shaped(comparison *self, const ms_part *old, const ms_part *new)
 {
-    if (!old->type || !new->type || !ms_type_axes(new->type) || ms_type_is_text(new->type) ||
-        !ms_types_common_size(old->type, new->type))
+    if (!old->type || !new->type || !ms_type_axes(new->type) || ms_type_is_text(new->type))
         return NULL;
+    if (!ms_types_common_size(old->type, new->type))
+        return ms_types_share_subscripts(old->type, new->type)
+                   ? compare_reshaped(self, old, new, new->type->axes->levels)
+                   : NULL;
     uint64_t kept = ms_min(old->type->count, new->type->count);
     const ms_type *shorter = kept == new->type->count ? new->type : old->type;
     if (old->address != new->address)

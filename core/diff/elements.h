@@ -43,6 +43,9 @@ typedef struct ms_container_change {
  */
 bool ms_container_change_open(ms_container_change *out, ms_diff *diff, const ms_type *type,
                               uint64_t address, bool is_fresh);
+/* The same for one that was at `old_address`, or nowhere if that is 0. */
+bool ms_container_change_open_at(ms_container_change *out, ms_diff *diff, const ms_type *type,
+                                 uint64_t old_address, uint64_t address);
 ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker *take,
                                    void *context);
 

@@ -60,17 +60,6 @@ ms_error *ms_group_count_new_nans(ms_diff *diff, const ms_group *group, ms_nan_s
     return ms_group_walk(diff, group, &visitor);
 }
 
-ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities)
-{
-    ms_nan_count count = {0};
-    MS_EACH (group, &diff->groups)
-        if ((group->place.object.type || group->parts) && group->class < MS_FIRST_HIDDEN_CLASS)
-            MS_TRY(ms_group_count_new_nans(diff, group, MS_NANS_ANYWHERE, &count));
-    *nans = count.nans;
-    *infinities = count.infinities;
-    return NULL;
-}
-
 bool ms_diff_has_change_in(const ms_diff *diff, const ms_object *buffer)
 {
     MS_EACH (space, &diff->spaces)
@@ -100,43 +89,115 @@ void ms_change_format(ms_text *out, const ms_change *change)
     }
 }
 
+/*
+ * A search of a whole diff. Rows come first, since they know what a path held before. What is new
+ * to its place, and that no row has judged, is then compared with the leftovers there.
+ */
 typedef struct {
-    tally tally;
+    ms_diff *diff;
+    ms_nan_count count;
+    ms_moved_nans moved;
+    ms_ranges judged;
+    bool is_for_fresh, has_fresh;
     bool wants_infinity;
-    ms_text *out;
-} first_search;
+    ms_text *first; /* null to count them all */
+} nan_search;
 
-static bool has_found(const first_search *search)
+static void free_nan_search(nan_search *search)
 {
-    ms_nan_count found = *search->tally.count;
-    *search->tally.count = (ms_nan_count){0};
-    return search->wants_infinity ? found.infinities : found.nans;
+    ms_moved_nans_free(&search->moved);
+    ms_array_free(&search->judged);
+}
+
+static bool is_due(nan_search *search, const ms_group *group, ms_range range)
+{
+    const ms_range *judged = MS_FIND(&search->judged, range.start);
+    search->has_fresh |= group->is_fresh;
+    return group->is_fresh == search->is_for_fresh &&
+           !(judged && range.end <= judged->end && group->space == search->diff->spaces.items);
+}
+
+static bool has_found(const nan_search *search, const ms_nan_count *count)
+{
+    return search->first && (search->wants_infinity ? count->infinities : count->nans);
 }
 
 static ms_error *search_array(void *context, const ms_changed_array *array, bool *enter)
 {
-    first_search *search = context;
-    MS_TRY(count_array(&search->tally, array, enter));
-    *enter = has_found(search);
+    nan_search *search = context;
+    *enter = false;
+    if (!is_due(search, array->group, array->numbers.within))
+        return NULL;
+    MS_TRY(count_array(&(tally){search->diff, &search->count}, array, enter));
+    if ((*enter = has_found(search, &search->count)))
+        search->count = (ms_nan_count){0};
     return NULL;
+}
+
+static ms_error *search_row(nan_search *search, const ms_change *change)
+{
+    ms_moved_nans *moved = &search->moved;
+    MS_TRY(ms_find_moved_nans(search->diff, &(ms_part){change->type, change->range.start},
+                              change->path, change->is_fresh || change->group->is_fresh, moved));
+    if (!has_found(search, &moved->count))
+        return NULL;
+    ms_text_format(
+        search->first, "%s  %s",
+        ms_text_string(search->wants_infinity ? &moved->first_infinity : &moved->first_nan),
+        search->wants_infinity ? "inf" : "nan");
+    return &ms_stop;
 }
 
 static ms_error *search_value(void *context, const ms_change *change)
 {
-    first_search *search = context;
-    MS_TRY(count_value(&search->tally, change));
-    if (!has_found(search) || change->class >= MS_FIRST_HIDDEN_CLASS)
+    nan_search *search = context;
+    if (!is_due(search, change->group, change->range) || change->class >= MS_FIRST_HIDDEN_CLASS)
         return NULL;
-    ms_change_format(search->out, change);
+    if (change->is_whole && !ms_type_is_of_runtime(change->type))
+        return search_row(search, change);
+    MS_TRY(count_value(&(tally){search->diff, &search->count}, change));
+    if (!has_found(search, &search->count))
+        return NULL;
+    ms_change_format(search->first, change);
     if (change->group->place.object.is_type_guessed)
-        ms_text_format(search->out, ", if it is a %s: that type is a guess", change->type->name);
+        ms_text_format(search->first, ", if it is a %s: that type is a guess", change->type->name);
     return &ms_stop;
+}
+
+static ms_error *search_diff(nan_search *search)
+{
+    ms_visitor visitor = {search_value, search_array, search};
+    MS_AUTO(ms_array_free) MS_ARRAY(const ms_group *) later = {0};
+    MS_EACH (group, &search->diff->groups) {
+        if (!(group->place.object.type || group->parts) || group->class >= MS_FIRST_HIDDEN_CLASS)
+            continue;
+        search->has_fresh = group->is_fresh && !group->parts;
+        if (!search->has_fresh)
+            MS_TRY(ms_group_walk(search->diff, group, &visitor));
+        if (search->has_fresh)
+            MS_TRY(MS_APPEND(&later, group));
+    }
+    MS_TRY(ms_ranges_add_unsorted(&search->judged, &search->moved.judged));
+    search->is_for_fresh = true;
+    MS_EACH (group, &later)
+        MS_TRY(ms_group_walk(search->diff, *group, &visitor));
+    return NULL;
+}
+
+ms_error *ms_diff_count_new_nans(ms_diff *diff, uint64_t *nans, uint64_t *infinities)
+{
+    MS_AUTO(free_nan_search) nan_search search = {diff};
+    MS_TRY(search_diff(&search));
+    *nans = search.count.nans + search.moved.count.nans;
+    *infinities = search.count.infinities + search.moved.count.infinities;
+    return NULL;
 }
 
 ms_error *ms_diff_format_first_nan(ms_diff *diff, bool wants_infinity, ms_text *out)
 {
-    first_search search = {{diff, &(ms_nan_count){0}}, wants_infinity, out};
-    return ms_diff_walk(diff, &(ms_visitor){search_value, search_array, &search});
+    MS_AUTO(free_nan_search)
+    nan_search search = {diff, .wants_infinity = wants_infinity, .first = out};
+    return ms_error_except(search_diff(&search), MS_ERROR_STOP);
 }
 
 typedef struct {

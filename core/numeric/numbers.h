@@ -28,6 +28,18 @@ typedef struct ms_shape {
     uint64_t lengths[MS_RANK_LIMIT]; /* outermost first */
 } ms_shape;
 
+static inline ms_shape ms_shape_of(const ms_type *array)
+{
+    ms_shape shape = {0};
+    for (; array->kind == MS_TYPE_ARRAY; array = array->element) {
+        if (shape.rank < MS_RANK_LIMIT)
+            shape.lengths[shape.rank++] = array->count;
+        else
+            shape.lengths[MS_RANK_LIMIT - 1] *= array->count;
+    }
+    return shape;
+}
+
 static inline uint64_t ms_shape_count(const ms_shape *shape)
 {
     uint64_t count = 1;

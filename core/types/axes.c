@@ -177,6 +177,21 @@ uint64_t ms_types_common_size(const ms_type *a, const ms_type *b)
     return ms_min(a->size, b->size);
 }
 
+bool ms_types_share_subscripts(const ms_type *a, const ms_type *b)
+{
+    const ms_axes *x = ms_type_axes(a), *y = ms_type_axes(b);
+    if (!x || !y || x->rank != y->rank || x->levels != x->rank || y->levels != y->rank ||
+        x->style == MS_SUBSCRIPTS_SUBSTRING || memcmp(x->order, y->order, x->levels) != 0 ||
+        ms_type_shaped_element(a) != ms_type_shaped_element(b))
+        return false;
+    for (unsigned i = 0; i < x->rank; i++) {
+        const ms_axis *p = &x->items[i], *q = &y->items[i];
+        if (p->first != q->first || p->cut || q->cut || p->stride <= 0 || q->stride <= 0)
+            return false;
+    }
+    return true;
+}
+
 ms_range ms_type_run_from(const ms_type *type, uint64_t offset)
 {
     if (offset >= type->size || !type->has_gaps)

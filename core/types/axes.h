@@ -84,6 +84,8 @@ const ms_type *ms_type_shaped_element(const ms_type *array);
 /* For how many bytes from their starts two such arrays have the same subscripts in the same place.
  */
 uint64_t ms_types_common_size(const ms_type *a, const ms_type *b);
+/* Whether a position in each level has the same subscript in both, whatever their lengths. */
+bool ms_types_share_subscripts(const ms_type *a, const ms_type *b);
 
 /*
  * The first stretch without gaps that ends after `offset`; empty, at the type's size, if there is

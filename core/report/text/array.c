@@ -52,13 +52,18 @@ static void add_count_and_place(ms_text *out, const ms_numbers *numbers, const m
         ms_text_format(out, ": %s", summary->where);
 }
 
+void ms_format_event_count(ms_text *out, const char *name, uint64_t count)
+{
+    ms_text_format(out, "; %s new %s%s ", ms_count(count).text, name,
+                   count == 1 ? " at" : ", first at");
+}
+
 static void add_events(ms_text *out, const ms_numbers *numbers, const char *name, uint64_t count,
                        uint64_t first)
 {
     if (!count)
         return;
-    ms_text_format(out, "; %s new %s%s ", ms_count(count).text, name,
-                   count == 1 ? " at" : ", first at");
+    ms_format_event_count(out, name, count);
     ms_numbers_format_index(out, numbers, first);
 }
 

@@ -12,3 +12,5 @@ void ms_format_fresh_summary(ms_text *out, const ms_numbers *numbers, const ms_s
 
 /* "new NaN", "abs 0.5, 4,194,304 ULP". Adds nothing where the two values say it all. */
 void ms_format_error(ms_text *out, const ms_scalar *old, const ms_scalar *new);
+/* Appends "; 3 new NaN, first at ", which a place is to follow. */
+void ms_format_event_count(ms_text *out, const char *name, uint64_t count);

@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
-#include "core/diff/elements.h"
+#include "core/diff/moved.h"
 #include "core/diff/pair/pair.h"
+#include "core/report/text/array.h"
 #include "core/value/preview.h"
 #include "core/value/text.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     const ms_container_change *change;
     ms_text text;
     unsigned count;
+    uint64_t tolerated;
 } listing;
 
 static void free_listing(listing *list)
@@ -41,11 +43,34 @@ static void preview_element(ms_text *out, const listing *list, const ms_element_
         ms_preview(out, memory.memory, part.type, part.address, width);
 }
 
+static const ms_tolerance *tolerance_of(const ms_diff *diff)
+{
+    static const ms_tolerance exact = {0};
+    return ms_diff_lists(diff, MS_CLASS_TOLERANCE) ? &exact : &diff->options.tolerance;
+}
+
+static bool is_tolerated(const ms_diff *diff, const ms_element_change *element)
+{
+    const ms_type *type = element->type;
+    uint8_t old[MS_SCALAR_LIMIT], new[MS_SCALAR_LIMIT];
+    ms_platform platform = diff->new->host.platform;
+    return element->kind == MS_MODIFIED && !element->new && type->kind == MS_TYPE_FLOAT &&
+           !ms_tolerance_is_exact(tolerance_of(diff)) &&
+           ms_memory_read(&diff->old->host, element->old_address, old, type->size) &&
+           ms_memory_read(&diff->new->host, element->new_address, new, type->size) &&
+           ms_is_tolerated(tolerance_of(diff), &(ms_scalar){type, old, .platform = platform},
+                           &(ms_scalar){type, new, .platform = platform});
+}
+
 static ms_error *list_element(void *context, const ms_element_change *element)
 {
     listing *list = context;
     ms_diff *diff = list->change->diff;
     ms_text *out = &list->text;
+    if (is_tolerated(diff, element)) {
+        list->tolerated++;
+        return NULL;
+    }
     ms_text_add(out, list->count ? ", " : "; ");
     if (list->count++ == ELEMENTS_SHOWN) {
         ms_text_add(out, "...");
@@ -100,10 +125,60 @@ static void format_shapes(ms_text *note, const ms_container_change *change, bool
         ms_text_add(note, " as before; only its bookkeeping changed");
 }
 
-static ms_error *format_elements(ms_container_change *change, ms_change_text *out)
+/* Stands for the list, if that would be cut short. */
+static ms_error *summarize_moved(listing *list)
+{
+    ms_diff *diff = list->change->diff;
+    MS_AUTO(ms_moved_array_free) ms_moved_array moved = {0};
+    ms_summary summary;
+    MS_TRY(ms_moved_array_open(list->change, &moved));
+    if (!moved.numbers.delta)
+        return NULL;
+    MS_TRY(ms_numbers_summarize(&moved.numbers, tolerance_of(diff), diff->work, &summary));
+    if (summary.changed <= ELEMENTS_SHOWN)
+        return NULL;
+    ms_text_add(&list->text, "; ");
+    ms_format_summary(&list->text, &moved.numbers, &summary, tolerance_of(diff));
+    list->count = 1;
+    return NULL;
+}
+
+static void add_moved_events(ms_text *out, const char *name, uint64_t count, const ms_text *first)
+{
+    if (!count)
+        return;
+    ms_format_event_count(out, name, count);
+    ms_text_add_name(out, ms_text_string(first));
+}
+
+static ms_error *list_elements(ms_container_change *change, const ms_type *type, listing *list)
+{
+    MS_TRY(summarize_moved(list));
+    if (list->count)
+        return NULL;
+    MS_TRY(ms_error_except(ms_container_change_walk(change, list_element, list), MS_ERROR_STOP));
+    bool is_cut = list->count > ELEMENTS_SHOWN;
+    if (list->tolerated && !is_cut) {
+        ms_text_format(&list->text, "; %s within tolerance", ms_count(list->tolerated).text);
+        list->count++;
+    }
+    if (!change->had_value ||
+        (!is_cut && change->old_array.part.type == change->new_array.part.type))
+        return NULL;
+    /* The list may have stopped before the NaN that the user is looking for. */
+    MS_AUTO(ms_moved_nans_free) ms_moved_nans found = {0};
+    MS_TRY(
+        ms_find_moved_nans(change->diff, &(ms_part){type, change->address}, NULL, false, &found));
+    add_moved_events(&list->text, "NaN", found.count.nans, &found.first_nan);
+    add_moved_events(&list->text, "Inf", found.count.infinities, &found.first_infinity);
+    return NULL;
+}
+
+static ms_error *format_elements(ms_container_change *change, const ms_type *type,
+                                 ms_change_text *out)
 {
     MS_AUTO(free_listing) listing list = {change};
-    MS_TRY(ms_error_except(ms_container_change_walk(change, list_element, &list), MS_ERROR_STOP));
+    MS_TRY(list_elements(change, type, &list));
     ms_text *note = &out->note;
     out->is_remark = true;
     if (ms_value_is_shaped(change->value)) {
@@ -195,7 +270,7 @@ ms_error *ms_format_container_change(ms_diff *diff, const ms_type *type, uint64_
     ms_container_change change;
     if (ms_container_change_open(&change, diff, type, address, out->marks.is_fresh) &&
         !holds_text(&change) && change.value->kind != MS_VALUE_TEXT)
-        return format_elements(&change, out);
+        return format_elements(&change, type, out);
     ms_memory_space old = ms_memory_as_space(&diff->old->host),
                     new = ms_memory_as_space(&diff->new->host);
     uint64_t old_address = ms_old_address(diff->spaces.items, address);
