@@ -69,7 +69,7 @@ bool ms_group_is_aggregate(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
     const ms_value_type *value = type ? ms_value_type_of(type, group->space->new->platform) : NULL;
-    while (ms_value_is(value, MS_VALUE_WRAPPER) && !value->is_described) {
+    while (value && value->kind == MS_VALUE_WRAPPER && !value->is_described) {
         type = value->element;
         value = ms_value_type_of(type, group->space->new->platform);
     }

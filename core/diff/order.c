@@ -70,7 +70,9 @@ static bool is_program(const ms_snapshot *snapshot, const ms_loaded_module *load
 
 static bool is_internal(const ms_diff *diff, ms_origin origin)
 {
-    const ms_runtime *runtime = origin.module ? ms_diff_runtime(diff) : NULL;
+    if (!origin.module)
+        return is_runtime_symbol(origin.symbol);
+    const ms_runtime *runtime = ms_diff_runtime(diff);
     if (runtime && runtime->module == origin.module && runtime->is_whole_module)
         return true;
     return is_runtime_symbol(origin.symbol) || (!is_program(diff->new, origin.module) &&

@@ -48,7 +48,7 @@ static ms_error *open_container(const ms_snapshot *snapshot, ms_object *object)
         object->range.start = contents.part.address;
     } else if (ms_value_is_vector(value) && !object->space &&
                ms_cursor_open(&cursor, value, &memory.space, object->range.start)) {
-        MS_TRY(ms_types_array_of(ms_module_set_types(snapshot->module_set), value->element,
+        MS_TRY(ms_types_array_of(ms_module_set_types(snapshot->module_set), cursor.value->element,
                                  cursor.size, &object->type));
         object->range.start = cursor.first;
     }

@@ -311,7 +311,7 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
         return ms_operand_bit(ops, operand, index);
     MS_TRY(follow_typed(ops, operand, &address, &element));
     /* An array of one at the end of a struct is the old way to write a flexible member. */
-    if (own->kind == MS_TYPE_ARRAY && own->count > 1 && index >= own->count)
+    if (own && own->kind == MS_TYPE_ARRAY && own->count > 1 && index >= own->count)
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER, "has no element at that index");
     const char *array = ms_operand_format_closed(ops, operand, NULL);
     if (!array)

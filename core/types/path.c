@@ -276,7 +276,7 @@ static printer print(ms_text *out, const ms_object *root, const ms_path *path)
         ms_positions by_level[MS_AXIS_LIMIT];
         unsigned given, count = gather_subscripts(path, i, by_level, &given);
         if (count)
-            add_subscripts(&p, path->steps.items[i].owner->axes, by_level, given);
+            add_subscripts(&p, ms_type_axes(path->steps.items[i].owner), by_level, given);
         else
             add_step(&p, &path->steps.items[i]);
         i += ms_max(count, 1);

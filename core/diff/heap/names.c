@@ -14,7 +14,7 @@ static ms_error *name_characters(ms_diff *diff, ms_group *group, const ms_type *
     const ms_value_type *text = string ? ms_value_type_of(string, platform) : NULL;
     const ms_type *character;
     uint64_t size = ms_range_size(object->range);
-    text = ms_value_is(text, MS_VALUE_TEXT) ? text : &narrow;
+    text = text && text->kind == MS_VALUE_TEXT ? text : &narrow;
     /* The other process's string may go on past this one's end, and so is not all shown. */
     uint64_t last = 0;
     if (ms_diff_is_paired(diff) && group->kind == MS_MODIFIED && !text->is_counted)

@@ -26,7 +26,8 @@ def is_c(dbg, change):
     root = re.match(r"[\w#:]*", change["path"])[0]
     if not root or "python" not in str(dbg.program.path):
         return True
-    return dbg.resolve(None, None, change.get("frame"), [root])["answers"][0].get("type") != "object"
+    answer, = dbg.resolve(None, None, change.get("frame"), [root])["answers"]
+    return answer.get("type") != "object"
 
 
 def audit(dbg, title):
