@@ -80,18 +80,26 @@ static bool add_parts(writer *w, const ms_part *whole, bool *is_first)
     return true;
 }
 
-/* C++ writes a matrix row by row, whichever way it is stored. */
-static void add_rows(writer *w, const ms_type *matrix, uint64_t address)
+/* C++ and NumPy write an array row by row, whichever way it is stored. */
+static bool is_written_by_rows(const ms_axes *axes)
 {
-    const ms_axis *rows = &matrix->axes->items[0], *columns = rows + 1;
-    bool is_first_row = true;
-    address -= (uint64_t)ms_axes_lowest_offset(matrix->axes);
-    for (uint64_t i = 0; i < rows->count && ms_preview_next_item(w, &is_first_row); i++) {
-        bool is_first = true;
+    return axes && (axes->style == MS_SUBSCRIPTS_NUMPY ||
+                    (axes->language == MS_LANGUAGE_C && axes->rank == 2 && axes->levels == 2));
+}
+
+/* `address` is that of the element with the first subscripts on this axis and the later ones. */
+static void add_rows(writer *w, const ms_type *array, unsigned number, uint64_t address)
+{
+    const ms_axis *axis = &array->axes->items[number];
+    bool is_first = true;
+    if (number == array->axes->rank) {
+        ms_preview_add(w, ms_type_shaped_element(array), address);
+    } else if (axis->cut == MS_AXIS_FIXED) {
+        add_rows(w, array, number + 1, address);
+    } else {
         ms_text_add(w->out, "{");
-        for (uint64_t k = 0; k < columns->count && ms_preview_next_item(w, &is_first); k++)
-            ms_preview_add(w, ms_type_shaped_element(matrix),
-                           address + i * (uint64_t)rows->stride + k * (uint64_t)columns->stride);
+        for (uint64_t i = 0; i < axis->count && ms_preview_next_item(w, &is_first); i++)
+            add_rows(w, array, number + 1, address + i * (uint64_t)axis->stride);
         ms_text_add(w->out, "}");
     }
 }
@@ -100,15 +108,16 @@ static void add_aggregate(writer *w, const ms_type *type, uint64_t address)
 {
     const ms_axes *axes = ms_type_axes(type);
     bool is_first = true;
-    ms_text_add(w->out, "{");
-    if (++w->depth > DEPTH_LIMIT || (type->kind != MS_TYPE_ARRAY && !ms_type_is_record(type)))
-        ms_text_add(w->out, "...");
-    else if (axes && axes->language == MS_LANGUAGE_C && axes->rank == 2 && axes->levels == 2)
-        add_rows(w, type, address);
-    else
+    if (++w->depth > DEPTH_LIMIT || (type->kind != MS_TYPE_ARRAY && !ms_type_is_record(type))) {
+        ms_text_add(w->out, "{...}");
+    } else if (is_written_by_rows(axes)) {
+        add_rows(w, type, 0, address - (uint64_t)ms_axes_lowest_offset(axes));
+    } else {
+        ms_text_add(w->out, "{");
         add_parts(w, &(ms_part){type, address}, &is_first);
+        ms_text_add(w->out, "}");
+    }
     w->depth--;
-    ms_text_add(w->out, "}");
 }
 
 static void add_bytes(writer *w, uint64_t address, uint64_t size)
