@@ -1,10 +1,12 @@
 #include "core/where/matches.h"
 
 #include "core/base/file.h"
+#include "core/heap/origin.h"
 #include "core/heap/pools.h"
 #include "core/snapshot/stacks.h"
 #include "core/types/scalar.h"
 #include "core/value/locate.h"
+#include "core/value/runtime.h"
 #include "core/value/text.h"
 
 enum {
@@ -117,6 +119,9 @@ static ms_part find_field(const ms_object *object, ms_space *memory, uint64_t ad
     ms_part part = ms_object_part(object);
     for (bool goes_on = part.type; goes_on;)
         goes_on = !ms_type_is_text(part.type) && ms_value_part_at(&part, memory, address, &part);
+    ms_part number;
+    if (ms_runtime_number(memory, &part, &number) && ms_range_has(ms_part_range(&number), address))
+        return number;
     /* A match is of whole bytes, so one bit's value says nothing of it. */
     return part.bit_size ? (ms_part){.address = part.address} : part;
 }
@@ -146,15 +151,32 @@ static ms_error *check_fit(ms_search *search, ms_match *match)
         MS_TRY(ms_graph_node(search->graph, match->node, &node));
         object = (ms_object){node.range, .type = node.type};
     }
+    /* A runtime's objects are full of -1, which is a NaN, and each of its floats has a type. */
+    bool needs_float = search->hits.needles.kind == MS_TYPE_FLOAT && match->node &&
+                       ms_graph_is_of_runtime(search->graph, match->node);
+    match->is_misfit = needs_float;
     if (search->hits.needles.kind == MS_TYPE_ARRAY ||
         !ms_range_has(object.range, match->range.start))
         return NULL;
     ms_memory_space memory = ms_memory_as_space(&search->snapshot->host);
     ms_part field = find_field(&object, &memory.space, match->range.start);
+    if (needs_float && !(field.type && ms_type_is_scalar(field.type)))
+        return NULL;
     /* An array of bytes may hold anything. */
     match->is_misfit = field.type && ms_type_is_scalar(field.type) && field.type->size > 1 &&
                        !holds_number(search, match, &field);
     return NULL;
+}
+
+/* An interpreter is to its scripts what a system's library is to a program. */
+static bool is_in_library(const ms_search *search, const ms_loaded_module *loaded)
+{
+    if (!loaded)
+        return false;
+    ms_memory_space memory = ms_memory_as_space(&search->snapshot->host);
+    const ms_runtime *runtime = ms_runtime_of(&memory.space);
+    return (loaded->order && ms_is_system_path(loaded->module->path)) ||
+           (runtime && runtime->is_whole_module && runtime->module == loaded);
 }
 
 /* The match's `place.holds` ends where its kind or its object may change. */
@@ -163,8 +185,7 @@ static ms_error *place_hit(ms_search *search, ms_scan_hit hit, ms_match *out)
     if (!ms_range_has(search->last_place.holds, hit.address))
         MS_TRY(ms_address_map_find(search->address_map, hit.address, &search->last_place));
     const ms_place *place = &search->last_place;
-    bool is_library =
-        place->module && place->module->order && ms_is_system_path(place->module->module->path);
+    bool is_library = is_in_library(search, place->module);
     *out = (ms_match){place->area == MS_AREA_DEAD_STACK ? MS_MATCH_DEAD_STACK
                       : !place->object.name             ? MS_MATCH_UNNAMED
                       : is_library                      ? MS_MATCH_LIBRARY
@@ -290,7 +311,13 @@ ms_error *ms_search_summarise(ms_search *search, size_t rows, ms_match_summary *
 static void format_path(ms_text *out, const ms_object *object, ms_space *memory, uint64_t address)
 {
     MS_AUTO(ms_path_free) ms_path path = {object};
-    ms_path_to_byte(&path, memory, address);
+    ms_part field = find_field(object, memory, address);
+    /* The name of a runtime's float stands for its number, wherever in the object that lies. */
+    if (ms_type_is_of_runtime(object->type) && field.type && field.type->kind == MS_TYPE_FLOAT &&
+        field.address == address)
+        ms_path_to_field(&path, memory, address);
+    else
+        ms_path_to_byte(&path, memory, address);
     ms_path_format(out, &path);
 }
 
