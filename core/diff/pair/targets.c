@@ -5,6 +5,7 @@
  */
 #include "core/diff/heap/heap.h"
 #include "core/diff/pair/internal.h"
+#include "core/heap/origin.h"
 
 typedef struct {
     ms_pairing *pairing;
@@ -40,6 +41,14 @@ static bool leads_to_partner(const ms_pairing *pairing, ms_graph_pointer pointer
     return !ms_pairing_find(pairing, pointer.value, &partner) || partner == old;
 }
 
+/* An object such as None is shared by references that have nothing to do with each other. */
+static bool leads_to_constant(const search *self, ms_graph_pointer pointer, uint64_t old)
+{
+    return ms_graph_is_of_runtime(self->graph, pointer.node) &&
+           ms_snapshot_module_at(self->pairing->diff->new, pointer.value) &&
+           leads_to_partner(self->pairing, pointer, old);
+}
+
 static ms_error *find_contested(void *context, ms_graph_pointer pointer)
 {
     search *self = context;
@@ -59,6 +68,7 @@ static ms_error *check_pointer(void *context, ms_graph_pointer pointer)
     uint64_t old;
     if (!MS_FIND(pairing->wanted, pointer.address) || !read_old_pointer(pairing, pointer, &old) ||
         old != pointer.value || MS_FIND(&self->listed, pointer.address) ||
+        leads_to_constant(self, pointer, old) ||
         (leads_to_partner(pairing, pointer, old) && !MS_FIND(&pairing->contested, pointer.value)))
         return NULL;
     ms_object object;

@@ -177,3 +177,18 @@ def test_the_demo_starts_with_its_assignment(dbg):
     dbg.save("pre")
     dbg.resume()
     assert dbg.run(commands[-1]).splitlines()[3].endswith("numbers[1]  2 -> 99")
+
+
+@pytest.mark.one_debugger
+def test_none_is_the_same_in_two_runs(dbg):
+    """Though another reference leads to None in only one of them."""
+    script = dbg.folder / "runs.py"
+    script.write_text("import os\nsame = [None]\n"
+                      "other = [None if os.environ['RUN'] == '2' else []]\n"
+                      "os.getppid()\n")
+    start(dbg, script, options=["-S"], env={"RUN": "1"})
+    dbg.save("first")
+    dbg.kill()
+    dbg.restart(None, args=["-S", script], env={**ENVIRONMENT, "RUN": "2"})
+    assert "same[0]" not in dbg.run("memdiff first -A -- same")
+    assert "[] -> None" in dbg.run("memdiff first -- other")
