@@ -281,6 +281,8 @@ ms_error *ms_format_change(ms_diff *diff, const ms_change *change, ms_change_tex
     out->marks = ms_change_marks(change);
     ms_values values;
     bool is_shown = ms_format_runtime_change(change, out);
+    if (is_shown)
+        MS_TRY(ms_note_replaced_array(diff, change, out));
     if (!is_shown && !change->is_whole)
         MS_TRY(format_shown(diff, change, out, &is_shown));
     if (is_shown) {
