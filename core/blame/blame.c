@@ -2,7 +2,7 @@
 
 #include "core/blame/internal.h"
 #include "core/linux/process.h"
-#include "core/value/runtime.h"
+#include "core/select/runtime.h"
 
 enum {
     WIDEST_STORE = 64,
@@ -15,13 +15,13 @@ void ms_blame_free(ms_blame *blame)
         MS_EACH (writer, &(*watched)->writers)
             ms_array_free(&writer->threads);
         ms_array_free(&(*watched)->writers);
-        ms_snapshot_drop(&(*watched)->layout);
     }
     MS_EACH (path, &blame->paths)
         ms_array_free(&(*path)->places);
     ms_array_free(&blame->watched);
     ms_array_free(&blame->paths);
     ms_array_free(&blame->log);
+    ms_snapshot_drop(&blame->layout);
     ms_arena_free(&blame->arena);
     *blame = (ms_blame){0};
 }
@@ -125,12 +125,26 @@ static bool can_read_stack(ms_target *target)
 static void show_object(ms_space *memory, ms_watched *watched)
 {
     MS_AUTO(ms_text_free) ms_text text = {0};
-    MS_LEND_LAYOUT(memory, watched->layout);
     ms_part reference = ms_object_part(&watched->object);
     ms_runtime_format(memory, &reference, MS_SHOWN_SIZE / 2, &text);
     size_t length = ms_text_start_of_character(&text, MS_SHOWN_SIZE - sizeof "...");
     (void)snprintf(watched->shown, sizeof watched->shown, "%.*s%s", (int)length,
                    ms_text_string(&text), length < text.length ? "..." : "");
+}
+
+/* Why a runtime's reference is no longer at the watched address; null if it is. */
+static const char *find_loss(ms_space *memory, const ms_watched *watched)
+{
+    ms_runtime *runtime = watched->function || watched->holder ? ms_runtime_of(memory) : NULL;
+    uint64_t address = watched->range.start;
+    if (!runtime)
+        return NULL;
+    if (watched->function)
+        return runtime->ops->function_at(runtime, memory, address) == watched->function
+                   ? NULL
+                   : "its function returned";
+    return ms_runtime_holds(memory, watched->holder, address) ? NULL
+                                                              : "what held it grew or was freed";
 }
 
 /*
@@ -153,9 +167,14 @@ static bool take_change(ms_target *target, ms_watched *watched, ms_write *write)
             end_watch(watched, target, "its memory was unmapped");
         return false;
     }
+    const char *loss = find_loss(target->memory, watched);
+    if (loss) {
+        end_watch(watched, target, loss);
+        return false;
+    }
     memcpy(write->old, watched->value, sizeof write->old);
     memcpy(watched->value, write->new, sizeof write->new);
-    if (watched->layout && differs(watched, write)) {
+    if (ms_type_is_runtime_reference(watched->object.type) && differs(watched, write)) {
         memcpy(write->old_shown, watched->shown, sizeof watched->shown);
         show_object(target->memory, watched);
         memcpy(write->new_shown, watched->shown, sizeof watched->shown);
@@ -237,6 +256,7 @@ static ms_error *check_watched(ms_blame *blame, ms_target *target, const ms_watc
     if (!target || target->process_id != blame->process_id || target->state == MS_PROCESS_NONE ||
         target->state == MS_PROCESS_EXITED)
         ms_blame_end(blame, target, 0, "the process ended");
+    MS_LEND_LAYOUT(target && ms_blame_is_watching(blame) ? target->memory : NULL, blame->layout);
     MS_EACH (watched, &blame->watched) {
         ms_write write = {0};
         if (target && target->state == MS_PROCESS_STOPPED && take_change(target, *watched, &write))
@@ -305,6 +325,29 @@ static ms_error *init_watched(ms_blame *blame, const ms_scope *scope, const ms_s
     return find_owning_call(scope, watched);
 }
 
+static ms_error *init_reference(const ms_scope *scope, ms_runtime *runtime, ms_watched *watched)
+{
+    MS_AUTO(ms_selection_free) ms_selection scratch = {0};
+    const char *name;
+    ms_resolved holder;
+    show_object(scope->memory, watched);
+    watched->function = runtime->ops->function_at(runtime, scope->memory, watched->range.start);
+    MS_TRY(ms_object_name_holder(runtime, &watched->object, &scratch.arena, &name));
+    if (!name)
+        return NULL;
+    ms_error *error =
+        ms_resolve(&(ms_scope){scope->layout, scope->memory}, name, &scratch, &holder);
+    uint64_t pointer;
+    if (!error && ms_type_is_runtime_reference(holder.object.type) &&
+        ms_space_read_pointer(scope->memory, holder.object.range.start, &pointer) &&
+        ms_runtime_holds(scope->memory, pointer, watched->range.start))
+        watched->holder = pointer;
+    if (error && error->code == MS_ERROR_NO_MEMORY)
+        return error;
+    ms_error_free(error);
+    return NULL;
+}
+
 ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *name,
                          const ms_selection *selection)
 {
@@ -315,6 +358,12 @@ ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *nam
     watched->range = selection->ranges.items[0];
     watched->platform = scope->memory->platform;
     MS_TRY(init_watched(blame, scope, selection, watched));
+    MS_LEND_LAYOUT(scope->memory, scope->layout);
+    ms_runtime *runtime = ms_runtime_of(scope->memory);
+    if (runtime && !blame->layout)
+        blame->layout = ms_snapshot_retain(scope->layout);
+    if (runtime && ms_type_is_runtime_reference(watched->object.type))
+        MS_TRY(init_reference(scope, runtime, watched));
     ms_error *error = NULL;
     for (size_t i = 0; i < watched->piece_count && !error; i++)
         error = target->stepper->add_watchpoint(target, watched->pieces[i], on_hits, blame,
@@ -323,10 +372,6 @@ ms_error *ms_blame_watch(ms_blame *blame, const ms_scope *scope, const char *nam
         error = MS_APPEND(&blame->watched, watched);
     if (error)
         end_watch(watched, target, "");
-    if (!error && ms_type_is_runtime_reference(watched->object.type)) {
-        watched->layout = ms_snapshot_retain(scope->layout);
-        show_object(scope->memory, watched);
-    }
     blame->process_id = target->process_id;
     return error;
 }

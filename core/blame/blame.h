@@ -19,7 +19,8 @@ enum {
 typedef struct ms_call_path {
     uint64_t addresses[MS_CALL_PATH_DEPTH]; /* within the store, then within each call; then 0 */
     ms_code_places places;                  /* innermost first, and at least one */
-    size_t own; /* the first place in the user's own code; 0 if there is none */
+    size_t own;          /* the first place in the user's own code; 0 if there is none */
+    size_t script_count; /* the last places are a runtime's calls, and stand for its C frames */
 } ms_call_path;
 
 typedef struct ms_write {
@@ -49,7 +50,8 @@ typedef struct ms_watched {
     ms_bit_range bits; /* size 0 unless a bitfield */
     ms_platform platform;
     uint8_t value[MS_WATCHED_SIZE_LIMIT];
-    const ms_snapshot *layout; /* retained; for a runtime's reference, and otherwise null */
+    /* For a runtime's reference. Its place gets another use once the one of these is gone. */
+    uint64_t function, holder; /* see ms_runtime_ops.function_at and ms_runtime_holds; or 0 */
     char shown[MS_SHOWN_SIZE];
     uint64_t changes;
     MS_ARRAY(ms_writer) writers;
@@ -72,8 +74,9 @@ typedef struct ms_blame {
     MS_ARRAY(ms_call_path *) paths;
     MS_ARRAY(ms_write) log; /* a ring; see ms_blame_write */
     uint64_t writes;
-    uint64_t lost;       /* hits that could not be recorded */
-    uint64_t process_id; /* ms_target.process_id */
+    uint64_t lost;             /* hits that could not be recorded */
+    uint64_t process_id;       /* ms_target.process_id */
+    const ms_snapshot *layout; /* retained; null unless the process has a runtime */
     ms_arena arena;
 } ms_blame;
 

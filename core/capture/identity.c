@@ -3,7 +3,9 @@
 #include <xxhash.h>
 
 #include "core/arch/arch.h"
+#include "core/base/file.h"
 #include "core/capture/internal.h"
+#include "core/value/runtime.h"
 
 void ms_process_memo_free(ms_process_memo *memo)
 {
@@ -58,14 +60,36 @@ static void identify_process(ms_capture *capture)
     capture->snapshot->pid = target->pid;
 }
 
+/* In a system's library, the line of the script that led there says more. Null without one. */
+static const char *find_script_line(ms_capture *capture, const ms_frame *frame)
+{
+    ms_snapshot *snapshot = capture->snapshot;
+    const ms_loaded_module *loaded = frame ? ms_snapshot_module_at(snapshot, frame->pc) : NULL;
+    const ms_thread *thread = ms_snapshot_thread(snapshot, snapshot->thread);
+    if (!thread || !loaded || !loaded->order || !ms_is_system_path(loaded->module->path))
+        return NULL;
+    MS_LEND_LAYOUT(capture->reader, snapshot);
+    ms_runtime *runtime = ms_runtime_of(capture->reader);
+    ms_runtime_stack stack = {0};
+    if (runtime && runtime->module != loaded)
+        ms_swallowed_note_error(runtime->ops->stack(runtime, capture->reader, thread->id.tid, 1,
+                                                    &snapshot->arena, &stack));
+    const ms_runtime_call *call = stack.calls.count ? stack.calls.items : NULL;
+    const char *line = call && call->line ? ms_arena_format(&snapshot->arena, "%s:%" PRIu32,
+                                                            ms_base_name(call->file), call->line)
+                                          : NULL;
+    ms_array_free(&stack.calls);
+    return line;
+}
+
 static void describe_location(ms_capture *capture)
 {
     ms_target *target = capture->setup.target;
     ms_snapshot *snapshot = capture->snapshot;
     const ms_frame *frame = ms_snapshot_selected_frame(snapshot);
-    const char *location = frame && MS_FIND(&capture->misread, frame->pc)
-                               ? NULL
-                               : target->inspector->source_line(target, &snapshot->arena);
+    const char *location = find_script_line(capture, frame);
+    if (!location && !(frame && MS_FIND(&capture->misread, frame->pc)))
+        location = target->inspector->source_line(target, &snapshot->arena);
     if (!location && frame)
         location = frame->function ? frame->function
                                    : ms_arena_format(&snapshot->arena, "0x%" PRIx64, frame->pc);

@@ -112,16 +112,12 @@ static ms_error *plan_changes(planner *p, const char *name, const ms_reachable *
  */
 static ms_error *is_fixed(planner *p, const ms_object *object, ms_arena *arena, bool *out)
 {
-    size_t length = strlen(object->name);
-    char last = length && object->name[length - 1] == ']' ? '[' : '.';
-    const char *step = strrchr(object->name, last);
     ms_object holder = {.type = object->type};
     ms_runtime_object target;
     *out = false;
-    if (!step)
+    MS_TRY(ms_object_name_holder(p->before, object, arena, &holder.name));
+    if (!holder.name)
         return NULL;
-    if (!(holder.name = ms_arena_format(arena, "%.*s", (int)(step - object->name), object->name)))
-        return &ms_no_memory;
     MS_TRY(ms_object_find_again(p->saved, &holder, arena, &holder));
     *out = ms_type_is_runtime_reference(holder.type) &&
            ms_runtime_follow(&p->old.space, holder.range.start, &target) &&

@@ -158,3 +158,15 @@ ms_error *ms_object_find_again(const ms_snapshot *snapshot, const ms_object *obj
     *out = is_found ? resolved.object : (ms_object){0};
     return !is_found || (out->name = ms_arena_string(arena, out->name)) ? NULL : &ms_no_memory;
 }
+
+ms_error *ms_object_name_holder(const ms_runtime *runtime, const ms_object *object, ms_arena *arena,
+                                const char **out)
+{
+    const char *name = object->name;
+    size_t length = strlen(name);
+    const char *step = strrchr(name, length && name[length - 1] == ']' ? '[' : '.');
+    *out = step                     ? ms_arena_format(arena, "%.*s", (int)(step - name), name)
+           : ms_is_identifier(name) ? runtime->main_scope
+                                    : NULL;
+    return step && !*out ? &ms_no_memory : NULL;
+}

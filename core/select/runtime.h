@@ -23,3 +23,6 @@ ms_error *ms_ranges_remove_runtime_objects(ms_ranges *set, const ms_objects *obj
  */
 ms_error *ms_object_find_again(const ms_snapshot *snapshot, const ms_object *object,
                                ms_arena *arena, ms_object *out);
+/* The name without its last step: a main module's for a bare name, and null for a local's. */
+ms_error *ms_object_name_holder(const ms_runtime *runtime, const ms_object *object, ms_arena *arena,
+                                const char **out);

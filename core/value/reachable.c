@@ -63,6 +63,7 @@ static ms_error *add_own_bytes(search *s, uint64_t pointer, const ms_runtime_obj
     ms_range own = ms_part_range(&object->part);
     MS_TRY(add_range(&s->all, ms_range_clip(own, (ms_range){0, object->header.start})));
     MS_TRY(add_range(&s->all, ms_range_clip(own, (ms_range){object->header.end, UINT64_MAX})));
+    MS_TRY(add_range(&s->all, object->opaque));
     return s->out->wants_parts ? MS_APPEND(&s->out->objects, pointer) : NULL;
 }
 
@@ -78,7 +79,7 @@ static ms_error *add_target(search *s, uint64_t reference, bool is_start)
         return NULL;
     s->out->unsound += !is_start && (!is_object || object.is_foreign);
     if (!is_object || !object.part.type)
-        return NULL;
+        return is_object ? add_range(&s->all, object.opaque) : NULL;
     /* Those in the runtime's own data are constants. */
     if (object.nature == MS_OBJECT_SCALAR)
         return ms_range_has(s->runtime->module->range, pointer)
@@ -181,6 +182,11 @@ static ms_error *add_all(search *s, const ms_part *start)
             !object.part.type)
             continue;
         MS_TRY(add_own_bytes(s, next->pointer, &object));
+        if (!object.is_foreign && ms_range_size(object.opaque) &&
+            s->runtime->ops->hides_pointers(s->runtime, s->space, next->pointer)) {
+            s->out->unsound++;
+            s->out->example = object.part.type->name;
+        }
         MS_TRY(add_part(s, &object.part,
                         object.nature != MS_OBJECT_IMMUTABLE && object.nature != MS_OBJECT_CLASS));
     }

@@ -9,9 +9,10 @@
 
 /* Start from `{0}`, or with `wants_parts` set. */
 typedef struct ms_reachable {
-    ms_ranges all;    /* without the objects' headers */
-    uint64_t unsound; /* objects that make no sense, or whose layout is not known */
-    bool is_cut;      /* there is more than it has room for */
+    ms_ranges all;       /* without the objects' headers */
+    uint64_t unsound;    /* objects that make no sense, or whose layout is not known */
+    const char *example; /* the class of one of those; may be null */
+    bool is_cut;         /* there is more than it has room for */
 
     bool wants_parts;     /* fill in the rest */
     ms_ranges references; /* that the program can assign to */

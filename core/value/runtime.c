@@ -2,6 +2,7 @@
 
 #include "core/snapshot/names.h"
 #include "core/value/cpython/cpython.h"
+#include "core/value/shaped.h"
 
 /* A copy of a snapshot shares the original's runtime, which is one of its read caches. */
 static ms_runtime *find(ms_space *space)
@@ -51,6 +52,28 @@ bool ms_runtime_follow(ms_space *space, uint64_t address, ms_runtime_object *out
     uint64_t pointer;
     return runtime && ms_space_read_pointer(space, address, &pointer) &&
            runtime->ops->object(runtime, space, pointer, out);
+}
+
+bool ms_runtime_holds(ms_space *space, uint64_t pointer, uint64_t address)
+{
+    ms_runtime *runtime = ms_runtime_of(space);
+    ms_runtime_object object;
+    if (!runtime || !runtime->ops->object(runtime, space, pointer, &object) || !object.part.type)
+        return false;
+    for (uint32_t i = 0; i < object.part.type->member_count; i++) {
+        ms_part member = ms_part_child(&object.part, i);
+        const ms_value_type *value = ms_value_type_of(member.type, space->platform);
+        ms_cursor cursor;
+        ms_range storage;
+        if (!value || ms_value_is_shaped(value))
+            continue;
+        if (!ms_cursor_start(&cursor, value, space, member.address))
+            return true;
+        for (unsigned k = 0; ms_cursor_storage(&cursor, k, &storage); k++)
+            if (ms_range_has(storage, address))
+                return true;
+    }
+    return ms_range_has(ms_part_range(&object.part), address);
 }
 
 static ms_runtime *runtime_for(ms_space *space, const ms_type *type)

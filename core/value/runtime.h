@@ -27,6 +27,7 @@ typedef enum {
 typedef struct ms_runtime_object {
     ms_part part; /* from its first byte, which may be before the pointer; its type may be null */
     ms_range header; /* what is only the runtime's: its count, and the collector's links */
+    ms_range opaque; /* fields that C code lays out, some of which `part` may name */
     ms_object_nature nature;
     bool is_foreign; /* C code lays it out, and its type is only of what lies before that */
 } ms_runtime_object;
@@ -43,6 +44,17 @@ typedef struct ms_runtime_variable {
 } ms_runtime_variable;
 typedef MS_ARRAY(ms_runtime_variable) ms_runtime_variables;
 
+typedef struct ms_runtime_call {
+    const char *function, *file;
+    uint32_t line; /* 0 if the code there has none */
+} ms_runtime_call;
+
+/* The calls of the language's own functions that one thread has under way. */
+typedef struct ms_runtime_stack {
+    MS_ARRAY(ms_runtime_call) calls; /* the innermost first */
+    uint64_t c_stack;                /* an address in the C frame that runs the innermost */
+} ms_runtime_stack;
+
 /* A changed byte, and what is known of its place. `old` has the same addresses as `new`. */
 typedef struct ms_runtime_change {
     ms_space *old, *new;
@@ -58,6 +70,8 @@ typedef struct ms_runtime ms_runtime;
 typedef struct ms_runtime_ops {
     /* False unless a live object is there. */
     bool (*object)(ms_runtime *runtime, ms_space *space, uint64_t pointer, ms_runtime_object *out);
+    /* Whether an object's `opaque` bytes point at more of its value. */
+    bool (*hides_pointers)(ms_runtime *runtime, ms_space *space, uint64_t pointer);
     /* A reference or a part of an object, as the language prints it, in about `width` bytes. */
     void (*format)(ms_runtime *runtime, ms_space *space, const ms_part *part, size_t width,
                    ms_text *out);
@@ -71,6 +85,15 @@ typedef struct ms_runtime_ops {
     /* By a bare or a qualified name. `out->address` is 0 if there is none. */
     ms_error *(*lookup)(ms_runtime *runtime, ms_space *space, const char *name, ms_arena *arena,
                         ms_runtime_variable *out);
+    /* At most `limit` calls, with their texts in `arena`. Unlike the above, this is never cached.
+     */
+    ms_error *(*stack)(ms_runtime *runtime, ms_space *space, uint64_t tid, size_t limit,
+                       ms_arena *arena, ms_runtime_stack *out);
+    /*
+     * Stands for the function whose call has a variable at `address`, which other calls will reuse;
+     * or is 0. It is not cached either.
+     */
+    uint64_t (*function_at)(ms_runtime *runtime, ms_space *space, uint64_t address);
     /* Whether it is only the runtime's bookkeeping. Narrows `holds` to where that is the same. */
     bool (*is_noise)(ms_runtime *runtime, const ms_runtime_change *change, ms_range *holds);
     /* Whether an object that is in use starts the block. */
@@ -117,6 +140,11 @@ bool ms_runtime_body(const ms_part *object, ms_part *out);
 bool ms_runtime_is_own_member(ms_space *space, const char *name);
 /* What the reference at `address` leads to. */
 bool ms_runtime_follow(ms_space *space, uint64_t address, ms_runtime_object *out);
+/*
+ * Whether the object at `pointer` lives and has the reference at `address`, in itself or in a
+ * container's storage. One that is in the middle of a change counts as having it.
+ */
+bool ms_runtime_holds(ms_space *space, uint64_t pointer, uint64_t address);
 /* As the ops of these names. Each is false, and adds nothing, for a type of another language. */
 bool ms_runtime_format(ms_space *space, const ms_part *part, size_t width, ms_text *out);
 bool ms_runtime_number(ms_space *space, const ms_part *part, ms_part *out);

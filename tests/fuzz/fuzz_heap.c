@@ -177,6 +177,22 @@ static void aim_at_changes(copied_memory *copy, const ms_snapshot *pre)
     }
 }
 
+/* What only `blame` asks of a live process. */
+static void read_calls(const ms_snapshot *snapshot)
+{
+    ms_memory_space memory = ms_memory_as_space(&snapshot->host);
+    ms_runtime *runtime = ms_runtime_of(&memory.space);
+    MS_AUTO(ms_arena_free) ms_arena arena = {0};
+    if (!runtime)
+        return;
+    MS_EACH (thread, &snapshot->threads) {
+        ms_runtime_stack stack = {0};
+        fuzz_must(runtime->ops->stack(runtime, &memory.space, thread->id.tid, 16, &arena, &stack));
+        ms_array_free(&stack.calls);
+    }
+    runtime->ops->function_at(runtime, &memory.space, 0);
+}
+
 /* The readers of Python's objects. The input is as for `heap`. */
 static void run_python(fuzz_input input)
 {
@@ -202,6 +218,7 @@ static void run_python(fuzz_input input)
     damaged.runtime = NULL;
     fuzz_scribble(&subject->copy.canvas, input);
     fuzz_diff(fuzz_shared_session(), is_old ? &damaged : sound, is_old ? sound : &damaged, options);
+    read_calls(&damaged);
     fuzz_canvas_restore(&subject->copy.canvas);
     if (damaged.runtime)
         damaged.runtime->destroy(damaged.runtime);

@@ -122,13 +122,18 @@ static ms_error *find_survivor(ms_diff *diff, const ms_object *object, ms_part *
     return NULL;
 }
 
-static ms_error *note_unfollowed(ms_diff *diff, const char *name, uint64_t count)
+static ms_error *note_unfollowed(ms_diff *diff, const char *name, const ms_reachable *reachable)
 {
+    uint64_t count = reachable->unsound;
     const char *text = ms_arena_format(
         &diff->arena,
-        "%s object%s in %s %s damaged, or laid out by an extension, and not followed; a snapshot "
-        "with no WHAT shows the bytes",
-        ms_count(count).text, ms_plural(count), name, count == 1 ? "is" : "are");
+        "%s object%s in %s %s damaged or laid out by C code%s%s%s, and not followed; save and diff "
+        "with no WHAT to see the rest",
+        ms_count(count).text, ms_plural(count), name, count == 1 ? "is" : "are",
+        !reachable->example ? ""
+        : count == 1        ? " ("
+                            : " (e.g. ",
+        reachable->example ? reachable->example : "", reachable->example ? ")" : "");
     return text ? ms_gaps_add(&diff->gaps, &(ms_gap){MS_GAP_NOT_FOLLOWED, .text = text,
                                                      .holder = name, .pointers = count})
                 : &ms_no_memory;
@@ -143,10 +148,11 @@ static ms_error *add_object(ms_diff *diff, const ms_object *object, bool is_comp
     if (!start.type)
         MS_TRY(find_survivor(diff, object, &start));
     out->unsound = 0;
+    out->example = NULL;
     if (start.type)
         MS_TRY(ms_reachable_add(out, &diff->heap->new.memory.space, &start, diff->work));
     if (is_compared && out->unsound)
-        MS_TRY(note_unfollowed(diff, object->name, out->unsound));
+        MS_TRY(note_unfollowed(diff, object->name, out));
     if (!is_compared || (now.type && !out->is_cut))
         return NULL;
     if (out->is_cut)

@@ -29,10 +29,22 @@ void ms_py_find_module_kinds(ms_python *python, ms_space *space)
     if (python->has_module_kinds)
         return;
     python->has_module_kinds = true;
-    uint64_t deque = ms_py_module_attribute(python, space, "_collections", "deque");
-    if (deque && ms_py_word(space, deque + PY_TYPE_BASIC_SIZE) == PY_DEQUE_SIZE &&
-        ms_range_has(python->runtime.module->range, deque))
-        python->kinds[MS_PY_DEQUE] = deque;
+    static const struct {
+        ms_py_kind kind;
+        const char *module;
+        uint64_t size;
+    } known[] = {{MS_PY_DEQUE, "_collections", PY_DEQUE_SIZE},
+                 {MS_PY_EXCEPTION, "builtins", PY_EXCEPTION_SIZE},
+                 {MS_PY_DATE, "_datetime", PY_DATE_SIZE},
+                 {MS_PY_DATETIME, "_datetime", PY_DATETIME_SIZE},
+                 {MS_PY_TIMEDELTA, "_datetime", PY_TIMEDELTA_SIZE}};
+    for (size_t i = 0; i < MS_COUNT(known); i++) {
+        uint64_t class =
+            ms_py_module_attribute(python, space, known[i].module, ms_py_kind_name(known[i].kind));
+        if (class && ms_py_word(space, class + PY_TYPE_BASIC_SIZE) == known[i].size &&
+            ms_snapshot_module_at(python->runtime.snapshot, class))
+            python->kinds[known[i].kind] = class;
+    }
     ms_py_find_numpy(python, space);
 }
 
@@ -53,7 +65,8 @@ static bool find_kind(ms_python *python, ms_space *space, ms_py_class *class)
     for (unsigned i = 0; i < BASE_LIMIT && base; i++) {
         if ((class->kind = kind_at(python, base)) < MS_PY_KINDS) {
             class->is_foreign &= class->kind != MS_PY_NUMPY_SCALAR && class->kind != MS_PY_FLOAT;
-            return class->basic_size >= ms_py_word(space, base + PY_TYPE_BASIC_SIZE);
+            class->kind_size = ms_py_word(space, base + PY_TYPE_BASIC_SIZE);
+            return class->basic_size >= class->kind_size;
         }
         uint64_t next = ms_py_word(space, base + PY_TYPE_BASE);
         /* A static class lies in its own module, and any other has its code there. */
@@ -76,6 +89,7 @@ static ms_py_class *read_class(ms_python *python, ms_space *space, uint64_t addr
                         .flags = ms_py_word(space, address + PY_TYPE_FLAGS),
                         .basic_size = ms_py_word(space, address + PY_TYPE_BASIC_SIZE),
                         .item_size = ms_py_word(space, address + PY_TYPE_ITEM_SIZE),
+                        .weak_offset = ms_py_word(space, address + PY_TYPE_WEAK_OFFSET),
                         .dict_offset = (int64_t)ms_py_word(space, address + PY_TYPE_DICT_OFFSET)};
     if (read.basic_size > SIZE_LIMIT || read.item_size > SIZE_LIMIT ||
         !find_kind(python, space, &read))
@@ -150,6 +164,7 @@ static const char *find_by_symbol(const ms_python *python, uint64_t class)
         {"PyTraceBack_Type", "traceback"},
         {"PyFrame_Type", "frame"},
         {"_PyNamespace_Type", "SimpleNamespace"},
+        {"_PyWeakref_RefType", "ReferenceType"},
         {"PyEllipsis_Type", "ellipsis"},
     };
     const ms_loaded_module *loaded = python->runtime.module;

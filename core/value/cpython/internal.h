@@ -37,6 +37,10 @@ typedef enum {
     MS_PY_EXPORTED_KINDS,
     /* These are found through their modules. */
     MS_PY_DEQUE = MS_PY_EXPORTED_KINDS,
+    MS_PY_EXCEPTION,
+    MS_PY_DATE,
+    MS_PY_DATETIME,
+    MS_PY_TIMEDELTA,
     MS_PY_NDARRAY,
     MS_PY_NUMPY_SCALAR,
     MS_PY_KINDS,
@@ -47,11 +51,18 @@ static inline bool ms_py_has_frame(ms_py_kind kind)
     return kind >= MS_PY_GENERATOR && kind <= MS_PY_ASYNC_GENERATOR;
 }
 
+static inline bool ms_py_is_time(ms_py_kind kind)
+{
+    return kind >= MS_PY_DATE && kind <= MS_PY_TIMEDELTA;
+}
+
 typedef struct ms_py_class {
     uint64_t address;
     ms_py_kind kind;
     uint64_t flags, basic_size, item_size;
+    uint64_t kind_size; /* the basic size of the class that its kind starts at */
     int64_t dict_offset;
+    uint64_t weak_offset;
     uint64_t prefix;  /* the bytes of a block before its object */
     bool is_foreign;  /* an extension lays its objects out, and may have debug info for them */
     const char *name; /* use ms_py_class_name */
@@ -209,6 +220,7 @@ bool ms_py_body_open(ms_python *python, ms_space *space, ms_py_body body, uint64
 
 /* objects.c */
 bool ms_py_object(ms_runtime *runtime, ms_space *space, uint64_t pointer, ms_runtime_object *out);
+bool ms_py_hides_pointers(ms_runtime *runtime, ms_space *space, uint64_t pointer);
 /* The object that a reference leads to, or that a part is of. 0 for a table of attributes. */
 uint64_t ms_py_object_of_part(ms_space *space, const ms_part *part);
 /* A built-in type, or null. */
@@ -226,6 +238,21 @@ bool ms_py_small_int(ms_space *space, uint64_t object, int64_t *out);
 bool ms_py_format_int(ms_text *out, ms_space *space, uint64_t object);
 void ms_py_format_float(ms_text *out, ms_space *space, uint64_t address);
 void ms_py_format_complex(ms_text *out, ms_space *space, uint64_t address);
+/* A date, a datetime or a timedelta, up to its time zone and its closing parenthesis. */
+void ms_py_format_time(ms_text *out, ms_space *space, ms_py_kind kind, uint64_t object);
+
+/* calls.c. A walk starts from `{0}`, and ends on any bytes. */
+typedef struct ms_py_walk {
+    uint64_t at, count, landmark;
+} ms_py_walk;
+
+/* The states of the threads, the newest first. */
+bool ms_py_next_thread(const ms_python *python, ms_space *space, ms_py_walk *walk);
+/* A thread's frames, the innermost first. Each has a code object. */
+bool ms_py_next_frame(ms_python *python, ms_space *space, uint64_t thread, ms_py_walk *walk);
+ms_error *ms_py_stack(ms_runtime *runtime, ms_space *space, uint64_t tid, size_t limit,
+                      ms_arena *arena, ms_runtime_stack *out);
+uint64_t ms_py_function_at(ms_runtime *runtime, ms_space *space, uint64_t address);
 
 /* variables.c */
 ms_error *ms_py_variables(ms_runtime *runtime, ms_space *space, const ms_runtime_variables **out);

@@ -32,6 +32,10 @@ static const struct {
                                PY_GENERATOR_FRAME + PY_FRAME_LOCALS},
     [MS_PY_MEMBER] = {"PyMemberDescr_Type", "member_descriptor", PY_DESCRIPTOR_MEMBER + PY_WORD},
     [MS_PY_DEQUE] = {.name = "deque"},
+    [MS_PY_EXCEPTION] = {.name = "BaseException"},
+    [MS_PY_DATE] = {.name = "date"},
+    [MS_PY_DATETIME] = {.name = "datetime"},
+    [MS_PY_TIMEDELTA] = {.name = "timedelta"},
     [MS_PY_NDARRAY] = {.name = "ndarray"},
     [MS_PY_NUMPY_SCALAR] = {.name = "generic"},
 };
@@ -64,11 +68,14 @@ static uint64_t find_count(uint64_t pointer)
 
 static const ms_runtime_ops ops = {
     .object = ms_py_object,
+    .hides_pointers = ms_py_hides_pointers,
     .format = ms_py_format,
     .literal = ms_py_literal,
     .number = find_number,
     .variables = ms_py_variables,
     .lookup = ms_py_lookup,
+    .stack = ms_py_stack,
+    .function_at = ms_py_function_at,
     .is_noise = ms_py_is_noise,
     .is_object = ms_py_is_object,
     .count_address = find_count,

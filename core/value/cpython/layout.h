@@ -80,6 +80,23 @@ enum {
     PY_MEMBER_OBJECT = 6,
     PY_MEMBER_OBJECT_OR_ERROR = 16,
 
+    PY_EXCEPTION_ARGUMENTS = 24,
+    PY_EXCEPTION_TRACEBACK = 40,
+    PY_EXCEPTION_CONTEXT = 48,
+    PY_EXCEPTION_CAUSE = 56,
+    PY_EXCEPTION_SIZE = 72,
+    PY_TIME_HASH = 16,
+    PY_TIME_HAS_ZONE = 24,
+    PY_DATE_DATA = 25, /* big-endian: the year in two bytes, the month and the day */
+    PY_DATE_END = 29,  /* a datetime goes on: hour, minute, second, and microseconds in three */
+    PY_DATE_SIZE = 32,
+    PY_DATETIME_FOLD = 35,
+    PY_DATETIME_ZONE = 40, /* allocated only if it has one */
+    PY_DATETIME_SIZE = 48,
+    PY_TIMEDELTA_DATA = 24, /* days, seconds and microseconds, in four bytes each */
+    PY_TIMEDELTA_END = 36,
+    PY_TIMEDELTA_SIZE = 40,
+
     PY_MODULE_DICT = 16,
     PY_MODULE_SIZE = 56,
     PY_CELL_SIZE = 24,
@@ -91,9 +108,12 @@ enum {
     PY_FUNCTION_SIZE = 136,
     PY_CODE_FLAGS = 48,
     PY_CODE_WARMUP = 52,
+    PY_CODE_FIRST_LINE = 72,
     PY_CODE_LOCAL_NAMES = 96,
     PY_CODE_LOCAL_KINDS = 104,
+    PY_CODE_FILE = 112,
     PY_CODE_NAME = 120,
+    PY_CODE_LINES = 136,
     PY_CODE_SIZE = 184,
     PY_CODE_HAS_FAST_LOCALS = 1,
     PY_LOCAL_IS_CELL = 0x40 | 0x80,
@@ -105,6 +125,8 @@ enum {
     PY_FRAME_NAMESPACE = 24,
     PY_FRAME_CODE = 32,
     PY_FRAME_PREVIOUS = 48,
+    PY_FRAME_INSTRUCTION = 56,
+    PY_FRAME_OWNER = 69, /* a byte, which is 0 unless an object has the frame */
     PY_FRAME_LOCALS = 72,
     PY_THREAD_NEXT = 8,
     PY_THREAD_INTERPRETER = 16,

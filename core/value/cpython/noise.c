@@ -92,7 +92,7 @@ static bool is_in_generator(const question *q, uint64_t object)
 static bool is_in_object(const question *q, const ms_py_class *class, uint64_t object)
 {
     ms_space *space = q->change->new;
-    uint64_t weak = ms_py_word(space, class->address + PY_TYPE_WEAK_OFFSET);
+    uint64_t weak = class->weak_offset;
     ms_py_string string;
     if (is_within(q, object - (class->flags & PY_FLAG_COLLECTED ? PY_LINKS_SIZE : 0),
                   object + PY_WORD) ||
@@ -104,6 +104,10 @@ static bool is_in_object(const question *q, const ms_py_class *class, uint64_t o
                is_cache(q, object, PY_STR_HASH, ms_min(string.data - object, PY_STR_COMPACT_DATA));
     case MS_PY_BYTES:
         return is_cache(q, object, PY_BYTES_HASH, PY_BYTES_DATA);
+    case MS_PY_DATE:
+    case MS_PY_DATETIME:
+    case MS_PY_TIMEDELTA:
+        return is_word(q, object + PY_TIME_HASH);
     case MS_PY_DICT:
         return is_cache(q, object, PY_DICT_VERSION, PY_DICT_KEYS);
     case MS_PY_FROZENSET:
@@ -200,7 +204,8 @@ static bool is_counter(const char *symbol)
     for (size_t i = 0; symbol && i < MS_COUNT(names); i++)
         if (strcmp(symbol, names[i]) == 0)
             return true;
-    return !symbol;
+    /* The code of a frozen module is constant, but for its caches. */
+    return !symbol || strstr(symbol, "_toplevel");
 }
 
 static bool is_in_module(const question *q)

@@ -127,3 +127,38 @@ void ms_py_format_complex(ms_text *out, ms_space *space, uint64_t address)
     add_double(out, read_double(space, address + sizeof real), has_real ? "+" : "", "");
     ms_text_add(out, has_real ? "j)" : "j");
 }
+
+static void format_timedelta(ms_text *out, ms_space *space, uint64_t object)
+{
+    static const char *const names[] = {"days", "seconds", "microseconds"};
+    size_t start = out->length;
+    for (size_t i = 0; i < MS_COUNT(names); i++) {
+        int32_t count = (int32_t)ms_py_number(space, object + PY_TIMEDELTA_DATA + 4 * i, 4);
+        if (count)
+            ms_text_format(out, "%s%s=%d", out->length > start ? ", " : "", names[i], count);
+    }
+    ms_text_add(out, out->length > start ? "" : "0");
+}
+
+void ms_py_format_time(ms_text *out, ms_space *space, ms_py_kind kind, uint64_t object)
+{
+    uint8_t data[PY_DATETIME_FOLD + 1 - PY_DATE_DATA] = {0};
+    if (kind == MS_PY_TIMEDELTA) {
+        format_timedelta(out, space, object);
+        return;
+    }
+    if (!ms_space_read(space, object + PY_DATE_DATA, data,
+                       kind == MS_PY_DATE ? PY_DATE_END - PY_DATE_DATA : sizeof data)) {
+        ms_text_add(out, "?");
+        return;
+    }
+    int microseconds = data[7] << 16 | data[8] << 8 | data[9];
+    ms_text_format(out, "%d, %d, %d", data[0] << 8 | data[1], data[2], data[3]);
+    if (kind == MS_PY_DATETIME)
+        ms_text_format(out, ", %d, %d", data[4], data[5]);
+    if (data[6] || microseconds)
+        ms_text_format(out, ", %d", data[6]);
+    if (microseconds)
+        ms_text_format(out, ", %d", microseconds);
+    ms_text_add(out, data[10] ? ", fold=1" : "");
+}

@@ -83,6 +83,13 @@ static uint64_t end_of_scalar(ms_space *space, const ms_py_class *class, uint64_
         return PY_FLOAT_SIZE;
     case MS_PY_COMPLEX:
         return PY_COMPLEX_SIZE;
+    case MS_PY_DATE:
+        return PY_DATE_END;
+    case MS_PY_DATETIME:
+        return ms_py_number(space, object + PY_TIME_HAS_ZONE, 1) ? PY_DATETIME_SIZE
+                                                                 : PY_DATETIME_FOLD + 1;
+    case MS_PY_TIMEDELTA:
+        return PY_TIMEDELTA_END;
     case MS_PY_NUMPY_SCALAR:
         return class->basic_size;
     default:
@@ -130,6 +137,11 @@ static ms_error *add_value(builder *b, uint64_t variant)
         return add_items(b, variant);
     case MS_PY_CELL:
         return add_reference(b, "cell_contents", PY_OBJECT_SIZE);
+    case MS_PY_EXCEPTION:
+        MS_TRY(add_reference(b, "args", PY_EXCEPTION_ARGUMENTS));
+        MS_TRY(add_reference(b, "__traceback__", PY_EXCEPTION_TRACEBACK));
+        MS_TRY(add_reference(b, "__context__", PY_EXCEPTION_CONTEXT));
+        return add_reference(b, "__cause__", PY_EXCEPTION_CAUSE);
     case MS_PY_FUNCTION:
         MS_TRY(add_reference(b, "__defaults__", PY_FUNCTION_DEFAULTS));
         MS_TRY(add_reference(b, "__kwdefaults__", PY_FUNCTION_KEYWORD_DEFAULTS));
@@ -141,7 +153,8 @@ static ms_error *add_value(builder *b, uint64_t variant)
 
 static bool is_scalar(ms_py_kind kind)
 {
-    return (kind >= MS_PY_BOOL && kind <= MS_PY_BYTES) || kind == MS_PY_NUMPY_SCALAR;
+    return (kind >= MS_PY_BOOL && kind <= MS_PY_BYTES) || kind == MS_PY_NUMPY_SCALAR ||
+           ms_py_is_time(kind);
 }
 
 static ms_error *add_members(builder *b, uint64_t variant)
@@ -270,6 +283,50 @@ static ms_object_nature nature_of(const ms_py_class *class)
     }
 }
 
+/* A `class` statement adds only slots, a dict and a list of weak references to its base. */
+static bool has_c_fields(const ms_py_class *class)
+{
+    uint64_t known = class->slot_count + (class->weak_offset >= class->kind_size) +
+                     (class->dict_offset && !(class->flags & PY_FLAG_MANAGED_DICT) &&
+                      (uint64_t) class->dict_offset >= class->kind_size);
+    return !is_scalar(class->kind) && class->basic_size - class->kind_size > known * PY_WORD;
+}
+
+/* A change to what `pointer` leads to would change the value of the object that holds it. */
+static bool is_mutable_memory(ms_python *python, ms_space *space, uint64_t pointer)
+{
+    uint8_t byte;
+    const ms_py_class *class = ms_py_class_of(python, space, pointer);
+    if (class)
+        return nature_of(class) <= MS_OBJECT_IMMUTABLE &&
+               !ms_snapshot_module_at(python->runtime.snapshot, pointer);
+    return ms_space_read(space, pointer, &byte, 1) &&
+           !ms_snapshot_module_at(python->runtime.snapshot, pointer);
+}
+
+bool ms_py_hides_pointers(ms_runtime *runtime, ms_space *space, uint64_t pointer)
+{
+    /* These show each change in their own bytes, or never change, or do not own their target. */
+    static const char *const whole[] = {"lock", "RLock", "Pattern", "ReferenceType",
+                                        "builtin_function_or_method"};
+    ms_python *python = (ms_python *)runtime;
+    ms_py_class *class = ms_py_class_of(python, space, pointer);
+    ms_runtime_object object;
+    ms_part member;
+    /* An OrderedDict points at its order, but counts each change to that. */
+    if (!class || class->kind == MS_PY_DICT || !ms_py_object(runtime, space, pointer, &object) ||
+        !object.part.type)
+        return false;
+    for (size_t i = 0; i < MS_COUNT(whole); i++)
+        if (strcmp(object.part.type->name, whole[i]) == 0)
+            return false;
+    for (uint64_t at = object.opaque.start; at < object.opaque.end; at += PY_WORD)
+        if (at != pointer + class->weak_offset && !ms_part_child_at(&object.part, at, &member) &&
+            is_mutable_memory(python, space, ms_py_word(space, at)))
+            return true;
+    return false;
+}
+
 bool ms_py_object(ms_runtime *runtime, ms_space *space, uint64_t pointer, ms_runtime_object *out)
 {
     ms_python *python = (ms_python *)runtime;
@@ -281,6 +338,8 @@ bool ms_py_object(ms_runtime *runtime, ms_space *space, uint64_t pointer, ms_run
         {pointer - (class->flags & PY_FLAG_COLLECTED ? PY_LINKS_SIZE : 0), pointer + PY_WORD},
         .is_foreign = class->is_foreign};
     out->nature = nature_of(class);
+    if (has_c_fields(class))
+        out->opaque = (ms_range){pointer + class->kind_size, pointer + class->basic_size};
     return true;
 }
 

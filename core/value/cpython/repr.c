@@ -63,13 +63,72 @@ static void add_name(writer *w, uint64_t object)
         add_object(w, object);
 }
 
-static void add_tuple(writer *w, uint64_t object)
+static void add_class_name(writer *w, ms_py_class *class)
+{
+    w->is_inexact = true;
+    ms_text_add_name(w->out, ms_py_class_name(w->python, w->space, class));
+}
+
+/* `names` is a tuple of the same length, or 0. */
+static void add_items(writer *w, uint64_t tuple, uint64_t names)
+{
+    uint64_t count = ms_py_word(w->space, tuple + PY_OBJECT_LENGTH);
+    ms_text_add(w->out, "(");
+    for (uint64_t i = 0; i < count && next_item(w, i); i++) {
+        if (names) {
+            add_name(w, ms_word_in(w->space, names + PY_VARIABLE_SIZE, i));
+            ms_text_add(w->out, "=");
+        }
+        add_target(w, tuple + PY_VARIABLE_SIZE + i * PY_WORD);
+    }
+}
+
+/* The names of a namedtuple's items, or 0. A subclass has them from its base. */
+static uint64_t find_fields(writer *w, uint64_t class, uint64_t count)
+{
+    ms_space *space = w->space;
+    for (unsigned i = 0; i < DEPTH_LIMIT && class && class != w->python->kinds[MS_PY_TUPLE];
+         i++, class = ms_py_word(space, class + PY_TYPE_BASE)) {
+        uint64_t dict = ms_py_word(space, class + PY_TYPE_DICT);
+        uint64_t fields = ms_py_word(space, ms_py_dict_find(w->python, space, dict, "_fields"));
+        if (ms_py_is(w->python, space, fields, MS_PY_TUPLE))
+            return ms_py_word(space, fields + PY_OBJECT_LENGTH) == count ? fields : 0;
+    }
+    return 0;
+}
+
+/* As a key, a namedtuple equals the plain tuple. */
+static void add_tuple(writer *w, ms_py_class *class, uint64_t object)
 {
     uint64_t count = ms_py_word(w->space, object + PY_OBJECT_LENGTH);
+    uint64_t names = w->is_literal ? 0 : find_fields(w, class->address, count);
+    if (names)
+        add_class_name(w, class);
+    add_items(w, object, names);
+    ms_text_add(w->out, count == 1 && !names ? ",)" : ")");
+}
+
+static void add_exception(writer *w, ms_py_class *class, uint64_t object)
+{
+    uint64_t arguments = ms_py_word(w->space, object + PY_EXCEPTION_ARGUMENTS);
+    add_class_name(w, class);
+    if (ms_py_is(w->python, w->space, arguments, MS_PY_TUPLE))
+        add_items(w, arguments, 0);
+    else
+        ms_text_add(w->out, "(?");
+    ms_text_add(w->out, ")");
+}
+
+static void add_time(writer *w, ms_py_class *class, uint64_t object)
+{
+    add_class_name(w, class);
     ms_text_add(w->out, "(");
-    for (uint64_t i = 0; i < count && next_item(w, i); i++)
-        add_target(w, object + PY_VARIABLE_SIZE + i * PY_WORD);
-    ms_text_add(w->out, count == 1 ? ",)" : ")");
+    ms_py_format_time(w->out, w->space, class->kind, object);
+    if (class->kind == MS_PY_DATETIME && ms_py_number(w->space, object + PY_TIME_HAS_ZONE, 1)) {
+        ms_text_add(w->out, ", tzinfo=");
+        add_target(w, object + PY_DATETIME_ZONE);
+    }
+    ms_text_add(w->out, ")");
 }
 
 static void add_elements(writer *w, ms_cursor *cursor, const char *before, const char *after)
@@ -225,7 +284,11 @@ static void add_compound(writer *w, ms_py_class *class, uint64_t object)
     if (bodies[kind]) {
         add_body(w, bodies[kind], object + PY_OBJECT_SIZE, kind == MS_PY_FROZENSET);
     } else if (kind == MS_PY_TUPLE) {
-        add_tuple(w, object);
+        add_tuple(w, class, object);
+    } else if (kind == MS_PY_EXCEPTION) {
+        add_exception(w, class, object);
+    } else if (ms_py_is_time(kind)) {
+        add_time(w, class, object);
     } else if (kind == MS_PY_NDARRAY) {
         w->is_inexact = true;
         ms_py_format_ndarray(w->out, w->python, w->space, object);

@@ -6,7 +6,6 @@
 #include "core/value/cpython/internal.h"
 
 enum {
-    THREAD_LIMIT = 1 << 14,
     FRAME_LIMIT = 1 << 17,
     LOCAL_LIMIT = 1 << 16,
     VARIABLE_LIMIT = 1 << 20,
@@ -55,14 +54,10 @@ static ms_error *add_frames(ms_python *python, ms_space *space, uint64_t thread,
     const ms_snapshot *snapshot = python->runtime.snapshot;
     const ms_thread *selected = ms_snapshot_thread(snapshot, snapshot->thread);
     bool is_selected = selected && selected->id.tid == ms_py_word(space, thread + PY_THREAD_ID);
-    uint64_t landmark = 0, c_frame = ms_py_word(space, thread + PY_THREAD_C_FRAME);
-    uint64_t at = ms_py_word(space, c_frame + PY_C_FRAME_CURRENT);
-    for (uint64_t i = 0; at && out->count < FRAME_LIMIT && !ms_is_cycle(&landmark, i, at);
-         i++, at = ms_py_word(space, at + PY_FRAME_PREVIOUS)) {
-        uint64_t code = ms_py_word(space, at + PY_FRAME_CODE);
-        if (!ms_py_is(python, space, code, MS_PY_CODE))
-            break;
-        MS_TRY(MS_APPEND(out, (frame){at, code, name_function(python, space, code),
+    for (ms_py_walk walk = {0};
+         out->count < FRAME_LIMIT && ms_py_next_frame(python, space, thread, &walk);) {
+        uint64_t code = ms_py_word(space, walk.at + PY_FRAME_CODE);
+        MS_TRY(MS_APPEND(out, (frame){walk.at, code, name_function(python, space, code),
                                       (uint32_t)out->count, .is_selected = is_selected}));
     }
     return NULL;
@@ -94,12 +89,9 @@ static int compare_nearness(const void *left, const void *right)
 
 static ms_error *find_frames(ms_python *python, ms_space *space, frame_list *out)
 {
-    uint64_t landmark = 0, at = ms_py_word(space, python->interpreter + PY_INTERPRETER_THREADS);
-    for (uint64_t i = 0; at && i < THREAD_LIMIT && !ms_is_cycle(&landmark, i, at) &&
-                         ms_py_word(space, at + PY_THREAD_INTERPRETER) == python->interpreter;
-         i++, at = ms_py_word(space, at + PY_THREAD_NEXT)) {
-        MS_TRY(add_frames(python, space, at, out));
-        MS_TRY(add_chunks(python, space, at));
+    for (ms_py_walk thread = {0}; ms_py_next_thread(python, space, &thread);) {
+        MS_TRY(add_frames(python, space, thread.at, out));
+        MS_TRY(add_chunks(python, space, thread.at));
     }
     MS_SORT(&python->chunks, ms_range_compare);
     MS_DROP_OVERLAPS(&python->chunks);

@@ -1,5 +1,6 @@
 """Restoring Python's objects, blaming their writers, and checking what C code does to them."""
 
+import json
 import re
 
 import pytest
@@ -53,3 +54,19 @@ def test_check_of_an_extension(driver, tmp_path):
     check("numbers", "samples", status=0)
     text = check("samples", status=1)
     assert re.search(r"numbers\[0\] +1 -> 3", text) and "samples[2]" not in text
+
+
+@pytest.mark.parametrize("python", ["stripped", "debug"])
+def test_blame_gives_the_scripts_functions_and_lines(dbg, python):
+    start(dbg, "writers.py", python)
+    dbg.run('memsnap blame local account.total grid[2] table[#0]')
+    dbg.resume()
+    dbg.run("memsnap blame --json -o blame.json")
+    record = json.loads((dbg.folder / "blame.json").read_text())
+    assert [[write["function"], write["line"]] for write in record["writes"]] == json.loads(
+        (dbg.folder / "places.json").read_text())
+    assert [place["function"] for place in record["writes"][1]["backtrace"]] == [
+        "add", "work", "<module>"]
+    # Other calls reuse the place of a local, and a dict that grows moves its entries.
+    assert [(watched["ended"], len(watched["writers"])) for watched in record["objects"]] == [
+        ("its function returned", 1), (None, 2), (None, 1), ("what held it grew or was freed", 1)]
