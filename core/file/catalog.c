@@ -2,8 +2,7 @@
 
 #include "core/base/hash.h"
 #include "core/elf/companions.h"
-
-#define VTABLE_PREFIX "vtable for "
+#include "core/file/views.h"
 
 enum {
     /* From a module with more type names than this, only the reachable types are saved. */
@@ -133,8 +132,8 @@ static ms_error *add_module(ms_catalog *catalog, ms_module *module)
         MS_TRY(ms_work_poll(catalog->work));
         MS_TRY(ms_module_symbol_type(module, *symbol, &type));
         MS_TRY(add_type(catalog, type));
-        if (ms_starts_with((*symbol)->name, VTABLE_PREFIX))
-            MS_TRY(record_answer(catalog, listed, (*symbol)->name + strlen(VTABLE_PREFIX)));
+        if (ms_starts_with((*symbol)->name, MS_VTABLE_PREFIX))
+            MS_TRY(record_answer(catalog, listed, (*symbol)->name + strlen(MS_VTABLE_PREFIX)));
     }
     return add_castable_types(catalog, listed);
 }
@@ -185,7 +184,7 @@ ms_error *ms_catalog_add_snapshot(ms_catalog *catalog, const ms_snapshot *snapsh
             for (size_t i = 0; i < frame->local_count; i++)
                 MS_TRY(add_type(catalog, frame->locals[i].type));
     }
-    return NULL;
+    return ms_catalog_add_holders(catalog, snapshot);
 }
 
 static ms_error *follow_links(ms_catalog *catalog, const ms_type *type)
@@ -213,7 +212,7 @@ ms_error *ms_catalog_close(ms_catalog *catalog)
         MS_TRY(ms_work_poll(catalog->work));
         MS_TRY(follow_links(catalog, catalog->types.items[i]));
     }
-    return NULL;
+    return ms_catalog_find_text_views(catalog);
 }
 
 void ms_catalog_free(ms_catalog *catalog)
@@ -229,6 +228,7 @@ void ms_catalog_free(ms_catalog *catalog)
     ms_array_free(&catalog->descriptions);
     ms_array_free(&catalog->types);
     ms_array_free(&catalog->numbers);
+    ms_array_free(&catalog->holders);
     ms_array_free(&catalog->definitions);
     ms_arena_free(&catalog->arena);
 }

@@ -10,6 +10,8 @@
 #include "core/elf/tables.h"
 #include "core/value/described/descriptions.h"
 
+#define MS_VTABLE_PREFIX "vtable for "
+
 typedef struct ms_listed_module {
     ms_module *module;
     ms_symbol_list symbols;
@@ -26,6 +28,9 @@ typedef struct ms_catalog {
     MS_ARRAY(const ms_type *) definitions; /* of opaque types, by ms_type.id */
     struct ms_asked_name *asked[2];        /* the names of complete types, and of opaque ones */
     ms_description_list descriptions;
+    MS_ARRAY(const ms_type *) holders; /* see views.h */
+    ms_platform platform;
+    bool has_text_views;
     ms_arena arena;
     bool has_written;
     size_t written_types, written_modules, written_descriptions;

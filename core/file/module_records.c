@@ -111,7 +111,9 @@ ms_error *ms_put_module(ms_text *out, const ms_catalog *catalog, const ms_listed
     ms_wire_put_string(out, listed->module->soname);
     ms_wire_put_string(out, listed->module->debug_problem);
     ms_wire_put(out, listed->module->constants_digest);
-    const ms_literals *literals = ms_module_literals(listed->module);
+    const ms_literals *literals = catalog->has_text_views || ms_module_has_rust_code(listed->module)
+                                      ? ms_module_literals(listed->module)
+                                      : &(ms_literals){0};
     ms_wire_put(out, literals->address);
     size_t start = out->length;
     if (literals->size)

@@ -234,3 +234,26 @@ def test_strings_that_clang_only_declares(dbg, library):
     assert dbg.diff("pre -- narrow wide literal").values("global") == {
         "narrow": ("5", "5 and enough to leave the object"), "wide": ("5", "5é"),
         "literal": ("read only", "only")}
+    dbg.save("post")
+    dbg.run("memsnap export pre post -o both.msnap")
+    file = dbg.folder / "both.msnap"
+    assert diff_files(f"{file}:pre", f"{file}:post").values()["literal"] == ("read only", "only")
+
+
+@pytest.mark.one_debugger
+@pytest.mark.parametrize("library", ["g++", 19])
+@pytest.mark.parametrize("view", ["", "-DVIEW"])
+def test_a_file_carries_literals_only_for_views(dbg, library, view):
+    dbg.launch(build_with(library, "cxx/literals.cpp", flags=f"-std=c++17 {view}"), "BEFORE")
+    for name, what in ("pre", ""), ("part", "name"):
+        dbg.save(f"{name} {what}")
+    dbg.run_to("AFTER")
+    dbg.save("post")
+    dbg.run("memsnap export pre post -o whole.msnap")
+    dbg.run("memsnap export part -o part.msnap")
+    whole, part = dbg.folder / "whole.msnap", dbg.folder / "part.msnap"
+    assert part.stat().st_size < 1 << 20
+    assert (whole.stat().st_size > 1 << 20) == bool(view)
+    values = diff_files(f"{whole}:pre", f"{whole}:post").values()
+    assert values["name"] == ("old", "new")
+    assert (("read only", "only") in values.values()) == bool(view)
