@@ -9,6 +9,7 @@
 #include "core/report/text/heap.h"
 
 enum {
+    NAN_SEARCH_LIMIT = 64 << 10, /* changed bytes, each of which may cost a visit */
     WARNING_LIMIT = 8,
     RANGES_SHOWN = 3,
 };
@@ -212,6 +213,21 @@ static ms_error *format_suggestion(ms_text *out, ms_diff *diff)
     return NULL;
 }
 
+/* Floats in structs have no summary, so a NaN among them may be in a row that was left out. */
+static ms_error *format_nans(ms_text *out, ms_diff *diff)
+{
+    MS_AUTO(ms_text_free) ms_text first = {0};
+    if (diff->options.raw || ms_diff_visible(diff) > NAN_SEARCH_LIMIT)
+        return NULL;
+    MS_TRY(ms_diff_format_first_nan(diff, false, &first));
+    if (!first.length)
+        return ms_text_check(&first);
+    ms_text_add(out, "First new NaN: ");
+    ms_text_add_name(out, first.data);
+    ms_text_add(out, "\n");
+    return NULL;
+}
+
 static ms_error *write_footer(const ms_report *report, const ms_shortfall *shortfall, bool has_body)
 {
     const ms_diff *diff = report->diff;
@@ -237,6 +253,8 @@ static ms_error *write_footer(const ms_report *report, const ms_shortfall *short
                            ms_plural(shortfall->groups));
         ms_text_format(&footer, " (%s)\n",
                        report->way_to_all ? report->way_to_all : "-A lists all; -- WHAT narrows");
+        if (report->line_budget && !report->call)
+            MS_TRY(format_nans(&footer, report->diff));
     }
     ms_format_noise(&footer, report, &shortfall->noise);
     format_hidden(&footer, &diff->totals);

@@ -14,6 +14,7 @@ std::valarray<double> values(1.0, 100), roots(1.0, 100);
 std::vector<float> floats(200, 1);
 std::vector<double> copied(100, 1), pushed;
 std::vector<Eigen::Vector3d> points(10, Eigen::Vector3d::Zero());
+std::vector<Eigen::Vector3d> cloud(100, Eigen::Vector3d::Zero());
 std::vector<std::vector<double>> rows(3, std::vector<double>(20));
 std::map<int, double> entries;
 std::deque<double> queue;
@@ -132,5 +133,8 @@ int main()
         for (auto step : steps)
             step(call);
     }
-    return 0; // END
+    for (Eigen::Vector3d &point : cloud) // END
+        point.z() = 1;
+    cloud[80].x() = NAN;
+    return 0; // SCATTERED
 }

@@ -57,3 +57,8 @@ def test_summaries_and_heat_maps(dbg, library):
     assert "41 of 1,200 changed" in maps["grid"]["summary"]
     assert "1 new NaN at (3,2)" in maps["grid"]["summary"]
     assert maps["grid"]["states"].count("n") == 1 and sorted(maps["grid"]["shape"]) == [30, 40]
+
+    dbg.run_to("END")
+    dbg.save("pre")
+    dbg.run_to("SCATTERED")
+    assert "First new NaN: cloud[80](0)  0 -> nan" in dbg.run("memdiff pre")
