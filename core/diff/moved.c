@@ -290,16 +290,11 @@ static ms_error *find_buffers(const ms_container_change *change, ms_part *old, m
     return NULL;
 }
 
-ms_error *ms_moved_array_open(const ms_container_change *change, ms_moved_array *out)
+ms_error *ms_moved_array_compare(ms_diff *diff, ms_part old, ms_part new, ms_moved_array *out)
 {
     static const ms_space_ops ops = {.read = read_shifted};
-    ms_diff *diff = change->diff;
     const ms_memory *memory = &diff->old->host;
-    ms_part old, new;
     bool has_old, has_new;
-    if (!change->is_reallocated || change->value->has_computed_values)
-        return NULL;
-    MS_TRY(find_buffers(change, &old, &new));
     if (!new.type || old.type != new.type || !ms_type_is_numeric_array(new.type) ||
         !new.type->size || new.type->has_gaps)
         return NULL;
@@ -318,4 +313,13 @@ ms_error *ms_moved_array_open(const ms_container_change *change, ms_moved_array 
     out->numbers = (ms_numbers){&out->delta,           new.address,     ms_type_innermost(new.type),
                                 ms_shape_of(new.type), .within = range, .array = new.type};
     return NULL;
+}
+
+ms_error *ms_moved_array_open(const ms_container_change *change, ms_moved_array *out)
+{
+    ms_part old, new;
+    if (!change->is_reallocated || change->value->has_computed_values)
+        return NULL;
+    MS_TRY(find_buffers(change, &old, &new));
+    return ms_moved_array_compare(change->diff, old, new, out);
 }

@@ -40,7 +40,9 @@ typedef struct ms_moved_array {
 void ms_moved_array_free(ms_moved_array *array);
 
 /*
- * Start from `{0}`. Leaves `numbers.delta` null unless the container holds numbers, has kept its
- * shape and has moved, and both sides have all of it.
+ * Start from `{0}`. Leaves `numbers.delta` null unless the two are arrays of numbers of one type,
+ * without gaps, and each side has all of its own.
  */
+ms_error *ms_moved_array_compare(ms_diff *diff, ms_part old, ms_part new, ms_moved_array *out);
+/* The same for the elements of a container, if it was reallocated. */
 ms_error *ms_moved_array_open(const ms_container_change *change, ms_moved_array *out);
