@@ -80,6 +80,11 @@ typedef struct ms_arch {
     bool has_odd_function_symbols; /* bit 0 of a function symbol's value may do so */
     /* `code` is the MS_INSTRUCTION_LIMIT bytes at `address`. */
     ms_displaced (*displace)(ms_platform platform, uint64_t address, const uint8_t *code);
+    /*
+     * In an unoptimised function's code: the end of the first store to the word that lies `offset`
+     * bytes from its canonical frame address.
+     */
+    size_t (*find_frame_store)(const uint8_t *code, size_t size, int64_t offset);
     struct {
         uint32_t four, eight;
     } absolute_relocations; /* their ELF types, by size in bytes */

@@ -85,6 +85,26 @@ static ms_displaced displace(ms_platform platform, uint64_t address, const uint8
     return out;
 }
 
+/* A 64-bit mov of a register or a constant, through rbp. */
+static size_t find_frame_store(const uint8_t *code, size_t size, int64_t offset)
+{
+    uint64_t distance = (uint64_t)offset + 16; /* the return address, and the caller's rbp */
+    bool is_short = distance + 128 < 256;
+    const uint8_t wanted[] = {(uint8_t)distance, (uint8_t)(distance >> 8),
+                              (uint8_t)(distance >> 16), (uint8_t)(distance >> 24)};
+    uint8_t through_rbp = is_short ? 0x45 : 0x85;
+    size_t width = is_short ? 1 : sizeof wanted;
+    for (size_t at = 0; at + 3 + width <= size; at++) {
+        const uint8_t *mov = code + at;
+        bool of_register = mov[1] == 0x89 && (mov[2] & 0xc7) == through_rbp;
+        bool of_constant = mov[1] == 0xc7 && mov[2] == through_rbp;
+        if ((mov[0] & 0xfb) == 0x48 && (of_register || of_constant) &&
+            memcmp(mov + 3, wanted, width) == 0)
+            return at + 3 + width + (of_constant ? 4 : 0);
+    }
+    return 0;
+}
+
 const ms_arch ms_arch_x86_64 = {
     .machine = EM_X86_64,
     .debugger_names = {"x86_64", "i386:x86-64", "i386:x64-32"},
@@ -97,6 +117,7 @@ const ms_arch ms_arch_x86_64 = {
     .abi = &abi,
     .red_zone = 128,
     .displace = displace,
+    .find_frame_store = find_frame_store,
     .absolute_relocations = {R_X86_64_32, R_X86_64_64},
     .tls_is_below_pointer = true,
     .thread_pointer_register = "fs_base",

@@ -132,6 +132,20 @@ bool ms_module_code_is_at(const ms_module *module, ms_space *memory, uint64_t bi
     return has_code;
 }
 
+bool ms_module_read_code(const ms_module *module, uint64_t address, void *out, size_t size)
+{
+    const ms_module_contents *contents = module->contents;
+    MS_AUTO(ms_elf_reader_close) ms_elf_reader reader = {0};
+    for (size_t i = 0; i < contents->head.load_count && !module->is_debug_file; i++) {
+        const ms_elf_load *load = &contents->head.loads[i];
+        uint64_t at = address - load->address;
+        if (load->is_executable && at < load->file_size && size <= load->file_size - at)
+            return ms_elf_reader_open(&contents->source, &reader) && reader.source &&
+                   ms_pread_all(reader.fd, out, size, load->offset + at);
+    }
+    return false;
+}
+
 const ms_elf_head *ms_module_head(const ms_module *module)
 {
     return &module->contents->head;

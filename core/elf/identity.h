@@ -25,6 +25,8 @@ ms_module_likeness ms_module_match(const ms_module *module, ms_space *memory, ui
 
 /* Whether its code is in `memory`: for a module whose first page was not loaded with it. */
 bool ms_module_code_is_at(const ms_module *module, ms_space *memory, uint64_t bias);
+/* From its file, where no breakpoint is in the way. False if the file does not have it. */
+bool ms_module_read_code(const ms_module *module, uint64_t address, void *out, size_t size);
 /* The first page of its file. It has no loads if that could not be read. */
 const ms_elf_head *ms_module_head(const ms_module *module);
 

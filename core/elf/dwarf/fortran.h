@@ -18,6 +18,13 @@ bool ms_fortran_has_variable_shape(Dwarf_Die *variable);
 /* The type that it has now. The last bound may be unknown; null if any other is. */
 ms_error *ms_fortran_variable_shape(ms_dwarf *dwarf, Dwarf_Die *variable,
                                     const ms_bound_reader *bounds, const ms_type **out);
+/*
+ * GNU Fortran gives no type to an assumed-shape argument whose lower bound varies, `a(low:)`. But
+ * each assumed-shape argument has a twin: a nameless variable that points at its elements.
+ */
+bool ms_fortran_is_untyped_argument(Dwarf_Die *variable);
+/* If it is a twin, gives its pointer type. */
+bool ms_fortran_is_twin(Dwarf_Die *variable, Dwarf_Die *pointer);
 /* For a variable that points at CHARACTER of deferred length: what says where that length is. */
 bool ms_fortran_find_length(Dwarf_Die *variable, Dwarf_Attribute *out);
 /* Retypes such a variable at a fixed address. Leaves any other type alone. */
@@ -33,7 +40,7 @@ ms_error *ms_fortran_common_type(ms_dwarf *dwarf, Dwarf_Die *block, ms_range ran
 /* Sets the scope's imports, and how far the function's entry code has come. */
 ms_error *ms_fortran_describe_scope(ms_dwarf *dwarf, Dwarf_Die *function, ms_dwarf_scope *scope);
 /* Where unoptimised code has worked out its arguments' bounds; 0 if it has no need to. */
-uint64_t ms_fortran_bounds_ready(Dwarf_Die *function);
+uint64_t ms_fortran_bounds_ready(ms_dwarf *dwarf, Dwarf_Die *function);
 
 /* fortran_locals.c: gives a local that has been placed the shape that it has in this frame. */
 ms_error *ms_fortran_shape_local(ms_dwarf *dwarf, const ms_dwarf_scope *scope,

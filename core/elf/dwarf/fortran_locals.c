@@ -5,6 +5,18 @@
 #include "core/elf/dwarf/fortran.h"
 #include "core/types/descriptor.h"
 
+/* The words of GNU Fortran's descriptors. */
+enum {
+    DATA,
+    OFFSET,
+    ELEMENT_SIZE,
+    RANK_AND_TYPE,
+    SPAN, /* what strides count, in bytes */
+    FIRST_AXIS,
+    AXIS_WORDS = 3, /* at its end, for each axis: stride, lower bound and upper bound */
+    RANK_BYTE = 4,  /* within its word */
+};
+
 typedef struct {
     const ms_dwarf_machine *machine;
     const ms_expression *pieces; /* if the optimiser has split the descriptor; or null */
@@ -34,11 +46,6 @@ static bool read_field(void *context, int64_t offset, int64_t *out)
  */
 static bool was_filled_in(descriptor_place *place, const ms_type *type, const ms_type *element)
 {
-    enum {
-        OFFSET = 1,
-        ELEMENT_SIZE,
-        AXIS_WORDS = 3, /* at its end, for each axis: stride, lower bound and upper bound */
-    };
     int64_t word = place->machine->platform.pointer_size, offset, size, stride, lower;
     int64_t end = (int64_t)type->size, each = AXIS_WORDS * word;
     if (!read_field(place, OFFSET * word, &offset) ||
@@ -77,6 +84,83 @@ static ms_error *open_descriptor(descriptor_place from, const ms_type *element, 
     return NULL;
 }
 
+/* Gives the axes the descriptor's strides. False if it describes an array of another shape. */
+static bool take_strides(descriptor_place *place, const ms_type *element, ms_axes *axes)
+{
+    int64_t word = place->machine->platform.pointer_size, size, span, stride, lower, upper;
+    uint64_t rank;
+    ms_dwarf_location at_rank = {MS_LOCAL_IN_MEMORY,
+                                 place->address + (uint64_t)(RANK_AND_TYPE * word + RANK_BYTE)};
+    if (word != sizeof(uint64_t) || !read_field(place, ELEMENT_SIZE * word, &size) ||
+        (uint64_t)size != element->size || !read_field(place, SPAN * word, &span) ||
+        !ms_dwarf_fetch(place->machine, at_rank, 1, &rank) || rank != axes->rank)
+        return false;
+    int64_t at = FIRST_AXIS * word;
+    for (ms_axis *axis = axes->items; axis < axes->items + rank; axis++, at += AXIS_WORDS * word)
+        if (!read_field(place, at, &stride) || !read_field(place, at + word, &lower) ||
+            !read_field(place, at + 2 * word, &upper) || axis->cut == MS_AXIS_OPEN ||
+            axis->count != (upper < lower ? 0 : (uint64_t)upper - (uint64_t)lower + 1) ||
+            __builtin_mul_overflow(stride, span, &axis->stride) || !axis->stride)
+            return false;
+    return true;
+}
+
+static bool points_at(const ms_dwarf_machine *machine, uint64_t pc, Dwarf_Die *variable,
+                      uint64_t address)
+{
+    Dwarf_Attribute attribute;
+    ms_expression location = ms_expression_at(dwarf_attr(variable, DW_AT_location, &attribute), pc);
+    uint64_t value;
+    return ms_dwarf_fetch(machine, ms_dwarf_evaluate(machine, &location),
+                          machine->platform.pointer_size, &value) &&
+           value == address;
+}
+
+/*
+ * Its twin has the element's type and the bounds, and its descriptor the strides. Nothing says
+ * which twin is whose, so it takes those that agree with the descriptor, if they agree with each
+ * other.
+ */
+static ms_error *shape_by_twin(ms_dwarf *dwarf, const ms_dwarf_scope *scope,
+                               const ms_dwarf_machine *machine, const ms_bound_reader *bounds,
+                               Dwarf_Die *argument, ms_local *local)
+{
+    descriptor_place place = {machine, NULL, local->where};
+    Dwarf_Die function, twin, pointer;
+    const ms_type *found = NULL;
+    int64_t data;
+    int without_twin = 0; /* an argument that is never used has none, and must not take another's */
+    bool is_ready =
+        local->place == MS_LOCAL_IN_MEMORY && !scope->is_optimised && !scope->lacks_argument_bounds;
+    place_array(local, NULL, 0);
+    if (!is_ready || !read_field(&place, DATA, &data) || !ms_die_parent(dwarf, argument, &function))
+        return NULL;
+    MS_EACH_CHILD(&twin, &function)
+    {
+        const ms_type *type = NULL;
+        if (!points_at(machine, scope->pc, &twin, (uint64_t)data))
+            continue;
+        without_twin += dwarf_tag(&twin) == DW_TAG_formal_parameter;
+        if (!ms_fortran_is_twin(&twin, &pointer))
+            continue;
+        without_twin--;
+        MS_TRY(ms_fortran_variable_shape(dwarf, &pointer, bounds, &type));
+        if (!ms_type_axes(type))
+            continue;
+        const ms_type *element = ms_type_shaped_element(type);
+        ms_axes axes = *type->axes;
+        if (!take_strides(&place, element, &axes))
+            continue;
+        MS_TRY(ms_types_shaped(element->table, element, &axes, &type));
+        if (!type || (found && found != type))
+            return NULL;
+        found = type;
+    }
+    if (found && !without_twin)
+        place_array(local, found, (uint64_t)data + (uint64_t)ms_axes_lowest_offset(found->axes));
+    return NULL;
+}
+
 /* It stays a container while it is in memory with its length, since both may change. */
 static ms_error *shape_deferred_text(ms_dwarf *dwarf, const ms_dwarf_machine *machine,
                                      const ms_expression *where, ms_local *local)
@@ -111,6 +195,8 @@ ms_error *ms_fortran_shape_local(ms_dwarf *dwarf, const ms_dwarf_scope *scope,
         local->place = MS_LOCAL_UNAVAILABLE;
     if (slot->piece_size || (local->place == MS_LOCAL_UNAVAILABLE && !is_split))
         return NULL;
+    if (ms_fortran_is_untyped_argument(&die))
+        return shape_by_twin(dwarf, scope, machine, bounds, &die, local);
     if (descriptor && (is_split || descriptor->kind == MS_DESCRIBES_ARGUMENT)) {
         MS_TRY(ms_fortran_variable_shape(dwarf, &die, bounds, &type));
         descriptor_place place = {machine, is_split ? &slot->location : NULL, local->where};

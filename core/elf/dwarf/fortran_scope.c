@@ -1,5 +1,12 @@
 /* What a Fortran routine uses, and where its entry code has worked out the bounds of its arrays. */
+#include "core/arch/arch.h"
+#include "core/base/swallowed.h"
 #include "core/elf/dwarf/fortran.h"
+#include "core/elf/identity.h"
+
+enum {
+    ENTRY_CODE_LIMIT = 1 << 18, /* bytes */
+};
 
 typedef MS_ARRAY(ms_import) imports;
 
@@ -42,7 +49,7 @@ static int declared_line(Dwarf_Die *die)
 }
 
 typedef struct {
-    bool is_optimised, has_variable_argument;
+    bool is_optimised, has_variable_argument, has_untyped_argument;
     int last_argument, last_local; /* the lines that declare those which may need setting up */
 } declarations;
 
@@ -62,7 +69,9 @@ static declarations survey(Dwarf_Die *function)
             dwarf_tag(&type) == DW_TAG_base_type)
             continue;
         if (dwarf_tag(&child) == DW_TAG_formal_parameter) {
-            found.has_variable_argument |= ms_fortran_has_variable_shape(&child);
+            found.has_untyped_argument |= ms_fortran_is_untyped_argument(&child);
+            found.has_variable_argument |=
+                found.has_untyped_argument || ms_fortran_has_variable_shape(&child);
             found.last_argument = line > found.last_argument ? line : found.last_argument;
         } else if (dwarf_tag(&child) == DW_TAG_variable && line > found.last_local) {
             found.last_local = line;
@@ -103,11 +112,98 @@ static uint64_t find_code_after(Dwarf_Die *function, int line)
     return first;
 }
 
-uint64_t ms_fortran_bounds_ready(Dwarf_Die *function)
+typedef struct {
+    const ms_arch *arch;
+    const uint8_t *code;
+    size_t size;
+    size_t end; /* of the last store that has been found */
+} store_search;
+
+static void find_store(store_search *search, Dwarf_Die *variable)
+{
+    Dwarf_Attribute attribute;
+    ms_expression place = ms_expression_at(dwarf_attr(variable, DW_AT_location, &attribute), 0);
+    if (place.count != 1 || place.ops->atom != DW_OP_fbreg)
+        return;
+    size_t end =
+        search->arch->find_frame_store(search->code, search->size, (int64_t)place.ops->number);
+    search->end = ms_max(search->end, end);
+}
+
+static void find_bound_stores(store_search *search, Dwarf_Die *typed)
+{
+    Dwarf_Die type, range, holder;
+    if (!ms_die_type(typed, &type) || !ms_die_peel(&type, true) ||
+        dwarf_tag(&type) != DW_TAG_array_type)
+        return;
+    MS_EACH_CHILD(&range, &type)
+    {
+        if (ms_die_follow(&range, DW_AT_lower_bound, &holder))
+            find_store(search, &holder);
+        if (ms_die_follow(&range, DW_AT_upper_bound, &holder))
+            find_store(search, &holder);
+    }
+}
+
+static void find_argument_stores(store_search *search, Dwarf_Die *function, bool needs_twins)
+{
+    Dwarf_Die child, pointer;
+    MS_EACH_CHILD(&child, function)
+    {
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter) {
+            find_bound_stores(search, &child);
+        } else if (needs_twins && ms_fortran_is_twin(&child, &pointer)) {
+            find_store(search, &child);
+            find_bound_stores(search, &pointer);
+        }
+    }
+}
+
+/*
+ * The first row after the code that stores the arguments' bounds; 0 if that is not found. Lines
+ * alone cannot tell: when the list of arguments is continued, that code goes by the list's later
+ * lines, while each argument is said to be declared on its first.
+ */
+static uint64_t find_row_after_bounds(ms_dwarf *dwarf, Dwarf_Die *function, bool needs_twins)
+{
+    const ms_arch *arch = ms_arch_of(dwarf->module->platform);
+    Dwarf_Lines *rows;
+    Dwarf_Die unit;
+    size_t count;
+    Dwarf_Addr start, end, address;
+    if (!arch->find_frame_store || dwarf_lowpc(function, &start) != 0 ||
+        dwarf_highpc(function, &end) != 0 || end <= start ||
+        !dwarf_diecu(function, &unit, NULL, NULL) || dwarf_getsrclines(&unit, &rows, &count) != 0)
+        return 0;
+    size_t size = ms_min(end - start, ENTRY_CODE_LIMIT);
+    MS_AUTO_FREE uint8_t *code = malloc(size);
+    if (!code)
+        ms_swallowed_note_error(&ms_no_memory);
+    if (!code || !ms_module_read_code(dwarf->module, start, code, size))
+        return 0;
+    store_search search = {arch, code, size};
+    find_argument_stores(&search, function, needs_twins);
+    size_t next = search.end ? ms_line_rows_seek(rows, count, start + search.end) : count;
+    return next < count && dwarf_lineaddr(dwarf_onesrcline(rows, next), &address) == 0 &&
+                   address < end
+               ? address
+               : 0;
+}
+
+static uint64_t find_arguments_ready(ms_dwarf *dwarf, Dwarf_Die *function,
+                                     const declarations *found)
+{
+    return ms_max(find_code_after(function, found->last_argument),
+                  found->has_variable_argument
+                      ? find_row_after_bounds(dwarf, function, found->has_untyped_argument)
+                      : 0);
+}
+
+uint64_t ms_fortran_bounds_ready(ms_dwarf *dwarf, Dwarf_Die *function)
 {
     declarations found = survey(function);
     return found.has_variable_argument && !found.is_optimised
-               ? find_code_after(function, found.last_argument)
+               ? find_arguments_ready(dwarf, function, &found)
                : 0;
 }
 
@@ -134,7 +230,8 @@ ms_error *ms_fortran_describe_scope(ms_dwarf *dwarf, Dwarf_Die *function, ms_dwa
         return NULL;
     int last =
         declared.last_local > declared.last_argument ? declared.last_local : declared.last_argument;
-    scope->lacks_argument_bounds = scope->pc < find_code_after(function, declared.last_argument);
-    scope->lacks_local_bounds = scope->pc < find_code_after(function, last);
+    scope->lacks_argument_bounds = scope->pc < find_arguments_ready(dwarf, function, &declared);
+    scope->lacks_local_bounds =
+        scope->lacks_argument_bounds || scope->pc < find_code_after(function, last);
     return NULL;
 }

@@ -299,6 +299,24 @@ ms_error *ms_fortran_variable_shape(ms_dwarf *dwarf, Dwarf_Die *variable,
     return NULL;
 }
 
+bool ms_fortran_is_untyped_argument(Dwarf_Die *variable)
+{
+    Dwarf_Die type = *variable;
+    return dwarf_tag(variable) == DW_TAG_formal_parameter && step_to_type(&type) &&
+           dwarf_tag(&type) == DW_TAG_structure_type && dwarf_hasattr(&type, DW_AT_declaration) &&
+           !dwarf_diename(&type);
+}
+
+bool ms_fortran_is_twin(Dwarf_Die *variable, Dwarf_Die *pointer)
+{
+    *pointer = *variable;
+    if (dwarf_tag(variable) != DW_TAG_variable || dwarf_diename(variable) ||
+        !step_to_type(pointer) || dwarf_tag(pointer) != DW_TAG_pointer_type)
+        return false;
+    Dwarf_Die array = *pointer;
+    return step_to_type(&array) && dwarf_tag(&array) == DW_TAG_array_type;
+}
+
 /* Before DWARF 5, a length cannot refer to its variable, and so calls that variable's location. */
 static bool find_holder(Dwarf_Die *string, Dwarf_Die *out)
 {

@@ -52,6 +52,7 @@ uint64_t ms_module_body_start(ms_module *module, uint64_t entry)
     if (!function.addr || !dwarf_diecu(&function, &root, NULL, NULL) ||
         dwarf_getsrclines(&root, &lines, &count) != 0)
         return entry;
-    uint64_t ready = ms_die_is_fortran(dwarf, &function) ? ms_fortran_bounds_ready(&function) : 0;
+    uint64_t ready =
+        ms_die_is_fortran(dwarf, &function) ? ms_fortran_bounds_ready(dwarf, &function) : 0;
     return ready ? ready : find_body(&function, lines, count, entry);
 }
