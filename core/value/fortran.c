@@ -82,6 +82,7 @@ static bool read_shape(const ms_value_type *value, ms_space *space, uint64_t add
     bool is_owner = descriptor && (descriptor->kind == MS_DESCRIBES_ALLOCATABLE ||
                                    descriptor->kind == MS_DESCRIBES_TEXT);
     out->is_view = !is_owner;
+    out->is_scalar = !descriptor;
     out->absence = is_owner ? "unallocated" : descriptor ? "unassociated" : "null";
     const ms_type *element = element_of(value, space, address);
     if (!descriptor || !element) {
@@ -105,6 +106,11 @@ static bool read_shape(const ms_value_type *value, ms_space *space, uint64_t add
     return element || !out->address;
 }
 
+static bool is_class(const ms_type *type)
+{
+    return strstr(type->name, "__class_") != NULL;
+}
+
 static bool leads_back(const ms_type *type, const ms_type *to, unsigned *steps)
 {
     type = ms_type_innermost(type);
@@ -113,7 +119,9 @@ static bool leads_back(const ms_type *type, const ms_type *to, unsigned *steps)
     const ms_type *target = type->kind == MS_TYPE_POINTER ? ms_type_pointee(type) : NULL;
     if (target)
         return strcmp(target->name, to->name) == 0 || leads_back(target, to, steps);
-    for (uint32_t i = 0; i < type->member_count; i++)
+    /* The table of a CLASS's type leads to itself, but to no data. */
+    uint32_t count = is_class(type) ? ms_min(type->member_count, 1) : type->member_count;
+    for (uint32_t i = 0; i < count; i++)
         if (leads_back(type->members[i].type, to, steps))
             return true;
     return false;
@@ -133,7 +141,7 @@ static bool recognise(const ms_type *type, ms_platform platform, ms_arena *arena
     ms_member data, table;
     if (type->language != MS_LANGUAGE_FORTRAN)
         return false;
-    if (strstr(type->name, "__class_") && ms_type_find_member(type, "_data", &data) &&
+    if (is_class(type) && ms_type_find_member(type, "_data", &data) &&
         ms_type_find_member(type, "_vptr", &table)) {
         own.offset = data.offset;
         own.table_offset = table.offset;
@@ -145,7 +153,8 @@ static bool recognise(const ms_type *type, ms_platform platform, ms_arena *arena
     const ms_type *element = own.descriptor ? ms_descriptor_element(type)
                              : is_pointer   ? ms_type_pointee(type)
                                             : NULL;
-    if (!element || !element->size || element->kind == MS_TYPE_FUNCTION ||
+    /* An abstract type often has no components. */
+    if (!element || (!element->size && !own.table_offset) || element->kind == MS_TYPE_FUNCTION ||
         (is_pointer && !own.table_offset && is_link(element)))
         return false;
     *out = (ms_value_type){MS_VALUE_SEQUENCE,

@@ -29,6 +29,7 @@ bool ms_value_held_array(const ms_value_type *value, ms_space *space, uint64_t a
         return false;
     out->absence = read.absence ? read.absence : "empty";
     out->is_view = read.is_view;
+    out->is_scalar = read.is_scalar;
     out->bookkeeping = read.bookkeeping;
     if (!read.element)
         return true;
@@ -54,6 +55,10 @@ uint64_t ms_held_array_size(const ms_held_array *array)
 void ms_held_array_format(ms_text *out, const ms_held_array *array)
 {
     const ms_axes *axes = ms_type_axes(array->part.type);
+    if (array->is_scalar && array->part.type) {
+        ms_text_add_name(out, array->part.type->name);
+        return;
+    }
     ms_text_add(out, array->part.type ? "shape " : array->absence);
     if (axes && axes->style != MS_SUBSCRIPTS_COMPLEX)
         ms_format_bounds(out, axes);

@@ -15,6 +15,7 @@ typedef struct ms_shape_reading {
     const char *absence;    /* then, that as its source says it: "unallocated" */
     uint64_t address;       /* of the element with the first subscripts */
     bool is_view;           /* something else may own the elements, and names them better */
+    bool is_scalar;         /* it holds one object, and not an array of rank 0 */
     ms_range bookkeeping;   /* what else its shape was read from, outside its own bytes */
     ms_axes axes;
 } ms_shape_reading;
@@ -22,7 +23,7 @@ typedef struct ms_shape_reading {
 typedef struct ms_held_array {
     ms_part part; /* from its lowest address; its type is null if it has no elements at all */
     const char *absence;
-    bool is_view;
+    bool is_view, is_scalar;
     ms_range bookkeeping;
 } ms_held_array;
 
@@ -36,5 +37,5 @@ bool ms_value_held_array(const ms_value_type *value, ms_space *space, uint64_t a
                          ms_held_array *out);
 /* How many elements it has. */
 uint64_t ms_held_array_size(const ms_held_array *array);
-/* Appends "shape (0:9,5)" or "unallocated". */
+/* Appends "shape (0:9,5)", "unallocated", or a scalar's type. */
 void ms_held_array_format(ms_text *out, const ms_held_array *array);

@@ -113,14 +113,16 @@ static void format_shapes(ms_text *note, const ms_container_change *change, bool
         ms_held_array_format(note, old);
         ms_text_add(note, " -> ");
     }
-    if (has_both && !is_alike && ms_type_axes(new->part.type))
+    if (has_both && !is_alike && !new->is_scalar && ms_type_axes(new->part.type))
         ms_format_bounds(note, new->part.type->axes);
     else
         ms_held_array_format(note, new);
     if (change->is_reallocated)
         ms_text_add(note, ", reallocated");
     else if (has_both && !ms_diff_is_paired(change->diff) && old->part.address != new->part.address)
-        ms_text_add(note, ", of other elements");
+        ms_text_add(note, !new->is_scalar ? ", of other elements"
+                          : is_alike      ? ", another one"
+                                          : "");
     else if (is_alike && !has_elements)
         ms_text_add(note, " as before; only its bookkeeping changed");
 }
