@@ -7,8 +7,11 @@
  *     step     '.' member  |  '->' member  |  '[' unary ']'  |  '[' KEY ']'  |  '[#' unary ']'
  *              |  '(' range {',' range} ')'  |  '[' range {',' range} ']', on an array with axes
  *     range    sum  |  [sum] ':' [sum] [':' sum]
+ *     sum      factor { ('+' | '-' | '*' | '/') factor }, with the usual precedence
+ *     factor   '-' factor  |  '(' sum ')'  |  unary
  *     member   NAME  |  NAME '()', for a method that a value provider knows
- *     primary  NAME  |  NUMBER  |  '(' unary ')'  |  'std::get<' NUMBER '>(' unary ')'
+ *     primary  NAME  |  '/' [NAME] '/', a COMMON block  |  NUMBER  |  '(' unary ')'  |  'std::get<'
+ * NUMBER '>(' unary ')'
  *
  * `{N}` takes the steps from the last '->' on N times in all: `head->next{500}`.
  * Anything else goes to the debugger, whose evaluator may map a page into the process.
@@ -36,6 +39,7 @@ typedef struct {
 } parser;
 
 static ms_error *parse_unary(parser *p, ms_operand *out);
+static size_t cast_length(const char *at);
 
 static bool accept(parser *p, const char *token)
 {
@@ -209,8 +213,28 @@ static ms_error *parse_get(parser *p, ms_operand *out)
     return accept(p, ")") ? ms_operand_call(&p->ops, out, method) : unexpected(p);
 }
 
+/* By the symbol that GNU Fortran gives it. */
+static ms_error *parse_common_block(parser *p, ms_operand *out)
+{
+    int length = (int)name_length(p->at + 1);
+    char *symbol = ms_arena_format(p->ops.arena, "%.*s_", length, p->at + 1);
+    if (!symbol)
+        return &ms_no_memory;
+    for (char *at = symbol; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    ms_error *error = ms_operand_variable(&p->ops, length ? symbol : "__BLNK__", out);
+    if (error && error->code == MS_ERROR_NOT_FOUND) {
+        ms_error_free(error);
+        return ms_fail_as(MS_ERROR_NOT_FOUND, "there is no COMMON block /%.*s/", length, p->at + 1);
+    }
+    p->at += length + 2;
+    return error;
+}
+
 static ms_error *parse_primary(parser *p, ms_operand *out)
 {
+    if (*p->at == '/' && p->at[1 + name_length(p->at + 1)] == '/')
+        return parse_common_block(p, out);
     if (ms_starts_with(p->at, "std::get<") && p->at[name_length(p->at)] == '(')
         return parse_get(p, out);
     if (isdigit((unsigned char)p->at[p->at[0] == '-']))
@@ -294,29 +318,96 @@ static ms_error *parse_subscript(parser *p, ms_operand *operand)
     return accept(p, "]") ? NULL : unexpected(p);
 }
 
-/* "n", "n-1", "i+j". Leaves `found` false where there is none, as on each side of a lone colon. */
-static ms_error *parse_sum(parser *p, int64_t *out, bool *found)
+static ms_error *parse_sum(parser *p, int64_t *out);
+
+static ms_error *too_large(void)
 {
-    uint64_t sum = 0, term;
-    *found = accept(p, "") && !strchr(":,)]", *p->at);
-    for (bool is_negative = *found && accept(p, "-"), goes_on = *found; goes_on;) {
-        MS_TRY(parse_integer(p, &term));
-        sum += is_negative ? -term : term;
-        goes_on = (is_negative = accept(p, "-")) || accept(p, "+");
-    }
-    *out = (int64_t)sum;
+    return ms_fail("a subscript does not fit in 64 bits");
+}
+
+/* `(int)*p` and `(j-1)*n` look alike. */
+static ms_error *find_cast(const parser *p, bool *found)
+{
+    size_t length = cast_length(p->at);
+    const ms_type *type;
+    if (!(*found = length != 0))
+        return NULL;
+    const char *name = ms_arena_format(p->ops.arena, "%.*s", (int)length - 2, p->at + 1);
+    ms_error *error = name ? ms_resolve_type(p->ops.scope, name, &type) : &ms_no_memory;
+    *found = !error;
+    if (error && error->code == MS_ERROR_NO_MEMORY)
+        return error;
+    ms_error_free(error);
     return NULL;
+}
+
+static ms_error *parse_factor(parser *p, int64_t *out)
+{
+    bool is_negative = accept(p, "-"), is_cast;
+    MS_TRY(find_cast(p, &is_cast));
+    if (!is_cast && accept(p, "(")) {
+        if (++p->depth > NESTING_LIMIT)
+            return ms_fail("it is nested more than %d deep", NESTING_LIMIT);
+        MS_TRY(parse_sum(p, out));
+        p->depth--;
+        if (!accept(p, ")"))
+            return unexpected(p);
+    } else {
+        uint64_t value;
+        MS_TRY(parse_integer(p, &value));
+        *out = (int64_t)value;
+    }
+    return is_negative && __builtin_sub_overflow(0, *out, out) ? too_large() : NULL;
+}
+
+static ms_error *parse_product(parser *p, int64_t *out)
+{
+    MS_TRY(parse_factor(p, out));
+    for (bool divides; (divides = accept(p, "/")) || accept(p, "*");) {
+        int64_t factor = 0;
+        if (*p->at == '*')
+            return ms_fail("a subscript cannot have a power; write it as a product");
+        MS_TRY(parse_factor(p, &factor));
+        if (divides && !factor)
+            return ms_fail("a subscript divides by zero");
+        if (divides && factor != -1)
+            *out /= factor;
+        else if (__builtin_mul_overflow(*out, factor, out))
+            return too_large();
+    }
+    return NULL;
+}
+
+/* "n", "2*n-1", "(j-1)*lda+i". */
+static ms_error *parse_sum(parser *p, int64_t *out)
+{
+    MS_TRY(parse_product(p, out));
+    for (bool subtracts; (subtracts = accept(p, "-")) || accept(p, "+");) {
+        int64_t term = 0;
+        MS_TRY(parse_product(p, &term));
+        if (subtracts ? __builtin_sub_overflow(*out, term, out)
+                      : __builtin_add_overflow(*out, term, out))
+            return too_large();
+    }
+    return NULL;
+}
+
+/* Leaves `found` false where there is none, as on each side of a lone colon. */
+static ms_error *parse_bound(parser *p, int64_t *out, bool *found)
+{
+    *found = accept(p, "") && !strchr(":,)]", *p->at);
+    return *found ? parse_sum(p, out) : NULL;
 }
 
 static ms_error *parse_ranges(parser *p, ms_operand *operand, const char *close)
 {
     ms_subscript list[MS_AXIS_LIMIT + 1] = {0}, *next = list;
     do {
-        MS_TRY(parse_sum(p, &next->from, &next->has_from));
+        MS_TRY(parse_bound(p, &next->from, &next->has_from));
         if ((next->is_range = accept(p, ":")))
-            MS_TRY(parse_sum(p, &next->to, &next->has_to));
+            MS_TRY(parse_bound(p, &next->to, &next->has_to));
         if (next->is_range && accept(p, ":"))
-            MS_TRY(parse_sum(p, &next->step, &next->has_step));
+            MS_TRY(parse_bound(p, &next->step, &next->has_step));
         if (!next->is_range && !next->has_from)
             return unexpected(p);
     } while (++next < list + MS_COUNT(list) && accept(p, ","));
@@ -332,6 +423,10 @@ static ms_error *parse_own_subscripts(parser *p, ms_operand *operand, bool *foun
     *found = false;
     if (!type || !accept(p, "") || (*p->at != '(' && *p->at != '['))
         return NULL;
+    if (*p->at == '(' && type->kind == MS_TYPE_ARRAY && !type->size && !type->axes)
+        return ms_operand_complain(&p->ops, operand, MS_ERROR_OTHER,
+                                   "has bounds that optimised code has not worked out here; "
+                                   "count its elements with @N, or build it with -O0");
     MS_TRY(ms_operand_to_runtime_body(&p->ops, &array));
     if (array.object.type == type && type->kind == MS_TYPE_POINTER &&
         ms_notation_of(type->language)->sees_through_pointers)

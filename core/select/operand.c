@@ -261,7 +261,8 @@ ms_error *ms_operand_member(const ms_operators *ops, ms_operand *operand, const 
                                    "is in registers here, so it has no memory");
     ms_member member;
     ms_part part = ms_object_part(&operand->object);
-    bool is_own = ms_operand_find_member(ops, operand, name, &member);
+    bool is_own = ms_operand_find_member(ops, operand, name, &member) ||
+                  ms_operand_find_inherited(operand, name, &member);
     if (!is_own && ms_operand_to_entries(ops, operand, name)) {
         part = ms_object_part(&operand->object);
         part.step = (ms_step){MS_STEP_MEMBER, name};
@@ -316,7 +317,7 @@ ms_error *ms_operand_index(const ms_operators *ops, ms_operand *operand, uint64_
     const char *array = ms_operand_format_closed(ops, operand, NULL);
     if (!array)
         return &ms_no_memory;
-    if (own->has_gaps)
+    if (own && own->has_gaps)
         return ms_operand_complain(ops, operand, MS_ERROR_OTHER,
                                    "has gaps between its elements; give its own subscripts");
     ms_part part = {element, address + index * element->size, .step = {MS_STEP_INDEX, NULL, index}};

@@ -112,6 +112,8 @@ ms_error *ms_operand_component_of_each(const ms_operators *ops, ms_operand *oper
 /* For Fortran's `%`: goes through an allocatable, and folds the name's case. */
 ms_error *ms_operand_before_component(const ms_operators *ops, ms_operand *operand,
                                       const char **name);
+/* As ms_type_find_member, for a component that a Fortran type has from its parent. */
+bool ms_operand_find_inherited(const ms_operand *operand, const char *name, ms_member *out);
 /* `z%re`. False unless it is a complex number that has a part of that name. */
 bool ms_operand_find_complex_part(const ms_operand *operand, const char *name, ms_part *out);
 

@@ -159,6 +159,31 @@ static const char *fold_case(const ms_operators *ops, const char *name)
     return folded;
 }
 
+static bool is_named_after_type(const ms_member *member)
+{
+    const char *colon = strrchr(member->type->name, ':');
+    return !member->offset && strcmp(member->name, colon ? colon + 1 : member->type->name) == 0;
+}
+
+/* An extended type starts with a component that is named after its parent, and holds all of that.
+ */
+static bool find_component(const ms_type *type, const char *name, ms_member *out)
+{
+    while (!ms_type_find_member(type, name, out)) {
+        const ms_member *parent = type->members;
+        if (!type->member_count || !parent->name || !is_named_after_type(parent))
+            return false;
+        type = parent->type;
+    }
+    return true;
+}
+
+bool ms_operand_find_inherited(const ms_operand *operand, const char *name, ms_member *out)
+{
+    const ms_type *type = operand->object.type;
+    return type->language == MS_LANGUAGE_FORTRAN && find_component(type, name, out);
+}
+
 ms_error *ms_operand_component_of_each(const ms_operators *ops, ms_operand *operand,
                                        const char *name, bool *found)
 {
@@ -174,7 +199,7 @@ ms_error *ms_operand_component_of_each(const ms_operators *ops, ms_operand *oper
                         .has_address = true};
     ms_member member;
     ms_part part;
-    if (ms_type_find_member(first.object.type, name, &member) && !member.bit_size)
+    if (find_component(first.object.type, name, &member) && !member.bit_size)
         part = (ms_part){member.type, member.offset};
     else if (!ms_operand_find_complex_part(&first, name, &part))
         return NULL;
@@ -199,7 +224,7 @@ ms_error *ms_operand_before_component(const ms_operators *ops, ms_operand *opera
     ms_error *error = ms_operand_open_shaped(ops, &inner);
     if (ms_type_find_member(operand->object.type, *name, &own) &&
         (error || !ms_type_is_record(inner.object.type) ||
-         !ms_type_find_member(inner.object.type, *name, &own)))
+         !find_component(inner.object.type, *name, &own)))
         return ms_error_except(error, MS_ERROR_OTHER);
     MS_TRY(error);
     *operand = inner;

@@ -204,6 +204,47 @@ def test_check_and_nan_stops(driver, tmp_path, flags):
     assert "new NaN, first at (1)" in run("run", "scale", "y(1:n)", "--stop-on", "nan", status=1)
 
 
+def test_objects_and_continued_argument_lists(dbg):
+    dbg.launch(fortran("objects"), "BEFORE")
+    dbg.save("pre")
+    dbg.run_to("AFTER")
+    assert dbg.diff("pre")["shapes::page%top%radius"]["new"] == "2"
+    for what, paths in {
+            "page": ["page%top%radius", "page%rest(2)%tagged%id"], "page%top%id": [],
+            "plain(2)%id": ["plain(2)%id"], "plain%id": ["plain(2)%id"],
+            "page%rest%id": ["page%rest(2)%id"], "work(n+1:2*n)": ["work(15)"],
+            "work(3*(n-5))": ["work(15)"], "work(-(5-n)*2:25/2)": ["work(10)"],
+            "/TOTALS/": ["totals_%calls"], "//": ["__BLNK__%spare"]}.items():
+        diff = dbg.diff(f"pre -- {what}")
+        assert sorted(diff.paths) == sorted(paths) and not diff.warnings, what
+    for what, problem in {
+            "/nosuch/": "no COMMON block /nosuch/", "work(n/0)": "divides by zero",
+            "work(n**2)": "power", "work(0x4000000000000000*4+1)": "does not fit",
+            "work((n)": "ends too early", "plain(1)%nosuch": "no member"}.items():
+        assert problem in dbg.error(f"memdiff pre -- {what}"), what
+
+    dbg.run("memsnap trace fill field --json -o fill.json")
+    dbg.run("memsnap trace shift line plane --json -o shift.json")
+    dbg.run_to("RETYPE")
+    [fill] = Diff.parse_lines((dbg.folder / "fill.json").read_text())
+    assert fill.arrays["field"]["where"] == "(1:4,:)" and fill.arrays["field"]["elements"] == 18
+    [shift] = Diff.parse_lines((dbg.folder / "shift.json").read_text())
+    assert shift.values() == {"line(-2)": ("0", "1"), "plane(0,-1)": ("1", "9")}
+
+    dbg.save("disc")
+    dbg.run_to("ALIASED")
+    assert "has no memory" in dbg.error("memsnap save x unused")
+    assert "shapes::disc -> shapes::tagged" in dbg.run("memdiff disc")
+
+
+@pytest.mark.one_debugger
+def test_bounds_that_optimised_code_lacks(dbg):
+    dbg.launch(fortran("objects", "-O2 -fno-inline -fno-ipa-cp -fno-ipa-sra"), "MAIN__")
+    dbg.run("memsnap trace fill field(1:2,0)")
+    dbg.run_to("_gfortran_st_write")
+    assert "count its elements with @N" in dbg.run("memsnap log 1")
+
+
 @pytest.mark.one_debugger
 def test_flang_keeps_the_spelling_of_c(dbg):
     """Flang 19 leaves out lower bounds, so a subscript in Fortran's style would be false."""
