@@ -50,6 +50,9 @@ void ms_write_resolutions(ms_sink *out, const ms_resolutions *found)
 
 static void write_answer(ms_json *json, const ms_resolution *answer)
 {
+    static const char *const languages[MS_LANGUAGE_COUNT] = {[MS_LANGUAGE_RUST] = "rust",
+                                                             [MS_LANGUAGE_FORTRAN] = "fortran",
+                                                             [MS_LANGUAGE_PYTHON] = "python"};
     const ms_resolved *resolved = &answer->resolved;
     ms_json_string(json, "what", answer->what);
     if (answer->error) {
@@ -60,6 +63,8 @@ static void write_answer(ms_json *json, const ms_resolution *answer)
     ms_json_address(json, "address", resolved->range.start);
     ms_json_unsigned(json, "size", ms_range_size(resolved->range));
     ms_json_string(json, "type", type_name(resolved));
+    if (type_name(resolved) && resolved->object.type->language != MS_LANGUAGE_C)
+        ms_json_string(json, "language", languages[resolved->object.type->language]);
     if (answer->target.type) {
         ms_json_address(json, "target", answer->target.address);
         ms_json_unsigned(json, "target_size", answer->target.type->size);

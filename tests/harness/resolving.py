@@ -6,7 +6,7 @@ import shlex
 
 MOST_PATHS = 300
 # Rust's types that a path sees through: as a WHAT, it is the whole of them.
-HOLDER = re.compile(r"(\w+::)*(Option|\w*Cell|Mutex|RwLock|\w+Lock|Key|Storage|ManuallyDrop)<")
+HOLDER = re.compile(r"^(\w+::)*(Option|\w*Cell|Mutex|RwLock|\w+Lock|Key|Storage|ManuallyDrop)<")
 # What these hold goes by their own name.
 FORTRAN_HOLDER = re.compile(r", (allocatable|pointer) \(|len=:|__class_|\(kind=\d+\) \*$|"
                             r"^(\w+::\w+|\(anonymous type\)) \*$")
@@ -29,9 +29,14 @@ def sample(diff):
     return [named[i * (len(named) - 1) // (MOST_PATHS - 1)] for i in range(MOST_PATHS)]
 
 
+def has_type(answer, language, pattern):
+    """Types of C and C++ may have the same names, and get no such allowance."""
+    return answer.get("language") == language and re.search(pattern, answer["type"])
+
+
 def is_characters(change, answer):
     """The characters of a string go by the string's own name, and so does a Vec's block."""
-    if FORTRAN_HOLDER.search(answer.get("type") or ""):
+    if has_type(answer, "fortran", FORTRAN_HOLDER):
         return change["type"] != answer["type"] and int(change["address"], 16) != int(
             answer["address"], 16)
     is_elements = re.search(r"^char\[" if change["kind"] == "modified" else r"\]$",
@@ -64,7 +69,7 @@ def objection(change, address, answer, document):
         return None
     if change["kind"] != "modified":
         is_right = address <= found < address + change["size"]
-    elif HOLDER.match(answer.get("type") or ""):
+    elif has_type(answer, "rust", HOLDER) and change["type"] != answer["type"]:
         is_right = found <= address < found + answer["size"]
     else:
         is_right = found == address
