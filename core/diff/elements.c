@@ -18,12 +18,19 @@ typedef struct {
     void *context;
     ms_path path;
     ms_text key;
+    unsigned depth; /* how many containers it is within */
 } comparison;
+
+static ms_element_taker give_nested;
 
 static comparison begin(ms_diff *diff, ms_element_taker *take, void *context)
 {
-    return (comparison){diff, ms_memory_as_space(&diff->old->host),
-                        ms_memory_as_space(&diff->new->host), take, context};
+    return (comparison){diff,
+                        ms_memory_as_space(&diff->old->host),
+                        ms_memory_as_space(&diff->new->host),
+                        take,
+                        context,
+                        .depth = take == give_nested ? ((comparison *)context)->depth + 1 : 0};
 }
 
 static void end(comparison *self)
@@ -164,23 +171,8 @@ static ms_error *give_nested(void *context, const ms_element_change *inner)
     return error;
 }
 
-/* Another container of the same size has come to this place, and none of its bytes need differ. */
-static ms_error *compare_replaced(comparison *self, const ms_value_type *container, uint64_t old,
-                                  uint64_t new)
-{
-    ms_cursor before, after;
-    unsigned depth = 0;
-    for (const comparison *outer = self; outer->take == give_nested; outer = outer->context)
-        depth++;
-    if (!container->tenure || depth == NESTING_LIMIT ||
-        !ms_cursor_start(&before, container, &self->old.space, old) ||
-        !ms_cursor_start(&after, container, &self->new.space, new) ||
-        (before.storage.start == after.storage.start && before.first == after.first))
-        return NULL;
-    ms_container_change change = {container, true, .diff = self->diff, .old_address = old,
-                                  .address = new};
-    return ms_container_change_walk(&change, give_nested, self);
-}
+static ms_error *compare_replaced(comparison *self, const ms_value_type *container,
+                                  const ms_part *part, uint64_t shift);
 
 static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
 {
@@ -210,7 +202,7 @@ static ms_error *compare(comparison *self, const ms_part *part, uint64_t shift)
                         ? is_same_container(self, value, part->address + shift, part->address)
                         : is_same(self, part, shift);
     if (is_equal && ms_value_is_container(value))
-        return compare_replaced(self, value, part->address + shift, part->address);
+        return compare_replaced(self, value, part, shift);
     return is_equal ? NULL : give_modified(self, part, shift);
 }
 
@@ -221,14 +213,21 @@ static ms_error *stop_at_once(void *context, const ms_element_change *change)
     return &ms_stop;
 }
 
-bool ms_values_are_equal(ms_diff *diff, const ms_type *type, uint64_t old_address,
-                         uint64_t new_address)
+static bool are_equal(const comparison *outer, const ms_type *type, uint64_t old_address,
+                      uint64_t new_address)
 {
-    MS_AUTO(end) comparison self = begin(diff, stop_at_once, NULL);
+    MS_AUTO(end) comparison self = begin(outer->diff, stop_at_once, NULL);
+    self.depth = outer->depth;
     ms_error *error = compare(&self, &(ms_part){type, new_address}, old_address - new_address);
     bool is_equal = !error;
     ms_error_free(error);
     return is_equal;
+}
+
+bool ms_values_are_equal(ms_diff *diff, const ms_type *type, uint64_t old_address,
+                         uint64_t new_address)
+{
+    return are_equal(&(comparison){diff}, type, old_address, new_address);
 }
 
 static void open_shaped(ms_container_change *change, comparison *sides)
@@ -431,8 +430,7 @@ static bool keeps_key(comparison *self, const ms_value_type *container, const ms
 {
     uint64_t key = container->key ? piece->start + container->key_offset : piece->address;
     return container->kind == MS_VALUE_SEQUENCE ||
-           ms_values_are_equal(self->diff, container->key ? container->key : container->element,
-                               key, key);
+           are_equal(self, container->key ? container->key : container->element, key, key);
 }
 
 static ms_error *stop_at_number(void *context, const ms_element_change *change)
@@ -629,6 +627,61 @@ ms_error *ms_container_change_walk(ms_container_change *change, ms_element_taker
     return change->value->storage == MS_STORAGE_NODES
                ? walk_nodes(&self, old, new, &change->is_reordered)
                : walk_sequence(&self, &old, &new);
+}
+
+/* Whether both have equal keys and elements, in one order. */
+static bool has_same_entries(comparison *self, ms_cursor old, ms_cursor new)
+{
+    const ms_value_type *container = new.value;
+    for (ms_piece before, after; ms_cursor_next(&old, &before) && ms_cursor_next(&new, &after);)
+        if (ms_work_poll(self->diff->work) ||
+            !are_equal(self, container->element, before.address, after.address) ||
+            (container->key &&
+             !are_equal(self, container->key, ms_piece_key_address(container, &before),
+                        ms_piece_key_address(container, &after))))
+            return false;
+    return true;
+}
+
+/* A copy has other nodes, so here they go by their keys, or else by their places. */
+static ms_error *walk_copied(comparison *self, ms_cursor old, ms_cursor new)
+{
+    const ms_value_type *container = new.value;
+    ms_cursor ahead = new;
+    ms_piece first;
+    ms_datum key;
+    if (container->kind == MS_VALUE_SEQUENCE)
+        return compare_moved(self, old, 0, new, 0, new.size);
+    if (ms_cursor_next(&ahead, &first) && ms_cursor_key(&ahead, &first, &key))
+        return walk_entries(self, &old, &new);
+    return has_same_entries(self, old, new) ? NULL : walk_nodes(self, old, new, &(bool){0});
+}
+
+/* Another container of the same size may have come to this place, with none of its bytes changed.
+ */
+static ms_error *compare_replaced(comparison *self, const ms_value_type *container,
+                                  const ms_part *part, uint64_t shift)
+{
+    ms_container_change change = {container, true, .diff = self->diff,
+                                  .old_address = part->address + shift, .address = part->address};
+    ms_cursor old, new;
+    if (container->kind == MS_VALUE_TEXT || self->depth == NESTING_LIMIT ||
+        !ms_cursor_open(&old, container, &self->old.space, change.old_address) ||
+        !ms_cursor_open(&new, container, &self->new.space, change.address))
+        return NULL;
+    if (container->storage == MS_STORAGE_NODES ||
+        (container->storage == MS_STORAGE_SEGMENTED && !container->is_ring)) {
+        MS_AUTO(end) comparison inner = begin(self->diff, give_nested, self);
+        return ms_diff_is_paired(self->diff) ? NULL : walk_copied(&inner, old, new);
+    }
+    if (ms_value_is_shaped(container)) {
+        open_shaped(&change, self);
+        if (change.old_array.part.type != change.new_array.part.type)
+            return give_modified(self, part, shift);
+    } else if (old.storage.start == new.storage.start && old.first == new.first) {
+        return NULL;
+    }
+    return ms_container_change_walk(&change, give_nested, self);
 }
 
 bool ms_container_has_other_size(ms_diff *diff, const ms_type *type, uint64_t address)
