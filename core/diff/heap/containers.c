@@ -65,8 +65,11 @@ static void place_elements(ms_diff_heap *heap, const ms_node *node, uint64_t add
     if (!open_old(heap, &old))
         return;
     uint64_t first = old.first, end = old.end;
+    /* It is decided for the whole block, since the old ones there may end within an element. */
+    const ms_block *before = ms_blocks_find(&heap->old.blocks, address);
     bool has_moved = ms_value_is_vector(container) && first != node->start &&
-                     (group->heap.is_fresh || !ms_range_size(group->heap.block));
+                     (group->heap.is_fresh || !ms_range_size(group->heap.block) ||
+                      (before && before->range.end != group->heap.block.end));
     /* The row compares the bits of a byte that the vector's end has moved within. */
     if (ms_value_is_packed(container) && !has_moved)
         end = first + ms_min(old.size, node->type->count) / 8;
