@@ -77,6 +77,14 @@ static void clip_to_noise(ms_diff *diff, uint64_t address, ms_group *group)
     }
 }
 
+/* Rust's library draws the keys of each new hash table from these random numbers. */
+static bool is_hash_seed(const ms_place *place)
+{
+    const char *name = place->area == MS_AREA_TLS && place->symbol ? place->symbol->name : "";
+    return ms_starts_with(name + (*name == '<'), "std::") && strstr(name, "::hash") &&
+           strstr(name, "::new::KEYS");
+}
+
 static bool is_new_frame(const ms_diff *diff, const ms_place *place)
 {
     ms_place old;
@@ -129,6 +137,8 @@ static ms_error *find_host_place(ms_diff *diff, uint64_t address, bool needs_nam
     if (needs_name && ms_diff_lists(diff, group->class))
         MS_TRY(ms_address_map_find(diff->new_map, address, place));
     group->range = ms_range_clip(group->range, place->holds);
+    if (is_hash_seed(place))
+        group->class = MS_CLASS_PER_PROCESS;
     if (group->class == MS_CLASS_HEAP && !ms_diff_is_paired(diff))
         MS_TRY(clip_to_scratch(diff, address, group));
     if (group->class == MS_CLASS_HEAP && needs_name && !diff->heap->scratch.tables.count)

@@ -57,7 +57,7 @@ ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor 
     change.path = &path;
     /* Rust copies a value with whatever lies between its fields, and gives that no meaning. */
     if (change.is_padding && !change.is_fresh && change.class < MS_FIRST_HIDDEN_CLASS &&
-        object->type->language == MS_LANGUAGE_RUST)
+        object->type && object->type->language == MS_LANGUAGE_RUST)
         change.class = MS_CLASS_LEFTOVER;
     if (!diff->options.raw)
         change.class = ms_diff_filter(diff, &change);
@@ -459,8 +459,11 @@ static ms_error *walk_struct(walker *w, const ms_part *part, bool offer)
     ms_memory_space new = ms_memory_as_space(w->group->space->new);
     ms_part contents;
     bool is_one_value = is_whole(w, part, value, &new.space);
+    /* A trait object's tag is its vtable, which only its own process can tell the type of. */
+    bool is_alike = value->kind == MS_VALUE_VARIANT && ms_diff_is_paired(w->diff) &&
+                    had_same_alternative(w, part);
     if ((value->kind != MS_VALUE_POINTER || !is_one_value) &&
-        ms_value_look_through(part, &new.space, &old.space, &contents)) {
+        ms_value_look_through(part, &new.space, is_alike ? NULL : &old.space, &contents)) {
         ms_path_push(&w->path, contents.step);
         return has_change(w, ms_part_range(&contents)) ? walk(w, &contents, offer) : NULL;
     }

@@ -7,7 +7,8 @@
  * - Among locals, the later, if it is larger, has the same name, or is in a function that was
  * called.
  * - Otherwise it is a guess, as `let b = a` looks just like `a = b`: the later, unless the earlier
- *   is a larger struct, in whose field the value was probably stored.
+ *   is a larger struct, in whose field the value was probably stored. In a diff, one that has come
+ *   by the block since goes before both.
  *
  * The first walk learns who they are. If it has followed a loser, it is made again.
  */
@@ -19,6 +20,7 @@ typedef struct {
     const ms_thread *thread;
     const ms_frame *frame;
     const ms_local *local; /* null if it is not in one */
+    bool held_it_before;   /* on the old side of a diff within one process */
 } holder;
 
 typedef struct ms_held_block {
@@ -65,7 +67,10 @@ static void weigh(held_block *held, holder rival)
     bool is_clear =
         size > type->size || was_passed || strcmp(later.local->name, earlier.local->name) == 0;
     held->is_in_doubt = !is_clear || later.thread != earlier.thread;
-    held->best = may_have_stored ? earlier : later;
+    if (!is_clear && later.held_it_before != earlier.held_it_before)
+        held->best = later.held_it_before ? earlier : later;
+    else
+        held->best = may_have_stored ? earlier : later;
 }
 
 /* Any live Rc gives a true name, so its holders are weighed only if they outnumber its count. */
@@ -150,6 +155,9 @@ ms_error *ms_graph_judge_holder(ms_graph *graph, const ms_pointer_site *site,
                           ? own.local->where
                           : read_target(site->layout, &graph->memory, site->address);
     bool is_dead = own.local && is_free(graph->blocks, target);
+    uint64_t old =
+        own.local && graph->old && graph->old->is_same_process ? ms_graph_old_site(graph, site) : 0;
+    own.held_it_before = old && read_target(site->layout, &graph->old_memory, old) == target;
     if (target && !is_dead)
         MS_TRY(judge(graph, &own, site->layout->tenure, target, out, &is_dead));
     return own.local && site->address ? note_life(graph, site, is_dead) : NULL;

@@ -86,16 +86,21 @@ static void clip_to_noise(ms_graph *graph, const ms_node *array, uint64_t addres
     group->noise = address < edge ? MS_NOISE_NONE : noise;
 }
 
-/* A Rust container's new block may be a little longer than it asked for, and hold anything there.
+/*
+ * A Rust container's block may be a little longer than it asked for. What lies there was left by
+ * malloc or an earlier owner, unless the block was this container's on the old side too.
  */
-static ms_error *fold_slack(ms_graph *graph, uint64_t address, ms_group *group)
+static ms_error *place_slack(ms_diff *diff, ms_graph *graph, uint64_t address, ms_group *group)
 {
     ms_node node;
     MS_TRY(ms_graph_node(graph, group->heap.nodes.via, &node));
     const ms_type *container = node.in_container && address >= node.end
                                    ? ms_graph_container(graph, group->heap.nodes.via)
                                    : NULL;
-    group->hints.is_in_container_row = container && container->language == MS_LANGUAGE_RUST;
+    if (container && container->language == MS_LANGUAGE_RUST &&
+        (group->heap.is_fresh || diff->processes != MS_ONE_PROCESS ||
+         !ms_range_overlaps(node.old, group->heap.block)))
+        group->class = MS_CLASS_LEFTOVER;
     return NULL;
 }
 
@@ -119,7 +124,9 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     if (is_noise && !owner.node)
         group->heap.nodes.via = 0;
     if (!owner.node)
-        return owner.via && group->heap.is_fresh ? fold_slack(graph, address, group) : NULL;
+        return owner.via && ms_range_size(group->heap.block)
+                   ? place_slack(diff, graph, address, group)
+                   : NULL;
     if (is_noise && is_of_runtime && !ms_heap_is_runtime_counter(&node, address))
         return NULL;
     group->heap.kind = MS_HEAP_OBJECT;

@@ -82,17 +82,8 @@ static ms_error *skip_numbers(void *context, const ms_changed_array *array, bool
     return NULL;
 }
 
-/* The standard library draws the keys of its hash tables from these random numbers. */
-static bool is_hash_seed(const ms_symbol *symbol)
-{
-    return symbol && ms_starts_with(symbol->name, "std::") && strstr(symbol->name, "::hash::") &&
-           strstr(symbol->name, "::new::KEYS");
-}
-
 static ms_error *take_group(void *context, const ms_group *group)
 {
-    if (is_hash_seed(group->place.symbol))
-        return ms_ranges_add(&((survey *)context)->per_process, group->range);
     const ms_type *type = group->place.object.type;
     return type && !ms_type_is_numeric_array(type)
                ? ms_group_walk(((survey *)context)->diff, group,
