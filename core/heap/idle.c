@@ -74,6 +74,16 @@ static ms_error *check_storage(ms_graph *graph, ms_range storage)
     return ms_range_size(storage) ? check_address(graph, storage.start, &unused) : NULL;
 }
 
+/* A snapshot of a WHAT has no blocks, so there the buffer's own bytes must tell. */
+static ms_error *check_buffer(ms_graph *graph, ms_range buffer)
+{
+    if (graph->blocks->all.count)
+        return check_storage(graph, buffer);
+    return ms_range_size(buffer) && ms_delta_next(graph->options.delta, buffer) < buffer.end
+               ? &ms_stop
+               : NULL;
+}
+
 static ms_error *check_object(probe *self, ms_layout *layout, uint64_t address);
 
 static ms_error *check_reference(probe *self, uint64_t value)
@@ -176,7 +186,7 @@ static ms_error *check_container(ms_graph *graph, void *context, const ms_pointe
         !ms_cursor_start(&cursor, container, &graph->memory.space, site->address))
         return &ms_stop;
     for (unsigned i = 0; ms_cursor_storage(&cursor, i, &storage); i++)
-        MS_TRY(check_storage(graph, storage));
+        MS_TRY(check_buffer(graph, storage));
     MS_TRY(ms_layout_target(&graph->layouts, site->layout, &element));
     if (!element || !ms_graph_needs_pieces(&cursor))
         return NULL;
@@ -184,7 +194,7 @@ static ms_error *check_container(ms_graph *graph, void *context, const ms_pointe
         MS_TRY(check_address(graph, ms_value_count_address(container, cursor.space, site->address),
                              &(bool){0}));
     if (!has_entries) {
-        MS_TRY(check_storage(graph, (ms_range){cursor.first, cursor.end}));
+        MS_TRY(check_buffer(graph, (ms_range){cursor.first, cursor.end}));
         for (uint64_t i = 0; element->leads_on && i < cursor.size; i++)
             MS_TRY(check_object(context, element, cursor.first + i * element->type->size));
         return NULL;

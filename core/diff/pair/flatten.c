@@ -29,9 +29,16 @@ static ms_error *add_uncovered(ms_pairs *flat, ms_pairs *layer)
                 MS_TRY(MS_APPEND(&added, part));
         }
     }
-    MS_EACH (pair, &added)
-        MS_TRY(MS_APPEND(flat, *pair));
-    MS_SORT(flat, ms_range_compare);
+    /* Both are in order, so they are merged from their ends. */
+    size_t kept = flat->count;
+    MS_TRY(MS_RESERVE(flat, kept + added.count));
+    flat->count += added.count;
+    for (size_t left = added.count; left;) {
+        ms_pair *to = &flat->items[kept + left - 1];
+        *to = kept && flat->items[kept - 1].range.start > added.items[left - 1].range.start
+                  ? flat->items[--kept]
+                  : added.items[--left];
+    }
     return NULL;
 }
 
