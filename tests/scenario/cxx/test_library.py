@@ -54,7 +54,9 @@ def program(name):
 
 
 def own_values(diff):
-    return {path: pair for path, pair in diff.values().items() if path.startswith("w.")}
+    """Padding is copied from the stack, and so may hold anything."""
+    return {path: pair for path, pair in diff.values().items()
+            if path.startswith("w.") and not diff[path].get("padding")}
 
 
 def check_values(dbg):
