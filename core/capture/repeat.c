@@ -2,6 +2,7 @@
 #include "core/capture/capture.h"
 #include "core/elf/identity.h"
 #include "core/snapshot/namesakes.h"
+#include "core/value/owned_ranges.h"
 
 ms_error *ms_selection_repeat(const ms_snapshot *snapshot, ms_selection *out)
 {
@@ -66,6 +67,12 @@ ms_error *ms_selection_carry_over(const ms_snapshot *snapshot, const ms_scope *s
             MS_TRY(ms_ranges_add(&named, object->range));
         }
     }
+    /* What their containers hold lies elsewhere in this run. */
+    ms_memory_space saved = ms_memory_as_space(&snapshot->host);
+    MS_TRY(
+        ms_add_all_owned_ranges(snapshot, &saved.space, &snapshot->objects, scope->work, &named));
+    MS_TRY(ms_add_all_owned_ranges(scope->layout, scope->memory, &out->objects, scope->work,
+                                   &out->ranges));
     MS_TRY(ms_ranges_add_difference(&unnamed, &snapshot->asked, &named));
     MS_EACH (range, &unnamed)
         MS_TRY(carry_range(snapshot, *range, scope->layout, &out->ranges));

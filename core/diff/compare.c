@@ -40,6 +40,7 @@ static ms_error *scan(ms_diff *diff, ms_diff_space *space)
     MS_TRY(ms_pairing_find_noise(diff, space));
     MS_TRY(ms_diff_gather_selected(diff, space));
     MS_TRY(ms_pairing_settle_whole_values(diff, space));
+    MS_TRY(ms_diff_ignore_holdings(diff, space));
     MS_TRY(ms_diff_judge_frees(diff, space));
     return ms_diff_attribute(diff, space);
 }
@@ -148,9 +149,9 @@ ms_error *ms_diff_create(ms_named_snapshot old, ms_named_snapshot new,
 void ms_diff_free(ms_diff *diff)
 {
     MS_EACH (space, &diff->spaces) {
-        void *arrays[] = {&space->readable,   &space->compared,     &space->ignored,
-                          &space->unreadable, &space->not_captured, &space->selected[0],
-                          &space->selected[1]};
+        void *arrays[] = {&space->readable,    &space->compared,     &space->ignored,
+                          &space->unreadable,  &space->not_captured, &space->selected[0],
+                          &space->selected[1], &space->gained,       &space->in_rows};
         for (size_t i = 0; i < MS_COUNT(arrays); i++)
             ms_array_free(arrays[i]);
         ms_delta_free(&space->delta);

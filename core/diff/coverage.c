@@ -4,6 +4,7 @@
 #include "core/select/region.h"
 #include "core/select/runtime.h"
 #include "core/snapshot/replaced.h"
+#include "core/value/owned_ranges.h"
 
 typedef struct {
     ms_change_kind kind; /* of what only this side has */
@@ -71,6 +72,56 @@ static ms_error *load_side(side *s, const ms_memory *memory, const ms_ranges *wa
     MS_TRY(ms_memory_ranges(memory, MS_ANY_STATE, &s->held));
     MS_TRY(ms_memory_ranges(memory, MS_READABLE_STATES, &s->readable));
     return ms_ranges_intersect(&s->held, wanted);
+}
+
+static bool has_object(const ms_snapshot *snapshot, const ms_object *wanted)
+{
+    MS_EACH (object, &snapshot->objects)
+        if (!object->space && object->type && ms_range_compare(object, wanted) == 0)
+            return true;
+    return false;
+}
+
+/* What the containers of the WHATs that both snapshots have hold in one of them. */
+static ms_error *add_holdings(const ms_diff *diff, const ms_snapshot *own, ms_ranges *out)
+{
+    ms_memory_space memory = ms_memory_as_space(&own->host);
+    bool is_whole;
+    MS_EACH (object, &own->objects) {
+        if (object->space || !has_object(own == diff->old ? diff->new : diff->old, object))
+            continue;
+        MS_TRY(ms_add_owned_ranges(own, &memory.space, object, diff->work, out, &is_whole));
+    }
+    return NULL;
+}
+
+/*
+ * Where containers have grown or moved, their rows compare what they hold on one side only. Those
+ * bytes are not missing, and what they have left behind is no longer theirs.
+ */
+static ms_error *leave_to_rows(ms_diff *diff, side *old, side *new)
+{
+    ms_ranges *in_rows = &diff->spaces.items->in_rows;
+    MS_AUTO(ms_array_free) ms_ranges lone = {0}, before = {0}, after = {0};
+    if (diff->old->parts & MS_PART_HEAP || !diff->old->objects.count ||
+        ms_objects_have_runtime(&diff->old->objects))
+        return NULL;
+    MS_TRY(ms_ranges_add_difference(&lone, &new->held, &old->held));
+    MS_TRY(ms_ranges_add_difference(&lone, &old->held, &new->held));
+    if (!lone.count)
+        return NULL;
+    MS_TRY(add_holdings(diff, diff->old, &before));
+    MS_TRY(add_holdings(diff, diff->new, &after));
+    MS_TRY(ms_ranges_add_common(in_rows, &lone, &before));
+    MS_TRY(ms_ranges_add_common(in_rows, &lone, &after));
+    if (!diff->old->parts && !diff->options.only) {
+        MS_EACH (object, &diff->new->objects)
+            if (!object->space)
+                MS_TRY(ms_ranges_add(&after, object->range));
+        MS_TRY(ms_ranges_add_difference(in_rows, &before, &after));
+    }
+    MS_TRY(ms_ranges_subtract(&old->held, in_rows));
+    return ms_ranges_subtract(&new->held, in_rows);
 }
 
 static ms_error *account_for_lone(ms_diff *diff, ms_diff_space *space, const side *own,
@@ -184,8 +235,10 @@ static ms_error *cover_space(ms_diff *diff, ms_diff_space *space)
     MS_TRY(load_side(&old, space->old, &wanted));
     MS_TRY(load_side(&new, space->new, &wanted));
     MS_TRY(account_for_absent(diff, space, &old, &new));
-    if (is_host(space) && diff->processes == MS_ONE_PROCESS)
+    if (is_host(space) && diff->processes == MS_ONE_PROCESS) {
         MS_TRY(account_for_replaced(diff, &old, &new));
+        MS_TRY(leave_to_rows(diff, &old, &new));
+    }
     if (!is_host(space) && !ms_diff_is_paired(diff)) {
         MS_TRY(ms_diff_explain_buffers(diff, space, MS_REMOVED, &old.held));
         MS_TRY(ms_diff_explain_buffers(diff, space, MS_ADDED, &new.held));

@@ -95,6 +95,8 @@ typedef struct ms_diff_space {
     ms_ranges readable;         /* on both sides, though perhaps not compared */
     ms_ranges compared;
     ms_ranges ignored;
+    ms_ranges gained;  /* of that, what ignored containers have allocated since the old side */
+    ms_ranges in_rows; /* on one side only, and compared by the rows of the containers it is in */
     ms_objects selected[2]; /* the diff's WHATs, then the snapshots'; each sorted and disjoint */
     /* For each of those, where its name led on the old side; empty if it led nowhere. */
     ms_range *selected_in_old[2];

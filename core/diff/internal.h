@@ -63,6 +63,8 @@ void ms_diff_check_selected(const ms_object *selected, uint64_t address, ms_grou
 /* heap/sides.c */
 ms_error *ms_diff_create_heap(ms_diff *diff);
 void ms_diff_free_heap(ms_diff *diff);
+/* heap/holdings.c: ignores the blocks that the ignored containers have allocated since. */
+ms_error *ms_diff_ignore_holdings(ms_diff *diff, ms_diff_space *host);
 /* heap/frees.c: before the changes of a space get their owners. Does nothing for a device's. */
 ms_error *ms_diff_judge_frees(ms_diff *diff, ms_diff_space *host);
 /* heap/growth.c: once the blocks that came and went have been found. */

@@ -125,7 +125,8 @@ static void check_container(search *s, uint64_t address, ms_cursor *cursor)
     MS_AUTO(ms_text_free) ms_text key = {0};
     ms_path_to_entries(&s->path, value);
     for (ms_piece piece; !s->is_cut && ms_cursor_next(cursor, &piece);) {
-        if (piece.count && check_target(s, NULL, address, piece.address))
+        if (piece.count && !MS_FIND(&s->host->in_rows, piece.address) &&
+            check_target(s, NULL, address, piece.address))
             return;
         if (!leads_on && ++s->steps > STEP_LIMIT)
             return;
@@ -188,7 +189,7 @@ static void check_part(search *s, const ms_part *part)
         uint64_t count = s->count;
         check_children(s, part);
         /* A variant that makes no sense may keep its contents as plain bytes. */
-        if (ms_value_is(value, MS_VALUE_VARIANT) && !value->is_described && s->count == count)
+        if (value && value->kind == MS_VALUE_VARIANT && !value->is_described && s->count == count)
             check_bytes(s, ms_part_range(part));
     }
 }

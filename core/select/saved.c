@@ -118,8 +118,9 @@ ms_error *ms_select_ignored(const char *word, const ms_scope *scope, ms_named_sn
     if (one.bitfields.count)
         return MS_APPEND(&ignored->bitfields, one.bitfields.items[0]);
     MS_EACH (object, &one.objects)
-        if (object->space || ms_object_is_of_runtime(object))
-            MS_TRY(ms_objects_add(&ignored->objects, &ignored->arena, object));
+        MS_TRY(ms_objects_add(object->space || ms_object_is_of_runtime(object) ? &ignored->objects
+                                                                               : &ignored->holders,
+                              &ignored->arena, object));
     MS_EACH (note, &one.notes) {
         const char *copy = ms_arena_string(&ignored->arena, *note);
         MS_TRY(copy ? MS_APPEND(&ignored->notes, copy) : &ms_no_memory);

@@ -32,6 +32,7 @@ void ms_selection_free(ms_selection *selection)
 {
     ms_array_free(&selection->ranges);
     ms_array_free(&selection->objects);
+    ms_array_free(&selection->holders);
     ms_array_free(&selection->bitfields);
     ms_array_free(&selection->unselected_bits);
     ms_array_free(&selection->named_types);

@@ -22,6 +22,7 @@ typedef struct ms_selection {
     unsigned parts;
     ms_ranges ranges;   /* on the host */
     ms_objects objects; /* host objects lie within `ranges`; those on a device select themselves */
+    ms_objects holders; /* of what is ignored: host objects, whose containers may yet grow */
     ms_bit_ranges bitfields; /* WHATs that are only part of their bytes */
     ms_bit_ranges
         unselected_bits;    /* the bitfields that share those bytes, and were not asked for */

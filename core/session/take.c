@@ -5,6 +5,7 @@
 #include "core/select/runtime.h"
 #include "core/session/describe.h"
 #include "core/session/page_tracking.h"
+#include "core/value/owned_ranges.h"
 
 /*
  * The never-read list, plus the writable memory that the target's core lacks. Borrowed. For what a
@@ -149,6 +150,11 @@ ms_error *ms_take_reread(ms_operation *op, ms_capture *capture, const ms_snapsho
     MS_TRY(ms_snapshot_set(snapshot, &snapshot->what, old->what));
     /* A mapping may have been made read-only since, and is still to be compared. */
     MS_TRY(ms_memory_ranges(&old->host, MS_ANY_STATE, &held));
+    /* Containers may have moved or grown. With the heap, all that they hold is read anyway. */
+    ms_scope scope = ms_capture_scope(capture);
+    if (!(old->parts & MS_PART_HEAP))
+        MS_TRY(
+            ms_add_all_owned_ranges(scope.layout, scope.memory, &old->objects, scope.work, &held));
     ms_capture_options options = {.base = old, .also = &held, .transient = transient};
     /* Read only what is to be compared, unless the rest is cheap and needed to name it. */
     if (only && !only->parts && !ms_objects_have_runtime(&only->objects) &&

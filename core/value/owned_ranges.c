@@ -4,6 +4,7 @@
 #include "core/target/cached.h"
 #include "core/value/keys.h"
 #include "core/value/pointer_map.h"
+#include "core/value/runtime.h"
 #include "core/value/shaped.h"
 
 enum {
@@ -210,4 +211,14 @@ ms_error *ms_add_owned_ranges(const ms_snapshot *layout, ms_space *memory, const
         MS_TRY(add_objects(&self, next->object.layout, next->object.address, 1));
     *is_whole = !self.is_cut;
     return ms_ranges_add_unsorted(out, &self.found);
+}
+
+ms_error *ms_add_all_owned_ranges(const ms_snapshot *layout, ms_space *memory,
+                                  const ms_objects *objects, ms_work *work, ms_ranges *out)
+{
+    bool is_whole;
+    MS_EACH (object, objects)
+        if (!object->space && !ms_type_is_of_runtime(object->type))
+            MS_TRY(ms_add_owned_ranges(layout, memory, object, work, out, &is_whole));
+    return NULL;
 }

@@ -29,7 +29,7 @@ static ms_error *begin(sweep *self, ms_diff *diff, ms_change_kind kind)
         if (group->kind == kind && group->class == MS_CLASS_HEAP &&
             !ms_group_is_whole_blocks(group))
             MS_TRY(ms_ranges_add(&self->wanted, group->range));
-    return NULL;
+    return kind == MS_ADDED ? ms_ranges_subtract(&self->wanted, &host->gained) : NULL;
 }
 
 /* Whether the other side is known not to have had the block, rather than unable to tell. */

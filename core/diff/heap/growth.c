@@ -13,14 +13,16 @@ static bool lies_in_segments(const ms_blocks *blocks, ms_range range)
     return !ms_ranges_overlap(&blocks->unknown, range);
 }
 
-/* A block that is ignored may be freed. One that has come, or grown, has bytes that nobody saw. */
+/* A block that is ignored may be freed. One that has come, or grown, has bytes that nobody saw,
+ * unless they are an ignored container's. */
 static bool holds_used_block(const ms_blocks *blocks, const ms_group *group)
 {
     for (size_t i = MS_SEEK(&blocks->all, group->range.start);
          i < blocks->all.count && blocks->all.items[i].range.start < group->range.end; i++) {
         const ms_block *block = &blocks->all.items[i];
         if (block->state == MS_BLOCK_USED &&
-            (group->kind == MS_ADDED || !MS_FIND(&group->space->ignored, block->range.start)))
+            !MS_FIND(group->kind == MS_ADDED ? &group->space->gained : &group->space->ignored,
+                     block->range.start))
             return true;
     }
     MS_EACH (outer, &blocks->outer)

@@ -123,7 +123,8 @@ def test_a_container_whose_elements_moved(dbg):
     dbg.run_to("MOVED")
     dbg.run("memdiff b --update")
     dbg.run_to("AFTER")
-    assert "1 pointer in it was not followed" in headline(dbg.run("memdiff b"))
+    moved = dbg.diff("b")
+    assert moved.values() == {"numbers[2]": ("3", "30")} and moved.warnings == {}
 
 
 @pytest.mark.one_version
