@@ -191,14 +191,14 @@ static void place_paired(ms_diff *diff, const ms_node *node, bool is_inner, bool
                          uint64_t address, ms_group *group)
 {
     ms_diff_heap *heap = diff->heap;
-    if (is_inner) {
+    bool is_text = heap->container.value->kind == MS_VALUE_TEXT;
+    if (is_inner ||
+        (is_text && node->old_source &&
+         ms_values_are_equal(diff, heap->container.type, node->old_source, node->source))) {
         group->class = MS_CLASS_LEFTOVER;
-    } else if (heap->container.value->kind != MS_VALUE_TEXT) {
+    } else if (!is_text) {
         bool is_new = !clip_at(group, address, node->start + ms_range_size(node->old));
         group->hints.is_in_container_row = has_row && is_new && node->old_source;
-    } else if (node->old_source &&
-               ms_values_are_equal(diff, heap->container.type, node->old_source, node->source)) {
-        group->class = MS_CLASS_LEFTOVER;
     } else {
         group->hints.is_in_container_row = has_row && node->old_source;
     }

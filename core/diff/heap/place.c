@@ -136,8 +136,8 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     group->heap.nodes.type_hash = ms_heap_hash_type(node.type);
     group->heap.is_derived = node.is_derived;
     group->hints.has_leftovers = node.type && ms_rust_has_leftovers(node.type);
-    if (node.is_tail ||
-        (node.is_described && !node.in_container && node.type->kind == MS_TYPE_ARRAY))
+    if (node.type && (node.is_tail || (node.is_described && !node.in_container &&
+                                       node.type->kind == MS_TYPE_ARRAY)))
         clip_to_noise(graph, &node, address, group);
     group->hints.is_described_data = ms_graph_is_in_described_entry(graph, owner.node);
     if (node.in_container)
