@@ -38,6 +38,7 @@ fn main() {
         queue: vec![7],
         rule: Box::new(move |price| price + pear / 100),
     };
+    let mut labels: BTreeMap<u32, String> = (0..2000).map(|i| (i, "idle".to_string())).collect();
     // The vector moves to the start of a shorter block, which ends within an element.
     let mut sets = vec![BTreeSet::from([1]); 64];
     let fence = vec![1u8; 2000];
@@ -49,6 +50,7 @@ fn main() {
     gap.fill(Vec::new());
     sets.push(BTreeSet::new());
     restock(&mut shop, 2);
+    labels.get_mut(&1999).unwrap().make_ascii_uppercase();
     target = source;
     target[1] = 6;
     stop_here([&mut shop as *mut _ as usize, &mut sets as *mut _ as usize].as_ptr() as *const ());

@@ -15,6 +15,7 @@ def test_a_snapshot_of_a_what_shows_new_entries(dbg, rustc):
     start(dbg, rustc, "growing")
     dbg.save("whole")
     dbg.save("pre shop")
+    dbg.save("long labels")
     next_stop(dbg)
     dbg.save("post shop")
     for diff in dbg.diff("pre"), dbg.diff("pre post"), dbg.diff("pre -- shop"):
@@ -22,6 +23,7 @@ def test_a_snapshot_of_a_what_shows_new_entries(dbg, rustc):
         assert elements(diff)["shop.notes"] == [("added", "new"), ("modified", "shut")]
         assert [e["path"] for e in diff["shop.prices"]["elements"]] == ['shop.prices["fig"]']
         assert elements(diff)["shop.queue"] == [("added", "0"), ("added", "1")]
+    assert dbg.diff("long").values() == {"labels[1999]": ("idle", "IDLE")}
     moved = dbg.diff("whole")
     assert [path for path in moved.paths if (path or "").startswith("sets[")] == ["sets[64]"]
     assert "target[1]" in moved and "source[1]" not in moved
