@@ -291,13 +291,7 @@ static ms_error *walk_members(walker *w, const ms_part *record)
 
 static ms_shape shape_of(const ms_type *array, const ms_shape *wanted)
 {
-    ms_shape shape = {0};
-    for (; array->kind == MS_TYPE_ARRAY; array = array->element) {
-        if (shape.rank < MS_RANK_LIMIT)
-            shape.lengths[shape.rank++] = array->count;
-        else
-            shape.lengths[MS_RANK_LIMIT - 1] *= array->count;
-    }
+    ms_shape shape = ms_shape_of(array);
     return shape.rank == 1 && wanted->rank && ms_shape_count(wanted) == shape.lengths[0] ? *wanted
                                                                                          : shape;
 }

@@ -1,4 +1,5 @@
 /* Attributes a changed heap byte to an object, a block or the allocator. */
+#include "core/diff/elements.h"
 #include "core/diff/heap/heap.h"
 #include "core/diff/pair/pair.h"
 #include "core/heap/origin.h"
@@ -104,6 +105,20 @@ static ms_error *place_slack(ms_diff *diff, ms_graph *graph, uint64_t address, m
     return NULL;
 }
 
+/* Across runs, the row of an array with another shape compares it by subscript, not by offset. */
+static bool is_reshaped(ms_diff *diff, ms_graph *graph, ms_node_id id, const ms_node *node)
+{
+    if (!ms_diff_is_paired(diff) || !ms_type_axes(node->type) || ms_range_size(node->old) ||
+        !node->old_source || ms_type_is_of_runtime(node->type))
+        return false;
+    const ms_type *type = ms_graph_container(graph, id);
+    ms_container_change change;
+    return type && ms_container_change_open(&change, diff, type, node->source, false) &&
+           change.old_address == node->old_source && change.old_size != change.new_size &&
+           change.new_array.part.type == node->type &&
+           ms_types_share_subscripts(change.old_array.part.type, node->type);
+}
+
 static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
 {
     ms_graph *graph;
@@ -145,6 +160,8 @@ static ms_error *place_in_use(ms_diff *diff, uint64_t address, ms_group *group)
     weigh_name(diff, &node, address, group);
     if (is_of_runtime)
         ms_heap_place_runtime_node(diff, &node, group);
+    else if (is_reshaped(diff, graph, owner.node, &node))
+        group->hints.is_in_container_row = true;
     if (node.type)
         ms_group_span_runs(group, node.type, node.start, address);
     return NULL;

@@ -21,10 +21,11 @@ def program(library):
 
 @pytest.mark.one_version
 @pytest.mark.parametrize("library", LIBRARIES)
-def test_a_trace_stops_only_at_the_call_that_made_a_nan(dbg, library):
+@pytest.mark.parametrize("has_what", [False, True])
+def test_a_trace_stops_only_at_the_call_that_made_a_nan(dbg, library, has_what):
     dbg.launch(program(library))
     for name in MADE:
-        dbg.run(f"memsnap trace step_{name} --stop-on nan -q")
+        dbg.run(f"memsnap trace step_{name} {name * has_what} --stop-on nan -q")
     dbg.break_at("END")
     for name, path in MADE.items():
         text = dbg.resume()
@@ -62,3 +63,13 @@ def test_summaries_and_heat_maps(dbg, library):
     dbg.save("pre")
     dbg.run_to("SCATTERED")
     assert "First new NaN: cloud[80](0)  0 -> nan" in dbg.run("memdiff pre")
+
+
+@pytest.mark.one_debugger
+def test_a_matrix_with_another_shape_in_another_run(dbg):
+    dbg.launch(program("g++"), "BEFORE")
+    dbg.save("first")
+    dbg.restart("AFTER")
+    text = dbg.run("memdiff first -- grown")
+    assert "shape (7,6) -> (8,6); (1,2) 3 -> 4" in text
+    assert not re.search(r"grown\(.*\(new\)", text), text
