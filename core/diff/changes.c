@@ -55,9 +55,8 @@ ms_error *ms_diff_visit_bytes(ms_diff *diff, ms_change change, const ms_visitor 
     if (path.failed)
         return &ms_no_memory;
     change.path = &path;
-    /* Rust copies a value with whatever lies between its fields, and gives that no meaning. */
     if (change.is_padding && !change.is_fresh && change.class < MS_FIRST_HIDDEN_CLASS &&
-        object->type && object->type->language == MS_LANGUAGE_RUST)
+        object->type && ms_conventions_of(object->type->language)->copies_padding)
         change.class = MS_CLASS_LEFTOVER;
     if (!diff->options.raw)
         change.class = ms_diff_filter(diff, &change);
@@ -81,7 +80,7 @@ static bool find_padding(const ms_group *group, uint64_t address, const char **a
     /* No bit in use has changed in that byte, or it would have been listed. */
     if (part.type->bit || part.bit_size)
         return true;
-    if (part.type->kind != MS_TYPE_STRUCT || part.type->language == MS_LANGUAGE_RUST)
+    if (part.type->kind != MS_TYPE_STRUCT || ms_conventions_of(part.type->language)->copies_padding)
         return part.type->kind == MS_TYPE_STRUCT;
     for (uint64_t i = ms_part_count(&part); i-- > 0;) {
         ms_part before = ms_part_child(&part, i);
@@ -110,7 +109,7 @@ static ms_error *visit_gaps(walker *w, uint64_t end)
         change.is_padding =
             object->type && find_padding(w->group, run.start, &change.padding_after);
         change.is_foreign = change.is_padding && w->group->heap.is_uncertain &&
-                            object->type->language != MS_LANGUAGE_RUST;
+                            !ms_conventions_of(object->type->language)->copies_padding;
         change.is_padding &= !change.is_foreign;
         MS_TRY(ms_diff_visit_bytes(w->diff, change, w->visitor));
     }
@@ -165,7 +164,7 @@ static ms_error *visit(walker *w, const ms_part *part, bool is_whole)
         return NULL;
     MS_TRY(visit_gaps(w, change.range.start));
     if ((is_whole || ms_pointer_tenure(part->type) >= MS_TENURE_SHARES) &&
-        ms_group_is_rust_local(w->group))
+        ms_group_is_movable_local(w->group))
         MS_TRY(check_life(w->diff, &change));
     if (!w->in_union) {
         change.class = ms_diff_filter(w->diff, &change);

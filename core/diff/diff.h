@@ -191,10 +191,10 @@ static inline bool ms_group_is_whole_blocks(const ms_group *group)
     return group->heap.kind == MS_HEAP_BLOCK || group->heap.kind == MS_HEAP_BULK_BLOCKS;
 }
 
-static inline bool ms_group_is_rust_local(const ms_group *group)
+static inline bool ms_group_is_movable_local(const ms_group *group)
 {
     const ms_type *type = group->place.object.type;
-    return group->class == MS_CLASS_LOCAL && type && type->language == MS_LANGUAGE_RUST;
+    return group->class == MS_CLASS_LOCAL && type && ms_conventions_of(type->language)->has_moves;
 }
 
 static inline bool ms_group_is_folded(const ms_group *group)

@@ -90,7 +90,7 @@ static bool has_leftovers(const ms_group *group)
     const ms_type *type = group->place.object.type;
     return !group->space->diff->options.raw &&
            (group->hints.has_leftovers ||
-            (ms_group_is_rust_local(group) && ms_rust_holds_pointers(type)) ||
+            (ms_group_is_movable_local(group) && ms_rust_holds_pointers(type)) ||
             (type && ms_rust_has_leftovers(type)));
 }
 

@@ -17,3 +17,15 @@ const ms_notation *ms_notation_of(ms_language language)
 {
     return &notations[language];
 }
+
+const ms_conventions *ms_conventions_of(ms_language language)
+{
+    static const ms_conventions conventions[MS_LANGUAGE_COUNT] = {
+        [MS_LANGUAGE_RUST] = {.has_exact_arrays = true,
+                              .copies_padding = true,
+                              .has_moves = true,
+                              .has_checked_bounds = true,
+                              .has_rows_across_runs = true},
+    };
+    return &conventions[language];
+}

@@ -30,6 +30,19 @@ typedef struct ms_notation {
 
 const ms_notation *ms_notation_of(ms_language language);
 
+/* What a language's programs do with memory, where that differs from C. */
+typedef struct ms_conventions {
+    /* Every element of an array is in use, and none lies past it: there is no struct hack. */
+    bool has_exact_arrays;
+    /* A value is copied with whatever lies between its fields, which has no meaning. */
+    bool copies_padding;
+    bool has_moves;            /* a local keeps its bytes after its value has moved out */
+    bool has_checked_bounds;   /* a write to a container's spare room is no sign of a fault */
+    bool has_rows_across_runs; /* its containers' own fields differ between equal runs */
+} ms_conventions;
+
+const ms_conventions *ms_conventions_of(ms_language language);
+
 static inline const char *ms_complex_part_name(const ms_notation *notation, bool is_imaginary)
 {
     const char *own = notation->complex_parts[is_imaginary];

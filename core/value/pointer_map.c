@@ -104,7 +104,7 @@ static ms_error *make_slot(ms_layouts *layouts, const ms_member *member, ms_slot
     bool is_counted = element != member->type && ms_described_has_count(member->type);
     /* The slots of a free list keep their pointers after the objects have been handed out again. */
     bool is_stale = element != member->type && member->name && strcasestr(member->name, "free") &&
-                    element->language != MS_LANGUAGE_RUST;
+                    !ms_conventions_of(element->language)->has_exact_arrays;
     if ((is_stale && !is_counted) || (member->name && ms_starts_with(member->name, "_vptr")))
         return NULL;
     ms_layout *layout;
@@ -191,7 +191,8 @@ static ms_error *map_struct(ms_layouts *layouts, ms_layout *layout)
         return NULL;
     const ms_member *last = &type->members[type->member_count - 1];
     if (last->name && last->type->kind == MS_TYPE_ARRAY && last->type->count <= 1 &&
-        !last->type->axes && last->type->element->size && type->language != MS_LANGUAGE_RUST)
+        !last->type->axes && last->type->element->size &&
+        !ms_conventions_of(type->language)->has_exact_arrays)
         layout->tail = last;
     for (uint32_t i = 0; i < type->member_count && layout->length_count < LENGTH_FIELD_LIMIT; i++)
         layout->length_count += count_kind_of(&type->members[i]) != MS_COUNTS_NOTHING;

@@ -112,7 +112,8 @@ static inline bool ms_value_is_packed(const ms_value_type *value)
 
 static inline bool ms_type_has_row_across_runs(const ms_type *type, const ms_value_type *value)
 {
-    return type->language == MS_LANGUAGE_RUST || (value && value->has_row_across_runs);
+    return ms_conventions_of(type->language)->has_rows_across_runs ||
+           (value && value->has_row_across_runs);
 }
 
 /* Whether its elements lie within what it gives as storage, which is then the rest of that. */

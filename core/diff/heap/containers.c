@@ -250,7 +250,8 @@ ms_error *ms_heap_place_part(ms_diff *diff, const ms_node *node, uint64_t addres
         /* What Rust's have past their length is what was popped, unless unsafe code wrote it. */
         if (ms_value_is_vector(container) &&
             !(has_row && clip_to_used_part(heap, address, group))) {
-            group->hints.is_in_container_row = heap->container.type->language == MS_LANGUAGE_RUST;
+            group->hints.is_in_container_row =
+                ms_conventions_of(heap->container.type->language)->has_checked_bounds;
             return NULL;
         }
         if (!has_row)

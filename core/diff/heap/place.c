@@ -98,7 +98,7 @@ static ms_error *place_slack(ms_diff *diff, ms_graph *graph, uint64_t address, m
     const ms_type *container = node.in_container && address >= node.end
                                    ? ms_graph_container(graph, group->heap.nodes.via)
                                    : NULL;
-    if (container && container->language == MS_LANGUAGE_RUST &&
+    if (container && ms_conventions_of(container->language)->has_checked_bounds &&
         (group->heap.is_fresh || diff->processes != MS_ONE_PROCESS ||
          !ms_range_overlaps(node.old, group->heap.block)))
         group->class = MS_CLASS_LEFTOVER;
