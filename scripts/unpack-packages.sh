@@ -44,6 +44,8 @@ for name; do
         rm "$package"
     done
     mend_links "$staging"
+    # LLDB's Python module links to a name that only comes with its headers, or in 14 to none.
+    find "$staging" -name '_lldb*.so' -exec ln -sf "/usr/lib/llvm-${name#lldb-}/lib/liblldb.so.1" {} ';'
     echo "${packages[*]}" >"$staging/unpacked"
     rm -rf "$folder"
     mv "$staging" "$folder"
