@@ -74,6 +74,13 @@ ms_error *ms_cuda_buffer_type(const ms_namer *namer, const ms_wire_buffer *buffe
     MS_AUTO(ms_text_free) ms_text signature = {0}, type = {0};
     unsigned index;
     uint64_t offset;
+    /* Matrix products share a workspace, so an earlier kernel's type for it says nothing. */
+    ms_wire_buffer anew = *buffer;
+    if (buffer->base &&
+        (strstr(namer->kernel, "gemm") || ms_starts_with(namer->kernel, "nvjet_"))) {
+        anew.flags &= ~(uint32_t)MS_BUFFER_ARGUMENT;
+        buffer = &anew;
+    }
     if (!find_parameter(buffer, &index, &offset))
         return NULL;
     find_signature(namer, buffer, &signature);
