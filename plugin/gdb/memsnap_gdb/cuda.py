@@ -23,16 +23,8 @@ def _has_device() -> bool:
     return False
 
 
-def _is_focus_in_kernel() -> bool:
-    """cuda-gdb 13.1's Python function alone missed real stops in a kernel."""
-    with contextlib.suppress(gdb.error):
-        if re.match(r"kernel \d", gdb.execute("cuda kernel", to_string=True)):
-            return True
-    return gdb.cuda.get_focus_physical() is not None
-
-
 def require_host_focus() -> None:
-    if hasattr(gdb, "cuda") and _is_focus_in_kernel():
+    if hasattr(gdb, "cuda") and gdb.cuda.get_focus_physical() is not None:
         raise gdb.GdbError("cuda-gdb's focus is in a kernel; select a host thread with 'thread N'")
 
 
@@ -87,7 +79,7 @@ def _on_stop(_: gdb.StopEvent) -> None:
     number = gdb.selected_inferior().num
     _stopped_in_kernel.discard(number)
     with contextlib.suppress(gdb.error, RuntimeError):
-        if _is_focus_in_kernel():
+        if gdb.cuda.get_focus_physical() is not None:
             _stopped_in_kernel.add(number)
 
 
