@@ -1,6 +1,7 @@
 """Saving and diffing: a gigabyte, and the whole of a real program."""
 
 import json
+import re
 import subprocess
 import time
 
@@ -111,4 +112,4 @@ def bench_python():
             yield Row(f"{which} save and diff of all of python3.11-dbg",
                       save.seconds + diff.seconds, start.seconds, "reaching the breakpoint",
                       at_most=share)
-        assert "small_ints[104]" in diff.output
+        assert re.search(r"numbers\[1\] +2 -> 99", diff.output), diff.output
